@@ -1,0 +1,42 @@
+//! What stops a run.
+
+use lusine_syntax::Span;
+
+use crate::program::TableId;
+
+/// The most rounds that a `while` or counted `for` may go.
+pub const MOST_ROUNDS: u32 = 1 << 20;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fault {
+    pub site: Site,
+    /// As `lusine.step` counts.
+    pub step: u32,
+    /// The statement's row, or else the outermost fold's.
+    pub row: Option<u32>,
+}
+
+/// An operation that can fail.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Site {
+    pub cause: Cause,
+    /// The operation, or the program's call if the operation is in the library.
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Cause {
+    ReadThroughNone,
+    WriteThroughNone,
+    /// `coordinates` or `position` of `none`.
+    PositionOfNone,
+    DivisionByZero,
+    IndexOutOfRange,
+    FullTable(TableId),
+    RepeatedKey(TableId),
+    BadRadius,
+    Assert(Option<String>),
+    EndlessLoop,
+    /// With `--trap-nan`: an assignment to state, or an `insert`, of `nan` or an infinity.
+    NotFinite,
+}

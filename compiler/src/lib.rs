@@ -1,0 +1,16 @@
+//! The compiler of lusine: text in; `Program`, `Flow`, `Plan` and diagnostics out.
+//!
+//! It knows nothing of files, clocks or devices. Its items are public for `lusine-runtime` and the `lusine` command
+//! alone, and change from release to release; programs embed lusine through `lusine-runtime`.
+
+pub mod arena;
+pub mod fault;
+pub mod program;
+
+/// Runs one level of a recursion whose depth the program decides, growing the stack if it is nearly spent.
+pub fn deep<T>(level: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(256 << 10, 16 << 20, level)
+}
+
+/// The number of steps for which a back end keeps the words that it was asked to record.
+pub const HISTORY: u32 = 1024;

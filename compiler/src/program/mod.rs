@@ -1,0 +1,86 @@
+//! `Program`: a checked program, as plain data.
+//!
+//! Later code may assume that every rule of the language holds, and that nothing is left to work out: names are
+//! resolved, kernels are specialised to their vector lengths and tables, arguments are in parameter order with their
+//! defaults filled in, constants are folded to words, and every current row is an explicit local of type
+//! [`Type::Row`]. Units remain only to show state to people.
+//!
+//! A value is a flat list of 32-bit words (see [`Type`]), in the interpreter, on a device and in the host alike.
+
+mod code;
+mod state;
+mod types;
+mod widgets;
+
+pub use code::*;
+pub use state::*;
+pub use types::*;
+pub use widgets::*;
+
+use crate::arena::{Arena, handles};
+use lusine_syntax::{Sources, Span};
+
+handles!(
+    ConstantId,
+    EnumId,
+    ExpressionId,
+    FunctionId,
+    GlobalId,
+    /// A parameter or local, numbered within its function.
+    LocalId,
+    StructId,
+    TableId,
+    UnitId,
+);
+
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    pub sources: Sources,
+    pub units: Arena<UnitId, Unit>,
+    pub enums: Arena<EnumId, Enum>,
+    pub structs: Arena<StructId, Struct>,
+    /// Every distinct text; a text value is a position here. The first is `""`. The host may add more.
+    pub texts: Vec<String>,
+    pub constants: Arena<ConstantId, Constant>,
+    pub globals: Arena<GlobalId, Global>,
+    pub tables: Arena<TableId, Table>,
+    pub functions: Arena<FunctionId, Function>,
+    pub expressions: Arena<ExpressionId, Expression>,
+    /// The library kernel that defines each elementary function the program uses, over scalars without units.
+    pub elementary: Vec<(Elementary, FunctionId)>,
+    pub start: Option<FunctionId>,
+    pub main: Option<FunctionId>,
+    pub tests: Vec<Test>,
+    pub checks: Vec<Check>,
+    pub widgets: Vec<Widget>,
+}
+
+/// A `test` block, as a procedure without parameters.
+#[derive(Clone, Debug)]
+pub struct Test {
+    pub name: String,
+    pub function: FunctionId,
+    pub span: Span,
+}
+
+/// One bool of the global named `checks`.
+#[derive(Clone, Debug)]
+pub struct Check {
+    pub name: String,
+    pub word: GlobalWord,
+}
+
+/// One word of a global.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
+pub struct GlobalWord {
+    pub global: GlobalId,
+    pub offset: u32,
+}
+
+impl Program {
+    /// The kernel that defines `function`.
+    pub fn definition(&self, function: Elementary) -> FunctionId {
+        let found = self.elementary.iter().find(|(defined, _)| *defined == function);
+        found.expect("the checker defines every elementary function that a program uses").1
+    }
+}

@@ -1,0 +1,78 @@
+//! Constants, globals, tables and lattices.
+
+use super::{GlobalId, StructId, Type};
+use lusine_syntax::Span;
+
+/// A top-level `const`, kept so that the host can print it. Code holds its words instead.
+#[derive(Clone, Debug)]
+pub struct Constant {
+    pub name: String,
+    pub ty: Type,
+    pub words: Vec<u32>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Global {
+    /// The name as the file being run reaches it, unique among constants, globals and tables.
+    pub name: String,
+    pub ty: Type,
+    pub initial: Vec<u32>,
+    pub host: bool,
+    pub output: bool,
+    /// Made by the checker to follow a row that a field's default names. State like any other, but never shown.
+    pub hidden: bool,
+    pub span: Span,
+}
+
+/// A table or a lattice. Each word of its rows is one scalar column.
+#[derive(Clone, Debug)]
+pub struct Table {
+    pub name: String,
+    pub row: StructId,
+    /// At least 1.
+    pub capacity: u32,
+    /// The number of rows it starts with.
+    pub rows: u32,
+    /// Its written rows, one after another. If there are none, it starts with `rows` default rows.
+    pub written: Vec<u32>,
+    /// Each word of a default row.
+    pub defaults: Vec<DefaultWord>,
+    /// The position of the key among the row's fields.
+    pub key: Option<u32>,
+    /// Whether rows that do not fit are left out, instead of being a fault.
+    pub drop_when_full: bool,
+    pub lattice: Option<Lattice>,
+    pub host: bool,
+    pub output: bool,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum DefaultWord {
+    Constant(u32),
+    /// A relation to a row that the program starts with: whatever this hidden global holds now.
+    Row(GlobalId),
+}
+
+#[derive(Clone, Debug)]
+pub struct Lattice {
+    /// One to three, x first.
+    pub axes: Vec<Axis>,
+    /// In metres.
+    pub spacing: f32,
+    /// Whether the declaration gave a `size`.
+    pub sized: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Axis {
+    pub size: u32,
+    pub boundary: Boundary,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Boundary {
+    Wall,
+    Wrap,
+    Fixed,
+}

@@ -1,0 +1,111 @@
+//! Types, and how their values lie in words.
+
+use super::{EnumId, Program, StructId, TableId, UnitId};
+
+/// The word of a relation that names no row.
+pub const NONE: u32 = u32::MAX;
+/// The word of the one `nan`.
+pub const NAN: u32 = 0x7fc0_0000;
+
+/// The type of a value. A [`UnitId`] says how state and constants are shown; in code it means nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    /// One word, 0 or 1.
+    Bool,
+    Integer,
+    /// The bits of a binary32 in coherent SI: never subnormal or -0, and [`NAN`] for every `nan`.
+    Float(UnitId),
+    /// A position in [`Program::texts`].
+    Text,
+    /// The member's position.
+    Enum(EnumId),
+    /// The row's position, or [`NONE`].
+    Relation(TableId),
+    Vector(Number, u32),
+    /// Row after row.
+    Matrix {
+        unit: UnitId,
+        rows: u32,
+        columns: u32,
+    },
+    /// Field after field.
+    Struct(StructId),
+    /// A current row, which only locals hold: in a table, its position; in a lattice, its coordinates, one word an
+    /// axis, which `at` and `sample` may have moved outside.
+    Row(TableId),
+}
+
+/// What a vector holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Number {
+    Integer,
+    Float(UnitId),
+}
+
+impl From<Number> for Type {
+    fn from(number: Number) -> Self {
+        match number {
+            Number::Integer => Type::Integer,
+            Number::Float(unit) => Type::Float(unit),
+        }
+    }
+}
+
+/// A unit as a declaration wrote it. A number `x` in it is `x * scale + offset` in coherent SI.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Unit {
+    /// Empty for a plain `float`.
+    pub name: String,
+    pub scale: f64,
+    pub offset: f64,
+    /// Each base unit with its power as a reduced numerator and denominator, sorted by name, without zero powers.
+    pub dimension: Vec<(String, i32, i32)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Enum {
+    pub name: String,
+    pub members: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Struct {
+    /// Empty for an unnamed struct.
+    pub name: String,
+    pub fields: Vec<Field>,
+    /// The number of words in a value.
+    pub width: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Field {
+    pub name: String,
+    pub ty: Type,
+    /// Where the field starts among the struct's words.
+    pub offset: u32,
+}
+
+impl Program {
+    /// The number of words in a value of `ty`.
+    pub fn width(&self, ty: Type) -> u32 {
+        match ty {
+            Type::Bool | Type::Integer | Type::Float(_) | Type::Text | Type::Enum(_) | Type::Relation(_) => 1,
+            Type::Vector(_, length) => length,
+            Type::Matrix { rows, columns, .. } => rows * columns,
+            Type::Struct(id) => self.structs[id].width,
+            Type::Row(table) => self.tables[table].lattice.as_ref().map_or(1, |lattice| lattice.axes.len() as u32),
+        }
+    }
+
+    /// The scalar type of each word in a value of `ty`.
+    pub fn scalars(&self, ty: Type) -> Vec<Type> {
+        let width = self.width(ty) as usize;
+        match ty {
+            Type::Bool | Type::Integer | Type::Float(_) | Type::Text | Type::Enum(_) | Type::Relation(_) => vec![ty],
+            Type::Vector(number, _) => vec![number.into(); width],
+            Type::Matrix { unit, .. } => vec![Type::Float(unit); width],
+            Type::Struct(id) => self.structs[id].fields.iter().flat_map(|field| self.scalars(field.ty)).collect(),
+            Type::Row(_) => vec![Type::Integer; width],
+        }
+    }
+}

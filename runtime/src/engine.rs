@@ -1,0 +1,63 @@
+//! What every back end offers: a program's state as words, and ways to run its code.
+
+use std::ops::Range;
+
+use lusine_compiler::fault::Fault;
+use lusine_compiler::program::{GlobalId, GlobalWord, TableId};
+
+/// How a back end runs a program.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct EngineOptions {
+    pub fast_math: bool,
+    pub trap_nan: bool,
+    /// The words to keep at the end of every step, for [`Engine::history`].
+    pub recorded: Vec<GlobalWord>,
+    /// The position of the test that [`Engine::test`] runs.
+    pub test: Option<usize>,
+    /// The optimisations that are switched off, by name.
+    pub disabled: Vec<String>,
+}
+
+/// How far a run has come.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Progress {
+    /// The number of steps completed.
+    pub steps: u32,
+    /// For each of the program's checks, the step at which it first failed.
+    pub failed_checks: Vec<Option<u32>>,
+    pub fault: Option<Fault>,
+}
+
+/// The device failed, is missing, or cannot hold the program. The text names the cause.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct DeviceError(pub String);
+
+pub(crate) type DeviceResult<T> = Result<T, DeviceError>;
+
+/// A back end, which starts with the program's initial state.
+///
+/// Code may still be running when `start`, `step` and `test` return; reads and writes take their turn after it. After
+/// a fault only `progress` means anything. Floats are clean both ways: no subnormals, no -0 and one `nan`. The caller
+/// keeps positions in range, keys unique and relations valid.
+pub(crate) trait Engine: Send {
+    fn start(&mut self) -> DeviceResult<()>;
+    fn step(&mut self, steps: u32) -> DeviceResult<()>;
+    fn test(&mut self) -> DeviceResult<()>;
+    /// Waits for all code to end.
+    fn progress(&mut self) -> DeviceResult<Progress>;
+    /// Sets the step count and the failed checks, and clears any fault.
+    fn resume(&mut self, steps: u32, failed_checks: &[Option<u32>]) -> DeviceResult<()>;
+
+    fn read_global(&mut self, global: GlobalId) -> DeviceResult<Vec<u32>>;
+    fn write_global(&mut self, first: GlobalWord, words: &[u32]) -> DeviceResult<()>;
+    fn row_count(&mut self, table: TableId) -> DeviceResult<u32>;
+    /// Rows that this adds hold anything until they are written.
+    fn set_row_count(&mut self, table: TableId, rows: u32) -> DeviceResult<()>;
+    /// Reads the word at `offset` in each of `rows`.
+    fn read_column(&mut self, table: TableId, offset: u32, rows: Range<u32>) -> DeviceResult<Vec<u32>>;
+    fn write_column(&mut self, table: TableId, offset: u32, first_row: u32, words: &[u32]) -> DeviceResult<()>;
+    /// The recorded words as each of `steps` left them, step after step. Only the last
+    /// [`HISTORY`](lusine_compiler::HISTORY) steps are kept.
+    fn history(&mut self, steps: Range<u32>) -> DeviceResult<Vec<u32>>;
+}

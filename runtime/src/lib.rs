@@ -1,0 +1,3 @@
+//! Runs lusine simulations.
+
+mod engine;
