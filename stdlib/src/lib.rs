@@ -1,4 +1,7 @@
 //! The standard library of lusine, as lusine source.
+//!
+//! A name that starts with `_` is private to the library. `lusine.elementary` defines the built-in functions from `cbrt`
+//! to `atan2`, and only the compiler reaches it. Every other name is promised to users for good.
 
 /// One file of the library.
 pub struct File {
@@ -9,4 +12,44 @@ pub struct File {
     pub text: &'static str,
 }
 
-pub const FILES: &[File] = &[];
+macro_rules! library_file {
+    ($namespace:literal, $path:literal) => {
+        File { namespace: $namespace, path: $path, text: include_str!(concat!("../", $path)) }
+    };
+}
+
+/// Every file of the library, in the order of their paths.
+pub const FILES: &[File] = &[library_file!("lusine.properties", "properties/mixtures.lus")];
+
+#[cfg(test)]
+mod tests {
+    use super::FILES;
+    use std::path::{Path, PathBuf};
+
+    fn sources_under(directory: &Path) -> Vec<PathBuf> {
+        let paths = directory.read_dir().unwrap().map(|entry| entry.unwrap().path());
+        paths
+            .flat_map(|path| if path.is_dir() { sources_under(&path) } else { vec![path] })
+            .filter(|path| path.extension().is_some_and(|extension| extension == "lus"))
+            .collect()
+    }
+
+    #[test]
+    fn no_file_is_left_out() {
+        let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+        let mut on_disk = sources_under(root);
+        on_disk.retain(|path| !path.starts_with(root.join("tests")));
+        on_disk.sort();
+        let mut listed: Vec<_> = FILES.iter().map(|file| root.join(file.path)).collect();
+        listed.sort();
+        assert_eq!(listed, on_disk);
+    }
+
+    #[test]
+    fn each_file_declares_the_namespace_it_is_listed_under() {
+        for file in FILES {
+            let declaration = format!("namespace {};", file.namespace);
+            assert!(file.text.lines().any(|line| line == declaration), "{} lacks `{declaration}`", file.path);
+        }
+    }
+}
