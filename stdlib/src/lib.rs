@@ -19,7 +19,16 @@ macro_rules! library_file {
 }
 
 /// Every file of the library, in the order of their paths.
-pub const FILES: &[File] = &[library_file!("lusine.properties", "properties/mixtures.lus")];
+pub const FILES: &[File] = &[
+    library_file!("lusine.elementary", "elementary/binary.lus"),
+    library_file!("lusine.elementary", "elementary/circular.lus"),
+    library_file!("lusine.elementary", "elementary/exponential.lus"),
+    library_file!("lusine.elementary", "elementary/hyperbolic.lus"),
+    library_file!("lusine.elementary", "elementary/inverse_circular.lus"),
+    library_file!("lusine.elementary", "elementary/logarithm.lus"),
+    library_file!("lusine.elementary", "elementary/power.lus"),
+    library_file!("lusine.properties", "properties/mixtures.lus"),
+];
 
 #[cfg(test)]
 mod tests {
