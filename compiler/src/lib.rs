@@ -4,8 +4,14 @@
 //! alone, and change from release to release; programs embed lusine through `lusine-runtime`.
 
 pub mod arena;
+mod compile;
 pub mod fault;
+pub mod host;
+pub mod nearest;
 pub mod program;
+pub mod units;
+
+pub use compile::{CompileError, Compiled, Loader, Options, Source, compile};
 
 /// Runs one level of a recursion whose depth the program decides, growing the stack if it is nearly spent.
 pub fn deep<T>(level: impl FnOnce() -> T) -> T {

@@ -37,6 +37,8 @@ handles!(
 pub struct Program {
     pub sources: Sources,
     pub units: Arena<UnitId, Unit>,
+    /// The units that the file being run can name, other than the built-in ones.
+    pub declared_units: Vec<Unit>,
     pub enums: Arena<EnumId, Enum>,
     pub structs: Arena<StructId, Struct>,
     /// Every distinct text; a text value is a position here. The first is `""`. The host may add more.

@@ -1,0 +1,47 @@
+//! Units of measure: what their names mean, and how they combine.
+
+mod catalogue;
+mod dimension;
+mod reading;
+
+pub use catalogue::{PREFIXES, named};
+pub use dimension::{Dimension, Fraction, MOST_POWER};
+pub use reading::read_unit;
+pub(crate) use reading::{UnitNames, past_power_limit, resolve};
+
+use crate::program::{NAN, Unit};
+
+/// The word that stores a float: subnormals and -0 become 0, and every `nan` the one `nan`.
+pub fn float_word(value: f32) -> u32 {
+    match value {
+        _ if value.is_nan() => NAN,
+        _ if value.abs() < f32::MIN_POSITIVE => 0,
+        _ => value.to_bits(),
+    }
+}
+
+impl Unit {
+    pub(crate) fn new(name: impl Into<String>, scale: f64, dimension: Dimension) -> Self {
+        Self { name: name.into(), scale, offset: 0.0, dimension: dimension.0 }
+    }
+
+    /// The unit of a plain `float`.
+    pub fn plain() -> Self {
+        Self::new("", 1.0, Dimension::default())
+    }
+
+    /// A number in this unit, in coherent SI.
+    pub fn to_si(&self, number: f64) -> f64 {
+        number * self.scale + self.offset
+    }
+
+    /// The word that stores a number in this unit, or `None` if a finite number is too large to store.
+    pub fn word(&self, number: f64) -> Option<u32> {
+        let rounded = self.to_si(number) as f32;
+        (rounded.is_finite() || !number.is_finite()).then(|| float_word(rounded))
+    }
+
+    pub(crate) fn powers(&self) -> Dimension {
+        Dimension(self.dimension.clone())
+    }
+}
