@@ -7,6 +7,7 @@ pub mod arena;
 mod compile;
 pub mod fault;
 pub mod host;
+pub mod interpret;
 pub mod nearest;
 pub mod program;
 pub mod units;

@@ -1,0 +1,196 @@
+//! Folds, and the order of a sum.
+
+use std::ops::Range;
+
+use super::operator::holds_floats;
+use super::stop::blame_row;
+use super::{Machine, Outcome, built_in, float};
+use crate::program::{Among, Axis, ExpressionId, Fold, FoldKind, NAN, NONE, Type};
+
+/// The length of the runs into which a sum is cut.
+const RUN: usize = 16;
+
+/// A fold that is running.
+struct Folding<'p> {
+    fold: &'p Fold,
+    /// The width of the value, and whether it is made of floats.
+    width: usize,
+    floats: bool,
+    /// How many rows it has kept.
+    kept: u32,
+}
+
+impl<'p> Machine<'p> {
+    /// Pushes the result of the fold at `id`, which is remembered so that a uniform fold does not run once a row.
+    pub(super) fn fold(&mut self, fold: &'p Fold, id: ExpressionId) -> Outcome<()> {
+        let rows = self.state.tables[fold.table].rows;
+        if let (FoldKind::Count, Among::All, None) = (fold.kind, fold.among, fold.condition) {
+            self.stack.push(rows);
+            return Ok(());
+        }
+        self.check_work(self.program.expressions[id].span)?;
+        if rows as usize <= RUN || matches!(fold.among, Among::By { .. }) {
+            return self.run_fold(fold, id);
+        }
+        let (start, key) = (self.stack.len(), self.key(id, fold.row));
+        if let Some(words) = self.memory.folds.get(&key) {
+            self.stack.extend_from_slice(words);
+            return Ok(());
+        }
+        self.run_fold(fold, id)?;
+        self.memory.folds.insert(key, self.stack[start..].to_vec(), 0);
+        Ok(())
+    }
+
+    fn run_fold(&mut self, fold: &'p Fold, id: ExpressionId) -> Outcome<()> {
+        let first_listed = self.listed.len();
+        let list = self.list(fold, self.program.expressions[id].span)?;
+        let ty = fold.value.map_or(Type::Bool, |value| self.program.expressions[value].ty);
+        let folding = &mut Folding { fold, width: self.width(ty), floats: holds_floats(ty), kept: 0 };
+        let floats = folding.floats;
+        let limit = |float: f32, integer: i32| if floats { float.to_bits() } else { integer as u32 };
+        match fold.kind {
+            FoldKind::Sum => self.sum(folding, list)?,
+            FoldKind::Mean => self.mean(folding, list)?,
+            FoldKind::Min => {
+                self.reduce(folding, list, limit(f32::INFINITY, i32::MAX), |a, b| built_in::min(floats, a, b))?;
+            }
+            FoldKind::Max => {
+                self.reduce(folding, list, limit(f32::NEG_INFINITY, i32::MIN), |a, b| built_in::max(floats, a, b))?;
+            }
+            FoldKind::ArgMin => self.extreme_row(folding, list, -1.0)?,
+            FoldKind::ArgMax => self.extreme_row(folding, list, 1.0)?,
+            FoldKind::Count => self.reduce(folding, list, 0, u32::wrapping_add)?,
+            FoldKind::Any => self.reduce(folding, list, 0, |a, b| a | b)?,
+            FoldKind::All => self.reduce(folding, list, 1, |a, b| a & b)?,
+        }
+        self.listed.truncate(first_listed);
+        Ok(())
+    }
+
+    /// The row at one place in a fold's list.
+    #[inline]
+    fn listed_row(&self, fold: &Fold, place: usize) -> u32 {
+        if let Among::All = fold.among { place as u32 } else { self.listed[place] }
+    }
+
+    /// Pushes the value of the row at `place` in the list, if the condition keeps it. A count's value is 1.
+    fn visit(&mut self, folding: &mut Folding, place: usize) -> Outcome<bool> {
+        let (fold, row) = (folding.fold, self.listed_row(folding.fold, place));
+        self.set_row(fold.row, fold.table, row);
+        if let Some(condition) = fold.condition
+            && !self.holds(condition).map_err(|stop| blame_row(stop, row))?
+        {
+            return Ok(false);
+        }
+        match fold.value {
+            Some(value) => self.push(value).map_err(|stop| blame_row(stop, row))?,
+            None => self.stack.push(1),
+        }
+        folding.kept += 1;
+        Ok(true)
+    }
+
+    /// Combines the kept values from left to right, by element.
+    fn reduce(
+        &mut self,
+        folding: &mut Folding,
+        list: Range<usize>,
+        identity: u32,
+        combine: impl Fn(u32, u32) -> u32,
+    ) -> Outcome<()> {
+        self.stack.resize(self.stack.len() + folding.width, identity);
+        for place in list {
+            if self.visit(folding, place)? {
+                self.merge(folding.width, &combine);
+            }
+        }
+        Ok(())
+    }
+
+    /// Pushes the first row, in table order, whose value times `direction` is the greatest, `nan` being above all.
+    fn extreme_row(&mut self, folding: &mut Folding, list: Range<usize>, direction: f64) -> Outcome<()> {
+        let (mut best, mut best_row) = ((false, f64::NEG_INFINITY), NONE);
+        for place in list {
+            if self.visit(folding, place)? {
+                let rank = match self.pop() {
+                    NAN if folding.floats => (true, 0.0),
+                    word if folding.floats => (false, direction * f64::from(float::value(word))),
+                    word => (false, direction * f64::from(word as i32)),
+                };
+                let row = self.listed_row(folding.fold, place);
+                if rank > best || (rank == best && row < best_row) {
+                    (best, best_row) = (rank, row);
+                }
+            }
+        }
+        self.stack.push(best_row);
+        Ok(())
+    }
+
+    fn mean(&mut self, folding: &mut Folding, list: Range<usize>) -> Outcome<()> {
+        let start = self.stack.len();
+        self.sum(folding, list)?;
+        let count = float::from_integer(folding.kept);
+        self.stack[start..].iter_mut().for_each(|word| *word = float::divide(*word, count));
+        Ok(())
+    }
+
+    fn sum(&mut self, folding: &mut Folding, list: Range<usize>) -> Outcome<()> {
+        match (folding.fold.among, &self.program.tables[folding.fold.table].lattice) {
+            _ if !folding.floats => self.reduce(folding, list, 0, u32::wrapping_add),
+            (Among::Within { .. }, _) => self.reduce(folding, list, float::ZERO, float::add),
+            (Among::All, Some(lattice)) => self.sum_block(folding, &lattice.axes, 0),
+            (Among::All | Among::By { .. }, _) => {
+                self.add_in_runs(folding.width, list, |machine, place| machine.term(folding, place))
+            }
+        }
+    }
+
+    /// Pushes the sum of the block of cells along `axes` that is number `block` among such blocks.
+    fn sum_block(&mut self, folding: &mut Folding, axes: &[Axis], block: usize) -> Outcome<()> {
+        let Some((last, inner)) = axes.split_last() else { return self.term(folding, block) };
+        let parts = block * last.size as usize..(block + 1) * last.size as usize;
+        self.add_in_runs(folding.width, parts, |machine, part| machine.sum_block(folding, inner, part))
+    }
+
+    /// A row that is rejected keeps its place and adds 0.
+    fn term(&mut self, folding: &mut Folding, place: usize) -> Outcome<()> {
+        if !self.visit(folding, place)? {
+            self.stack.resize(self.stack.len() + folding.width, float::ZERO);
+        }
+        Ok(())
+    }
+
+    /// Adds terms in runs, then the runs' totals in runs, and so on. The stack holds the open run of each level.
+    fn add_in_runs(
+        &mut self,
+        width: usize,
+        terms: Range<usize>,
+        mut push_term: impl FnMut(&mut Self, usize) -> Outcome<()>,
+    ) -> Outcome<()> {
+        let start = self.stack.len();
+        for (mut place, term) in terms.enumerate() {
+            push_term(self, term)?;
+            while place % RUN != 0 {
+                self.merge(width, float::add);
+                place = if place % RUN == RUN - 1 { place / RUN } else { 0 };
+            }
+        }
+        while self.stack.len() > start + width {
+            self.merge(width, float::add);
+        }
+        self.stack.resize(start + width, float::ZERO);
+        Ok(())
+    }
+
+    /// Replaces the two values on top of the stack with their combination, by element.
+    #[inline]
+    pub(super) fn merge(&mut self, width: usize, combine: impl Fn(u32, u32) -> u32) {
+        let second = self.stack.len() - width;
+        for word in second..second + width {
+            self.stack[word - width] = combine(self.stack[word - width], self.stack[word]);
+        }
+        self.stack.truncate(second);
+    }
+}

@@ -1,0 +1,134 @@
+//! Which rows a `by` or `within` fold lists.
+//!
+//! The table is sorted once, by relation or by cell, and stays so while the sort's inputs are unchanged.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use lusine_syntax::Span;
+
+use super::stop::blame_row;
+use super::{Machine, Outcome, float};
+use crate::fault::Cause;
+use crate::program::{Among, ExpressionId, ExpressionKind, Fold, NONE, Type};
+
+/// A relation, and a row that has it.
+pub(super) type Member = (u32, u32);
+
+/// A row with its point. The order is that of the sum: by cell (z, y, x), then by row.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Placed {
+    cell: [i32; 3],
+    row: u32,
+    point: [u32; 3],
+}
+
+impl<'p> Machine<'p> {
+    /// The places of the rows that a fold lists: their positions for a whole table, else places in `listed`.
+    pub(super) fn list(&mut self, fold: &Fold, span: Span) -> Outcome<Range<usize>> {
+        let first = self.listed.len();
+        match fold.among {
+            Among::All => return Ok(0..self.state.tables[fold.table].rows as usize),
+            Among::By { relation, target } => {
+                let (members, target) = (self.members(fold, relation)?, self.group_target(target));
+                let from = &members[members.partition_point(|member| member.0 < target)..];
+                self.listed.extend(from.iter().take_while(|member| member.0 == target).map(|member| member.1));
+            }
+            Among::Within { points, centre, radius } => {
+                let centre = self.point(centre)?;
+                let radius = self.word(radius)?;
+                if !(float::value(radius) > 0.0 && float::value(radius).is_finite()) {
+                    return Err(self.fault(Cause::BadRadius, span));
+                }
+                let grid = self.grid(fold, points, radius)?;
+                list_near(&grid, centre, radius, &mut self.listed);
+            }
+        }
+        Ok(first..self.listed.len())
+    }
+
+    /// The rows that are in a group, sorted.
+    fn members(&mut self, fold: &Fold, relation: ExpressionId) -> Outcome<Arc<Vec<Member>>> {
+        let key = self.sort_key(fold, relation);
+        if let Some(members) = self.memory.groups.get(&key) {
+            return Ok(members.clone());
+        }
+        let mut members = Vec::new();
+        for row in 0..self.state.tables[fold.table].rows {
+            self.set_row(fold.row, fold.table, row);
+            if self.follow(relation).map_err(|stop| blame_row(stop, row))? {
+                members.push((self.pop(), row));
+            }
+        }
+        members.retain(|member| member.0 != NONE);
+        members.sort_unstable();
+        let members = Arc::new(members);
+        self.memory.groups.insert(key, members.clone(), members.len());
+        Ok(members)
+    }
+
+    /// Evaluates the spine of a `by` relation. If it is read through `none`, pushes nothing and gives false.
+    fn follow(&mut self, id: ExpressionId) -> Outcome<bool> {
+        let expression = &self.program.expressions[id];
+        let start = self.stack.len();
+        crate::deep(|| match expression.kind {
+            ExpressionKind::Field { of, field } if matches!(self.program.expressions[of].ty, Type::Relation(_)) => {
+                let row = if self.follow(of)? { self.pop() } else { NONE };
+                if row != NONE {
+                    self.push_field(self.table_of(of), row, field);
+                }
+                Ok(row != NONE)
+            }
+            ExpressionKind::Part { of, access } => {
+                Ok(self.follow(of)? && self.take_part(start, access, expression).map(|()| true)?)
+            }
+            ExpressionKind::Whole { parameter, row } => {
+                self.in_caller(parameter, row, |machine, whole| machine.follow(whole.value))
+            }
+            _ => self.push(id).map(|()| true),
+        })
+    }
+
+    fn grid(&mut self, fold: &Fold, points: ExpressionId, radius: u32) -> Outcome<Arc<Vec<Placed>>> {
+        let mut key = self.sort_key(fold, points);
+        key.words.push(radius);
+        if let Some(grid) = self.memory.grids.get(&key) {
+            return Ok(grid.clone());
+        }
+        let mut grid = Vec::new();
+        for row in 0..self.state.tables[fold.table].rows {
+            self.set_row(fold.row, fold.table, row);
+            let point = self.point(points).map_err(|stop| blame_row(stop, row))?;
+            grid.push(Placed { cell: cell_of(point, radius), row, point });
+        }
+        grid.sort_unstable();
+        let grid = Arc::new(grid);
+        self.memory.grids.insert(key, grid.clone(), grid.len());
+        Ok(grid)
+    }
+
+    /// A point in three dimensions. The axes that it lacks are 0, which changes no distance.
+    fn point(&mut self, point: ExpressionId) -> Outcome<[u32; 3]> {
+        let start = self.stack.len();
+        self.push(point)?;
+        Ok(self.pop_axes(self.stack.len() - start))
+    }
+}
+
+fn cell_of([x, y, z]: [u32; 3], radius: u32) -> [i32; 3] {
+    [z, y, x].map(|coordinate| float::cell_of(coordinate, radius) as i32)
+}
+
+fn list_near(grid: &[Placed], centre: [u32; 3], radius: u32, listed: &mut Vec<u32>) {
+    let [z, y, x] = cell_of(centre, radius).map(|cell| cell.saturating_sub(1)..=cell.saturating_add(1));
+    let reach = float::value(float::multiply(radius, radius));
+    let is_near = |placed: &&Placed| {
+        let differences = placed.point.iter().zip(centre).map(|(&point, centre)| float::subtract(point, centre));
+        float::value(float::dot(differences.map(|difference| (difference, difference)))) < reach
+    };
+    for (z, y) in z.flat_map(|z| y.clone().map(move |y| (z, y))) {
+        let from = &grid[grid.partition_point(|placed| placed.cell < [z, y, *x.start()])..];
+        let line = from.iter().take_while(|placed| placed.cell <= [z, y, *x.end()]);
+        listed.extend(line.filter(is_near).map(|placed| placed.row));
+    }
+}

@@ -1,0 +1,133 @@
+//! Current rows, cells, boundaries and neighbours.
+
+use lusine_syntax::Span;
+
+use super::{Machine, Outcome, float};
+use crate::fault::Cause;
+use crate::program::{Axis, Boundary, ExpressionId, Lattice, LocalId, NONE, TableId, Type};
+
+/// The position of a cell after the boundary is applied, or [`NONE`] past a fixed edge.
+fn locate(axes: &[Axis], coordinates: &[u32]) -> u32 {
+    let mut position = 0;
+    for (axis, &coordinate) in axes.iter().zip(coordinates).rev() {
+        let (size, signed) = (i64::from(axis.size), i64::from(coordinate as i32));
+        let inside = match axis.boundary {
+            _ if coordinate < axis.size => signed,
+            Boundary::Fixed => return NONE,
+            Boundary::Wrap => signed.rem_euclid(size),
+            Boundary::Wall => signed.rem_euclid(2 * size).min((-1 - signed).rem_euclid(2 * size)),
+        };
+        position = position * axis.size + inside as u32;
+    }
+    position
+}
+
+fn write_coordinates(axes: &[Axis], mut position: u32, coordinates: &mut [u32]) {
+    for (axis, coordinate) in axes.iter().zip(coordinates) {
+        *coordinate = position % axis.size;
+        position /= axis.size;
+    }
+}
+
+impl<'p> Machine<'p> {
+    /// Makes the row at `position` the current row that `local` holds.
+    #[inline]
+    pub(super) fn set_row(&mut self, local: LocalId, table: TableId, position: u32) {
+        let slot = self.slot(local);
+        match &self.program.tables[table].lattice {
+            Some(lattice) => write_coordinates(&lattice.axes, position, &mut self.stack[slot..]),
+            None => self.stack[slot] = position,
+        }
+    }
+
+    /// Takes a current row or a cell's coordinates off the stack, as a relation.
+    pub(super) fn pop_row(&mut self, table: TableId) -> u32 {
+        match &self.program.tables[table].lattice {
+            Some(lattice) => locate(&lattice.axes, &self.pop_axes(lattice.axes.len())),
+            None => self.pop(),
+        }
+    }
+
+    /// The position whose group the current row `target` has: [`NONE`] past an edge that does not wrap.
+    pub(super) fn group_target(&self, target: LocalId) -> u32 {
+        let words = &self.stack[self.span_of(self.frame, target)];
+        let Type::Row(table) = self.local_type(target) else { unreachable!("a group's target is a current row") };
+        let Some(Lattice { axes, .. }) = &self.program.tables[table].lattice else { return words[0] };
+        let has_group = |(axis, &coordinate): (&Axis, &u32)| coordinate < axis.size || axis.boundary == Boundary::Wrap;
+        if axes.iter().zip(words).all(has_group) { locate(axes, words) } else { NONE }
+    }
+
+    /// Pushes the relation to a current row, or to the cell at some coordinates.
+    pub(super) fn cell(&mut self, table: TableId, row: ExpressionId) -> Outcome<()> {
+        self.push(row)?;
+        let relation = self.pop_row(table);
+        self.stack.push(relation);
+        Ok(())
+    }
+
+    pub(super) fn cell_at(&mut self, table: TableId, point: ExpressionId) -> Outcome<()> {
+        let lattice = self.lattice(table);
+        self.push(point)?;
+        let coordinates = self.pop_axes(lattice.axes.len()).map(|x| float::cell_of(x, lattice.spacing.to_bits()));
+        self.stack.push(locate(&lattice.axes, &coordinates));
+        Ok(())
+    }
+
+    pub(super) fn coordinates(&mut self, of: ExpressionId, span: Span) -> Outcome<()> {
+        self.push(of)?;
+        if let Type::Relation(table) = self.program.expressions[of].ty {
+            let (position, axes, mut coordinates) = (self.pop(), &self.lattice(table).axes, [0; 3]);
+            if position == NONE {
+                return Err(self.fault(Cause::PositionOfNone, span));
+            }
+            write_coordinates(axes, position, &mut coordinates);
+            self.stack.extend_from_slice(&coordinates[..axes.len()]);
+        }
+        Ok(())
+    }
+
+    pub(super) fn position(&mut self, of: ExpressionId, span: Span) -> Outcome<()> {
+        let (start, spacing) = (self.stack.len(), self.lattice(self.table_of(of)).spacing.to_bits());
+        self.coordinates(of, span)?;
+        for word in &mut self.stack[start..] {
+            *word = float::multiply(float::add(float::from_integer(*word), float::HALF), spacing);
+        }
+        Ok(())
+    }
+
+    pub(super) fn at(&mut self, from: LocalId, offset: ExpressionId, row: LocalId, value: ExpressionId) -> Outcome<()> {
+        self.push(offset)?;
+        for (from, to) in self.span_of(self.frame, from).zip(self.span_of(self.frame, row)).rev() {
+            self.stack[to] = self.pop().wrapping_add(self.stack[from]);
+        }
+        self.push(value)
+    }
+
+    pub(super) fn sample(&mut self, point: ExpressionId, row: LocalId, value: ExpressionId) -> Outcome<()> {
+        let Type::Row(table) = self.local_type(row) else { unreachable!("`sample` sets a current row") };
+        let lattice = self.lattice(table);
+        self.push(point)?;
+        let corners = self.pop_axes(lattice.axes.len()).map(|x| {
+            let scaled = float::subtract(float::divide(x, lattice.spacing.to_bits()), float::HALF);
+            let low = float::floor(scaled);
+            (float::to_integer(low), float::subtract(scaled, low))
+        });
+        self.interpolate(&corners[..lattice.axes.len()], row, value)
+    }
+
+    /// Pushes `value` interpolated along the axes of `corners`, each a low coordinate and the share of the next cell.
+    fn interpolate(&mut self, corners: &[(u32, u32)], row: LocalId, value: ExpressionId) -> Outcome<()> {
+        let Some((&(low, share), inner)) = corners.split_last() else { return self.push(value) };
+        let (start, slot) = (self.stack.len(), self.slot(row) + inner.len());
+        for coordinate in [low, low.wrapping_add(1)] {
+            self.stack[slot] = coordinate;
+            self.interpolate(inner, row, value)?;
+        }
+        self.merge((self.stack.len() - start) / 2, |a, b| float::mix(a, b, share));
+        Ok(())
+    }
+
+    fn lattice(&self, table: TableId) -> &'p Lattice {
+        self.program.tables[table].lattice.as_ref().expect("the checker gives a lattice")
+    }
+}

@@ -1,0 +1,177 @@
+//! Row loops, and rows that come and go.
+//!
+//! A row loop changes no state until it ends, which is how all its rows run as if at once.
+
+use std::ops::Range;
+
+use lusine_syntax::Span;
+
+use super::memory::Input;
+use super::state::{Erasure, field_words};
+use super::stop::blame_row;
+use super::{Machine, Outcome};
+use crate::fault::Cause;
+use crate::program::{ExpressionId, LocalId, Rows, Statement, TableId, Type};
+
+/// A running row loop, and what it will do when it ends.
+#[derive(Default)]
+pub(super) struct RowLoop {
+    /// `None` over a range.
+    table: Option<TableId>,
+    row: u32,
+    /// For each word of a row that has been assigned, its field and the new column.
+    assigned: Vec<Option<(u32, Vec<u32>)>>,
+    /// In order.
+    erased: Vec<u32>,
+    inserted: Vec<Insertions>,
+}
+
+/// The rows that a loop has inserted into one table.
+pub(super) struct Insertions {
+    table: TableId,
+    /// Row after row.
+    words: Vec<u32>,
+    /// The row and the statement that made each.
+    origins: Vec<(u32, Span)>,
+}
+
+impl<'p> Machine<'p> {
+    pub(super) fn row_loop(&mut self, over: Rows, local: LocalId, body: &'p [Statement], span: Span) -> Outcome<()> {
+        let (table, rows) = match over {
+            Rows::Table(table) => (Some(table), self.state.tables[table].rows),
+            Rows::Range(count) => (None, (self.word(count)? as i32).max(0) as u32),
+        };
+        let assigned = vec![None; table.map_or(0, |table| self.state.tables[table].columns.len())];
+        self.row_loop = Some(RowLoop { table, assigned, ..RowLoop::default() });
+        for row in 0..rows {
+            self.check_work(span)?;
+            self.running_mut().row = row;
+            let slot = self.slot(local);
+            match table {
+                Some(table) => self.set_row(local, table, row),
+                None => self.stack[slot] = row,
+            }
+            self.block(body).map_err(|stop| blame_row(stop, row))?;
+        }
+        self.end_row_loop()
+    }
+
+    fn end_row_loop(&mut self) -> Outcome<()> {
+        let RowLoop { table, assigned, erased, mut inserted, .. } = self.row_loop.take().expect("a row loop runs");
+        if let Some(table) = table {
+            for (column, assigned) in self.state.tables[table].columns.iter_mut().zip(assigned) {
+                if let Some((field, words)) = assigned {
+                    *column = words;
+                    self.memory.note_write(Input::Field(table, field));
+                }
+            }
+            self.erase(table, &erased, &mut inserted);
+        }
+        for Insertions { table, words, origins } in inserted {
+            let width = self.state.tables[table].columns.len();
+            for (position, (row, span)) in origins.into_iter().enumerate() {
+                self.append(table, &words[position * width..][..width], span).map_err(|stop| blame_row(stop, row))?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn running(&self) -> (&RowLoop, TableId) {
+        let running = self.row_loop.as_ref().expect("a row loop runs");
+        (running, running.table.expect("only a loop over a table has a row of its own"))
+    }
+
+    #[inline]
+    fn running_mut(&mut self) -> &mut RowLoop {
+        self.row_loop.as_mut().expect("a row loop runs")
+    }
+
+    pub(super) fn own_words(&self, field: u32) -> Range<usize> {
+        field_words(self.program, self.running().1, field)
+    }
+
+    pub(super) fn own_field(&mut self, field: u32) {
+        for offset in self.own_words(field) {
+            self.stack.push(self.own_word(offset));
+        }
+    }
+
+    #[inline]
+    pub(super) fn own_word(&self, offset: usize) -> u32 {
+        let (running, table) = self.running();
+        match &running.assigned[offset] {
+            Some((_, column)) => column[running.row as usize],
+            None => self.state.tables[table].columns[offset][running.row as usize],
+        }
+    }
+
+    pub(super) fn write_own(&mut self, field: u32, offset: usize, word: u32) {
+        let before = &self.state.tables[self.running().1].columns[offset];
+        let running = self.row_loop.as_mut().expect("a row loop runs");
+        running.assigned[offset].get_or_insert_with(|| (field, before.clone())).1[running.row as usize] = word;
+    }
+
+    pub(super) fn insert(&mut self, table: TableId, row: ExpressionId, span: Span) -> Outcome<()> {
+        let start = self.stack.len();
+        self.push(row)?;
+        self.trap_nan(Type::Struct(self.program.tables[table].row), start, span)?;
+        let Some(RowLoop { inserted, row, .. }) = &mut self.row_loop else {
+            let words = self.stack.split_off(start);
+            return self.append(table, &words, span);
+        };
+        let position = inserted.iter().position(|insertions| insertions.table == table).unwrap_or_else(|| {
+            inserted.push(Insertions { table, words: Vec::new(), origins: Vec::new() });
+            inserted.len() - 1
+        });
+        let insertions = &mut inserted[position];
+        // Whatever is erased, nothing after the first row beyond the capacity can matter.
+        if insertions.origins.len() <= self.program.tables[table].capacity as usize {
+            insertions.words.extend_from_slice(&self.stack[start..]);
+            insertions.origins.push((*row, span));
+        }
+        self.stack.truncate(start);
+        Ok(())
+    }
+
+    fn append(&mut self, table: TableId, words: &[u32], span: Span) -> Outcome<()> {
+        let declared = &self.program.tables[table];
+        let key = declared.key.map(|field| words[field_words(self.program, table, field).start]);
+        if key.is_some_and(|key| self.state.find(self.program, table, key).is_some()) {
+            return Err(self.fault(Cause::RepeatedKey(table), span));
+        }
+        if self.state.tables[table].rows < declared.capacity {
+            self.state.append(table, words, key);
+            self.memory.note_write(Input::Rows(table));
+        } else if !declared.drop_when_full {
+            return Err(self.fault(Cause::FullTable(table), span));
+        }
+        Ok(())
+    }
+
+    pub(super) fn erase_own(&mut self) {
+        let running = self.running_mut();
+        if running.erased.last() != Some(&running.row) {
+            running.erased.push(running.row);
+        }
+    }
+
+    /// Erases rows, given in order, and makes every relation follow: in state, in locals and in `inserted`.
+    pub(super) fn erase(&mut self, table: TableId, rows: &[u32], inserted: &mut [Insertions]) {
+        if rows.is_empty() {
+            return;
+        }
+        let erasure = Erasure::new(self.program, table, rows);
+        self.state.erase(&erasure);
+        for Insertions { table, words, .. } in inserted {
+            erasure.follow_values(Type::Struct(self.program.tables[*table].row), words);
+        }
+        for frame in self.callers.iter().chain([&self.frame]) {
+            for (id, local) in frame.function.iter().flat_map(|function| function.locals.iter()) {
+                let words = self.span_of(*frame, id);
+                erasure.follow_values(local.ty, &mut self.stack[words]);
+            }
+        }
+        self.memory.forget();
+    }
+}

@@ -1,0 +1,190 @@
+//! Statements.
+
+use lusine_syntax::Span;
+
+use super::memory::Input;
+use super::operator::holds_floats;
+use super::state::field_words;
+use super::{Machine, Outcome, float};
+use crate::fault::{Cause, MOST_ROUNDS};
+use crate::program::{Binary, ExpressionId, GlobalId, NONE, Place, PlaceRoot, Statement, StatementKind, TableId, Type};
+
+/// How a statement ended. A `return` leaves its value on the stack.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Exit {
+    Next,
+    Break,
+    Continue,
+    Return,
+}
+
+/// What holds the words that an assignment writes.
+#[derive(Clone, Copy)]
+enum Holder {
+    Stack,
+    Global(GlobalId),
+    Own { field: u32 },
+    Row { table: TableId, row: u32, field: u32 },
+}
+
+impl<'p> Machine<'p> {
+    pub(super) fn block(&mut self, block: &'p [Statement]) -> Outcome<Exit> {
+        for statement in block {
+            let exit = self.statement(statement)?;
+            if exit != Exit::Next {
+                return Ok(exit);
+            }
+        }
+        Ok(Exit::Next)
+    }
+
+    fn statement(&mut self, statement: &'p Statement) -> Outcome<Exit> {
+        let span = statement.span;
+        match statement.kind {
+            StatementKind::Declare { local, value } => {
+                let start = self.stack.len();
+                self.push(value)?;
+                self.store(Holder::Stack, self.slot(local), start);
+            }
+            StatementKind::Assign { ref place, operator, value } => self.assign(place, operator, value, span)?,
+            StatementKind::If { ref branches, ref otherwise } => return self.branch(branches, otherwise),
+            StatementKind::Loop { condition, ref body, ref next } => return self.repeat(condition, body, next, span),
+            StatementKind::Rows { over, row, ref body } => self.row_loop(over, row, body, span)?,
+            StatementKind::Break => return Ok(Exit::Break),
+            StatementKind::Continue => return Ok(Exit::Continue),
+            StatementKind::Return(value) => {
+                value.map_or(Ok(()), |value| self.push(value))?;
+                return Ok(Exit::Return);
+            }
+            StatementKind::Assert { condition, ref message } => {
+                if !self.holds(condition)? {
+                    self.gather_evidence(condition)?;
+                    return Err(self.fault(Cause::Assert(message.clone()), span));
+                }
+            }
+            StatementKind::Call(ref call) => self.call(call, span)?,
+            StatementKind::Evaluate(value) => {
+                let start = self.stack.len();
+                self.push(value)?;
+                self.stack.truncate(start);
+            }
+            StatementKind::Step => self.step()?,
+            StatementKind::Insert { table, row } => self.insert(table, row, span)?,
+            StatementKind::Erase { table, relation } => match self.word(relation)? {
+                NONE => {}
+                row => self.erase(table, &[row], &mut []),
+            },
+            StatementKind::EraseOwn => self.erase_own(),
+        }
+        Ok(Exit::Next)
+    }
+
+    fn branch(&mut self, branches: &'p [(ExpressionId, Vec<Statement>)], otherwise: &'p [Statement]) -> Outcome<Exit> {
+        let mut chosen = otherwise;
+        for (condition, body) in branches {
+            if self.holds(*condition)? {
+                chosen = body;
+                break;
+            }
+        }
+        crate::deep(|| self.block(chosen))
+    }
+
+    fn repeat(
+        &mut self,
+        condition: ExpressionId,
+        body: &'p [Statement],
+        next: &'p [Statement],
+        span: Span,
+    ) -> Outcome<Exit> {
+        let mut rounds = 0;
+        while self.holds(condition)? {
+            if rounds == MOST_ROUNDS {
+                return Err(self.fault(Cause::EndlessLoop, span));
+            }
+            rounds += 1;
+            self.check_work(span)?;
+            match crate::deep(|| self.block(body))? {
+                Exit::Break => break,
+                Exit::Return => return Ok(Exit::Return),
+                Exit::Next | Exit::Continue => self.block(next)?,
+            };
+        }
+        Ok(Exit::Next)
+    }
+
+    fn assign(&mut self, place: &Place, operator: Option<Binary>, value: ExpressionId, span: Span) -> Outcome<()> {
+        let (holder, mut first) = self.locate(place.root, span)?;
+        for &access in &place.path {
+            first += self.offset(access, span)?;
+        }
+        let start = self.stack.len();
+        if let Some(operator) = operator {
+            for offset in first..first + self.width(place.ty) {
+                self.stack.push(self.load(holder, offset));
+            }
+            self.push(value)?;
+            self.operate(operator, place.ty, self.program.expressions[value].ty, span)?;
+        } else {
+            self.push(value)?;
+        }
+        if !matches!(holder, Holder::Stack) {
+            self.trap_nan(place.ty, start, span)?;
+        }
+        self.store(holder, first, start);
+        Ok(())
+    }
+
+    /// What holds a place's root, and where among its words the root starts.
+    fn locate(&mut self, root: PlaceRoot, span: Span) -> Outcome<(Holder, usize)> {
+        Ok(match root {
+            PlaceRoot::Local(local) => (Holder::Stack, self.slot(local)),
+            PlaceRoot::Global(global) => (Holder::Global(global), 0),
+            PlaceRoot::Own { field } => (Holder::Own { field }, self.own_words(field).start),
+            PlaceRoot::Field { relation, field } => {
+                let (table, row) = (self.table_of(relation), self.word(relation)?);
+                if row == NONE {
+                    return Err(self.fault(Cause::WriteThroughNone, span));
+                }
+                (Holder::Row { table, row, field }, field_words(self.program, table, field).start)
+            }
+        })
+    }
+
+    fn load(&self, holder: Holder, offset: usize) -> u32 {
+        match holder {
+            Holder::Stack => self.stack[offset],
+            Holder::Global(global) => self.state.globals[global][offset],
+            Holder::Own { .. } => self.own_word(offset),
+            Holder::Row { table, row, .. } => self.state.tables[table].columns[offset][row as usize],
+        }
+    }
+
+    /// Moves the value that lies on the stack from `start` up into the holder's words from `first` on.
+    #[inline]
+    fn store(&mut self, holder: Holder, first: usize, start: usize) {
+        for offset in (first..first + self.stack.len() - start).rev() {
+            let word = self.pop();
+            match holder {
+                Holder::Stack => self.stack[offset] = word,
+                Holder::Global(global) => self.state.globals[global][offset] = word,
+                Holder::Own { field } => self.write_own(field, offset, word),
+                Holder::Row { table, row, .. } => self.state.tables[table].columns[offset][row as usize] = word,
+            }
+        }
+        match holder {
+            Holder::Stack | Holder::Own { .. } => {}
+            Holder::Global(global) => self.memory.note_write(Input::Global(global)),
+            Holder::Row { table, field, .. } => self.memory.note_write(Input::Field(table, field)),
+        }
+    }
+
+    /// Checks the value that lies on the stack from `start` up, which is about to become state.
+    pub(super) fn trap_nan(&self, ty: Type, start: usize, span: Span) -> Outcome<()> {
+        let is_trapped = |(&word, scalar)| holds_floats(scalar) && !float::value(word).is_finite();
+        if self.options.trap_nan && self.stack[start..].iter().zip(self.program.scalars(ty)).any(is_trapped) {
+            return Err(self.fault(Cause::NotFinite, span));
+        }
+        Ok(())
+    }
+}

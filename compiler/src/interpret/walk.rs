@@ -1,0 +1,133 @@
+//! Lists of what a piece of code holds, made without recursion.
+
+use std::collections::BTreeSet;
+
+use crate::program::{
+    Access, Among, Call, ExpressionId, ExpressionKind, FunctionId, PlaceRoot, Program, Rows, Statement, StatementKind,
+};
+
+/// `roots` and all that they call, directly or not. The kernels behind the elementary functions are left out.
+pub fn reached_functions(program: &Program, roots: impl IntoIterator<Item = FunctionId>) -> BTreeSet<FunctionId> {
+    let mut reached = BTreeSet::new();
+    let mut waiting: Vec<_> = roots.into_iter().collect();
+    while let Some(function) = waiting.pop() {
+        if reached.insert(function) {
+            waiting.extend(expressions(program, function).into_iter().filter_map(|id| callee(program, id)));
+            for statement in statements(&program.functions[function].body) {
+                match &statement.kind {
+                    StatementKind::Call(call) => waiting.push(call.function),
+                    StatementKind::Step => waiting.extend(program.main),
+                    _ => {}
+                }
+            }
+        }
+    }
+    reached
+}
+
+/// The kernel that an expression calls, if it is a call.
+pub fn callee(program: &Program, id: ExpressionId) -> Option<FunctionId> {
+    if let ExpressionKind::Call(call) = &program.expressions[id].kind { Some(call.function) } else { None }
+}
+
+/// Every expression of a function.
+pub fn expressions(program: &Program, function: FunctionId) -> Vec<ExpressionId> {
+    let statements = statements(&program.functions[function].body);
+    subexpressions(program, statements.into_iter().flat_map(roots))
+}
+
+/// The statements of a block and of the blocks inside it.
+pub fn statements(block: &[Statement]) -> Vec<&Statement> {
+    let mut found: Vec<_> = block.iter().collect();
+    let mut next = 0;
+    while let Some(&statement) = found.get(next) {
+        match &statement.kind {
+            StatementKind::If { branches, otherwise } => {
+                found.extend(branches.iter().flat_map(|branch| &branch.1).chain(otherwise));
+            }
+            StatementKind::Loop { body, next, .. } => found.extend(body.iter().chain(next)),
+            StatementKind::Rows { body, .. } => found.extend(body),
+            _ => {}
+        }
+        next += 1;
+    }
+    found
+}
+
+/// The expressions that stand directly in a statement, leaving out those of the blocks inside it.
+pub fn roots(statement: &Statement) -> Vec<ExpressionId> {
+    match statement.kind {
+        StatementKind::Assign { ref place, value, .. } => {
+            let relation = if let PlaceRoot::Field { relation, .. } = place.root { Some(relation) } else { None };
+            relation.into_iter().chain(place.path.iter().filter_map(index)).chain([value]).collect()
+        }
+        StatementKind::If { ref branches, .. } => branches.iter().map(|branch| branch.0).collect(),
+        StatementKind::Call(ref call) => arguments(call).collect(),
+        StatementKind::Declare { value, .. }
+        | StatementKind::Loop { condition: value, .. }
+        | StatementKind::Rows { over: Rows::Range(value), .. }
+        | StatementKind::Return(Some(value))
+        | StatementKind::Assert { condition: value, .. }
+        | StatementKind::Evaluate(value)
+        | StatementKind::Insert { row: value, .. }
+        | StatementKind::Erase { relation: value, .. } => vec![value],
+        StatementKind::Rows { over: Rows::Table(_), .. }
+        | StatementKind::Break
+        | StatementKind::Continue
+        | StatementKind::Return(None)
+        | StatementKind::Step
+        | StatementKind::EraseOwn => Vec::new(),
+    }
+}
+
+/// `roots` and all the expressions inside them.
+pub fn subexpressions(program: &Program, roots: impl IntoIterator<Item = ExpressionId>) -> Vec<ExpressionId> {
+    let mut found: Vec<_> = roots.into_iter().collect();
+    let mut next = 0;
+    while let Some(&id) = found.get(next) {
+        add_operands(&program.expressions[id].kind, &mut found);
+        next += 1;
+    }
+    found
+}
+
+fn add_operands(kind: &ExpressionKind, found: &mut Vec<ExpressionId>) {
+    use ExpressionKind as Kind;
+    match *kind {
+        Kind::Constant(_) | Kind::Local(_) | Kind::Global(_) | Kind::Step | Kind::Own { .. } | Kind::Whole { .. } => {}
+        Kind::Field { of: operand, .. }
+        | Kind::Relation(operand)
+        | Kind::RowAt { position: operand, .. }
+        | Kind::Lookup { key: operand, .. }
+        | Kind::Cell { coordinates: operand, .. }
+        | Kind::CellAt { point: operand, .. }
+        | Kind::Coordinates(operand)
+        | Kind::Position(operand)
+        | Kind::Unary(_, operand) => found.push(operand),
+        Kind::At { offset: first, value: second, .. }
+        | Kind::Sample { point: first, value: second, .. }
+        | Kind::Binary(_, first, second)
+        | Kind::And(first, second)
+        | Kind::Or(first, second) => found.extend([first, second]),
+        Kind::Choose { condition, then, otherwise } => found.extend([condition, then, otherwise]),
+        Kind::Part { of, ref access } => found.extend([of].into_iter().chain(index(access))),
+        Kind::Compose(ref operands) | Kind::BuiltIn(_, ref operands) => found.extend(operands),
+        Kind::Call(ref call) => found.extend(arguments(call)),
+        Kind::Fold(ref fold) => {
+            found.extend(fold.value.into_iter().chain(fold.condition));
+            match fold.among {
+                Among::All => {}
+                Among::By { relation, .. } => found.push(relation),
+                Among::Within { points, centre, radius } => found.extend([points, centre, radius]),
+            }
+        }
+    }
+}
+
+fn arguments(call: &Call) -> impl Iterator<Item = ExpressionId> {
+    call.arguments.iter().copied().chain(call.wholes.iter().map(|whole| whole.value))
+}
+
+fn index(access: &Access) -> Option<ExpressionId> {
+    if let Access::Element { index, .. } = *access { Some(index) } else { None }
+}
