@@ -20,6 +20,8 @@ macro_rules! library_file {
 
 /// Every file of the library, in the order of their paths.
 pub const FILES: &[File] = &[
+    library_file!("lusine.atmosphere", "atmosphere.lus"),
+    library_file!("lusine.constants", "constants.lus"),
     library_file!("lusine.elementary", "elementary/binary.lus"),
     library_file!("lusine.elementary", "elementary/circular.lus"),
     library_file!("lusine.elementary", "elementary/exponential.lus"),
@@ -27,7 +29,15 @@ pub const FILES: &[File] = &[
     library_file!("lusine.elementary", "elementary/inverse_circular.lus"),
     library_file!("lusine.elementary", "elementary/logarithm.lus"),
     library_file!("lusine.elementary", "elementary/power.lus"),
+    library_file!("lusine.fluids", "fluids/drag.lus"),
+    library_file!("lusine.fluids", "fluids/flow.lus"),
+    library_file!("lusine.ground", "ground.lus"),
+    library_file!("lusine.heat", "heat.lus"),
+    library_file!("lusine.mechanics", "mechanics/contact.lus"),
+    library_file!("lusine.mechanics", "mechanics/orbits.lus"),
+    library_file!("lusine.properties", "properties/gases.lus"),
     library_file!("lusine.properties", "properties/mixtures.lus"),
+    library_file!("lusine.properties", "properties/water.lus"),
 ];
 
 #[cfg(test)]
