@@ -21,6 +21,8 @@ macro_rules! library_file {
 /// Every file of the library, in the order of their paths.
 pub const FILES: &[File] = &[
     library_file!("lusine.atmosphere", "atmosphere.lus"),
+    library_file!("lusine.colours", "colours/maps.lus"),
+    library_file!("lusine.colours", "colours/spaces.lus"),
     library_file!("lusine.constants", "constants.lus"),
     library_file!("lusine.elementary", "elementary/binary.lus"),
     library_file!("lusine.elementary", "elementary/circular.lus"),
@@ -31,13 +33,21 @@ pub const FILES: &[File] = &[
     library_file!("lusine.elementary", "elementary/power.lus"),
     library_file!("lusine.fluids", "fluids/drag.lus"),
     library_file!("lusine.fluids", "fluids/flow.lus"),
+    library_file!("lusine.geometry", "geometry/distances.lus"),
+    library_file!("lusine.geometry", "geometry/rotations.lus"),
     library_file!("lusine.ground", "ground.lus"),
     library_file!("lusine.heat", "heat.lus"),
+    library_file!("lusine.lattices", "lattices/advection.lus"),
+    library_file!("lusine.lattices", "lattices/derivatives.lus"),
+    library_file!("lusine.lattices", "lattices/laplacian.lus"),
     library_file!("lusine.mechanics", "mechanics/contact.lus"),
     library_file!("lusine.mechanics", "mechanics/orbits.lus"),
+    library_file!("lusine.particles", "particles.lus"),
     library_file!("lusine.properties", "properties/gases.lus"),
     library_file!("lusine.properties", "properties/mixtures.lus"),
     library_file!("lusine.properties", "properties/water.lus"),
+    library_file!("lusine.random", "random/draws.lus"),
+    library_file!("lusine.random", "random/noise.lus"),
 ];
 
 #[cfg(test)]
