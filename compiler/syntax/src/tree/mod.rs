@@ -21,7 +21,7 @@ use crate::Span;
 /// A name as written. That of a unit or length variable keeps its quote: `'u`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Name {
-    /// Empty only where a name is missing after a dot, which the parser has reported.
+    /// Empty only where a name or a type is missing, which the parser has reported.
     pub text: String,
     pub span: Span,
 }
