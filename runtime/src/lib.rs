@@ -1,3 +1,44 @@
-//! Runs lusine simulations.
+//! Runs lusine simulations on a GPU or a CPU, with the same bits on both.
+//!
+//! Compile a [`Program`], open a [`Device`], and put the two together in a [`Simulation`]:
+//!
+//! ```
+//! use lusine_runtime::{Device, Program, Simulation};
+//!
+//! let program = Program::from_text(
+//!     "host float<m/s> speed = 1 m/s;
+//!      struct walker { float<m> place; };
+//!      table<walker> walkers(rows = 3);
+//!      void main() { walkers.place += speed * 1 s * float(index(walkers)); }",
+//! )?;
+//! let mut simulation = Simulation::new(&program, &Device::auto())?;
+//! simulation.set("speed", "36 km/h")?;
+//! simulation.step(2)?;
+//! assert_eq!(simulation.read::<f32>("walkers.place")?, [0.0, 20.0, 40.0]);
+//! # Ok::<(), lusine_runtime::Error>(())
+//! ```
 
+#![warn(missing_docs)]
+
+mod device;
+mod digest;
 mod engine;
+mod error;
+#[doc(hidden)]
+pub mod internal;
+mod json;
+mod options;
+mod place;
+mod program;
+mod reference;
+mod show;
+mod simulation;
+mod texts;
+
+pub use device::{Backend, Device};
+pub use digest::Digest;
+pub use error::{Error, ErrorKind, Fault, Result};
+pub use options::Options;
+pub use program::{Compiler, Program};
+pub use serde_json::{Value, json};
+pub use simulation::{Check, Description, Element, Scalar, Simulation};

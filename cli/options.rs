@@ -1,0 +1,162 @@
+//! The options that several subcommands share.
+
+use std::num::NonZeroUsize;
+use std::path::Path;
+
+use clap::{Args, ValueEnum};
+use lusine_runtime::{Backend, Compiler, Device, Options, Program, Result, Simulation, internal};
+
+use crate::console;
+use crate::failure::{Failure, Outcome, Status};
+
+/// The compiler's inputs beside the source.
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Compiling")]
+pub struct CompileOptions {
+    /// Replaces a constant before compiling: n=4096, "gap=50 cm"
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    define: Vec<(String, String)>,
+    /// Sizes a lattice that declares no size: cells=64x32
+    #[arg(long, value_name = "LATTICE=SIZE", value_parser = size)]
+    size: Vec<(String, Vec<u32>)>,
+}
+
+impl CompileOptions {
+    /// Compiles a file and shows its warnings.
+    pub fn compile(&self, file: &Path) -> Result<Program> {
+        let program = self.compiler().compile_path(file)?;
+        console::diagnostics(&internal::render_warnings(&program, console::colour()));
+        Ok(program)
+    }
+
+    pub fn compiler(&self) -> Compiler {
+        let compiler = self.define.iter().fold(Compiler::new(), |compiler, (name, value)| compiler.define(name, value));
+        self.size.iter().fold(compiler, |compiler, (name, size)| compiler.size(name, size))
+    }
+}
+
+/// Which device runs a program.
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Device")]
+pub struct DeviceOptions {
+    /// What runs the program
+    #[arg(long, value_enum, default_value_t = BackendChoice::Auto)]
+    pub backend: BackendChoice,
+    /// Chooses the GPU adapter whose name holds NAME; `lusine devices` lists them
+    #[arg(long, value_name = "NAME")]
+    device: Option<String>,
+    /// The number of threads of the CPU back end [default: one a core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum BackendChoice {
+    /// A hardware GPU if there is one, and the CPU otherwise
+    Auto,
+    /// Any wgpu adapter, a software one too
+    Gpu,
+    /// Vector instructions on all cores
+    Cpu,
+    /// The plain interpreter that defines the language
+    Reference,
+}
+
+impl DeviceOptions {
+    /// Opens the device, and says so if `auto` found no GPU.
+    pub fn open(&self) -> Outcome<Device> {
+        match (self.backend, &self.device) {
+            (BackendChoice::Gpu, _) | (BackendChoice::Auto, Some(_)) => Ok(self.gpu()?),
+            (_, Some(_)) => Err(Failure::new(Status::Usage, "`--device` chooses a GPU, so it needs `--backend gpu`")),
+            (BackendChoice::Cpu, None) => Ok(self.cpu()),
+            (BackendChoice::Reference, None) => Ok(Device::reference()),
+            (BackendChoice::Auto, None) => match Device::auto() {
+                device if device.backend() == Backend::Gpu => Ok(device),
+                _ => {
+                    console::note("no hardware GPU was found, so this runs on the CPU");
+                    Ok(self.cpu())
+                }
+            },
+        }
+    }
+
+    pub fn gpu(&self) -> Result<Device> {
+        self.device.as_deref().map_or_else(Device::gpu, Device::gpu_named)
+    }
+
+    pub fn cpu(&self) -> Device {
+        self.threads.map_or_else(Device::cpu, Device::cpu_with_threads)
+    }
+}
+
+/// How a program is turned into code for a device.
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Arithmetic and optimisation")]
+pub struct CodeOptions {
+    /// Whether every device must give the same bits
+    #[arg(long, value_enum, default_value_t = Math::Exact)]
+    pub math: Math,
+    /// Makes storing nan or an infinity a fault
+    #[arg(long)]
+    pub trap_nan: bool,
+    /// Switches an optimisation off, or `all` of them; this changes no result
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub without: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Math {
+    /// The same bits everywhere
+    Exact,
+    /// The device's own operations, in any order
+    Fast,
+}
+
+impl CodeOptions {
+    pub fn options(&self) -> Options {
+        internal::without(Options::new().fast_math(self.math == Math::Fast).trap_nan(self.trap_nan), &self.without)
+    }
+}
+
+/// The options of every subcommand that runs a program.
+#[derive(Args, Clone)]
+pub struct RunOptions {
+    /// Writes state before `start`; a bare number is in the declared unit: "wind.speed=12 km/h"
+    #[arg(long, value_name = "PLACE=VALUE", value_parser = assignment)]
+    pub set: Vec<(String, String)>,
+    #[command(flatten)]
+    pub compile: CompileOptions,
+    #[command(flatten)]
+    pub device: DeviceOptions,
+    #[command(flatten)]
+    pub code: CodeOptions,
+}
+
+impl RunOptions {
+    /// A simulation whose state is as the command line asks, and whose `start` has not run. This prints nothing.
+    pub fn simulation(&self, program: &Program, device: &Device, options: &Options) -> Result<Simulation> {
+        let mut simulation = Simulation::with_options(program, device, options)?;
+        for (place, value) in &self.set {
+            internal::set_written(&mut simulation, place, value)?;
+        }
+        Ok(simulation)
+    }
+}
+
+/// Splits `NAME=VALUE` at the first `=` outside quotes, since a place may hold a key such as `"a=b"`.
+pub fn assignment(text: &str) -> std::result::Result<(String, String), String> {
+    let (mut quoted, mut escaped) = (false, false);
+    let separates = |letter| {
+        quoted ^= letter == '"' && !escaped;
+        escaped = letter == '\\' && !escaped;
+        letter == '=' && !quoted
+    };
+    let (name, value) = text.split_once(separates).ok_or("expected a name, `=` and a value")?;
+    Ok((name.trim().to_owned(), value.to_owned()))
+}
+
+fn size(text: &str) -> std::result::Result<(String, Vec<u32>), String> {
+    let (name, value) = assignment(text)?;
+    let sides: Option<_> = value.split(['x', 'X', '×']).map(|side| side.trim().parse().ok()).collect();
+    Ok((name, sides.ok_or("expected a size such as 64, 64x32 or 64x32x16")?))
+}

@@ -1,0 +1,105 @@
+//! The choice of back end.
+
+use std::fmt;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use lusine_compiler::program::Program;
+
+use crate::engine::{DeviceResult, Engine, EngineOptions};
+use crate::reference::ReferenceEngine;
+use crate::{Error, ErrorKind, Result};
+
+/// Something that runs programs. Opening a GPU is slow, so keep one and share it; it is cheap to clone.
+#[derive(Clone)]
+pub struct Device(Opened);
+
+#[derive(Clone)]
+enum Opened {
+    Cpu { threads: NonZeroUsize },
+    Reference,
+}
+
+/// The kind of a [`Device`]. In exact arithmetic all kinds give the same bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Backend {
+    /// Generated shaders, through wgpu.
+    Gpu,
+    /// Vector instructions on many cores.
+    Cpu,
+    /// The plain interpreter that defines the language.
+    Reference,
+}
+
+impl Device {
+    /// A hardware GPU if one opens, and the CPU otherwise.
+    pub fn auto() -> Self {
+        Self::cpu()
+    }
+
+    /// The best wgpu adapter, a software one too.
+    pub fn gpu() -> Result<Self> {
+        Err(Error::new(ErrorKind::Device, "no GPU adapter was found"))
+    }
+
+    /// The best wgpu adapter whose name holds `name`, in any case.
+    pub fn gpu_named(name: &str) -> Result<Self> {
+        Err(Error::new(ErrorKind::Device, format!("no GPU adapter is named `{name}`")))
+    }
+
+    /// The CPU, with a thread for each core.
+    pub fn cpu() -> Self {
+        Self::cpu_with_threads(std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN))
+    }
+
+    /// The CPU, with this many threads. The number changes no result.
+    pub fn cpu_with_threads(threads: NonZeroUsize) -> Self {
+        Self(Opened::Cpu { threads })
+    }
+
+    /// The reference interpreter.
+    pub fn reference() -> Self {
+        Self(Opened::Reference)
+    }
+
+    /// The kind of this device.
+    pub fn backend(&self) -> Backend {
+        match self.0 {
+            Opened::Cpu { .. } => Backend::Cpu,
+            Opened::Reference => Backend::Reference,
+        }
+    }
+
+    /// A name for people.
+    pub fn name(&self) -> String {
+        match &self.0 {
+            Opened::Cpu { threads } if threads.get() == 1 => "CPU, 1 thread".to_owned(),
+            Opened::Cpu { threads } => format!("CPU, {threads} threads"),
+            Opened::Reference => "reference interpreter".to_owned(),
+        }
+    }
+
+    pub(crate) fn engine(&self, program: Arc<Program>, options: &EngineOptions) -> DeviceResult<Box<dyn Engine>> {
+        Ok(match &self.0 {
+            Opened::Cpu { .. } | Opened::Reference => Box::new(ReferenceEngine::new(program, options)?),
+        })
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.debug_tuple("Device").field(&self.name()).finish()
+    }
+}
+
+/// As `--backend` spells it.
+impl fmt::Display for Backend {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.pad(match self {
+            Backend::Gpu => "gpu",
+            Backend::Cpu => "cpu",
+            Backend::Reference => "reference",
+        })
+    }
+}

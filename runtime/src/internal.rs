@@ -1,0 +1,109 @@
+//! What the `lusine` command needs beyond the public API. None of it is promised; it changes from release to release.
+
+use std::sync::Arc;
+
+use lusine_compiler::program::{self, WidgetKind};
+use serde_json::Value;
+
+pub use crate::error::fault_diagnostic;
+pub use crate::json::Decoder;
+use crate::place::Place;
+pub use crate::program::read_source;
+pub use crate::show::show;
+use crate::{Error, Options, Program, Result, Simulation};
+
+/// The checked program.
+pub fn checked(program: &Program) -> &Arc<program::Program> {
+    &program.checked
+}
+
+/// A program like `program`, with other code.
+pub fn with_code(program: &Program, checked: program::Program) -> Program {
+    Program { checked: checked.into(), ..program.clone() }
+}
+
+/// Refuses a library.
+pub fn require_main(program: &Program) -> Result<()> {
+    program.require_main()
+}
+
+/// A program's warnings as a terminal shows them.
+pub fn render_warnings(program: &Program, colour: bool) -> String {
+    lusine_syntax::render(&program.warnings, &program.checked.sources, colour)
+}
+
+/// An error's diagnostics as a terminal shows them, unless it is only a sentence.
+pub fn render_error(error: &Error, colour: bool) -> Option<String> {
+    error.render(colour)
+}
+
+/// Switches optimisations off, by name.
+pub fn without(mut options: Options, names: &[String]) -> Options {
+    options.engine.disabled.extend_from_slice(names);
+    options
+}
+
+/// Makes a simulation ready for [`run_test`], with the test at this position.
+pub fn for_test(mut options: Options, test: usize) -> Options {
+    options.engine.test = Some(test);
+    options
+}
+
+/// Runs `start` and then the test that the simulation was made for.
+pub fn run_test(simulation: &mut Simulation) -> Result<()> {
+    simulation.run_test()
+}
+
+/// Writes a place from text, as `--set` does.
+pub fn set_written(simulation: &mut Simulation, place: &str, text: &str) -> Result<()> {
+    simulation.set_written(&simulation.place(place)?, text)
+}
+
+/// A place that a run prints.
+pub struct Printed {
+    /// A widget's label, or else the place's name.
+    pub label: String,
+    place: Place,
+}
+
+impl Printed {
+    /// A place as typed.
+    pub fn named(program: &Program, name: &str) -> Result<Self> {
+        Ok(Self { label: name.to_owned(), place: Place::parse(&program.checked, name)? })
+    }
+
+    /// The `output` state that no `lusine.value` widget shows, and then every such widget.
+    pub fn defaults(program: &Program) -> Result<Vec<Self>> {
+        let checked = &program.checked;
+        let shown = |widget: &program::Widget| match &widget.kind {
+            WidgetKind::Value { quantity } => {
+                Some(Self { label: widget.label.clone(), place: Place::shown(checked, quantity) })
+            }
+            _ => None,
+        };
+        let widgets: Vec<Self> = checked.widgets.iter().filter_map(shown).collect();
+        let globals = checked.globals.values().filter(|global| global.output).map(|global| &global.name);
+        let tables = checked.tables.values().filter(|table| table.output).map(|table| &table.name);
+        let outputs = globals.chain(tables).filter(|name| widgets.iter().all(|widget| widget.name() != *name));
+        let outputs: Vec<Self> = outputs.map(|name| Self::named(program, name)).collect::<Result<_>>()?;
+        Ok(outputs.into_iter().chain(widgets).collect())
+    }
+
+    /// The place as it was typed or written.
+    pub fn name(&self) -> &str {
+        &self.place.name
+    }
+
+    /// The value as JSON.
+    pub fn json(&self, simulation: &mut Simulation) -> Result<Value> {
+        simulation.get_place(&self.place)
+    }
+
+    /// The value with its units.
+    pub fn text(&self, simulation: &mut Simulation) -> Result<String> {
+        Ok(match (self.json(simulation)?, self.place.table()) {
+            (Value::Array(rows), Some(_)) => crate::show::show_rows(&simulation.program, self.place.ty, &rows),
+            (value, _) => show(&simulation.program, self.place.ty, &value),
+        })
+    }
+}

@@ -1,0 +1,103 @@
+//! Words as JSON, in declared units.
+
+use std::collections::HashMap;
+
+use lusine_compiler::program::{Field, NONE, Number, Program, TableId, Type, Unit};
+use serde_json::Value;
+
+/// The key column of each keyed table that some value's relations lead to.
+pub(crate) type Keys = HashMap<TableId, Vec<u32>>;
+
+/// All that is needed to show a value.
+pub struct Decoder<'a> {
+    pub(crate) program: &'a Program,
+    pub(crate) texts: &'a [String],
+    /// A relation into a table that is not here is shown as its position.
+    pub(crate) keys: Keys,
+}
+
+impl<'a> Decoder<'a> {
+    /// A decoder for values that hold only the program's own texts, which shows every relation as a position.
+    pub fn new(program: &'a Program) -> Self {
+        Self { program, texts: &program.texts, keys: Keys::new() }
+    }
+
+    /// One value of type `ty`.
+    pub fn value(&self, ty: Type, words: &[u32]) -> Value {
+        match ty {
+            Type::Bool => (words[0] != 0).into(),
+            Type::Integer | Type::Row(_) => (words[0] as i32).into(),
+            Type::Float(unit) => float(&self.program.units[unit], words[0]),
+            Type::Text => self.texts[words[0] as usize].as_str().into(),
+            Type::Enum(id) => self.program.enums[id].members[words[0] as usize].as_str().into(),
+            Type::Relation(_) if words[0] == NONE => Value::Null,
+            Type::Relation(table) => match (key_field(self.program, table), self.keys.get(&table)) {
+                (Some(field), Some(keys)) => self.value(field.ty, &keys[words[0] as usize..]),
+                _ => words[0].into(),
+            },
+            Type::Vector(number, length) => self.values(number.into(), length as usize, words).into(),
+            Type::Matrix { unit, rows, columns } => {
+                self.values(Type::Vector(Number::Float(unit), columns), rows as usize, words).into()
+            }
+            Type::Struct(id) => {
+                let entry = |field: &Field| (field.name.clone(), self.value(field.ty, &words[field.offset as usize..]));
+                Value::Object(self.program.structs[id].fields.iter().map(entry).collect())
+            }
+        }
+    }
+
+    /// `count` values of type `ty` that lie one after another.
+    pub(crate) fn values(&self, ty: Type, count: usize, words: &[u32]) -> Vec<Value> {
+        let width = self.program.width(ty) as usize;
+        (0..count).map(|index| self.value(ty, &words[index * width..])).collect()
+    }
+}
+
+pub(crate) fn key_field(program: &Program, table: TableId) -> Option<&Field> {
+    let table = &program.tables[table];
+    table.key.map(|field| &program.structs[table.row].fields[field as usize])
+}
+
+fn float(unit: &Unit, word: u32) -> Value {
+    match shortest(unit, word) {
+        number if number.is_finite() => number.into(),
+        number if number.is_nan() => "nan".into(),
+        number => if number > 0.0 { "inf" } else { "-inf" }.into(),
+    }
+}
+
+/// A stored float in `unit`, as exactly as binary64 holds it.
+pub(crate) fn in_unit(unit: &Unit, word: u32) -> f64 {
+    (f64::from(f32::from_bits(word)) - unit.offset) / unit.scale
+}
+
+/// The number in `unit` with the fewest digits that reads back to `word`.
+pub(crate) fn shortest(unit: &Unit, word: u32) -> f64 {
+    let exact = in_unit(unit, word);
+    if !exact.is_finite() {
+        return exact;
+    }
+    let is_si = unit.scale == 1.0 && unit.offset == 0.0;
+    let likely = if is_si { format!("{:e}", f32::from_bits(word)).parse().ok() } else { Some(0.0) };
+    let rounded = (0..17).filter_map(|decimals| format!("{exact:.decimals$e}").parse().ok());
+    likely.into_iter().chain(rounded).find(|&number| unit.word(number) == Some(word)).unwrap_or(exact)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_float_has_the_fewest_digits_that_read_back() {
+        let celsius = Unit { offset: 273.15, ..Unit::plain() };
+        let kilometres_an_hour = Unit { scale: 1.0 / 3.6, ..Unit::plain() };
+        for (unit, number) in [(&celsius, 0.0), (&celsius, -1.0), (&celsius, 36.6), (&kilometres_an_hour, 12.0)] {
+            assert_eq!(shortest(unit, unit.word(number).unwrap()), number);
+        }
+        for word in (0x0080_0000..0x7f80_0000).step_by(999_983) {
+            for unit in [&Unit::plain(), &kilometres_an_hour] {
+                assert_eq!(unit.word(shortest(unit, word)), Some(word));
+            }
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Values as people read them, with their units.
+
+use lusine_compiler::program::{Number, Program, Type, Unit};
+use serde_json::Value;
+
+/// The JSON of one value of type `ty`, written much as lusine source would write it.
+pub fn show(program: &Program, ty: Type, value: &Value) -> String {
+    with_unit(bare(program, ty, value), program, ty)
+}
+
+/// The JSON of a column or a table: a list with its unit once, or a line for each row of structs.
+pub(crate) fn show_rows(program: &Program, ty: Type, rows: &[Value]) -> String {
+    let items = rows.iter().map(|row| bare(program, ty, row));
+    match ty {
+        Type::Struct(_) if !rows.is_empty() => {
+            items.fold("[\n".to_owned(), |text, row| text + "  " + &row + ",\n") + "]"
+        }
+        _ => with_unit(format!("[{}]", items.collect::<Vec<_>>().join(", ")), program, ty),
+    }
+}
+
+/// The unit of a float, or of a vector or matrix of floats.
+pub(crate) fn unit_of(program: &Program, ty: Type) -> Option<&Unit> {
+    match ty {
+        Type::Float(unit) | Type::Vector(Number::Float(unit), _) | Type::Matrix { unit, .. } => {
+            Some(&program.units[unit])
+        }
+        _ => None,
+    }
+}
+
+fn with_unit(text: String, program: &Program, ty: Type) -> String {
+    match unit_of(program, ty) {
+        Some(unit) if !unit.name.is_empty() => format!("{text} {}", unit.name),
+        _ => text,
+    }
+}
+
+fn bare(program: &Program, ty: Type, value: &Value) -> String {
+    let braces = |items: Vec<String>| format!("{{ {} }}", items.join(", "));
+    match (ty, value) {
+        (Type::Struct(id), _) => {
+            let fields = program.structs[id].fields.iter();
+            braces(fields.map(|it| format!("{} = {}", it.name, show(program, it.ty, &value[&it.name]))).collect())
+        }
+        (_, Value::Array(items)) => braces(items.iter().map(|item| bare(program, ty, item)).collect()),
+        (_, Value::Null) => "none".to_owned(),
+        (Type::Text | Type::Relation(_), Value::String(_)) => value.to_string(),
+        (_, Value::String(name)) => name.clone(),
+        _ => value.to_string().trim_end_matches(".0").to_owned(),
+    }
+}

@@ -1,0 +1,190 @@
+//! Reading and writing places as flat arrays of numbers.
+
+use lusine_compiler::program::{Number, Program, Type, Unit};
+use lusine_compiler::units::read_unit;
+
+use super::Simulation;
+use crate::json::in_unit;
+use crate::place::Place;
+use crate::show::unit_of;
+use crate::{Error, Result};
+
+/// What a place holds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Description {
+    /// The kind of each element.
+    pub element: Scalar,
+    /// The declared unit, which is empty for all but floats that have one.
+    pub unit: String,
+    /// The sides of the array, the last running fastest: a table's rows or a lattice's `[z,] [y,] x`, then a vector's
+    /// length or a matrix's rows and columns. It is empty for one scalar.
+    pub shape: Vec<usize>,
+    /// The names of a struct's fields, or of an enum's members.
+    pub names: Vec<String>,
+}
+
+/// The kind of a place's elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Scalar {
+    /// An array of `bool`.
+    Bool,
+    /// An array of `i32`.
+    Integer,
+    /// An array of `f32` or `f64`.
+    Float,
+    /// An array of `i32`: each member's position.
+    Enum,
+    /// An array of `i32`: each row's position, or -1 for `none`.
+    Relation,
+    /// No array: use [`Simulation::get`].
+    Text,
+    /// No array: read each field.
+    Struct,
+}
+
+/// What an array can be made of: `f32`, `f64`, `i32` or `bool`.
+///
+/// What is read as `f64` is written back to the same bits in any unit; as `f32`, only in a coherent SI unit.
+pub trait Element: sealed::Element {}
+
+mod sealed {
+    use super::{Scalar, Unit};
+
+    pub trait Element: Copy {
+        const HOLDS: &[Scalar];
+        fn from_word(word: u32, unit: &Unit) -> Self;
+        /// `None` if it is too large to store.
+        fn word(self, unit: &Unit) -> Option<u32>;
+    }
+}
+
+macro_rules! elements {
+    ($($ty:ty: [$($scalar:ident),*], $from_word:expr, $word:expr;)*) => {$(
+        impl Element for $ty {}
+
+        impl sealed::Element for $ty {
+            const HOLDS: &[Scalar] = &[$(Scalar::$scalar),*];
+
+            fn from_word(word: u32, unit: &Unit) -> Self {
+                $from_word(word, unit)
+            }
+
+            fn word(self, unit: &Unit) -> Option<u32> {
+                $word(self, unit)
+            }
+        }
+    )*};
+}
+
+elements! {
+    f32: [Float], |word, unit| in_unit(unit, word) as f32, |number, unit| Unit::word(unit, f64::from(number));
+    f64: [Float], |word, unit| in_unit(unit, word), |number, unit| Unit::word(unit, number);
+    i32: [Integer, Enum, Relation], |word, _| word as i32, |integer, _| Some(integer as u32);
+    bool: [Bool], |word, _| word != 0, |truth, _| Some(u32::from(truth));
+}
+
+impl Simulation {
+    /// What a place holds now.
+    pub fn describe(&mut self, place: &str) -> Result<Description> {
+        let place = self.place(place)?;
+        let mut shape = match place.table().map(|table| &self.program.tables[table].lattice) {
+            Some(Some(lattice)) => lattice.axes.iter().rev().map(|axis| axis.size as usize).collect(),
+            Some(None) => vec![self.value_count(&place)?],
+            None => Vec::new(),
+        };
+        let mut names = Vec::new();
+        match place.ty {
+            Type::Vector(_, length) => shape.push(length as usize),
+            Type::Matrix { rows, columns, .. } => shape.extend([rows as usize, columns as usize]),
+            Type::Struct(id) => names.extend(self.program.structs[id].fields.iter().map(|field| field.name.clone())),
+            Type::Enum(id) => names.clone_from(&self.program.enums[id].members),
+            _ => {}
+        }
+        let unit = unit_of(&self.program, place.ty).map(|unit| unit.name.clone()).unwrap_or_default();
+        Ok(Description { element: scalar(place.ty), unit, shape, names })
+    }
+
+    /// All the elements of a place, in the order of its [shape](Description::shape). Floats are in the declared unit.
+    pub fn read<T: Element>(&mut self, place: &str) -> Result<Vec<T>> {
+        self.read_array(place, None)
+    }
+
+    /// The same as [`read`](Self::read), in another unit of the same dimension.
+    pub fn read_in<T: Element>(&mut self, place: &str, unit: &str) -> Result<Vec<T>> {
+        self.read_array(place, Some(unit))
+    }
+
+    /// Writes all the elements of a place, as [`read`](Self::read) gives them. If this fails, nothing has changed.
+    pub fn write<T: Element>(&mut self, place: &str, elements: &[T]) -> Result<()> {
+        self.write_array(place, None, elements)
+    }
+
+    /// The same as [`write`](Self::write), in another unit of the same dimension.
+    pub fn write_in<T: Element>(&mut self, place: &str, unit: &str, elements: &[T]) -> Result<()> {
+        self.write_array(place, Some(unit), elements)
+    }
+
+    fn read_array<T: Element>(&mut self, place: &str, unit: Option<&str>) -> Result<Vec<T>> {
+        let place = self.place(place)?;
+        let unit = array_unit::<T>(&self.program, &place, unit)?;
+        Ok(from_words(self.read_words(&place)?, &unit))
+    }
+
+    fn write_array<T: Element>(&mut self, name: &str, unit: Option<&str>, elements: &[T]) -> Result<()> {
+        let place = self.place(name)?;
+        let unit = array_unit::<T>(&self.program, &place, unit)?;
+        let count = self.value_count(&place)? * self.program.width(place.ty) as usize;
+        if elements.len() != count {
+            return Err(Error::usage(format!("`{name}` has {count} elements, but {} were given", elements.len())));
+        }
+        let too_large = |index| Error::usage(format!("`{name}`: element {index} is too large for a float"));
+        let words =
+            elements.iter().enumerate().map(|(index, element)| element.word(&unit).ok_or_else(|| too_large(index)));
+        self.write_words(&place, &words.collect::<Result<Vec<_>>>()?)
+    }
+}
+
+pub(crate) fn from_words<T: Element>(words: Vec<u32>, unit: &Unit) -> Vec<T> {
+    words.into_iter().map(|word| T::from_word(word, unit)).collect()
+}
+
+/// The unit of an array of `T` that is to hold a place: the one asked for, or else the declared one.
+pub(crate) fn array_unit<T: Element>(program: &Program, place: &Place, asked: Option<&str>) -> Result<Unit> {
+    let (name, scalar) = (&place.name, scalar(place.ty));
+    if !T::HOLDS.contains(&scalar) {
+        let advice = match scalar {
+            Scalar::Bool => "holds bools: use `bool`",
+            Scalar::Integer | Scalar::Enum | Scalar::Relation => "holds whole numbers: use `i32`",
+            Scalar::Float => "holds floats: use `f32` or `f64`",
+            Scalar::Text => "holds text: use `get` or `set`",
+            Scalar::Struct => "holds structs: name one of its fields",
+        };
+        return Err(Error::usage(format!("`{name}` is no array of `{}`; it {advice}", std::any::type_name::<T>())));
+    }
+    let declared = unit_of(program, place.ty);
+    match (asked, declared) {
+        (None, _) => Ok(declared.cloned().unwrap_or_else(Unit::plain)),
+        (Some(_), None) => Err(Error::usage(format!("`{name}` holds no floats, so it takes no unit"))),
+        (Some(asked), Some(declared)) => match read_unit(program, asked).map_err(Error::usage)? {
+            unit if unit.dimension == declared.dimension => Ok(unit),
+            _ if declared.name.is_empty() => {
+                Err(Error::usage(format!("`{name}` has no unit, so it cannot be in `{asked}`")))
+            }
+            _ => Err(Error::usage(format!("`{name}` is in `{}`, which `{asked}` cannot measure", declared.name))),
+        },
+    }
+}
+
+fn scalar(ty: Type) -> Scalar {
+    match ty {
+        Type::Bool => Scalar::Bool,
+        Type::Integer | Type::Vector(Number::Integer, _) | Type::Row(_) => Scalar::Integer,
+        Type::Float(_) | Type::Vector(Number::Float(_), _) | Type::Matrix { .. } => Scalar::Float,
+        Type::Enum(_) => Scalar::Enum,
+        Type::Relation(_) => Scalar::Relation,
+        Type::Text => Scalar::Text,
+        Type::Struct(_) => Scalar::Struct,
+    }
+}

@@ -1,0 +1,158 @@
+//! A running program, on any back end.
+
+mod arrays;
+mod encode;
+mod history;
+mod rows;
+mod values;
+mod words;
+
+use std::sync::Arc;
+
+pub use arrays::{Description, Element, Scalar};
+use lusine_compiler::program;
+
+use crate::engine::{Engine, Progress};
+use crate::place::Place;
+use crate::texts::Texts;
+use crate::{Device, Digest, Error, Options, Program, Result};
+
+/// A program with its state, on a device.
+///
+/// State is reached by *places*, as on the command line: a global, a constant, a table, a column
+/// (`cells.height`), a row (`components["water"]`, `bodies[3]`, `cells[10, 20]`), or a field or element of any of these.
+/// Every read and write waits for the steps before it. After a fault, each gives that fault as its error.
+pub struct Simulation {
+    pub(crate) program: Arc<program::Program>,
+    pub(crate) device: Device,
+    pub(crate) engine: Box<dyn Engine>,
+    pub(crate) texts: Texts,
+    /// Whether `start` has run, or been passed over by resuming.
+    pub(crate) started: bool,
+    /// What the engine last said, unless code has been queued since. Whoever runs code on `engine` clears this.
+    pub(crate) progress: Option<Progress>,
+    pub(crate) recorded: history::Recorded,
+}
+
+/// One of the bools of the program's `checks`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Check {
+    /// The name of its field.
+    pub name: String,
+    /// The first step at whose end it was false.
+    pub failed_at: Option<u32>,
+}
+
+impl Simulation {
+    /// Puts a program's initial state on a device. No code runs yet, so that the host can write state before `start`.
+    pub fn new(program: &Program, device: &Device) -> Result<Self> {
+        Self::with_options(program, device, &Options::new())
+    }
+
+    /// The same as [`new`](Self::new), with options.
+    pub fn with_options(program: &Program, device: &Device, options: &Options) -> Result<Self> {
+        if options.engine.test.is_none() {
+            program.require_main()?;
+        }
+        let (program, mut engine_options) = (program.checked.clone(), options.engine.clone());
+        let recorded = history::Recorded::new(&program, &options.recorded, &mut engine_options.recorded)?;
+        Ok(Self {
+            engine: device.engine(program.clone(), &engine_options)?,
+            texts: Texts::new(&program.texts),
+            program,
+            device: device.clone(),
+            started: false,
+            progress: None,
+            recorded,
+        })
+    }
+
+    /// The device that runs this simulation.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// Runs the program's `start`, unless it has run. The first step does this by itself.
+    pub fn start(&mut self) -> Result<()> {
+        self.step(0)
+    }
+
+    /// Runs steps and waits for them. A failed check is not an error; see [`checks`](Self::checks).
+    pub fn step(&mut self, steps: u32) -> Result<()> {
+        self.queue(steps)?;
+        self.wait()
+    }
+
+    /// Hands steps to the device, and on a GPU returns without waiting for them. A fault is reported by the next call
+    /// that waits.
+    pub fn queue(&mut self, steps: u32) -> Result<()> {
+        self.check_fault()?;
+        if !self.started {
+            (self.started, self.progress) = (true, None);
+            self.engine.start()?;
+        }
+        if steps > 0 {
+            self.progress = None;
+            self.engine.step(steps)?;
+        }
+        Ok(())
+    }
+
+    /// Waits for the steps that were queued.
+    pub fn wait(&mut self) -> Result<()> {
+        self.settle()?;
+        self.check_fault()
+    }
+
+    /// The number of steps completed, which is `lusine.step`. This can be asked after a fault.
+    pub fn steps(&mut self) -> Result<u32> {
+        Ok(self.settle()?.steps)
+    }
+
+    /// The program's checks, in the order declared. This can be asked after a fault.
+    pub fn checks(&mut self) -> Result<Vec<Check>> {
+        let program = self.program.clone();
+        let check = |(check, &failed_at): (&program::Check, _)| Check { name: check.name.clone(), failed_at };
+        Ok(program.checks.iter().zip(&self.settle()?.failed_checks).map(check).collect())
+    }
+
+    /// A hash of all state and the number of steps, the same on every device and in every release.
+    pub fn digest(&mut self) -> Result<Digest> {
+        self.wait()?;
+        let steps = self.steps()?;
+        Ok(crate::digest::digest(&self.program, self.texts.list(), steps, &mut *self.engine)?)
+    }
+
+    /// Waits for all code to end, whether or not it met a fault.
+    pub(crate) fn settle(&mut self) -> Result<&Progress> {
+        let progress = match self.progress.take() {
+            Some(progress) => progress,
+            None => self.engine.progress()?,
+        };
+        Ok(self.progress.insert(progress))
+    }
+
+    /// Runs `start`, and then the test that the options named.
+    pub(crate) fn run_test(&mut self) -> Result<()> {
+        self.start()?;
+        self.progress = None;
+        self.engine.test()?;
+        self.wait()
+    }
+
+    pub(crate) fn place(&self, name: &str) -> Result<Place> {
+        Place::parse(&self.program, name)
+    }
+
+    fn check_fault(&self) -> Result<()> {
+        let fault = self.progress.as_ref().and_then(|progress| progress.fault.as_ref());
+        fault.map_or(Ok(()), |fault| Err(Error::from_fault(fault, &self.program)))
+    }
+}
+
+impl std::fmt::Debug for Simulation {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.debug_struct("Simulation").field("device", &self.device).finish_non_exhaustive()
+    }
+}

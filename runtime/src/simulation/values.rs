@@ -1,0 +1,78 @@
+//! Reading and writing places as JSON.
+
+use lusine_compiler::host::read_value;
+use lusine_compiler::program::Type;
+use serde_json::Value;
+
+use super::Simulation;
+use super::encode::Encoder;
+use crate::Result;
+use crate::json::{Decoder, Keys, key_field};
+use crate::place::Place;
+
+impl Simulation {
+    /// The value of a place, as `lusine run --json` prints it.
+    ///
+    /// A float is in its declared unit, or `"nan"`, `"inf"` or `"-inf"`. A vector is an array, a matrix an array of
+    /// rows, a struct an object and an enum its name. A relation is its row's key, or its position if the table has no
+    /// key, or `null`. A column or a table is an array with an entry a row.
+    pub fn get(&mut self, place: &str) -> Result<Value> {
+        self.get_place(&self.place(place)?)
+    }
+
+    /// Writes a place, given what [`get`](Self::get) would give for it. If this fails, nothing has changed.
+    ///
+    /// A string may stand for any value, written as for `--set`: `"12 km/h"`. An object may leave fields out, which
+    /// keep their values. A column takes an array with an entry a row, or any other value for all its rows.
+    pub fn set(&mut self, place: &str, value: impl Into<Value>) -> Result<()> {
+        self.set_place(&self.place(place)?, &value.into())
+    }
+
+    pub(crate) fn get_place(&mut self, place: &Place) -> Result<Value> {
+        let (words, count) = (self.read_words(place)?, self.value_count(place)?);
+        let decoder = self.decoder(place.ty)?;
+        Ok(match place.table() {
+            Some(_) => decoder.values(place.ty, count, &words).into(),
+            None => decoder.value(place.ty, &words),
+        })
+    }
+
+    pub(crate) fn set_place(&mut self, place: &Place, value: &Value) -> Result<()> {
+        let (mut words, count) = (self.read_words(place)?, self.value_count(place)?);
+        let width = self.program.width(place.ty) as usize;
+        let mut encoder = Encoder::new(self);
+        let encoded = match (place.table(), value) {
+            (Some(_), Value::Array(rows)) => encoder.encode_list(place.ty, count, rows, &mut words),
+            _ => (0..count).try_for_each(|row| encoder.encode(place.ty, value, &mut words[row * width..])),
+        };
+        encoded.map_err(|problem| encoder.error(&place.name, &problem))?;
+        self.write_words(place, &words)
+    }
+
+    /// Writes a place from text, as `--set` does: one value, for every row of a column, or else JSON.
+    pub(crate) fn set_written(&mut self, place: &Place, text: &str) -> Result<()> {
+        let (program, count) = (self.program.clone(), self.value_count(place)?);
+        let json = serde_json::from_str(text).ok().filter(|json: &Value| json.is_array() || json.is_object());
+        let mut encoder = Encoder::new(self);
+        match (read_value(&program, place.ty, text, &mut encoder), json) {
+            (Ok(_), Some(json)) if place.ty == Type::Text && place.table().is_some() => self.set_place(place, &json),
+            (Ok(words), _) => self.write_words(place, &words.repeat(count)),
+            (Err(_), Some(json)) => self.set_place(place, &json),
+            (Err(problem), None) => Err(encoder.error(&place.name, &problem)),
+        }
+    }
+
+    /// A decoder for values of `ty`, with the keys of the rows that they can name.
+    pub(crate) fn decoder(&mut self, ty: Type) -> Result<Decoder<'_>> {
+        let mut keys = Keys::new();
+        for scalar in self.program.scalars(ty) {
+            if let Type::Relation(table) = scalar
+                && let Some(offset) = key_field(&self.program, table).map(|field| field.offset)
+                && !keys.contains_key(&table)
+            {
+                keys.insert(table, self.read_column(table, offset)?);
+            }
+        }
+        Ok(Decoder { program: &self.program, texts: self.texts.list(), keys })
+    }
+}

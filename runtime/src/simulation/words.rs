@@ -1,0 +1,163 @@
+//! Reading and writing a place as words, value after value. Whatever is written here leaves the state valid.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use lusine_compiler::program::{GlobalId, GlobalWord, NONE, TableId, Type};
+
+use super::Simulation;
+use crate::json::key_field;
+use crate::place::{Place, Root};
+use crate::{Error, Result};
+
+/// Where a place's values are now.
+enum Holder {
+    Fixed(Vec<u32>),
+    Global(GlobalId),
+    Rows(TableId, Range<u32>),
+    /// The rows that a column of relations names.
+    Gathered(TableId, Vec<u32>),
+}
+
+impl Simulation {
+    /// The number of values that a place has: one, or one for each row.
+    pub(crate) fn value_count(&mut self, place: &Place) -> Result<usize> {
+        self.wait()?;
+        Ok(place.table().map_or(Ok(1), |table| self.engine.row_count(table))? as usize)
+    }
+
+    pub(crate) fn read_words(&mut self, place: &Place) -> Result<Vec<u32>> {
+        let holder = self.locate(place)?;
+        self.read_held(&holder, place.offset, self.program.width(place.ty))
+    }
+
+    /// Writes all of a place's values, or if one is not valid, nothing. Floats must be clean, and texts known.
+    pub(crate) fn write_words(&mut self, place: &Place, words: &[u32]) -> Result<()> {
+        let refuse = |why: &str| Error::usage(format!("`{}` cannot be written: {why}", place.name));
+        let holder = self.locate(place)?;
+        self.check_ranges(place, words)?;
+        match holder {
+            Holder::Fixed(_) if matches!(place.root, Root::Step) => Err(refuse("only steps change it")),
+            Holder::Fixed(_) => Err(refuse("it is a constant, which only `--define` or `Compiler::define` replaces")),
+            Holder::Gathered(..) => Err(refuse("it is reached through a column of relations")),
+            Holder::Global(global) => {
+                Ok(self.engine.write_global(GlobalWord { global, offset: place.offset }, words)?)
+            }
+            Holder::Rows(table, rows) => {
+                let offsets = place.offset..place.offset + self.program.width(place.ty);
+                self.check_keys(table, rows.clone(), offsets.clone(), words)?;
+                self.write_rows(table, rows.start, offsets, words)
+            }
+        }
+    }
+
+    /// Writes the words at `offsets` of some rows, which lie row after row in `words`.
+    pub(crate) fn write_rows(&mut self, table: TableId, first: u32, offsets: Range<u32>, words: &[u32]) -> Result<()> {
+        let width = offsets.len();
+        for (word, offset) in offsets.enumerate().filter(|_| !words.is_empty()) {
+            let column: Vec<u32> = words.iter().skip(word).step_by(width).copied().collect();
+            self.engine.write_column(table, offset, first, &column)?;
+        }
+        Ok(())
+    }
+
+    /// The whole of the column at `offset`.
+    pub(crate) fn read_column(&mut self, table: TableId, offset: u32) -> Result<Vec<u32>> {
+        let rows = self.engine.row_count(table)?;
+        Ok(self.engine.read_column(table, offset, 0..rows)?)
+    }
+
+    fn locate(&mut self, place: &Place) -> Result<Holder> {
+        self.wait()?;
+        let mut holder = match &place.root {
+            Root::Step => Holder::Fixed(vec![self.steps()?]),
+            Root::Constant(constant) => Holder::Fixed(self.program.constants[*constant].words.clone()),
+            Root::Global(global) => Holder::Global(*global),
+            Root::Table(table) => Holder::Rows(*table, 0..self.engine.row_count(*table)?),
+            Root::Row(table, name) => self.find_row(*table, name).map(|row| Holder::Rows(*table, row..row + 1))?,
+        };
+        for &(offset, table) in &place.through {
+            let rows = self.read_held(&holder, offset, 1)?;
+            if rows.contains(&NONE) {
+                return Err(Error::usage(format!("`{}` is reached through a relation that is `none`", place.name)));
+            }
+            holder = match place.table() {
+                Some(_) => Holder::Gathered(table, rows),
+                None => Holder::Rows(table, rows[0]..rows[0] + 1),
+            };
+        }
+        Ok(holder)
+    }
+
+    fn read_held(&mut self, holder: &Holder, offset: u32, width: u32) -> Result<Vec<u32>> {
+        let part = |words: &[u32]| words[offset as usize..][..width as usize].to_vec();
+        let offsets = offset..offset + width;
+        match holder {
+            Holder::Fixed(words) => Ok(part(words)),
+            Holder::Global(global) => Ok(part(&self.engine.read_global(*global)?)),
+            Holder::Rows(table, rows) => {
+                interleave(offsets, |offset| Ok(self.engine.read_column(*table, offset, rows.clone())?))
+            }
+            Holder::Gathered(table, rows) => interleave(offsets, |offset| {
+                let column = self.read_column(*table, offset)?;
+                Ok(rows.iter().map(|&row| column[row as usize]).collect())
+            }),
+        }
+    }
+
+    /// Checks that every relation names a row, and every enum a member.
+    fn check_ranges(&mut self, place: &Place, words: &[u32]) -> Result<()> {
+        let scalars = self.program.scalars(place.ty);
+        for (offset, &scalar) in scalars.iter().enumerate() {
+            let (count, kind, name) = match scalar {
+                Type::Relation(table) => (self.engine.row_count(table)?, "row", &self.program.tables[table].name),
+                Type::Enum(id) => (self.program.enums[id].members.len() as u32, "member", &self.program.enums[id].name),
+                _ => continue,
+            };
+            let is_outside = |word: &&u32| **word >= count && !(**word == NONE && matches!(scalar, Type::Relation(_)));
+            if let Some(&word) = words.iter().skip(offset).step_by(scalars.len()).find(is_outside) {
+                return Err(Error::usage(format!("`{}`: `{name}` has no {kind} {}", place.name, word as i32)));
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks that keys stay unique if `words` are written at `offsets` of `rows`, which may be new ones at the end.
+    pub(crate) fn check_keys(
+        &mut self,
+        table: TableId,
+        rows: Range<u32>,
+        offsets: Range<u32>,
+        words: &[u32],
+    ) -> Result<()> {
+        let program = self.program.clone();
+        let Some(field) = key_field(&program, table).filter(|field| offsets.contains(&field.offset)) else {
+            return Ok(());
+        };
+        let before = self.read_column(table, field.offset)?;
+        let mut seen: HashSet<u32> =
+            before.into_iter().zip(0..).filter(|it| !rows.contains(&it.1)).map(|it| it.0).collect();
+        let mut keys = words.iter().skip((field.offset - offsets.start) as usize).step_by(offsets.len());
+        match keys.find(|&&key| !seen.insert(key)) {
+            Some(&key) => {
+                let key = self.decoder(field.ty)?.value(field.ty, &[key]);
+                Err(Error::usage(format!("`{}` would have two rows with the key {key}", program.tables[table].name)))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+/// The columns at `offsets`, row after row.
+fn interleave(offsets: Range<u32>, mut read: impl FnMut(u32) -> Result<Vec<u32>>) -> Result<Vec<u32>> {
+    let (width, mut words) = (offsets.len(), Vec::new());
+    if width == 1 {
+        return read(offsets.start);
+    }
+    for (word, offset) in offsets.enumerate() {
+        let column = read(offset)?;
+        words.resize(column.len() * width, 0);
+        words.iter_mut().skip(word).step_by(width).zip(column).for_each(|(to, from)| *to = from);
+    }
+    Ok(words)
+}
