@@ -1,6 +1,7 @@
 //! The syntax of lusine: text in; a tree and diagnostics out.
 
 mod diagnostic;
+mod format;
 pub mod lexer;
 mod lines;
 mod parser;
@@ -10,6 +11,7 @@ mod span;
 pub mod tree;
 
 pub use diagnostic::{Diagnostic, Label, Severity};
+pub use format::format;
 pub use lines::Lines;
 pub use parser::{parse, parse_expression, parse_unit};
 pub use render::render;

@@ -20,6 +20,7 @@ mod units;
 use chumsky::Parser;
 use combinators::{Rule, need};
 use expressions::Expressions;
+pub(crate) use operators::binary_operator;
 use reader::Reader;
 pub(crate) use reader::Role;
 

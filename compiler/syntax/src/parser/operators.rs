@@ -25,7 +25,7 @@ pub fn infix(reader: &mut Reader, loosest: Operator) -> Option<(Operator, Span)>
     let (operator, length) = match reader.peek(0) {
         Kind::Greater if greater(1) && greater(2) => (Operator::ShiftRightZeros, 3),
         Kind::Greater if greater(1) => (Operator::ShiftRight, 2),
-        kind => (single(kind)?, 1),
+        kind => (binary_operator(kind)?, 1),
     };
     (operator.precedence() >= loosest.precedence()).then(|| {
         let first = reader.take_as(Role::Infix);
@@ -33,7 +33,8 @@ pub fn infix(reader: &mut Reader, loosest: Operator) -> Option<(Operator, Span)>
     })
 }
 
-fn single(kind: Kind) -> Option<Operator> {
+/// The operator that one token spells.
+pub fn binary_operator(kind: Kind) -> Option<Operator> {
     Some(match kind {
         Kind::Star => Operator::Multiply,
         Kind::Slash => Operator::Divide,

@@ -1,6 +1,7 @@
 //! Tests of the lexer, the parser, the drawing of diagnostics and the formatter.
 
 mod diagnostics;
+mod format;
 mod grammar;
 mod limits;
 
