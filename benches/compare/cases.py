@@ -1,0 +1,110 @@
+"""What is measured: each case's workload, sizes, compared places and targets."""
+
+from dataclasses import dataclass, field, replace
+
+Defines = dict[str, int | bool]
+
+CHECKED_STEPS = 5
+FASTEST_PEER = "the fastest peer"
+
+
+@dataclass(frozen=True)
+class Target:
+    """lusine should be `ratio` times as fast as `against`: the fastest peer, one peer, or lusine on another case."""
+
+    ratio: float
+    against: str = FASTEST_PEER
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    workload: str
+    # The workload's `n` when timed on the "gpu" and the "cpu", and when answers are compared ("small").
+    sizes: dict[str, int]
+    places: tuple[str, ...]
+    gpu: tuple[Target, ...] = (Target(1),)
+    cpu: tuple[Target, ...] = (Target(0.7, "taichi"),)
+    flags: Defines = field(default_factory=dict)
+    math: str = "exact"
+    # The largest difference allowed between answers, as a share of the largest value. Peers fuse and regroup.
+    tolerance: float = 1e-5
+    # Peers keep no order among rows that come and go, so such answers are sorted before they are compared.
+    ordered: bool = True
+
+    def defines(self, size: str) -> Defines:
+        return ({"n": self.sizes[size]} if self.sizes else {}) | self.flags
+
+    @property
+    def peers_case(self) -> str:
+        """Peers have only their own, fast, arithmetic, so both kinds of lusine's are held against one timing."""
+        return self.name if self.math == "exact" else self.workload
+
+
+WAVE = Case(
+    "wave",
+    "wave",
+    {"gpu": 8192, "cpu": 2048, "small": 12},
+    ("cells.height", "cells.velocity", "highest"),
+    gpu=(Target(2.5),),
+    cpu=(Target(3, "taichi"),),
+    flags={"watch": False},
+)
+MIXTURES = Case(
+    "mixtures-grouped",
+    "mixtures",
+    {"gpu": 8388608, "cpu": 524288, "small": 48},
+    ("mixtures.density",),
+    gpu=(Target(3.5), Target(1 / 1.15, "cuda")),
+    cpu=(Target(2, "taichi"),),
+    flags={"shuffled": False, "moving": False},
+)
+BODIES = Case(
+    "bodies",
+    "bodies",
+    {"gpu": 65536, "cpu": 8192, "small": 64},
+    ("bodies.position", "bodies.velocity"),
+    gpu=(Target(0.25, "bodies-fast"),),
+)
+
+CASES = (
+    WAVE,
+    replace(WAVE, name="wave-watch", flags={"watch": True}, gpu=(Target(1.5),)),
+    Case(
+        "heat",
+        "heat",
+        {"gpu": 512, "cpu": 256, "small": 6},
+        ("cells.temperature",),
+        gpu=(Target(1.2),),
+        cpu=(Target(3, "taichi"),),
+    ),
+    MIXTURES,
+    replace(MIXTURES, name="mixtures-shuffled", flags={"shuffled": True, "moving": False}, gpu=(Target(3),)),
+    replace(
+        MIXTURES,
+        name="mixtures-moving",
+        flags={"shuffled": False, "moving": True},
+        gpu=(Target(0.4),),
+        cpu=(Target(0.7, "taichi"),),
+    ),
+    # A spring's stretch is the difference of two nearly equal lengths, which magnifies rounding.
+    Case(
+        "springs",
+        "springs",
+        {"gpu": 2048, "cpu": 1024, "small": 6},
+        ("knots.position", "knots.velocity"),
+        tolerance=1e-3,
+    ),
+    Case("crowd", "crowd", {"gpu": 128, "cpu": 64, "small": 8}, ("particles.crowding",)),
+    Case(
+        "sparks",
+        "sparks",
+        {"gpu": 8000000, "cpu": 2000000, "small": 300},
+        ("sparks.position", "sparks.life", "alive"),
+        ordered=False,
+    ),
+    BODIES,
+    replace(BODIES, name="bodies-fast", math="fast", gpu=(Target(1),)),
+    Case("tiny", "tiny", {}, ("tanks.level", "highest"), gpu=(Target(10, "taichi"),), cpu=(Target(1, "taichi"),)),
+)
+BY_NAME = {case.name: case for case in CASES}

@@ -1,0 +1,91 @@
+"""The state that each workload's `start` makes, as NumPy arrays for the peers to upload."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .cases import Defines
+
+Inputs = dict[str, NDArray[np.float32] | NDArray[np.int32]]
+
+ROWS_IN_CACHE = 1 << 16
+
+
+def whole(rows: int, stream: int) -> NDArray[np.int32]:
+    """`noise.whole` of the rows from 0 up to `rows`."""
+    values = np.arange(rows, dtype=np.uint32)
+    for first in range(0, rows, ROWS_IN_CACHE):
+        h = values[first : first + ROWS_IN_CACHE]
+        h *= np.uint32(0x9E3779B1)
+        h += np.uint32(stream * 0x85EBCA77 % 2**32)
+        h[:] = (h ^ (h >> 15)) * np.uint32(0x2C1B3C6D)
+        h[:] = (h ^ (h >> 12)) * np.uint32(0x297A2D39)
+        h[:] = (h ^ (h >> 15)) >> 8
+    return values.view(np.int32)
+
+
+def share(rows: int, stream: int, scale: float = 1, offset: float = 0) -> NDArray[np.float32]:
+    """`offset + scale * noise.share`."""
+    values = whole(rows, stream).astype(np.float32)
+    values *= np.float32(scale / 2**24)
+    values += np.float32(offset)
+    return values
+
+
+def scatter(rows: int, stream: int, scale: float = 1, offset: float = 0) -> NDArray[np.float32]:
+    return np.stack([share(rows, stream + axis, scale, offset) for axis in range(3)])
+
+
+def wave(n: int, _: Defines) -> Inputs:
+    return {"height": share(n * n, 0, offset=-0.5).reshape(n, n)}
+
+
+def heat(n: int, _: Defines) -> Inputs:
+    return {"temperature": share(n**3, 0, 40, 280).reshape(n, n, n)}
+
+
+def mixtures(n: int, defines: Defines) -> Inputs:
+    return {
+        "density": share(64, 0, 7000, 500),
+        "mixture": whole(8 * n, 1) % n if defines["shuffled"] else np.arange(8 * n, dtype=np.int32) // 8,
+        "fraction": share(8 * n, 2, offset=0.01),
+        "component": whole(8 * n, 3) % 64,
+    }
+
+
+def springs(n: int, _: Defines) -> Inputs:
+    knots = np.arange(n * n, dtype=np.int32).reshape(n, n)
+    grid = np.stack([knots.ravel() % n, knots.ravel() // n, share(n * n, 0, 0.2)]).astype(np.float32)
+    return {
+        "position": grid * np.float32(0.01),
+        "first": np.concatenate([knots[:, :-1].ravel(), knots[:-1].ravel()]),
+        "second": np.concatenate([knots[:, 1:].ravel(), knots[1:].ravel()]),
+    }
+
+
+def crowd(n: int, _: Defines) -> Inputs:
+    return {"position": scatter(n**3, 0, n), "velocity": scatter(n**3, 3, offset=-0.5)}
+
+
+def sparks(n: int, _: Defines) -> Inputs:
+    """Peers keep a pool of 2n slots, in which a life of 0 marks a free one."""
+    return {"life": np.concatenate([1 + whole(n, 0) % 99, np.zeros(n, np.int32)])}
+
+
+def bodies(n: int, _: Defines) -> Inputs:
+    return {"position": scatter(n, 0), "strength": share(n, 3, offset=0.5) / np.float32(n)}
+
+
+def tiny(_n: int, _: Defines) -> Inputs:
+    return {
+        "level": np.array([4, 1, 0, 3], np.float32),
+        "from": np.array([0, 1, 2, 3, 0], np.int32),
+        "to": np.array([1, 2, 3, 0, 2], np.int32),
+    }
+
+
+# A column of vectors has the shape (3, rows).
+STARTS: dict[str, Callable[[int, Defines], Inputs]] = {
+    start.__name__: start for start in (wave, heat, mixtures, springs, crowd, sparks, bodies, tiny)
+}

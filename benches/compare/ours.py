@@ -1,0 +1,66 @@
+"""Runs the workloads through the `lusine` command."""
+
+import json
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .cases import CHECKED_STEPS, Case, Defines
+from .results import LUSINE, Result
+
+WORKLOADS = Path(__file__).parent.parent / "workloads"
+
+
+class Failed(Exception):
+    """The command gave no answer."""
+
+
+@dataclass
+class Lusine:
+    binary: str
+    # Given to every command: the back end, and whatever else the user asked for.
+    options: list[str]
+    timeout: float
+
+    def case(self, case: Case, size: str) -> Result:
+        program = [str(WORKLOADS / f"{case.workload}.lus"), "--math", case.math]
+        result = self.program(case.name, program + defining(case.defines(size)))
+        result.defines = case.defines(size)
+        places = [word for place in case.places for word in ("--print", place)]
+        try:
+            printed = self.ask("run", [*program, *defining(case.defines("small")), f"--steps={CHECKED_STEPS}", *places])
+            result.answer = {place: np.array(printed[place], float).ravel().tolist() for place in case.places}
+        except Failed as failure:
+            result.error = str(failure)
+        return result
+
+    def program(self, name: str, arguments: list[str]) -> Result:
+        try:
+            timed = self.ask("bench", arguments)
+        except Failed as failure:
+            return Result(name, LUSINE, error=str(failure))
+        return Result(
+            name,
+            LUSINE,
+            device=timed["device"],
+            step_seconds=timed["step_seconds"],
+            first_step_seconds=timed["compile_seconds"],
+            dispatches_per_step=timed["dispatches_per_step"],
+        )
+
+    def ask(self, subcommand: str, arguments: list[str]) -> Any:
+        command = [self.binary, subcommand, *arguments, "--json", *self.options]
+        try:
+            done = subprocess.run(command, capture_output=True, text=True, timeout=self.timeout, check=False)
+            if done.returncode != 0:
+                raise Failed(f"`lusine {subcommand}` ended with status {done.returncode}: {done.stderr.strip()}")
+            return json.loads(done.stdout)
+        except (OSError, subprocess.TimeoutExpired, json.JSONDecodeError) as error:
+            raise Failed(f"`lusine {subcommand}`: {error}") from error
+
+
+def defining(defines: Defines) -> list[str]:
+    return [f"--define={name}={json.dumps(value)}" for name, value in defines.items()]
