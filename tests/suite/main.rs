@@ -1,0 +1,7 @@
+//! Every test that needs the whole product, as one binary so that it is linked once.
+
+mod api;
+mod command;
+mod docs;
+mod programs;
+mod support;

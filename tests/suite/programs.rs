@@ -1,0 +1,177 @@
+//! Runs every program under `tests/programs/` on every back end, which must also agree on the digest.
+//!
+//! A program's expectations are `//!` notes in it:
+//!
+//! ```text
+//! //! run --steps 3 --set a.b=1      starts a run (one of 1 step if there is none); the notes below belong to it
+//! //! law.x = [1.5, 2]               this place prints this JSON, floats compared as binary32
+//! //! law.y ~ 1.5 within 1e-6        the same, to a relative tolerance
+//! //! exit 3 says wet                the run ends with this status, and standard error has these words
+//! //! fault step 2 row 5             the run ends with a fault that names this note's line, step and row
+//! //! error                          `lusine check` refuses the program and names this note's line
+//! ```
+//!
+//! A program without notes belongs in a folder named `imported`. `LUSINE_CASE=wave cargo test programs` runs only the
+//! programs whose paths hold `wave`.
+
+use std::path::Path;
+use std::sync::Mutex;
+
+use lusine_runtime::{Backend, Device};
+use serde_json::Value;
+
+use crate::support::{Ran, devices, files_under, lusine, root};
+
+#[test]
+fn every_program_meets_its_notes_on_every_back_end() {
+    let wanted = std::env::var("LUSINE_CASE").unwrap_or_default();
+    let mut paths = files_under(&root().join("tests/programs"), "lus");
+    paths.retain(|path| path.to_string_lossy().contains(&wanted) && !path.parent().unwrap().ends_with("imported"));
+    assert!(!paths.is_empty(), "there are no programs to run");
+    let backends: Vec<_> = devices().iter().map(Device::backend).collect();
+    let (waiting, problems) = (Mutex::new(paths), Mutex::new(Vec::new()));
+    let next = || waiting.lock().unwrap().pop();
+    std::thread::scope(|scope| {
+        for _ in 0..std::thread::available_parallelism().unwrap().get() {
+            scope.spawn(|| {
+                while let Some(path) = next() {
+                    if let Err(problem) = try_program(&path, &backends) {
+                        problems.lock().unwrap().push(format!("{}: {problem}", path.display()));
+                    }
+                }
+            });
+        }
+    });
+    let problems = problems.into_inner().unwrap();
+    assert!(problems.is_empty(), "{}", problems.join("\n\n"));
+}
+
+#[test]
+fn a_wrong_or_missing_note_fails() {
+    let problem = |notes: &str| {
+        let source = format!("float x;\nvoid main() {{ x = 0.1; }}\n{notes}");
+        let folder = crate::support::folder_with(&[("case.lus", &source)]);
+        try_program(&folder.path().join("case.lus"), &[Backend::Reference]).err()
+    };
+    assert_eq!(problem("//! x = 0.1\n//! x ~ 0.1001 within 0.01"), None);
+    for notes in ["", "//! x = 0.10000001", "//! x ~ 0.2 within 0.01", "//! exit 3", "//! error", "//! fault step 0"] {
+        assert!(problem(notes).is_some(), "`{notes}` passed");
+    }
+}
+
+/// One run of the command, and what must come of it.
+#[derive(Default)]
+struct Run {
+    arguments: Vec<String>,
+    /// Each place, with its value and the relative tolerance.
+    values: Vec<(String, Value, f64)>,
+    status: i32,
+    /// What standard error must hold.
+    phrases: Vec<String>,
+}
+
+fn try_program(path: &Path, backends: &[Backend]) -> Result<(), String> {
+    let (folder, name) = (path.parent().unwrap(), path.file_name().unwrap().to_str().unwrap());
+    for run in read_notes(name, &std::fs::read_to_string(path).unwrap())? {
+        if run.arguments[0] == "check" {
+            run.judge(&lusine(folder, &["check", name]))?;
+            continue;
+        }
+        let mut digests = Vec::new();
+        for backend in backends.iter().map(Backend::to_string) {
+            let mut arguments: Vec<&str> = run.arguments.iter().map(String::as_str).collect();
+            arguments.extend([name, "--backend", &backend, "--json", "--digest"]);
+            arguments.extend(run.values.iter().flat_map(|(place, ..)| ["--print", place]));
+            let printed = run.judge(&lusine(folder, &arguments));
+            digests.push(printed.map_err(|problem| format!("`{}`: {problem}", arguments.join(" ")))?["digest"].take());
+        }
+        let is_exact = !run.arguments.iter().any(|argument| argument.ends_with("fast"));
+        if is_exact && digests.iter().any(|digest| *digest != digests[0]) {
+            return Err(format!("`{}`: the digests on {backends:?} are {digests:?}", run.arguments.join(" ")));
+        }
+    }
+    Ok(())
+}
+
+fn read_notes(name: &str, source: &str) -> Result<Vec<Run>, String> {
+    let noted = source.lines().zip(1..).filter_map(|(line, number)| Some((line.split_once("//!")?.1.trim(), number)));
+    let notes: Vec<_> = noted.map(|(note, line)| (note, format!("{name}:{line}:"))).collect();
+    let is_error = |note: &str| note.split([' ', ':']).next() == Some("error") && !note.starts_with("error =");
+    let errors: Vec<_> = notes.iter().filter(|(note, _)| is_error(note)).map(|(_, here)| here.clone()).collect();
+    if !errors.is_empty() {
+        return Ok(vec![Run { arguments: vec!["check".into()], status: 1, phrases: errors, ..Run::default() }]);
+    }
+    let mut runs = Vec::new();
+    for (note, here) in notes {
+        let starts_run = note.starts_with("run ");
+        if starts_run || runs.is_empty() {
+            let arguments = shlex::split(if starts_run { note } else { "run --steps 1" }).unwrap();
+            runs.push(Run { arguments, ..Run::default() });
+        }
+        if !starts_run {
+            runs.last_mut().unwrap().expect(note, &here).ok_or_else(|| format!("{here} cannot read `{note}`"))?;
+        }
+    }
+    if runs.is_empty() { Err("it has no `//!` notes".into()) } else { Ok(runs) }
+}
+
+impl Run {
+    fn expect(&mut self, note: &str, here: &str) -> Option<()> {
+        let words: Vec<_> = note.split_whitespace().collect();
+        match words[..] {
+            [place, "=", ..] => self.values.push((place.into(), note.split_once(" = ")?.1.parse().ok()?, 0.0)),
+            [place, "~", ref value @ .., "within", tolerance] => {
+                self.values.push((place.into(), value.join(" ").parse().ok()?, tolerance.parse().ok()?));
+            }
+            ["fault", ref place @ ..] => {
+                self.status = 4;
+                self.phrases.push(here.into());
+                self.phrases.extend(place.chunks(2).map(|pair| pair.join(" ")));
+            }
+            ["exit", status] => self.status = status.parse().ok()?,
+            ["exit", status, "says", ref said @ ..] => {
+                self.status = status.parse().ok()?;
+                self.phrases.extend(said.iter().map(|&word| word.to_owned()));
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// What was printed, if all is as expected.
+    fn judge(&self, ran: &Ran) -> Result<Value, String> {
+        if ran.status != self.status {
+            return Err(format!("the status is {}, not {}:\n{}", ran.status, self.status, ran.err));
+        }
+        if let Some(phrase) = self.phrases.iter().find(|phrase| !says(&ran.err, phrase)) {
+            return Err(format!("standard error lacks `{phrase}`:\n{}", ran.err));
+        }
+        let printed: Value = if matches!(ran.status, 0 | 3) { ran.out.parse().unwrap() } else { Value::Null };
+        match self.values.iter().find(|(place, value, tolerance)| !same(&printed[place], value, *tolerance)) {
+            Some((place, value, _)) => Err(format!("`{place}` is {}, not {value}", printed[place])),
+            None => Ok(printed),
+        }
+    }
+}
+
+/// Whether `text` holds `phrase`, other than as the start of a longer number.
+fn says(text: &str, phrase: &str) -> bool {
+    let is_digit = |letter: char| letter.is_ascii_digit();
+    text.split(phrase).skip(1).any(|after| !(phrase.ends_with(is_digit) && after.starts_with(is_digit)))
+}
+
+fn same(got: &Value, want: &Value, tolerance: f64) -> bool {
+    match (got, want) {
+        (Value::Array(got), Value::Array(want)) => {
+            got.len() == want.len() && got.iter().zip(want).all(|(got, want)| same(got, want, tolerance))
+        }
+        (Value::Object(fields), Value::Object(want)) => {
+            fields.len() == want.len() && want.iter().all(|(name, want)| same(&got[name], want, tolerance))
+        }
+        (Value::Number(_), Value::Number(_)) if tolerance > 0.0 || got.is_f64() || want.is_f64() => {
+            let (got, want) = (got.as_f64().unwrap(), want.as_f64().unwrap());
+            got as f32 == want as f32 || (got - want).abs() <= tolerance * want.abs()
+        }
+        _ => got == want,
+    }
+}
