@@ -1,10 +1,16 @@
 //! The `lusine` command.
 
 mod check;
+mod completions;
 mod console;
 mod devices;
+mod doc;
 mod failure;
+mod fmt;
+mod new;
 mod options;
+mod outline;
+mod paths;
 mod run;
 
 use std::process::ExitCode;
@@ -24,6 +30,10 @@ enum Command {
     Check(check::Check),
     Run(run::Run),
     Devices(devices::Devices),
+    New(new::New),
+    Fmt(fmt::Fmt),
+    Doc(doc::Doc),
+    Completions(completions::Completions),
 }
 
 fn main() -> ExitCode {
@@ -31,6 +41,10 @@ fn main() -> ExitCode {
         Command::Check(command) => command.run(),
         Command::Run(command) => command.run(),
         Command::Devices(command) => command.run(),
+        Command::New(command) => command.run(),
+        Command::Fmt(command) => command.run(),
+        Command::Doc(command) => command.run(),
+        Command::Completions(command) => command.run(),
     };
     outcome.map_or_else(|failure| failure.report().into(), |()| ExitCode::SUCCESS)
 }
