@@ -12,6 +12,7 @@ mod options;
 mod outline;
 mod paths;
 mod run;
+mod serve;
 
 use std::process::ExitCode;
 

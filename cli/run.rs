@@ -28,13 +28,15 @@ pub struct Run {
     digest: bool,
     #[command(flatten)]
     options: RunOptions,
+    #[command(flatten)]
+    page: crate::serve::ServeOptions,
 }
 
 impl Run {
     pub fn run(self) -> Outcome {
         match self.steps {
             Some(steps) => self.run_steps(steps),
-            None => Err(Failure::new(Status::Usage, "give `--steps N`")),
+            None => self.page.serve(&self.file, &self.options),
         }
     }
 

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 pub use crate::error::fault_diagnostic;
 pub use crate::json::Decoder;
+pub use crate::panels::{Answer, Event, Live, Remote, live_page};
 use crate::place::Place;
 pub use crate::program::read_source;
 pub use crate::show::show;

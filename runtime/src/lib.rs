@@ -28,6 +28,7 @@ mod error;
 pub mod internal;
 mod json;
 mod options;
+mod panels;
 mod place;
 mod program;
 mod reference;

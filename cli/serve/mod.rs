@@ -1,0 +1,97 @@
+//! `lusine run` without `--steps`: steps a program, serves its page on loopback, and follows its source.
+
+mod http;
+mod socket;
+mod watch;
+
+use std::io::ErrorKind;
+use std::net::{Ipv4Addr, TcpListener};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::thread;
+
+use lusine_runtime::internal::{Event, Live};
+
+use crate::console;
+use crate::failure::{Failure, Outcome, Status};
+use crate::options::RunOptions;
+
+/// Without `--port`, the first of these that is free. The same one each time lets an open page find the next run.
+const USUAL_PORTS: std::ops::Range<u16> = 7878..7898;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The live page")]
+pub struct ServeOptions {
+    /// The port to serve the page on; 0 takes any free one [default: the first free one from 7878]
+    #[arg(long, conflicts_with = "steps")]
+    port: Option<u16>,
+    /// Does not open the page in a browser
+    #[arg(long, conflicts_with = "steps")]
+    no_open: bool,
+}
+
+impl ServeOptions {
+    /// Runs until it is interrupted, or the device fails.
+    pub fn serve(&self, file: &Path, options: &RunOptions) -> Outcome {
+        let program = options.compile.compile(file)?;
+        let listener = self.listen()?;
+        let port = listener.local_addr().map_err(|error| cannot_listen(&error))?.port();
+        let device = options.device.open()?;
+        let open = |program: &_, code: &_| options.simulation(program, &device, code);
+        let watcher = watch::Watcher::new(file, options.compile.clone(), &program);
+        let (live, remote) = Live::new(program, options.code.options(), &open)?;
+
+        let server = http::Server::new(remote.clone());
+        thread::spawn(move || server.accept(&listener));
+        thread::spawn(move || watcher.watch(&remote));
+        let address = format!("http://127.0.0.1:{port}/");
+        console::print(&address)?;
+        console::note(format_args!("{} is live at that address; saving it reloads, and Ctrl-C ends", file.display()));
+        if !self.no_open {
+            thread::spawn(move || open_browser(&address));
+        }
+        Err(live.run(&mut report).into())
+    }
+
+    fn listen(&self) -> Outcome<TcpListener> {
+        let bind = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
+        let Some(port) = self.port else {
+            return USUAL_PORTS
+                .flat_map(bind)
+                .next()
+                .map_or_else(|| bind(0), Ok)
+                .map_err(|error| cannot_listen(&error));
+        };
+        bind(port).map_err(|error| match error.kind() {
+            ErrorKind::AddrInUse => {
+                Failure::new(Status::Usage, format!("port {port} is taken; choose another, or leave `--port` out"))
+            }
+            _ => cannot_listen(&error),
+        })
+    }
+}
+
+fn cannot_listen(error: &std::io::Error) -> Failure {
+    Failure::new(Status::Usage, format!("cannot listen on loopback: {error}"))
+}
+
+fn report(event: Event) {
+    match event {
+        Event::CheckFailed(name, step) => console::error(format_args!("the check `{name}` failed at step {step}")),
+        Event::Error(error) => drop(Failure::from(error).report()),
+        Event::Reloaded => console::note("reloaded"),
+    }
+}
+
+fn open_browser(address: &str) {
+    let (program, arguments): (_, &[&str]) = match std::env::consts::OS {
+        "macos" => ("open", &[]),
+        "windows" => ("cmd", &["/C", "start", ""]),
+        _ => ("xdg-open", &[]),
+    };
+    let mut command = Command::new(program);
+    command.args(arguments).arg(address).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    if !command.status().is_ok_and(|status| status.success()) {
+        console::note("no browser could be opened; open the address yourself");
+    }
+}

@@ -1,0 +1,286 @@
+//! Steps a simulation at its pace, and between batches answers the pages that watch it.
+//!
+//! A page asks for one frame at a time, so a slow page gets fewer, and nothing here ever waits for one.
+
+use std::collections::VecDeque;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::time::{Duration, Instant};
+
+use super::carry::{Carried, carry};
+use super::description::Description;
+use super::observe::{Observation, observe};
+use super::pace::Pacer;
+use super::problem::Problem;
+use super::protocol::{Answer, FrameRequest, Request, RequestKind, Status};
+use super::reads::{self, Checked};
+use super::running::Running;
+use crate::{Error, ErrorKind, Options, Program, Result, Simulation};
+
+/// While steps are waiting, they get this many times as long as a frame took before another frame is made.
+const STEPPING_TO_WATCHING: u32 = 15;
+
+/// Opens a simulation whose `start` has not run.
+type Open<'a> = &'a dyn Fn(&Program, &Options) -> Result<Simulation>;
+
+/// A simulation that pages watch and steer.
+pub struct Live<'a> {
+    open: Open<'a>,
+    options: Options,
+    program: Program,
+    running: Running,
+    pacer: Pacer,
+    messages: Receiver<Message>,
+    viewers: VecDeque<Viewer>,
+    /// Counts the changes to anything that a frame shows, and is `observed` when the last look saw them all.
+    version: u64,
+    observed: u64,
+    /// Counts the simulations that have been opened, each of which has a history of its own.
+    run: u32,
+    refused: Option<Problem>,
+    opened: Instant,
+    next_frame: Instant,
+}
+
+/// Reaches a [`Live`] from any thread.
+#[derive(Clone)]
+pub struct Remote(Sender<Message>);
+
+/// Something that the person at the terminal should hear of.
+pub enum Event<'a> {
+    /// A check's name, and the step at which it first failed.
+    CheckFailed(&'a str, u32),
+    /// A fault, or a program that could not take the place of the running one.
+    Error(Error),
+    /// An edited program has taken over.
+    Reloaded,
+}
+
+enum Message {
+    Ask(Request, Sender<Answer>),
+    Reload(Result<Program>),
+}
+
+/// A page that waits for a frame.
+struct Viewer {
+    request: FrameRequest,
+    reads: Vec<Checked>,
+    answer: Sender<Answer>,
+}
+
+impl Remote {
+    /// Answers one message from a page, whatever it holds.
+    pub fn ask(&self, message: &str) -> Answer {
+        let request = match serde_json::from_str(message) {
+            Ok(request) => request,
+            Err(error) => return Answer::error(format_args!("the message is malformed: {error}")),
+        };
+        let (sender, answer) = channel();
+        let _ = self.0.send(Message::Ask(request, sender));
+        answer.recv().unwrap_or_else(|_| Answer::error("the simulation has ended"))
+    }
+
+    /// Carries on with an edited program, or shows why it was refused.
+    pub fn reload(&self, compiled: Result<Program>) {
+        let _ = self.0.send(Message::Reload(compiled));
+    }
+}
+
+impl<'a> Live<'a> {
+    /// Opens a program and runs its `start`.
+    pub fn new(program: Program, options: Options, open: Open<'a>) -> Result<(Self, Remote)> {
+        let (mut simulation, description) = prepare(&program, &options, open)?;
+        simulation.queue(0)?;
+        let (sender, messages) = channel();
+        let live = Self {
+            open,
+            options,
+            program,
+            pacer: Pacer::new(description.pace),
+            running: Running::new(simulation, description)?,
+            messages,
+            viewers: VecDeque::new(),
+            version: 1,
+            observed: 0,
+            run: 1,
+            refused: None,
+            opened: Instant::now(),
+            next_frame: Instant::now(),
+        };
+        Ok((live, Remote(sender)))
+    }
+
+    /// Runs until the device fails.
+    pub fn run(mut self, report: &mut dyn FnMut(Event)) -> Error {
+        loop {
+            if let Err(error) = self.receive(report).and_then(|()| self.advance(report)) {
+                return error;
+            }
+        }
+    }
+
+    fn has_stopped(&self) -> bool {
+        self.running.seen.progress.fault.is_some()
+    }
+
+    /// Takes the messages that have come, waiting for one if there is nothing else to do.
+    fn receive(&mut self, report: &mut dyn FnMut(Event)) -> Result<()> {
+        let is_idle = self.version == self.observed && self.viewers.is_empty();
+        let wait = if self.has_stopped() { None } else { self.pacer.wait() };
+        let first = self.messages.recv_timeout(if is_idle { wait.unwrap_or(Duration::MAX) } else { Duration::ZERO });
+        for message in first.into_iter().chain(self.messages.try_iter()).collect::<Vec<_>>() {
+            match message {
+                Message::Ask(request, answer) => self.answer(request, answer)?,
+                Message::Reload(compiled) => {
+                    let outcome = compiled.and_then(|program| self.replace(program, Carried::Everything));
+                    self.refused = outcome.as_ref().err().map(Problem::of_refusal);
+                    self.version += 1;
+                    report(outcome.map_or_else(Event::Error, |()| Event::Reloaded));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn answer(&mut self, Request { edition, kind }: Request, answer: Sender<Answer>) -> Result<()> {
+        let is_stale = edition != Some(self.running.description.edition);
+        let reply = match kind {
+            RequestKind::Describe => Answer::json(&self.running.description),
+            RequestKind::Frame(_) | RequestKind::Write(_) if is_stale => Answer::json("stale"),
+            RequestKind::Frame(request) if request.unless == Some(self.version) || self.is_too_soon() => {
+                Answer::json(())
+            }
+            RequestKind::Frame(request) => match reads::check(&self.running.simulation.program, &request.reads) {
+                Ok(reads) => {
+                    self.viewers.push_back(Viewer { request, reads, answer });
+                    return Ok(());
+                }
+                Err(why) => Answer::error(why),
+            },
+            command => match self.obey(command) {
+                Ok(()) => Answer::json(()),
+                Err(error) if error.kind() == ErrorKind::Device => return Err(error),
+                Err(error) => Answer::error(error),
+            },
+        };
+        let _ = answer.send(reply);
+        Ok(())
+    }
+
+    fn is_too_soon(&mut self) -> bool {
+        Instant::now() < self.next_frame && !self.has_stopped() && self.pacer.wait() == Some(Duration::ZERO)
+    }
+
+    fn obey(&mut self, command: RequestKind) -> Result<()> {
+        self.version += 1;
+        self.pacer.wait();
+        match command {
+            RequestKind::Pause { paused } => self.pacer.paused = paused,
+            RequestKind::Pace { pace } if pace.is_none_or(|pace| pace > 0.0) => self.pacer.pace = pace,
+            RequestKind::Pace { .. } => return Err(Error::usage("a pace is a positive number of steps a second")),
+            RequestKind::Step => self.pacer.step_once(),
+            RequestKind::Restart => self.replace(self.program.clone(), Carried::Settings)?,
+            RequestKind::Write(write) => self.running.write(&write)?,
+            RequestKind::Describe | RequestKind::Frame(_) => {}
+        }
+        Ok(())
+    }
+
+    /// Puts a new simulation of `program` in the place of the running one, which goes on if that fails.
+    fn replace(&mut self, program: Program, carried: Carried) -> Result<()> {
+        let (mut simulation, mut description) = prepare(&program, &self.options, self.open)?;
+        self.running.end_pulses()?;
+        let old = &mut self.running.simulation;
+        carry(old, &mut simulation, Carried::Settings)?;
+        simulation.queue(0)?;
+        if carried == Carried::Everything && old.wait().is_ok() {
+            simulation.wait()?;
+            carry(old, &mut simulation, carried)?;
+        }
+        let before = &self.running.description;
+        description.edition = before.edition + u32::from(carried == Carried::Everything);
+        if description.pace != before.pace {
+            self.pacer.pace = Some(description.pace);
+        }
+        self.running = Running::new(simulation, description)?;
+        self.program = program;
+        self.run += 1;
+        self.pacer.start_afresh();
+        for viewer in self.viewers.drain(..) {
+            let _ = viewer.answer.send(Answer::json(()));
+        }
+        Ok(())
+    }
+
+    /// Looks at what the last batch left, and takes the next.
+    fn advance(&mut self, report: &mut dyn FnMut(Event)) -> Result<()> {
+        let viewer = self.viewers.pop_front();
+        if viewer.is_some() || self.version != self.observed {
+            let (started, recent) = (Instant::now(), self.running.recent());
+            let reads = viewer.as_ref().map_or(&[][..], |viewer| &viewer.reads);
+            let observation = observe(&mut self.running.simulation, recent, reads)?;
+            self.observed = self.version;
+            self.publish(observation, viewer, started, report);
+        }
+        let steps = if self.has_stopped() { 0 } else { self.pacer.take(self.running.most_steps()) };
+        if steps > 0 {
+            let started = Instant::now();
+            self.running.step(steps)?;
+            self.version += 1;
+            self.pacer.took(steps, started.elapsed());
+        }
+        Ok(())
+    }
+
+    /// `started` is when the steps began to wait for this frame.
+    fn publish(&mut self, seen: Observation, viewer: Option<Viewer>, started: Instant, report: &mut dyn FnMut(Event)) {
+        let (program, before) = (&self.running.simulation.program, &self.running.seen.progress);
+        for (index, check) in program.checks.iter().enumerate() {
+            if let (Some(step), None | Some(None)) =
+                (seen.progress.failed_checks[index], before.failed_checks.get(index))
+            {
+                report(Event::CheckFailed(&check.name, step));
+            }
+        }
+        if let (Some(fault), None) = (&seen.progress.fault, &before.fault) {
+            report(Event::Error(Error::from_fault(fault, program)));
+        }
+        let results = self.running.note(seen);
+        if let Some(viewer) = viewer {
+            let _ = viewer.answer.send(self.frame(&viewer.request, &results));
+            self.next_frame = Instant::now() + started.elapsed() * STEPPING_TO_WATCHING;
+        }
+    }
+
+    fn frame(&self, request: &FrameRequest, results: &[Vec<u32>]) -> Answer {
+        let Running { simulation, description, seen, .. } = &self.running;
+        let stopped = seen.progress.fault.as_ref().map(|fault| Problem::of_fault(fault, &simulation.program));
+        let is_same_run = request.run == self.run;
+        let status = Status {
+            edition: description.edition,
+            version: self.observed,
+            run: self.run,
+            steps: seen.progress.steps,
+            seconds: self.opened.elapsed().as_secs_f64(),
+            paused: self.pacer.paused,
+            pace: self.pacer.pace,
+            failed: &seen.progress.failed_checks,
+            stopped: stopped.as_ref(),
+            refused: self.refused.as_ref(),
+            rows: &seen.rows,
+            texts: simulation.texts.list().get(if is_same_run { request.texts } else { 0 }..).unwrap_or_default(),
+        };
+        let history = self.running.history_since(if is_same_run { request.steps } else { 0 });
+        Answer::frame(&status, [&seen.globals, &history].into_iter().chain(results).map(Vec::as_slice))
+    }
+}
+
+fn prepare(program: &Program, options: &Options, open: Open) -> Result<(Simulation, Description)> {
+    program.require_main()?;
+    let mut description = Description::of(&program.checked);
+    let mut options = options.clone();
+    options.engine.recorded.clone_from(&description.recorded);
+    options.recorded.clear();
+    let simulation = open(program, &options)?;
+    description.engine = simulation.device.name();
+    Ok((simulation, description))
+}

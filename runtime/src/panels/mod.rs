@@ -1,0 +1,20 @@
+//! The page of a program: its description, a simulation that pages watch and steer, and a page that runs by itself.
+//!
+//! This knows nothing of sockets. The page's own files are in `web/`.
+
+mod carry;
+mod description;
+mod layout;
+mod live;
+mod observe;
+mod pace;
+mod page;
+mod problem;
+mod protocol;
+mod reads;
+mod reduce;
+mod running;
+
+pub use live::{Event, Live, Remote};
+pub use page::live_page;
+pub use protocol::Answer;

@@ -1,0 +1,48 @@
+//! Takes a look at a simulation: its progress, globals and history, and the columns that a page has asked for.
+
+use std::ops::Range;
+
+use lusine_compiler::HISTORY;
+
+use super::reads::Checked;
+use super::reduce::reduce;
+use crate::Simulation;
+use crate::engine::{DeviceResult, Progress};
+
+#[derive(Default)]
+pub(super) struct Observation {
+    pub progress: Progress,
+    /// The words of all globals, and the number of rows in each table.
+    pub globals: Vec<u32>,
+    pub rows: Vec<u32>,
+    /// The recorded words of the steps that lead up to `progress.steps`.
+    pub history: Vec<u32>,
+    pub results: Vec<Vec<u32>>,
+}
+
+/// Which steps' history a look brings: those from `since` on, but only the last `most`.
+#[derive(Clone, Copy)]
+pub(super) struct Recent {
+    pub since: u32,
+    pub most: u32,
+}
+
+impl Recent {
+    pub fn up_to(self, steps: u32) -> Range<u32> {
+        self.since.max(steps.saturating_sub(self.most.min(HISTORY))).min(steps)..steps
+    }
+}
+
+pub(super) fn observe(simulation: &mut Simulation, recent: Recent, reads: &[Checked]) -> DeviceResult<Observation> {
+    let (program, engine) = (&simulation.program, &mut *simulation.engine);
+    let progress = engine.progress()?;
+    let steps = recent.up_to(progress.steps);
+    let globals: DeviceResult<Vec<_>> = program.globals.handles().map(|global| engine.read_global(global)).collect();
+    Ok(Observation {
+        progress,
+        globals: globals?.concat(),
+        rows: program.tables.handles().map(|table| engine.row_count(table)).collect::<DeviceResult<_>>()?,
+        history: if steps.is_empty() { Vec::new() } else { engine.history(steps)? },
+        results: reads.iter().map(|read| reduce(engine, read)).collect::<DeviceResult<_>>()?,
+    })
+}

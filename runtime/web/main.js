@@ -1,0 +1,49 @@
+// Starts the page: on the reader's GPU if it carries a built program, and otherwise on the server that sent it.
+
+import { make, messageOf } from "./dom.js";
+import { buildPage } from "./page.js";
+import { notice } from "./parts/status.js";
+import { openPlayer } from "./player/source.js";
+import { Session } from "./session.js";
+import { Disconnected, openSocket } from "./socket.js";
+
+const RETRY_MILLISECONDS = 1000;
+const main = /** @type {HTMLElement} */ (document.querySelector("main"));
+const built = document.getElementById("built")?.textContent;
+
+/** @param {Source} source */
+async function watch(source) {
+  for (;;) {
+    const session = new Session(source, await source.describe());
+    const page = buildPage(session);
+    document.title = session.description.name;
+    main.replaceChildren(page.element);
+    main.inert = false;
+    document.getElementById("trouble")?.remove();
+    await session.follow(page.widgets);
+  }
+}
+
+/**
+ * @param {string} title
+ * @param {unknown} error
+ */
+function report(title, error) {
+  if (document.getElementById("trouble")) return;
+  main.querySelector(".waiting")?.remove();
+  main.inert = true;
+  main.before(make("div", { id: "trouble" }, notice({ title, detail: messageOf(error), line: null })));
+}
+
+async function start() {
+  try {
+    await watch(built ? await openPlayer(JSON.parse(built), new URLSearchParams(location.search)) : await openSocket());
+  } catch (error) {
+    const disconnected = error instanceof Disconnected;
+    report(disconnected ? "Not connected" : "This simulation cannot run here", error);
+    if (disconnected) setTimeout(start, RETRY_MILLISECONDS);
+    else console.error(error);
+  }
+}
+
+start();

@@ -1,0 +1,82 @@
+// Lays out a program's page, and lists the widgets that follow its frames.
+
+import { make } from "./dom.js";
+import { lamps } from "./parts/lamps.js";
+import { introduction, listing } from "./parts/listing.js";
+import { checkStrip, notices } from "./parts/status.js";
+import { toolbar } from "./parts/toolbar.js";
+import { Scene } from "./scene/scene.js";
+import { entry, pushButton, slider } from "./widgets/controls.js";
+import { Histogram } from "./widgets/histogram.js";
+import { Rows } from "./widgets/rows.js";
+import { Series } from "./widgets/series.js";
+import { value } from "./widgets/value.js";
+
+/** @import { Session } from "./session.js" */
+
+/** @param {Session} session */
+export function buildPage(session) {
+  const { description } = session;
+  const above = [
+    toolbar(session),
+    checkStrip(description.checks),
+    notices(),
+    ...description.lamps.map((lattice) => lamps(session, lattice.quantity, lattice.strip)),
+  ];
+  const panels = description.panels.map(({ title, widgets }) => ({
+    title,
+    widgets: widgets.map((widget) => buildWidget(session, widget)),
+  }));
+  const source = listing(description.source);
+  const element = make(
+    "div",
+    { class: "page" },
+    make("header", {}, make("h1", {}, description.name), ...introduction(description.source)),
+    ...above.map((part) => part.element),
+    make("div", { class: "panels" }, ...panels.map(({ title, widgets }) => panel(title, widgets))),
+    source.element,
+    make("footer", {}, `Written in lusine. Running on ${description.engine}.`),
+  );
+  return { element, widgets: [...above, ...panels.flatMap(({ widgets }) => widgets), source] };
+}
+
+/**
+ * @param {Session} session
+ * @param {WidgetDescription} widget
+ * @returns {Widget}
+ */
+function buildWidget(session, widget) {
+  switch (widget.kind) {
+    case "value":
+      return value(session, widget);
+    case "entry":
+      return entry(session, widget);
+    case "button":
+      return pushButton(session, widget);
+    case "slider":
+      return slider(session, widget);
+    case "series":
+      return new Series(session, widget);
+    case "histogram":
+      return new Histogram(widget);
+    case "rows":
+      return new Rows(session, widget);
+    case "scene":
+      return new Scene(session, widget);
+  }
+}
+
+/**
+ * Values and controls that follow one another share a block, which stands beside a figure where there is room.
+ * @param {string} title
+ * @param {Widget[]} widgets
+ */
+function panel(title, widgets) {
+  const body = make("div", { class: "widgets" });
+  for (const { element } of widgets) {
+    if (element.matches("figure")) body.append(element);
+    else if (body.lastElementChild?.matches(".block")) body.lastElementChild.append(element);
+    else body.append(make("div", { class: "block" }, element));
+  }
+  return make("section", { class: "panel" }, ...(title ? [make("h2", {}, title)] : []), body);
+}

@@ -1,0 +1,154 @@
+// Takes a look at a running plan: its progress, globals and history, and columns reduced by `reduce.wgsl`.
+
+import { fromFloat, NONE } from "../values/words.js";
+import { ARGUMENT_STRIDE, bind, bindingLayout, compile, makePipeline, readBack, storageBuffer, uniformBuffer } from "./device.js";
+import { SIGNAL_BUFFER, SIGNAL_WORDS, STATE_BUFFER } from "./player.js";
+
+/** @import { Player } from "./player.js" */
+
+const KINDS = ["cells", "rows", "histogram"];
+const MOST_LINKS = 4;
+const THREADS = 256;
+const HISTOGRAM_HEAD = 5;
+/** A histogram's thread counts at least this many rows, in at most this many workgroups. */
+const HISTOGRAM_ROWS = 16;
+const HISTOGRAM_GROUPS = 1024;
+
+export class Observer {
+  /**
+   * @param {Player} player
+   * @param {Built} built
+   */
+  static async open(player, built) {
+    const { device } = player;
+    const layout = bindingLayout(device, [true, ...Array(2 + MOST_LINKS).fill(false)]);
+    const module = await compile(device, "reduce.wgsl", built.reduce);
+    const pipelines = await Promise.all(KINDS.map((entryPoint) => makePipeline(device, layout, { module, entryPoint })));
+    return new Observer(player, built, layout, pipelines);
+  }
+
+  /**
+   * @param {Player} player
+   * @param {Built} built
+   * @param {GPUBindGroupLayout} layout
+   * @param {GPUComputePipeline[]} pipelines
+   */
+  constructor(player, built, layout, pipelines) {
+    this.player = player;
+    this.built = built;
+    this.layout = layout;
+    this.pipelines = pipelines;
+    /** The word of the state buffer that holds each word of all globals. */
+    this.globalWords = built.globals.flatMap((slots, global) => slots.map((_, word) => built.plan.layout.globals[global] + word));
+  }
+
+  /**
+   * Submits the copies at once, and gives what they hold when the device has reached them.
+   * @param {Read[]} reads
+   */
+  async observe(reads) {
+    const { player } = this;
+    const { plan, historySteps } = this.built;
+    const encoder = player.device.createCommandEncoder();
+    const lengths = reads.map(wordsOf);
+    const { output, uniform } = this.reduce(encoder, reads, lengths);
+    let first = 0;
+    const reading = readBack(player.device, encoder, [
+      { buffer: player.buffer(SIGNAL_BUFFER), first: 0, words: SIGNAL_WORDS },
+      { buffer: player.buffer(STATE_BUFFER), first: 0, words: plan.initial.length },
+      ...plan.layout.history.map(({ buffer, offset }) => ({ buffer: player.buffer(buffer), first: offset, words: historySteps })),
+      ...lengths.map((words) => {
+        first += words;
+        return { buffer: output, first: first - words, words };
+      }),
+    ]);
+    output.destroy();
+    uniform.destroy();
+    const [[cut, site, row, step], state, ...rest] = await reading;
+    const orNull = (/** @type {number} */ word) => (word === NONE ? null : word);
+    return {
+      cut: cut !== 0,
+      fault: site ? { site: site - 1, row: orNull(row) } : null,
+      steps: site ? step : state[plan.layout.steps],
+      failed: plan.layout.failed_checks.map((word) => orNull(state[word])),
+      rows: plan.layout.tables.map(({ count }, table) => Math.min(state[count], this.built.tables[table].capacity)),
+      globals: Uint32Array.from(this.globalWords, (word) => state[word]),
+      /** For each recorded word, its value after step `n` at `n` modulo the length. */
+      rings: rest.splice(0, plan.layout.history.length),
+      results: rest,
+    };
+  }
+
+  /**
+   * @param {GPUCommandEncoder} encoder
+   * @param {Read[]} reads
+   * @param {number[]} lengths
+   */
+  reduce(encoder, reads, lengths) {
+    const { player, layout } = this;
+    const { device } = player;
+    const paths = reads.map((read) => this.pathOf(read.column));
+    const words = new Uint32Array(ARGUMENT_STRIDE * Math.max(1, reads.length));
+    let end = 0;
+    for (const [index, read] of reads.entries()) {
+      words.set(this.argumentsOf(read, paths[index], end), index * ARGUMENT_STRIDE);
+      end += lengths[index];
+    }
+    const [output, uniform] = [storageBuffer(device, end), uniformBuffer(device, words)];
+    const pass = encoder.beginComputePass();
+    for (const [index, read] of reads.entries()) {
+      const buffers = paths[index].map(({ buffer }) => player.buffer(buffer));
+      const column = buffers[buffers.length - 1];
+      const links = Array.from({ length: MOST_LINKS }, (_, link) => buffers[link] ?? column);
+      const given = { buffer: uniform, offset: 4 * ARGUMENT_STRIDE * index, size: 4 * ARGUMENT_STRIDE };
+      const capacity = this.built.tables[read.column.table].capacity;
+      const threads = read.kind === "histogram" ? Math.min(capacity / HISTOGRAM_ROWS, HISTOGRAM_GROUPS * THREADS) : lengths[index];
+      pass.setPipeline(this.pipelines[KINDS.indexOf(read.kind)]);
+      pass.setBindGroup(0, bind(device, layout, [given, output, player.buffer(STATE_BUFFER), column, ...links]));
+      pass.dispatchWorkgroups(Math.max(1, Math.ceil(threads / THREADS)));
+    }
+    pass.end();
+    return { output, uniform };
+  }
+
+  /**
+   * The relations that lead to a column, and then the column.
+   * @param {Column} column
+   */
+  pathOf({ table, through, offset }) {
+    if (through.length > MOST_LINKS) throw new Error(`A widget can follow at most ${MOST_LINKS} relations to its column.`);
+    let reached = table;
+    return [...through, offset].map((word) => {
+      const array = this.built.plan.layout.tables[reached].columns[word];
+      reached = this.built.tables[reached].slots[word].names ?? reached;
+      return array;
+    });
+  }
+
+  /**
+   * The words of `Arguments` in `reduce.wgsl`.
+   * @param {Read} read
+   * @param {PlanArray[]} path
+   * @param {number} output
+   */
+  argumentsOf(read, path, output) {
+    const { table } = read.column;
+    const links = Array.from({ length: MOST_LINKS }, (_, link) => path[link]?.offset ?? 0);
+    const common = [...links, path.length - 1, path[path.length - 1].offset, this.built.plan.layout.tables[table].count, output];
+    const [across, up = 1] = this.built.description.tables[table].size;
+    switch (read.kind) {
+      case "cells":
+        return [...common, ...read.origin, read.stride, ...read.size, across, up, 0, 0, Number(read.float)];
+      case "rows":
+        return [...common, read.first, 0, 0, read.stride, read.count];
+      case "histogram":
+        return [...common, 0, 0, 0, 0, read.bins, 0, 0, 0, fromFloat(read.low), fromFloat(read.high), Number(read.float)];
+    }
+  }
+}
+
+/** @param {Read} read */
+function wordsOf(read) {
+  if (read.kind === "cells") return read.size[0] * read.size[1];
+  return read.kind === "rows" ? read.count : HISTOGRAM_HEAD + read.bins;
+}

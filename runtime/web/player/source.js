@@ -1,0 +1,237 @@
+// The source of values for `lusine build`: steps the program on the reader's GPU, and answers as the server would.
+
+import { History } from "../values/history.js";
+import { chooseArithmetic, openDevice } from "./device.js";
+import { digestOf } from "./digest.js";
+import { Observer } from "./observer.js";
+import { Pacer } from "./pace.js";
+import { Player, STATE_BUFFER } from "./player.js";
+
+/** @typedef {Awaited<ReturnType<Observer["observe"]>>} Observation */
+
+const LOOP_CUT = {
+  title: "The device failed",
+  detail: "It left a long loop early, so its results cannot be trusted.",
+  line: null,
+};
+
+/**
+ * @param {Built} built
+ * @param {URLSearchParams} options With `steps`, that many are taken, and then the digest is shown.
+ * @returns {Promise<Source>}
+ */
+export async function openPlayer(built, options) {
+  const steps = options.get("steps");
+  if (steps !== null && !(/^\d+$/.test(steps) && Number(steps) < 2 ** 31)) {
+    throw new Error(`The address asks for “${steps}” steps, which is not a number of steps.`);
+  }
+  const { device, name } = await openDevice(built.plan.limits);
+  const player = await Player.open(device, built, await chooseArithmetic(device, built.probe));
+  const source = new PlayerSource(built, player, await Observer.open(player, built));
+  built.description.engine = `${name}, through WebGPU`;
+  device.addEventListener("uncapturederror", (event) => source.fail(event.error.message));
+  device.lost.then(({ message }) => source.fail(`The device was lost. ${message}`));
+  await source.restart();
+  if (steps !== null) source.stopAt(Number(steps));
+  source.keepStepping().catch((error) => source.fail(error.message));
+  return source;
+}
+
+/** @implements {Source} */
+class PlayerSource {
+  /**
+   * @param {Built} built
+   * @param {Player} player
+   * @param {Observer} observer
+   */
+  constructor(built, player, observer) {
+    this.built = built;
+    this.player = player;
+    this.observer = observer;
+    this.texts = [...built.texts];
+    this.history = new History(built.description.recorded, built.description.remembered);
+    this.pacer = new Pacer(built.description.pace);
+    this.run = 0;
+    this.version = 0;
+    /** @type {Problem | null} */
+    this.stopped = null;
+    /** @type {Error | null} */
+    this.failure = null;
+    /** @type {{version: number, text: string} | null} */
+    this.digest = null;
+    this.wantsDigest = false;
+    /** @type {Write[]} Words to set back to zero after the next step. */
+    this.pulses = [];
+    /** @type {Map<string, Write>} What the reader has written to `host` state, which a restart keeps. */
+    this.settings = new Map();
+    /** @type {Promise<unknown>} The end of the work that has taken its turn at the player, and of the last look. */
+    this.turns = Promise.resolve();
+    /** @type {Promise<unknown>} */
+    this.observed = Promise.resolve();
+    this.wake = () => {};
+  }
+
+  async describe() {
+    return this.built.description;
+  }
+
+  /**
+   * @param {FrameRequest} request
+   * @returns {Promise<Frame | null>}
+   */
+  async frame(request) {
+    if (this.failure) throw this.failure;
+    if (request.unless === this.version) return null;
+    const { looking, version } = await this.turn(async () => ({ looking: this.look(request.reads), version: this.version }));
+    const { steps, failed, rows, globals, results } = await looking;
+    const { run, history, pacer, stopped } = this;
+    return {
+      ...{ edition: 0, version, run, steps, failed, rows, globals, results, stopped, refused: null },
+      seconds: performance.now() / 1000,
+      paused: pacer.paused,
+      pace: pacer.pace,
+      digest: this.digest?.version === version ? this.digest.text : null,
+      texts: this.texts.slice(request.run === run ? request.texts : 0),
+      history: history.last(request.run === run ? steps - request.steps : Infinity).slice(),
+    };
+  }
+
+  /**
+   * @param {number} _edition
+   * @param {Command} command
+   */
+  async send(_edition, command) {
+    await this.turn(async () => {
+      const { pacer } = this;
+      pacer.wait();
+      if (command.type === "pause") Object.assign(pacer, { paused: command.paused, singles: 0 });
+      else if (command.type === "pace") pacer.pace = command.pace;
+      else if (command.type === "step") Object.assign(pacer, { paused: true, singles: pacer.singles + 1 });
+      else if (command.type === "write") this.write(command);
+      else await this.restart();
+      this.version++;
+    });
+    this.wake();
+    await this.observed;
+  }
+
+  /** @param {string} message */
+  fail(message) {
+    this.failure ??= new Error(message);
+  }
+
+  /** @param {number} steps */
+  stopAt(steps) {
+    Object.assign(this.pacer, { paused: true, singles: steps });
+    this.wantsDigest = true;
+  }
+
+  async restart() {
+    await this.observed;
+    this.player.reset();
+    for (const write of this.settings.values()) this.write(write);
+    await this.player.start();
+    Object.assign(this, { run: this.run + 1, stopped: null, pulses: [], wantsDigest: false });
+    this.pacer.singles = 0;
+    await this.look([]);
+  }
+
+  /** Submits each batch before it waits for the one before, so that the device is never idle. */
+  async keepStepping() {
+    while (!this.failure) {
+      const wait = this.stopped ? Infinity : this.pacer.wait();
+      if (wait === Infinity && this.wantsDigest) await this.turn(() => this.takeDigest());
+      else if (document.hidden && !this.wantsDigest) await new Promise(requestAnimationFrame);
+      else if (wait > 0) await this.sleep(wait);
+      else {
+        const [started, earlier] = [performance.now(), this.observed];
+        const steps = await this.turn(() => this.advance());
+        await earlier;
+        this.pacer.took(steps, performance.now() - started);
+      }
+    }
+  }
+
+  /** @param {number} milliseconds */
+  sleep(milliseconds) {
+    return new Promise((resolve) => {
+      this.wake = () => resolve(null);
+      if (milliseconds < Infinity) setTimeout(this.wake, Math.min(milliseconds, 1000));
+    });
+  }
+
+  async advance() {
+    const { description, historySteps } = this.built;
+    const steps = this.pacer.take(this.pulses.length ? 1 : description.remembered > historySteps ? historySteps : Infinity);
+    if (steps === 0) return 0;
+    await this.player.step(steps);
+    for (const pulse of this.pulses.splice(0)) this.write({ ...pulse, words: pulse.words.map(() => 0), pulse: false });
+    this.version++;
+    this.look([]);
+    return steps;
+  }
+
+  async takeDigest() {
+    const observation = await this.look([]);
+    this.wantsDigest = false;
+    if (this.stopped) return;
+    this.digest = { text: await digestOf(this.player, this.built, observation, this.texts), version: ++this.version };
+  }
+
+  /**
+   * Runs `work` when all earlier work has ended; a `while` leaves the player in the middle of a step as it waits.
+   * @template Result
+   * @param {() => Promise<Result>} work
+   */
+  turn(work) {
+    const done = this.turns.then(work);
+    this.turns = done.catch(() => {});
+    return done;
+  }
+
+  /**
+   * Looks are noted in the order in which they were taken.
+   * @param {Read[]} reads
+   */
+  look(reads) {
+    const looking = Promise.all([this.observer.observe(reads), this.observed]).then(([seen]) => this.note(seen));
+    this.observed = looking.catch((error) => this.fail(error.message));
+    return looking;
+  }
+
+  /** @param {Observation} observation */
+  note(observation) {
+    const { cut, fault, steps, rings } = observation;
+    const { history, run, built } = this;
+    const count = Math.max(0, Math.min(steps - (history.run === run ? history.steps : 0), built.historySteps));
+    const word = (/** @type {number} */ at) =>
+      rings[at % rings.length][(steps - count + Math.floor(at / rings.length)) % built.historySteps];
+    history.add({ run, steps, history: new Uint32Array(count * rings.length).map((_, at) => word(at)) });
+    if (cut) this.stopped = LOOP_CUT;
+    else if (fault) {
+      const site = built.sites[fault.site];
+      const row = fault.row === null ? "" : `, row ${fault.row}`;
+      this.stopped = { ...site, title: `Stopped at step ${steps}${row}: ${site.title}` };
+    }
+    return observation;
+  }
+
+  /** @param {Write} write */
+  write(write) {
+    const { table, row, offset, pulse } = write;
+    const { built, player } = this;
+    const words = write.words.map((word) => (typeof word === "string" ? this.intern(word) : word));
+    if (table === null) player.write({ buffer: STATE_BUFFER, offset: this.observer.globalWords[offset] }, 0, words);
+    for (const [index, word] of table === null ? [] : words.entries()) {
+      player.write(built.plan.layout.tables[table ?? 0].columns[offset + index], row, [word]);
+    }
+    const slot = (table === null ? built.globals.flat() : built.tables[table].slots)[offset];
+    if (pulse) this.pulses.push(write);
+    else if (slot.host && slot.kind !== "relation") this.settings.set(`${table} ${row} ${offset}`, write);
+  }
+
+  /** @param {string} text */
+  intern(text) {
+    return this.texts.includes(text) ? this.texts.indexOf(text) : this.texts.push(text) - 1;
+  }
+}

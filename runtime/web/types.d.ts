@@ -1,0 +1,189 @@
+// What the page is told about a program, and how it talks to a source of values. `runtime/src/panels/` is the other
+// side: `description.rs` and `protocol.rs` define the same shapes.
+
+/** A number `x` in this unit is `x * scale + offset` in coherent SI. */
+interface Unit {
+  name: string;
+  scale: number;
+  offset: number;
+  dimension: Record<string, number>;
+}
+
+type Scalar =
+  | { kind: "bool" | "integer" | "text" }
+  | { kind: "float"; unit: Unit }
+  | { kind: "enum"; members: string[] }
+  | { kind: "relation"; table: number };
+
+/** One word of each row of `table`, reached through the relations at the offsets `through`. */
+interface Column {
+  table: number;
+  through: number[];
+  offset: number;
+}
+
+/** A scalar, vector or matrix: among the words of all globals, in a table's rows, or given outright as `words`. */
+interface Place {
+  name: string;
+  scalar: Scalar;
+  shape: number[];
+  offset: number;
+  table: number | null;
+  through: number[];
+  words: number[] | null;
+}
+
+interface Table {
+  name: string;
+  host: boolean;
+  /** A lattice's cells along each axis; empty for a table. */
+  size: number[];
+  spacing: number;
+  key: Place | null;
+}
+
+interface Limits {
+  low: Place | null;
+  high: Place | null;
+}
+
+/** The places of a curve lie among the words of a step's history. */
+interface Curve {
+  label: string;
+  quantity: Place;
+  against: Place | null;
+  steps: number;
+}
+
+type FieldLayer = { kind: "field"; label: string; quantity: Place; slice: Place | null } & Limits;
+type PointsLayer = { kind: "points"; label: string; quantity: Place; colour: Place | null; radius: Place | null } & Limits;
+type LinesLayer = { kind: "lines"; label: string; from: Place; to: Place };
+type LayerDescription = FieldLayer | PointsLayer | LinesLayer;
+
+/** `pointer` is where a `lusine.pointer` starts among the words of all globals. */
+type SceneDescription = { kind: "scene"; label: string; layers: LayerDescription[]; pointer: number | null };
+type SeriesDescription = { kind: "series"; label: string; curves: Curve[] };
+type HistogramDescription = { kind: "histogram"; label: string; quantity: Place; bins: number } & Limits;
+type RowsDescription = { kind: "rows"; label: string; table: number; columns: Place[] };
+type SliderDescription = { kind: "slider"; label: string; quantity: Place; low: Place; high: Place };
+type PlainDescription = { kind: "value" | "entry" | "button"; label: string; quantity: Place };
+type WidgetDescription =
+  | SceneDescription
+  | SeriesDescription
+  | HistogramDescription
+  | RowsDescription
+  | SliderDescription
+  | PlainDescription;
+
+interface Description {
+  /** Changes when the program is compiled again. */
+  edition: number;
+  name: string;
+  /** The back end and device, in words. */
+  engine: string;
+  source: string;
+  tables: Table[];
+  checks: string[];
+  /** The number of words in a step's history, and the most steps that a series shows. */
+  recorded: number;
+  remembered: number;
+  pace: number;
+  units: { unit: Unit; prefixed: boolean }[];
+  prefixes: [string, number][];
+  /** Lattices of colours that no widget shows. */
+  lamps: { quantity: Place; strip: boolean }[];
+  panels: { title: string; widgets: WidgetDescription[] }[];
+}
+
+/** A reduction of one column. `reduce.wgsl` defines the words that each gives. */
+type Read =
+  | { kind: "cells"; column: Column; float: boolean; origin: number[]; stride: number; size: number[] }
+  | { kind: "rows"; column: Column; first: number; stride: number; count: number }
+  | { kind: "histogram"; column: Column; float: boolean; low: number; high: number; bins: number };
+
+/** The page asks for one frame at a time, so a slow page is simply sent fewer. */
+interface FrameRequest {
+  edition: number;
+  /** Answer with nothing while the state is still at this version. */
+  unless: number | null;
+  /** The history and the texts that the page has already. */
+  run: number;
+  steps: number;
+  texts: number;
+  reads: Read[];
+}
+
+/** Why a run stopped, or why a saved program was refused. */
+interface Problem {
+  title: string;
+  detail: string;
+  /** The line of the program's own file to mark. */
+  line: number | null;
+}
+
+interface Status {
+  edition: number;
+  version: number;
+  /** Changes when the history starts afresh. */
+  run: number;
+  steps: number;
+  /** When `steps` was reached, by the source's clock. */
+  seconds: number;
+  paused: boolean;
+  /** Steps a second, or `null` for as fast as possible. */
+  pace: number | null;
+  /** For each check, the step at which it first failed. */
+  failed: (number | null)[];
+  stopped: Problem | null;
+  refused: Problem | null;
+  digest?: string | null;
+  rows: number[];
+  /** The texts after those that the page has, or in a new run all of them. */
+  texts: string[];
+}
+
+interface Frame extends Status {
+  globals: Uint32Array;
+  /** The recorded words of the steps that lead up to `steps`. */
+  history: Uint32Array;
+  results: Uint32Array[];
+}
+
+/** A text is written as itself, since only the source can give it a word. */
+type Word = number | string;
+
+/** With `pulse`, the words are set back to zero after the next step. */
+type Write = { type: "write"; table: number | null; row: number; offset: number; words: Word[]; pulse: boolean };
+type Command =
+  | { type: "pause"; paused: boolean }
+  | { type: "pace"; pace: number | null }
+  | { type: "step" | "restart" }
+  | Write;
+
+/** Answers come in the order of the calls. */
+interface Source {
+  describe(): Promise<Description>;
+  /** Gives `null` if nothing has changed, and `"stale"` if the program is of another edition. */
+  frame(request: FrameRequest): Promise<Frame | null | "stale">;
+  send(edition: number, command: Command): Promise<void>;
+}
+
+/** A part of the page. `show` is given the results of the reads that it last asked for. */
+interface Widget {
+  element: HTMLElement;
+  reads?(): Read[];
+  show(frame: Frame, results: Uint32Array[], reads: Read[]): void;
+}
+
+/** A rectangle in CSS pixels. */
+interface Box {
+  left: number;
+  top: number;
+  width: number;
+  height: number;
+}
+
+interface Span {
+  low: number;
+  high: number;
+}

@@ -1,0 +1,197 @@
+// Curves with a point for every step. They differ in their dashes as well as their colours, so that two which lie on
+// one another can both be seen.
+
+import { make } from "../dom.js";
+import { clipTo, drawChartAxes } from "../draw/axes.js";
+import { extent, SteadyRange } from "../draw/range.js";
+import { Surface } from "../draw/surface.js";
+import { formatNumber, withUnit } from "../values/format.js";
+import { inUnit, symbolOf, unitOf } from "../values/units.js";
+import { numbers, widthOf } from "../values/words.js";
+
+/** @import { Session } from "../session.js" */
+/** @typedef {{x: Float64Array, y: Float64Array}} Points */
+
+const COLOURS = 6;
+const DASHES = [[], [7, 6], [2, 4], [12, 4, 2, 4], [4, 3]];
+
+export class Series {
+  /**
+   * @param {Session} session
+   * @param {SeriesDescription} description
+   */
+  constructor(session, { label, curves }) {
+    this.history = session.history;
+    this.curves = curves.flatMap(eachElement);
+    /** The first curve's units are the chart's. */
+    this.quantity = curves[0].quantity;
+    this.against = curves[0].against;
+    /** @type {Points[]} */
+    this.points = [];
+    this.across = new SteadyRange();
+    this.up = new SteadyRange();
+    this.surface = new Surface(`Chart of ${label}`, () => this.draw());
+    this.surface.hoverByKeys();
+    const keys = this.curves.map((curve, index) => make("span", { class: "key" }, swatch(index), curve.label));
+    const legend = keys.length === 1 && this.curves[0].label === label ? [] : keys;
+    const caption = make("figcaption", {}, make("span", { class: "title" }, label), ...legend);
+    this.element = make("figure", { class: "chart" }, caption, this.surface.element);
+  }
+
+  /** @param {Frame} frame */
+  show({ run, steps }) {
+    this.points = this.curves.map((curve) => {
+      const y = this.recorded(curve.quantity, this.quantity, curve.steps);
+      if (curve.against) return { x: this.recorded(curve.against, this.against ?? curve.against, curve.steps), y };
+      return { x: y.map((_, index) => steps - y.length + index), y };
+    });
+    this.across.follow(extent(...this.points.map(({ x }) => x)), run);
+    this.up.follow(extent(...this.points.map(({ y }) => y)), run);
+    this.surface.redraw();
+  }
+
+  /**
+   * @param {Place} place
+   * @param {Place} shownAs
+   * @param {number} steps
+   */
+  recorded(place, shownAs, steps) {
+    const { width } = this.history;
+    const all = numbers(place.scalar, this.history.last(steps));
+    const unit = unitOf(shownAs.scalar);
+    return new Float64Array(all.length / width).map((_, step) => inUnit(unit, all[step * width + place.offset]));
+  }
+
+  acrossAxis() {
+    if (this.against) return { ...this.across.span, title: withUnit(this.against.name, this.against.scalar) };
+    const shown = Math.max(2, ...this.curves.map((curve) => curve.steps));
+    const low = Math.max(0, this.history.steps - shown);
+    return { low, high: low + shown - 1, title: "step", whole: true };
+  }
+
+  draw() {
+    const { surface } = this;
+    const { context } = surface;
+    const up = { ...this.up.span, title: withUnit("", this.quantity.scalar) };
+    const { box, x, y } = drawChartAxes(surface, this.acrossAxis(), up);
+    clipTo(context, box, 5);
+    context.lineJoin = "round";
+    const pixels = this.points.map((points) => ({ x: points.x.map(x), y: points.y.map(y) }));
+    for (const [index, points] of pixels.entries()) {
+      context.strokeStyle = context.fillStyle = surface.style(colourOf(index));
+      context.lineWidth = index === 0 && pixels.length > 1 ? 3 : 2;
+      context.setLineDash(DASHES[index % DASHES.length]);
+      trace(context, points, this.against ? box.width * 0.75 : Infinity);
+      mark(context, points, points.x.length - 1, 3);
+    }
+    this.readOut(pixels, box);
+  }
+
+  /**
+   * @param {Points[]} pixels
+   * @param {Box} box
+   */
+  readOut(pixels, box) {
+    const { surface, against } = this;
+    const { context, hover } = surface;
+    const nearest = hover && nearestPoint(pixels, hover, against ? 0.2 : 0);
+    if (!nearest) return surface.tell([]);
+    const { curve, age } = nearest;
+    const at = (/** @type {Float64Array} */ list) => list[list.length - 1 - age];
+    context.fillStyle = surface.style("--muted");
+    context.fillRect(at(pixels[curve].x) - 0.5, box.top, 1, box.height);
+    const lines = [`step ${this.history.steps - 1 - age}`];
+    if (against) lines.push(reading(against.name, at(this.points[curve].x), against));
+    for (const [index, points] of pixels.entries()) {
+      if (age >= points.y.length) continue;
+      context.fillStyle = surface.style(colourOf(index));
+      mark(context, points, points.y.length - 1 - age, index === 0 ? 5 : 3.5);
+      lines.push(reading(this.curves[index].label, at(this.points[index].y), this.quantity));
+    }
+    surface.tell(lines);
+  }
+}
+
+/**
+ * A vector is a curve for each element.
+ * @param {Curve} curve
+ * @returns {Curve[]}
+ */
+function eachElement(curve) {
+  const width = widthOf(curve.quantity);
+  return Array.from({ length: width }, (_, index) => ({
+    ...curve,
+    label: curve.label + (width === 1 ? "" : width <= 4 ? `.${"xyzw"[index]}` : `[${index}]`),
+    quantity: { ...curve.quantity, offset: curve.quantity.offset + index },
+  }));
+}
+
+/** @param {number} index */
+function colourOf(index) {
+  return `--series-${index % COLOURS}`;
+}
+
+/** @param {number} index */
+function swatch(index) {
+  const dashes = DASHES[index % DASHES.length];
+  let end = 0;
+  const stops = (dashes.length ? dashes : [1]).map((length, dash) => {
+    end += length;
+    return `${dash % 2 ? "transparent" : `var(${colourOf(index)})`} ${end - length}px ${end}px`;
+  });
+  return make("span", { class: "swatch", style: `background: repeating-linear-gradient(90deg, ${stops.join()})` });
+}
+
+/**
+ * @param {string} label
+ * @param {number} number In the unit of `place`.
+ * @param {Place} place
+ */
+function reading(label, number, place) {
+  return `${label}: ${formatNumber(number)} ${symbolOf(unitOf(place.scalar))}`.trim();
+}
+
+/**
+ * Lifts the pen at `nan`, and where a sweep jumps back to its start.
+ * @param {CanvasRenderingContext2D} context
+ * @param {Points} points
+ * @param {number} jump
+ */
+function trace(context, { x, y }, jump) {
+  context.beginPath();
+  for (let index = 0; index < x.length; index++) {
+    const joined = Math.abs(x[index] - x[index - 1]) < jump && Number.isFinite(y[index - 1]);
+    if (joined) context.lineTo(x[index], y[index]);
+    else context.moveTo(x[index], y[index]);
+  }
+  context.stroke();
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {Points} points
+ * @param {number} index
+ * @param {number} radius
+ */
+function mark(context, { x, y }, index, radius) {
+  context.beginPath();
+  context.arc(x[index], y[index], radius, 0, 2 * Math.PI);
+  context.fill();
+}
+
+/**
+ * The curve that passes nearest to the cursor, and how many steps ago it did.
+ * @param {Points[]} pixels
+ * @param {number[]} cursor
+ * @param {number} heightWeight
+ */
+function nearestPoint(pixels, cursor, heightWeight) {
+  let [nearest, least] = [/** @type {{curve: number, age: number} | null} */ (null), Infinity];
+  for (const [curve, { x, y }] of pixels.entries()) {
+    for (let index = 0; index < x.length; index++) {
+      const distance = Math.abs(x[index] - cursor[0]) + (heightWeight * Math.abs(y[index] - cursor[1]) || 0);
+      if (distance <= least) [nearest, least] = [{ curve, age: x.length - 1 - index }, distance];
+    }
+  }
+  return nearest;
+}
