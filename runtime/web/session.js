@@ -92,6 +92,7 @@ export class Session {
  * @param {Command} second
  */
 function isSameWrite(first, second) {
-  const place = (/** @type {Write} */ { table, row, offset, words, pulse }) => String([table, row, offset, words.length, pulse]);
+  const place = (/** @type {Write} */ { table, row, offset, words, pulse }) =>
+    String([table, row, offset, words.length, pulse]);
   return first.type === "write" && second.type === "write" && place(first) === place(second);
 }

@@ -56,7 +56,13 @@ interface Curve {
 }
 
 type FieldLayer = { kind: "field"; label: string; quantity: Place; slice: Place | null } & Limits;
-type PointsLayer = { kind: "points"; label: string; quantity: Place; colour: Place | null; radius: Place | null } & Limits;
+type PointsLayer = {
+  kind: "points";
+  label: string;
+  quantity: Place;
+  colour: Place | null;
+  radius: Place | null;
+} & Limits;
 type LinesLayer = { kind: "lines"; label: string; from: Place; to: Place };
 type LayerDescription = FieldLayer | PointsLayer | LinesLayer;
 
@@ -68,12 +74,7 @@ type RowsDescription = { kind: "rows"; label: string; table: number; columns: Pl
 type SliderDescription = { kind: "slider"; label: string; quantity: Place; low: Place; high: Place };
 type PlainDescription = { kind: "value" | "entry" | "button"; label: string; quantity: Place };
 type WidgetDescription =
-  | SceneDescription
-  | SeriesDescription
-  | HistogramDescription
-  | RowsDescription
-  | SliderDescription
-  | PlainDescription;
+  SceneDescription | SeriesDescription | HistogramDescription | RowsDescription | SliderDescription | PlainDescription;
 
 interface Description {
   /** Changes when the program is compiled again. */
@@ -155,10 +156,7 @@ type Word = number | string;
 /** With `pulse`, the words are set back to zero after the next step. */
 type Write = { type: "write"; table: number | null; row: number; offset: number; words: Word[]; pulse: boolean };
 type Command =
-  | { type: "pause"; paused: boolean }
-  | { type: "pace"; pace: number | null }
-  | { type: "step" | "restart" }
-  | Write;
+  { type: "pause"; paused: boolean } | { type: "pace"; pace: number | null } | { type: "step" | "restart" } | Write;
 
 /** Answers come in the order of the calls. */
 interface Source {

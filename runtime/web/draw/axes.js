@@ -47,7 +47,8 @@ export function drawAxes(surface, box, across, up) {
   context.fillStyle = ink;
   context.textAlign = "center";
   context.fillRect(box.left, bottom, box.width, 1);
-  const room = 36 + Math.max(...[across.low, across.high].map((end) => context.measureText(formatNumber(end, 4)).width));
+  const room =
+    36 + Math.max(...[across.low, across.high].map((end) => context.measureText(formatNumber(end, 4)).width));
   for (const tick of ticks(across, box.width / room, across.whole ? 1 : 0)) {
     const half = context.measureText(label(tick)).width / 2;
     context.fillRect(Math.round(x(tick)) - 0.5, bottom, 1, 4);

@@ -52,7 +52,10 @@ export function roundSpan({ low, high }) {
   const size = Math.max(-low, high, low, -high);
   const margin = low === high ? size / 10 : Math.max(0, size * 1e-5 - (high - low)) / 2;
   const step = roundStep((high - low + 2 * margin) / 8);
-  return { low: Math.floor((low - margin) / step + 1e-4) * step, high: Math.ceil((high + margin) / step - 1e-4) * step };
+  return {
+    low: Math.floor((low - margin) / step + 1e-4) * step,
+    high: Math.ceil((high + margin) / step - 1e-4) * step,
+  };
 }
 
 /** Widens at once to hold its data, and narrows only after the data has long been much smaller. */
@@ -60,17 +63,17 @@ export class SteadyRange {
   /** @param {(data: Span) => Span} round */
   constructor(round = roundSpan) {
     this.round = round;
-    this.reset();
     /** @type {Span} */
     this.span = { low: 0, high: 1 };
     this.run = 0;
+    /** All the data since the range was last narrowed, and since it was last well filled. */
+    this.seen = extent();
+    this.lately = extent();
+    this.filledAt = 0;
   }
 
   reset() {
-    /** @type {Span} All the data since the range was last narrowed, and since it was last well filled. */
-    this.seen = extent();
-    this.lately = extent();
-    this.filledAt = performance.now();
+    [this.seen, this.lately] = [extent(), extent()];
   }
 
   /**

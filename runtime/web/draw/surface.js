@@ -23,7 +23,8 @@ export class Surface {
       [this.width, this.height] = [contentRect.width, contentRect.height];
       this.redraw();
     }).observe(this.element);
-    const onScheme = () => (this.element.isConnected ? this.redraw() : darkScheme.removeEventListener("change", onScheme));
+    const onScheme = () =>
+      this.element.isConnected ? this.redraw() : darkScheme.removeEventListener("change", onScheme);
     darkScheme.addEventListener("change", onScheme);
     for (const type of /** @type {const} */ (["pointermove", "pointerdown"])) {
       this.canvas.addEventListener(type, (event) => this.hoverAt([event.offsetX, event.offsetY]));

@@ -21,7 +21,12 @@ export function toolbar(session) {
 
   const paces = [...new Set([...PACES, session.description.pace])].sort((first, second) => first - second);
   const options = paces.map((pace) => make("option", { value: String(pace) }, `${formatNumber(pace)} a second`));
-  const pace = make("select", { "aria-label": "Pace" }, ...options, make("option", { value: "" }, "as fast as possible"));
+  const pace = make(
+    "select",
+    { "aria-label": "Pace" },
+    ...options,
+    make("option", { value: "" }, "as fast as possible"),
+  );
   pace.addEventListener("change", () => session.send({ type: "pace", pace: pace.value ? Number(pace.value) : null }));
   let shownPace = "unknown";
 

@@ -16,7 +16,9 @@ const LIMITS = /** @type {const} */ ([
 export async function openDevice(needed) {
   const adapter = await navigator.gpu?.requestAdapter({ powerPreference: "high-performance" });
   if (!adapter) {
-    const reason = isSecureContext ? "This browser has none, or has it switched off" : "Browsers offer it only over https";
+    const reason = isSecureContext
+      ? "This browser has none, or has it switched off"
+      : "Browsers offer it only over https";
     throw new Error(`The simulation runs on your own graphics card, through WebGPU. ${reason}.`);
   }
   /** @type {Record<string, number>} */
@@ -24,7 +26,9 @@ export async function openDevice(needed) {
   for (const [need, limit, meaning] of LIMITS) {
     const [needs, has] = [needed[need], adapter.limits[limit]];
     if (has < needs) {
-      throw new Error(`This device is too small: it allows ${formatCount(has)} ${meaning}, of ${formatCount(needs)} needed.`);
+      throw new Error(
+        `This device is too small: it allows ${formatCount(has)} ${meaning}, of ${formatCount(needs)} needed.`,
+      );
     }
     requiredLimits[limit] = has;
   }
@@ -55,7 +59,8 @@ export async function chooseArithmetic(device, probe) {
     pass.dispatchWorkgroups(probe.workgroups);
     pass.end();
     const [words] = await readBack(device, encoder, [{ buffer: outputs, first: 0, words: probe.expected.length + 1 }]);
-    if (probe.expected.every((word, index) => word === words[index])) return { ...candidate, capped: words.at(-1) === 1 };
+    if (probe.expected.every((word, index) => word === words[index]))
+      return { ...candidate, capped: words.at(-1) === 1 };
   }
   throw new Error("This device failed the arithmetic probe: it cannot be made to give the exact results of lusine.");
 }
@@ -95,7 +100,10 @@ export function bindingLayout(device, writes) {
  * @param {GPUProgrammableStage} compute
  */
 export function makePipeline(device, layout, compute) {
-  return device.createComputePipelineAsync({ layout: device.createPipelineLayout({ bindGroupLayouts: [layout] }), compute });
+  return device.createComputePipelineAsync({
+    layout: device.createPipelineLayout({ bindGroupLayouts: [layout] }),
+    compute,
+  });
 }
 
 /**
@@ -125,7 +133,10 @@ export const ARGUMENT_STRIDE = 64;
  * @param {Uint32Array<ArrayBuffer>} words
  */
 export function uniformBuffer(device, words) {
-  const buffer = device.createBuffer({ size: words.byteLength, usage: GPUBufferUsage.UNIFORM | GPUBufferUsage.COPY_DST });
+  const buffer = device.createBuffer({
+    size: words.byteLength,
+    usage: GPUBufferUsage.UNIFORM | GPUBufferUsage.COPY_DST,
+  });
   device.queue.writeBuffer(buffer, 0, words);
   return buffer;
 }

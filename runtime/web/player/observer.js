@@ -1,7 +1,16 @@
 // Takes a look at a running plan: its progress, globals and history, and columns reduced by `reduce.wgsl`.
 
 import { fromFloat, NONE } from "../values/words.js";
-import { ARGUMENT_STRIDE, bind, bindingLayout, compile, makePipeline, readBack, storageBuffer, uniformBuffer } from "./device.js";
+import {
+  ARGUMENT_STRIDE,
+  bind,
+  bindingLayout,
+  compile,
+  makePipeline,
+  readBack,
+  storageBuffer,
+  uniformBuffer,
+} from "./device.js";
 import { SIGNAL_BUFFER, SIGNAL_WORDS, STATE_BUFFER } from "./player.js";
 
 /** @import { Player } from "./player.js" */
@@ -23,7 +32,9 @@ export class Observer {
     const { device } = player;
     const layout = bindingLayout(device, [true, ...Array(2 + MOST_LINKS).fill(false)]);
     const module = await compile(device, "reduce.wgsl", built.reduce);
-    const pipelines = await Promise.all(KINDS.map((entryPoint) => makePipeline(device, layout, { module, entryPoint })));
+    const pipelines = await Promise.all(
+      KINDS.map((entryPoint) => makePipeline(device, layout, { module, entryPoint })),
+    );
     return new Observer(player, built, layout, pipelines);
   }
 
@@ -39,7 +50,9 @@ export class Observer {
     this.layout = layout;
     this.pipelines = pipelines;
     /** The word of the state buffer that holds each word of all globals. */
-    this.globalWords = built.globals.flatMap((slots, global) => slots.map((_, word) => built.plan.layout.globals[global] + word));
+    this.globalWords = built.globals.flatMap((slots, global) =>
+      slots.map((_, word) => built.plan.layout.globals[global] + word),
+    );
   }
 
   /**
@@ -56,7 +69,11 @@ export class Observer {
     const reading = readBack(player.device, encoder, [
       { buffer: player.buffer(SIGNAL_BUFFER), first: 0, words: SIGNAL_WORDS },
       { buffer: player.buffer(STATE_BUFFER), first: 0, words: plan.initial.length },
-      ...plan.layout.history.map(({ buffer, offset }) => ({ buffer: player.buffer(buffer), first: offset, words: historySteps })),
+      ...plan.layout.history.map(({ buffer, offset }) => ({
+        buffer: player.buffer(buffer),
+        first: offset,
+        words: historySteps,
+      })),
       ...lengths.map((words) => {
         first += words;
         return { buffer: output, first: first - words, words };
@@ -102,7 +119,8 @@ export class Observer {
       const links = Array.from({ length: MOST_LINKS }, (_, link) => buffers[link] ?? column);
       const given = { buffer: uniform, offset: 4 * ARGUMENT_STRIDE * index, size: 4 * ARGUMENT_STRIDE };
       const capacity = this.built.tables[read.column.table].capacity;
-      const threads = read.kind === "histogram" ? Math.min(capacity / HISTOGRAM_ROWS, HISTOGRAM_GROUPS * THREADS) : lengths[index];
+      const threads =
+        read.kind === "histogram" ? Math.min(capacity / HISTOGRAM_ROWS, HISTOGRAM_GROUPS * THREADS) : lengths[index];
       pass.setPipeline(this.pipelines[KINDS.indexOf(read.kind)]);
       pass.setBindGroup(0, bind(device, layout, [given, output, player.buffer(STATE_BUFFER), column, ...links]));
       pass.dispatchWorkgroups(Math.max(1, Math.ceil(threads / THREADS)));
@@ -116,7 +134,8 @@ export class Observer {
    * @param {Column} column
    */
   pathOf({ table, through, offset }) {
-    if (through.length > MOST_LINKS) throw new Error(`A widget can follow at most ${MOST_LINKS} relations to its column.`);
+    if (through.length > MOST_LINKS)
+      throw new Error(`A widget can follow at most ${MOST_LINKS} relations to its column.`);
     let reached = table;
     return [...through, offset].map((word) => {
       const array = this.built.plan.layout.tables[reached].columns[word];
@@ -134,7 +153,13 @@ export class Observer {
   argumentsOf(read, path, output) {
     const { table } = read.column;
     const links = Array.from({ length: MOST_LINKS }, (_, link) => path[link]?.offset ?? 0);
-    const common = [...links, path.length - 1, path[path.length - 1].offset, this.built.plan.layout.tables[table].count, output];
+    const common = [
+      ...links,
+      path.length - 1,
+      path[path.length - 1].offset,
+      this.built.plan.layout.tables[table].count,
+      output,
+    ];
     const [across, up = 1] = this.built.description.tables[table].size;
     switch (read.kind) {
       case "cells":
@@ -142,7 +167,20 @@ export class Observer {
       case "rows":
         return [...common, read.first, 0, 0, read.stride, read.count];
       case "histogram":
-        return [...common, 0, 0, 0, 0, read.bins, 0, 0, 0, fromFloat(read.low), fromFloat(read.high), Number(read.float)];
+        return [
+          ...common,
+          0,
+          0,
+          0,
+          0,
+          read.bins,
+          0,
+          0,
+          0,
+          fromFloat(read.low),
+          fromFloat(read.high),
+          Number(read.float),
+        ];
     }
   }
 }

@@ -82,7 +82,10 @@ class PlayerSource {
   async frame(request) {
     if (this.failure) throw this.failure;
     if (request.unless === this.version) return null;
-    const { looking, version } = await this.turn(async () => ({ looking: this.look(request.reads), version: this.version }));
+    const { looking, version } = await this.turn(async () => ({
+      looking: this.look(request.reads),
+      version: this.version,
+    }));
     const { steps, failed, rows, globals, results } = await looking;
     const { run, history, pacer, stopped } = this;
     return {
@@ -162,7 +165,9 @@ class PlayerSource {
 
   async advance() {
     const { description, historySteps } = this.built;
-    const steps = this.pacer.take(this.pulses.length ? 1 : description.remembered > historySteps ? historySteps : Infinity);
+    const steps = this.pacer.take(
+      this.pulses.length ? 1 : description.remembered > historySteps ? historySteps : Infinity,
+    );
     if (steps === 0) return 0;
     await this.player.step(steps);
     for (const pulse of this.pulses.splice(0)) this.write({ ...pulse, words: pulse.words.map(() => 0), pulse: false });

@@ -13,15 +13,16 @@ export class Camera {
     /** The middle of the scene, in metres, and the pixels to a metre at which all of it shows. */
     this.centre = [0, 0, 0];
     this.fitted = 1;
-    this.reset();
-  }
-
-  reset() {
     this.zoom = 1;
     /** How far the view has moved right and up, in metres. */
     this.moved = [0, 0];
-    this.yaw = this.solid ? START.yaw : 0;
-    this.pitch = this.solid ? START.pitch : 0;
+    this.yaw = solid ? START.yaw : 0;
+    this.pitch = solid ? START.pitch : 0;
+  }
+
+  reset() {
+    const { box, centre, fitted } = this;
+    Object.assign(this, new Camera(this.solid), { box, centre, fitted });
   }
 
   get scale() {

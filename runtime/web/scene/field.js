@@ -56,7 +56,10 @@ export class Field {
   }
 
   bounds() {
-    return this.size.map((cells, axis) => ({ low: 0, high: axis < 2 || this.axes === 3 ? cells * this.cell[axis] : 0 }));
+    return this.size.map((cells, axis) => ({
+      low: 0,
+      high: axis < 2 || this.axes === 3 ? cells * this.cell[axis] : 0,
+    }));
   }
 
   /** @param {number[]} pixel */

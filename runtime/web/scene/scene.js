@@ -52,6 +52,9 @@ export class Scene {
     /** @type {number[]} How many reads each layer asked for. */
     this.asked = [];
     this.paintedDark = false;
+    this.paintedView = "";
+    /** The step count when the pointer was last pressed. */
+    this.pressedAt = -1;
     const title = make("span", { class: "title" }, label);
     const caption = make("figcaption", {}, title, ...this.layers.map((layer) => layer.note), this.tools());
     const legends = this.colourings.map((colouring) => colouring.element);
@@ -121,7 +124,7 @@ export class Scene {
     this.session.write(this.pointer, [...position, Number(state !== "up")]);
     if (state !== "press") return;
     this.session.write(this.pointer + 3, [1], true);
-    this.pressedAt = this.frame?.steps;
+    this.pressedAt = this.frame?.steps ?? -1;
   }
 
   /**
@@ -131,7 +134,9 @@ export class Scene {
   ink(layer) {
     if (this.fields.length) return this.surface.style("--series-1");
     if (layer instanceof Lines && this.layers.length > 1) return this.surface.style("--muted");
-    return this.surface.style(`--series-${this.layers.filter((other) => !(other instanceof Lines) || other === layer).indexOf(layer) % 6}`);
+    return this.surface.style(
+      `--series-${this.layers.filter((other) => !(other instanceof Lines) || other === layer).indexOf(layer) % 6}`,
+    );
   }
 
   reads() {

@@ -70,7 +70,9 @@ export class Rows {
   /** @returns {Read[]} */
   reads() {
     const { first } = this;
-    return this.columns.flatMap(columnsOf).map((column) => ({ kind: "rows", column, first, stride: 1, count: PAGE_ROWS }));
+    return this.columns
+      .flatMap(columnsOf)
+      .map((column) => ({ kind: "rows", column, first, stride: 1, count: PAGE_ROWS }));
   }
 
   /**
