@@ -11,6 +11,7 @@ use clap::builder::styling::{AnsiColor, Style};
 use crate::failure::{Failure, Outcome, Status};
 
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
+pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const STRONG: Style = Style::new().bold();
 
 /// Prints a line of results, which may hold styles.

@@ -11,8 +11,11 @@ mod new;
 mod options;
 mod outline;
 mod paths;
+mod prove;
 mod run;
 mod serve;
+mod test;
+mod trial;
 
 use std::process::ExitCode;
 
@@ -30,6 +33,8 @@ struct Cli {
 enum Command {
     Check(check::Check),
     Run(run::Run),
+    Test(test::Test),
+    Prove(prove::Prove),
     Devices(devices::Devices),
     New(new::New),
     Fmt(fmt::Fmt),
@@ -41,6 +46,8 @@ fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Check(command) => command.run(),
         Command::Run(command) => command.run(),
+        Command::Test(command) => command.run(),
+        Command::Prove(command) => command.run(),
         Command::Devices(command) => command.run(),
         Command::New(command) => command.run(),
         Command::Fmt(command) => command.run(),

@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 
 use clap::{Args, ValueEnum};
+use lusine_compiler::interpret;
 use lusine_runtime::{Backend, Compiler, Device, Options, Program, Result, Simulation, internal};
 
 use crate::console;
@@ -44,7 +45,7 @@ pub struct DeviceOptions {
     pub backend: BackendChoice,
     /// Chooses the GPU adapter whose name holds NAME; `lusine devices` lists them
     #[arg(long, value_name = "NAME")]
-    device: Option<String>,
+    pub device: Option<String>,
     /// The number of threads of the CPU back end [default: one a core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
@@ -115,6 +116,11 @@ pub enum Math {
 impl CodeOptions {
     pub fn options(&self) -> Options {
         internal::without(Options::new().fast_math(self.math == Math::Fast).trap_nan(self.trap_nan), &self.without)
+    }
+
+    /// The same, for the reference interpreter when it is used directly.
+    pub fn interpreted(&self) -> interpret::Options {
+        interpret::Options { trap_nan: self.trap_nan, ..interpret::Options::default() }
     }
 }
 

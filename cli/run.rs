@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use lusine_runtime::internal::{self, Printed};
-use lusine_runtime::{Program, Result, Simulation};
+use lusine_runtime::{Check, Program, Result, Simulation};
 
 use crate::console;
 use crate::failure::{Failure, Outcome, Status};
@@ -89,14 +89,9 @@ impl Run {
     }
 }
 
-/// Names each check that has failed, with the step at which it first did.
+/// Fails if any check has, naming each with the step at which it first did.
 pub fn report_checks(simulation: &mut Simulation) -> Outcome {
-    let mut outcome = Ok(());
-    for check in simulation.checks()? {
-        if let Some(step) = check.failed_at {
-            console::error(format_args!("the check `{}` failed at step {step}", check.name));
-            outcome = Err(Failure::Reported(Status::Failed));
-        }
-    }
-    outcome
+    let failed = |check: Check| Some(format!("the check `{}` failed at step {}", check.name, check.failed_at?));
+    let failures: Vec<_> = simulation.checks()?.into_iter().filter_map(failed).collect();
+    if failures.is_empty() { Ok(()) } else { Err(Failure::new(Status::Failed, failures.join("; "))) }
 }

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use lusine_compiler::program::{self, WidgetKind};
+use lusine_compiler::interpret::State;
+use lusine_compiler::program::{self, Type, WidgetKind};
 use serde_json::Value;
 
 pub use crate::error::fault_diagnostic;
-pub use crate::json::Decoder;
+use crate::json::Decoder;
 pub use crate::panels::{Answer, Event, Live, Remote, live_page};
 use crate::place::Place;
 pub use crate::program::read_source;
-pub use crate::show::show;
+use crate::show::show;
 use crate::{Error, Options, Program, Result, Simulation};
 
 /// The checked program.
@@ -58,6 +59,21 @@ pub fn run_test(simulation: &mut Simulation) -> Result<()> {
 /// Writes a place from text, as `--set` does.
 pub fn set_written(simulation: &mut Simulation, place: &str, text: &str) -> Result<()> {
     simulation.set_written(&simulation.place(place)?, text)
+}
+
+/// A copy of all of a simulation's state.
+pub fn capture(simulation: &mut Simulation) -> Result<State> {
+    simulation.capture()
+}
+
+/// Replaces all of a simulation's state, instead of running `start`. The state's texts must be the simulation's.
+pub fn restore(simulation: &mut Simulation, state: &State) -> Result<()> {
+    simulation.restore(state)
+}
+
+/// A value with its units, whose texts are the simulation's. A relation is shown as a position.
+pub fn show_words(simulation: &Simulation, ty: Type, words: &[u32]) -> String {
+    show(&simulation.program, ty, &Decoder::without_keys(&simulation.program, simulation.texts.list()).value(ty, words))
 }
 
 /// A place that a run prints.

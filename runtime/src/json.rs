@@ -9,17 +9,17 @@ use serde_json::Value;
 pub(crate) type Keys = HashMap<TableId, Vec<u32>>;
 
 /// All that is needed to show a value.
-pub struct Decoder<'a> {
-    pub(crate) program: &'a Program,
-    pub(crate) texts: &'a [String],
+pub(crate) struct Decoder<'a> {
+    pub program: &'a Program,
+    pub texts: &'a [String],
     /// A relation into a table that is not here is shown as its position.
-    pub(crate) keys: Keys,
+    pub keys: Keys,
 }
 
 impl<'a> Decoder<'a> {
-    /// A decoder for values that hold only the program's own texts, which shows every relation as a position.
-    pub fn new(program: &'a Program) -> Self {
-        Self { program, texts: &program.texts, keys: Keys::new() }
+    /// A decoder that shows every relation as a position.
+    pub fn without_keys(program: &'a Program, texts: &'a [String]) -> Self {
+        Self { program, texts, keys: Keys::new() }
     }
 
     /// One value of type `ty`.
@@ -47,7 +47,7 @@ impl<'a> Decoder<'a> {
     }
 
     /// `count` values of type `ty` that lie one after another.
-    pub(crate) fn values(&self, ty: Type, count: usize, words: &[u32]) -> Vec<Value> {
+    pub fn values(&self, ty: Type, count: usize, words: &[u32]) -> Vec<Value> {
         let width = self.program.width(ty) as usize;
         (0..count).map(|index| self.value(ty, &words[index * width..])).collect()
     }

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use lusine_compiler::fault::Fault;
-use lusine_compiler::interpret::{self, Interpreter, Stop};
+use lusine_compiler::interpret::{self, Interpreter, State, Stop};
 use lusine_compiler::program::{FunctionId, GlobalId, GlobalWord, Program, TableId};
 
 use crate::engine::{DeviceError, DeviceResult, Engine, EngineOptions, Progress};
@@ -20,8 +20,9 @@ impl ReferenceEngine {
         check_memory(&program)?;
         let test = options.test.map(|test| program.tests[test].function);
         let (trap_nan, recorded) = (options.trap_nan, options.recorded.clone());
-        let interpreter = Interpreter::new(program, interpret::Options { trap_nan, recorded, ..Default::default() });
-        Ok(Self { interpreter, test, fault: None })
+        let (options, state) =
+            (interpret::Options { trap_nan, recorded, ..Default::default() }, State::initial(&program));
+        Ok(Self { interpreter: Interpreter::new(program, options, state), test, fault: None })
     }
 
     fn run(&mut self, code: impl FnOnce(&mut Interpreter) -> Result<(), Stop>) -> DeviceResult<()> {

@@ -4,7 +4,7 @@ use lusine_compiler::program::{Number, Program, Type, Unit};
 use serde_json::Value;
 
 /// The JSON of one value of type `ty`, written much as lusine source would write it.
-pub fn show(program: &Program, ty: Type, value: &Value) -> String {
+pub(crate) fn show(program: &Program, ty: Type, value: &Value) -> String {
     with_unit(bare(program, ty, value), program, ty)
 }
 

@@ -4,4 +4,6 @@ mod api;
 mod command;
 mod docs;
 mod programs;
+mod proving;
 mod support;
+mod testing;

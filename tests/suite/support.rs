@@ -65,7 +65,7 @@ pub fn skip(reason: &str) {
     assert!(!required, "{reason}, and LUSINE_REQUIRE_DEVICES=1");
     // The test runner hides what `eprintln!` prints in a test that passes.
     let test = std::thread::current().name().unwrap_or("a test").to_owned();
-    writeln!(std::io::stderr(), "skipped in {test}: {reason}").unwrap();
+    writeln!(std::io::stderr().lock(), "skipped in {test}: {reason}").unwrap();
 }
 
 /// The GPU, a software one too. Without one, the test is [skipped](skip).

@@ -25,7 +25,7 @@ pub mod walk;
 use std::sync::Arc;
 
 pub use evidence::Operand;
-pub use state::{Erasure, State};
+pub use state::{Columns, Erasure, State};
 pub use stop::{Stop, describe};
 
 use crate::program::{FunctionId, GlobalWord, Program};
@@ -72,8 +72,8 @@ pub struct Interpreter {
 }
 
 impl Interpreter {
-    pub fn new(program: Arc<Program>, options: Options) -> Self {
-        Self { state: State::initial(&program), program, options, memory: Memory::default() }
+    pub fn new(program: Arc<Program>, options: Options, state: State) -> Self {
+        Self { program, options, state, memory: Memory::default() }
     }
 
     /// Runs `start`, if the program has one.

@@ -11,7 +11,7 @@ use crate::program::{DefaultWord, GlobalId, GlobalWord, NONE, Program, Table, Ta
 #[derive(Clone, Debug, Default)]
 pub struct State {
     pub globals: Arena<GlobalId, Vec<u32>>,
-    pub(super) tables: Arena<TableId, Columns>,
+    pub tables: Arena<TableId, Columns>,
     /// The number of steps completed.
     pub steps: u32,
     /// For each check, the step at which it first failed.
@@ -20,13 +20,20 @@ pub struct State {
     pub history: VecDeque<Vec<u32>>,
 }
 
+/// The rows of one table.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Columns {
-    pub rows: u32,
+pub struct Columns {
+    pub(super) rows: u32,
     /// One for each word of a row, holding the live rows only.
-    pub columns: Vec<Vec<u32>>,
+    pub(super) columns: Vec<Vec<u32>>,
     /// The position of each key, once a row has been looked up.
     keys: Option<FxHashMap<u32, u32>>,
+}
+
+impl Columns {
+    pub fn new(rows: u32, columns: Vec<Vec<u32>>) -> Self {
+        Self { rows, columns, keys: None }
+    }
 }
 
 /// Where a field lies among the words of a row.
@@ -37,7 +44,7 @@ pub(super) fn field_words(program: &Program, table: TableId, field: u32) -> Rang
 }
 
 impl State {
-    pub(super) fn initial(program: &Program) -> Self {
+    pub fn initial(program: &Program) -> Self {
         let globals = program.globals.values().map(|global| global.initial.clone()).collect();
         let mut state = Self { globals, failed_checks: vec![None; program.checks.len()], ..Self::default() };
         state.tables = program.tables.values().map(|table| state.initial_rows(table)).collect();
@@ -52,7 +59,7 @@ impl State {
                 table.written.iter().skip(offset).step_by(table.defaults.len()).copied().collect()
             }
         };
-        Columns { rows: table.rows, columns: table.defaults.iter().enumerate().map(column).collect(), keys: None }
+        Columns::new(table.rows, table.defaults.iter().enumerate().map(column).collect())
     }
 
     pub(super) fn default_word(&self, default: DefaultWord) -> u32 {
@@ -60,6 +67,12 @@ impl State {
             DefaultWord::Constant(word) => word,
             DefaultWord::Row(global) => self.globals[global][0],
         }
+    }
+
+    /// Whether two states of one program have the same globals and rows.
+    pub fn holds_the_same(&self, other: &Self) -> bool {
+        let mut tables = self.tables.values().zip(other.tables.values());
+        self.globals == other.globals && tables.all(|(a, b)| a.rows == b.rows && a.columns == b.columns)
     }
 
     pub fn row_count(&self, table: TableId) -> u32 {

@@ -5,7 +5,7 @@ use lusine_compiler::program::{GlobalWord, Program};
 use serde_json::Value;
 
 use super::Simulation;
-use crate::json::{Decoder, Keys};
+use crate::json::Decoder;
 use crate::place::{Place, Root};
 use crate::{Error, Result};
 
@@ -55,7 +55,7 @@ impl Simulation {
         let kept = if count == 0 { Vec::new() } else { self.engine.history(end - count..end)? };
         let each_step = kept.chunks(self.recorded.words.len().max(1));
         let words: Vec<u32> = each_step.flat_map(|step| positions.iter().map(|&position| step[position])).collect();
-        let decoder = Decoder { program: &self.program, texts: self.texts.list(), keys: Keys::new() };
+        let decoder = Decoder::without_keys(&self.program, self.texts.list());
         Ok(decoder.values(place.ty, count as usize, &words))
     }
 }

@@ -1,6 +1,7 @@
 //! A running program, on any back end.
 
 mod arrays;
+mod capture;
 mod encode;
 mod history;
 mod rows;

@@ -1,0 +1,115 @@
+//! The proof page: one HTML file with no scripts, which fetches nothing.
+
+use lusine_runtime::internal;
+
+use super::differ::{SAMPLED_ROWS, Sample};
+use super::verdict::{Judged, Verdict};
+use super::{Proof, source_line};
+
+pub(super) fn page(proof: &Proof) -> String {
+    let (file, version) = (escape(&proof.file.display().to_string()), env!("CARGO_PKG_VERSION"));
+    let sections = [back_ends(proof), planted(proof), last_state(proof), source(proof)].concat();
+    format!(
+        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
+         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+         <title>Proof of {file}</title>\n<style>\n{}</style>\n\
+         <h1>Proof of <code>{file}</code></h1>\n{sections}\
+         <footer>Written by <code>lusine prove</code> {version}. It covers these runs on these devices.</footer>\n</html>\n",
+        include_str!("page.css"),
+    )
+}
+
+fn back_ends(proof: &Proof) -> String {
+    let rows = proof.comparisons.iter().map(|comparison| {
+        let verdict = if comparison.difference.is_none() { badge(true, "same") } else { badge(false, "differs") };
+        row("td", [verdict, escape(&comparison.name()), prose(&proof.finding(comparison))])
+    });
+    let introduction =
+        "Each back end ran beside the reference interpreter, and all their state was compared bit for bit.";
+    section("Back ends", introduction, &table(&["Verdict", "Back end", "Finding"], rows))
+}
+
+fn planted(proof: &Proof) -> String {
+    let sources = &internal::checked(proof.program).sources;
+    let is_caught = |judged: &&Judged| matches!(judged.verdict, Verdict::Caught(_));
+    let (caught, survivors): (Vec<_>, Vec<_>) = proof.planted.iter().partition(is_caught);
+    let rows = survivors.into_iter().chain(caught).map(|judged| {
+        let [before, inside, after] = source_line(sources, judged.fault.span).map(escape);
+        let (change, location) =
+            (prose(&judged.fault.change), escape(&sources.location(judged.fault.span).to_string()));
+        let fault =
+            format!("{change}<pre>{}<mark>{inside}</mark>{after}</pre><small>{location}</small>", before.trim_start());
+        row("td", [badge(is_caught(&judged), judged.verdict.word()), fault, prose(judged.verdict.reason())])
+    });
+    let introduction = format!(
+        "{} Each is one mistake in a kernel, tried alone. One that survives shows a gap in the checks and tests, unless \
+         it can change no result.",
+        proof.planted_summary(),
+    );
+    match proof.planted.is_empty() {
+        true => section("Planted faults", &proof.planted_summary(), ""),
+        false => section("Planted faults", &introduction, &table(&["Verdict", "Fault", "Outcome"], rows)),
+    }
+}
+
+fn last_state(proof: &Proof) -> String {
+    let compared: Vec<_> = proof.comparisons.iter().filter(|comparison| !comparison.samples.is_empty()).collect();
+    let mut tables = String::new();
+    for comparison in compared {
+        let (columns, globals): (Vec<_>, Vec<_>) = comparison.samples.iter().partition(|sample| sample.is_column);
+        let heads = ["Place", "Value", "Reference", "This back end", ""];
+        let table = table(&heads, globals.into_iter().chain(columns).flat_map(sample_rows));
+        tables += &format!("<details><summary>{}</summary>\n{table}</details>\n", escape(&comparison.name()));
+    }
+    let introduction =
+        format!("The words after the last step compared, with the first {SAMPLED_ROWS} rows of each column.");
+    if tables.is_empty() { tables } else { section("Last state", &introduction, &tables) }
+}
+
+fn sample_rows(sample: &Sample) -> impl Iterator<Item = String> {
+    sample.values.iter().enumerate().map(|(position, (value, expected, found))| {
+        let of_rows =
+            if sample.is_column { format!(" <small>row {position} of {}</small>", sample.rows) } else { String::new() };
+        let bits = |word: Option<u32>| word.map(|word| format!("<code>{word:08x}</code>")).unwrap_or_default();
+        let verdict = if *found == Some(*expected) { badge(true, "same") } else { badge(false, "differs") };
+        let place = format!("<code>{}</code>{of_rows}", escape(&sample.name));
+        row("td", [place, escape(value), bits(Some(*expected)), bits(*found), verdict])
+    })
+}
+
+fn source(proof: &Proof) -> String {
+    let files = internal::checked(proof.program).sources.files.iter().filter(|file| !file.library);
+    let listing = |file: &lusine_syntax::SourceFile| {
+        let lines: String = file.text.lines().map(|line| format!("<span>{}</span>\n", escape(line))).collect();
+        format!("<details><summary>{}</summary><pre class=\"listing\">{lines}</pre></details>\n", escape(&file.name))
+    };
+    section("Source", "The program as it was compiled.", &files.map(listing).collect::<String>())
+}
+
+fn section(title: &str, introduction: &str, body: &str) -> String {
+    format!("<h2>{title}</h2>\n<p>{}</p>\n{body}", prose(introduction))
+}
+
+fn table(heads: &[&str], rows: impl Iterator<Item = String>) -> String {
+    let (head, body) = (row("th", heads.iter().map(|&head| head.to_owned())), rows.collect::<String>());
+    format!("<div class=\"table\"><table>\n<thead>{head}</thead>\n<tbody>\n{body}</tbody></table></div>\n")
+}
+
+fn row(tag: &str, cells: impl IntoIterator<Item = String>) -> String {
+    format!("<tr>{}</tr>\n", cells.into_iter().map(|cell| format!("<{tag}>{cell}</{tag}>")).collect::<String>())
+}
+
+fn badge(good: bool, word: &str) -> String {
+    let (class, sign) = if good { ("good", '✓') } else { ("bad", '✗') };
+    format!("<b class=\"{class}\">{sign} {word}</b>")
+}
+
+/// A message, with what it has in backticks as code.
+fn prose(message: &str) -> String {
+    let piece = |(index, text)| if index % 2 == 1 { format!("<code>{}</code>", escape(text)) } else { escape(text) };
+    message.split('`').enumerate().map(piece).collect()
+}
+
+fn escape(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}

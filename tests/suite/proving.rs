@@ -1,0 +1,69 @@
+//! `lusine prove`. How it reports a back end that differs is tested beside its code.
+
+use crate::support::{Ran, devices, folder_with, lusine};
+
+/// Proves a program, and gives the page too.
+fn prove(source: &str, options: &[&str]) -> (Ran, String) {
+    let folder = folder_with(&[("law.lus", source)]);
+    let ran = lusine(folder.path(), &[&["prove", "law.lus", "--steps", "3"], options].concat());
+    let page = std::fs::read_to_string(folder.path().join("build/law/proof.html"));
+    let page = page.unwrap_or_else(|_| panic!("there is no page: {}", ran.err));
+    (ran, page)
+}
+
+#[track_caller]
+fn assert_has_line(text: &str, words: &[&str]) {
+    assert!(text.lines().any(|line| words.iter().all(|word| line.contains(word))), "no line has {words:?}:\n{text}");
+}
+
+#[test]
+fn the_back_ends_agree_and_a_fault_in_the_library_is_caught() {
+    let source = r#"struct component { float<kg/m3> density; };
+        table<component> components = { { density = 1000 kg/m3 }, { density = 3000 kg/m3 } };
+        struct mixture { text name = "<b>"; float<kg/m3> density; };
+        table<mixture> mixtures(rows = 1);
+        struct part { relation<mixtures> mixture = row(mixtures, 0); float fraction = 1; relation<components> component; };
+        table<part> parts = { { component = row(components, 0) }, { component = row(components, 1) } };
+        struct { bool mixed = true; } checks;
+        float unwatched;
+        float tripled(float x) { return x * 3; }
+        void main()
+        {
+          mixtures.density = lusine.properties.mixture_density(parts);
+          checks.mixed = abs(row(mixtures, 0).density - 1500 kg/m3) < 1 g/m3;
+          unwatched = tripled(2);
+        }"#;
+    let (ran, page) = prove(source, &[]);
+    assert_eq!(ran.status, 0, "{}", ran.err);
+    for device in &devices()[1..] {
+        assert_has_line(&ran.out, &["same", &device.name(), "each of 3 steps"]);
+    }
+    assert_has_line(
+        &ran.out,
+        &["caught", "mixtures.lus:", "`/` becomes `*` before `volume`", "`mixed` fails at step 0"],
+    );
+    assert_has_line(&ran.out, &["survived", "law.lus:9:", "`3` grows by 1%", "ends differently"]);
+    assert_has_line(&page, &["mixtures.density", "row 0 of 1", "same"]);
+    assert!(page.contains("&lt;b&gt;") && !["<b>", "<script", "http", " src="].iter().any(|word| page.contains(word)));
+}
+
+#[test]
+fn a_library_is_proved_by_its_tests_and_a_fault_that_hangs_is_caught() {
+    let source = r#"integer steps_to(integer n) { integer steps; while (n > 0) { n -= 1; steps += 1; } return steps; }
+        test "counts" { assert(steps_to(3) == 3); }"#;
+    let (ran, _) = prove(source, &["--backend", "cpu"]);
+    assert_eq!(ran.status, 0, "{}", ran.err);
+    assert_has_line(&ran.out, &["caught", "`-=` becomes `+=`", "\"counts\" fails", "stopped"]);
+    assert_has_line(&ran.out, &["caught", "`+=` becomes `-=`", "assertion failed"]);
+    assert_has_line(&prove(source, &["--backend", "cpu", "--faults", "2"]).0.out, &["2 planted faults of", "possible"]);
+}
+
+#[test]
+fn a_program_that_fails_as_written_is_not_proved() {
+    for (condition, status) in [("lusine.step < 1", 3), ("1 / (1 - lusine.step) > 0", 4)] {
+        let source = format!("struct {{ bool fine; }} checks; void main() {{ checks.fine = {condition}; }}");
+        let (ran, page) = prove(&source, &["--backend", "cpu"]);
+        assert_eq!(ran.status, status, "{}", ran.err);
+        assert_has_line(&page, &["No fault was planted", "step 1"]);
+    }
+}
