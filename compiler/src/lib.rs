@@ -6,13 +6,19 @@
 pub mod arena;
 mod compile;
 pub mod fault;
+pub mod flow;
+pub mod gpu;
 pub mod host;
 pub mod interpret;
+mod lower;
 pub mod nearest;
+pub mod optimise;
+mod pipeline;
 pub mod program;
 pub mod units;
 
 pub use compile::{CompileError, Compiled, Loader, Options, Source, compile};
+pub use pipeline::{LoweringError, Optimisation, Settings, flow};
 
 /// Runs one level of a recursion whose depth the program decides, growing the stack if it is nearly spent.
 pub fn deep<T>(level: impl FnOnce() -> T) -> T {

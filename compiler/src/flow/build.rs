@@ -1,0 +1,429 @@
+//! Writes `Flow`, simplifying as it goes.
+//!
+//! An operation is folded if its operands are constants, shared if it was computed already, and placed outside every
+//! loop that it does not depend on. The same goes for whole folds and branches inside a pass, which is what makes a
+//! uniform fold run once. Their faults are kept in a ledger, and raised where the statement stood.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::constants::simplify;
+use super::{
+    Binary, Block, Effects, Flow, Index, Kind, LedgerId, Location, MAIN_LEDGER, Op, Rounds, Statement, Unary, Value, visit_mut,
+};
+use crate::deep;
+
+/// A fold over no more rows than this is not worth many threads.
+const MOST_SERIAL_ROWS: u32 = 32;
+
+/// The depth of a name whose block has ended.
+const CLOSED: usize = usize::MAX;
+
+/// What a block under construction is the body of.
+pub(crate) enum Frame {
+    Routine,
+    Branch { condition: Value, taken: bool },
+    /// A loop that writes these places, or perhaps any.
+    Loop { writes: Option<BTreeSet<Location>> },
+    /// A pass or a fold.
+    Rows,
+}
+
+/// What a finished block needs of its surroundings.
+#[derive(Default)]
+pub(crate) struct Needs {
+    /// The depths at which the names that it uses were given.
+    depths: BTreeSet<usize>,
+    faults: bool,
+    inserts: bool,
+}
+
+impl Needs {
+    pub fn and(mut self, other: Needs) -> Needs {
+        self.depths.extend(other.depths);
+        Needs { depths: self.depths, faults: self.faults || other.faults, inserts: self.inserts || other.inserts }
+    }
+}
+
+/// An operation, with the time at which what it reads was last written.
+type Computation = (Op, u32);
+
+struct Open {
+    frame: Frame,
+    statements: Vec<Statement>,
+    needs: Needs,
+    computed: Vec<Computation>,
+    checked: Vec<Value>,
+    names: Vec<Value>,
+}
+
+pub(crate) struct Builder<'a> {
+    pub flow: &'a mut Flow,
+    /// The row that a fault here would name.
+    pub blamed: Option<Value>,
+    open: Vec<Open>,
+    /// The depths of the open loops, passes and folds.
+    loops: Vec<usize>,
+    depths: FxHashMap<Value, usize>,
+    definitions: FxHashMap<Value, Op>,
+    computed: FxHashMap<Computation, Value>,
+    checked: FxHashSet<Value>,
+    rows: FxHashSet<Value>,
+    written: FxHashMap<Location, u32>,
+    all_written: u32,
+    clock: u32,
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(flow: &'a mut Flow) -> Self {
+        let mut builder = Builder {
+            flow,
+            blamed: None,
+            open: Vec::new(),
+            loops: Vec::new(),
+            depths: FxHashMap::default(),
+            definitions: FxHashMap::default(),
+            computed: FxHashMap::default(),
+            checked: FxHashSet::default(),
+            rows: FxHashSet::default(),
+            written: FxHashMap::default(),
+            all_written: 0,
+            clock: 0,
+        };
+        builder.open(Frame::Routine);
+        builder
+    }
+
+    pub fn finish(mut self, results: Vec<Value>) -> Block {
+        let mut block = self.close(results).0;
+        super::remove_dead(&mut block);
+        block
+    }
+
+    pub fn open(&mut self, frame: Frame) {
+        match &frame {
+            Frame::Loop { writes: Some(writes) } => writes.iter().for_each(|place| self.touch(*place)),
+            Frame::Loop { writes: None } => {
+                self.clock += 1;
+                self.all_written = self.clock;
+            }
+            Frame::Routine | Frame::Branch { .. } | Frame::Rows => {}
+        }
+        if matches!(frame, Frame::Loop { .. } | Frame::Rows) {
+            self.loops.push(self.open.len());
+        }
+        let needs = Needs::default();
+        self.open.push(Open { frame, statements: vec![], needs, computed: vec![], checked: vec![], names: vec![] });
+    }
+
+    /// Ends the innermost block, which goes on to use `results`.
+    pub fn close(&mut self, results: Vec<Value>) -> (Block, Needs) {
+        self.note_uses(self.depth(), &results);
+        let mut closed = self.open.pop().expect("a block is open");
+        self.loops.pop_if(|depth| *depth == self.open.len());
+        closed.computed.iter().for_each(|computation| _ = self.computed.remove(computation));
+        closed.checked.iter().for_each(|holds| _ = self.checked.remove(holds));
+        closed.needs.depths.split_off(&self.open.len());
+        for name in closed.names {
+            self.depths.insert(name, CLOSED);
+        }
+        (Block { statements: closed.statements, results }, closed.needs)
+    }
+
+    /// A name that the statement around the innermost block gives to it.
+    pub fn binder(&mut self, kind: Kind) -> Value {
+        let name = self.flow.name(kind);
+        self.give(self.depth(), name);
+        name
+    }
+
+    /// Whether `value` was given by a block that is still open.
+    pub fn is_visible(&self, value: Value) -> bool {
+        self.depth_of(value) != CLOSED
+    }
+
+    /// The needs of a finished block that also uses `values`.
+    pub fn needing(&self, mut needs: Needs, values: &[Value]) -> Needs {
+        needs.depths.extend(values.iter().map(|value| self.depth_of(*value)).filter(|depth| *depth != CLOSED));
+        needs
+    }
+
+    /// Records that `value` is never negative.
+    pub fn row(&mut self, value: Value) -> Value {
+        self.rows.insert(value);
+        value
+    }
+
+    pub fn in_rows(&self) -> bool {
+        self.top() < self.depth()
+    }
+
+    /// Whether `value` can be had at the top level.
+    pub fn is_uniform(&self, value: Value) -> bool {
+        self.depth_of(value) <= self.top()
+    }
+
+    pub fn unary(&mut self, op: Unary, a: Value) -> Value {
+        self.compute(Op::Unary(op, a), op.result(a.kind()))
+    }
+
+    pub fn binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
+        if op == Binary::Less && b == Value::ZERO && self.rows.contains(&a) {
+            return Value::FALSE;
+        }
+        self.compute(Op::Binary(op, a, b), op.result(a.kind()))
+    }
+
+    pub fn select(&mut self, condition: Value, then: Value, otherwise: Value) -> Value {
+        self.compute(Op::Select(condition, then, otherwise), then.kind())
+    }
+
+    pub fn op(&mut self, op: Op) -> Value {
+        self.compute(op, op.result(self.flow))
+    }
+
+    fn compute(&mut self, op: Op, kind: Kind) -> Value {
+        let op = match simplify(op, |value| self.definitions.get(&value).copied()) {
+            Ok(value) => return value,
+            Err(op) => op,
+        };
+        let computation = (op, op.source().map_or(0, |place| self.last_written(place)));
+        if let Some(known) = self.computed.get(&computation) {
+            return *known;
+        }
+        let operands: Vec<Value> = op.operands().into_iter().copied().collect();
+        let needed = operands.iter().map(|operand| self.depth_of(*operand)).max().unwrap_or(0);
+        let depth = self.outside_loops(needed, op.source());
+        let name = self.flow.name(kind);
+        self.append(depth, Statement::Let(name, op));
+        self.definitions.insert(name, op);
+        self.remember(depth, computation, name);
+        name
+    }
+
+    /// Faults unless `holds`.
+    pub fn check(&mut self, holds: Value, site: Value) {
+        self.check_in(MAIN_LEDGER, holds, site, self.blamed.unwrap_or(Value::NONE));
+    }
+
+    pub fn check_in(&mut self, ledger: LedgerId, holds: Value, site: Value, row: Value) {
+        let depth = self.depth();
+        if holds == Value::TRUE || (ledger == MAIN_LEDGER && !self.checked.insert(holds)) {
+            return;
+        }
+        // The row is no need of the block's, since it is dropped if the block moves out.
+        self.note_uses(depth, &[holds, site]);
+        let open = &mut self.open[depth];
+        open.checked.extend((ledger == MAIN_LEDGER).then_some(holds));
+        open.needs.faults = true;
+        open.statements.push(Statement::Check { holds, site, row, ledger });
+    }
+
+    /// Adds a statement where the builder stands.
+    pub fn push(&mut self, statement: Statement, needs: Needs) {
+        let depth = self.depth();
+        let mut effects = Effects::default();
+        effects.add(self.flow, &statement);
+        // What a pass inserts lands when it ends.
+        if let Statement::Pass(each) = &statement {
+            effects = Effects::of_each(self.flow, each);
+        }
+        let inserts = matches!(statement, Statement::Insert { .. });
+        if !inserts {
+            effects.writes.into_iter().for_each(|place| self.touch(place));
+        }
+        if let Statement::Write { slot, value } = statement {
+            self.remember(depth, (Op::Read(slot), self.last_written(Location::Slot(slot))), value);
+        }
+        self.adopt(depth, Needs { inserts: needs.inserts || inserts, ..needs });
+        self.append(depth, statement);
+    }
+
+    /// Adds a branch, loop or fold that writes no state if it is inside rows, as far out as it can go.
+    pub fn place(&mut self, mut statement: Statement, mut needs: Needs) {
+        let bounds = outer_operands(&statement);
+        needs.depths.extend(bounds.iter().map(|value| self.depth_of(*value)));
+        let needed = needs.depths.last().copied().unwrap_or(0);
+        let (top, depth) = (self.top(), self.outside_loops(needed.max(self.top()), None));
+        if depth == top {
+            statement = share_among_threads(statement);
+        }
+        if depth == self.depth() || needs.inserts || (needs.faults && depth > top) {
+            return self.push(statement, needs);
+        }
+        if depth == top {
+            share_inner_folds(&mut statement);
+        }
+        let ledger = std::mem::take(&mut needs.faults).then(|| self.defer(&mut statement, true));
+        let statement = self.guard(statement, depth, &mut needs);
+        self.adopt(depth, needs);
+        self.append(depth, statement);
+        if let Some(ledger) = ledger {
+            let (site, row) = (self.flow.name(Kind::Integer), self.flow.name(Kind::Integer));
+            self.append(depth, Statement::Collect { ledger, site, row });
+            self.raise(site, row);
+        }
+    }
+
+    /// Adds an index at the top level, and raises the faults of its keys here. Says false if it needs a row around it.
+    pub fn place_index(&mut self, index: Index, needs: Needs) -> bool {
+        let top = self.top();
+        if needs.depths.last().is_some_and(|needed| *needed > top) {
+            return false;
+        }
+        let (site, row, faults) = (index.site, index.row, needs.faults);
+        let mut statement = Statement::Index(index);
+        if faults {
+            self.defer(&mut statement, self.blamed.is_some());
+        }
+        self.adopt(top, Needs { faults: false, ..needs });
+        self.append(top, statement);
+        if faults {
+            self.raise(site, row);
+        }
+        true
+    }
+
+    /// Sends the faults of `statement` to a new ledger.
+    fn defer(&mut self, statement: &mut Statement, forget_rows: bool) -> LedgerId {
+        let deferred = self.flow.add_ledger();
+        visit_mut(std::slice::from_mut(statement), &mut |inner| {
+            if let Statement::Check { ledger, row, .. } = inner {
+                *ledger = deferred;
+                *row = if forget_rows { Value::NONE } else { *row };
+            }
+        });
+        deferred
+    }
+
+    fn raise(&mut self, site: Value, row: Value) {
+        let holds = self.binary(Binary::Equal, site, Value::ZERO);
+        self.check_in(MAIN_LEDGER, holds, site, self.blamed.unwrap_or(row));
+    }
+
+    /// Wraps a statement that moves out to `depth` in those of the conditions it leaves that are known there.
+    fn guard(&mut self, mut statement: Statement, depth: usize, needs: &mut Needs) -> Statement {
+        for left in (depth + 1..self.open.len()).rev() {
+            let Frame::Branch { condition, taken } = self.open[left].frame else { continue };
+            if self.depth_of(condition) > depth {
+                continue;
+            }
+            needs.depths.insert(self.depth_of(condition));
+            let (mut results, mut inner) = (Vec::new(), Vec::new());
+            for output in statement.outputs_mut() {
+                results.push(*output);
+                *output = self.flow.name(output.kind());
+                inner.push(*output);
+            }
+            let unused = results.iter().map(|result| Value::Constant(result.kind(), 0)).collect();
+            let work = Block { statements: vec![statement], results: inner };
+            let idle = Block { statements: vec![], results: unused };
+            let (then, otherwise) = if taken { (work, idle) } else { (idle, work) };
+            statement = Statement::If { condition, then, otherwise, results };
+        }
+        statement
+    }
+
+    fn depth(&self) -> usize {
+        self.open.len() - 1
+    }
+
+    /// The depth of the innermost block at the top level.
+    fn top(&self) -> usize {
+        let rows = self.loops.iter().find(|depth| matches!(self.open[**depth].frame, Frame::Rows));
+        rows.map_or(self.depth(), |depth| depth - 1)
+    }
+
+    fn depth_of(&self, value: Value) -> usize {
+        self.depths.get(&value).copied().unwrap_or(0)
+    }
+
+    /// The depth outside every loop that neither gives a value at `needed` nor writes `source`.
+    fn outside_loops(&self, needed: usize, source: Option<Location>) -> usize {
+        let can_leave = |depth: &&usize| match (&self.open[**depth].frame, source) {
+            _ if **depth <= needed => false,
+            (Frame::Loop { writes }, Some(place)) => writes.as_ref().is_some_and(|writes| !writes.contains(&place)),
+            _ => true,
+        };
+        self.loops.iter().rev().take_while(can_leave).last().map_or(self.depth(), |depth| depth - 1)
+    }
+
+    fn append(&mut self, depth: usize, statement: Statement) {
+        self.note_uses(depth, &outer_operands(&statement));
+        for output in statement.outputs() {
+            self.give(depth, *output);
+        }
+        self.open[depth].statements.push(statement);
+    }
+
+    fn give(&mut self, depth: usize, name: Value) {
+        self.depths.insert(name, depth);
+        self.open[depth].names.push(name);
+    }
+
+    fn adopt(&mut self, depth: usize, needs: Needs) {
+        let held = &mut self.open[depth].needs;
+        *held = std::mem::take(held).and(needs);
+    }
+
+    fn note_uses(&mut self, depth: usize, values: &[Value]) {
+        for value in values {
+            let given = self.depth_of(*value);
+            self.open[depth].needs.depths.insert(given);
+        }
+    }
+
+    fn remember(&mut self, depth: usize, computation: Computation, value: Value) {
+        self.computed.insert(computation, value);
+        self.open[depth].computed.push(computation);
+    }
+
+    fn touch(&mut self, place: Location) {
+        self.clock += 1;
+        self.written.insert(place, self.clock);
+    }
+
+    fn last_written(&self, place: Location) -> u32 {
+        self.written.get(&place).copied().unwrap_or(0).max(self.all_written)
+    }
+}
+
+/// The operands that are used before any block of `statement` runs.
+fn outer_operands(statement: &Statement) -> Vec<Value> {
+    match statement {
+        Statement::If { condition, .. } => vec![*condition],
+        Statement::Loop(repeated) => match repeated.rounds {
+            Rounds::Counted { from, to, .. } => repeated.initial.iter().copied().chain([from, to]).collect(),
+            Rounds::While { .. } => repeated.initial.clone(),
+        },
+        Statement::Fold(each) | Statement::Pass(each) => vec![each.from, each.to],
+        Statement::Index(index) => vec![index.each.to],
+        Statement::Chain(_) => vec![],
+        _ => statement.operands().into_iter().copied().collect(),
+    }
+}
+
+/// Makes passes of the folds that have come to the top level, where they have enough work for many threads.
+fn share_among_threads(statement: Statement) -> Statement {
+    let repeats = |inner: &Statement| matches!(inner, Statement::Fold(_) | Statement::Loop(_));
+    match statement {
+        Statement::Fold(each) if each.table.is_some() && (each.most > MOST_SERIAL_ROWS || each.holds(repeats)) => {
+            Statement::Pass(each)
+        }
+        other => other,
+    }
+}
+
+/// The same, for the folds in the branches and loops of a statement that has just left the rows around it.
+fn share_inner_folds(statement: &mut Statement) {
+    let visits_rows = match statement {
+        Statement::If { .. } => false,
+        Statement::Loop(repeated) => matches!(repeated.rounds, Rounds::Counted { to: Value::Name(..), .. }),
+        _ => true,
+    };
+    for block in statement.children_mut().into_iter().filter(|_| !visits_rows) {
+        *block = std::mem::take(block).into_iter().map(share_among_threads).collect();
+        block.iter_mut().for_each(|inner| deep(|| share_inner_folds(inner)));
+    }
+}

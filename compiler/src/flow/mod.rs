@@ -1,0 +1,157 @@
+//! `Flow`: a program as structured scalar code over slots and columns, from which both fast back ends start.
+//!
+//! No units, structs, vectors, kernels or procedures remain. Every name is given its value once, and is visible from
+//! there to the end of its block. Operations are total, so any of them may be computed early or not at all; only
+//! [`Statement::Check`] faults. A float may be -0 or any `nan` here, in state too, but never subnormal: the operations
+//! that could tell say so, and whoever reads state for the host cleans it.
+
+mod build;
+mod code;
+mod constants;
+mod effects;
+mod print;
+mod rebuild;
+mod validate;
+mod walk;
+
+pub(crate) use build::{Builder, Frame, Needs};
+pub use constants::{evaluate_binary, evaluate_unary};
+pub use code::*;
+pub use effects::{Effects, Location};
+pub(crate) use rebuild::Rebuilder;
+pub use validate::validate;
+pub use walk::{definitions, free_values, remove_dead, size, substitute, visit, visit_mut};
+
+use crate::arena::{Arena, handles};
+use crate::fault::Site;
+use crate::program::{Axis, Elementary, GlobalId, GlobalWord, TableId};
+
+handles!(
+    ColumnId,
+    SlotId,
+    /// A place where faults are kept until they are collected.
+    LedgerId,
+);
+
+/// The ledger whose first fault stops the run.
+pub const MAIN_LEDGER: LedgerId = LedgerId(0);
+
+#[derive(Clone, Debug)]
+pub struct Flow {
+    pub slots: Arena<SlotId, Slot>,
+    pub columns: Arena<ColumnId, Column>,
+    pub tables: Arena<TableId, Table>,
+    /// The first of the consecutive slots that hold each global.
+    pub globals: Arena<GlobalId, SlotId>,
+    /// The number of steps completed. A step's code advances it.
+    pub steps: SlotId,
+    /// For each of the program's checks, the step at which it first failed, or -1.
+    pub failed_checks: Vec<SlotId>,
+    /// For each recorded word, its value after step `n` at position `n % HISTORY`.
+    pub history: Vec<ColumnId>,
+    /// Site `n` of a `Check` is at position `n - 1`.
+    pub sites: Vec<Site>,
+    pub ledgers: u32,
+    /// The definition of each elementary function that is called. They touch no state and never fault.
+    pub functions: Vec<Function>,
+    pub start: Block,
+    /// Brings the indexes up to date. It must run before the first step, and again before the next one whenever the
+    /// host has written any of `prepared_from`.
+    pub prepare: Block,
+    pub prepared_from: Vec<Location>,
+    pub step: Block,
+    /// Several steps at once, where that is faster than one at a time.
+    pub stride: Option<Stride>,
+    /// The test that was asked for, or nothing.
+    pub test: Block,
+    /// Every name is below this.
+    pub names: u32,
+}
+
+/// One word of state.
+#[derive(Clone, Debug)]
+pub struct Slot {
+    pub label: String,
+    pub kind: Kind,
+    pub initial: u32,
+}
+
+/// An array of words. Those of a table's rows start as the `Program` says; the others start with anything.
+#[derive(Clone, Debug)]
+pub struct Column {
+    pub label: String,
+    pub kind: Kind,
+    pub length: u32,
+    /// The table that the column belongs to or serves.
+    pub table: Option<TableId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Table {
+    pub name: String,
+    pub capacity: u32,
+    /// The number of rows. A lattice's is never read, being its capacity.
+    pub count: SlotId,
+    /// One for each word of a row.
+    pub columns: Vec<ColumnId>,
+    /// Empty unless this is a lattice.
+    pub axes: Vec<Axis>,
+    pub drop_when_full: bool,
+    /// If there is one, a pass that erases leaves here each old row's new position, or -1.
+    pub moved: Option<ColumnId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub elementary: Elementary,
+    pub parameters: Vec<Value>,
+    /// Has one result.
+    pub body: Block,
+}
+
+#[derive(Clone, Debug)]
+pub struct Stride {
+    pub steps: u32,
+    pub body: Block,
+}
+
+impl Flow {
+    /// A name that nothing uses yet.
+    pub fn name(&mut self, kind: Kind) -> Value {
+        self.names += 1;
+        Value::Name(kind, self.names - 1)
+    }
+
+    pub fn slot_of(&self, word: GlobalWord) -> SlotId {
+        SlotId(self.globals[word.global].0 + word.offset)
+    }
+
+    pub(crate) fn add_slot(&mut self, label: impl Into<String>, kind: Kind, initial: u32) -> SlotId {
+        self.slots.push(Slot { label: label.into(), kind, initial })
+    }
+
+    pub(crate) fn add_column(&mut self, label: String, kind: Kind, length: u32, table: Option<TableId>) -> ColumnId {
+        self.columns.push(Column { label, kind, length, table })
+    }
+
+    pub(crate) fn add_ledger(&mut self) -> LedgerId {
+        self.ledgers += 1;
+        LedgerId(self.ledgers - 1)
+    }
+
+    /// Each routine that the host can run, with its name.
+    pub fn routines(&self) -> impl Iterator<Item = (&'static str, &Block)> {
+        let always = [("start", &self.start), ("prepare", &self.prepare), ("step", &self.step), ("test", &self.test)];
+        always.into_iter().chain(self.stride.iter().map(|stride| ("stride", &stride.body)))
+    }
+
+    /// Replaces each routine with what `change` makes of it.
+    pub(crate) fn transform(&mut self, mut change: impl FnMut(&mut Flow, Block) -> Block) {
+        let routines: [fn(&mut Flow) -> &mut Block; 4] =
+            [|flow| &mut flow.start, |flow| &mut flow.prepare, |flow| &mut flow.step, |flow| &mut flow.test];
+        for routine in routines {
+            let block = std::mem::take(routine(self));
+            *routine(self) = change(self, block);
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! Copies statements through a [`Builder`], which gives them new names and simplifies them afresh.
+
+use rustc_hash::FxHashMap;
+
+use super::build::Needs;
+use super::{Block, Builder, Each, Effects, Flow, Frame, Index, Loop, Op, Rounds, Statement, Value};
+use crate::deep;
+
+pub(crate) struct Rebuilder<'a> {
+    pub builder: Builder<'a>,
+    renamed: FxHashMap<Value, Value>,
+}
+
+impl<'a> Rebuilder<'a> {
+    pub fn new(flow: &'a mut Flow) -> Self {
+        Rebuilder { builder: Builder::new(flow), renamed: FxHashMap::default() }
+    }
+
+    /// `block`, `times` times over, simplified.
+    pub fn repeat(flow: &mut Flow, block: &Block, times: u32) -> Block {
+        let mut rebuilder = Rebuilder::new(flow);
+        let mut results = Vec::new();
+        for _ in 0..times {
+            results = rebuilder.block(block);
+        }
+        rebuilder.builder.finish(results)
+    }
+
+    pub fn value(&self, old: Value) -> Value {
+        self.renamed.get(&old).copied().unwrap_or(old)
+    }
+
+    pub fn rename(&mut self, old: &[Value], new: &[Value]) {
+        self.renamed.extend(old.iter().copied().zip(new.iter().copied()));
+    }
+
+    /// Copies the block's statements where the builder stands, and gives its results.
+    pub fn block(&mut self, block: &Block) -> Vec<Value> {
+        self.statements(&block.statements);
+        self.values(&block.results)
+    }
+
+    pub fn statements(&mut self, statements: &[Statement]) {
+        for statement in statements {
+            deep(|| self.statement(statement));
+        }
+    }
+
+    fn values(&self, old: &[Value]) -> Vec<Value> {
+        old.iter().map(|value| self.value(*value)).collect()
+    }
+
+    fn fresh(&mut self, old: &[Value]) -> Vec<Value> {
+        let new: Vec<Value> = old.iter().map(|value| self.builder.flow.name(value.kind())).collect();
+        self.rename(old, &new);
+        new
+    }
+
+    fn binder(&mut self, old: Value) -> Value {
+        let new = self.builder.binder(old.kind());
+        self.renamed.insert(old, new);
+        new
+    }
+
+    fn statement(&mut self, statement: &Statement) {
+        let copy = match statement {
+            Statement::Let(name, op) => return self.compute(*name, *op),
+            Statement::Check { holds, site, row, ledger } => {
+                return self.builder.check_in(*ledger, self.value(*holds), self.value(*site), self.value(*row));
+            }
+            Statement::If { condition, then, otherwise, results } => {
+                return self.branch(self.value(*condition), then, otherwise, results);
+            }
+            Statement::Loop(repeated) => Statement::Loop(self.repetition(repeated)),
+            Statement::Fold(each) => Statement::Fold(self.each(each)),
+            Statement::Pass(each) => Statement::Pass(self.each(each)),
+            Statement::Chain(_) => unreachable!("chains are made last"),
+            Statement::Index(index) => {
+                let each = self.each(&index.each);
+                let [handle, site, row] = self.fresh(&[index.handle, index.site, index.row])[..] else { return };
+                let key = self.value(index.key);
+                Statement::Index(Index { each, key, groups: index.groups, near: index.near, handle, site, row })
+            }
+            Statement::Collect { .. }
+            | Statement::Write { .. }
+            | Statement::Store { .. }
+            | Statement::Insert { .. }
+            | Statement::Sort(_) => {
+                let mut copy = statement.clone();
+                copy.operands_mut().into_iter().for_each(|operand| *operand = self.value(*operand));
+                copy.outputs_mut().into_iter().for_each(|output| *output = self.fresh(&[*output])[0]);
+                copy
+            }
+        };
+        self.builder.push(copy, Needs::default());
+    }
+
+    fn compute(&mut self, name: Value, mut op: Op) {
+        op.operands_mut().into_iter().for_each(|operand| *operand = self.value(*operand));
+        let new = self.builder.op(op);
+        self.renamed.insert(name, new);
+    }
+
+    fn branch(&mut self, condition: Value, then: &Block, otherwise: &Block, results: &[Value]) {
+        if let Some(word) = condition.constant() {
+            let values = self.block(if word != 0 { then } else { otherwise });
+            return self.rename(results, &values);
+        }
+        let [then, otherwise] = [(then, true), (otherwise, false)].map(|(block, taken)| {
+            self.builder.open(Frame::Branch { condition, taken });
+            let values = self.block(block);
+            self.builder.close(values).0
+        });
+        let results = self.fresh(results);
+        self.builder.push(Statement::If { condition, then, otherwise, results }, Needs::default());
+    }
+
+    fn repetition(&mut self, repeated: &Loop) -> Loop {
+        let initial = self.values(&repeated.initial);
+        let writes = match self.builder.in_rows() {
+            true => Default::default(),
+            false => Effects::of(self.builder.flow, &repeated.body.statements).writes,
+        };
+        self.builder.open(Frame::Loop { writes: Some(writes) });
+        let parameters = repeated.parameters.iter().map(|parameter| self.binder(*parameter)).collect();
+        if let Rounds::Counted { counter, .. } = repeated.rounds {
+            self.binder(counter);
+        }
+        let values = self.block(&repeated.body);
+        let rounds = match repeated.rounds {
+            Rounds::Counted { counter, from, to } => {
+                Rounds::Counted { counter: self.value(counter), from: self.value(from), to: self.value(to) }
+            }
+            Rounds::While { again } => Rounds::While { again: self.value(again) },
+        };
+        let body = self.builder.close(values).0;
+        Loop { rounds, parameters, initial, body, results: self.fresh(&repeated.results) }
+    }
+
+    fn each(&mut self, each: &Each) -> Each {
+        self.builder.open(Frame::Rows);
+        let row = self.binder(each.row);
+        self.statements(&each.body);
+        let mut copy = Each { row, body: self.builder.close(vec![]).0.statements, ..each.outline() };
+        copy.operands_mut().into_iter().for_each(|operand| *operand = self.value(*operand));
+        copy.outputs_mut().into_iter().for_each(|output| *output = self.fresh(&[*output])[0]);
+        copy
+    }
+}
+
+impl Each {
+    /// One with no work, over the rows from 0 up to `to`.
+    pub(crate) fn new(row: Value, to: Value, most: u32) -> Each {
+        Each {
+            table: None,
+            from: Value::ZERO,
+            to,
+            most,
+            row,
+            body: vec![],
+            stores: vec![],
+            folds: vec![],
+            erase: None,
+            through: None,
+            origins: vec![],
+            apart: None,
+        }
+    }
+
+    /// A copy without the body.
+    pub(crate) fn outline(&self) -> Each {
+        Each {
+            body: vec![],
+            stores: self.stores.clone(),
+            folds: self.folds.clone(),
+            origins: self.origins.clone(),
+            apart: self.apart.clone(),
+            ..*self
+        }
+    }
+}
+
+impl Statement {
+    /// Gives `name` to a value that exists already, until the next rebuilding.
+    pub(crate) fn alias(name: Value, value: Value) -> Statement {
+        Statement::Let(name, Op::Select(Value::TRUE, value, value))
+    }
+}

@@ -1,0 +1,331 @@
+//! Ways through statements, and the small analyses and edits that need nothing more.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Block, Each, Op, Rounds, Statement, Value};
+use crate::deep;
+
+/// Writes a method twice: for shared references, and for mutable ones.
+macro_rules! shared_and_mutable {
+    ($definition:ident) => {
+        $definition!(operands, outputs, children,);
+        $definition!(operands_mut, outputs_mut, children_mut, mut);
+    };
+}
+
+macro_rules! parts {
+    ($operands:ident, $outputs:ident, $children:ident, $($mutable:tt)?) => {
+        impl Op {
+            pub fn $operands(&$($mutable)? self) -> Vec<&$($mutable)? Value> {
+                match self {
+                    Op::Read(_) => vec![],
+                    Op::Load(_, a) | Op::Unary(_, a) => vec![a],
+                    Op::Shift { row, .. } | Op::Coordinate { row, .. } => vec![row],
+                    Op::Binary(_, a, b) | Op::Call(_, a, b) => vec![a, b],
+                    Op::Indexed { handle, position, .. } => vec![handle, position],
+                    Op::Select(a, b, c) => vec![a, b, c],
+                }
+            }
+        }
+
+        impl Each {
+            /// Its bounds, and what it takes from its body.
+            pub fn $operands(&$($mutable)? self) -> Vec<&$($mutable)? Value> {
+                let mut all = vec![&$($mutable)? self.from, &$($mutable)? self.to];
+                all.extend(&$($mutable)? self.erase);
+                for (_, value) in &$($mutable)? self.stores {
+                    all.push(value);
+                }
+                for fold in &$($mutable)? self.folds {
+                    all.extend(&$($mutable)? fold.values);
+                }
+                all
+            }
+
+            pub fn $outputs(&$($mutable)? self) -> Vec<&$($mutable)? Value> {
+                let mut all = Vec::new();
+                for fold in &$($mutable)? self.folds {
+                    all.extend(&$($mutable)? fold.results);
+                }
+                all
+            }
+        }
+
+        impl Statement {
+            /// The values that it uses itself, the results of its blocks among them.
+            pub fn $operands(&$($mutable)? self) -> Vec<&$($mutable)? Value> {
+                let mut all = Vec::new();
+                match self {
+                    Statement::Let(_, op) => return op.$operands(),
+                    Statement::Check { holds, site, row, .. } => all.extend([holds, site, row]),
+                    Statement::Collect { .. } => {}
+                    Statement::If { condition, then, otherwise, .. } => {
+                        all.push(condition);
+                        all.extend(&$($mutable)? then.results);
+                        all.extend(&$($mutable)? otherwise.results);
+                    }
+                    Statement::Loop(repeated) => {
+                        match &$($mutable)? repeated.rounds {
+                            Rounds::Counted { from, to, .. } => all.extend([from, to]),
+                            Rounds::While { again } => all.push(again),
+                        }
+                        all.extend(&$($mutable)? repeated.initial);
+                        all.extend(&$($mutable)? repeated.body.results);
+                    }
+                    Statement::Fold(each) | Statement::Pass(each) => return each.$operands(),
+                    Statement::Chain(passes) => {
+                        for pass in passes {
+                            all.extend(pass.$operands());
+                        }
+                    }
+                    Statement::Write { value, .. } => all.push(value),
+                    Statement::Store { position, value, .. } => all.extend([position, value]),
+                    Statement::Insert { values, .. } => all.extend(values),
+                    Statement::Sort(sort) => all.push(&$($mutable)? sort.count),
+                    Statement::Index(index) => {
+                        all.extend(index.each.$operands());
+                        all.push(&$($mutable)? index.key);
+                    }
+                }
+                all
+            }
+
+            /// The names that it gives to the statements after it.
+            pub fn $outputs(&$($mutable)? self) -> Vec<&$($mutable)? Value> {
+                let mut all = Vec::new();
+                match self {
+                    Statement::Let(name, _) => all.push(name),
+                    Statement::Collect { site, row, .. } => all.extend([site, row]),
+                    Statement::If { results, .. } => all.extend(results),
+                    Statement::Loop(repeated) => all.extend(&$($mutable)? repeated.results),
+                    Statement::Fold(each) | Statement::Pass(each) => return each.$outputs(),
+                    Statement::Chain(passes) => {
+                        for pass in passes {
+                            all.extend(pass.$outputs());
+                        }
+                    }
+                    Statement::Index(index) => {
+                        all.extend([&$($mutable)? index.handle, &$($mutable)? index.site, &$($mutable)? index.row]);
+                    }
+                    Statement::Check { .. }
+                    | Statement::Write { .. }
+                    | Statement::Store { .. }
+                    | Statement::Insert { .. }
+                    | Statement::Sort(_) => {}
+                }
+                all
+            }
+
+            /// The lists of statements directly inside it.
+            pub fn $children(&$($mutable)? self) -> Vec<&$($mutable)? Vec<Statement>> {
+                let mut all = Vec::new();
+                match self {
+                    Statement::If { then, otherwise, .. } => {
+                        all.extend([&$($mutable)? then.statements, &$($mutable)? otherwise.statements]);
+                    }
+                    Statement::Loop(repeated) => all.push(&$($mutable)? repeated.body.statements),
+                    Statement::Fold(each) | Statement::Pass(each) => all.push(&$($mutable)? each.body),
+                    Statement::Chain(passes) => {
+                        for pass in passes {
+                            all.push(&$($mutable)? pass.body);
+                        }
+                    }
+                    Statement::Index(index) => all.push(&$($mutable)? index.each.body),
+                    Statement::Let(..)
+                    | Statement::Check { .. }
+                    | Statement::Collect { .. }
+                    | Statement::Write { .. }
+                    | Statement::Store { .. }
+                    | Statement::Insert { .. }
+                    | Statement::Sort(_) => {}
+                }
+                all
+            }
+        }
+    };
+}
+shared_and_mutable!(parts);
+
+impl Statement {
+    /// The names that it gives to the statements inside it.
+    pub fn binders(&self) -> Vec<Value> {
+        match self {
+            Statement::Loop(repeated) => match repeated.rounds {
+                Rounds::Counted { counter, .. } => repeated.parameters.iter().copied().chain([counter]).collect(),
+                Rounds::While { .. } => repeated.parameters.clone(),
+            },
+            Statement::Fold(each) | Statement::Pass(each) => vec![each.row],
+            Statement::Chain(passes) => passes.iter().map(|pass| pass.row).collect(),
+            Statement::Index(index) => vec![index.each.row],
+            _ => vec![],
+        }
+    }
+
+    /// Whether `test` holds of it or of any statement inside it.
+    pub fn contains(&self, test: &impl Fn(&Statement) -> bool) -> bool {
+        test(self) || deep(|| self.children().into_iter().flatten().any(|inner| inner.contains(test)))
+    }
+
+    /// Whether it is, or holds, work that many threads share.
+    pub fn is_parallel(&self) -> bool {
+        self.contains(&|inner| matches!(inner, Statement::Pass(_) | Statement::Chain(_) | Statement::Sort(_)))
+    }
+}
+
+impl Each {
+    /// Whether it inserts or erases.
+    pub fn reshapes(&self) -> bool {
+        self.erase.is_some() || self.holds(|inner| matches!(inner, Statement::Insert { .. }))
+    }
+
+    /// Whether `test` holds of any statement in its body.
+    pub fn holds(&self, test: impl Fn(&Statement) -> bool) -> bool {
+        self.body.iter().any(|statement| statement.contains(&test))
+    }
+}
+
+/// Calls `action` on every statement, outer ones first.
+pub fn visit<'a>(statements: &'a [Statement], action: &mut impl FnMut(&'a Statement)) {
+    for statement in statements {
+        action(statement);
+        for child in statement.children() {
+            deep(|| visit(child, action));
+        }
+    }
+}
+
+pub fn visit_mut(statements: &mut [Statement], action: &mut impl FnMut(&mut Statement)) {
+    for statement in statements {
+        action(statement);
+        for child in statement.children_mut() {
+            deep(|| visit_mut(child, action));
+        }
+    }
+}
+
+/// The number of statements, at any depth.
+pub fn size(statements: &[Statement]) -> usize {
+    let mut count = 0;
+    visit(statements, &mut |_| count += 1);
+    count
+}
+
+/// The operation behind each name that a `Let` gives, at any depth.
+pub fn definitions(statements: &[Statement]) -> FxHashMap<Value, Op> {
+    let mut found = FxHashMap::default();
+    visit(statements, &mut |statement| {
+        if let Statement::Let(name, op) = statement {
+            found.insert(*name, *op);
+        }
+    });
+    found
+}
+
+/// The names that `statements` use but do not give, in the order of their first use.
+pub fn free_values(statements: &[Statement]) -> Vec<Value> {
+    let mut known = FxHashSet::default();
+    visit(statements, &mut |statement| {
+        known.extend(statement.outputs().into_iter().copied().chain(statement.binders()));
+    });
+    let mut free = Vec::new();
+    visit(statements, &mut |statement| {
+        let operands = statement.operands().into_iter().copied();
+        free.extend(operands.filter(|value| value.constant().is_none() && known.insert(*value)));
+    });
+    free
+}
+
+/// Replaces every use of the names in `replacements`.
+pub fn substitute(statements: &mut [Statement], replacements: &FxHashMap<Value, Value>) {
+    visit_mut(statements, &mut |statement| {
+        for operand in statement.operands_mut() {
+            *operand = replacements.get(operand).copied().unwrap_or(*operand);
+        }
+    });
+}
+
+/// Removes whatever neither writes state, nor can fault, nor leads to the block's results.
+pub fn remove_dead(block: &mut Block) {
+    sweep(&mut block.statements, &mut block.results.iter().copied().collect());
+}
+
+fn sweep(statements: &mut Vec<Statement>, live: &mut FxHashSet<Value>) {
+    let mut kept = Vec::with_capacity(statements.len());
+    while let Some(mut statement) = statements.pop() {
+        if deep(|| trim(&mut statement, live)) {
+            live.extend(statement.operands());
+            kept.push(statement);
+        }
+    }
+    kept.reverse();
+    *statements = kept;
+}
+
+/// Removes the dead parts of `statement`, and says whether anything is left.
+fn trim(statement: &mut Statement, live: &mut FxHashSet<Value>) -> bool {
+    match statement {
+        Statement::Let(name, _) => live.contains(name),
+        Statement::If { then, otherwise, results, .. } => {
+            for branch in [&mut *then, &mut *otherwise] {
+                let mut names = results.iter();
+                branch.results.retain(|_| names.next().is_some_and(|name| live.contains(name)));
+            }
+            results.retain(|name| live.contains(name));
+            for branch in [&mut *then, &mut *otherwise] {
+                live.extend(&branch.results);
+                sweep(&mut branch.statements, live);
+            }
+            !(results.is_empty() && then.statements.is_empty() && otherwise.statements.is_empty())
+        }
+        Statement::Loop(repeated) => {
+            let acts = |inner: &Statement| inner.contains(&has_effect);
+            if !repeated.results.iter().any(|name| live.contains(name)) && !repeated.body.statements.iter().any(acts) {
+                return false;
+            }
+            live.extend(&repeated.body.results);
+            if let Rounds::While { again } = repeated.rounds {
+                live.insert(again);
+            }
+            sweep(&mut repeated.body.statements, live);
+            true
+        }
+        Statement::Fold(each) | Statement::Pass(each) => trim_each(each, live),
+        Statement::Chain(passes) => passes.iter_mut().fold(false, |any, pass| trim_each(pass, live) | any),
+        Statement::Index(index) => {
+            let used = [index.handle, index.site].iter().any(|name| live.contains(name));
+            if used {
+                live.insert(index.key);
+                sweep(&mut index.each.body, live);
+            }
+            used
+        }
+        Statement::Check { .. }
+        | Statement::Collect { .. }
+        | Statement::Write { .. }
+        | Statement::Store { .. }
+        | Statement::Insert { .. }
+        | Statement::Sort(_) => true,
+    }
+}
+
+fn trim_each(each: &mut Each, live: &mut FxHashSet<Value>) -> bool {
+    each.folds.retain(|fold| fold.results.iter().any(|name| live.contains(name)));
+    live.extend(each.operands().into_iter().skip(2));
+    sweep(&mut each.body, live);
+    !(each.body.is_empty() && each.stores.is_empty() && each.folds.is_empty() && each.erase.is_none())
+}
+
+fn has_effect(statement: &Statement) -> bool {
+    match statement {
+        Statement::Let(..) | Statement::If { .. } | Statement::Loop(_) | Statement::Fold(_) => false,
+        Statement::Index(_) => false,
+        Statement::Pass(each) => !each.stores.is_empty() || each.erase.is_some(),
+        Statement::Chain(_)
+        | Statement::Check { .. }
+        | Statement::Collect { .. }
+        | Statement::Write { .. }
+        | Statement::Store { .. }
+        | Statement::Insert { .. }
+        | Statement::Sort(_) => true,
+    }
+}

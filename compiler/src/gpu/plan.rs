@@ -1,0 +1,186 @@
+//! `Plan`: everything that a player needs to run a program on a GPU, as plain data.
+//!
+//! A player holds no language logic. It makes the buffers and pipelines, writes the initial state, and plays commands.
+//! All positions and sizes are in 32-bit words.
+
+use lusine_syntax::Span;
+use serde::Serialize;
+
+use crate::fault::Site;
+use crate::program::DefaultWord;
+
+/// The buffer that holds the globals and every small array.
+pub const STATE_BUFFER: u32 = 0;
+/// The buffer that starts as zeros and reports trouble, at the `SIGNAL_` positions.
+pub const SIGNAL_BUFFER: u32 = 1;
+/// Not 0 once the device has cut a loop short, after which no result can be trusted.
+pub const SIGNAL_LOOP_CUT: usize = 0;
+/// 0, or one more than the position in [`Plan::sites`] of the fault that stopped the run.
+pub const SIGNAL_SITE: usize = 1;
+/// The fault's row, or all ones.
+pub const SIGNAL_ROW: usize = 2;
+pub const SIGNAL_STEP: usize = 3;
+/// The size of a dispatch's arguments.
+pub const ARGUMENTS: usize = 8;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Plan {
+    /// Each starts as zeros, and is used for storage and copies.
+    pub buffers: Vec<Buffer>,
+    pub shaders: Vec<Shader>,
+    pub dispatches: Vec<Dispatch>,
+    /// The first words of [`STATE_BUFFER`]: every global and count as the program starts.
+    pub initial: Vec<u32>,
+    pub layout: Layout,
+    #[serde(skip)]
+    pub sites: Vec<Site>,
+    pub start: Vec<Command>,
+    /// To be played before the first step, and before the next one whenever the host has written a word that
+    /// [`Layout::prepared_words`] lists or a column marked `prepared`. Playing it more often does no harm.
+    pub prepare: Vec<Command>,
+    /// Ways to take steps, the longest first; the last takes one. To take `n`, play the first that fits, and so on.
+    pub strides: Vec<Stride>,
+    pub test: Vec<Command>,
+    /// The least that the device must allow.
+    pub limits: Limits,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Buffer {
+    /// What it holds, for messages.
+    pub label: String,
+    pub words: u32,
+}
+
+/// A compute shader whose entry point is `main`. In group 0, binding 0 is a uniform buffer of [`ARGUMENTS`] words, and
+/// storage buffers follow from binding 1. It declares the overrides of [`super::Arithmetic`].
+#[derive(Clone, Debug, Serialize)]
+pub struct Shader {
+    pub name: String,
+    #[serde(skip)]
+    pub source: String,
+    /// For each storage binding, whether it is `read_write`.
+    pub writes: Vec<bool>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Dispatch {
+    pub shader: u32,
+    /// The buffer for each storage binding.
+    pub buffers: Vec<u32>,
+    pub arguments: [u32; ARGUMENTS],
+    pub workgroups: [u32; 3],
+    #[serde(skip)]
+    pub work: Work,
+}
+
+/// What a dispatch does, for people.
+#[derive(Clone, Debug, Default)]
+pub struct Work {
+    pub description: String,
+    /// The source statements that it serves.
+    pub origins: Vec<Span>,
+    /// The bytes that it must read and write when its tables are full.
+    pub bytes: u64,
+    /// Why it is not fused with the pass before it.
+    pub apart: Option<String>,
+    /// Whether it does nothing unless a condition on the device holds.
+    pub guarded: bool,
+    /// A rough count of its operations, by which players keep each submission short.
+    pub cost: u64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Command {
+    /// A position in [`Plan::dispatches`].
+    Dispatch(u32),
+    /// From here on, each of these buffer numbers means what the other meant, to the host as well.
+    Swap(u32, u32),
+    Repeat { count: u32, body: Vec<Command> },
+    /// Plays `body` until word `flag` of [`STATE_BUFFER`] is 0 or trouble is signalled. Rounds past that do nothing,
+    /// so a player may play several before it looks.
+    While { flag: u32, body: Vec<Command> },
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Stride {
+    pub steps: u32,
+    pub commands: Vec<Command>,
+}
+
+/// Where the host finds state. Floats there may be -0 or any `nan`, so readers clean them.
+#[derive(Clone, Debug, Serialize)]
+pub struct Layout {
+    /// The first word of each global in [`STATE_BUFFER`], where the words below are too.
+    pub globals: Vec<u32>,
+    /// The number of steps completed.
+    pub steps: u32,
+    /// For each check, the step at which it first failed, or all ones.
+    pub failed_checks: Vec<u32>,
+    pub prepared_words: Vec<u32>,
+    pub tables: Vec<TableLayout>,
+    /// For each recorded word, [`crate::HISTORY`] words: its value after step `n` is at `n % HISTORY`.
+    pub history: Vec<Array>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct TableLayout {
+    /// The word of [`STATE_BUFFER`] that holds the number of rows.
+    pub count: u32,
+    /// One for each word of a row.
+    pub columns: Vec<ColumnLayout>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ColumnLayout {
+    #[serde(flatten)]
+    pub array: Array,
+    pub prepared: bool,
+    pub initial: Initial,
+}
+
+/// What the host writes to a column before `start`.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Initial {
+    Rows(Vec<u32>),
+    Fill { word: u32, rows: u32 },
+}
+
+impl Initial {
+    /// How the column at word `offset` of `table`'s rows starts.
+    pub fn of(program: &crate::program::Program, table: &crate::program::Table, offset: usize) -> Initial {
+        if !table.written.is_empty() {
+            return Initial::Rows(table.written.iter().skip(offset).step_by(table.defaults.len()).copied().collect());
+        }
+        let word = match table.defaults[offset] {
+            DefaultWord::Constant(word) => word,
+            DefaultWord::Row(global) => program.globals[global].initial[0],
+        };
+        Initial::Fill { word, rows: table.rows }
+    }
+}
+
+/// Consecutive words of one buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Array {
+    pub buffer: u32,
+    pub offset: u32,
+}
+
+/// What a device allows, or a plan needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Limits {
+    /// Of one storage binding, and so of one buffer.
+    pub binding_bytes: u64,
+    pub storage_bindings: u32,
+    pub workgroup_threads: u32,
+    pub workgroup_bytes: u32,
+}
+
+impl Limits {
+    /// What every browser with WebGPU allows.
+    pub const WEB: Limits =
+        Limits { binding_bytes: 128 << 20, storage_bindings: 8, workgroup_threads: 256, workgroup_bytes: 16 << 10 };
+}

@@ -1,0 +1,166 @@
+//! Lowers a `Program` to `Flow`: every call is inlined, and every value becomes a list of scalars.
+//!
+//! Lowering runs the program symbolically. Its locals are [`variables`](control), which hold `Flow` values instead of
+//! words, and where the program branches or loops, the variables that it assigns become the results of that statement.
+
+mod arithmetic;
+mod calls;
+mod control;
+mod expressions;
+mod folds;
+mod geometry;
+mod groups;
+mod loops;
+mod places;
+mod rows;
+mod state;
+mod statements;
+mod tables;
+
+use lusine_syntax::Span;
+use rustc_hash::FxHashMap;
+
+use crate::fault::{Cause, Site};
+use crate::flow::{Binary, Block, Builder, Flow, Function, Kind, Unary, Value};
+use crate::pipeline::{LoweringError, Settings};
+use crate::program::{Elementary, FunctionId, Program};
+use calls::Activation;
+use control::Variables;
+use rows::OwnRow;
+
+/// The most expressions that one routine may expand to.
+const MOST_WORK: u32 = 16_000_000;
+
+pub(crate) fn lower(program: &Program, settings: &Settings) -> Result<Flow, LoweringError> {
+    let mut flow = state::declare(program, settings);
+    let test = settings.test.map(|test| program.tests[test].function);
+    flow.start = routine(program, settings, &mut flow, |lowerer| lowerer.procedure(program.start))?;
+    flow.step = routine(program, settings, &mut flow, |lowerer| lowerer.step())?;
+    flow.test = routine(program, settings, &mut flow, |lowerer| lowerer.procedure(test))?;
+    for &(elementary, kernel) in &program.elementary {
+        let function = define(program, settings, &mut flow, elementary, kernel)?;
+        flow.functions.push(function);
+    }
+    Ok(flow)
+}
+
+fn routine(
+    program: &Program,
+    settings: &Settings,
+    flow: &mut Flow,
+    body: impl FnOnce(&mut Lowerer),
+) -> Result<Block, LoweringError> {
+    let mut lowerer = Lowerer::new(program, settings, flow);
+    body(&mut lowerer);
+    lowerer.finish(vec![])
+}
+
+fn define(
+    program: &Program,
+    settings: &Settings,
+    flow: &mut Flow,
+    elementary: Elementary,
+    kernel: FunctionId,
+) -> Result<Function, LoweringError> {
+    let mut lowerer = Lowerer::new(program, settings, flow);
+    let function = &program.functions[kernel];
+    let parameters: Vec<Value> = (0..function.parameters).map(|_| lowerer.build.binder(Kind::Float)).collect();
+    let arguments = parameters.iter().map(|parameter| vec![*parameter]).collect();
+    let results = lowerer.enter(kernel, arguments, &[], function.span);
+    Ok(Function { elementary, parameters, body: lowerer.finish(results)? })
+}
+
+struct Lowerer<'a> {
+    program: &'a Program,
+    settings: &'a Settings,
+    build: Builder<'a>,
+    variables: Variables,
+    activations: Vec<Activation<'a>>,
+    /// The position of the activation whose code is being lowered.
+    current: usize,
+    own: Option<OwnRow>,
+    /// The procedure's statement that is being lowered.
+    origin: Span,
+    sites: FxHashMap<Site, u32>,
+    /// How many times over the loops around this code were written out.
+    copies: u32,
+    work: u32,
+    error: Option<LoweringError>,
+}
+
+impl<'a> Lowerer<'a> {
+    fn new(program: &'a Program, settings: &'a Settings, flow: &'a mut Flow) -> Self {
+        Lowerer {
+            program,
+            settings,
+            sites: flow.sites.iter().cloned().zip(1..).collect(),
+            build: Builder::new(flow),
+            variables: Variables::default(),
+            activations: Vec::new(),
+            current: 0,
+            own: None,
+            origin: Span::default(),
+            copies: 1,
+            work: 0,
+            error: None,
+        }
+    }
+
+    fn finish(self, results: Vec<Value>) -> Result<Block, LoweringError> {
+        self.error.map_or_else(|| Ok(self.build.finish(results)), Err)
+    }
+
+    /// Counts one more piece of work, and says whether to go on.
+    fn spend(&mut self) -> bool {
+        self.work += 1;
+        if self.work > MOST_WORK && self.error.is_none() {
+            self.error = Some(LoweringError::TooLarge { most: MOST_WORK });
+        }
+        self.error.is_none()
+    }
+
+    fn site(&mut self, cause: Cause, span: Span) -> u32 {
+        let (site, sites) = (Site { cause, span: self.in_program(span) }, &mut self.build.flow.sites);
+        *self.sites.entry(site).or_insert_with_key(|site| {
+            sites.push(site.clone());
+            sites.len() as u32
+        })
+    }
+
+    fn check(&mut self, holds: Value, cause: Cause, span: Span) {
+        if holds != Value::TRUE {
+            let site = self.site(cause, span);
+            self.build.check(holds, whole(site));
+        }
+    }
+
+    fn binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
+        self.build.binary(op, a, b)
+    }
+
+    fn unary(&mut self, op: Unary, a: Value) -> Value {
+        self.build.unary(op, a)
+    }
+
+    fn select(&mut self, condition: Value, then: Value, otherwise: Value) -> Value {
+        self.build.select(condition, then, otherwise)
+    }
+
+    fn not(&mut self, a: Value) -> Value {
+        self.unary(Unary::Not, a)
+    }
+
+    fn equal(&mut self, a: Value, b: Value) -> Value {
+        self.binary(Binary::Equal, a, b)
+    }
+
+    /// Combines `values` from left to right. There is at least one.
+    fn reduce(&mut self, op: Binary, values: Vec<Value>) -> Value {
+        values.into_iter().reduce(|total, value| self.binary(op, total, value)).expect("there is a value")
+    }
+}
+
+/// A size, a count or a position as an integer.
+fn whole(number: u32) -> Value {
+    Value::Constant(Kind::Integer, number)
+}

@@ -1,0 +1,119 @@
+//! Assignments, and the parts of values that they and expressions name.
+
+use lusine_syntax::Span;
+
+use super::{Lowerer, whole};
+use crate::fault::Cause;
+use crate::flow::{Binary, ColumnId, SlotId, Value};
+use crate::program::{self, Access, ExpressionId, Place, PlaceRoot};
+
+/// Where a part may start among a value's words, each with the condition that it does.
+type Offsets = Vec<(Value, usize)>;
+
+/// The words of a place's root.
+enum Root {
+    Variables(usize),
+    Slots(SlotId),
+    Row(Vec<ColumnId>, Value),
+}
+
+impl Lowerer<'_> {
+    pub(super) fn assign(&mut self, place: &Place, operator: Option<program::Binary>, value: ExpressionId, span: Span) {
+        let root = self.root(place.root, span);
+        let offsets = self.offsets(&place.path, span);
+        let mut values = self.expression(value);
+        if let Some(operator) = operator {
+            let before = self.pick(&offsets, self.program.width(place.ty), |this, word| this.get(&root, word));
+            values = self.operate(operator, (&before, place.ty), (&values, self.program.expressions[value].ty), span);
+        }
+        if !matches!(place.root, PlaceRoot::Local(_)) {
+            self.trap(&values, span);
+        }
+        for (chosen, offset) in offsets {
+            for (word, value) in (offset..).zip(&values) {
+                let before = if chosen == Value::TRUE { *value } else { self.get(&root, word) };
+                let after = self.select(chosen, *value, before);
+                self.put(&root, word, after);
+            }
+        }
+    }
+
+    /// The `width` words of `value` that `access` leads to.
+    pub(super) fn part(&mut self, value: &[Value], access: Access, width: u32, span: Span) -> Vec<Value> {
+        let offsets = self.offsets(&[access], span);
+        self.pick(&offsets, width, |_, word| value[word])
+    }
+
+    /// With `--trap-nan`, faults unless the floats among `stored` are finite.
+    pub(super) fn trap(&mut self, stored: &[Value], span: Span) {
+        for value in stored.iter().filter(|value| self.settings.trap_nan && value.kind() == crate::flow::Kind::Float) {
+            let finite = self.is_finite(*value);
+            self.check(finite, Cause::NotFinite, span);
+        }
+    }
+
+    fn root(&mut self, root: PlaceRoot, span: Span) -> Root {
+        match root {
+            PlaceRoot::Local(local) => Root::Variables(self.variables_of(local).start),
+            PlaceRoot::Global(global) => Root::Slots(self.build.flow.globals[global]),
+            PlaceRoot::Own { field } => Root::Variables(self.own_field(field).start),
+            PlaceRoot::Field { relation, field } => {
+                let row = self.scalar(relation);
+                self.check_present(row, Cause::WriteThroughNone, span);
+                Root::Row(self.columns_of(self.table_of(relation), field), row)
+            }
+        }
+    }
+
+    fn get(&mut self, root: &Root, word: usize) -> Value {
+        match root {
+            Root::Variables(first) => self.variables.get(first + word),
+            Root::Slots(first) => self.read(SlotId(first.0 + word as u32)),
+            Root::Row(columns, row) => self.load(columns[word], *row),
+        }
+    }
+
+    fn put(&mut self, root: &Root, word: usize, value: Value) {
+        match root {
+            Root::Variables(first) => self.variables.set(first + word, value),
+            Root::Slots(first) => self.write(SlotId(first.0 + word as u32), value),
+            Root::Row(columns, row) => self.store(columns[word], *row, value),
+        }
+    }
+
+    fn offsets(&mut self, path: &[Access], span: Span) -> Offsets {
+        let mut offsets = vec![(Value::TRUE, 0)];
+        for access in path {
+            let steps = self.steps(*access, span);
+            let pairs: Vec<_> = offsets.iter().flat_map(|outer| steps.iter().map(move |inner| (*outer, *inner))).collect();
+            offsets = pairs.into_iter().map(|(a, b)| (self.binary(Binary::And, a.0, b.0), a.1 + b.1)).collect();
+        }
+        offsets
+    }
+
+    fn steps(&mut self, access: Access, span: Span) -> Offsets {
+        match access {
+            Access::Member { offset } => vec![(Value::TRUE, offset as usize)],
+            Access::Element { index, count, stride } => {
+                let index = self.scalar(index);
+                let inside = self.binary(Binary::Below, index, whole(count));
+                self.check(inside, Cause::IndexOutOfRange, span);
+                match index.constant() {
+                    Some(known) => vec![(Value::TRUE, (known.min(count - 1) * stride) as usize)],
+                    None => (0..count).map(|each| (self.equal(index, whole(each)), (each * stride) as usize)).collect(),
+                }
+            }
+        }
+    }
+
+    fn pick(&mut self, offsets: &Offsets, width: u32, get: impl Fn(&mut Self, usize) -> Value) -> Vec<Value> {
+        let word = |word: usize| {
+            let first = get(self, offsets[0].1 + word);
+            offsets[1..].iter().fold(first, |picked, (chosen, offset)| {
+                let value = get(self, offset + word);
+                self.select(*chosen, value, picked)
+            })
+        };
+        (0..width as usize).map(word).collect()
+    }
+}

@@ -1,0 +1,221 @@
+//! Rows, relations and fields, in tables and in lattices.
+//!
+//! A current row is one value in a table. In a lattice it is a cell followed by an offset for each axis, so that `at`
+//! with constant offsets becomes a `Shift`.
+
+use std::ops::Range;
+
+use lusine_syntax::Span;
+
+use super::{Lowerer, whole};
+use crate::fault::Cause;
+use crate::flow::{Binary, ColumnId, Op, Unary, Value};
+use crate::program::{Axis, Boundary, DefaultWord, ExpressionId, LocalId, TableId, Type};
+
+/// Below this, no size plus an offset can wrap.
+const SMALL: u32 = 1 << 29;
+
+impl<'a> Lowerer<'a> {
+    /// The table of an expression that gives a relation or a current row.
+    pub(super) fn table_of(&self, expression: ExpressionId) -> TableId {
+        match self.program.expressions[expression].ty {
+            Type::Relation(table) | Type::Row(table) => table,
+            other => unreachable!("{other:?} names no row"),
+        }
+    }
+
+    pub(super) fn table_of_local(&self, local: LocalId) -> TableId {
+        match self.activation().function.locals[local].ty {
+            Type::Row(table) => table,
+            other => unreachable!("{other:?} is no current row"),
+        }
+    }
+
+    pub(super) fn axes(&self, table: TableId) -> &'a [Axis] {
+        self.program.tables[table].lattice.as_ref().map_or(&[], |lattice| &lattice.axes)
+    }
+
+    fn spacing(&self, table: TableId) -> Value {
+        Value::float(self.program.tables[table].lattice.as_ref().expect("only a lattice has a spacing").spacing)
+    }
+
+    pub(super) fn words_of(&self, table: TableId, field: u32) -> Range<usize> {
+        let field = &self.program.structs[self.program.tables[table].row].fields[field as usize];
+        field.offset as usize..(field.offset + self.program.width(field.ty)) as usize
+    }
+
+    pub(super) fn columns_of(&self, table: TableId, field: u32) -> Vec<ColumnId> {
+        self.build.flow.tables[table].columns[self.words_of(table, field)].to_vec()
+    }
+
+    pub(super) fn count(&mut self, table: TableId) -> Value {
+        match self.axes(table) {
+            [] => self.read(self.build.flow.tables[table].count),
+            _ => whole(self.program.tables[table].capacity),
+        }
+    }
+
+    pub(super) fn is_none(&mut self, relation: Value) -> Value {
+        self.binary(Binary::Less, relation, Value::ZERO)
+    }
+
+    pub(super) fn is_present(&mut self, relation: Value) -> Value {
+        let missing = self.is_none(relation);
+        self.not(missing)
+    }
+
+    pub(super) fn check_present(&mut self, relation: Value, cause: Cause, span: Span) {
+        let present = self.is_present(relation);
+        self.check(present, cause, span);
+    }
+
+    pub(super) fn row_at(&mut self, table: TableId, position: Value) -> Value {
+        let count = self.count(table);
+        let inside = self.binary(Binary::Below, position, count);
+        self.select(inside, position, Value::NONE)
+    }
+
+    pub(super) fn current_row(&self, table: TableId, row: Value) -> Vec<Value> {
+        std::iter::once(row).chain(self.axes(table).iter().map(|_| Value::ZERO)).collect()
+    }
+
+    /// The row that a current row stands for, with the boundary applied.
+    pub(super) fn relation(&mut self, table: TableId, current: &[Value]) -> Value {
+        let (row, mut offset) = (current[0], [0; 3]);
+        for (axis, moved) in current[1..].iter().enumerate() {
+            match moved.constant().map(|word| word as i32) {
+                Some(known) if known == 0 || known.unsigned_abs().max(self.axes(table)[axis].size) < SMALL => {
+                    offset[axis] = known;
+                }
+                _ => {
+                    let coordinates = self.coordinates(table, current);
+                    return self.cell(table, &coordinates);
+                }
+            }
+        }
+        let cell = self.build.op(Op::Shift { table, row, offset });
+        let leaves = self.axes(table).iter().zip(offset).any(|(axis, by)| by != 0 && axis.boundary == Boundary::Fixed);
+        if leaves { cell } else { self.build.row(cell) }
+    }
+
+    pub(super) fn coordinates(&mut self, table: TableId, current: &[Value]) -> Vec<Value> {
+        let along = |(axis, offset): (u32, &Value)| {
+            let row = current[0];
+            let base = if row == Value::ZERO { row } else { self.build.op(Op::Coordinate { table, row, axis }) };
+            self.binary(Binary::Add, base, *offset)
+        };
+        (0..).zip(&current[1..]).map(along).collect()
+    }
+
+    /// The cell at `coordinates`, with the boundary applied.
+    pub(super) fn cell(&mut self, table: TableId, coordinates: &[Value]) -> Value {
+        let (mut cell, mut inside) = (Value::ZERO, Value::TRUE);
+        for (axis, coordinate) in self.axes(table).iter().zip(coordinates).rev() {
+            let size = whole(axis.size);
+            let along = match axis.boundary {
+                Boundary::Wrap => self.modulo(*coordinate, size),
+                Boundary::Wall => self.mirror(*coordinate, size),
+                Boundary::Fixed => {
+                    let within = self.binary(Binary::Below, *coordinate, size);
+                    inside = self.binary(Binary::And, inside, within);
+                    *coordinate
+                }
+            };
+            let lines = self.binary(Binary::Multiply, cell, size);
+            cell = self.binary(Binary::Add, lines, along);
+        }
+        if inside == Value::TRUE { self.build.row(cell) } else { self.select(inside, cell, Value::NONE) }
+    }
+
+    fn mirror(&mut self, coordinate: Value, size: Value) -> Value {
+        // Cell -1 - c is cell c, and every second copy of the lattice runs backward.
+        let reflected = self.not(coordinate);
+        let distance = self.binary(Binary::Max, coordinate, reflected);
+        let (copy, along) = (self.binary(Binary::Divide, distance, size), self.binary(Binary::Remainder, distance, size));
+        let (odd, before) = (self.binary(Binary::And, copy, whole(1)), self.not(along));
+        let (forward, backward) = (self.equal(odd, Value::ZERO), self.binary(Binary::Add, size, before));
+        self.select(forward, along, backward)
+    }
+
+    /// A field of a current row: past a fixed edge, its default.
+    pub(super) fn current_field(&mut self, table: TableId, current: &[Value], field: u32) -> Vec<Value> {
+        let row = self.relation(table, current);
+        let (outside, words) = (self.is_none(row), self.words_of(table, field));
+        let word = |word: usize| {
+            let held = self.load(self.build.flow.tables[table].columns[word], row);
+            let default = match self.program.tables[table].defaults[word] {
+                DefaultWord::Constant(word) => Value::Constant(held.kind(), word),
+                DefaultWord::Row(global) => self.read(self.build.flow.globals[global]),
+            };
+            self.select(outside, default, held)
+        };
+        words.map(word).collect()
+    }
+
+    /// The coordinates of a relation or of a current row.
+    pub(super) fn coordinates_of(&mut self, cell: ExpressionId, span: Span) -> Vec<Value> {
+        let (table, mut current) = (self.table_of(cell), self.expression(cell));
+        if let Type::Relation(_) = self.program.expressions[cell].ty {
+            self.check_present(current[0], Cause::PositionOfNone, span);
+            current = self.current_row(table, current[0]);
+        }
+        self.coordinates(table, &current)
+    }
+
+    pub(super) fn position_of(&mut self, cell: ExpressionId, span: Span) -> Vec<Value> {
+        let (spacing, coordinates) = (self.spacing(self.table_of(cell)), self.coordinates_of(cell, span));
+        let centre = |coordinate| {
+            let corner = self.unary(Unary::ToFloat, coordinate);
+            let middle = self.binary(Binary::Add, corner, Value::float(0.5));
+            self.binary(Binary::Multiply, middle, spacing)
+        };
+        coordinates.into_iter().map(centre).collect()
+    }
+
+    pub(super) fn cell_at(&mut self, table: TableId, point: ExpressionId) -> Value {
+        let point = self.expression(point);
+        let coordinates = self.grid_coordinates(&point, self.spacing(table));
+        self.cell(table, &coordinates)
+    }
+
+    /// `integer(floor(point / spacing))`.
+    pub(super) fn grid_coordinates(&mut self, point: &[Value], spacing: Value) -> Vec<Value> {
+        let along = |x: &Value| {
+            let cells = self.binary(Binary::Divide, *x, spacing);
+            let whole = self.unary(Unary::Floor, cells);
+            self.unary(Unary::ToInteger, whole)
+        };
+        point.iter().map(along).collect()
+    }
+
+    pub(super) fn at(&mut self, from: LocalId, offset: ExpressionId, row: LocalId, value: ExpressionId) -> Vec<Value> {
+        let (mut current, offset) = (self.local(from), self.expression(offset));
+        for (moved, further) in current[1..].iter_mut().zip(offset) {
+            *moved = self.binary(Binary::Add, *moved, further);
+        }
+        self.with(row, current, |this| this.expression(value))
+    }
+
+    pub(super) fn sample(&mut self, point: ExpressionId, row: LocalId, value: ExpressionId) -> Vec<Value> {
+        let spacing = self.spacing(self.table_of_local(row));
+        let (mut lowest, mut shares) = (Vec::new(), Vec::new());
+        for x in self.expression(point) {
+            let cells = self.binary(Binary::Divide, x, spacing);
+            let centres = self.binary(Binary::Subtract, cells, Value::float(0.5));
+            let below = self.unary(Unary::Floor, centres);
+            lowest.push(self.unary(Unary::ToInteger, below));
+            shares.push(self.binary(Binary::Subtract, centres, below));
+        }
+        let corner = |corner: u32| {
+            let along = |(axis, low): (usize, &Value)| self.binary(Binary::Add, *low, whole(corner >> axis & 1));
+            let current = std::iter::once(Value::ZERO).chain(lowest.iter().enumerate().map(along)).collect();
+            self.with(row, current, |this| this.expression(value))
+        };
+        let mut corners: Vec<Vec<Value>> = (0..1 << lowest.len()).map(corner).collect();
+        for share in shares {
+            let between = |pair: &[Vec<Value>]| pair[0].iter().zip(&pair[1]).map(|(a, b)| self.mix(*a, *b, share)).collect();
+            corners = corners.chunks(2).map(between).collect();
+        }
+        corners.swap_remove(0)
+    }
+}

@@ -1,0 +1,78 @@
+//! Chains stencil passes that cannot be fused, so that a back end can run them all on one tile before the next.
+
+use std::collections::BTreeSet;
+
+use super::gather::{Joiner, gather};
+use super::stencil::Stencil;
+use crate::flow::{Each, Flow, Op, Statement, visit};
+
+/// A lattice with no more cells than this gains nothing from tiles.
+const MOST_UNTILED_CELLS: u32 = 1024;
+/// Cells at the edges of tiles are computed more than once, which costs more than it saves past this much work.
+pub(super) const MOST_WORK: usize = 700;
+/// The most columns as stages leave them, each of which takes registers.
+const MOST_VERSIONS: usize = 40;
+
+/// How large a chain may be, on lattices of 1, 2 and 3 dimensions.
+#[derive(Clone, Copy, Debug)]
+pub struct Tiles {
+    /// How far along any axis its results may depend on cells before it. With 0, nothing is chained.
+    pub halo: [u32; 3],
+    /// How many values may be read by a cell's neighbours or added in order.
+    pub exchanges: [u32; 3],
+}
+
+pub(super) fn chain(flow: &Flow, tiles: &Tiles, statements: &mut Vec<Statement>) {
+    gather(flow, tiles, statements);
+}
+
+impl Joiner for Tiles {
+    fn wants(&self, statement: &Statement) -> bool {
+        matches!(statement, Statement::Pass(_))
+    }
+
+    fn join(&self, flow: &Flow, first: &mut Statement, second: &mut Statement) -> Result<(), String> {
+        let (earlier, Statement::Pass(next)) = (passes(first), second) else { unreachable!("only passes are wanted") };
+        if !self.fit(flow, &earlier.iter().chain([&*next]).collect::<Vec<_>>()) {
+            return Err(String::new());
+        }
+        *first = Statement::Chain(earlier.iter().chain([&*next]).cloned().collect());
+        Ok(())
+    }
+}
+
+fn passes(statement: &Statement) -> &[Each] {
+    match statement {
+        Statement::Chain(passes) => passes,
+        Statement::Pass(pass) => std::slice::from_ref(pass),
+        _ => &[],
+    }
+}
+
+impl Tiles {
+    fn fit(&self, flow: &Flow, passes: &[&Each]) -> bool {
+        let Some(table) = passes[0].table.map(|table| &flow.tables[table]) else { return false };
+        let plain = |statement: &Statement| matches!(statement, Statement::Let(..) | Statement::If { .. });
+        let suits = |pass: &&Each| pass.table == passes[0].table && !pass.holds(|statement| !plain(statement));
+        if table.axes.is_empty() || table.capacity <= MOST_UNTILED_CELLS || !passes.iter().all(suits) {
+            return false;
+        }
+        let Some(stencil) = Stencil::of(passes.iter().copied()) else { return false };
+        let readings = stencil.stages.iter().flat_map(|stage| &stage.readings);
+        let shared: BTreeSet<usize> = readings.filter(|read| read.offset != [0; 3]).map(|read| read.version).collect();
+        let sums = passes.iter().flat_map(|pass| &pass.folds).filter(|fold| fold.is_ordered()).count();
+        let dimension = table.axes.len() - 1;
+        self.halo[dimension] > 0
+            && stencil.halo.iter().all(|halo| *halo <= self.halo[dimension])
+            && shared.len() + sums <= self.exchanges[dimension] as usize
+            && stencil.versions.len() <= MOST_VERSIONS
+            && passes.iter().map(|pass| work(&pass.body)).sum::<usize>() <= MOST_WORK
+    }
+}
+
+/// A rough count of the instructions in `statements`, with loops counted once.
+pub(super) fn work(statements: &[Statement]) -> usize {
+    let mut total = 0;
+    visit(statements, &mut |statement| total += if let Statement::Let(_, Op::Call(..)) = statement { 40 } else { 1 });
+    total
+}

@@ -1,0 +1,89 @@
+//! Fuses passes, and folds, over the same rows. What the first stores in a row, the second takes from a register.
+
+use rustc_hash::FxHashMap;
+
+use super::gather::{Joiner, gather};
+use crate::flow::{Each, Flow, Op, Statement, Value, size, substitute, visit, visit_mut};
+
+/// Past this many statements, a larger pass takes longer to compile and saves nothing that shows.
+const MOST_STATEMENTS: usize = 2000;
+
+pub(super) fn fuse_passes(flow: &Flow, statements: &mut Vec<Statement>) {
+    gather(flow, &Fuser(|statement| matches!(statement, Statement::Pass(_))), statements);
+}
+
+pub(super) fn fuse_folds(flow: &Flow, statements: &mut Vec<Statement>) {
+    gather(flow, &Fuser(|statement| matches!(statement, Statement::Fold(_))), statements);
+}
+
+/// Fuses the statements that its function picks.
+struct Fuser(fn(&Statement) -> bool);
+
+impl Joiner for Fuser {
+    fn wants(&self, statement: &Statement) -> bool {
+        self.0(statement)
+    }
+
+    fn join(&self, flow: &Flow, first: &mut Statement, second: &mut Statement) -> Result<(), String> {
+        let (Statement::Pass(first) | Statement::Fold(first), Statement::Pass(second) | Statement::Fold(second)) =
+            (first, second)
+        else {
+            unreachable!("only passes and folds are wanted")
+        };
+        obstacle(flow, first, second).map_or(Ok(()), Err)?;
+        append(first, second);
+        Ok(())
+    }
+
+    fn refuse(&self, second: &mut Statement, reason: String) {
+        if let Statement::Pass(pass) = second {
+            pass.apart = Some(reason);
+        }
+    }
+}
+
+fn obstacle(flow: &Flow, first: &Each, second: &Each) -> Option<String> {
+    if first.reshapes() || (second.reshapes() && !first.folds.is_empty()) {
+        return Some("rows are inserted or erased".into());
+    }
+    if (first.table, first.from, first.to) != (second.table, second.from, second.to) {
+        return Some("it is over other rows".into());
+    }
+    if size(&first.body) + size(&second.body) > MOST_STATEMENTS {
+        return Some("together they would be too large".into());
+    }
+    let mut stale = None;
+    visit(&second.body, &mut |statement| {
+        if let Statement::Let(_, Op::Load(column, position)) = statement
+            && *position != second.row
+            && first.stores.iter().any(|(stored, _)| stored == column)
+        {
+            stale = Some(*column);
+        }
+    });
+    stale.map(|column| format!("it reads other rows of `{}`, which the pass before it writes", flow.columns[column].label))
+}
+
+fn append(first: &mut Each, second: &mut Each) {
+    let mut replacements = FxHashMap::from_iter([(second.row, first.row)]);
+    visit_mut(&mut second.body, &mut |statement| {
+        if let Statement::Let(name, Op::Load(column, _)) = statement
+            && let Some((_, value)) = first.stores.iter().find(|(stored, _)| stored == column)
+        {
+            replacements.insert(*name, *value);
+        }
+    });
+    substitute(&mut second.body, &replacements);
+    let replaced = |value: &mut Value| *value = replacements.get(value).copied().unwrap_or(*value);
+    second.operands_mut().into_iter().for_each(replaced);
+    first.body.append(&mut second.body);
+    first.stores.retain(|(column, _)| second.stores.iter().all(|(again, _)| again != column));
+    first.stores.append(&mut second.stores);
+    first.folds.append(&mut second.folds);
+    first.erase = second.erase;
+    first.most = first.most.min(second.most);
+    first.through = first.through.or(second.through).filter(|_| first.folds.is_empty() && !first.reshapes());
+    first.origins.append(&mut second.origins);
+    first.origins.sort();
+    first.origins.dedup();
+}

@@ -1,0 +1,100 @@
+//! Brings statements that could be joined next to one another, by moving what lies between them before or after.
+
+use rustc_hash::FxHashSet;
+
+use crate::deep;
+use crate::flow::{Effects, Flow, Statement, Value, free_values};
+
+/// What may be joined, and how.
+pub(super) trait Joiner {
+    fn wants(&self, statement: &Statement) -> bool;
+
+    /// Makes `first` do the work of `second` as well, or else says why not. `second` uses none of `first`'s results.
+    fn join(&self, flow: &Flow, first: &mut Statement, second: &mut Statement) -> Result<(), String>;
+
+    /// Hears why `second` stays by itself.
+    fn refuse(&self, _second: &mut Statement, _reason: String) {}
+}
+
+/// What a run of statements does and names.
+#[derive(Default)]
+struct Footprint {
+    effects: Effects,
+    names: FxHashSet<Value>,
+}
+
+impl Footprint {
+    fn add(&mut self, statement: &Statement, effects: Effects) {
+        self.effects.extend(effects);
+        self.names.extend(statement.outputs());
+    }
+
+    fn gives(&self, uses: &[Value]) -> bool {
+        uses.iter().any(|value| self.names.contains(value))
+    }
+
+    fn holds_back(&self, effects: &Effects, uses: &[Value]) -> bool {
+        self.effects.conflict(effects) || self.gives(uses)
+    }
+}
+
+/// A statement that later ones may join, and those that had to stay after it.
+struct Gathering {
+    first: Statement,
+    joined: Footprint,
+    after: Vec<Statement>,
+    waiting: Footprint,
+}
+
+/// Joins what it can in `statements`, and in every block inside them.
+pub(super) fn gather(flow: &Flow, joiner: &impl Joiner, statements: &mut Vec<Statement>) {
+    if statements.iter().any(|statement| joiner.wants(statement)) {
+        let mut open = None;
+        for statement in std::mem::take(statements) {
+            add(flow, joiner, statement, &mut open, statements);
+        }
+        finish(open, statements);
+    }
+    for inner in statements.iter_mut().flat_map(Statement::children_mut) {
+        deep(|| gather(flow, joiner, inner));
+    }
+}
+
+fn add(flow: &Flow, joiner: &impl Joiner, mut next: Statement, open: &mut Option<Gathering>, done: &mut Vec<Statement>) {
+    let (effects, uses) = (Effects::of(flow, std::slice::from_ref(&next)), free_values(std::slice::from_ref(&next)));
+    let wanted = joiner.wants(&next);
+    if let Some(gathering) = open {
+        let waits = gathering.waiting.holds_back(&effects, &uses);
+        if !wanted {
+            if !waits && !gathering.joined.holds_back(&effects, &uses) {
+                return done.push(next);
+            }
+            gathering.waiting.add(&next, effects);
+            return gathering.after.push(next);
+        }
+        let outputs: Vec<Value> = next.outputs().into_iter().copied().collect();
+        let outcome = match waits || gathering.joined.gives(&uses) {
+            true => Err("it needs what the pass before it leads to".to_owned()),
+            false => joiner.join(flow, &mut gathering.first, &mut next),
+        };
+        match outcome {
+            Ok(()) => {
+                gathering.joined.names.extend(outputs);
+                return gathering.joined.effects.extend(effects);
+            }
+            Err(reason) => joiner.refuse(&mut next, reason),
+        }
+    } else if !wanted {
+        return done.push(next);
+    }
+    let mut joined = Footprint::default();
+    joined.add(&next, effects);
+    finish(open.replace(Gathering { first: next, joined, after: vec![], waiting: Footprint::default() }), done);
+}
+
+fn finish(gathering: Option<Gathering>, done: &mut Vec<Statement>) {
+    if let Some(Gathering { first, after, .. }) = gathering {
+        done.push(first);
+        done.extend(after);
+    }
+}

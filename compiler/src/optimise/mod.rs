@@ -1,0 +1,41 @@
+//! Transformations of `Flow`. `pipeline.rs` gives their order.
+
+mod chain;
+mod fuse;
+mod gather;
+mod indexes;
+mod repeat;
+mod sharing;
+mod stencil;
+
+pub use chain::Tiles;
+pub(crate) use indexes::expand_indexes;
+pub(crate) use repeat::{take_strides, write_out_substeps};
+pub use stencil::{Reading, Stage, Stencil, Version};
+
+use crate::flow::{Block, Flow, Rebuilder};
+use crate::pipeline::{Optimisation, Settings};
+
+/// Folds constants, shares what is computed twice, and moves out of loops what they do not change.
+pub(crate) fn simplify(flow: &mut Flow, _: &Settings) {
+    flow.transform(|flow, block| Rebuilder::repeat(flow, &block, 1));
+}
+
+/// Fuses passes and folds, and chains the stencils that remain.
+pub(crate) fn combine(flow: &mut Flow, settings: &Settings) {
+    flow.transform(|flow, block| combined(flow, settings, block));
+}
+
+fn combined(flow: &mut Flow, settings: &Settings, mut block: Block) -> Block {
+    if settings.allows(Optimisation::Fuse) {
+        // Folds in two passes can be fused once the passes are, and their bounds are seen to be the same.
+        for fuse in [fuse::fuse_passes, fuse::fuse_folds] {
+            fuse(flow, &mut block.statements);
+            block = Rebuilder::repeat(flow, &block, 1);
+        }
+    }
+    if let Some(tiles) = settings.tiles.filter(|_| settings.allows(Optimisation::Tile)) {
+        chain::chain(flow, &tiles, &mut block.statements);
+    }
+    block
+}

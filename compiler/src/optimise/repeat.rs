@@ -1,0 +1,136 @@
+//! Writes out several substeps, or several steps, where they then fuse or chain into a single pass over memory.
+
+use super::chain::{MOST_WORK, work};
+use super::combined;
+use crate::deep;
+use crate::flow::{Binary, Block, Flow, Frame, Kind, Loop, Needs, Rebuilder, Rounds, Statement, Stride, Value};
+use crate::pipeline::{Optimisation, Settings};
+
+const MOST_COPIES: u32 = 8;
+/// Work on no more rows than this is bound by its latency, which writing it out does not shorten.
+const MOST_SMALL_ROWS: u32 = 1024;
+
+pub(crate) fn take_strides(flow: &mut Flow, settings: &Settings) {
+    let step = std::mem::take(&mut flow.step);
+    flow.stride = (2..=MOST_COPIES).rev().filter(|_| may_collapse(settings, &step)).find_map(|steps| {
+        let written_out = Rebuilder::repeat(flow, &step, steps);
+        collapse(flow, settings, written_out).map(|body| Stride { steps, body })
+    });
+    flow.step = step;
+}
+
+pub(crate) fn write_out_substeps(flow: &mut Flow, settings: &Settings) {
+    flow.transform(|flow, mut block| {
+        match write_out_loops(flow, settings, &mut block.statements) {
+            true => Rebuilder::repeat(flow, &block, 1),
+            false => block,
+        }
+    });
+}
+
+/// Says whether it found any loop to write out.
+fn write_out_loops(flow: &mut Flow, settings: &Settings, statements: &mut Vec<Statement>) -> bool {
+    let mut found = false;
+    for mut statement in std::mem::take(statements) {
+        if matches!(statement, Statement::If { .. } | Statement::Loop(_)) {
+            for inner in statement.children_mut() {
+                found |= deep(|| write_out_loops(flow, settings, inner));
+            }
+        }
+        match Substeps::of(&statement).and_then(|substeps| substeps.written_out(flow, settings)) {
+            Some(block) => {
+                statements.extend(block);
+                found = true;
+            }
+            None => statements.push(statement),
+        }
+    }
+    found
+}
+
+/// Whether the only parallel work in `block` is a little, in plain passes over one large table.
+fn may_collapse(settings: &Settings, block: &Block) -> bool {
+    let tables: Vec<_> = block.statements.iter().filter(|statement| statement.is_parallel()).map(|statement| match statement {
+        Statement::Pass(pass) if pass.most > MOST_SMALL_ROWS && !pass.reshapes() => pass.table,
+        _ => None,
+    }).collect();
+    settings.allows(Optimisation::Stride)
+        && tables.first().is_some_and(|first| first.is_some() && tables.iter().all(|table| table == first))
+        && work(&block.statements) <= MOST_WORK
+}
+
+/// `block` combined, if that leaves one pass or chain of modest size.
+fn collapse(flow: &mut Flow, settings: &Settings, block: Block) -> Option<Block> {
+    let block = combined(flow, settings, block);
+    let parallel: Vec<&Statement> = block.statements.iter().filter(|statement| statement.is_parallel()).collect();
+    let single = matches!(parallel[..], [only] if work(std::slice::from_ref(only)) <= MOST_WORK);
+    single.then_some(block)
+}
+
+/// A loop that counts between constants.
+struct Substeps<'a> {
+    repeated: &'a Loop,
+    counter: Value,
+    from: u32,
+    count: u32,
+}
+
+impl<'a> Substeps<'a> {
+    fn of(statement: &'a Statement) -> Option<Self> {
+        let Statement::Loop(repeated @ Loop { rounds: Rounds::Counted { counter, from, to }, .. }) = statement else {
+            return None;
+        };
+        let from = from.constant()?;
+        Some(Substeps { repeated, counter: *counter, from, count: to.constant()?.wrapping_sub(from) })
+    }
+
+    fn written_out(&self, flow: &mut Flow, settings: &Settings) -> Option<Vec<Statement>> {
+        let candidates = (2..=MOST_COPIES.min(self.count)).rev().filter(|_| may_collapse(settings, &self.repeated.body));
+        let most = candidates.into_iter().find(|copies| {
+            let mut rebuilder = Rebuilder::new(flow);
+            let results = self.copy(&mut rebuilder, self.counter, *copies, self.repeated.parameters.clone());
+            let block = rebuilder.builder.finish(results);
+            collapse(flow, settings, block).is_some()
+        })?;
+        // As few rounds as the most copies allow, and then as evenly filled as may be.
+        let copies = self.count.div_ceil(self.count.div_ceil(most));
+        let (rounds, mut rebuilder) = (self.count / copies, Rebuilder::new(flow));
+        let mut values = self.repeated.initial.clone();
+        let looped = if rounds > 1 { rounds * copies } else { 0 };
+        if looped > 0 {
+            values = self.outer_loop(&mut rebuilder, rounds, copies);
+        }
+        let first = Value::Constant(Kind::Integer, self.from.wrapping_add(looped));
+        let values = self.copy(&mut rebuilder, first, self.count - looped, values);
+        let Block { mut statements, results } = rebuilder.builder.finish(values);
+        let renames = self.repeated.results.iter().zip(results);
+        statements.extend(renames.map(|(name, value)| Statement::alias(*name, value)));
+        Some(statements)
+    }
+
+    fn outer_loop(&self, rebuilder: &mut Rebuilder, rounds: u32, copies: u32) -> Vec<Value> {
+        let (integer, initial) = (|word| Value::Constant(Kind::Integer, word), self.repeated.initial.clone());
+        rebuilder.builder.open(Frame::Loop { writes: None });
+        let counter = rebuilder.builder.binder(Kind::Integer);
+        let parameters: Vec<Value> = initial.iter().map(|value| rebuilder.builder.binder(value.kind())).collect();
+        let done = rebuilder.builder.binary(Binary::Multiply, counter, integer(copies));
+        let first = rebuilder.builder.binary(Binary::Add, done, integer(self.from));
+        let values = self.copy(rebuilder, first, copies, parameters.clone());
+        let body = rebuilder.builder.close(values).0;
+        let results: Vec<Value> = initial.iter().map(|value| rebuilder.builder.flow.name(value.kind())).collect();
+        let rounds = Rounds::Counted { counter, from: Value::ZERO, to: integer(rounds) };
+        let repeated = Loop { rounds, parameters, initial, body, results: results.clone() };
+        rebuilder.builder.push(Statement::Loop(repeated), Needs::default());
+        results
+    }
+
+    /// Writes out `copies` rounds, counting from `first`.
+    fn copy(&self, rebuilder: &mut Rebuilder, first: Value, copies: u32, initial: Vec<Value>) -> Vec<Value> {
+        (0..copies).fold(initial, |values, copy| {
+            let counter = rebuilder.builder.binary(Binary::Add, first, Value::Constant(Kind::Integer, copy));
+            rebuilder.rename(&[self.counter], &[counter]);
+            rebuilder.rename(&self.repeated.parameters, &values);
+            rebuilder.block(&self.repeated.body)
+        })
+    }
+}

@@ -1,0 +1,91 @@
+//! The road from `Program` to `Flow`, in order.
+
+use crate::flow::{Flow, validate};
+use crate::lower::lower;
+use crate::optimise::{self, Tiles};
+use crate::program::{GlobalWord, Program};
+
+/// Lowers and optimises `program`.
+pub fn flow(program: &Program, settings: &Settings) -> Result<Flow, LoweringError> {
+    let mut flow = lower(program, settings)?;
+    let passes: [(&str, fn(&mut Flow, &Settings)); 7] = [
+        ("lowering", |_, _| ()),
+        ("simplifying", optimise::simplify),
+        ("expanding indexes", optimise::expand_indexes),
+        ("simplifying indexes", optimise::simplify),
+        ("writing out substeps", optimise::write_out_substeps),
+        ("taking strides", optimise::take_strides),
+        ("fusing and chaining", optimise::combine),
+    ];
+    for (name, pass) in passes {
+        pass(&mut flow, settings);
+        if cfg!(debug_assertions) {
+            validate(&flow).map_err(|error| LoweringError::Internal(format!("after {name}, {error}")))?;
+        }
+    }
+    Ok(flow)
+}
+
+/// How a program is to be run.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub trap_nan: bool,
+    /// The words to keep at the end of every step.
+    pub recorded: Vec<GlobalWord>,
+    /// The position of the test to lower.
+    pub test: Option<usize>,
+    /// The names of the optimisations that are switched off, or `all`.
+    pub disabled: Vec<String>,
+    /// How large a chain of passes the back end can run tile by tile, if it can.
+    pub tiles: Option<Tiles>,
+}
+
+impl Settings {
+    pub fn allows(&self, optimisation: Optimisation) -> bool {
+        !self.disabled.iter().any(|name| name == "all" || name == optimisation.name())
+    }
+}
+
+/// Something that the compiler does for speed alone. None changes a result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Optimisation {
+    /// Writes out short counted loops inside rows and kernels.
+    Unroll,
+    /// Makes one pass, or one loop, of neighbouring ones over the same rows.
+    Fuse,
+    /// Keeps an index until what it depends on is written.
+    Cache,
+    /// Copies columns into the order of an index, and visits rows in that order.
+    Reorder,
+    /// Runs several stencil passes tile by tile.
+    Tile,
+    /// Compiles several steps or substeps as one.
+    Stride,
+    /// Gives small work to one workgroup, in one dispatch.
+    Solo,
+}
+
+impl Optimisation {
+    pub const ALL: [Optimisation; 7] =
+        [Self::Unroll, Self::Fuse, Self::Cache, Self::Reorder, Self::Tile, Self::Stride, Self::Solo];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Unroll => "unroll",
+            Self::Fuse => "fuse",
+            Self::Cache => "cache",
+            Self::Reorder => "reorder",
+            Self::Tile => "tile",
+            Self::Stride => "stride",
+            Self::Solo => "solo",
+        }
+    }
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum LoweringError {
+    #[error("the program expands to more than {most} operations a step; share work through columns instead of calls")]
+    TooLarge { most: u32 },
+    #[error("the compiler has a bug: {0}")]
+    Internal(String),
+}
