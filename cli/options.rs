@@ -53,7 +53,7 @@ pub struct DeviceOptions {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum BackendChoice {
-    /// A hardware GPU if there is one, and the CPU otherwise
+    /// A hardware GPU if there is one and the run is long enough to gain from it, and the CPU otherwise
     Auto,
     /// Any wgpu adapter, a software one too
     Gpu,
@@ -79,6 +79,12 @@ impl DeviceOptions {
                 }
             },
         }
+    }
+
+    /// As [`Self::open`], except that `auto` opens no GPU for a run that the CPU would finish sooner.
+    pub fn open_for(&self, program: &Program, steps: u32) -> Outcome<Device> {
+        let free = self.backend == BackendChoice::Auto && self.device.is_none();
+        if free && internal::beats_opening_a_gpu(program, steps) { Ok(self.cpu()) } else { self.open() }
     }
 
     pub fn gpu(&self) -> Result<Device> {

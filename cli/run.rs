@@ -44,7 +44,7 @@ impl Run {
         let program = self.options.compile.compile(&self.file)?;
         internal::require_main(&program)?;
         let printed = self.printed(&program)?;
-        let device = self.options.device.open()?;
+        let device = self.options.device.open_for(&program, steps)?;
         let mut simulation = self.options.simulation(&program, &device, &self.options.code.options())?;
         simulation.step(steps)?;
         if self.json {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use lusine_compiler::program::Program;
 
+use crate::cpu::{self, CpuEngine};
 use crate::engine::{DeviceResult, Engine, EngineOptions};
 use crate::reference::ReferenceEngine;
 use crate::{Error, ErrorKind, Result};
@@ -36,6 +37,12 @@ impl Device {
     /// A hardware GPU if one opens, and the CPU otherwise.
     pub fn auto() -> Self {
         Self::cpu()
+    }
+
+    /// As [`Device::auto`], but the CPU if it would take that many `steps` of `program` before a GPU had opened. Without
+    /// a number, that is if its steps are too short to be any faster on a GPU.
+    pub fn auto_for(program: &crate::Program, steps: Option<u64>) -> Self {
+        if cpu::beats_opening_a_gpu(&program.checked, steps) { Self::cpu() } else { Self::auto() }
     }
 
     /// The best wgpu adapter, a software one too.
@@ -74,15 +81,16 @@ impl Device {
     /// A name for people.
     pub fn name(&self) -> String {
         match &self.0 {
-            Opened::Cpu { threads } if threads.get() == 1 => "CPU, 1 thread".to_owned(),
-            Opened::Cpu { threads } => format!("CPU, {threads} threads"),
+            Opened::Cpu { threads } if threads.get() == 1 => format!("CPU, {}, 1 thread", cpu::instructions()),
+            Opened::Cpu { threads } => format!("CPU, {}, {threads} threads", cpu::instructions()),
             Opened::Reference => "reference interpreter".to_owned(),
         }
     }
 
     pub(crate) fn engine(&self, program: Arc<Program>, options: &EngineOptions) -> DeviceResult<Box<dyn Engine>> {
         Ok(match &self.0 {
-            Opened::Cpu { .. } | Opened::Reference => Box::new(ReferenceEngine::new(program, options)?),
+            Opened::Cpu { threads } => Box::new(CpuEngine::new(program, options, *threads)?),
+            Opened::Reference => Box::new(ReferenceEngine::new(program, options)?),
         })
     }
 }

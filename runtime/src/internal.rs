@@ -24,6 +24,11 @@ pub fn with_code(program: &Program, checked: program::Program) -> Program {
     Program { checked: checked.into(), ..program.clone() }
 }
 
+/// Whether the CPU would take so many steps before a GPU had opened.
+pub fn beats_opening_a_gpu(program: &Program, steps: u32) -> bool {
+    crate::cpu::beats_opening_a_gpu(&program.checked, Some(steps.into()))
+}
+
 /// Refuses a library.
 pub fn require_main(program: &Program) -> Result<()> {
     program.require_main()

@@ -20,6 +20,7 @@
 
 #![warn(missing_docs)]
 
+mod cpu;
 mod device;
 mod digest;
 mod engine;

@@ -1,0 +1,116 @@
+//! Folds inside a pass. Many lanes over the same rows go through them together, and any other fold is spread.
+
+use lusine_compiler::flow::{Binary, Each, Fold, FoldKind, Statement, Value, free_values};
+
+use super::Builder;
+use super::draft::Draft;
+use crate::cpu::code::{Combination, Operand, Reduction, Register, Spread};
+use crate::cpu::grid::Grid;
+use crate::cpu::vector::{CHUNK, RUN};
+
+impl Builder<'_> {
+    pub(super) fn fold(&mut self, each: &Each) {
+        let bounds = (self.operand(each.from), self.operand(each.to));
+        let ordered = each.folds.iter().any(Fold::is_ordered);
+        let by_lines = ordered && self.grid(each).is_some_and(|grid| grid.dimensions > 1);
+        let shared = bounds.0.register().or(bounds.1.register()).is_none();
+        let lanes = self.frame().most;
+        let results = if shared && !by_lines && lanes >= each.most.min(CHUNK as u32 / 2) {
+            let span = if ordered { (RUN as u32).pow(each.most.saturating_sub(1).max(1).ilog(RUN as u32)) } else { 1 };
+            self.fold_together(each, bounds, span)
+        } else {
+            self.spread(each, bounds)
+        };
+        self.bind(&each.outputs().into_iter().copied().collect::<Vec<_>>(), &results);
+    }
+
+    pub(super) fn grid(&self, each: &Each) -> Option<Grid> {
+        Grid::new(&self.flow.tables[each.table?].axes)
+    }
+
+    /// Folds the totals of spans of rows. A power of the run gives the language's order.
+    fn fold_together(&mut self, each: &Each, bounds: (Operand, Operand), span: u32) -> Vec<Operand> {
+        let identities: Vec<Value> =
+            each.folds.iter().flat_map(|fold| vec![fold.identity(); fold.values.len()]).collect();
+        let identities = self.operands(&identities);
+        self.count(bounds, span, &identities, |this, first, past, held| {
+            let values = if span > 1 {
+                this.fold_together(each, (first, past), span / RUN as u32)
+            } else {
+                this.bind(&[each.row], &[first]);
+                this.statements(&each.body);
+                this.operands(each.folds.iter().flat_map(|fold| &fold.values))
+            };
+            let mut totals = Vec::new();
+            for fold in &each.folds {
+                let done = totals.len();
+                totals.extend(this.accumulate(fold, &held[done..], &values[done..]));
+            }
+            totals
+        })
+    }
+
+    fn accumulate(&mut self, fold: &Fold, held: &[Operand], values: &[Operand]) -> Vec<Operand> {
+        if let Some(op) = fold.kind.operation() {
+            return vec![self.binary(op, fold.values[0].kind(), held[0], values[0])];
+        }
+        debug_assert_eq!(fold.kind, FoldKind::First);
+        let [less, earlier] = [0, 1].map(|word| self.integers(Binary::Less, values[word], held[word]));
+        let tied = self.integers(Binary::Equal, values[0], held[0]);
+        let better = self.select(tied, earlier, less);
+        [0, 1].map(|word| self.select(better, values[word], held[word])).to_vec()
+    }
+
+    fn spread(&mut self, each: &Each, (from, to): (Operand, Operand)) -> Vec<Operand> {
+        let counts = self.counts(from, to, each.most);
+        let (from, counts, list) = (self.in_register(from), self.in_register(counts), self.new_register());
+        let mut names = free_values(&[Statement::Fold(each.clone())]);
+        names.retain(|name| self.operand(*name).register().is_some());
+        let outer = self.operands(&names);
+        let inner: Vec<Operand> = names.iter().map(|_| Operand::Register(self.new_register())).collect();
+        self.mark(Draft::BeginSpread);
+        self.bind(&names, &inner);
+        let around = self.enter(each);
+        self.statements(&each.body);
+        let reductions = self.reductions(each, Self::new_register);
+        self.frame = around;
+        self.bind(&names, &outer);
+        let widths = each.folds.iter().map(|fold| fold.results.len());
+        let results = reductions.iter().zip(widths).flat_map(|(reduction, width)| &reduction.results[..width]);
+        let results = results.copied().map(Operand::Register).collect();
+        let imports = outer.iter().zip(inner).filter_map(|(outer, inner)| outer.register().zip(inner.register()));
+        let (grid, imports) = (self.grid(each), imports.collect());
+        self.mark(Draft::EndSpread(Box::new(Spread { from, counts, grid, list, imports, body: vec![], reductions })));
+        results
+    }
+
+    /// The number of rows in each lane's fold: none where the lane is idle, and in range even after a fault.
+    fn counts(&mut self, from: Operand, to: Operand, most: u32) -> Operand {
+        let end = self.integers(Binary::Max, to, from);
+        let count = self.integers(Binary::Subtract, end, from);
+        let possible = self.with_constant(Binary::Below, count, most + 1);
+        let (wanted, zero) = (self.among_active(possible), self.constant(0));
+        self.select(wanted, count, zero)
+    }
+
+    /// Where the body just drafted leaves each fold's values, and new places for its results.
+    pub(super) fn reductions<T: Copy>(&mut self, each: &Each, result: fn(&mut Self) -> T) -> Vec<Reduction<T>> {
+        let reduction = |fold: &Fold| {
+            let (value, first) = (self.lasting(fold.values[0]), result(self));
+            let (second_value, second) =
+                fold.values.get(1).map_or((value, first), |v| (self.lasting(*v), result(self)));
+            let kind = Combination(fold.kind, fold.values[0].kind());
+            Reduction { kind, values: [value, second_value], results: [first, second] }
+        };
+        each.folds.iter().map(reduction).collect()
+    }
+
+    /// A register that holds `value` even after the pass's stores.
+    pub(super) fn lasting(&mut self, value: Value) -> Register {
+        let mut operand = self.operand(value);
+        if operand.register().is_some_and(|register| self.frame().opened.values().any(|opened| *opened == register)) {
+            operand = self.copy(operand);
+        }
+        self.in_register(operand)
+    }
+}

@@ -1,0 +1,156 @@
+//! Loads and lattice geometry. What follows from a lane's own row is found in place, and the rest is gathered.
+
+use lusine_compiler::flow::{Binary, ColumnId, Kind, Value};
+use lusine_compiler::program::{Axis, Boundary, TableId};
+
+use super::Builder;
+use super::draft::Draft;
+use crate::cpu::code::{Instruction, Operand, Source};
+
+/// How a register's value follows from the lane's row.
+#[derive(Clone, Copy)]
+pub(super) enum Known {
+    /// The row plus a constant.
+    Row(i32),
+    Neighbour([i32; 3]),
+    /// Whether the neighbour is past a fixed edge.
+    Missing([i32; 3]),
+    AtNeighbour(ColumnId, [i32; 3]),
+}
+
+impl Builder<'_> {
+    fn known(&self, operand: Operand) -> Option<Known> {
+        self.frame.as_ref()?.known.get(&operand.register()?).copied()
+    }
+
+    fn learn(&mut self, operand: Operand, known: Known) -> Operand {
+        self.frame().known.extend(operand.register().map(|register| (register, known)));
+        operand
+    }
+
+    pub(super) fn learn_binary(&mut self, result: Operand, op: Binary, left: Value, right: Value) {
+        let Value::Constant(Kind::Integer, word) = right else { return };
+        let left = self.operand(left);
+        let known = match (op, self.known(left), word as i32) {
+            (Binary::Add, Some(Known::Row(by)), more) => Known::Row(by.wrapping_add(more)),
+            (Binary::Subtract, Some(Known::Row(by)), less) => Known::Row(by.wrapping_sub(less)),
+            (Binary::Less, Some(Known::Neighbour(offset)), 0) | (Binary::Equal, Some(Known::Neighbour(offset)), -1) => {
+                Known::Missing(offset)
+            }
+            _ => return,
+        };
+        self.learn(result, known);
+    }
+
+    pub(super) fn view(&mut self, source: Source) -> Operand {
+        let to = self.new_register();
+        self.emit_early(Instruction::View { to, source });
+        Operand::Register(to)
+    }
+
+    pub(super) fn load(&mut self, column: ColumnId, position: Operand) -> Operand {
+        let positions = match position {
+            Operand::Scalar(position) => return self.scalar_result(|to| Instruction::Load { to, column, position }),
+            Operand::Register(positions) => positions,
+        };
+        let (columns, known) = (&self.flow.columns, self.known(position));
+        let frame = self.frame();
+        match known {
+            Some(Known::Row(0)) if frame.opened.contains_key(&column) => Operand::Register(frame.opened[&column]),
+            Some(Known::Row(0)) if frame.chained.contains(&column) => self.view(Source::Shifted(column, [0; 3], 0)),
+            Some(Known::Row(by)) => self.view(Source::Column(column, by)),
+            Some(Known::Neighbour(offset)) if columns[column].length >= frame.most => {
+                let loaded = self.view(Source::Shifted(column, offset, 0));
+                self.learn(loaded, Known::AtNeighbour(column, offset))
+            }
+            _ => {
+                if self.sheet.held_results.contains(&positions) {
+                    self.flush();
+                }
+                let to = self.new_register();
+                match self.sheet.drafts.last_mut() {
+                    Some(Draft::Ready(Instruction::Gather { positions: same, loads }))
+                        if *same == positions && columns[loads[0].1].length == columns[column].length =>
+                    {
+                        loads.push((to, column));
+                    }
+                    _ => self.emit_early(Instruction::Gather { positions, loads: vec![(to, column)] }),
+                }
+                Operand::Register(to)
+            }
+        }
+    }
+
+    /// Does in one load a selection between a constant past a fixed edge and a column at the neighbour.
+    pub(super) fn edged_load(&mut self, condition: Operand, then: Value, otherwise: Operand) -> Option<Operand> {
+        match (self.known(condition)?, self.known(otherwise)?) {
+            (Known::Missing(missing), Known::AtNeighbour(column, offset)) if missing == offset => {
+                Some(self.view(Source::Shifted(column, offset, then.constant()?)))
+            }
+            _ => None,
+        }
+    }
+
+    fn is_own_cell(&self, table: TableId, row: Operand) -> bool {
+        self.frame.as_ref().is_some_and(|frame| frame.lattice == Some(table) && row == Operand::Register(frame.rows))
+    }
+
+    pub(super) fn coordinate(&mut self, table: TableId, row: Operand, axis: u32) -> Operand {
+        if self.is_own_cell(table, row) {
+            return self.view(Source::Coordinate(axis));
+        }
+        let (axes, axis) = (&self.flow.tables[table].axes, axis as usize);
+        let mut coordinate = row;
+        if axis > 0 {
+            coordinate = self.with_constant(Binary::Divide, row, stride(axes, axis));
+        }
+        if axis + 1 < axes.len() {
+            coordinate = self.with_constant(Binary::Remainder, coordinate, axes[axis].size);
+        }
+        coordinate
+    }
+
+    pub(super) fn shift(&mut self, table: TableId, row: Operand, offset: [i32; 3]) -> Operand {
+        if self.is_own_cell(table, row) {
+            let neighbours = self.view(Source::Neighbours(offset));
+            return self.learn(neighbours, Known::Neighbour(offset));
+        }
+        let axes = &self.flow.tables[table].axes;
+        let (mut cell, mut insides) = (row, Vec::new());
+        for (index, axis) in axes.iter().enumerate().filter(|(index, _)| offset[*index] != 0) {
+            let coordinate = self.coordinate(table, row, index as u32);
+            let moved = self.moved(coordinate, *axis, offset[index]);
+            if axis.boundary == Boundary::Fixed {
+                insides.push(self.with_constant(Binary::Below, moved, axis.size));
+            }
+            let distance = self.integers(Binary::Subtract, moved, coordinate);
+            let rows = self.with_constant(Binary::Multiply, distance, stride(axes, index));
+            cell = self.integers(Binary::Add, cell, rows);
+        }
+        let none = self.constant(u32::MAX);
+        insides.into_iter().fold(cell, |cell, inside| self.select(inside, cell, none))
+    }
+
+    /// A coordinate moved `by` cells, with any boundary but a fixed one applied.
+    fn moved(&mut self, coordinate: Operand, Axis { size, boundary }: Axis, by: i32) -> Operand {
+        if boundary == Boundary::Fixed {
+            return self.with_constant(Binary::Add, coordinate, by as u32);
+        }
+        let (laps, rest) = (by.div_euclid(size as i32), by.rem_euclid(size as i32) as u32);
+        let ahead = self.with_constant(Binary::Add, coordinate, rest);
+        let inside = self.with_constant(Binary::Below, ahead, size);
+        let around = self.with_constant(Binary::Subtract, ahead, size);
+        let wrapped = self.select(inside, ahead, around);
+        if boundary == Boundary::Wrap {
+            return wrapped;
+        }
+        let last = self.constant(size - 1);
+        let mirrored = self.integers(Binary::Subtract, last, wrapped);
+        if laps % 2 == 0 { self.select(inside, wrapped, mirrored) } else { self.select(inside, mirrored, wrapped) }
+    }
+}
+
+/// The number of rows between neighbours along `axis`.
+fn stride(axes: &[Axis], axis: usize) -> u32 {
+    axes[..axis].iter().map(|axis| axis.size).product()
+}

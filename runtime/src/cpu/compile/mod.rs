@@ -1,0 +1,286 @@
+//! Compiles `Flow` into [`Code`].
+//!
+//! A kernel is first drafted with a new register for every value. It is then pruned, scheduled into formulas, and given
+//! as few registers as it can do with, so that a block stays in the nearest cache.
+
+mod allocate;
+mod arithmetic;
+mod control;
+mod draft;
+mod folds;
+mod loads;
+mod passes;
+mod schedule;
+mod tiling;
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use lusine_compiler::deep;
+use lusine_compiler::flow::{Block, ColumnId, Flow, LedgerId, Op, Statement, Value};
+use lusine_compiler::program::TableId;
+
+use self::draft::{Assignment, Draft, Term};
+use self::loads::Known;
+use super::code::{Code, Insert, Instruction, Operand, Register, Scalar, When};
+
+pub(super) fn compile(flow: &Flow) -> Code {
+    let mut builder = Builder {
+        flow,
+        scalars: flow.slots.values().map(|slot| slot.initial).collect(),
+        constants: HashMap::new(),
+        names: vec![None; flow.names as usize],
+        doubled: BTreeSet::new(),
+        kernels: 0,
+        sheet: Sheet::default(),
+        frame: None,
+    };
+    Code {
+        start: builder.routine(&flow.start),
+        prepare: builder.routine(&flow.prepare),
+        step: builder.routine(&flow.step),
+        stride: flow.stride.as_ref().map(|stride| (stride.steps, builder.routine(&stride.body))),
+        test: builder.routine(&flow.test),
+        scalars: builder.scalars,
+        doubled: builder.doubled.into_iter().collect(),
+        kernels: builder.kernels,
+    }
+}
+
+struct Builder<'a> {
+    flow: &'a Flow,
+    scalars: Vec<u32>,
+    constants: HashMap<u32, Scalar>,
+    names: Vec<Option<Operand>>,
+    doubled: BTreeSet<ColumnId>,
+    kernels: usize,
+    sheet: Sheet,
+    /// None at the top level.
+    frame: Option<Frame>,
+}
+
+/// The routine or kernel being drafted.
+///
+/// The longer a formula, the more of its values stay in the accumulator. So arithmetic on registers is held back, and
+/// whatever does not depend on it goes before it, or, if it is a check, after.
+#[derive(Default)]
+struct Sheet {
+    drafts: Vec<Draft>,
+    held: Vec<Assignment>,
+    held_results: HashSet<Register>,
+    held_checks: Vec<Instruction>,
+    /// The registers that are given a value more than once.
+    variables: HashSet<Register>,
+    registers: u32,
+    labels: u32,
+}
+
+/// The rows that the lanes stand for.
+struct Frame {
+    rows: Register,
+    /// The lattice whose cells they are.
+    lattice: Option<TableId>,
+    /// A bound on their number.
+    most: u32,
+    /// The lanes that reach the code being drafted, unless all do.
+    active: Option<Register>,
+    known: HashMap<Register, Known>,
+    /// The register of each column that is stored in place.
+    opened: HashMap<ColumnId, Register>,
+    /// The columns that the surrounding chain stores.
+    chained: BTreeSet<ColumnId>,
+}
+
+impl Builder<'_> {
+    fn routine(&mut self, block: &Block) -> Vec<Instruction> {
+        self.statements(&block.statements);
+        draft::assemble(std::mem::take(&mut self.sheet).drafts)
+    }
+
+    fn block(&mut self, block: &Block) -> Vec<Operand> {
+        self.statements(&block.statements);
+        self.operands(&block.results)
+    }
+
+    fn statements(&mut self, statements: &[Statement]) {
+        deep(|| statements.iter().for_each(|statement| self.statement(statement)));
+    }
+
+    fn statement(&mut self, statement: &Statement) {
+        match statement {
+            Statement::Let(name, op) => {
+                let result = self.op(*op);
+                self.bind(&[*name], &[result]);
+            }
+            Statement::Check { holds, site, row, ledger } => self.check([*holds, *site, *row], *ledger),
+            Statement::Collect { ledger, site, row } => {
+                let (site, row) = (self.named_scalar(*site), self.named_scalar(*row));
+                self.emit(Instruction::Collect { ledger: *ledger, site, row });
+            }
+            Statement::If { condition, then, otherwise, results } => {
+                let chosen = self.branch(*condition, then, otherwise);
+                self.bind(results, &chosen);
+            }
+            Statement::Loop(repeated) => self.repeat(repeated),
+            Statement::Fold(each) if self.frame.is_some() => self.fold(each),
+            Statement::Fold(each) | Statement::Pass(each) => self.lone_pass(each),
+            Statement::Chain(passes) => self.chain(passes),
+            Statement::Write { slot, value } => {
+                let from = self.scalar(*value);
+                self.emit(Instruction::Copy { to: Scalar(slot.0), from });
+            }
+            Statement::Store { column, position, value } => {
+                let (position, value) = (self.scalar(*position), self.scalar(*value));
+                self.emit(Instruction::Store { column: *column, position, value });
+            }
+            Statement::Insert { table, values, site } => {
+                let values = self.operands(values).into_iter().map(|value| self.in_register(value)).collect();
+                let Frame { active, rows, .. } = *self.frame();
+                self.emit(Instruction::Insert(Box::new(Insert { table: *table, site: *site, active, rows, values })));
+            }
+            Statement::Sort(sort) => self.sort(sort),
+            Statement::Index(_) => unreachable!("indexes are expanded before a back end runs"),
+        }
+    }
+
+    fn op(&mut self, op: Op) -> Operand {
+        let operands = self.operands(op.operands());
+        match op {
+            // No slot changes during a pass.
+            Op::Read(slot) if self.frame.is_some() => Operand::Scalar(Scalar(slot.0)),
+            Op::Read(slot) => self.copy(Operand::Scalar(Scalar(slot.0))),
+            Op::Load(column, _) => self.load(column, operands[0]),
+            Op::Unary(unary, value) => self.unary(unary, value.kind(), operands[0]),
+            Op::Binary(binary, left, right) => {
+                let result = self.binary(binary, left.kind(), operands[0], operands[1]);
+                self.learn_binary(result, binary, left, right);
+                result
+            }
+            Op::Select(_, then, _) => self
+                .edged_load(operands[0], then, operands[2])
+                .unwrap_or_else(|| self.select(operands[0], operands[1], operands[2])),
+            Op::Call(elementary, ..) => {
+                let function = self.flow.functions.iter().find(|function| function.elementary == elementary);
+                let function = function.expect("every function that is called is defined");
+                self.bind(&function.parameters, &operands);
+                self.block(&function.body)[0]
+            }
+            Op::Shift { table, offset, .. } => self.shift(table, operands[0], offset),
+            Op::Coordinate { table, axis, .. } => self.coordinate(table, operands[0], axis),
+            Op::Indexed { .. } => unreachable!("indexes are expanded before a back end runs"),
+        }
+    }
+
+    fn check(&mut self, values: [Value; 3], ledger: LedgerId) {
+        let [mut holds, site, row] = values.map(|value| match self.operand(value) {
+            // The check waits for the formula, which may change a variable.
+            held @ Operand::Register(register) if self.sheet.variables.contains(&register) => self.copy(held),
+            other => other,
+        });
+        if let Some(active) = self.active() {
+            let passed = self.constant(1);
+            holds = self.select(Operand::Register(active), holds, passed);
+        }
+        self.sheet.held_checks.push(Instruction::Check { holds, site, row, ledger });
+        if self.sheet.held.is_empty() {
+            self.flush();
+        }
+    }
+
+    fn frame(&mut self) -> &mut Frame {
+        self.frame.as_mut().expect("only a pass or a fold has lanes")
+    }
+
+    fn active(&self) -> Option<Register> {
+        self.frame.as_ref().and_then(|frame| frame.active)
+    }
+
+    fn bind(&mut self, names: &[Value], operands: &[Operand]) {
+        for (name, operand) in names.iter().zip(operands) {
+            if let Value::Name(_, number) = name {
+                self.names[*number as usize] = Some(*operand);
+            }
+        }
+    }
+
+    fn operand(&mut self, value: Value) -> Operand {
+        match value {
+            Value::Constant(_, word) => self.constant(word),
+            Value::Name(_, number) => self.names[number as usize].expect("a name is given before it is used"),
+        }
+    }
+
+    fn operands<'v>(&mut self, values: impl IntoIterator<Item = &'v Value>) -> Vec<Operand> {
+        values.into_iter().map(|value| self.operand(*value)).collect()
+    }
+
+    fn scalar(&mut self, value: Value) -> Scalar {
+        let Operand::Scalar(scalar) = self.operand(value) else { unreachable!("the top level has only scalars") };
+        scalar
+    }
+
+    fn constant(&mut self, word: u32) -> Operand {
+        Operand::Scalar(*self.constants.entry(word).or_insert_with(|| {
+            self.scalars.push(word);
+            Scalar(self.scalars.len() as u32 - 1)
+        }))
+    }
+
+    fn new_scalar(&mut self) -> Scalar {
+        self.scalars.push(0);
+        Scalar(self.scalars.len() as u32 - 1)
+    }
+
+    fn named_scalar(&mut self, name: Value) -> Scalar {
+        let scalar = self.new_scalar();
+        self.bind(&[name], &[Operand::Scalar(scalar)]);
+        scalar
+    }
+
+    fn new_register(&mut self) -> Register {
+        self.sheet.registers += 1;
+        Register(self.sheet.registers - 1)
+    }
+
+    fn new_label(&mut self) -> u32 {
+        self.sheet.labels += 1;
+        self.sheet.labels - 1
+    }
+
+    fn assign(&mut self, to: Register, term: Term) {
+        self.sheet.held.push(Assignment { to, term });
+        self.sheet.held_results.insert(to);
+    }
+
+    fn compute(&mut self, term: Term) -> Register {
+        let to = self.new_register();
+        self.assign(to, term);
+        to
+    }
+
+    /// Adds an instruction that neither needs nor disturbs what is held back.
+    fn emit_early(&mut self, instruction: Instruction) {
+        self.sheet.drafts.push(Draft::Ready(instruction));
+    }
+
+    fn emit(&mut self, instruction: Instruction) {
+        self.mark(Draft::Ready(instruction));
+    }
+
+    fn jump(&mut self, when: When, to: u32) {
+        self.emit(Instruction::Jump { when, to });
+    }
+
+    fn mark(&mut self, draft: Draft) {
+        self.flush();
+        self.sheet.drafts.push(draft);
+    }
+
+    fn flush(&mut self) {
+        let sheet = &mut self.sheet;
+        if !sheet.held.is_empty() {
+            sheet.drafts.push(Draft::Assignments(std::mem::take(&mut sheet.held)));
+            sheet.held_results = HashSet::new();
+        }
+        sheet.drafts.extend(sheet.held_checks.drain(..).map(Draft::Ready));
+    }
+}

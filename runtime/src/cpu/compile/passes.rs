@@ -1,0 +1,150 @@
+//! The work that threads share: passes, chains of them, and sorts.
+
+use std::collections::{BTreeSet, HashMap};
+
+use lusine_compiler::flow::{self, ColumnId, Each, Fold, Op, Statement, visit};
+
+use super::allocate::allocate;
+use super::draft::{self, Draft};
+use super::loads::Known;
+use super::schedule::schedule;
+use super::{Builder, Frame, Sheet, tiling};
+use crate::cpu::code::{Chain, Instruction, Kernel, Layout, Operand, Pass, Register, Shared, Sort, Source};
+use crate::cpu::vector::{CHUNK, RUN};
+
+/// A pass whose rows each do much is cut into about this many blocks, so that threads can share even a short one.
+const SHARES: usize = 64;
+
+impl Builder<'_> {
+    pub(super) fn lone_pass(&mut self, each: &Each) {
+        let pass = self.pass(each, BTreeSet::new());
+        self.emit(Instruction::Shared(Box::new(Shared::Pass(pass))));
+    }
+
+    pub(super) fn chain(&mut self, passes: &[Each]) {
+        let stored: BTreeSet<ColumnId> = passes.iter().flat_map(|each| &each.stores).map(|store| store.0).collect();
+        let passes: Vec<Pass> = passes.iter().map(|each| self.pass(each, stored.clone())).collect();
+        let tiling = tiling::plan(&passes);
+        self.emit(Instruction::Shared(Box::new(Shared::Chain(Chain { passes, tiling }))));
+    }
+
+    pub(super) fn sort(&mut self, &flow::Sort { count, groups, keys, order, starts }: &flow::Sort) {
+        let count = self.scalar(count);
+        self.doubled.extend([keys, order]);
+        self.emit(Instruction::Shared(Box::new(Shared::Sort(Sort { count, groups, keys, order, starts }))));
+    }
+
+    /// Makes the lanes stand for the rows of `each`, and gives the frame that they stood for.
+    pub(super) fn enter(&mut self, each: &Each) -> Option<Frame> {
+        let rows = self.view(Source::Rows);
+        self.bind(&[each.row], &[rows]);
+        let rows = self.in_register(rows);
+        let lattice = each.table.filter(|_| self.grid(each).is_some());
+        self.frame.replace(Frame {
+            rows,
+            lattice,
+            most: lattice.map_or(each.most, |lattice| self.flow.tables[lattice].capacity),
+            active: None,
+            known: HashMap::from([(rows, Known::Row(0))]),
+            opened: HashMap::new(),
+            chained: BTreeSet::new(),
+        })
+    }
+
+    fn pass(&mut self, each: &Each, chained: BTreeSet<ColumnId>) -> Pass {
+        let (from, to, grid) = (self.scalar(each.from), self.scalar(each.to), self.grid(each));
+        let swapped = swapped(each, &chained);
+        self.doubled.extend(&swapped);
+        if let (Some(table), Some(_)) = (each.table, each.erase) {
+            self.doubled.extend(&self.flow.tables[table].columns);
+        }
+        let top = std::mem::take(&mut self.sheet);
+        self.enter(each);
+        self.frame().chained = chained;
+        let kernel = self.kernel(each, &swapped);
+        (self.sheet, self.frame) = (top, None);
+        let any_order = grid.is_none() && !each.reshapes() && !each.folds.iter().any(Fold::is_ordered);
+        Pass { from, to, table: each.table, grid, through: each.through.filter(|_| any_order), swapped, kernel }
+    }
+
+    fn kernel(&mut self, each: &Each, swapped: &[ColumnId]) -> Kernel {
+        let mut loaded = BTreeSet::new();
+        visit(&each.body, &mut |statement| loaded.extend(load_of(statement).map(|(column, _)| column)));
+        let mut targets = Vec::new();
+        for &(column, _) in &each.stores {
+            let (register, in_place) = (self.new_register(), !swapped.contains(&column));
+            let loaded = in_place && loaded.contains(&column);
+            self.emit_early(Instruction::Open { register, column, in_place, loaded });
+            self.sheet.variables.insert(register);
+            self.frame().opened.extend(in_place.then_some((column, register)));
+            targets.push((register, column, in_place));
+        }
+        self.statements(&each.body);
+        let mut reductions = self.reductions(each, Self::new_scalar);
+        let mut erase = each.erase.map(|erase| self.lasting(erase));
+        let values = self.operands(each.stores.iter().map(|(_, value)| value));
+        self.set(&targets.iter().map(|target| Operand::Register(target.0)).collect::<Vec<_>>(), &values);
+        self.flush();
+        for (register, column, in_place) in targets {
+            self.emit(Instruction::Close { register, column, in_place });
+        }
+        for (fold, reduction) in each.folds.iter().zip(&reductions) {
+            self.bind(&fold.results, &reduction.results.map(Operand::Scalar));
+        }
+        let kept = reductions.iter_mut().flat_map(|reduction| &mut reduction.values).chain(&mut erase).collect();
+        let (body, layout) = finish(std::mem::take(&mut self.sheet), kept);
+        self.kernels += 1;
+        let (block, pace) = sizing(each, layout);
+        Kernel { number: self.kernels - 1, body, reductions, erase, layout, block, pace }
+    }
+}
+
+fn load_of(statement: &Statement) -> Option<(ColumnId, flow::Value)> {
+    if let Statement::Let(_, Op::Load(column, position)) = statement { Some((*column, *position)) } else { None }
+}
+
+/// The columns that cannot be stored in place, because other rows or other tiles still need their old words.
+fn swapped(each: &Each, chained: &BTreeSet<ColumnId>) -> Vec<ColumnId> {
+    let mut shared = chained.clone();
+    visit(&each.body, &mut |statement| {
+        shared.extend(load_of(statement).filter(|(_, position)| *position != each.row).map(|(column, _)| column));
+    });
+    each.stores.iter().map(|(column, _)| *column).filter(|column| shared.contains(column)).collect()
+}
+
+fn finish(Sheet { mut drafts, registers, .. }: Sheet, mut kept: Vec<&mut Register>) -> (Vec<Instruction>, Layout) {
+    let uses = draft::prune(&mut drafts, registers, &kept.iter().map(|register| **register).collect::<Vec<_>>());
+    for draft in &mut drafts {
+        if let Draft::Assignments(assignments) = draft {
+            *draft = Draft::Ready(Instruction::Formula(schedule(assignments, &uses)));
+        }
+    }
+    let layout = allocate(&mut drafts, registers, &mut kept);
+    (draft::assemble(drafts), layout)
+}
+
+/// The rows in a block, and a guess at the nanoseconds that each takes. Neither depends on the processor, so the fault
+/// that is found first does not either.
+fn sizing(each: &Each, layout: Layout) -> (usize, f64) {
+    let rows = (each.most as usize).max(1);
+    let (mut statements, mut loops, mut inner_rows) = (1, false, 0);
+    visit(&each.body, &mut |statement| {
+        statements += 1;
+        loops |= matches!(statement, Statement::Loop(_));
+        if let Statement::Fold(inner) = statement {
+            let shared = if inner.table.is_some() { 1 } else { rows };
+            inner_rows = inner_rows.max(inner.most as usize / shared);
+        }
+    });
+    let share = rows.div_ceil(SHARES);
+    let block = match (loops, inner_rows) {
+        // A loop goes on until its last lane is done, so the fewer the better.
+        (true, _) if inner_rows < CHUNK => CHUNK,
+        (_, CHUNK..) if rows < CHUNK / 2 && each.folds.iter().any(Fold::is_ordered) => RUN,
+        (_, CHUNK..) if rows < CHUNK / 2 => 1,
+        (_, CHUNK..) => share.next_multiple_of(CHUNK).min(layout.lanes),
+        _ => layout.lanes,
+    };
+    let rounds = if loops { 64 } else { 1 }.max(inner_rows);
+    (block, 0.03 * f64::from(statements) * rounds as f64)
+}

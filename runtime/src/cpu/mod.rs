@@ -1,0 +1,216 @@
+//! The CPU back end: `Flow` interpreted a block of rows at a time, in vector instructions and on many cores.
+//!
+//! [`compile`] turns the `Flow` into [`code`], which [`run`] carries out with the loops of [`vector`]. No result depends
+//! on the number of threads or on the width of the vectors.
+
+mod code;
+mod compile;
+mod estimate;
+mod grid;
+mod memory;
+mod run;
+#[cfg(test)]
+mod tests;
+mod vector;
+
+use std::num::NonZeroUsize;
+use std::ops::Range;
+use std::sync::Arc;
+
+use lusine_compiler::fault::Fault;
+use lusine_compiler::flow::{ColumnId, Flow, Kind, Location, SlotId, Unary, evaluate_unary};
+use lusine_compiler::gpu::Initial;
+use lusine_compiler::optimise::Tiles;
+use lusine_compiler::program::{GlobalId, GlobalWord, Program, TableId};
+use lusine_compiler::{HISTORY, Settings};
+
+use self::code::Code;
+pub(crate) use self::estimate::beats_opening_a_gpu;
+use self::memory::Memory;
+use self::run::Runner;
+use self::vector::Vectors;
+use crate::engine::{DeviceError, DeviceResult, Engine, EngineOptions, Progress};
+
+/// Longer chains would save little more traffic, and their rings would outgrow the cache. A line is not tiled.
+const TILES: Tiles = Tiles { halo: [0, 8, 4], exchanges: [0, 24, 8] };
+
+pub(crate) struct CpuEngine {
+    program: Arc<Program>,
+    flow: Arc<Flow>,
+    code: Code,
+    runner: Runner,
+    /// Whether the indexes are up to date.
+    prepared: bool,
+}
+
+/// How an engine uses the processor. None of it changes a result.
+#[derive(Clone, Copy, Debug)]
+struct Processor {
+    vectors: Vectors,
+    threads: NonZeroUsize,
+    /// The least work, in nanoseconds, that pays for handing it to another thread.
+    least_task: f64,
+}
+
+/// The name of the vector instructions that run programs on this processor.
+pub(crate) fn instructions() -> &'static str {
+    Vectors::widest().name()
+}
+
+impl CpuEngine {
+    pub fn new(program: Arc<Program>, options: &EngineOptions, threads: NonZeroUsize) -> DeviceResult<Self> {
+        Self::on(Processor { vectors: Vectors::widest(), threads, least_task: 25_000.0 }, program, options)
+    }
+
+    fn on(processor: Processor, program: Arc<Program>, options: &EngineOptions) -> DeviceResult<Self> {
+        let settings = Settings {
+            trap_nan: options.trap_nan,
+            recorded: options.recorded.clone(),
+            test: options.test,
+            disabled: options.disabled.clone(),
+            tiles: Some(TILES),
+        };
+        let flow =
+            Arc::new(lusine_compiler::flow(&program, &settings).map_err(|error| DeviceError(error.to_string()))?);
+        let code = compile::compile(&flow);
+        let mut memory = Memory::new(&flow, &code.doubled)?;
+        for (table, declared) in flow.tables.values().zip(program.tables.values()) {
+            for (offset, &column) in table.columns.iter().enumerate() {
+                match Initial::of(&program, declared, offset) {
+                    Initial::Rows(words) => memory.words(column)[..words.len()].copy_from_slice(&words),
+                    Initial::Fill { word: 0, .. } => {}
+                    Initial::Fill { word, rows } => memory.words(column)[..rows as usize].fill(word),
+                }
+            }
+        }
+        let runner = Runner::new(flow.clone(), &code, memory, processor);
+        Ok(CpuEngine { program, flow, code, runner, prepared: false })
+    }
+
+    fn prepare(&mut self) {
+        if !std::mem::replace(&mut self.prepared, true) {
+            self.runner.run(&self.code.prepare, 1);
+        }
+    }
+
+    fn note_write(&mut self, location: Location) {
+        self.prepared &= !self.flow.prepared_from.contains(&location);
+    }
+
+    fn read_slot(&mut self, slot: SlotId) -> u32 {
+        clean(self.flow.slots[slot].kind, self.runner.scalars()[slot.0 as usize])
+    }
+
+    fn write_slot(&mut self, slot: SlotId, word: u32) {
+        self.runner.scalars()[slot.0 as usize] = word;
+        self.note_write(Location::Slot(slot));
+    }
+
+    fn column(&self, table: TableId, offset: u32) -> ColumnId {
+        self.flow.tables[table].columns[offset as usize]
+    }
+}
+
+/// Code may leave -0 or any `nan` in state.
+fn clean(kind: Kind, word: u32) -> u32 {
+    if kind == Kind::Float { evaluate_unary(Unary::Bits, kind, word) } else { word }
+}
+
+/// All ones stands for no row and no step.
+fn unless_none(word: u32) -> Option<u32> {
+    (word != u32::MAX).then_some(word)
+}
+
+impl Engine for CpuEngine {
+    fn start(&mut self) -> DeviceResult<()> {
+        self.runner.run(&self.code.start, 1);
+        self.prepared = false;
+        Ok(())
+    }
+
+    fn step(&mut self, mut steps: u32) -> DeviceResult<()> {
+        if steps > 0 {
+            self.prepare();
+        }
+        if let Some((length, stride)) = &self.code.stride {
+            self.runner.run(stride, steps / length);
+            steps %= length;
+        }
+        self.runner.run(&self.code.step, steps);
+        Ok(())
+    }
+
+    fn test(&mut self) -> DeviceResult<()> {
+        self.prepare();
+        self.runner.run(&self.code.test, 1);
+        self.prepared = false;
+        Ok(())
+    }
+
+    fn progress(&mut self) -> DeviceResult<Progress> {
+        let flow = self.flow.clone();
+        Ok(Progress {
+            steps: self.read_slot(flow.steps),
+            failed_checks: flow.failed_checks.iter().map(|&slot| unless_none(self.read_slot(slot))).collect(),
+            fault: self.runner.fault().map(|found| Fault {
+                site: flow.sites[found.site as usize - 1].clone(),
+                step: found.step,
+                row: unless_none(found.row),
+            }),
+        })
+    }
+
+    fn resume(&mut self, steps: u32, failed_checks: &[Option<u32>]) -> DeviceResult<()> {
+        let flow = self.flow.clone();
+        self.write_slot(flow.steps, steps);
+        for (&slot, step) in flow.failed_checks.iter().zip(failed_checks) {
+            self.write_slot(slot, step.unwrap_or(u32::MAX));
+        }
+        self.runner.clear_faults();
+        self.prepared = false;
+        Ok(())
+    }
+
+    fn read_global(&mut self, global: GlobalId) -> DeviceResult<Vec<u32>> {
+        let words = self.program.globals[global].initial.len() as u32;
+        Ok((0..words).map(|offset| self.read_slot(self.flow.slot_of(GlobalWord { global, offset }))).collect())
+    }
+
+    fn write_global(&mut self, first: GlobalWord, words: &[u32]) -> DeviceResult<()> {
+        for (offset, &word) in (first.offset..).zip(words) {
+            self.write_slot(self.flow.slot_of(GlobalWord { offset, ..first }), word);
+        }
+        Ok(())
+    }
+
+    fn row_count(&mut self, table: TableId) -> DeviceResult<u32> {
+        Ok(self.read_slot(self.flow.tables[table].count))
+    }
+
+    fn set_row_count(&mut self, table: TableId, rows: u32) -> DeviceResult<()> {
+        self.write_slot(self.flow.tables[table].count, rows);
+        Ok(())
+    }
+
+    fn read_column(&mut self, table: TableId, offset: u32, rows: Range<u32>) -> DeviceResult<Vec<u32>> {
+        let column = self.column(table, offset);
+        let words = &self.runner.memory.words(column)[rows.start as usize..rows.end as usize];
+        let kind = self.flow.columns[column].kind;
+        Ok(words.iter().map(|&word| clean(kind, word)).collect())
+    }
+
+    fn write_column(&mut self, table: TableId, offset: u32, first_row: u32, words: &[u32]) -> DeviceResult<()> {
+        let column = self.column(table, offset);
+        self.runner.memory.words(column)[first_row as usize..][..words.len()].copy_from_slice(words);
+        self.note_write(Location::Column(column));
+        Ok(())
+    }
+
+    fn history(&mut self, steps: Range<u32>) -> DeviceResult<Vec<u32>> {
+        let places = steps.flat_map(|step| self.flow.history.iter().map(move |&column| (column, step % HISTORY)));
+        let word = |(column, position): (ColumnId, u32)| {
+            clean(self.flow.columns[column].kind, self.runner.memory.words(column)[position as usize])
+        };
+        Ok(places.map(word).collect())
+    }
+}

@@ -1,0 +1,57 @@
+//! The threads. They are the engine's own, and are not started until some work is worth waking them for.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::cpu::Processor;
+
+/// More tasks than threads even out rows, and cores, of different speeds.
+const TASKS_PER_THREAD: usize = 4;
+
+pub(super) struct Crew {
+    threads: usize,
+    least_task: f64,
+    /// None if the system would not start them, and then the caller does all the work.
+    pool: OnceLock<Option<Arc<ThreadPool>>>,
+}
+
+impl Crew {
+    pub fn new(processor: Processor) -> Crew {
+        Crew { threads: processor.threads.get(), least_task: processor.least_task, pool: OnceLock::new() }
+    }
+
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
+    /// Into how many tasks to split work that has so many parts and takes one thread so many nanoseconds.
+    pub fn tasks(&self, parts: usize, nanoseconds: f64) -> usize {
+        match (nanoseconds / self.least_task) as usize {
+            worthwhile if self.threads == 1 || worthwhile < 4 => 1,
+            worthwhile => worthwhile.min(parts).clamp(1, TASKS_PER_THREAD * self.threads),
+        }
+    }
+
+    pub fn started(&self) -> Option<Arc<ThreadPool>> {
+        self.pool.get()?.clone()
+    }
+
+    /// Does `work` on each task, and gives the results in order.
+    pub fn map<T: Send, R: Send>(&self, tasks: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
+        let start =
+            || ThreadPoolBuilder::new().num_threads(self.threads).thread_name(|n| format!("lusine-{n}")).build();
+        match (tasks.len() > 1).then(|| self.pool.get_or_init(|| start().ok().map(Arc::new))) {
+            Some(Some(pool)) => pool.install(|| tasks.into_par_iter().with_max_len(1).map(&work).collect()),
+            _ => tasks.into_iter().map(work).collect(),
+        }
+    }
+}
+
+/// `0..length` in so many even parts.
+pub(super) fn split(length: usize, parts: usize) -> Vec<Range<usize>> {
+    let bound = |part: usize| (length as u64 * part as u64 / parts as u64) as usize;
+    (0..parts).map(|part| bound(part)..bound(part + 1)).collect()
+}

@@ -1,0 +1,154 @@
+//! Runs a fold for each lane by giving every row of every fold a lane of its own, so that no lane idles however uneven
+//! the folds are. Where each fold's rows follow the last one's, as sorted groups do, they are loaded in place.
+
+use std::ops::Range;
+
+use super::machine::{Machine, Stopped, World};
+use super::registers::Frame;
+use super::tally::Tally;
+use crate::cpu::code::Spread;
+use crate::cpu::grid::Cut;
+use crate::cpu::memory::Words;
+use crate::cpu::vector::{count_from, with_vectors};
+
+/// Lanes are filled this many at a time, without counting. What runs over is written again, or is padding.
+const STROKE: usize = 16;
+
+/// The folds of the outer lanes.
+#[derive(Clone, Copy)]
+struct Spans<'a> {
+    from: &'a [u32],
+    counts: &'a [u32],
+}
+
+/// Whole folds that fit in one block.
+struct Batch {
+    lanes: Range<usize>,
+    rows: usize,
+    consecutive: bool,
+}
+
+impl Spans<'_> {
+    /// The longest batch from lane `first` on that has no more than `room` rows.
+    #[inline(always)]
+    fn batch(self, first: usize, room: usize) -> Batch {
+        let (mut end, mut rows, mut consecutive) = (first, 0, true);
+        let follows = |lane: usize, rows: usize| self.from[lane] == self.from[first].wrapping_add(rows as u32);
+        while let (Some(from), Some(counts)) = (self.from.get(end..end + STROKE), self.counts.get(end..end + STROKE)) {
+            let more: u32 = counts.iter().map(|&count| count.min(room as u32 + 1)).sum();
+            if rows + more as usize > room {
+                break;
+            }
+            let gaps =
+                (1..STROKE).fold(0, |gaps, lane| gaps | from[lane] ^ from[lane - 1].wrapping_add(counts[lane - 1]));
+            consecutive &= gaps == 0 && follows(end, rows);
+            (end, rows) = (end + STROKE, rows + more as usize);
+        }
+        while let Some(&count) = self.counts.get(end)
+            && rows + count as usize <= room
+        {
+            consecutive &= follows(end, rows);
+            (end, rows) = (end + 1, rows + count as usize);
+        }
+        Batch { lanes: first..end, rows, consecutive }
+    }
+}
+
+impl Machine {
+    pub fn spread(&mut self, spread: &Spread, world: World) -> Result<(), Stopped> {
+        let outer = self.frame;
+        // SAFETY: the registers that a spread names are not reused, or written by its body, while it runs.
+        let held = |register| unsafe { std::slice::from_raw_parts(self.registers.start(register), outer.count) };
+        let spans = Spans { from: held(spread.from), counts: held(spread.counts) };
+        // Cells must come in lines, so a batch of them can hold only empty folds.
+        let room = if spread.grid.is_some() { 0 } else { self.registers.home(spread.list).length };
+        let mut lane = 0;
+        while lane < outer.count {
+            let batch = with_vectors!(self.vectors, spans.batch(lane, room));
+            if batch.lanes.is_empty() {
+                self.fold_alone(spread, lane, spans, world)?;
+            } else {
+                self.fold_batch(spread, &batch, spans, world)?;
+            }
+            lane = batch.lanes.end.max(lane + 1);
+        }
+        self.frame = outer;
+        Ok(())
+    }
+
+    fn fold_batch(&mut self, spread: &Spread, batch: &Batch, spans: Spans, world: World) -> Result<(), Stopped> {
+        let (from, counts) = (&spans.from[batch.lanes.clone()], &spans.counts[batch.lanes.clone()]);
+        self.frame = Frame::consecutive(from[0], batch.rows, None);
+        if !batch.consecutive {
+            let list = self.registers.home(spread.list);
+            self.frame.listed = Some(list);
+            with_vectors!(self.vectors, fill(list, from, counts, true));
+        }
+        for &(outer, inner) in &spread.imports {
+            // SAFETY: the outer register has a word for each outer lane, and stays as it is.
+            let values = unsafe { std::slice::from_raw_parts(self.registers.start(outer), batch.lanes.end) };
+            with_vectors!(self.vectors, fill(self.registers.home(inner), &values[batch.lanes.start..], counts, false));
+        }
+        if batch.rows > 0 {
+            self.run_body(&spread.body, world)?;
+        }
+        for reduction in &spread.reductions {
+            let values = reduction.values.map(|values| self.lanes(values));
+            let parts = if reduction.results[0] == reduction.results[1] { 1 } else { 2 };
+            for (part, &result) in reduction.results[..parts].iter().enumerate() {
+                // SAFETY: each result has a register of its own.
+                let results = unsafe { self.registers.home(result).write(batch.lanes.clone()) };
+                self.vectors.combine_groups(reduction.kind, values, counts, results, part);
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs one lane's fold over several blocks.
+    fn fold_alone(&mut self, spread: &Spread, lane: usize, spans: Spans, world: World) -> Result<(), Stopped> {
+        let (rows, room) = (spans.counts[lane] as usize, self.registers.home(spread.list).length);
+        for &(outer, inner) in &spread.imports {
+            // SAFETY: the outer register has a word for this lane, and the inner one is another.
+            unsafe { self.registers.home(inner).write(0..rows.min(room)).fill(*self.registers.start(outer).add(lane)) }
+        }
+        let cut = Cut::new(rows, spread.grid.as_ref(), room);
+        let mut tallies = Tally::begin(self.vectors, &spread.reductions);
+        for (first, count) in (0..cut.blocks()).map(|block| cut.block(block)) {
+            self.frame = Frame::consecutive(spans.from[lane].wrapping_add(first as u32), count, spread.grid.as_ref());
+            self.run_body(&spread.body, world)?;
+            self.tally(&spread.reductions, &mut tallies);
+        }
+        for (reduction, tally) in spread.reductions.iter().zip(tallies) {
+            for (result, word) in reduction.results.into_iter().zip(tally.finish(self.vectors, spread.grid.as_ref())) {
+                // SAFETY: each result has a register of its own.
+                unsafe { self.registers.home(result).write(lane..lane + 1)[0] = word }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Writes each fold's lanes in turn: with its word in `firsts`, or `rising` from that.
+#[inline(always)]
+fn fill(home: Words, firsts: &[u32], counts: &[u32], rising: bool) {
+    let padded = Words { length: home.length + STROKE, ..home };
+    // SAFETY: a home is padded, and nothing else refers to this one now.
+    let out = unsafe { padded.write(0..padded.length) };
+    let mut start = 0;
+    for (&first, &count) in firsts.iter().zip(counts) {
+        let mut done = 0;
+        loop {
+            let stroke = &mut out[start + done..][..STROKE];
+            if rising {
+                count_from(first.wrapping_add(done as u32), stroke)
+            } else {
+                stroke.fill(first)
+            }
+            done += STROKE;
+            if done >= count as usize {
+                break;
+            }
+        }
+        start += count as usize;
+    }
+}

@@ -1,0 +1,65 @@
+//! Folds over rows that come a block at a time.
+
+use super::machine::Machine;
+use crate::cpu::code::{Combination, Reduction};
+use crate::cpu::grid::Grid;
+use crate::cpu::vector::{RUN, Vectors};
+
+/// What consecutive blocks have given to one fold.
+pub(super) struct Tally {
+    kind: Combination,
+    /// The result so far, if order does not matter.
+    so_far: [u32; 2],
+    /// Otherwise, the total of each run.
+    totals: Vec<u32>,
+}
+
+impl Tally {
+    pub fn begin<T>(vectors: Vectors, reductions: &[Reduction<T>]) -> Vec<Tally> {
+        let empty = |kind| Tally { kind, so_far: vectors.combine(kind, &[], &[]), totals: Vec::new() };
+        reductions.iter().map(|reduction| empty(reduction.kind)).collect()
+    }
+
+    fn include(&mut self, vectors: Vectors, [first, second]: [u32; 2]) {
+        self.so_far = vectors.combine(self.kind, &[self.so_far[0], first], &[self.so_far[1], second]);
+    }
+
+    /// Adds what the next rows gave.
+    pub fn append(&mut self, vectors: Vectors, next: &Tally) {
+        self.include(vectors, next.so_far);
+        self.totals.extend(&next.totals);
+    }
+
+    pub fn finish(self, vectors: Vectors, grid: Option<&Grid>) -> [u32; 2] {
+        if self.kind != Combination::ORDERED {
+            return self.so_far;
+        }
+        let lines = grid.map_or([self.totals.len(), 1, 1], |grid| {
+            [grid.width().div_ceil(RUN), grid.sizes[1] as usize, grid.sizes[2] as usize]
+        });
+        let mut totals = self.totals;
+        for mut line in lines {
+            while line > 1 {
+                let mut fewer = Vec::new();
+                vectors.sum_runs(&totals, line, &mut fewer);
+                (totals, line) = (fewer, line.div_ceil(RUN));
+            }
+        }
+        [totals.first().copied().unwrap_or(0); 2]
+    }
+}
+
+impl Machine {
+    /// Adds the block that has just run to each of `tallies`.
+    pub fn tally<T>(&self, reductions: &[Reduction<T>], tallies: &mut [Tally]) {
+        for (reduction, tally) in reductions.iter().zip(tallies) {
+            let [firsts, seconds] = reduction.values.map(|values| self.lanes(values));
+            if reduction.kind == Combination::ORDERED {
+                let line = self.frame.cells.map_or(firsts.len(), |(grid, _)| grid.width());
+                self.vectors.sum_runs(firsts, line, &mut tally.totals);
+            } else {
+                tally.include(self.vectors, self.vectors.combine(reduction.kind, firsts, seconds));
+            }
+        }
+    }
+}

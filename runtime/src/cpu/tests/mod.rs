@@ -1,0 +1,178 @@
+//! The back end against the reference interpreter, with every set of vector instructions and with work split finely.
+
+use std::hint::black_box;
+use std::num::NonZeroUsize;
+
+use super::vector::Vectors;
+use super::{CpuEngine, Processor, beats_opening_a_gpu};
+use crate::engine::{Engine, EngineOptions, Progress};
+use crate::reference::ReferenceEngine;
+use crate::{Compiler, Program};
+
+fn compiled(text: &str, defines: &[(&str, &str)]) -> Program {
+    let compiler = defines.iter().fold(Compiler::new(), |compiler, (name, value)| compiler.define(name, value));
+    compiler.compile_text("test.lus", text).unwrap_or_else(|error| panic!("{error}"))
+}
+
+fn processors() -> Vec<Processor> {
+    let processor =
+        |vectors, threads| Processor { vectors, threads: NonZeroUsize::new(threads).unwrap(), least_task: 1.0 };
+    let each_width =
+        Vectors::available().into_iter().zip([3, 2, 5]).map(|(vectors, threads)| processor(vectors, threads));
+    each_width.chain([processor(Vectors::widest(), 1)]).collect()
+}
+
+fn engine(program: &Program, processor: Processor) -> CpuEngine {
+    CpuEngine::on(processor, program.checked.clone(), &EngineOptions::default()).unwrap()
+}
+
+/// Every global and column, by name, after `start` and some steps.
+fn outcome(program: &Program, engine: &mut dyn Engine, steps: u32) -> (Progress, Vec<(String, Vec<u32>)>) {
+    engine.start().and_then(|()| engine.step(steps)).unwrap();
+    let mut state = Vec::new();
+    for (id, global) in program.checked.globals.iter() {
+        state.push((global.name.clone(), engine.read_global(id).unwrap()));
+    }
+    for (id, table) in program.checked.tables.iter() {
+        let rows = engine.row_count(id).unwrap();
+        for word in 0..table.defaults.len() as u32 {
+            state.push((format!("word {word} of {}", table.name), engine.read_column(id, word, 0..rows).unwrap()));
+        }
+    }
+    (engine.progress().unwrap(), state)
+}
+
+fn assert_agrees(text: &str, defines: &[(&str, &str)], steps: u32) {
+    let program = compiled(text, defines);
+    let mut reference = ReferenceEngine::new(program.checked.clone(), &EngineOptions::default()).unwrap();
+    let (wanted_progress, wanted) = outcome(&program, &mut reference, steps);
+    assert_eq!(wanted_progress.fault, None);
+    for processor in processors() {
+        let (progress, state) = outcome(&program, &mut engine(&program, processor), steps);
+        assert_eq!(progress, wanted_progress, "{defines:?} on {processor:?}");
+        for ((name, got), (_, wanted)) in state.iter().zip(&wanted) {
+            assert_eq!(got.len(), wanted.len(), "{name}, {defines:?} on {processor:?}");
+            let wrong = got.iter().zip(wanted).enumerate().find(|(_, (got, wanted))| got != wanted);
+            assert_eq!(wrong, None, "{name}, {defines:?} on {processor:?}");
+        }
+    }
+}
+
+/// A stencil program with other sizes and boundaries.
+fn assert_stencil_agrees(text: &str, size: &str, boundary: &str, steps: u32) {
+    let text = text.replace("size = 8", &format!("size = {{ {size} }}"));
+    assert_agrees(&text.replace("boundary = wall", &format!("boundary = {{ {boundary} }}")), &[], steps);
+}
+
+#[test]
+fn arithmetic_is_exact_on_awkward_operands() {
+    assert_agrees(include_str!("arithmetic.lus"), &[], 1);
+}
+
+#[test]
+fn neighbours_are_found_whatever_the_shape_of_the_blocks() {
+    let text = include_str!("neighbours.lus");
+    assert_stencil_agrees(text, "1, 2, 3", "wall, wrap, wall", 2);
+    assert_stencil_agrees(text, "7, 9, 11", "wrap, fixed, wrap", 2);
+    assert_stencil_agrees(text, "32, 16, 5", "fixed, wall, fixed", 1);
+    assert_stencil_agrees(text, "2100, 2, 1", "wall, wrap, fixed", 1);
+}
+
+#[test]
+fn tiles_of_a_plane_give_what_whole_passes_do() {
+    assert_stencil_agrees(include_str!("plane.lus"), "256, 128", "wrap, wrap", 2);
+    assert_stencil_agrees(include_str!("plane.lus"), "131, 251", "fixed, wall", 1);
+}
+
+#[test]
+fn tiles_of_a_volume_give_what_whole_passes_do() {
+    assert_stencil_agrees(include_str!("volume.lus"), "16, 64, 32", "wall, wrap, wrap", 1);
+    assert_stencil_agrees(include_str!("volume.lus"), "23, 37, 39", "wrap, wall, fixed", 1);
+}
+
+#[test]
+fn groups_of_any_size_are_summed_in_order() {
+    for size in ["0", "2", "3", "8", "16", "300"] {
+        assert_agrees(include_str!("groups.lus"), &[("size_of_group", size)], 2);
+    }
+}
+
+#[test]
+fn folds_over_pairs_and_near_rows_keep_their_order() {
+    assert_agrees(include_str!("pairs.lus"), &[], 1);
+}
+
+#[test]
+fn rows_come_and_go_in_order() {
+    assert_agrees(include_str!("births.lus"), &[], 4);
+}
+
+#[test]
+fn the_same_fault_is_named_however_rows_are_split() {
+    let text = "struct item { integer value; }; table<item> items(rows = 20000);
+        void main() { for (i in items) { assert(index(i) % 4999 != 4000); i.value = 1 / (index(i) % 7001 - 7000); } }";
+    let program = compiled(text, &[]);
+    for processor in processors() {
+        let fault = outcome(&program, &mut engine(&program, processor), 1).0.fault.unwrap();
+        assert_eq!((fault.step, fault.row), (0, Some(4000)), "{processor:?}");
+    }
+}
+
+fn keeps_subnormals() -> bool {
+    (black_box(f32::MIN_POSITIVE) * black_box(0.5)).to_bits() == 0x0040_0000
+}
+
+#[test]
+fn the_float_mode_stays_inside_the_engine() {
+    let program = compiled(include_str!("groups.lus"), &[]);
+    let faulty = compiled("struct a { integer b; }; table<a> c(rows = 9000); void main() { c.b = 1 / c.b; }", &[]);
+    // A thread of the host's pool runs the host's other jobs while it waits for the engine's threads.
+    let host = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    for (program, processor) in
+        processors().into_iter().flat_map(|processor| [(&program, processor), (&faulty, processor)])
+    {
+        let mut engine = engine(program, processor);
+        host.scope(|scope| {
+            scope.spawn(|_| assert!(keeps_subnormals()));
+            outcome(program, &mut engine, 3);
+            assert!(keeps_subnormals());
+        });
+        let own = engine.runner.pool().map(|pool| pool.broadcast(|_| keeps_subnormals()));
+        let threads = processor.threads.get();
+        assert_eq!(own, (threads > 1).then(|| vec![true; threads]));
+    }
+}
+
+#[test]
+fn small_work_starts_no_threads() {
+    let program = compiled(include_str!("births.lus"), &[("first_rows", "20")]);
+    let mut engine = CpuEngine::new(program.checked.clone(), &EngineOptions::default(), NonZeroUsize::MAX).unwrap();
+    outcome(&program, &mut engine, 2);
+    assert!(engine.runner.pool().is_none());
+}
+
+#[test]
+fn a_table_too_large_for_memory_is_named() {
+    let text = "struct wide { vector<float, 32> a; vector<float, 32> b; }; struct huge { wide a; wide b; wide c; };
+        table<huge> giants(capacity = 2000000000); table<wide> few(rows = 2); void main() { }";
+    let engine = CpuEngine::new(compiled(text, &[]).checked, &EngineOptions::default(), NonZeroUsize::MIN);
+    // A system that promises any amount cannot refuse.
+    let promises = std::fs::read_to_string("/proc/sys/vm/overcommit_memory").map_or(true, |mode| mode.trim() == "1");
+    match engine {
+        Err(error) => assert!(error.0.contains("1536000110592 of them for `giants`"), "{error}"),
+        Ok(_) => assert!(promises),
+    }
+}
+
+#[test]
+fn only_small_runs_beat_opening_a_gpu() {
+    let beats = |size, steps| {
+        let text = include_str!("plane.lus").replace("size = 8", size);
+        beats_opening_a_gpu(&compiled(&text, &[]).checked, steps)
+    };
+    assert!(beats("size = 16", None));
+    assert!(beats("size = 512", Some(3)));
+    assert!(!beats("size = 512", Some(100_000)));
+    assert!(!beats("size = 512", None));
+    assert!(!beats("size = 30000", Some(1)));
+}
