@@ -1,8 +1,14 @@
 //! The compiler's front door: source in; a checked program or diagnostics out.
 
-use lusine_syntax::{Diagnostic, Sources};
+use lusine_syntax::tree::{DeclarationKind, Text};
+use lusine_syntax::{Diagnostic, FileId, SOURCE_LIMIT, SourceFile, Sources};
+use rustc_hash::FxHashMap;
 
+use crate::check::{Facts, ParsedFile, check};
 use crate::program::Program;
+
+/// More than anyone reads.
+const MOST_DIAGNOSTICS: usize = 100;
 
 /// A file that the caller has read.
 #[derive(Clone, Debug)]
@@ -41,8 +47,95 @@ pub enum CompileError {
     Usage(String),
 }
 
+/// What an editor can learn of a program, even one with errors.
+#[derive(Debug)]
+pub struct Analysis {
+    pub sources: Sources,
+    pub diagnostics: Vec<Diagnostic>,
+    pub facts: Facts,
+}
+
 /// Checks a program. A file without `main` is a library, and passes.
 pub fn compile(root: Source, loader: Loader, options: &Options) -> Result<Compiled, CompileError> {
-    let _ = (root, loader, options);
-    Err(CompileError::Usage("the checker is not written yet".to_owned()))
+    let Loaded { sources, files, diagnostics } = load(root, loader);
+    if diagnostics.iter().any(Diagnostic::is_error) {
+        return Err(CompileError::Refused { sources, diagnostics: tidy(diagnostics) });
+    }
+    let outcome = check(sources, &files, options, None);
+    let diagnostics = tidy([diagnostics, outcome.diagnostics].concat());
+    match outcome.usage {
+        _ if diagnostics.iter().any(Diagnostic::is_error) => {
+            let diagnostics = diagnostics.into_iter().filter(Diagnostic::is_error).collect();
+            Err(CompileError::Refused { sources: outcome.program.sources, diagnostics })
+        }
+        Some(usage) => Err(CompileError::Usage(usage)),
+        None => Ok(Compiled { program: outcome.program, warnings: diagnostics }),
+    }
+}
+
+/// Checks as much of a program as can be read. Syntax errors, if there are any, are the only diagnostics.
+pub fn analyse(root: Source, loader: Loader, options: &Options) -> Analysis {
+    let Loaded { sources, files, mut diagnostics } = load(root, loader);
+    let outcome = check(sources, &files, options, Some(Facts::default()));
+    if !diagnostics.iter().any(Diagnostic::is_error) {
+        diagnostics.extend(outcome.diagnostics);
+    }
+    Analysis { sources: outcome.program.sources, diagnostics: tidy(diagnostics), facts: outcome.facts.unwrap_or_default() }
+}
+
+/// The first errors and warnings in the order of the source, each once.
+fn tidy(mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    diagnostics.sort_by_key(|diagnostic| (!diagnostic.is_error(), diagnostic.span));
+    diagnostics.dedup_by(|later, earlier| (later.span, &later.message) == (earlier.span, &earlier.message));
+    diagnostics.truncate(MOST_DIAGNOSTICS);
+    diagnostics
+}
+
+/// A program's own files, parsed.
+struct Loaded {
+    sources: Sources,
+    files: Vec<ParsedFile>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+fn load(root: Source, loader: Loader) -> Loaded {
+    let mut loaded = Loaded { sources: Sources::default(), files: Vec::new(), diagnostics: Vec::new() };
+    let mut size = root.text.len();
+    let mut known = FxHashMap::from_iter([(root.identity, FileId(0))]);
+    loaded.sources.add(SourceFile { name: root.name, text: root.text, library: false });
+    while loaded.files.len() < loaded.sources.files.len() {
+        let id = FileId(loaded.files.len() as u32);
+        let (tree, diagnostics) = lusine_syntax::parse(id, &loaded.sources.file(id).text);
+        loaded.diagnostics.extend(diagnostics);
+        let mut imports = Vec::new();
+        for declaration in &tree.declarations {
+            let DeclarationKind::Import(path) = &declaration.kind else { continue };
+            let imported = loader(&loaded.sources.file(id).name, &path.value).and_then(|source| {
+                if let Some(&file) = known.get(&source.identity) {
+                    return Ok(file);
+                }
+                size += source.text.len();
+                if size > SOURCE_LIMIT {
+                    return Err(format!("the program would pass the limit of {} MiB of source", SOURCE_LIMIT >> 20));
+                }
+                let file = loaded.sources.add(SourceFile { name: source.name, text: source.text, library: false });
+                known.insert(source.identity, file);
+                Ok(file)
+            });
+            match imported {
+                Ok(file) => imports.push(file),
+                Err(reason) => loaded.diagnostics.push(failed_import(path, &reason)),
+            }
+        }
+        loaded.files.push(ParsedFile { tree, imports });
+    }
+    loaded
+}
+
+fn failed_import(path: &Text, reason: &str) -> Diagnostic {
+    let hint = match path.value.starts_with("lusine") {
+        true => "everything under `lusine.` is there without an import",
+        false => "the path is relative to the file that holds the `import`",
+    };
+    Diagnostic::error(path.span, format!("cannot import `{}`: {reason}", path.value)).hint(hint)
 }

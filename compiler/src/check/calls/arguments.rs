@@ -1,0 +1,106 @@
+//! Arguments, checked before it is known which function takes them, and then handed over.
+
+use crate::check::declarations::{Parameter, Passing};
+use crate::check::expressions::{named_items, needs_struct};
+use crate::check::rows::{Chooser, Ranged};
+use crate::check::*;
+
+pub(super) struct Given<'a> {
+    pub span: Span,
+    pub form: Form<'a>,
+    /// The table that it ranges over as a whole argument, or why there is none. Sought only if it might be one.
+    pub tables: Option<Result<Vec<TableRef>, Diagnostic>>,
+    uses: Vec<Use>,
+}
+
+pub(super) enum Form<'a> {
+    Value(NodeId),
+    /// Braces that may fit a shape, whose fields therefore say their own types.
+    Fields(Vec<(&'a Name, NodeId)>),
+    /// Braces that wait to be told their struct.
+    Waiting(&'a Expression),
+}
+
+/// What one argument offers for a field of a shape.
+#[derive(Clone, Copy)]
+pub(super) struct Offer {
+    pub ty: Ty,
+    pub literal: Literal,
+    pub span: Span,
+}
+
+impl<'a> Checker<'a> {
+    /// Checks an argument that goes to one of these `parameters`.
+    pub(super) fn given(&mut self, value: &'a Expression, parameters: &[Parameter]) -> Checked<Given<'a>> {
+        let whole = parameters.iter().any(|parameter| parameter.passing != Passing::Value);
+        let shape = parameters.iter().any(|parameter| matches!(parameter.ty, Ty::Struct(_)) && !self.is_settled(parameter.ty));
+        let form = |checker: &mut Self| match named_items(value).filter(|_| needs_struct(value)) {
+            Some(items) if whole || shape => {
+                checker.require_distinct(items.iter().map(|item| item.0), "given")?;
+                checker.each(items, |checker, (name, value)| Ok((name, checker.argument_value(value)?))).map(Form::Fields)
+            }
+            _ if needs_struct(value) => Ok(Form::Waiting(value)),
+            _ => checker.argument_value(value).map(Form::Value),
+        };
+        let span = value.span;
+        if !whole {
+            return Ok(Given { span, form: form(self)?, tables: None, uses: Vec::new() });
+        }
+        let Ranged { inner, tables, uses } = self.choosing(Chooser::WholeArgument, span, form)?;
+        Ok(Given { span, form: inner, tables: Some(tables), uses })
+    }
+
+    /// What an argument has for the field `name` of a shape.
+    pub(super) fn offer(&mut self, given: &Given<'a>, name: &str) -> Checked<Option<Offer>> {
+        Ok(match &given.form {
+            Form::Fields(fields) => fields.iter().find(|field| field.0.text == name).map(|&(_, node)| self.offered(node)),
+            Form::Value(node) => {
+                let field = self.fields_of(self[*node].ty)?.and_then(|record| record.field(name));
+                field.map(|field| Offer { ty: field.ty, literal: Literal::default(), span: given.span })
+            }
+            Form::Waiting(_) => None,
+        })
+    }
+
+    pub(super) fn offered(&self, node: NodeId) -> Offer {
+        Offer { ty: self[node].ty, literal: self[node].literal, span: self[node].span }
+    }
+
+    /// An argument passed by value, as the parameter's type in the caller's terms.
+    pub(super) fn pass_value(&mut self, given: &Given<'a>, ty: Ty, origin: Span) -> Checked<NodeId> {
+        self.frame.uses.extend(&given.uses);
+        match (&given.form, ty) {
+            (Form::Waiting(value), _) => self.value_as(value, ty, origin),
+            (Form::Fields(fields), Ty::Struct(record)) => self.compose_struct(record, fields, given.span),
+            (Form::Value(node), Ty::Struct(record)) if self[*node].ty != ty => {
+                let fields = self.pass_fields(given, record)?;
+                Ok(self.push(Op::Compose, fields, ty, given.span))
+            }
+            (Form::Value(node), _) => self.convert(*node, ty, origin),
+            (Form::Fields(_), _) => unreachable!("braces with names fit only a struct"),
+        }
+    }
+
+    /// The whole arguments that one whole parameter takes.
+    pub(super) fn pass_whole(&mut self, given: &Given<'a>, tables: &[TableRef], ty: Ty, origin: Span) -> Checked<Vec<NodeId>> {
+        self.take_uses(tables, &given.uses);
+        let values = match (&given.form, ty) {
+            (_, Ty::Struct(record)) => self.pass_fields(given, record)?,
+            (Form::Value(node), _) => vec![self.convert(*node, ty, origin)?],
+            _ => unreachable!("braces with names fit only a struct"),
+        };
+        let close = |value: NodeId| {
+            self.ranging((RangingKind::WholeArgument, tables.to_vec(), None), (&[value], &[]), self[value].ty, given.span)
+        };
+        Ok(values.into_iter().map(close).collect())
+    }
+
+    /// A value for each field of a shape.
+    fn pass_fields(&mut self, given: &Given<'a>, record: RecordId) -> Checked<Vec<NodeId>> {
+        match &given.form {
+            Form::Fields(fields) => self.compose_struct(record, fields, given.span).map(|whole| self[whole].operands.clone()),
+            Form::Value(node) => self.each(&self.record(record).fields, |checker, field| checker.field(*node, field.name(), given.span)),
+            Form::Waiting(_) => unreachable!("a choice among braces fits no shape"),
+        }
+    }
+}

@@ -1,0 +1,308 @@
+//! Typed code: a function as it is written, before it is specialised.
+//!
+//! Nodes may share operands. [`Node::size`] counts every use, so a walk over a node that is within the limit on
+//! operations ends soon.
+
+use super::*;
+use crate::arena::handles;
+use crate::program::{Binary, BuiltIn, DefaultWord, FoldKind, GlobalId, Unary};
+
+handles!(BindingId, NodeId);
+
+#[derive(Default)]
+pub(super) struct Code<'a> {
+    pub nodes: Arena<NodeId, Node<'a>>,
+    pub bindings: Arena<BindingId, Binding<'a>>,
+}
+
+pub(super) struct Node<'a> {
+    pub op: Op<'a>,
+    pub operands: Vec<NodeId>,
+    pub ty: Ty,
+    pub span: Span,
+    pub literal: Literal,
+    pub known: Known,
+    /// The number of operations, with kernels expanded.
+    pub size: u64,
+}
+
+/// How a literal may still bend to its place.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Literal {
+    /// How many integer literals would turn into floats if it did. Zero if it cannot.
+    pub integers: u32,
+    /// Whether it is a zero, `infinity` or `nan`.
+    pub any_unit: bool,
+    /// Whether it is written in `degC` or `degF`.
+    pub on_a_scale: bool,
+}
+
+/// When a value is known.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Known {
+    Now,
+    WhenSpecialised,
+    WhenRun,
+}
+
+/// An operation. Those without a comment take the operands of their namesakes in [`program::ExpressionKind`].
+pub(super) enum Op<'a> {
+    /// An integer literal, which may be too large to stay one.
+    Integer(f64),
+    Constant(Rc<[u32]>),
+    /// The default of a type that is no struct.
+    Zero,
+    /// A field's default that names rows.
+    Default(Rc<[DefaultWord]>),
+    Length(Length),
+    Binding(BindingId),
+    Global(GlobalId),
+    Step,
+    Compose,
+    /// A struct's field, by position.
+    Member(usize),
+    /// Of a vector or a matrix, and an index.
+    Element,
+    /// The table's current row, as a relation.
+    CurrentRow(TableRef),
+    /// The row that a fold or a row loop names, as a relation.
+    NamedRow(BindingId),
+    Field(&'a str),
+    Own(&'a str),
+    /// One of the function's whole arguments, at the row that its operand is.
+    Whole(usize),
+    RowAt,
+    Lookup,
+    Cell,
+    CellAt,
+    Coordinates,
+    Position,
+    Measure(Measure, TableRef),
+    Ranging(Box<Ranging>),
+    /// Of the values, then the rows that the callee is bound over, then the whole arguments.
+    Call(Box<Callee>),
+    Unary(Unary),
+    /// With where its sign stands.
+    Binary(Binary, Span),
+    And,
+    Or,
+    /// Of conditions and values in turn, and the value if no condition holds.
+    Choose,
+    /// `pow`, whose method depends on whether its exponent is constant.
+    Pow,
+    BuiltIn(BuiltIn),
+}
+
+/// A constant of a table.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Measure {
+    Capacity,
+    Size,
+    Spacing,
+}
+
+/// An operation that gives a table a current row in its first `inside` operands.
+pub(super) struct Ranging {
+    pub kind: RangingKind,
+    /// The table, and the whole parameters that join it.
+    pub tables: Vec<TableRef>,
+    pub name: Option<BindingId>,
+    pub inside: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum RangingKind {
+    /// Inside: the relation or points, if any; the value, but for `count`; the condition, if any. Outside: the row of
+    /// the relation's target, or the centre and the radius.
+    Fold(FoldKind, Grouping),
+    /// Inside: the value. Outside: the row to move from, and the offset.
+    At,
+    /// Inside: the value. Outside: the point.
+    Sample,
+    /// Inside: the value.
+    WholeArgument,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Grouping {
+    All,
+    By,
+    Within,
+}
+
+/// A function, with what its variables stand for in the caller's terms.
+pub(super) struct Callee {
+    pub function: ItemId,
+    pub lengths: Vec<Length>,
+    pub tables: Vec<TableRef>,
+}
+
+impl Callee {
+    pub fn length(&self, length: Length) -> Length {
+        match length {
+            Length::Known(_) => length,
+            Length::Variable(position) => self.lengths[position],
+        }
+    }
+
+    pub fn table(&self, table: TableRef) -> TableRef {
+        match table {
+            TableRef::Declared(_) => table,
+            TableRef::Variable(position) => self.tables[position],
+        }
+    }
+}
+
+/// A parameter, a local or a named row.
+pub(super) struct Binding<'a> {
+    pub name: &'a Name,
+    pub ty: Checked<Ty>,
+    pub kind: BindingKind,
+    pub assigned: bool,
+    pub used: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum BindingKind {
+    /// With its position among those passed by value.
+    Parameter(usize),
+    /// With the position of its table among the function's variables.
+    Whole(usize),
+    Local { constant: bool, initial: Option<NodeId>, in_row_loop: bool },
+    FoldRow(TableRef),
+    LoopRow(TableId),
+    /// The `i` of `for (i in rows(n))`.
+    Counter,
+}
+
+pub(super) struct Action {
+    pub kind: ActionKind,
+    pub span: Span,
+}
+
+/// A statement. Most are their namesakes in [`program::StatementKind`].
+pub(super) enum ActionKind {
+    Declare(BindingId, NodeId),
+    Assign { target: NodeId, operator: Option<Binary>, value: NodeId },
+    If { branches: Vec<(NodeId, Vec<Action>)>, otherwise: Vec<Action> },
+    Loop { condition: NodeId, body: Vec<Action>, next: Vec<Action> },
+    /// An assignment to a column has no name for its row.
+    Rows { table: TableId, row: Option<BindingId>, body: Vec<Action> },
+    Range { count: NodeId, counter: BindingId, body: Vec<Action> },
+    Break,
+    Continue,
+    Return(Option<NodeId>),
+    Assert(NodeId, Option<String>),
+    Call(NodeId),
+    Evaluate(NodeId),
+    Step,
+    Insert(TableId, NodeId),
+    Erase(NodeId),
+    EraseOwn,
+}
+
+impl<'a> std::ops::Index<NodeId> for Checker<'a> {
+    type Output = Node<'a>;
+
+    fn index(&self, node: NodeId) -> &Node<'a> {
+        &self.frame.code.nodes[node]
+    }
+}
+
+impl std::ops::IndexMut<NodeId> for Checker<'_> {
+    fn index_mut(&mut self, node: NodeId) -> &mut Self::Output {
+        &mut self.frame.code.nodes[node]
+    }
+}
+
+impl<'a> Checker<'a> {
+    pub(super) fn push(&mut self, op: Op<'a>, operands: Vec<NodeId>, ty: Ty, span: Span) -> NodeId {
+        let settled = if self.is_settled(ty) { Known::Now } else { Known::WhenSpecialised };
+        let known = operands.iter().map(|&operand| self[operand].known).fold(settled.max(self.known(&op)), Known::max);
+        let own = match &op {
+            Op::Call(callee) => self.checked_body(callee.function).size.saturating_add(1),
+            Op::Choose | Op::Compose => operands.len() as u64 / 2 + 1,
+            _ => 1,
+        };
+        let sizes = operands.iter().enumerate().map(|(position, &operand)| {
+            self[operand].size.saturating_mul(self.evaluations(&op, position).max(1))
+        });
+        let size = sizes.fold(own, u64::saturating_add);
+        self.frame.code.nodes.push(Node { op, operands, ty, span, literal: Literal::default(), known, size })
+    }
+
+    pub(super) fn constant(&mut self, words: impl Into<Rc<[u32]>>, ty: Ty, span: Span) -> NodeId {
+        self.push(Op::Constant(words.into()), Vec::new(), ty, span)
+    }
+
+    /// When an operation's result is known, if its operands are known now.
+    pub(super) fn known(&self, op: &Op) -> Known {
+        match op {
+            Op::Binding(binding) => match self.frame.code.bindings[*binding].kind {
+                BindingKind::Local { constant: true, initial: Some(initial), .. } => self[initial].known,
+                _ => Known::WhenRun,
+            },
+            Op::Length(_) | Op::Measure(..) => Known::WhenSpecialised,
+            _ if self.reads_state(op) => Known::WhenRun,
+            _ => Known::Now,
+        }
+    }
+
+    pub(super) fn reads_state(&self, op: &Op) -> bool {
+        match op {
+            Op::Call(callee) => self.checked_body(callee.function).reads_state,
+            Op::Default(_) | Op::Global(_) | Op::Step | Op::CurrentRow(_) | Op::NamedRow(_) | Op::Field(_) => true,
+            Op::Own(_) | Op::Whole(_) | Op::RowAt | Op::Lookup | Op::Cell | Op::CellAt | Op::Ranging(_) => true,
+            Op::Coordinates | Op::Position => true,
+            Op::Integer(_) | Op::Constant(_) | Op::Zero | Op::Length(_) | Op::Binding(_) | Op::Measure(..) => false,
+            Op::Compose | Op::Member(_) | Op::Element | Op::Unary(_) | Op::Binary(..) | Op::And | Op::Or => false,
+            Op::Choose | Op::Pow | Op::BuiltIn(_) => false,
+        }
+    }
+
+    /// How many copies of an operand there are once the operation is expanded.
+    fn evaluations(&self, op: &Op, operand: usize) -> u64 {
+        match op {
+            Op::Call(callee) => {
+                let body = self.checked_body(callee.function);
+                operand.checked_sub(body.first_whole()).map_or(1, |whole| body.whole_uses[whole])
+            }
+            Op::Ranging(ranging) if ranging.kind == RangingKind::Sample && operand == 0 => {
+                match self.known_axes(ranging.tables[0]) {
+                    Some(Length::Known(axes)) => 1 << axes,
+                    _ => 8,
+                }
+            }
+            _ => 1,
+        }
+    }
+
+    /// Visits the nodes under `root` that can be evaluated, each with its number of copies.
+    pub(super) fn visit(&self, root: NodeId, mut visitor: impl FnMut(&Node<'a>, u64)) {
+        let mut waiting = vec![(root, 1_u64)];
+        while let Some((id, copies)) = waiting.pop() {
+            let node = &self[id];
+            visitor(node, copies);
+            let operands = node.operands.iter().enumerate().rev();
+            let counted = operands.map(|(at, &operand)| (operand, copies.saturating_mul(self.evaluations(&node.op, at))));
+            waiting.extend(counted.filter(|(_, copies)| *copies > 0));
+        }
+    }
+
+    /// Visits each field that `root` reads by any route but a row loop's name.
+    pub(super) fn visit_reads(&self, root: NodeId, mut visitor: impl FnMut(TableRef, &'a str, &Node<'a>)) {
+        self.visit(root, |node, _| match &node.op {
+            Op::Field(field) => {
+                if let Ty::Relation(table) = self[node.operands[0]].ty {
+                    visitor(table, field, node);
+                }
+            }
+            Op::Call(callee) => {
+                for &(table, field) in &self.checked_body(callee.function).reads {
+                    visitor(callee.table(table), field, node);
+                }
+            }
+            _ => {}
+        });
+    }
+}

@@ -1,0 +1,122 @@
+//! Values that are needed when compiling. The reference interpreter works out all but the plainest.
+
+use super::*;
+use crate::fault::{Cause, Fault, MOST_ROUNDS};
+use crate::program::NONE;
+
+/// How many operations all of a program's constants may take together, so that none can hang the compiler.
+pub(super) const FUEL: u64 = 50_000_000;
+
+impl<'a> Checker<'a> {
+    /// The words of a node of the current frame, which must be constant.
+    pub(super) fn evaluate(&mut self, node: NodeId) -> Checked<Vec<u32>> {
+        if self[node].known != Known::Now {
+            return self.refuse(self.not_constant(node));
+        }
+        self.require_within_limit(self[node].size, self[node].span)?;
+        let mut words = Vec::new();
+        if self.gather_words(node, &mut words)? {
+            return Ok(words);
+        }
+        let code = std::mem::take(&mut self.frame.code);
+        let outcome = self.run(&code, &Instance::default(), node);
+        self.frame.code = code;
+        outcome?.map_err(|fault| self.report(self.fault_in_constant(&fault, self[node].span)))
+    }
+
+    pub(super) fn evaluate_as(&mut self, expression: &'a Expression, ty: Ty, origin: Span) -> Checked<Vec<u32>> {
+        let mark = self.frame.mark();
+        let words = self.value_as(expression, ty, origin).and_then(|node| self.evaluate(node));
+        self.frame.discard_code(&mark);
+        words
+    }
+
+    pub(super) fn evaluate_integer(&mut self, expression: &'a Expression) -> Checked<i32> {
+        Ok(self.evaluate_as(expression, Ty::Integer, expression.span)?[0] as i32)
+    }
+
+    /// Adds the words of a node made of literals alone, and says whether it was one.
+    fn gather_words(&mut self, node: NodeId, words: &mut Vec<u32>) -> Checked<bool> {
+        match &self[node].op {
+            Op::Integer(value) => words.push(self.integer_word(*value, self[node].span)?),
+            Op::Constant(constant) => words.extend_from_slice(constant),
+            Op::Zero => {
+                let ty = self.lower_settled(self[node].ty);
+                words.extend(self.zero_words(ty));
+            }
+            Op::Compose => {
+                for part in self[node].operands.clone() {
+                    if !self.gather_words(part, words)? {
+                        return Ok(false);
+                    }
+                }
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    /// The default of a type that is no struct.
+    pub(super) fn zero_words(&self, ty: program::Type) -> Vec<u32> {
+        vec![if matches!(ty, program::Type::Relation(_)) { NONE } else { 0 }; self.program.width(ty) as usize]
+    }
+
+    pub(super) fn integer_word(&mut self, value: f64, span: Span) -> Checked<u32> {
+        if (f64::from(i32::MIN)..=f64::from(i32::MAX)).contains(&value) {
+            return Ok(value as i32 as u32);
+        }
+        let message = format!("`{}` does not fit in an integer, which is from {} to {}", self.quote(span), i32::MIN, i32::MAX);
+        self.refuse(error(span, message).hint("add `.0` for a float, or write a pattern of 32 bits in hexadecimal"))
+    }
+
+    pub(super) fn require_within_limit(&mut self, size: u64, span: Span) -> Checked<()> {
+        if size <= MOST_OPERATIONS {
+            return Ok(());
+        }
+        self.refuse(
+            error(span, "this passes the limit of a million operations in one statement, with its calls expanded")
+                .hint("keep a value that is used several times in a local or a column, or repeat with a loop"),
+        )
+    }
+
+    fn not_constant(&self, node: NodeId) -> Diagnostic {
+        let known = self[node].known;
+        let mut culprit = node;
+        while self.known(&self[culprit].op) != known
+            && let Some(&operand) = self[culprit].operands.iter().find(|&&operand| self[operand].known == known)
+        {
+            culprit = operand;
+        }
+        let Node { op, span, .. } = &self[culprit];
+        let reason = match op {
+            _ if known == Known::WhenSpecialised => "differs from call to call",
+            Op::Global(_) | Op::Step | Op::Field(_) => "is state",
+            Op::Binding(_) => "is a variable",
+            Op::Default(_) => "has a default that names a row",
+            Op::Lookup | Op::RowAt | Op::Cell | Op::CellAt => "names a row",
+            _ => "reads state",
+        };
+        let problem = error(*span, format!("a constant is needed here, but `{}` {reason}", self.quote(*span)));
+        match op {
+            _ if known == Known::WhenSpecialised => problem,
+            Op::Global(_) | Op::Binding(_) => problem.hint("declare it `const`, or work the value out in `void start()`"),
+            _ => problem.hint("work the value out in `void start()` instead"),
+        }
+    }
+
+    fn fault_in_constant(&self, fault: &Fault, constant: Span) -> Diagnostic {
+        if self.fuel == 0 {
+            return error(constant, format!("working out constants passes the limit of {FUEL} operations"))
+                .hint("work this out in `void start()` instead");
+        }
+        let problem = match &fault.site.cause {
+            Cause::DivisionByZero => "an integer is divided by zero".to_owned(),
+            Cause::IndexOutOfRange => "an index is out of range".to_owned(),
+            Cause::Assert(Some(message)) => format!("an assertion fails ({message})"),
+            Cause::Assert(None) => "an assertion fails".to_owned(),
+            Cause::EndlessLoop => format!("a loop goes round more than {MOST_ROUNDS} times"),
+            _ => "there is a fault".to_owned(),
+        };
+        error(constant, format!("{problem} while working out this constant")).label(fault.site.span, "here")
+    }
+}

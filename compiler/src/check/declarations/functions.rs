@@ -1,0 +1,129 @@
+//! The bodies of functions, and what their callers need to know about them.
+
+use std::mem::take;
+
+use super::Passing;
+use crate::check::rows::Demands;
+use crate::check::statements::falls_through;
+use crate::check::*;
+
+pub(in crate::check) struct Body<'a> {
+    pub code: Code<'a>,
+    pub actions: Vec<Action>,
+    /// Those passed by value.
+    pub parameters: Vec<BindingId>,
+    /// For each parameter.
+    pub defaults: Vec<Option<Rc<[u32]>>>,
+    /// The tables that a kernel is bound over, each with a use that binds it.
+    pub bound: Vec<Use>,
+    pub needs: Needs,
+    pub uniform: Demands,
+    /// The fields that it reads, itself or through its calls, other than in its whole arguments.
+    pub reads: Vec<(TableRef, &'a str)>,
+    pub reads_state: bool,
+    /// Its operations once its calls are expanded, and how many of them evaluate each whole argument.
+    pub size: u64,
+    pub whole_uses: Vec<u64>,
+}
+
+impl Body<'_> {
+    /// Where the whole arguments start among the operands of a call.
+    pub fn first_whole(&self) -> usize {
+        self.parameters.len() + self.bound.len()
+    }
+}
+
+impl<'a> Checker<'a> {
+    /// The body of a function that a call has already asked for.
+    pub(in crate::check) fn checked_body(&self, item: ItemId) -> &Rc<Body<'a>> {
+        match &self.declared.bodies[&item] {
+            Some(Ok(body)) => body,
+            _ => unreachable!("a call is made only once its function has passed"),
+        }
+    }
+
+    pub(in crate::check) fn body(&mut self, item: ItemId, asker: Span) -> Checked<Rc<Body<'a>>> {
+        let written = self.function(item);
+        if let Some(None) = self.declared.bodies.get(&item)
+            && matches!(self.frame.role, Role::Kernel | Role::Procedure)
+        {
+            let message = format!("this call makes `{}` call itself, and there is no recursion", written.name.text);
+            return self.refuse(error(asker, message).hint("repeat with `while` or `for` instead"));
+        }
+        let signature = self.signature(item, asker)?;
+        self.once(|declared| &mut declared.bodies, item, (&written.name, asker), |checker| {
+            checker.check_function(&signature).map(Rc::new)
+        })
+    }
+
+    fn check_function(&mut self, signature: &Signature<'a>) -> Checked<Body<'a>> {
+        let written = signature.written;
+        self.frame.variables = signature.variables.clone();
+        self.frame.needs.lengths = signature.lengths.clone();
+        let defaults = self.each(&signature.parameters, |checker, parameter| checker.parameter_default(parameter));
+        self.frame.failed |= defaults.is_err();
+        self.frame.role = if signature.result.is_some() { Role::Kernel } else { Role::Procedure };
+        self.frame.result = signature.result.zip(written.result.as_ref().map(|result| result.span));
+        let mut by_value = Vec::new();
+        for parameter in &signature.parameters {
+            let (name, ty) = (&parameter.written.name, Ok(parameter.ty));
+            match parameter.passing {
+                Passing::Value => by_value.push(self.bind(name, ty, BindingKind::Parameter(by_value.len()))),
+                Passing::Whole(table) => drop(self.bind(name, ty, BindingKind::Whole(table))),
+            }
+        }
+        let mut body = self.check_block(&written.body, by_value, vec![0; signature.wholes])?;
+        if signature.result.is_some() && falls_through(&body.actions, &body.code) {
+            let end = Span { start: written.body.span.end.saturating_sub(1), ..written.body.span };
+            return self.refuse(
+                error(written.name.span, format!("`{}` can reach its end without returning a value", written.name.text))
+                    .label(end, "it ends here")
+                    .hint("end every path with `return`, or declare it `void` if it has no result"),
+            );
+        }
+        body.defaults = defaults?;
+        Ok(body)
+    }
+
+    fn parameter_default(&mut self, parameter: &super::Parameter<'a>) -> Checked<Option<Rc<[u32]>>> {
+        let Some(default) = &parameter.written.default else { return Ok(None) };
+        Ok(Some(match (&default.kind, parameter.ty) {
+            (ExpressionKind::None, Ty::Relation(_)) => [program::NONE].into(),
+            _ => self.evaluate_as(default, parameter.ty, parameter.written.ty.span)?.into(),
+        }))
+    }
+
+    /// Checks the statements of a function or a test, and sums up what they do.
+    pub(super) fn check_block(
+        &mut self,
+        block: &'a tree::Block,
+        parameters: Vec<BindingId>,
+        mut whole_uses: Vec<u64>,
+    ) -> Checked<Body<'a>> {
+        let actions = self.block(&block.statements);
+        if self.frame.failed {
+            return Err(Reported);
+        }
+        for node in self.frame.code.nodes.handles() {
+            if let Op::Integer(value) = self[node].op {
+                self.integer_word(value, self[node].span)?;
+            }
+        }
+        let uniform = self.check_uniformity()?;
+        self.warn_of_unused_bindings();
+        let (mut reads, mut seen) = (Vec::new(), FxHashSet::default());
+        for &root in self.frame.roots.iter().filter(|_| self.frame.role == Role::Kernel) {
+            self.visit_reads(root, |table, field, _| reads.extend(seen.insert((table, field)).then_some((table, field))));
+            self.visit(root, |node, copies| {
+                if let Op::Whole(whole) = node.op {
+                    whole_uses[whole] = whole_uses[whole].saturating_add(copies);
+                }
+            });
+        }
+        let reads_state = self.frame.code.nodes.values().any(|node| self.reads_state(&node.op));
+        let frame = &mut *self.frame;
+        let (code, bound, needs) = (take(&mut frame.code), take(&mut frame.uses), take(&mut frame.needs));
+        let (size, defaults) = (frame.size, Vec::new());
+        Ok(Body { code, actions, parameters, defaults, bound, needs, uniform, reads, reads_state, size, whole_uses })
+    }
+}

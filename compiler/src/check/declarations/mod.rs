@@ -1,0 +1,138 @@
+//! Top-level declarations, and the order in which a whole program is checked.
+
+mod defaults;
+mod functions;
+mod places;
+mod signatures;
+mod state;
+mod table_options;
+mod tables;
+mod units;
+mod widgets;
+mod written_types;
+
+use lusine_syntax::tree::DeclarationKind;
+
+pub(super) use self::functions::Body;
+pub(super) use self::signatures::{Parameter, Passing, Signature};
+pub(super) use self::state::Storage;
+use self::table_options::Layout;
+use self::written_types::NamedType;
+use super::names::{ROOT, is_entry};
+use super::*;
+use crate::program::{DefaultWord, GlobalId, Unit};
+
+/// What has been worked out about the declarations.
+#[derive(Default)]
+pub(super) struct Declared<'a> {
+    types: Memo<ItemId, NamedType>,
+    units: Memo<ItemId, Unit>,
+    value_types: Memo<ItemId, Ty>,
+    values: Memo<ItemId, (Ty, Rc<[u32]>)>,
+    field_defaults: Memo<(RecordId, usize), Rc<[DefaultWord]>>,
+    signatures: Memo<ItemId, Rc<Signature<'a>>>,
+    bodies: Memo<ItemId, Rc<Body<'a>>>,
+    /// The declaration of each global and table that the program has, and the other way round.
+    globals: Vec<(GlobalId, ItemId)>,
+    pub tables: Arena<TableId, ItemId>,
+    storage: FxHashMap<ItemId, Storage>,
+    /// The names by which the host knows constants, globals and tables.
+    host_names: FxHashMap<String, ItemId>,
+    /// Each table's struct and, for a lattice, its number of axes.
+    row_types: Memo<TableId, (RecordId, Option<u32>)>,
+    layouts: Memo<TableId, Rc<Layout>>,
+    /// The position of each key among a table's first rows.
+    keys: Memo<TableId, Rc<FxHashMap<u32, u32>>>,
+    /// The hidden global that follows each row which a default names.
+    followed_rows: FxHashMap<(TableId, u32), GlobalId>,
+    /// The literal texts that are looked up as keys, and the tables that the program inserts into.
+    pub text_keys: Vec<(TableId, u32, Span)>,
+    pub inserted: FxHashSet<TableId>,
+}
+
+impl<'a> Checker<'a> {
+    /// Checks all of the program's own declarations, and completes the program if they pass.
+    pub(super) fn check_program(&mut self) {
+        let items = self.names.own_items();
+        self.check_usings();
+        self.reserve_state(&items);
+        self.check_option_names(&items);
+        self.list_units(&items);
+        for &item in &items {
+            // Whatever fails here has been reported, and leaves a diagnostic to show it.
+            let _ = self.check_item(item);
+        }
+        self.check_overloads(&items);
+        let tests = self.check_tests();
+        self.complete_state();
+        self.check_text_keys();
+        let mut diagnostics = self.diagnostics.iter().chain(&self.frame.diagnostics);
+        if self.usage.is_none()
+            && !diagnostics.any(Diagnostic::is_error)
+            && let Ok(tests) = tests
+            && self.specialise_entries(&items, &tests).is_ok()
+        {
+            self.warn_of_unused_items();
+        }
+    }
+
+    fn check_item(&mut self, item: ItemId) -> Checked<()> {
+        let span = self.names.items[item].name.span;
+        match self.names.items[item].space {
+            Space::Type => self.check_type(item),
+            Space::Unit => self.declared_unit(item, span).map(drop),
+            Space::Function => self.body(item, span).map(drop),
+            Space::Value => self.check_value(item),
+        }
+    }
+
+    fn check_usings(&mut self) {
+        for file in (0..self.names.own_files as u32).map(FileId) {
+            self.frame.file = file;
+            let mut known = None;
+            for declaration in &self.names.file(file).tree.declarations {
+                let DeclarationKind::Using(path) = &declaration.kind else { continue };
+                let (name, known) = (path.to_string(), known.get_or_insert_with(|| self.namespaces()));
+                if !known.iter().any(|known| *known == name || known.starts_with(&format!("{name}."))) {
+                    let unknown = error(path.span(), format!("unknown namespace `{name}`"));
+                    self.report(self.suggest(unknown, &name, known.iter().map(String::as_str)));
+                }
+            }
+        }
+        self.frame.file = ROOT;
+    }
+
+    fn check_tests(&mut self) -> Checked<Vec<(&'a tree::Text, Body<'a>)>> {
+        let tests = self.names.file(ROOT).tree.declarations.iter().filter_map(|declaration| match &declaration.kind {
+            DeclarationKind::Test { name, body } => Some((name, body)),
+            _ => None,
+        });
+        self.each(tests, |checker, (name, block)| {
+            let body = checker.in_frame(ROOT, Role::Test, |checker| checker.check_block(block, Vec::new(), Vec::new()));
+            Ok((name, body?))
+        })
+    }
+
+    fn specialise_entries(&mut self, items: &[ItemId], tests: &[(&tree::Text, Body<'a>)]) -> Checked<()> {
+        let mut wrong_main = None;
+        for &item in items {
+            let DeclarationKind::Function(function) = &self.names.items[item].declaration.kind else { continue };
+            let is_main = function.name.text == "main";
+            if is_entry(function) {
+                let id = Some(self.specialise(item, Instance::default())?);
+                *(if is_main { &mut self.program.main } else { &mut self.program.start }) = id;
+            } else if is_main && function.name.span.file == ROOT {
+                wrong_main = Some(function.signature);
+            }
+        }
+        if let (Some(signature), None) = (wrong_main, self.program.main) {
+            return self.refuse(error(signature, "`main` takes and returns nothing").hint("write `void main()`"));
+        }
+        for (name, body) in tests {
+            let heading = (format!("test {:?}", name.value), name.span, None);
+            let function = self.specialise_body(body, heading, &Instance::default())?;
+            self.program.tests.push(program::Test { name: name.value.clone(), function, span: name.span });
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,147 @@
+//! What functions take and return.
+
+use lusine_syntax::tree::{DeclarationKind, TypeKind};
+
+use crate::check::*;
+
+pub(in crate::check) struct Signature<'a> {
+    pub item: ItemId,
+    pub written: &'a tree::Function,
+    pub parameters: Vec<Parameter<'a>>,
+    pub result: Option<Ty>,
+    pub variables: Variables,
+    /// The number of whole arguments in a call: one for each whole parameter, or for each field of its struct.
+    pub wholes: usize,
+    /// What the types ask of the length variables.
+    pub lengths: Vec<(usize, std::ops::RangeInclusive<u32>, Span)>,
+}
+
+#[derive(Clone, Copy)]
+pub(in crate::check) struct Parameter<'a> {
+    pub written: &'a tree::Parameter,
+    /// For a whole parameter, the type of one row.
+    pub ty: Ty,
+    pub passing: Passing,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::check) enum Passing {
+    Value,
+    /// With the position of its table among the function's variables.
+    Whole(usize),
+}
+
+impl<'a> Checker<'a> {
+    pub(in crate::check) fn function(&self, item: ItemId) -> &'a tree::Function {
+        match &self.names.items[item].declaration.kind {
+            DeclarationKind::Function(function) => function,
+            _ => unreachable!("only functions are declared in their name space"),
+        }
+    }
+
+    pub(in crate::check) fn signature(&mut self, item: ItemId, asker: Span) -> Checked<Rc<Signature<'a>>> {
+        let written = self.function(item);
+        self.once(|declared| &mut declared.signatures, item, (&written.name, asker), |checker| {
+            checker.frame.role = Role::Signature;
+            checker.require_distinct(written.parameters.iter().map(|parameter| &parameter.name), "declared")?;
+            let mut wholes = 0;
+            let parameters = checker.each(&written.parameters, |checker, parameter| {
+                checker.parameter(parameter, written.result.is_some(), &mut wholes)
+            })?;
+            checker.require_solvable(&parameters)?;
+            checker.frame.role = Role::Constant;
+            let result = written.result.as_ref().map(|result| checker.written_type(result, "")).transpose()?;
+            let variables = std::mem::take(&mut checker.frame.variables);
+            let lengths = std::mem::take(&mut checker.frame.needs.lengths);
+            Ok(Rc::new(Signature { item, written, parameters, result, variables, wholes, lengths }))
+        })
+    }
+
+    fn parameter(&mut self, written: &'a tree::Parameter, in_kernel: bool, wholes: &mut usize) -> Checked<Parameter<'a>> {
+        let (name, span) = (&written.name.text, written.ty.span);
+        self.frame.shapes_read = 0;
+        if !matches!(written.ty.kind, TypeKind::Table(_) | TypeKind::Lattice { .. }) {
+            return Ok(Parameter { written, ty: self.written_type(&written.ty, name)?, passing: Passing::Value });
+        }
+        if !in_kernel {
+            return self.refuse(
+                error(span, "only a kernel takes a table or a column whole")
+                    .hint("a procedure names the tables it writes; have a kernel return the new column, and assign that"),
+            );
+        }
+        if let Some(default) = &written.default {
+            return self.refuse(error(default.span, "a whole parameter cannot have a default"));
+        }
+        let (row, axes) = self.table_type(&written.ty)?;
+        let ty = self.written_type(row, name)?;
+        let fields = if let Ty::Struct(record) = ty { Some(record) } else { None };
+        self.frame.variables.tables.push(TableVariable { name: name.clone(), span, fields, axes, whole: Some(*wholes) });
+        *wholes += fields.map_or(1, |record| self.record(record).fields.len());
+        Ok(Parameter { written, ty, passing: Passing::Whole(self.frame.variables.tables.len() - 1) })
+    }
+
+    /// Requires each unit variable to follow from the parameters, from left to right.
+    fn require_solvable(&mut self, parameters: &[Parameter<'a>]) -> Checked<()> {
+        let (mut solved, mut seen) = (FxHashSet::<String>::default(), FxHashSet::default());
+        for parameter in parameters {
+            let mut waiting = vec![parameter.ty];
+            while let Some(ty) = waiting.pop() {
+                let open = match ty {
+                    Ty::Relation(TableRef::Variable(table)) => seen.insert(table),
+                    _ => !self.is_settled(ty),
+                };
+                if open && let Some(record) = self.fields_of(ty)? {
+                    waiting.extend(record.fields.iter().rev().map(|field| field.ty));
+                }
+                let variables = ty.quantity().into_iter().flat_map(|quantity| self.dimension(quantity).variables());
+                let new: Vec<_> = variables.map(|variable| variable.0.to_owned()).filter(|name| !solved.contains(name)).collect();
+                if let [first, second, ..] = new.as_slice() {
+                    let message = format!("an argument cannot say what both `{first}` and `{second}` are");
+                    let hint = "put a parameter with just one of them earlier";
+                    return self.refuse(error(parameter.written.ty.span, message).hint(hint));
+                }
+                solved.extend(new);
+            }
+        }
+        match self.frame.variables.units.iter().find(|name| !solved.contains(&name.text)) {
+            Some(name) => self.refuse(super::units::unsolvable(name)),
+            None => Ok(()),
+        }
+    }
+
+    /// Refuses functions of one name that no call could tell apart.
+    pub(super) fn check_overloads(&mut self, items: &[ItemId]) {
+        let mut seen = FxHashMap::default();
+        for &item in items {
+            let name = self.names.items[item].name;
+            if self.names.items[item].space != Space::Function || self.names.by_name[name.text.as_str()].len() == 1 {
+                continue;
+            }
+            let Ok(signature) = self.signature(item, name.span) else { continue };
+            let outlines: Vec<_> = signature.parameters.iter().map(|parameter| self.outline(parameter, &signature)).collect();
+            if let Some(first) = seen.insert((self.names.qualified(item), outlines), name.span) {
+                let message = format!("`{}` is declared twice, with parameters that differ in no more than units", name.text);
+                let hint = "rename one of them, or write one function with a unit variable such as `float<'u>`";
+                self.report(error(name.span, message).label(first, "first here").hint(hint));
+            }
+        }
+    }
+
+    /// A parameter's type without its units and the names of its variables.
+    fn outline(&self, parameter: &Parameter, signature: &Signature) -> String {
+        let tables = &signature.variables.tables;
+        let length = |length| if let Length::Known(length) = length { length } else { 0 };
+        let declared = |record: RecordId| self.types.records[record].fields.first().map(|field| field.written.span);
+        let row = match parameter.ty.with_plain_unit() {
+            Ty::Vector(element, count) => format!("vector {element:?} {}", length(count)),
+            Ty::Matrix(_, rows, columns) => format!("matrix {} {}", length(rows), length(columns)),
+            Ty::Relation(TableRef::Variable(table)) => format!("relation {:?}", tables[table].fields.map(declared)),
+            Ty::Struct(record) => format!("struct {} {:?}", self.types.records[record].name, declared(record)),
+            other => format!("{other:?}"),
+        };
+        match parameter.passing {
+            Passing::Value => row,
+            Passing::Whole(table) => format!("whole {row} {:?}", tables[table].axes.map(length)),
+        }
+    }
+}

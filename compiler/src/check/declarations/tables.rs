@@ -1,0 +1,225 @@
+//! Tables and lattices: their rows' type, their keys and the rows they start with.
+//!
+//! Each of these is worked out apart from the others, so that the rows of two tables can name one another.
+
+use lusine_syntax::tree::{DeclarationKind, TypeKind};
+
+use super::table_options::option;
+use crate::check::*;
+use crate::program::{Boundary, NONE};
+
+impl<'a> Checker<'a> {
+    /// A table's struct and, if it is a lattice, its number of axes.
+    pub(in crate::check) fn row_type(&mut self, table: TableId, asker: Span) -> Checked<(RecordId, Option<u32>)> {
+        let global = self.global(self.declared.tables[table]);
+        self.once(|declared| &mut declared.row_types, table, (&global.name, asker), |checker| {
+            let (row, axes) = checker.table_type(&global.ty)?;
+            let Ty::Struct(record) = checker.written_type(row, "")? else {
+                let hint = format!("declare `struct item {{ {} value; }};` and make a table of that", checker.quote(row.span));
+                return checker.refuse(error(row.span, "the rows of a table are structs").hint(hint));
+            };
+            Ok((record, axes.map(|axes| Instance::default().length(axes))))
+        })
+    }
+
+    /// What stands in `table<...>` or `lattice<...>`.
+    pub(super) fn table_type(&mut self, ty: &'a tree::Type) -> Checked<(&'a tree::Type, Option<Length>)> {
+        match &ty.kind {
+            TypeKind::Table(row) => Ok((row, None)),
+            TypeKind::Lattice { cell, dimensions } => {
+                Ok((cell, Some(self.written_length(dimensions, 1..=3, "a lattice's number of dimensions")?)))
+            }
+            _ => unreachable!("the caller has seen that this is a table"),
+        }
+    }
+
+    /// The number of axes of a lattice whose rows' type has been worked out.
+    pub(in crate::check) fn known_axes(&self, table: TableRef) -> Option<Length> {
+        match table {
+            TableRef::Declared(id) => self.declared.row_types.get(&id)?.as_ref()?.ok()?.1.map(Length::Known),
+            TableRef::Variable(position) => self.frame.variables.tables[position].axes,
+        }
+    }
+
+    /// The number of axes, if the table is a lattice.
+    pub(in crate::check) fn axes(&mut self, table: TableRef, asker: Span) -> Checked<Option<Length>> {
+        if let TableRef::Declared(id) = table {
+            self.row_type(id, asker)?;
+        }
+        Ok(self.known_axes(table))
+    }
+
+    /// The fields of a struct, or of the row that a relation names.
+    pub(in crate::check) fn fields_of(&mut self, ty: Ty) -> Checked<Option<Rc<Record<'a>>>> {
+        let record = match ty {
+            Ty::Struct(record) => Some(record),
+            Ty::Relation(TableRef::Declared(id)) => Some(self.row_type(id, self.program.tables[id].span)?.0),
+            Ty::Relation(TableRef::Variable(position)) => self.frame.variables.tables[position].fields,
+            _ => None,
+        };
+        Ok(record.map(|record| self.record(record)))
+    }
+
+    /// Whether the struct that a table's declaration names seems to have a field, for a hint.
+    pub(in crate::check) fn has_written_field(&self, table: ItemId, name: &str) -> bool {
+        let (TypeKind::Table(row) | TypeKind::Lattice { cell: row, .. }) = &self.global(table).ty.kind else { return false };
+        let TypeKind::Named(path) = &row.kind else { return false };
+        self.names.declared(Space::Type, self.names.namespace(table), &path.last().text).any(|item| {
+            let kind = &self.names.items[item].declaration.kind;
+            matches!(kind, DeclarationKind::Struct { fields, .. } if fields.iter().any(|field| field.name.text == name))
+        })
+    }
+
+    /// The position and the field of a table's key.
+    pub(in crate::check) fn key(&mut self, table: TableId, asker: Span) -> Checked<Option<(usize, RecordField<'a>)>> {
+        let Some(key) = option(self.global(self.declared.tables[table]), "key") else { return Ok(None) };
+        let record = self.row_type(table, asker).map(|row| self.record(row.0))?;
+        let name = self.program.sources.text(key.span);
+        let Some(&position) = record.positions.get(name) else {
+            let unknown = error(key.span, format!("the key must be the name of a field, but is `{}`", self.quote(key.span)));
+            return self.refuse(self.suggest(unknown, name, record.names()));
+        };
+        let field = record.fields[position];
+        self.note_definition(key.span, field.written.name.span);
+        match field.ty {
+            Ty::Text | Ty::Integer | Ty::Enum(_) => Ok(Some((position, field))),
+            other => {
+                let message = format!("a key is a text, an integer or an enum, but this is `{}`", self.describe(other));
+                self.refuse(error(key.span, message))
+            }
+        }
+    }
+
+    pub(super) fn written_rows(&mut self, global: &'a tree::Global) -> Checked<&'a [tree::Argument]> {
+        match &global.value {
+            None => Ok(&[]),
+            Some(Expression { kind: ExpressionKind::Braces { ty: None, items }, .. })
+                if items.iter().all(|item| item.name.is_none()) =>
+            {
+                Ok(items)
+            }
+            Some(other) => self.refuse(
+                error(other.span, "expected a list of rows")
+                    .hint("give each row braces of its own: `{ { x = 1 }, { x = 2 } }`"),
+            ),
+        }
+    }
+
+    /// The position of each key among the rows that a keyed table starts with.
+    fn first_keys(&mut self, table: TableId, asker: Span) -> Checked<Rc<FxHashMap<u32, u32>>> {
+        let global = self.global(self.declared.tables[table]);
+        self.once(|declared| &mut declared.keys, table, (&global.name, asker), |checker| {
+            checker.frame.role = Role::Initial;
+            let (record, rows) = (checker.row_type(table, asker)?.0, checker.layout(table, asker)?.rows);
+            let Some((position, field)) = checker.key(table, asker)? else { return Ok(Rc::default()) };
+            let written = checker.written_rows(global)?;
+            if written.is_empty() && rows > 1 {
+                let problem = error(global.name.span, format!("{rows} default rows would all have the same `{}`", field.name()));
+                return checker.refuse(problem.hint("write the rows out, or give a `capacity` and insert them"));
+            }
+            let mut keys = FxHashMap::default();
+            for row in 0..rows {
+                let value = written.get(row as usize).map(|row| &row.value);
+                let span = value.map_or(global.name.span, |value| value.span);
+                if let Some(first) = keys.insert(checker.key_of(value, record, position, span)?, row) {
+                    let problem = error(span, format!("two rows have the same `{}`, which is the table's key", field.name()));
+                    return checker.refuse(problem.label(written[first as usize].value.span, "the first of them"));
+                }
+            }
+            Ok(Rc::new(keys))
+        })
+    }
+
+    /// The key of a written or default row, found without its other fields where that can be done.
+    fn key_of(&mut self, row: Option<&'a Expression>, record: RecordId, position: usize, span: Span) -> Checked<u32> {
+        let mark = self.frame.mark();
+        let field = self.record(record).fields[position];
+        let key = match row.map(|row| (row, expressions::named_items(row))) {
+            Some((row, None)) => {
+                let whole = self.value_as(row, Ty::Struct(record), span)?;
+                self.push(Op::Member(position), vec![whole], field.ty, span)
+            }
+            given => match given.and_then(|row| row.1?.into_iter().find(|item| item.0.text == field.name())) {
+                Some((_, value)) => self.value_as(value, field.ty, field.written.ty.span)?,
+                None => self.field_default(record, position, span)?,
+            },
+        };
+        let word = self.evaluate(key)?[0];
+        self.frame.discard_code(&mark);
+        Ok(word)
+    }
+
+    pub(super) fn complete_table(&mut self, table: TableId) -> Checked<()> {
+        let global = self.global(self.declared.tables[table]);
+        let span = global.name.span;
+        self.in_frame(span.file, Role::Initial, |checker| {
+            let (record, layout) = (checker.row_type(table, span)?.0, checker.layout(table, span)?);
+            let fields = 0..checker.record(record).fields.len();
+            let defaults = checker.each(fields, |checker, field| checker.default_words(record, field, span))?.concat();
+            checker.spend_words(defaults.len(), span)?;
+            let rows = checker.written_rows(global)?;
+            let written = checker.each(rows, |checker, row| checker.initial_words(Some(&row.value), Ty::Struct(record), row.value.span))?;
+            checker.first_keys(table, span)?;
+            let key = checker.key(table, span)?.map(|key| key.0 as u32);
+            let row = checker.record(record).plain.expect("only parameters have shapes");
+            let stored = &mut checker.program.tables[table];
+            (stored.row, stored.key, stored.defaults, stored.written) = (row, key, defaults, written.concat());
+            (stored.capacity, stored.rows) = (layout.capacity, layout.rows);
+            (stored.drop_when_full, stored.lattice) = (layout.drop_when_full, layout.lattice.clone());
+            Ok(())
+        })
+    }
+
+    /// A row found by key, position, coordinates or point. Initial state finds it among the table's first rows.
+    pub(in crate::check) fn found_row(&mut self, op: Op<'a>, table: TableRef, by: NodeId, span: Span) -> Checked<NodeId> {
+        let (TableRef::Declared(id), Role::Initial) = (table, self.frame.role) else {
+            return Ok(self.push(op, vec![by], Ty::Relation(table), span));
+        };
+        let (words, layout) = (self.evaluate(by)?, self.layout(id, span)?);
+        let row = match (op, &layout.lattice) {
+            (Op::Lookup, _) => self.first_keys(id, span)?.get(&words[0]).copied(),
+            (Op::Cell, Some(lattice)) => cell_at(lattice, words.iter().map(|&word| word as i32)),
+            (Op::CellAt, Some(lattice)) => {
+                let cells = |&word: &u32| f32::from_bits(crate::units::float_word(f32::from_bits(word) / lattice.spacing));
+                cell_at(lattice, words.iter().map(|word| cells(word).floor() as i32))
+            }
+            _ => Some(words[0]).filter(|&position| position < layout.rows),
+        };
+        Ok(self.constant([row.unwrap_or(NONE)], Ty::Relation(table), span))
+    }
+
+    /// Refuses each literal key that can never be found.
+    pub(super) fn check_text_keys(&mut self) {
+        for (table, text, span) in std::mem::take(&mut self.declared.text_keys) {
+            let written = &self.program.tables[table].written;
+            if written.is_empty() || self.declared.inserted.contains(&table) {
+                continue;
+            }
+            if let Ok(keys) = self.first_keys(table, span)
+                && !keys.contains_key(&text)
+            {
+                let (name, key) = (&self.program.tables[table].name, &self.program.texts[text as usize]);
+                let mut known: Vec<_> = keys.keys().take(1000).map(|&key| self.program.texts[key as usize].as_str()).collect();
+                known.sort_unstable();
+                self.report(self.suggest(error(span, format!("`{name}` has no row with the key {key:?}")), key, known));
+            }
+        }
+    }
+}
+
+/// The position of the cell at some coordinates, once the boundary is applied.
+fn cell_at(lattice: &program::Lattice, coordinates: impl Iterator<Item = i32>) -> Option<u32> {
+    let (mut position, mut stride) = (0, 1);
+    for (axis, coordinate) in lattice.axes.iter().zip(coordinates.map(i64::from)) {
+        let size = i64::from(axis.size);
+        let mirrored = coordinate.rem_euclid(2 * size);
+        position += stride
+            * match axis.boundary {
+                Boundary::Wall => mirrored.min(2 * size - 1 - mirrored),
+                Boundary::Wrap => coordinate.rem_euclid(size),
+                Boundary::Fixed => Some(coordinate).filter(|inside| (0..size).contains(inside))?,
+            };
+        stride *= size;
+    }
+    Some(position as u32)
+}

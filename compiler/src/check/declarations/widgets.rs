@@ -1,0 +1,217 @@
+//! The list of widgets.
+
+use lusine_syntax::tree::TypeKind;
+
+use super::places::Followed;
+use crate::check::*;
+use crate::program::{GlobalId, ShownRange, Widget, WidgetKind};
+
+/// Each widget with its fields, beside `panel` and `label`.
+const WIDGETS: &[(&str, &[&str])] = &[
+    ("value", &["quantity"]),
+    ("series", &["chart", "quantity", "steps", "against"]),
+    ("field", &["chart", "quantity", "low", "high", "slice", "pointer"]),
+    ("points", &["chart", "quantity", "colour", "radius", "low", "high", "pointer"]),
+    ("lines", &["chart", "from", "to"]),
+    ("histogram", &["quantity", "bins", "low", "high"]),
+    ("rows", &["quantity"]),
+    ("slider", &["quantity", "low", "high"]),
+    ("toggle", &["quantity"]),
+    ("button", &["quantity"]),
+    ("pace", &["rate"]),
+];
+
+/// The most `steps` of a series, and `bins` of a histogram.
+const MOST_POINTS: i32 = 1 << 20;
+
+/// A widget as written.
+pub(super) struct Written<'a> {
+    pub kind: &'static str,
+    fields: Vec<(&'a Name, &'a Expression)>,
+    span: Span,
+}
+
+impl<'a> Written<'a> {
+    fn get(&self, name: &str) -> Option<&'a Expression> {
+        self.fields.iter().find(|field| field.0.text == name).map(|field| field.1)
+    }
+}
+
+/// The quantity and the `against` of the first series in each chart.
+type Charts = FxHashMap<String, [(Quantity, Span); 2]>;
+
+fn is_plotted(ty: Ty) -> bool {
+    ty.is_scalar() || matches!(ty, Ty::Bool | Ty::Enum(_))
+}
+
+fn is_point(ty: Ty) -> bool {
+    matches!(ty, Ty::Vector(Some(_), Length::Known(2 | 3)))
+}
+
+impl<'a> Checker<'a> {
+    pub(super) fn is_widget(&self, item: ItemId) -> bool {
+        self.is_prelude(item, "widget") || WIDGETS.iter().any(|widget| self.is_prelude(item, widget.0))
+    }
+
+    pub(super) fn widgets(&mut self, global: &'a tree::Global) -> Checked<()> {
+        if let Some(option) = global.options.first() {
+            return self.refuse(error(option.value.span, "the list of widgets takes no options"));
+        }
+        let mut charts = Charts::default();
+        let rows = self.written_rows(global)?;
+        let widgets = self.each(rows, |checker, row| {
+            let written = checker.written_widget(&row.value)?;
+            let kind = checker.widget_kind(&written, &mut charts)?;
+            let place = written.get("quantity").or(written.get("from"));
+            let name = place.map(|place| checker.program.sources.text(place.span).to_owned());
+            let label = checker.widget_text(&written, "label")?.or(name).unwrap_or_default();
+            Ok(Widget { panel: checker.widget_text(&written, "panel")?.unwrap_or_default(), label, kind })
+        })?;
+        self.program.widgets.extend(widgets);
+        Ok(())
+    }
+
+    fn written_widget(&mut self, row: &'a Expression) -> Checked<Written<'a>> {
+        let example = "write one as `lusine.value { quantity = energy }`";
+        let not_a_widget = || error(row.span, "expected a widget").hint(example);
+        let ExpressionKind::Braces { ty: Some(ty), .. } = &row.kind else { return self.refuse(not_a_widget()) };
+        let TypeKind::Named(path) = &ty.kind else { return self.refuse(not_a_widget()) };
+        let item = self.item(Space::Type, path)?;
+        let (Some(&(kind, own)), Some(fields)) =
+            (WIDGETS.iter().find(|widget| self.is_prelude(item, widget.0)), expressions::named_items(row))
+        else {
+            return self.refuse(not_a_widget());
+        };
+        self.require_distinct(fields.iter().map(|field| field.0), "given")?;
+        let known = [own, &["panel", "label"]].concat();
+        if let Some((name, _)) = fields.iter().find(|field| !known.contains(&field.0.text.as_str())) {
+            let unknown = error(name.span, format!("`lusine.{kind}` has no field `{}`", name.text));
+            return self.refuse(self.suggest(unknown, &name.text, known));
+        }
+        Ok(Written { kind, fields, span: ty.span })
+    }
+
+    fn widget_kind(&mut self, written: &Written<'a>, charts: &mut Charts) -> Checked<WidgetKind> {
+        let chart = self.widget_text(written, "chart")?.unwrap_or_default();
+        Ok(match written.kind {
+            "value" => WidgetKind::Value { quantity: self.single(written, "quantity", "any value", |_| true)?.shown },
+            "series" => self.series(written, chart, charts)?,
+            "field" => self.field_widget(written, chart)?,
+            "points" => self.points(written, chart)?,
+            "lines" => {
+                let from = self.column(written, "from", "vectors of 2 or 3 floats", is_point)?;
+                let to = self.column(written, "to", "vectors of 2 or 3 floats", is_point)?;
+                self.require_widget_table(&to, from.table())?;
+                self.require_type(to.ty, to.span, from.ty, from.span)?;
+                WidgetKind::Lines { chart, from: from.shown, to: to.shown }
+            }
+            "histogram" => {
+                let quantity = self.column(written, "quantity", "numbers", is_plotted)?;
+                let (bins, range) = (self.widget_count(written, "bins", 64)?, self.range(written, &quantity)?);
+                WidgetKind::Histogram { quantity: quantity.shown, bins, range }
+            }
+            "rows" => {
+                let quantity = self.required(written, "quantity")?;
+                WidgetKind::Rows { table: self.declared_table(quantity, "`lusine.rows`")? }
+            }
+            "slider" => {
+                let quantity = self.single(written, "quantity", "a float or an integer", Ty::is_scalar)?;
+                let (low, high) = (self.required(written, "low")?, self.required(written, "high")?);
+                let low = self.setting(low, quantity.ty, &quantity, None)?;
+                WidgetKind::Slider { low, high: self.setting(high, quantity.ty, &quantity, None)?, quantity: quantity.shown }
+            }
+            "toggle" => {
+                let fits = |ty| matches!(ty, Ty::Bool | Ty::Enum(_));
+                WidgetKind::Toggle { quantity: self.single(written, "quantity", "a bool or an enum", fits)?.shown }
+            }
+            "button" => WidgetKind::Button { quantity: self.single(written, "quantity", "a bool", |ty| ty == Ty::Bool)?.shown },
+            _ => {
+                let (value, hertz) = (self.required(written, "rate")?, Ty::Float(self.si("s", -1)));
+                let rate = f32::from_bits(self.evaluate_as(value, hertz, value.span)?[0]);
+                if rate <= 0.0 || !rate.is_finite() {
+                    return self.refuse(error(value.span, "the rate must be positive and finite"));
+                }
+                WidgetKind::Pace { rate }
+            }
+        })
+    }
+
+    fn series(&mut self, written: &Written<'a>, chart: String, charts: &mut Charts) -> Checked<WidgetKind> {
+        let quantity = self.single(written, "quantity", "a number", is_plotted)?;
+        let against = written.get("against").map(|_| self.single(written, "against", "a number", is_plotted)).transpose()?;
+        let axis = |place: &Followed| (place.ty.quantity().unwrap_or(PLAIN), place.span);
+        let axes = [axis(&quantity), against.as_ref().map_or((PLAIN, written.span), axis)];
+        let first = if chart.is_empty() { axes } else { *charts.entry(chart.clone()).or_insert(axes) };
+        if let Some((first, own)) = first.into_iter().zip(axes).find(|(first, own)| first.0 != own.0) {
+            let mut problem = self.unit_mismatch(own, first);
+            problem.hints = vec![format!("the series of the chart {chart:?} share their axes: give this one a chart of its own")];
+            return self.refuse(problem);
+        }
+        let (steps, against) = (self.widget_count(written, "steps", 600)?, against.map(|against| against.shown));
+        Ok(WidgetKind::Series { chart, quantity: quantity.shown, steps, against })
+    }
+
+    fn field_widget(&mut self, written: &Written<'a>, chart: String) -> Checked<WidgetKind> {
+        let fits = |ty| is_plotted(ty) || matches!(ty, Ty::Vector(..));
+        let quantity = self.column(written, "quantity", "numbers or vectors", fits)?;
+        if let Some(table) = quantity.table() {
+            self.require_lattice(TableRef::Declared(table), quantity.span, "lusine.field")?;
+        }
+        let slice = written.get("slice").map(|slice| self.setting(slice, Ty::Integer, &quantity, None)).transpose()?;
+        let (range, pointer) = (self.range(written, &quantity)?, self.pointer(written)?);
+        Ok(WidgetKind::Field { chart, quantity: quantity.shown, range, slice, pointer })
+    }
+
+    fn points(&mut self, written: &Written<'a>, chart: String) -> Checked<WidgetKind> {
+        let quantity = self.column(written, "quantity", "vectors of 2 or 3 floats", is_point)?;
+        let radius = written.get("radius").map(|radius| self.setting(radius, quantity.number(), &quantity, quantity.table()));
+        let (mut colour, mut scale) = (None, None);
+        if let Some(value) = written.get("colour") {
+            let node = self.argument_value(value)?;
+            self.make_float(node)?;
+            if !is_plotted(self[node].ty) && !matches!(self[node].ty, Ty::Vector(..)) {
+                return self.refuse(error(value.span, "a colour is a number to look up, or a `vector<float, 4>`"));
+            }
+            colour = Some(self.setting_of(node, quantity.table())?);
+            scale = self.followed(node).filter(|_| self[node].known != Known::Now);
+        }
+        let (range, pointer) = (self.range(written, scale.as_ref().unwrap_or(&quantity))?, self.pointer(written)?);
+        Ok(WidgetKind::Points { chart, quantity: quantity.shown, colour, radius: radius.transpose()?, range, pointer })
+    }
+
+    pub(super) fn required(&mut self, written: &Written<'a>, name: &str) -> Checked<&'a Expression> {
+        let missing = || error(written.span, format!("`lusine.{}` needs `{name}`", written.kind));
+        written.get(name).ok_or_else(|| self.report(missing().hint(format!("add `{name} = ...` in its braces"))))
+    }
+
+    fn widget_text(&mut self, written: &Written<'a>, name: &str) -> Checked<Option<String>> {
+        let Some(value) = written.get(name) else { return Ok(None) };
+        let word = self.evaluate_as(value, Ty::Text, value.span)?[0];
+        Ok(Some(self.program.texts[word as usize].clone()))
+    }
+
+    fn widget_count(&mut self, written: &Written<'a>, name: &str, usual: u32) -> Checked<u32> {
+        let Some(value) = written.get(name) else { return Ok(usual) };
+        match self.evaluate_integer(value)? {
+            count @ 1..=MOST_POINTS => Ok(count as u32),
+            count => self.refuse(error(value.span, format!("`{name}` must be from 1 to {MOST_POINTS}, but is {count}"))),
+        }
+    }
+
+    fn range(&mut self, written: &Written<'a>, of: &Followed) -> Checked<ShownRange> {
+        let mut end = |name| written.get(name).map(|value| self.setting(value, of.number(), of, None)).transpose();
+        Ok(ShownRange { low: end("low")?, high: end("high")? })
+    }
+
+    fn pointer(&mut self, written: &Written<'a>) -> Checked<Option<GlobalId>> {
+        let Some(value) = written.get("pointer") else { return Ok(None) };
+        let (node, item) = (self.value(value)?, self.find(Space::Type, "lusine", "pointer")[0]);
+        match (self.use_named_type(item, value.span, "")? == self[node].ty, &self[node].op) {
+            (true, Op::Global(global)) => Ok(Some(*global)),
+            _ => self.refuse(
+                error(value.span, "`pointer` names a global of the type `lusine.pointer`")
+                    .hint("declare one as `host lusine.pointer mouse;`"),
+            ),
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! Making a value fit its place: the few conversions of literals, and the errors when nothing helps.
+
+use crate::check::*;
+
+impl<'a> Checker<'a> {
+    /// Turns an integer literal into a float. Anything else stays as it is.
+    pub(in crate::check) fn make_float(&mut self, node: NodeId) -> Checked<()> {
+        if self[node].literal.integers == 0 {
+            return Ok(());
+        }
+        if let Op::Integer(value) = self[node].op {
+            self[node].op = Op::Constant([self.float_literal(value, self[node].span)?].into());
+        }
+        for operand in self[node].operands.clone() {
+            self.make_float(operand)?;
+        }
+        self[node].ty = self[node].ty.with(PLAIN);
+        self[node].literal.integers = 0;
+        Ok(())
+    }
+
+    /// Makes floats of the integer literals among `nodes`, if any of them holds floats.
+    pub(in crate::check) fn match_floats(&mut self, nodes: &[NodeId]) -> Checked<()> {
+        if nodes.iter().any(|&node| self[node].ty.quantity().is_some()) {
+            nodes.iter().try_for_each(|&node| self.make_float(node))?;
+        }
+        Ok(())
+    }
+
+    fn claim_none(&mut self, node: NodeId, ty: Ty) {
+        if self[node].ty != Ty::None {
+            return;
+        }
+        if !self.is_settled(ty) {
+            self[node].known = self[node].known.max(Known::WhenSpecialised);
+        }
+        self[node].ty = ty;
+        for operand in self[node].operands.clone() {
+            self.claim_none(operand, ty);
+        }
+    }
+
+    /// `node` as a value of the type that `origin` asks for.
+    pub(in crate::check) fn convert(&mut self, node: NodeId, wanted: Ty, origin: Span) -> Checked<NodeId> {
+        if wanted.quantity().is_some() && self[node].ty.with(PLAIN) == wanted.with(PLAIN) {
+            self.make_float(node)?;
+        }
+        match (self[node].ty, wanted) {
+            (given, _) if self[node].literal.any_unit && given.differs_at_most_in_unit(wanted) => self[node].ty = wanted,
+            (Ty::None, Ty::Relation(_)) => self.claim_none(node, wanted),
+            (_, Ty::Struct(record)) if self.whole_struct(node) == Some(record) => return self.gather_fields(node, record),
+            (given, _) => self.require_type(given, self[node].span, wanted, origin)?,
+        }
+        Ok(node)
+    }
+
+    /// The struct of a whole parameter, if `node` is one of its rows.
+    pub(in crate::check) fn whole_struct(&self, node: NodeId) -> Option<RecordId> {
+        match (&self[node].op, self[node].ty) {
+            (Op::CurrentRow(_) | Op::NamedRow(_), Ty::Relation(table @ TableRef::Variable(position))) => {
+                self.frame.variables.tables[position].fields.filter(|_| self.is_whole(table))
+            }
+            _ => None,
+        }
+    }
+
+    /// A struct made of the fields of the same names in `node`.
+    fn gather_fields(&mut self, node: NodeId, record: RecordId) -> Checked<NodeId> {
+        let span = self[node].span;
+        let fields = self.each(&self.record(record).fields, |checker, field| checker.field(node, field.name(), span))?;
+        Ok(self.push(Op::Compose, fields, Ty::Struct(record), span))
+    }
+
+    /// Brings values to one type, and says how a choice among them may still bend.
+    pub(in crate::check) fn unite(&mut self, nodes: &mut [NodeId]) -> Checked<(Ty, Literal)> {
+        self.match_floats(nodes)?;
+        let firm = nodes.iter().find(|&&node| !self[node].literal.any_unit && self[node].ty != Ty::None);
+        let anchor = *firm.unwrap_or(&nodes[0]);
+        let (ty, origin) = (self[anchor].ty, self[anchor].span);
+        for node in nodes.iter_mut() {
+            *node = self.convert(*node, ty, origin)?;
+        }
+        let literals = || nodes.iter().map(|&node| self[node].literal);
+        let integers = literals().map(|literal| Some(literal.integers).filter(|&count| count > 0)).sum::<Option<u32>>();
+        let (any_unit, on_a_scale) = (literals().all(|each| each.any_unit), literals().all(|each| each.on_a_scale));
+        Ok((ty, Literal { integers: integers.unwrap_or(0), any_unit, on_a_scale }))
+    }
+
+    pub(in crate::check) fn require_type(&mut self, given: Ty, span: Span, wanted: Ty, origin: Span) -> Checked<()> {
+        if self.agree(given, wanted, span) {
+            return Ok(());
+        }
+        self.refuse(self.mismatch(given, span, wanted, origin))
+    }
+
+    /// Whether two types are the same, given that each call will check that two open tables are one.
+    fn agree(&mut self, given: Ty, wanted: Ty, span: Span) -> bool {
+        match (given, wanted) {
+            _ if given == wanted => true,
+            (Ty::Relation(first @ TableRef::Variable(_)), Ty::Relation(second @ TableRef::Variable(_))) => {
+                self.require_real_table(second, span);
+                self.require_same_table(first, second, span)
+            }
+            (Ty::Struct(first), Ty::Struct(second)) if !self.is_settled(wanted) => {
+                let (first, second) = (self.record(first), self.record(second));
+                first.names().eq(second.names())
+                    && first.fields.iter().zip(&second.fields).all(|(first, second)| self.agree(first.ty, second.ty, span))
+            }
+            _ => false,
+        }
+    }
+
+    pub(in crate::check) fn mismatch(&self, given: Ty, span: Span, wanted: Ty, origin: Span) -> Diagnostic {
+        if let (Some(found), Some(expected), true) = (given.quantity(), wanted.quantity(), given.differs_at_most_in_unit(wanted)) {
+            return self.unit_mismatch((found, span), (expected, origin));
+        }
+        let (found, expected) = (self.describe(given), self.describe(wanted));
+        let mut problem = error(span, format!("expected `{expected}`, found `{found}`")).label(span, format!("this is `{found}`"));
+        if origin != span {
+            problem = problem.label(origin, format!("this is `{expected}`"));
+        }
+        self.repair(given, span, wanted).into_iter().fold(problem, Diagnostic::hint)
+    }
+
+    /// How to get a value of the `wanted` type from the one at `span`.
+    pub(in crate::check) fn repair(&self, given: Ty, span: Span, wanted: Ty) -> Option<String> {
+        let text = self.quote(span);
+        Some(match (given, wanted) {
+            (Ty::Integer | Ty::Bool, Ty::Float(_)) | (Ty::Vector(None, _), Ty::Vector(Some(_), _)) => {
+                format!("only an integer literal becomes a float by itself: write `float({text})`")
+            }
+            (Ty::Float(_) | Ty::Bool | Ty::Enum(_), Ty::Integer) | (Ty::Vector(Some(_), _), Ty::Vector(None, _)) => {
+                format!("nothing becomes an integer by itself: write `integer({text})`")
+            }
+            (Ty::Integer | Ty::Float(_), Ty::Bool) => format!("compare it: `{text} != 0`"),
+            (Ty::Relation(_), Ty::Bool) => format!("compare it: `{text} != none`"),
+            (Ty::Relation(_), Ty::Integer) => format!("its position is `index({text})`"),
+            (Ty::Integer, Ty::Relation(table)) => format!("the row at a position is `row({}, {text})`", self.table_name(table)),
+            (Ty::Text, Ty::Relation(table)) => format!("the row with a key is `{}[{text}]`", self.table_name(table)),
+            (Ty::Integer | Ty::Text, Ty::Enum(id)) => {
+                let declared = &self.program.enums[id];
+                format!("name a member, such as `{}.{}`, or compare `integer(...)` of it", declared.name, declared.members[0])
+            }
+            (Ty::Integer | Ty::Float(_), Ty::Vector(..)) => {
+                format!("`{}({text})` repeats it in every element", self.describe(wanted))
+            }
+            (Ty::Vector(..), Ty::Float(_) | Ty::Integer) => format!("take one element, as in `.x`, or `length({text})`"),
+            (Ty::Relation(table), Ty::Struct(_)) => {
+                format!("a row is not a copy of its struct: take a `relation<{}>`, or list its fields in braces", self.table_name(table))
+            }
+            (Ty::Relation(_), Ty::Float(_) | Ty::Vector(..)) => format!("name one of its fields: `{text}.field`"),
+            _ => return None,
+        })
+    }
+
+    /// "`m`" or "no unit".
+    pub(in crate::check) fn unit_phrase(&self, quantity: Quantity) -> String {
+        match self.unit_name(quantity).as_str() {
+            "" => "no unit".to_owned(),
+            name => format!("`{name}`"),
+        }
+    }
+
+    pub(in crate::check) fn unit_label(&self, quantity: Quantity) -> String {
+        match self.unit_name(quantity).as_str() {
+            "" => "this has no unit".to_owned(),
+            name => format!("this is in `{name}`"),
+        }
+    }
+
+    /// Shows two units that should agree, each where it arose.
+    pub(in crate::check) fn unit_mismatch(&self, (given, span): (Quantity, Span), (wanted, origin): (Quantity, Span)) -> Diagnostic {
+        let message = format!("the units do not agree: expected {}, found {}", self.unit_phrase(wanted), self.unit_phrase(given));
+        let mut problem = error(span, message).label(span, self.unit_label(given));
+        if origin != span {
+            problem = problem.label(origin, self.unit_label(wanted));
+        }
+        self.unit_repair(given, span, wanted).into_iter().fold(problem, Diagnostic::hint)
+    }
+
+    fn unit_repair(&self, given: Quantity, span: Span, wanted: Quantity) -> Option<String> {
+        let (text, missing) = (self.quote(span), self.dimension(wanted).over(self.dimension(given))?);
+        if missing.variables().next().is_some() {
+            return Some("a unit variable stands for every unit, so what it is compared with must come from a parameter".to_owned());
+        }
+        if given == PLAIN && text.parse::<f64>().is_ok() {
+            return Some(format!("give the number its unit: `{text} {}`", self.unit_name(wanted)));
+        }
+        if wanted == PLAIN {
+            return Some(format!("divide it by a value in `{}`, or give its place that unit", self.unit_name(given)));
+        }
+        if given == PLAIN {
+            return Some(format!("multiply it by a value in `{}`", self.unit_name(wanted)));
+        }
+        let divides = missing.factors().all(|factor| factor.1.numerator < 0);
+        let factor = if divides { self.dimension(given).over(self.dimension(wanted))? } else { missing };
+        let verb = if divides { "dividing" } else { "multiplying" };
+        (factor.factors().count() == 1).then(|| format!("{verb} it by a value in `{factor}` would make them agree"))
+    }
+}

@@ -1,0 +1,196 @@
+//! Names of values, with the namespaces before them and the fields after.
+
+use super::axis_names;
+use crate::check::declarations::Storage;
+use crate::check::names::joined;
+use crate::check::*;
+use crate::program::{EnumId, NAN};
+
+/// What the first names of a path mean.
+#[derive(Clone, Copy)]
+enum Meaning {
+    Binding(BindingId),
+    Item(ItemId),
+    Member(EnumId, u32),
+    /// `pi`, or with any unit `infinity` or `nan`.
+    BuiltIn(u32, bool),
+}
+
+impl<'a> Checker<'a> {
+    pub(super) fn path(&mut self, names: &'a [Name]) -> Checked<NodeId> {
+        let (meaning, count) = self.meaning(names)?.ok_or_else(|| self.unknown(Space::Value, names))?;
+        let head = &names[count - 1];
+        let mut node = self.named_value(meaning, head, names[0].span.to(head.span))?;
+        self.note_type(head.span, self[node].ty);
+        for (before, name) in names[count - 1..].iter().zip(&names[count..]) {
+            node = self.written_field(node, before.span, name)?;
+        }
+        Ok(node)
+    }
+
+    /// What a path starts with, and how many of its names say so. A value comes before an enum or a namespace of the
+    /// same name, if it has the field that follows.
+    fn meaning(&mut self, names: &[Name]) -> Checked<Option<(Meaning, usize)>> {
+        let direct = self.direct_meaning(&names[0])?;
+        let Some(second) = names.get(1) else { return Ok(direct.map(|direct| (direct, 1))) };
+        if let Some(direct) = direct
+            && self.has_field(direct, second)
+        {
+            return Ok(Some((direct, 1)));
+        }
+        for count in 2..=names.len().min(self.names.longest_namespace + 2) {
+            let (prefix, last) = (&names[..count - 1], &names[count - 1]);
+            let found = self.find(Space::Value, &joined(prefix), &last.text);
+            if let Some(item) = self.only(&found, last.span)? {
+                return Ok(Some((Meaning::Item(item), count)));
+            }
+            if let Some(member) = self.enum_member(prefix, last, direct.is_none())? {
+                return Ok(Some((member, count)));
+            }
+        }
+        Ok(direct.map(|direct| (direct, 1)))
+    }
+
+    fn direct_meaning(&mut self, name: &Name) -> Checked<Option<Meaning>> {
+        if let Some(&binding) = self.frame.scope.get(name.text.as_str()) {
+            return Ok(Some(Meaning::Binding(binding)));
+        }
+        let found = self.find(Space::Value, "", &name.text);
+        Ok(match (self.only(&found, name.span)?, name.text.as_str()) {
+            (Some(item), _) => Some(Meaning::Item(item)),
+            (None, "pi") => Some(Meaning::BuiltIn(std::f32::consts::PI.to_bits(), false)),
+            (None, "infinity") => Some(Meaning::BuiltIn(f32::INFINITY.to_bits(), true)),
+            (None, "nan") => Some(Meaning::BuiltIn(NAN, true)),
+            (None, _) => None,
+        })
+    }
+
+    fn has_field(&mut self, meaning: Meaning, name: &Name) -> bool {
+        let ty = match meaning {
+            Meaning::Binding(binding) => self.frame.code.bindings[binding].ty,
+            Meaning::Item(item) => match self.storage(item) {
+                Storage::Table(table) => Ok(Ty::Relation(TableRef::Declared(table))),
+                Storage::Constant | Storage::Global(_) => self.value_type(item, name.span),
+                Storage::Widgets | Storage::Step => return false,
+            },
+            Meaning::Member(..) | Meaning::BuiltIn(..) => return false,
+        };
+        match ty {
+            Ok(Ty::Vector(_, length)) => axis_names(length).contains(&name.text.as_str()),
+            Ok(ty) => self.fields_of(ty).is_ok_and(|record| record.is_some_and(|record| record.field(&name.text).is_some())),
+            Err(Reported) => false,
+        }
+    }
+
+    /// The member of the enum that `prefix` names. If there is no other way to read it, a missing one is an error.
+    fn enum_member(&mut self, prefix: &[Name], name: &Name, only_reading: bool) -> Checked<Option<Meaning>> {
+        let [item] = self.find_path(Space::Type, prefix)[..] else { return Ok(None) };
+        let (kind, span) = (&self.names.items[item].declaration.kind, prefix[prefix.len() - 1].span);
+        if matches!(kind, tree::DeclarationKind::Struct { .. }) {
+            return Ok(None);
+        }
+        let Ty::Enum(id) = self.use_named_type(item, span, "")? else { return Ok(None) };
+        let members = &self.program.enums[id].members;
+        let position = members.iter().position(|member| *member == name.text);
+        if position.is_none() && !only_reading {
+            return Ok(None);
+        }
+        let unknown = || error(name.span, format!("`{}` has no member `{}`", joined(prefix), name.text));
+        let position = position.ok_or_else(|| self.suggest(unknown(), &name.text, members.iter().map(String::as_str)));
+        self.note_use(item, span);
+        self.note(|checker, facts| {
+            let declared = &checker.program.enums[id];
+            facts.members.push((span, declared.members.iter().map(|member| (member.clone(), declared.name.clone())).collect()));
+        });
+        let position = position.map_err(|unknown| self.report(unknown))?;
+        if let tree::DeclarationKind::Enum { variants, .. } = kind {
+            self.note_definition(name.span, variants[position].name.span);
+        }
+        Ok(Some(Meaning::Member(id, position as u32)))
+    }
+
+    fn named_value(&mut self, meaning: Meaning, name: &Name, span: Span) -> Checked<NodeId> {
+        match meaning {
+            Meaning::Binding(binding) => self.bound_value(binding, span),
+            Meaning::Member(id, position) => Ok(self.constant([position], Ty::Enum(id), span)),
+            Meaning::BuiltIn(word, any_unit) => {
+                let node = self.constant([word], Ty::Float(PLAIN), span);
+                self[node].literal.any_unit = any_unit;
+                Ok(node)
+            }
+            Meaning::Item(item) => match self.storage(item) {
+                Storage::Constant => self.initial_value(item, span).map(|(ty, words)| self.constant(words, ty, span)),
+                Storage::Global(id) => self.value_type(item, span).map(|ty| self.push(Op::Global(id), Vec::new(), ty, span)),
+                Storage::Table(table) => Ok(self.current_row(TableRef::Declared(table), span)),
+                Storage::Step => Ok(self.push(Op::Step, Vec::new(), Ty::Integer, span)),
+                Storage::Widgets => self.refuse(error(span, format!("`{}` lists the widgets, and is not state", name.text))),
+            },
+        }
+    }
+
+    fn use_binding(&mut self, binding: BindingId, span: Span) -> BindingKind {
+        self.frame.code.bindings[binding].used = true;
+        self.note_definition(span, self.frame.code.bindings[binding].name.span);
+        self.frame.code.bindings[binding].kind
+    }
+
+    fn bound_value(&mut self, binding: BindingId, span: Span) -> Checked<NodeId> {
+        let kind = self.use_binding(binding, span);
+        let ty = self.frame.code.bindings[binding].ty?;
+        let (row, table) = match kind {
+            BindingKind::Parameter(_) | BindingKind::Local { .. } | BindingKind::Counter => {
+                return Ok(self.push(Op::Binding(binding), Vec::new(), ty, span));
+            }
+            BindingKind::LoopRow(_) => return Ok(self.push(Op::NamedRow(binding), Vec::new(), ty, span)),
+            BindingKind::Whole(table) => (self.current_row(TableRef::Variable(table), span), TableRef::Variable(table)),
+            BindingKind::FoldRow(table) => (self.push(Op::NamedRow(binding), Vec::new(), Ty::Relation(table), span), table),
+        };
+        // The row of a whole parameter that is no struct is its value.
+        if let TableRef::Variable(position) = table
+            && let TableVariable { whole: Some(whole), fields: None, .. } = self.frame.variables.tables[position]
+        {
+            return Ok(self.push(Op::Whole(whole), vec![row], ty, span));
+        }
+        Ok(row)
+    }
+
+    /// The table or whole parameter that an expression is just the name of, with the type of its named rows. Naming it
+    /// so is no use of its current row.
+    pub(in crate::check) fn table_named(&mut self, expression: &Expression) -> Checked<Option<(TableRef, Ty)>> {
+        let names = match &expression.kind {
+            ExpressionKind::Path(path) => &path.names,
+            ExpressionKind::Bracketed(inner) => return self.table_named(inner),
+            _ => return Ok(None),
+        };
+        let (table, ty) = match self.meaning(names)?.filter(|meaning| meaning.1 == names.len()) {
+            Some((Meaning::Binding(binding), _)) => match self.use_binding(binding, expression.span) {
+                BindingKind::Whole(position) => (TableRef::Variable(position), self.frame.code.bindings[binding].ty?),
+                _ => return Ok(None),
+            },
+            Some((Meaning::Item(item), _)) => match self.storage(item) {
+                Storage::Table(table) => (TableRef::Declared(table), Ty::Struct(self.row_type(table, expression.span)?.0)),
+                _ => return Ok(None),
+            },
+            _ => return Ok(None),
+        };
+        Ok(Some((table, if matches!(ty, Ty::Struct(_)) { Ty::Relation(table) } else { ty })))
+    }
+
+    /// Like [`Self::table_named`], where `what` takes nothing else.
+    pub(in crate::check) fn required_table(&mut self, expression: &'a Expression, what: &str) -> Checked<(TableRef, Ty)> {
+        if let Some(table) = self.table_named(expression)? {
+            return Ok(table);
+        }
+        let node = self.value(expression)?;
+        let message = format!("{what} takes the name of a table, but this is `{}`", self.describe(self[node].ty));
+        let table = self.frame.uses.last().filter(|used| expression.span.touches(used.span.start)).map(|used| used.table);
+        let hint = table.map(|table| format!("write just `{}`; a fold takes a condition after `where`", self.table_name(table)));
+        self.refuse(hint.into_iter().fold(error(expression.span, message), Diagnostic::hint))
+    }
+
+    /// The table that an expression names outside any kernel, where there are no whole parameters.
+    pub(in crate::check) fn declared_table(&mut self, expression: &'a Expression, what: &str) -> Checked<TableId> {
+        let (table, _) = self.required_table(expression, what)?;
+        Ok(Instance::default().table(table))
+    }
+}

@@ -1,0 +1,221 @@
+//! Specialising expressions.
+
+use super::Specialiser;
+use crate::check::*;
+use crate::program::{
+    Access, Among, BuiltIn, Call, DefaultWord, Elementary, ExpressionId, ExpressionKind as Kind, Fold, FoldKind, LocalId,
+    Statement, StatementKind, Type, WholeArgument,
+};
+
+/// The largest exponent that `pow` works out by repeated multiplication.
+const MOST_MULTIPLICATIONS: f32 = 16.0;
+
+impl Specialiser<'_, '_> {
+    /// A flat chain of operators is followed with a loop, since it may be very long.
+    pub(super) fn expression(&mut self, mut id: NodeId) -> Checked<ExpressionId> {
+        let (code, mut chain) = (self.code, Vec::new());
+        while let Op::Binary(..) | Op::And | Op::Or = code.nodes[id].op {
+            chain.push(&code.nodes[id]);
+            id = code.nodes[id].operands[0];
+        }
+        let mut left = deep(|| self.operation(id))?;
+        for node in chain.into_iter().rev() {
+            let (right, ty) = (self.expression(node.operands[1])?, self.ty(node.ty));
+            left = match node.op {
+                Op::Binary(operator, sign) => self.push(Kind::Binary(operator, left, right), ty, Span { start: sign.start, ..node.span }),
+                Op::And => self.push(Kind::And(left, right), ty, node.span),
+                _ => self.push(Kind::Or(left, right), ty, node.span),
+            }?;
+        }
+        Ok(left)
+    }
+
+    fn expressions(&mut self, nodes: &[NodeId]) -> Checked<Vec<ExpressionId>> {
+        nodes.iter().map(|&node| self.expression(node)).collect()
+    }
+
+    fn operation(&mut self, id: NodeId) -> Checked<ExpressionId> {
+        let node = &self.code.nodes[id];
+        let (operands, ty, span) = (node.operands.as_slice(), self.ty(node.ty), node.span);
+        if let Some(words) = self.words(node, ty)? {
+            return self.constant(words, ty, span);
+        }
+        let kind = match &node.op {
+            Op::Default(words) => self.followed_rows(words, ty, span)?,
+            Op::Binding(binding) => Kind::Local(self.local(*binding)?),
+            Op::Global(global) => Kind::Global(*global),
+            Op::Step => Kind::Step,
+            Op::Compose if ty == Type::Integer || matches!(ty, Type::Float(_)) => return self.expression(operands[0]),
+            Op::Compose => Kind::Compose(self.expressions(operands)?),
+            Op::Member(_) | Op::Element => Kind::Part { of: self.expression(operands[0])?, access: self.access(id)? },
+            Op::CurrentRow(_) | Op::NamedRow(_) => Kind::Relation(self.row_or_relation(id)?),
+            Op::Field(name) => Kind::Field { of: self.row_or_relation(operands[0])?, field: self.field(self.target(operands[0]), name, span)? },
+            Op::Own(name) => Kind::Own { field: self.own_field(name, span)? },
+            Op::Whole(whole) => Kind::Whole { parameter: *whole as u32, row: self.row(operands[0]) },
+            Op::RowAt => Kind::RowAt { table: self.target(id), position: self.expression(operands[0])? },
+            Op::Lookup => Kind::Lookup { table: self.target(id), key: self.expression(operands[0])? },
+            Op::Cell => Kind::Cell { table: self.target(id), coordinates: self.expression(operands[0])? },
+            Op::CellAt => Kind::CellAt { table: self.target(id), point: self.expression(operands[0])? },
+            Op::Coordinates => Kind::Coordinates(self.row_or_relation(operands[0])?),
+            Op::Position => Kind::Position(self.row_or_relation(operands[0])?),
+            Op::Ranging(ranging) => self.ranging(ranging, operands)?,
+            Op::Call(_) => Kind::Call(self.call(id)?),
+            Op::Unary(operator) => Kind::Unary(*operator, self.expression(operands[0])?),
+            Op::Choose => return self.choice(operands, ty, span),
+            Op::Pow => self.power(operands, span)?,
+            Op::BuiltIn(function) => self.built_in(*function, operands, span)?,
+            Op::Integer(_) | Op::Constant(_) | Op::Zero | Op::Length(_) | Op::Measure(..) => unreachable!("these are words"),
+            Op::Binary(..) | Op::And | Op::Or => unreachable!("these are chains"),
+        };
+        self.push(kind, ty, span)
+    }
+
+    /// The words of a node that needs no working out.
+    fn words(&mut self, node: &Node, ty: Type) -> Checked<Option<Vec<u32>>> {
+        Ok(Some(match &node.op {
+            Op::Integer(value) => vec![self.checker.integer_word(*value, node.span)?],
+            Op::Constant(words) => words.to_vec(),
+            Op::Zero => self.checker.zero_words(ty),
+            Op::Length(length) => vec![self.instance.length(*length)],
+            Op::Measure(measure, table) => {
+                let layout = self.checker.layout(self.instance.table(*table), node.span)?;
+                measure.words(layout.capacity, layout.lattice.as_ref())
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn followed_rows(&mut self, words: &[DefaultWord], ty: Type, span: Span) -> Checked<Kind> {
+        let parts = words.iter().zip(self.checker.program.scalars(ty)).map(|(word, scalar)| match *word {
+            DefaultWord::Constant(word) => (Kind::Constant(vec![word]), scalar),
+            DefaultWord::Row(follower) => (Kind::Global(follower), scalar),
+        });
+        let mut parts: Vec<_> = parts.collect();
+        match parts.pop_if(|only| only.1 == ty) {
+            Some((only, _)) => Ok(only),
+            None => parts.into_iter().map(|(kind, ty)| self.push(kind, ty, span)).collect::<Checked<_>>().map(Kind::Compose),
+        }
+    }
+
+    pub(super) fn local(&mut self, binding: BindingId) -> Checked<LocalId> {
+        if let Some(&local) = self.bindings.get(&binding) {
+            return Ok(local);
+        }
+        let BindingKind::Local { initial: Some(initial), .. } = self.code.bindings[binding].kind else {
+            unreachable!("only a constant is copied without its function")
+        };
+        let (value, local) = (self.expression(initial)?, self.declare(binding)?);
+        self.preamble.push(Statement { kind: StatementKind::Declare { local, value }, span: self.code.nodes[initial].span });
+        Ok(local)
+    }
+
+    pub(super) fn own_field(&mut self, name: &str, span: Span) -> Checked<u32> {
+        self.field(self.own.expect("a row's own fields are used only in its loop"), name, span)
+    }
+
+    /// The step from a struct, a vector or a matrix to a part of it.
+    pub(super) fn access(&mut self, id: NodeId) -> Checked<Access> {
+        let (code, node) = (self.code, &self.code.nodes[id]);
+        let (count, stride) = match (&node.op, self.ty(code.nodes[node.operands[0]].ty)) {
+            (Op::Member(position), Type::Struct(id)) => {
+                return Ok(Access::Member { offset: self.checker.program.structs[id].fields[*position].offset });
+            }
+            (_, Type::Vector(_, length)) => (length, 1),
+            (_, Type::Matrix { rows, columns, .. }) => (rows, columns),
+            _ => unreachable!("only structs, vectors and matrices have parts"),
+        };
+        Ok(match code.nodes[node.operands[1]].op {
+            Op::Integer(index) if (0.0..f64::from(count)).contains(&index) => Access::Member { offset: index as u32 * stride },
+            _ => Access::Element { index: self.expression(node.operands[1])?, count, stride },
+        })
+    }
+
+    /// The local that holds a current or named row.
+    fn row(&self, id: NodeId) -> LocalId {
+        match self.code.nodes[id].op {
+            Op::NamedRow(name) => self.bindings[&name],
+            Op::CurrentRow(table) => self.rows.iter().rfind(|row| row.0 == table).expect("every use has been given a row").1,
+            _ => unreachable!("the checker has seen that this is a row"),
+        }
+    }
+
+    /// A current or named row as it is, without its boundary, or any other relation.
+    fn row_or_relation(&mut self, id: NodeId) -> Checked<ExpressionId> {
+        let node = &self.code.nodes[id];
+        match node.op {
+            Op::CurrentRow(_) | Op::NamedRow(_) => self.push(Kind::Local(self.row(id)), Type::Row(self.target(id)), node.span),
+            _ => self.expression(id),
+        }
+    }
+
+    fn ranging(&mut self, ranging: &Ranging, operands: &[NodeId]) -> Checked<Kind> {
+        let (inside, outside) = operands.split_at(ranging.inside);
+        let (row, inside) = self.with_rows(&ranging.tables, ranging.name, |copy| copy.expressions(inside))?;
+        let (kind, grouping) = match ranging.kind {
+            RangingKind::At => return Ok(Kind::At { from: self.row(outside[0]), offset: self.expression(outside[1])?, row, value: inside[0] }),
+            RangingKind::Sample => return Ok(Kind::Sample { point: self.expression(outside[0])?, row, value: inside[0] }),
+            RangingKind::WholeArgument => unreachable!("a whole argument stands only in a call"),
+            RangingKind::Fold(kind, grouping) => (kind, grouping),
+        };
+        let among = match grouping {
+            Grouping::All => Among::All,
+            Grouping::By => Among::By { relation: inside[0], target: self.row(outside[0]) },
+            Grouping::Within => Among::Within { points: inside[0], centre: self.expression(outside[0])?, radius: self.expression(outside[1])? },
+        };
+        let mut rest = inside.into_iter().skip(usize::from(grouping != Grouping::All));
+        let value = if kind == FoldKind::Count { None } else { rest.next() };
+        let table = self.instance.table(ranging.tables[0]);
+        Ok(Kind::Fold(Box::new(Fold { kind, table, row, value, among, condition: rest.next() })))
+    }
+
+    pub(super) fn call(&mut self, id: NodeId) -> Checked<Call> {
+        let (code, node) = (self.code, &self.code.nodes[id]);
+        let Op::Call(callee) = &node.op else { unreachable!("the checker has seen that this is a call") };
+        let body = self.checker.checked_body(callee.function).clone();
+        let (arguments, wholes) = node.operands.split_at(body.first_whole());
+        let (values, rows) = arguments.split_at(body.parameters.len());
+        let mut arguments = self.expressions(values)?;
+        for &row in rows {
+            arguments.push(self.row_or_relation(row)?);
+        }
+        let wholes = wholes.iter().map(|&whole| {
+            let Node { op: Op::Ranging(ranging), operands, .. } = &code.nodes[whole] else { unreachable!("these range") };
+            let (row, value) = self.with_rows(&ranging.tables, None, |copy| copy.expression(operands[0]))?;
+            Ok(WholeArgument { row, value })
+        });
+        let wholes = wholes.collect::<Checked<_>>()?;
+        let lengths = callee.lengths.iter().map(|&length| self.instance.length(length)).collect();
+        let tables = callee.tables.iter().map(|&table| self.instance.table(table)).collect();
+        Ok(Call { function: self.checker.specialise(callee.function, Instance { lengths, tables })?, arguments, wholes })
+    }
+
+    fn choice(&mut self, operands: &[NodeId], ty: Type, span: Span) -> Checked<ExpressionId> {
+        let parts = self.expressions(operands)?;
+        parts.chunks_exact(2).rev().try_fold(parts[parts.len() - 1], |otherwise, arm| {
+            self.push(Kind::Choose { condition: arm[0], then: arm[1], otherwise }, ty, span)
+        })
+    }
+
+    fn power(&mut self, operands: &[NodeId], span: Span) -> Checked<Kind> {
+        let exponent = &self.code.nodes[operands[1]];
+        let words = match &exponent.op {
+            _ if exponent.known == Known::WhenRun || !exponent.ty.is_scalar() => None,
+            Op::Constant(words) => Some(words.to_vec()),
+            // An exponent that faults is left to do so when it is reached.
+            _ => self.checker.run(self.code, self.instance, operands[1])?.ok(),
+        };
+        match words.map(|words| f32::from_bits(words[0])) {
+            Some(whole) if whole == whole.trunc() && whole.abs() <= MOST_MULTIPLICATIONS => {
+                self.built_in(BuiltIn::Power(whole as i32), &operands[..1], span)
+            }
+            _ => self.built_in(BuiltIn::Elementary(Elementary::Pow), operands, span),
+        }
+    }
+
+    fn built_in(&mut self, function: BuiltIn, operands: &[NodeId], span: Span) -> Checked<Kind> {
+        if let BuiltIn::Elementary(elementary) = function {
+            self.checker.define(elementary, span)?;
+        }
+        Ok(Kind::BuiltIn(function, self.expressions(operands)?))
+    }
+}

@@ -1,0 +1,192 @@
+//! Copies typed code into the program, with its lengths and tables settled and its current rows made into locals.
+
+mod expressions;
+mod statements;
+
+use super::names::ELEMENTARY;
+use super::*;
+use crate::fault::Fault;
+use crate::program::{Elementary, ExpressionId, Function, FunctionId, Local, LocalId, Statement, StatementKind, Type};
+
+/// What the length and table variables of a function stand for.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(super) struct Instance {
+    lengths: Vec<u32>,
+    tables: Vec<TableId>,
+}
+
+impl Instance {
+    pub fn length(&self, length: Length) -> u32 {
+        match length {
+            Length::Known(length) => length,
+            Length::Variable(position) => self.lengths[position],
+        }
+    }
+
+    pub fn table(&self, table: TableRef) -> TableId {
+        match table {
+            TableRef::Declared(table) => table,
+            TableRef::Variable(position) => self.tables[position],
+        }
+    }
+}
+
+pub(super) type Specialised = FxHashMap<(ItemId, Instance), FunctionId>;
+
+/// A function's name, where it stands, and its result.
+type Heading = (String, Span, Option<Ty>);
+
+/// The copying of one function.
+struct Specialiser<'c, 'a> {
+    checker: &'c mut Checker<'a>,
+    code: &'c Code<'a>,
+    instance: &'c Instance,
+    locals: Arena<LocalId, Local>,
+    bindings: FxHashMap<BindingId, LocalId>,
+    /// The current rows, innermost last.
+    rows: Vec<(TableRef, LocalId)>,
+    /// The table of the enclosing row loop.
+    own: Option<TableId>,
+    /// For a constant that is copied by itself, the declarations of the local constants that it uses.
+    preamble: Vec<Statement>,
+}
+
+impl<'a> Checker<'a> {
+    /// The program's copy of a function whose body has passed.
+    pub(super) fn specialise(&mut self, item: ItemId, instance: Instance) -> Checked<FunctionId> {
+        let key = (item, instance);
+        if let Some(&function) = self.specialised.get(&key) {
+            return Ok(function);
+        }
+        let span = self.names.items[item].name.span;
+        let (signature, body) = (self.signature(item, span)?, self.body(item, span)?);
+        let function = deep(|| self.specialise_body(&body, (self.names.qualified(item), span, signature.result), &key.1))?;
+        self.specialised.insert(key, function);
+        Ok(function)
+    }
+
+    pub(super) fn specialise_body(&mut self, body: &Body<'a>, (name, span, result): Heading, instance: &Instance) -> Checked<FunctionId> {
+        let mut copy = Specialiser::new(self, &body.code, instance);
+        for &parameter in &body.parameters {
+            copy.declare(parameter)?;
+        }
+        for bound in &body.bound {
+            copy.enter_rows(&[bound.table], None);
+        }
+        let parameters = copy.locals.len() as u32;
+        let (mut statements, result) = (copy.block(&body.actions)?, result.map(|result| copy.ty(result)));
+        if let Some(ty) = result
+            && !matches!(statements.last(), Some(Statement { kind: StatementKind::Return(_), .. }))
+        {
+            // This is never reached, but spares later code from proving that.
+            let value = copy.constant(vec![0; copy.checker.program.width(ty) as usize], ty, span)?;
+            statements.push(Statement { kind: StatementKind::Return(Some(value)), span });
+        }
+        let locals = copy.locals;
+        Ok(self.program.functions.push(Function { name, parameters, locals, result, body: statements, span }))
+    }
+
+    /// Has the interpreter evaluate a constant node of `code`.
+    pub(super) fn run(&mut self, code: &Code<'a>, instance: &Instance, node: NodeId) -> Checked<Result<Vec<u32>, Fault>> {
+        let (functions, expressions, words) = (self.program.functions.len(), self.program.expressions.len(), self.words);
+        let span = code.nodes[node].span;
+        let mut copy = Specialiser::new(self, code, instance);
+        let value = copy.expression(node)?;
+        let (locals, mut body) = (copy.locals, copy.preamble);
+        body.push(Statement { kind: StatementKind::Return(Some(value)), span });
+        let (called, result) = (self.program.functions.len(), Some(self.program.expressions[value].ty));
+        let function = self.program.functions.push(Function { name: String::new(), parameters: 0, locals, result, body, span });
+        let outcome = crate::interpret::evaluate(&self.program, function, &mut self.fuel);
+        self.program.functions.truncate(called);
+        if called == functions {
+            self.program.expressions.truncate(expressions);
+            self.words = words;
+        }
+        Ok(outcome)
+    }
+
+    /// Gives the program the library's definition of a built-in function.
+    fn define(&mut self, function: Elementary, span: Span) -> Checked<()> {
+        if self.program.elementary.iter().any(|defined| defined.0 == function) {
+            return Ok(());
+        }
+        let name = format!("{function:?}").to_lowercase();
+        self.load(ELEMENTARY);
+        let Some(item) = self.names.declared(Space::Function, ELEMENTARY, &name).next() else {
+            return self.refuse(error(span, format!("`{ELEMENTARY}` does not define `{name}`")));
+        };
+        let signature = self.signature(item, span)?;
+        let arity = if matches!(function, Elementary::Pow | Elementary::Atan2) { 2 } else { 1 };
+        let types: Vec<_> = signature.parameters.iter().map(|parameter| parameter.ty).chain(signature.result).collect();
+        if types != vec![Ty::Float(PLAIN); arity + 1] || signature.wholes > 0 || self.body(item, span)?.reads_state {
+            return self.refuse(error(signature.written.signature, format!("`{name}` must be a kernel of plain floats alone")));
+        }
+        let id = self.specialise(item, Instance::default())?;
+        self.program.elementary.push((function, id));
+        Ok(())
+    }
+}
+
+impl<'c, 'a> Specialiser<'c, 'a> {
+    fn new(checker: &'c mut Checker<'a>, code: &'c Code<'a>, instance: &'c Instance) -> Self {
+        let (locals, bindings) = (Arena::default(), FxHashMap::default());
+        Self { checker, code, instance, locals, bindings, rows: Vec::new(), own: None, preamble: Vec::new() }
+    }
+
+    fn ty(&mut self, ty: Ty) -> Type {
+        self.checker.lower(ty, self.instance)
+    }
+
+    fn declare(&mut self, binding: BindingId) -> Checked<LocalId> {
+        let Binding { name, ty, .. } = self.code.bindings[binding];
+        let ty = self.ty(ty?);
+        let local = self.locals.push(Local { name: name.text.clone(), ty });
+        self.bindings.insert(binding, local);
+        Ok(local)
+    }
+
+    /// Makes a new local the current row of `tables`.
+    fn enter_rows(&mut self, tables: &[TableRef], name: Option<BindingId>) -> LocalId {
+        let table = self.instance.table(tables[0]);
+        let shown = name.map_or(&self.checker.program.tables[table].name, |name| &self.code.bindings[name].name.text);
+        let row = self.locals.push(Local { name: shown.clone(), ty: Type::Row(table) });
+        self.rows.extend(tables.iter().map(|&table| (table, row)));
+        self.bindings.extend(name.map(|name| (name, row)));
+        row
+    }
+
+    fn with_rows<T>(&mut self, tables: &[TableRef], name: Option<BindingId>, work: impl FnOnce(&mut Self) -> Checked<T>) -> Checked<(LocalId, T)> {
+        let outer = self.rows.len();
+        let row = self.enter_rows(tables, name);
+        let result = work(self)?;
+        self.rows.truncate(outer);
+        Ok((row, result))
+    }
+
+    fn push(&mut self, kind: program::ExpressionKind, ty: Type, span: Span) -> Checked<ExpressionId> {
+        if self.checker.program.expressions.len() >= MOST_EXPRESSIONS {
+            let message = format!("the program passes the limit of {MOST_EXPRESSIONS} operations in all");
+            return self.checker.refuse(error(span, message));
+        }
+        Ok(self.checker.program.expressions.push(program::Expression { kind, ty, span }))
+    }
+
+    fn constant(&mut self, words: Vec<u32>, ty: Type, span: Span) -> Checked<ExpressionId> {
+        self.checker.spend_words(words.len(), span)?;
+        self.push(program::ExpressionKind::Constant(words), ty, span)
+    }
+
+    /// The position of a field among those of a table's rows.
+    fn field(&mut self, table: TableId, name: &str, span: Span) -> Checked<u32> {
+        let (record, _) = self.checker.row_type(table, span)?;
+        Ok(self.checker.types.records[record].positions[name] as u32)
+    }
+
+    /// The table that a relation leads to.
+    fn target(&self, relation: NodeId) -> TableId {
+        match self.code.nodes[relation].ty {
+            Ty::Relation(table) => self.instance.table(table),
+            _ => unreachable!("the checker has seen that this is a relation"),
+        }
+    }
+}

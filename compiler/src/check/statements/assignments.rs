@@ -1,0 +1,179 @@
+//! Assignments, and who may write what.
+
+use lusine_syntax::tree::Operator;
+
+use crate::check::*;
+
+/// A way to change a table.
+#[derive(Clone, Copy)]
+pub(in crate::check) enum Change<'n> {
+    Field(&'n str),
+    /// Inserting or erasing.
+    Rows,
+}
+
+/// An operator such as that of `+=`, and where it stands.
+type Compound = Option<(Operator, Span)>;
+
+impl<'a> Checker<'a> {
+    /// Without a `value`, this is `++` or `--`.
+    pub(super) fn assignment(&mut self, target: &'a Expression, compound: Compound, value: Option<&'a Expression>, span: Span) -> Checked<ActionKind> {
+        let mark = self.frame.mark();
+        let node = self.target(target, compound)?;
+        let root = self.target_root(node).0;
+        let column = match (&self[root].op, self[root].operands.first().map(|&row| &self[row].op)) {
+            (Op::Field(field), Some(Op::CurrentRow(TableRef::Declared(table)))) => Some((*table, *field)),
+            _ => None,
+        };
+        let Some((table, field)) = column.filter(|_| self.frame.role != Role::Kernel && self.frame.row_loop.is_none()) else {
+            self.require_writable(root)?;
+            return self.assign(node, compound, value);
+        };
+        self.require_changeable(table, Change::Field(field), target.span)?;
+        self.note_range(span, TableRef::Declared(table));
+        // The target's indices are checked again, now that its table has a current row.
+        self.frame.go_back(&mark);
+        self.with_current(Current::Tables(vec![TableRef::Declared(table)]), |checker| {
+            let node = checker.target(target, compound)?;
+            let root = checker.target_root(node).0;
+            (checker[root].op, checker[root].operands) = (Op::Own(field), Vec::new());
+            let kind = checker.assign(node, compound, value)?;
+            Ok(ActionKind::Rows { table, row: None, body: vec![Action { kind, span }] })
+        })
+    }
+
+    /// Checks what is assigned. To be given a value with `=` is no use of a local.
+    fn target(&mut self, target: &'a Expression, compound: Compound) -> Checked<NodeId> {
+        let local = match &target.kind {
+            ExpressionKind::Path(path) if compound.is_none() => path.single().and_then(|name| self.frame.scope.get(name.text.as_str())),
+            _ => None,
+        };
+        let before = local.map(|&local| (local, self.frame.code.bindings[local].used));
+        let node = self.value(target)?;
+        if let Some((local, used)) = before {
+            self.frame.code.bindings[local].used = used;
+        }
+        Ok(node)
+    }
+
+    fn assign(&mut self, target: NodeId, compound: Compound, value: Option<&'a Expression>) -> Checked<ActionKind> {
+        let (ty, origin) = (self[target].ty, self[target].span);
+        let (operator, value) = match (compound, value) {
+            (None, Some(value)) => (None, self.value_as(value, ty, origin)?),
+            (Some((operator, sign)), Some(value)) => self.argument_value(value).and_then(|value| self.compound(target, operator, sign, value))?,
+            (Some((operator, sign)), None) => {
+                let one = self.push(Op::Integer(1.0), Vec::new(), Ty::Integer, sign);
+                self[one].literal.integers = 1;
+                if ty != Ty::Integer && ty != Ty::Float(PLAIN) {
+                    let problem = error(sign, format!("`{}` takes a number without a unit, but this is `{}`", self.quote(sign), self.describe(ty)));
+                    return self.refuse(problem.hint(format!("write `{}=` and the amount", operator.symbol())));
+                }
+                self.compound(target, operator, sign, one)?
+            }
+            (None, None) => unreachable!("an increment has an operator"),
+        };
+        Ok(ActionKind::Assign { value: self.settle(value)?, target: self.settle(target)?, operator })
+    }
+
+    fn compound(&mut self, target: NodeId, operator: Operator, sign: Span, value: NodeId) -> Checked<(Option<program::Binary>, NodeId)> {
+        self.refuse_point_on_a_scale(value)?;
+        let result = self.operate(operator, sign, target, value)?;
+        let (ty, outcome) = (self[target].ty, self[result].ty);
+        if outcome != ty {
+            let message = format!("`{}` would turn this `{}` into `{}`", self.quote(sign), self.describe(ty), self.describe(outcome));
+            let problem = error(sign, message).label(self[value].span, format!("this is `{}`", self.describe(self[value].ty)));
+            return self.refuse(problem.hint("what is assigned keeps its type, so scale it by a number without a unit"));
+        }
+        match self[result].op {
+            Op::Binary(binary, _) => Ok((Some(binary), self[result].operands[1])),
+            _ => self.refuse(error(sign, "this operator does not assign")),
+        }
+    }
+
+    /// Checks the start of what is assigned, unless it is a column that binds its statement.
+    fn require_writable(&mut self, root: NodeId) -> Checked<()> {
+        let (span, name) = (self[root].span, self.quote(self[root].span));
+        let row_loop = self.frame.row_loop.map(|row| &self.frame.code.bindings[row]).map(|row| (row.name, row.kind));
+        let (message, hint): (String, String) = match (&self[root].op, row_loop) {
+            (&Op::Binding(binding), _) => return self.require_variable(binding, span),
+            (&Op::Own(field), Some((_, BindingKind::LoopRow(table)))) => return self.require_changeable(table, Change::Field(field), span),
+            (Op::Whole(_), _) => (format!("`{name}` is taken whole, and cannot be assigned"), "return the new value, and let the caller assign it".into()),
+            (Op::Global(_) | Op::Field(_), _) if self.frame.role == Role::Kernel => (
+                format!("a kernel writes only its own locals, but `{name}` is state"),
+                "return the value for a procedure to assign, or make this function `void`".into(),
+            ),
+            (Op::Global(_), Some(_)) => (format!("a row loop cannot assign the global `{name}`, since all its rows run at once"), FOLD_INSTEAD.into()),
+            (Op::Field(field), Some((row, _))) => (
+                format!("a row loop assigns only its own row, through the name `{}`", row.text),
+                format!("write `{}.{field}` for this row; let another row gather what it is owed with `sum(...) by` a relation", row.text),
+            ),
+            (&Op::Global(global), None) => return self.require_not_host(self.program.globals[global].host, span),
+            (&Op::Field(field), None) => return self.require_one_row(root, field),
+            (Op::CurrentRow(_) | Op::NamedRow(_) | Op::RowAt | Op::Lookup | Op::Cell | Op::CellAt, _) => {
+                ("a whole row or table cannot be assigned".to_owned(), format!("assign its fields, as in `{name}.field = ...`"))
+            }
+            (Op::Constant(_), _) if !name.starts_with(|first: char| first.is_ascii_digit() || first == '"') => {
+                (format!("`{name}` is a constant"), "declare it without `const` to change it as the program runs".into())
+            }
+            _ => (format!("`{name}` cannot be assigned"), "assign to a local, a global, a column or a field".into()),
+        };
+        self.refuse(error(span, message).hint(hint))
+    }
+
+    fn require_variable(&mut self, id: BindingId, span: Span) -> Checked<()> {
+        let binding = &mut self.frame.code.bindings[id];
+        binding.assigned = true;
+        let (name, kind) = (binding.name, binding.kind);
+        let (message, hint) = match kind {
+            BindingKind::Local { constant: true, .. } => ("is a constant", "declare it without `const`"),
+            BindingKind::Counter => ("is the row loop's own number", "copy it to a local"),
+            BindingKind::Local { in_row_loop: true, .. } => return Ok(()),
+            _ if self.frame.row_loop.is_some() => ("is declared outside the row loop, whose rows all run at once", FOLD_INSTEAD),
+            _ => return Ok(()),
+        };
+        self.refuse(error(span, format!("`{}` {message}, so it cannot be assigned here", name.text)).label(name.span, "declared here").hint(hint))
+    }
+
+    /// Checks a write to the one row that a relation names.
+    fn require_one_row(&mut self, root: NodeId, field: &str) -> Checked<()> {
+        let span = self[root].span;
+        if let Some(used) = self.frame.uses.first() {
+            let table = self.table_name(used.table);
+            return self.refuse(
+                error(span, format!("a row of `{table}` writes only itself, not a row that it leads to"))
+                    .hint(format!("assign the other table's column, gathering from `{table}` with a fold such as `sum(...) by` the relation")),
+            );
+        }
+        match self[self[root].operands[0]].ty {
+            Ty::Relation(TableRef::Declared(table)) => self.require_changeable(table, Change::Field(field), span),
+            // Which table this is, each specialisation checks.
+            _ => Ok(()),
+        }
+    }
+
+    fn require_not_host(&mut self, host: bool, span: Span) -> Checked<()> {
+        if !host || self.frame.role == Role::Test {
+            return Ok(());
+        }
+        let problem = error(span, format!("`{}` is `host` state, which the program does not write", self.quote(span)));
+        self.refuse(problem.hint("remove `host` from its declaration: the host may write any state between steps"))
+    }
+
+    pub(in crate::check) fn require_changeable(&mut self, table: TableId, change: Change, span: Span) -> Checked<()> {
+        self.require_not_host(self.program.tables[table].host, span)?;
+        let (key, lattice) = (self.key(table, span)?, self.row_type(table, span)?.1.is_some());
+        let name = &self.program.tables[table].name;
+        match change {
+            Change::Field(field) if key.is_some_and(|key| key.1.name() == field) => self.refuse(
+                error(span, format!("`{field}` is the key of `{name}`, and cannot be assigned")).hint("erase the row and insert another"),
+            ),
+            Change::Rows if lattice => self.refuse(
+                error(span, format!("`{name}` is a lattice, whose rows are fixed"))
+                    .hint("assign to a cell's fields, or keep what comes and goes in a table"),
+            ),
+            _ => Ok(()),
+        }
+    }
+}
+
+const FOLD_INSTEAD: &str = "gather from the rows with a fold outside the loop, such as `sum(...)`, `max(...)` or `count(t) where ...`";

@@ -1,0 +1,164 @@
+//! Errors for names that mean nothing, with what may have been meant.
+
+use super::names::{ELEMENTARY, joined, library_files};
+use super::*;
+use crate::nearest::nearest;
+
+/// After this many errors no more suggestions are sought, since each search reads every name.
+const MOST_SUGGESTIONS: usize = 100;
+
+impl Space {
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Type => "type",
+            Self::Function => "function",
+            Self::Unit => "unit",
+            Self::Value => "name",
+        }
+    }
+}
+
+/// What to write instead of a word from another language.
+fn translation(space: Space, word: &str) -> Option<&'static str> {
+    Some(match (space, word) {
+        (Space::Type, "int" | "i32" | "uint" | "u32" | "long" | "unsigned" | "size_t") => "write `integer`",
+        (Space::Type, "double" | "real" | "f32" | "f64") => "write `float`",
+        (Space::Type, "string" | "str" | "String") => "write `text`",
+        (Space::Type, "boolean") => "write `bool`",
+        (Space::Type, "var" | "let") => "write `auto`",
+        (Space::Type, "vec2" | "vec3" | "vec4" | "float2" | "float3" | "float4") => "write `vector<float, 3>` or the like",
+        (Space::Function, "vec2" | "vec3" | "vec4" | "float2" | "float3" | "float4") => "write `vector(a, b)`",
+        (Space::Function, "int") => "write `integer(x)`",
+        (Space::Function, "ln") => "write `log`",
+        (Space::Function, "lerp") => "write `mix`",
+        (Space::Function, "fmod") => "write `mod`",
+        (Space::Function, "fabs") => "write `abs`",
+        (Space::Function, "norm") => "write `length`",
+        (Space::Function, "len") => "write `count(t)` for a table's rows, or `length(v)` for a vector's size",
+        (Space::Function, "avg" | "average") => "write `mean`",
+        (Space::Function, "print" | "printf" | "println") => "a program prints its `output` globals: assign to one",
+        (Space::Value, "null" | "nullptr" | "nil" | "None") => "write `none`",
+        (Space::Value, "PI" | "M_PI" | "π") => "write `pi`",
+        (Space::Value, "inf") => "write `infinity`",
+        (Space::Value, "True") => "write `true`",
+        (Space::Value, "False") => "write `false`",
+        _ => return None,
+    })
+}
+
+impl Checker<'_> {
+    fn still_suggests(&self) -> bool {
+        self.diagnostics.len() + self.frame.diagnostics.len() < MOST_SUGGESTIONS
+    }
+
+    /// Adds the nearest of the `known` names to an error, or lists them if they are few.
+    pub(super) fn suggest<'n>(
+        &self,
+        error: Diagnostic,
+        name: &str,
+        known: impl IntoIterator<Item = &'n str>,
+    ) -> Diagnostic {
+        if !self.still_suggests() {
+            return error;
+        }
+        let known: Vec<_> = known.into_iter().collect();
+        match (nearest(name, known.iter().copied()), known.as_slice()) {
+            (Some(near), _) => error.hint(format!("did you mean `{near}`?")),
+            (None, [only]) => error.hint(format!("there is only `{only}`")),
+            (None, [most @ .., last]) if most.len() < 12 => {
+                error.hint(format!("there are `{}` and `{last}`", most.join("`, `")))
+            }
+            (None, _) => error,
+        }
+    }
+
+    /// The namespaces that the current file can name.
+    pub(super) fn namespaces(&self) -> Vec<String> {
+        let from = self.frame.file;
+        let own = (0..self.names.own_files as u32).map(FileId).filter(|&file| self.names.reaches(from, file));
+        let library = library_files().map(|file| file.namespace);
+        let library = library.filter(|name| *name != ELEMENTARY || self.names.file(from).is_library());
+        let all = own.map(|file| self.names.file(file).namespace.as_str()).chain(library.map(|name| name as &str));
+        let distinct: std::collections::BTreeSet<_> = all.filter(|name| !name.is_empty()).collect();
+        distinct.into_iter().map(str::to_owned).collect()
+    }
+
+    /// Reports a path that names nothing in `space`.
+    pub(super) fn unknown(&mut self, space: Space, path: &[Name]) -> Reported {
+        if path.iter().any(|name| name.text.is_empty()) {
+            return Reported;
+        }
+        let namespaces = if self.still_suggests() { self.namespaces() } else { Vec::new() };
+        let leads_somewhere = |count: &usize| {
+            let prefix = joined(&path[..*count]);
+            namespaces.iter().any(|known| format!("{known}.").starts_with(&format!("{prefix}.")))
+        };
+        let known = (1..path.len().min(self.names.longest_namespace + 1)).take_while(leads_somewhere).count();
+        let (prefix, name) = (joined(&path[..known]), &path[known]);
+        let noun = if known + 1 < path.len() && space != Space::Value { "namespace" } else { space.noun() };
+        let problem = match prefix.as_str() {
+            "" => error(name.span, format!("unknown {noun} `{}`", name.text)),
+            _ => error(name.span, format!("`{prefix}` has no {noun} `{}`", name.text)),
+        };
+        let hint = self.still_suggests().then(|| self.meant(space, &prefix, &name.text, &namespaces)).flatten();
+        self.report(hint.into_iter().fold(problem, Diagnostic::hint))
+    }
+
+    fn meant(&mut self, space: Space, prefix: &str, name: &str, namespaces: &[String]) -> Option<String> {
+        if let Some(hint) = translation(space, name).filter(|_| prefix.is_empty()) {
+            return Some(hint.to_owned());
+        }
+        for namespace in namespaces {
+            self.load(namespace);
+        }
+        let visible: Vec<_> = self.names.items.handles().filter(|&item| self.names.sees(self.frame.file, item)).collect();
+        let file = self.names.file(self.frame.file);
+        let at_hand = |item: &ItemId| match (prefix, self.names.namespace(*item)) {
+            ("", home) => home.is_empty() || home == file.namespace || file.usings.iter().any(|using| using == home),
+            (_, home) => home == prefix,
+        };
+        let in_space = |item: &ItemId| self.names.items[*item].space == space;
+        let named = |item: &ItemId| self.names.items[*item].name.text == name;
+        if let Some(other) = visible.iter().copied().filter(at_hand).find(named) {
+            return Some(other_space(name, self.names.items[other].space, space));
+        }
+        if space == Space::Value && prefix.is_empty() {
+            let owner = self.declared.tables.values().copied().find(|&table| self.has_written_field(table, name));
+            if let Some(table) = owner {
+                return Some(format!("a column is written with its table: `{}.{name}`", self.names.items[table].name.text));
+            }
+        }
+        let inner = namespaces.iter().filter_map(|known| {
+            let rest = if prefix.is_empty() { known } else { known.strip_prefix(prefix)?.strip_prefix('.')? };
+            rest.split('.').next()
+        });
+        let items = visible.iter().copied().filter(at_hand).filter(in_space);
+        let mut known: Vec<_> = items.map(|item| self.names.items[item].name.text.as_str()).chain(inner).collect();
+        match (prefix, space) {
+            ("", Space::Value) => known.extend(self.frame.scope.keys().copied().chain(["pi", "infinity", "nan"])),
+            ("", Space::Function) => known.extend(built_in_functions().map(|name| name as &str)),
+            ("", Space::Type) => known.extend(["bool", "integer", "float", "text", "vector", "matrix", "relation"]),
+            _ => {}
+        }
+        let elsewhere = visible.iter().copied().filter(in_space).find(named);
+        match (nearest(name, known), elsewhere) {
+            (Some(near), None) => Some(format!("did you mean `{near}`?")),
+            (_, Some(item)) => Some(format!("did you mean `{}`?", self.names.qualified(item))),
+            (None, None) if space == Space::Value && crate::units::read_unit(&self.program, name).is_ok() => {
+                Some(format!("a unit needs a number in front, with no spaces inside the unit: `1 {name}`"))
+            }
+            (None, None) => None,
+        }
+    }
+}
+
+fn other_space(name: &str, found: Space, wanted: Space) -> String {
+    match (found, wanted) {
+        (Space::Function, _) => format!("`{name}` is a function: call it as `{name}(...)`"),
+        (Space::Unit, _) => format!("`{name}` is a unit: it follows a number, or stands in `float<{name}>`"),
+        (Space::Type, Space::Function) => format!("`{name}` is a type: a struct is made with braces, `{name} {{ ... }}`"),
+        (Space::Type, _) => format!("`{name}` is a type, not a value"),
+        (Space::Value, Space::Type) => format!("`{name}` is a value; a row of a table has the type `relation<{name}>`"),
+        (Space::Value, _) => format!("`{name}` is a value, not a function"),
+    }
+}
