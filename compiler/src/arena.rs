@@ -44,6 +44,11 @@ impl<H: Handle, T> Arena<H, T> {
         H::new(self.items.len() - 1)
     }
 
+    /// Forgets the items from `len` on, whose handles must no longer be held.
+    pub fn truncate(&mut self, len: usize) {
+        self.items.truncate(len);
+    }
+
     pub fn len(&self) -> usize {
         self.items.len()
     }

@@ -80,7 +80,11 @@ pub fn analyse(root: Source, loader: Loader, options: &Options) -> Analysis {
     if !diagnostics.iter().any(Diagnostic::is_error) {
         diagnostics.extend(outcome.diagnostics);
     }
-    Analysis { sources: outcome.program.sources, diagnostics: tidy(diagnostics), facts: outcome.facts.unwrap_or_default() }
+    Analysis {
+        sources: outcome.program.sources,
+        diagnostics: tidy(diagnostics),
+        facts: outcome.facts.unwrap_or_default(),
+    }
 }
 
 /// The first errors and warnings in the order of the source, each once.

@@ -150,6 +150,7 @@ fn unquoted(text: &str) -> String {
     let Some(inside) = text.trim().strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) else {
         return text.to_owned();
     };
-    let pieces = inside.split("\\\\").map(|piece| piece.replace("\\n", "\n").replace("\\t", "\t").replace("\\\"", "\""));
+    let pieces =
+        inside.split("\\\\").map(|piece| piece.replace("\\n", "\n").replace("\\t", "\t").replace("\\\"", "\""));
     pieces.collect::<Vec<_>>().join("\\")
 }

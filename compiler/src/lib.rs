@@ -4,6 +4,7 @@
 //! alone, and change from release to release; programs embed lusine through `lusine-runtime`.
 
 pub mod arena;
+mod check;
 mod compile;
 pub mod fault;
 pub mod flow;
@@ -17,7 +18,8 @@ mod pipeline;
 pub mod program;
 pub mod units;
 
-pub use compile::{CompileError, Compiled, Loader, Options, Source, compile};
+pub use check::{Facts, built_in_functions};
+pub use compile::{Analysis, CompileError, Compiled, Loader, Options, Source, analyse, compile};
 pub use pipeline::{LoweringError, Optimisation, Settings, flow};
 
 /// Runs one level of a recursion whose depth the program decides, growing the stack if it is nearly spent.

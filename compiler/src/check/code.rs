@@ -168,7 +168,11 @@ pub(super) enum BindingKind {
     Parameter(usize),
     /// With the position of its table among the function's variables.
     Whole(usize),
-    Local { constant: bool, initial: Option<NodeId>, in_row_loop: bool },
+    Local {
+        constant: bool,
+        initial: Option<NodeId>,
+        in_row_loop: bool,
+    },
     FoldRow(TableRef),
     LoopRow(TableId),
     /// The `i` of `for (i in rows(n))`.
@@ -183,12 +187,31 @@ pub(super) struct Action {
 /// A statement. Most are their namesakes in [`program::StatementKind`].
 pub(super) enum ActionKind {
     Declare(BindingId, NodeId),
-    Assign { target: NodeId, operator: Option<Binary>, value: NodeId },
-    If { branches: Vec<(NodeId, Vec<Action>)>, otherwise: Vec<Action> },
-    Loop { condition: NodeId, body: Vec<Action>, next: Vec<Action> },
+    Assign {
+        target: NodeId,
+        operator: Option<Binary>,
+        value: NodeId,
+    },
+    If {
+        branches: Vec<(NodeId, Vec<Action>)>,
+        otherwise: Vec<Action>,
+    },
+    Loop {
+        condition: NodeId,
+        body: Vec<Action>,
+        next: Vec<Action>,
+    },
     /// An assignment to a column has no name for its row.
-    Rows { table: TableId, row: Option<BindingId>, body: Vec<Action> },
-    Range { count: NodeId, counter: BindingId, body: Vec<Action> },
+    Rows {
+        table: TableId,
+        row: Option<BindingId>,
+        body: Vec<Action>,
+    },
+    Range {
+        count: NodeId,
+        counter: BindingId,
+        body: Vec<Action>,
+    },
     Break,
     Continue,
     Return(Option<NodeId>),
@@ -224,9 +247,10 @@ impl<'a> Checker<'a> {
             Op::Choose | Op::Compose => operands.len() as u64 / 2 + 1,
             _ => 1,
         };
-        let sizes = operands.iter().enumerate().map(|(position, &operand)| {
-            self[operand].size.saturating_mul(self.evaluations(&op, position).max(1))
-        });
+        let sizes = operands
+            .iter()
+            .enumerate()
+            .map(|(position, &operand)| self[operand].size.saturating_mul(self.evaluations(&op, position).max(1)));
         let size = sizes.fold(own, u64::saturating_add);
         self.frame.code.nodes.push(Node { op, operands, ty, span, literal: Literal::default(), known, size })
     }
@@ -284,7 +308,8 @@ impl<'a> Checker<'a> {
             let node = &self[id];
             visitor(node, copies);
             let operands = node.operands.iter().enumerate().rev();
-            let counted = operands.map(|(at, &operand)| (operand, copies.saturating_mul(self.evaluations(&node.op, at))));
+            let counted =
+                operands.map(|(at, &operand)| (operand, copies.saturating_mul(self.evaluations(&node.op, at))));
             waiting.extend(counted.filter(|(_, copies)| *copies > 0));
         }
     }

@@ -1,11 +1,9 @@
 //! Values that are needed when compiling. The reference interpreter works out all but the plainest.
 
 use super::*;
-use crate::fault::{Cause, Fault, MOST_ROUNDS};
+use crate::fault::{Cause, MOST_ROUNDS};
+use crate::interpret::{CONSTANT_WORK, Stop};
 use crate::program::NONE;
-
-/// How many operations all of a program's constants may take together, so that none can hang the compiler.
-pub(super) const FUEL: u64 = 50_000_000;
 
 impl<'a> Checker<'a> {
     /// The words of a node of the current frame, which must be constant.
@@ -65,7 +63,8 @@ impl<'a> Checker<'a> {
         if (f64::from(i32::MIN)..=f64::from(i32::MAX)).contains(&value) {
             return Ok(value as i32 as u32);
         }
-        let message = format!("`{}` does not fit in an integer, which is from {} to {}", self.quote(span), i32::MIN, i32::MAX);
+        let message =
+            format!("`{}` does not fit in an integer, which is from {} to {}", self.quote(span), i32::MIN, i32::MAX);
         self.refuse(error(span, message).hint("add `.0` for a float, or write a pattern of 32 bits in hexadecimal"))
     }
 
@@ -99,16 +98,18 @@ impl<'a> Checker<'a> {
         let problem = error(*span, format!("a constant is needed here, but `{}` {reason}", self.quote(*span)));
         match op {
             _ if known == Known::WhenSpecialised => problem,
-            Op::Global(_) | Op::Binding(_) => problem.hint("declare it `const`, or work the value out in `void start()`"),
+            Op::Global(_) | Op::Binding(_) => {
+                problem.hint("declare it `const`, or work the value out in `void start()`")
+            }
             _ => problem.hint("work the value out in `void start()` instead"),
         }
     }
 
-    fn fault_in_constant(&self, fault: &Fault, constant: Span) -> Diagnostic {
-        if self.fuel == 0 {
-            return error(constant, format!("working out constants passes the limit of {FUEL} operations"))
+    fn fault_in_constant(&self, stop: &Stop, constant: Span) -> Diagnostic {
+        let Stop::Fault(fault) = stop else {
+            return error(constant, format!("working out constants passes the limit of {CONSTANT_WORK} operations"))
                 .hint("work this out in `void start()` instead");
-        }
+        };
         let problem = match &fault.site.cause {
             Cause::DivisionByZero => "an integer is divided by zero".to_owned(),
             Cause::IndexOutOfRange => "an index is out of range".to_owned(),

@@ -79,7 +79,7 @@ pub(crate) fn check(sources: Sources, files: &[ParsedFile], options: &Options, f
         declared: Declared::default(),
         specialised: Specialised::default(),
         texts: FxHashMap::default(),
-        fuel: constants::FUEL,
+        fuel: crate::interpret::CONSTANT_WORK,
         words: 0,
     };
     checker.plain_quantity_first();
@@ -170,7 +170,8 @@ impl<'a> Checker<'a> {
             None => {}
         }
         if self.waiting >= MOST_WAITING {
-            let message = format!("this chain of declarations, each needing the next, passes the limit of {MOST_WAITING}");
+            let message =
+                format!("this chain of declarations, each needing the next, passes the limit of {MOST_WAITING}");
             return self.refuse(error(asker, message));
         }
         memo(&mut self.declared).insert(key, None);

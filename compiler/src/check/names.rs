@@ -162,7 +162,9 @@ fn named(declaration: &Declaration) -> Option<(Space, &Name)> {
 
 /// Whether a function is `void main()` or `void start()`.
 pub(super) fn is_entry(function: &tree::Function) -> bool {
-    matches!(function.name.text.as_str(), "main" | "start") && function.result.is_none() && function.parameters.is_empty()
+    matches!(function.name.text.as_str(), "main" | "start")
+        && function.result.is_none()
+        && function.parameters.is_empty()
 }
 
 /// Whether only the file being run supplies such a declaration.
@@ -239,7 +241,8 @@ impl<'a> Checker<'a> {
             if file.namespace != namespace || is_root {
                 continue;
             }
-            let source = SourceFile { name: format!("stdlib/{}", file.path), text: file.text.to_owned(), library: true };
+            let source =
+                SourceFile { name: format!("stdlib/{}", file.path), text: file.text.to_owned(), library: true };
             let (tree, mut diagnostics) = lusine_syntax::parse(self.program.sources.add(source), file.text);
             self.diagnostics.append(&mut diagnostics);
             self.declare_file(cell.get_or_init(|| tree), &[]);
@@ -250,8 +253,11 @@ impl<'a> Checker<'a> {
         if namespace.starts_with("lusine") {
             self.load(namespace);
         }
-        let mut found: Vec<_> =
-            self.names.declared(space, namespace, name).filter(|&item| self.names.sees(self.frame.file, item)).collect();
+        let mut found: Vec<_> = self
+            .names
+            .declared(space, namespace, name)
+            .filter(|&item| self.names.sees(self.frame.file, item))
+            .collect();
         if found.iter().any(|&item| self.names.items[item].ignored) {
             found.retain(|&item| self.names.items[item].ignored);
         }

@@ -26,7 +26,9 @@ fn translation(space: Space, word: &str) -> Option<&'static str> {
         (Space::Type, "string" | "str" | "String") => "write `text`",
         (Space::Type, "boolean") => "write `bool`",
         (Space::Type, "var" | "let") => "write `auto`",
-        (Space::Type, "vec2" | "vec3" | "vec4" | "float2" | "float3" | "float4") => "write `vector<float, 3>` or the like",
+        (Space::Type, "vec2" | "vec3" | "vec4" | "float2" | "float3" | "float4") => {
+            "write `vector<float, 3>` or the like"
+        }
         (Space::Function, "vec2" | "vec3" | "vec4" | "float2" | "float3" | "float4") => "write `vector(a, b)`",
         (Space::Function, "int") => "write `integer(x)`",
         (Space::Function, "ln") => "write `log`",
@@ -111,7 +113,8 @@ impl Checker<'_> {
         for namespace in namespaces {
             self.load(namespace);
         }
-        let visible: Vec<_> = self.names.items.handles().filter(|&item| self.names.sees(self.frame.file, item)).collect();
+        let visible: Vec<_> =
+            self.names.items.handles().filter(|&item| self.names.sees(self.frame.file, item)).collect();
         let file = self.names.file(self.frame.file);
         let at_hand = |item: &ItemId| match (prefix, self.names.namespace(*item)) {
             ("", home) => home.is_empty() || home == file.namespace || file.usings.iter().any(|using| using == home),
@@ -125,7 +128,10 @@ impl Checker<'_> {
         if space == Space::Value && prefix.is_empty() {
             let owner = self.declared.tables.values().copied().find(|&table| self.has_written_field(table, name));
             if let Some(table) = owner {
-                return Some(format!("a column is written with its table: `{}.{name}`", self.names.items[table].name.text));
+                return Some(format!(
+                    "a column is written with its table: `{}.{name}`",
+                    self.names.items[table].name.text
+                ));
             }
         }
         let inner = namespaces.iter().filter_map(|known| {
@@ -156,7 +162,9 @@ fn other_space(name: &str, found: Space, wanted: Space) -> String {
     match (found, wanted) {
         (Space::Function, _) => format!("`{name}` is a function: call it as `{name}(...)`"),
         (Space::Unit, _) => format!("`{name}` is a unit: it follows a number, or stands in `float<{name}>`"),
-        (Space::Type, Space::Function) => format!("`{name}` is a type: a struct is made with braces, `{name} {{ ... }}`"),
+        (Space::Type, Space::Function) => {
+            format!("`{name}` is a type: a struct is made with braces, `{name} {{ ... }}`")
+        }
         (Space::Type, _) => format!("`{name}` is a type, not a value"),
         (Space::Value, Space::Type) => format!("`{name}` is a value; a row of a table has the type `relation<{name}>`"),
         (Space::Value, _) => format!("`{name}` is a value, not a function"),

@@ -190,7 +190,13 @@ impl<'a> Checker<'a> {
     }
 
     /// `left * right^power`.
-    pub(super) fn combine(&mut self, left: Quantity, right: Quantity, power: Fraction, span: Span) -> Checked<Quantity> {
+    pub(super) fn combine(
+        &mut self,
+        left: Quantity,
+        right: Quantity,
+        power: Fraction,
+        span: Span,
+    ) -> Checked<Quantity> {
         if right == PLAIN {
             return Ok(Quantity { shown: PLAIN.shown, ..left });
         }
@@ -245,7 +251,8 @@ impl<'a> Checker<'a> {
     }
 
     fn lower_shape(&mut self, shape: &Record<'a>, instance: &Instance) -> StructId {
-        let fields: Vec<_> = shape.fields.iter().map(|field| (field.name(), self.lower(field.ty.with_plain_unit(), instance))).collect();
+        let fields: Vec<_> =
+            shape.fields.iter().map(|field| (field.name(), self.lower(field.ty.with_plain_unit(), instance))).collect();
         if let Some(&id) = self.types.shape_ids.get(&fields) {
             return id;
         }

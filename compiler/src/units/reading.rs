@@ -36,7 +36,8 @@ pub fn read_unit(mut program: &Program, text: &str) -> Result<Unit, String> {
     if text.is_empty() || text == "-" {
         return Ok(Unit::plain());
     }
-    let written = lusine_syntax::parse_unit(FileId(0), &respell(text)).map_err(|_| format!("`{text}` is not a unit"))?;
+    let written =
+        lusine_syntax::parse_unit(FileId(0), &respell(text)).map_err(|_| format!("`{text}` is not a unit"))?;
     match resolve(&written, &mut program) {
         Ok(unit) => Ok(Unit { name: text.to_owned(), ..unit }),
         Err(error) => Err([vec![error.message], error.hints].concat().join("; ")),
@@ -140,7 +141,9 @@ fn unknown(names: &dyn UnitNames, name: &str, span: Span) -> Diagnostic {
     let known: Vec<_> = names.declared_names().into_iter().chain(built_in).collect();
     match nearest(name, known.iter().map(String::as_str)) {
         Some(near) => error.hint(format!("did you mean `{near}`?")),
-        None => error.hint(format!("a program declares a unit of its own as `unit {name} = 0.3048 m;` or `unit {name};`")),
+        None => {
+            error.hint(format!("a program declares a unit of its own as `unit {name} = 0.3048 m;` or `unit {name};`"))
+        }
     }
 }
 

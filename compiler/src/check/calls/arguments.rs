@@ -33,11 +33,14 @@ impl<'a> Checker<'a> {
     /// Checks an argument that goes to one of these `parameters`.
     pub(super) fn given(&mut self, value: &'a Expression, parameters: &[Parameter]) -> Checked<Given<'a>> {
         let whole = parameters.iter().any(|parameter| parameter.passing != Passing::Value);
-        let shape = parameters.iter().any(|parameter| matches!(parameter.ty, Ty::Struct(_)) && !self.is_settled(parameter.ty));
+        let shape =
+            parameters.iter().any(|parameter| matches!(parameter.ty, Ty::Struct(_)) && !self.is_settled(parameter.ty));
         let form = |checker: &mut Self| match named_items(value).filter(|_| needs_struct(value)) {
             Some(items) if whole || shape => {
                 checker.require_distinct(items.iter().map(|item| item.0), "given")?;
-                checker.each(items, |checker, (name, value)| Ok((name, checker.argument_value(value)?))).map(Form::Fields)
+                checker
+                    .each(items, |checker, (name, value)| Ok((name, checker.argument_value(value)?)))
+                    .map(Form::Fields)
             }
             _ if needs_struct(value) => Ok(Form::Waiting(value)),
             _ => checker.argument_value(value).map(Form::Value),
@@ -53,7 +56,9 @@ impl<'a> Checker<'a> {
     /// What an argument has for the field `name` of a shape.
     pub(super) fn offer(&mut self, given: &Given<'a>, name: &str) -> Checked<Option<Offer>> {
         Ok(match &given.form {
-            Form::Fields(fields) => fields.iter().find(|field| field.0.text == name).map(|&(_, node)| self.offered(node)),
+            Form::Fields(fields) => {
+                fields.iter().find(|field| field.0.text == name).map(|&(_, node)| self.offered(node))
+            }
             Form::Value(node) => {
                 let field = self.fields_of(self[*node].ty)?.and_then(|record| record.field(name));
                 field.map(|field| Offer { ty: field.ty, literal: Literal::default(), span: given.span })
@@ -82,7 +87,13 @@ impl<'a> Checker<'a> {
     }
 
     /// The whole arguments that one whole parameter takes.
-    pub(super) fn pass_whole(&mut self, given: &Given<'a>, tables: &[TableRef], ty: Ty, origin: Span) -> Checked<Vec<NodeId>> {
+    pub(super) fn pass_whole(
+        &mut self,
+        given: &Given<'a>,
+        tables: &[TableRef],
+        ty: Ty,
+        origin: Span,
+    ) -> Checked<Vec<NodeId>> {
         self.take_uses(tables, &given.uses);
         let values = match (&given.form, ty) {
             (_, Ty::Struct(record)) => self.pass_fields(given, record)?,
@@ -90,7 +101,12 @@ impl<'a> Checker<'a> {
             _ => unreachable!("braces with names fit only a struct"),
         };
         let close = |value: NodeId| {
-            self.ranging((RangingKind::WholeArgument, tables.to_vec(), None), (&[value], &[]), self[value].ty, given.span)
+            self.ranging(
+                (RangingKind::WholeArgument, tables.to_vec(), None),
+                (&[value], &[]),
+                self[value].ty,
+                given.span,
+            )
         };
         Ok(values.into_iter().map(close).collect())
     }
@@ -98,8 +114,12 @@ impl<'a> Checker<'a> {
     /// A value for each field of a shape.
     fn pass_fields(&mut self, given: &Given<'a>, record: RecordId) -> Checked<Vec<NodeId>> {
         match &given.form {
-            Form::Fields(fields) => self.compose_struct(record, fields, given.span).map(|whole| self[whole].operands.clone()),
-            Form::Value(node) => self.each(&self.record(record).fields, |checker, field| checker.field(*node, field.name(), given.span)),
+            Form::Fields(fields) => {
+                self.compose_struct(record, fields, given.span).map(|whole| self[whole].operands.clone())
+            }
+            Form::Value(node) => {
+                self.each(&self.record(record).fields, |checker, field| checker.field(*node, field.name(), given.span))
+            }
             Form::Waiting(_) => unreachable!("a choice among braces fits no shape"),
         }
     }

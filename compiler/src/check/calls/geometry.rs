@@ -37,7 +37,8 @@ fn takes(function: BuiltIn, ty: Ty, first: Ty) -> bool {
 
 impl<'a> Checker<'a> {
     pub(super) fn geometric_function(&mut self, name: &str, call: &'a Call, span: Span) -> Checked<NodeId> {
-        let &(_, parameters, function, noun) = FUNCTIONS.iter().find(|known| known.0 == name).expect("the name was listed");
+        let &(_, parameters, function, noun) =
+            FUNCTIONS.iter().find(|known| known.0 == name).expect("the name was listed");
         let arguments = self.built_in_arguments(call, parameters, span)?;
         let nodes = self.each(arguments, Self::argument_value)?;
         for &node in &nodes {
@@ -45,9 +46,13 @@ impl<'a> Checker<'a> {
             let ty = self[node].ty;
             if !takes(function, ty, self[nodes[0]].ty) {
                 let hint = match ty {
-                    Ty::Integer | Ty::Float(_) if function == BuiltIn::Length => Some("the size of a number is `abs(x)`".to_owned()),
+                    Ty::Integer | Ty::Float(_) if function == BuiltIn::Length => {
+                        Some("the size of a number is `abs(x)`".to_owned())
+                    }
                     Ty::Vector(None, _) => self.repair(ty, self[node].span, ty.with(PLAIN)),
-                    Ty::Relation(_) if function == BuiltIn::Length => Some("a table's number of rows is `count(t)`".to_owned()),
+                    Ty::Relation(_) if function == BuiltIn::Length => {
+                        Some("a table's number of rows is `count(t)`".to_owned())
+                    }
                     _ => None,
                 };
                 return self.refuse(self.wrong_argument(name, noun, node, hint));

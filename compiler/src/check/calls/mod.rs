@@ -39,7 +39,11 @@ impl<'a> Checker<'a> {
             return Ok(node);
         }
         let problem = error(span, format!("`{}` is a procedure, so it has no value", call.function));
-        self.refuse(problem.label(signature.written.signature, "declared `void` here").hint("call it as a statement of its own"))
+        self.refuse(
+            problem
+                .label(signature.written.signature, "declared `void` here")
+                .hint("call it as a statement of its own"),
+        )
     }
 
     /// The name of the built-in function that a call would mean, unless the program has its own.
@@ -64,10 +68,18 @@ impl<'a> Checker<'a> {
             "at" => self.at(&call.arguments, span),
             "vector" => match self.inferred_list(&call.arguments, span)?.0 {
                 node if matches!(self[node].ty, Ty::Vector(..)) => Ok(node),
-                _ => self.refuse(error(span, "a vector holds numbers, not other vectors").hint("a matrix is a list of rows in braces")),
+                _ => self.refuse(
+                    error(span, "a vector holds numbers, not other vectors")
+                        .hint("a matrix is a list of rows in braces"),
+                ),
             },
-            "rows" => self.refuse(error(span, "`rows` stands only in a row loop").hint("write `for (i in rows(n))`; a table's rows are `count(t)`")),
-            _ if STATEMENTS.contains(&name) => self.refuse(error(span, format!("`{name}` is a statement, and has no value"))),
+            "rows" => self.refuse(
+                error(span, "`rows` stands only in a row loop")
+                    .hint("write `for (i in rows(n))`; a table's rows are `count(t)`"),
+            ),
+            _ if STATEMENTS.contains(&name) => {
+                self.refuse(error(span, format!("`{name}` is a statement, and has no value")))
+            }
             _ if numeric::names().any(|known| known == name) => self.numeric_function(name, call, span),
             _ if geometry::names().any(|known| known == name) => self.geometric_function(name, call, span),
             _ => self.table_function(name, call, span),
@@ -88,13 +100,24 @@ impl<'a> Checker<'a> {
             return Ok(());
         }
         self.refuse(
-            error(span, format!("this call of `{}` is not a fold, so it takes no `in`, `by`, `within` or `where`", call.function))
-                .hint("a clause goes right after its fold: `sqrt(sum(t.x) where t.ok)`"),
+            error(
+                span,
+                format!(
+                    "this call of `{}` is not a fold, so it takes no `in`, `by`, `within` or `where`",
+                    call.function
+                ),
+            )
+            .hint("a clause goes right after its fold: `sqrt(sum(t.x) where t.ok)`"),
         )
     }
 
     /// The arguments of a built-in function, in the order of its parameters.
-    pub(super) fn built_in_arguments(&mut self, call: &'a Call, parameters: &[&str], span: Span) -> Checked<Vec<&'a Expression>> {
+    pub(super) fn built_in_arguments(
+        &mut self,
+        call: &'a Call,
+        parameters: &[&str],
+        span: Span,
+    ) -> Checked<Vec<&'a Expression>> {
         let usage = || format!("write `{}({})`", call.function, parameters.join(", "));
         let parameters: Vec<_> = parameters.iter().map(|&name| (name, false)).collect();
         match self.arrange(call, &parameters, span) {
@@ -112,11 +135,16 @@ impl<'a> Checker<'a> {
         let (mut order, mut named) = (vec![None; parameters.len()], false);
         for (position, argument) in call.arguments.iter().enumerate() {
             let place = match &argument.name {
-                None if named => return Err(error(start(argument), "an argument without a name cannot follow a named one")),
+                None if named => {
+                    return Err(error(start(argument), "an argument without a name cannot follow a named one"));
+                }
                 None if position < parameters.len() => position,
                 None => {
                     let takes = counted(parameters.len(), "argument");
-                    return Err(error(start(argument), format!("`{function}` takes {takes}, but is given {}", call.arguments.len())));
+                    return Err(error(
+                        start(argument),
+                        format!("`{function}` takes {takes}, but is given {}", call.arguments.len()),
+                    ));
                 }
                 Some(name) => parameters.iter().position(|parameter| parameter.0 == name.text).ok_or_else(|| {
                     let unknown = error(name.span, format!("`{function}` has no parameter `{}`", name.text));

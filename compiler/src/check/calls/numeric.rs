@@ -81,7 +81,8 @@ pub(super) fn names() -> impl Iterator<Item = &'static str> {
 
 impl<'a> Checker<'a> {
     pub(super) fn numeric_function(&mut self, name: &str, call: &'a Call, span: Span) -> Checked<NodeId> {
-        let &(_, parameters, rule, function) = FUNCTIONS.iter().find(|known| known.0 == name).expect("the name was listed");
+        let &(_, parameters, rule, function) =
+            FUNCTIONS.iter().find(|known| known.0 == name).expect("the name was listed");
         let arguments = self.built_in_arguments(call, parameters, span)?;
         let nodes = self.each(arguments, Self::argument_value)?;
         let ty = match rule {
@@ -97,7 +98,8 @@ impl<'a> Checker<'a> {
     }
 
     fn by_element(&mut self, name: &str, rule: Rule, nodes: &[NodeId], span: Span) -> Checked<Ty> {
-        let floats = !matches!(rule, Rule::Keeps | Rule::Sign) || nodes.iter().any(|&node| self[node].ty.quantity().is_some());
+        let floats =
+            !matches!(rule, Rule::Keeps | Rule::Sign) || nodes.iter().any(|&node| self[node].ty.quantity().is_some());
         let mut layout = Ty::Integer;
         for &node in nodes {
             if floats {
@@ -125,7 +127,9 @@ impl<'a> Checker<'a> {
             Rule::Ratio => self.common_unit(nodes).map(|_| PLAIN)?,
             Rule::Plain => self.require_plain(name, nodes[0])?,
             Rule::Root(degree) => self.combine(PLAIN, self.unit_of(nodes[0]), Fraction::new(1, degree), span)?,
-            Rule::Pow => self.require_plain("the exponent of pow", nodes[1]).and_then(|_| self.raised(nodes[0], nodes[1], span))?,
+            Rule::Pow => self
+                .require_plain("the exponent of pow", nodes[1])
+                .and_then(|_| self.raised(nodes[0], nodes[1], span))?,
             _ => PLAIN,
         }))
     }
@@ -141,7 +145,10 @@ impl<'a> Checker<'a> {
 
     /// The one unit of some floats or vectors of floats.
     pub(super) fn common_unit(&mut self, nodes: &[NodeId]) -> Checked<Quantity> {
-        let mut firm = nodes.iter().filter(|&&node| !self[node].literal.any_unit).map(|&node| (self.unit_of(node), self[node].span));
+        let mut firm = nodes
+            .iter()
+            .filter(|&&node| !self[node].literal.any_unit)
+            .map(|&node| (self.unit_of(node), self[node].span));
         let Some(first) = firm.next() else { return Ok(PLAIN) };
         match firm.find(|other| other.0 != first.0) {
             Some(other) => self.refuse(self.unit_mismatch(other, first)),
@@ -186,7 +193,9 @@ impl<'a> Checker<'a> {
         let nearest = |below: i64| ((f64::from(power) * below as f64).round(), below);
         match (1..=MOST_ROOT).map(nearest).find(|&(above, below)| (above / below as f64) as f32 == power) {
             Some((above, below)) => self.combine(PLAIN, quantity, Fraction::new(above as i64, below), span),
-            None => self.refuse(needs(self, &format!("a fraction with a denominator up to {MOST_ROOT}, such as `1.0 / 3`"))),
+            None => {
+                self.refuse(needs(self, &format!("a fraction with a denominator up to {MOST_ROOT}, such as `1.0 / 3`")))
+            }
         }
     }
 

@@ -27,16 +27,28 @@ impl<'a> Fit<'a> {
 
 impl<'a> Checker<'a> {
     /// A call of one of `functions`. The node of a procedure's call has no meaningful type.
-    pub(in crate::check) fn call_declared(&mut self, functions: &[ItemId], call: &'a Call, span: Span) -> Checked<(NodeId, Rc<Signature<'a>>)> {
+    pub(in crate::check) fn call_declared(
+        &mut self,
+        functions: &[ItemId],
+        call: &'a Call,
+        span: Span,
+    ) -> Checked<(NodeId, Rc<Signature<'a>>)> {
         self.refuse_clauses(call, span)?;
         let signatures = self.each(functions, |checker, &function| checker.signature(function, span))?;
-        let orders: Vec<_> = signatures.iter().map(|signature| {
-            let parameters = signature.parameters.iter().map(|each| (each.written.name.text.as_str(), each.written.default.is_some()));
-            self.arrange(call, &parameters.collect::<Vec<_>>(), span)
-        }).collect();
+        let orders: Vec<_> = signatures
+            .iter()
+            .map(|signature| {
+                let parameters = signature
+                    .parameters
+                    .iter()
+                    .map(|each| (each.written.name.text.as_str(), each.written.default.is_some()));
+                self.arrange(call, &parameters.collect::<Vec<_>>(), span)
+            })
+            .collect();
         if orders.iter().all(Result::is_err) {
             self.check_for_editors(&call.arguments);
-            let misfits = signatures.into_iter().zip(orders).map(|(signature, order)| (signature, order.err())).collect();
+            let misfits =
+                signatures.into_iter().zip(orders).map(|(signature, order)| (signature, order.err())).collect();
             return Err(self.none_fits(call, misfits, span));
         }
         let mut takers = vec![Vec::new(); call.arguments.len()];
@@ -45,9 +57,13 @@ impl<'a> Checker<'a> {
                 position.iter().for_each(|&position| takers[position].push(*parameter));
             }
         }
-        let arguments = self.each(call.arguments.iter().zip(&takers), |checker, (argument, takers)| checker.given(&argument.value, takers))?;
+        let arguments = self.each(call.arguments.iter().zip(&takers), |checker, (argument, takers)| {
+            checker.given(&argument.value, takers)
+        })?;
         let (mut fits, mut misfits) = (Vec::new(), Vec::new());
-        for (signature, order) in signatures.into_iter().zip(orders).filter_map(|(signature, order)| Some((signature, order.ok()?))) {
+        for (signature, order) in
+            signatures.into_iter().zip(orders).filter_map(|(signature, order)| Some((signature, order.ok()?)))
+        {
             match self.solve(&signature, &order, &arguments, span) {
                 Ok((solution, callee)) => fits.push(Fit { solution, callee, order }),
                 Err(misfit) => misfits.push((signature, misfit)),
@@ -75,25 +91,39 @@ impl<'a> Checker<'a> {
             let tie = error(span, format!("two functions named `{}` fit this call equally well", call.function))
                 .label(first.solution.signature.written.signature, "this one fits")
                 .label(second.solution.signature.written.signature, "and so does this");
-            return self.refuse(tie.hint("write each float with a point, as in `2.0`, name a struct before its braces, or rename one function"));
+            return self.refuse(tie.hint(
+                "write each float with a point, as in `2.0`, name a struct before its braces, or rename one function",
+            ));
         }
         Ok(fits.into_iter().next())
     }
 
     fn none_fits(&mut self, call: &Call, misfits: Vec<(Rc<Signature<'a>>, Misfit)>, span: Span) -> Reported {
-        let Some(misfits) = misfits.into_iter().map(|(signature, misfit)| Some((signature, misfit?))).collect::<Option<Vec<_>>>() else {
+        let Some(misfits) =
+            misfits.into_iter().map(|(signature, misfit)| Some((signature, misfit?))).collect::<Option<Vec<_>>>()
+        else {
             return Reported;
         };
-        let heading = |signature: &Signature| self.program.sources.text(signature.written.signature).split_whitespace().collect::<Vec<_>>().join(" ");
+        let heading = |signature: &Signature| {
+            self.program.sources.text(signature.written.signature).split_whitespace().collect::<Vec<_>>().join(" ")
+        };
         let mut problem = match misfits.as_slice() {
-            [(_, first), rest @ ..] if !rest.is_empty() && rest.iter().all(|other| other.1.message == first.message) => first.clone(),
+            [(_, first), rest @ ..]
+                if !rest.is_empty() && rest.iter().all(|other| other.1.message == first.message) =>
+            {
+                first.clone()
+            }
             [(signature, only)] => only.clone().hint(format!("the function is `{}`", heading(signature))),
-            several => several.iter().take(8).fold(error(span, format!("no function named `{}` fits this call", call.function)), |problem, (signature, misfit)| {
-                problem.hint(format!("for `{}`: {}", heading(signature), misfit.message))
-            }),
+            several => several.iter().take(8).fold(
+                error(span, format!("no function named `{}` fits this call", call.function)),
+                |problem, (signature, misfit)| {
+                    problem.hint(format!("for `{}`: {}", heading(signature), misfit.message))
+                },
+            ),
         };
         if let Some(name) = call.function.single().filter(|name| built_in_functions().any(|known| known == name.text)) {
-            problem = problem.hint(format!("a declared `{}` hides the built-in one altogether: rename it to use both", name.text));
+            problem = problem
+                .hint(format!("a declared `{}` hides the built-in one altogether: rename it to use both", name.text));
         }
         self.report(problem)
     }
@@ -103,9 +133,12 @@ impl<'a> Checker<'a> {
         let body = self.body(signature.item, span)?;
         let (mut operands, mut wholes) = (Vec::new(), Vec::new());
         for ((parameter, position), default) in signature.parameters.iter().zip(&fit.order).zip(&body.defaults) {
-            let (ty, origin) = (self.substitute(&fit.solution, &fit.callee, parameter.ty, span)?, parameter.written.ty.span);
+            let (ty, origin) =
+                (self.substitute(&fit.solution, &fit.callee, parameter.ty, span)?, parameter.written.ty.span);
             match (position.map(|position| &arguments[position]), parameter.passing) {
-                (Some(given @ Given { tables: Some(Ok(tables)), .. }), Passing::Whole(_)) => wholes.extend(self.pass_whole(given, tables, ty, origin)?),
+                (Some(given @ Given { tables: Some(Ok(tables)), .. }), Passing::Whole(_)) => {
+                    wholes.extend(self.pass_whole(given, tables, ty, origin)?)
+                }
                 (Some(given), _) => operands.push(self.pass_value(given, ty, origin)?),
                 (None, _) => operands.extend(default.clone().map(|words| self.constant(words, ty, span))),
             }
@@ -116,7 +149,9 @@ impl<'a> Checker<'a> {
         }
         operands.extend(wholes);
         self.meet_needs(&fit, &body, arguments, span)?;
-        let result = signature.result.map_or(Ok(Ty::Bool), |result| self.substitute(&fit.solution, &fit.callee, result, span))?;
+        let result = signature
+            .result
+            .map_or(Ok(Ty::Bool), |result| self.substitute(&fit.solution, &fit.callee, result, span))?;
         Ok(self.push(Op::Call(Box::new(fit.callee)), operands, result, span))
     }
 
@@ -137,7 +172,13 @@ impl<'a> Checker<'a> {
                     TableRef::Declared(_) => self.table_name(table),
                 };
                 let given = [first, second].map(|table| self.table_name(callee.table(table)));
-                let message = format!("`{name}` needs `{}` and `{}` to be of one table, but is given `{}` and `{}`", inside(first), inside(second), given[0], given[1]);
+                let message = format!(
+                    "`{name}` needs `{}` and `{}` to be of one table, but is given `{}` and `{}`",
+                    inside(first),
+                    inside(second),
+                    given[0],
+                    given[1]
+                );
                 return self.refuse(error(span, message).label(asker, "they are used together here"));
             }
         }
@@ -151,9 +192,12 @@ impl<'a> Checker<'a> {
                     self.require_real_table(callee.tables[position], asker);
                 }
                 given => {
-                    let message = format!("`{name}` reads this argument's rows through a relation, so it must be a table itself");
+                    let message =
+                        format!("`{name}` reads this argument's rows through a relation, so it must be a table itself");
                     let problem = error(given.map_or(span, |given| given.span), message).label(asker, "read here");
-                    return self.refuse(problem.hint("give the table fields of the names that are asked for, and pass its name"));
+                    return self.refuse(
+                        problem.hint("give the table fields of the names that are asked for, and pass its name"),
+                    );
                 }
             }
         }

@@ -60,7 +60,9 @@ impl<'a> Checker<'a> {
             solution.units.extend(spare.into_iter().map(|name| (name, (Dimension::default(), span))));
             self.fit_unit(&mut solution, wanted, given, origin)?;
         }
-        let tables = (0..variables.tables.len()).map(|table| self.settled_table(&mut solution, table, span)).collect::<Result<_, _>>()?;
+        let tables = (0..variables.tables.len())
+            .map(|table| self.settled_table(&mut solution, table, span))
+            .collect::<Result<_, _>>()?;
         let lengths = solution.lengths.iter().zip(&variables.lengths).map(|(length, name)| {
             length.ok_or_else(|| error(span, format!("no argument of this call says what `{}` is", name.text)))
         });
@@ -77,7 +79,9 @@ impl<'a> Checker<'a> {
                 return Ok(table);
             }
             let name = &solution.signature.variables.tables[position].name;
-            let table = candidates.next().ok_or_else(|| error(span, format!("no argument of this call says which table `{name}` names")))?;
+            let table = candidates
+                .next()
+                .ok_or_else(|| error(span, format!("no argument of this call says which table `{name}` names")))?;
             let before = (solution.tables.clone(), solution.lengths.clone(), solution.units.clone());
             if !self.is_whole(table) && self.fit_table(solution, position, table, span).is_err() {
                 (solution.tables, solution.lengths, solution.units) = before;
@@ -85,7 +89,12 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn fit_argument(&mut self, solution: &mut Solution<'a>, parameter: &Parameter<'a>, given: &Given<'a>) -> Result<(), Misfit> {
+    fn fit_argument(
+        &mut self,
+        solution: &mut Solution<'a>,
+        parameter: &Parameter<'a>,
+        given: &Given<'a>,
+    ) -> Result<(), Misfit> {
         let (origin, whole) = (parameter.written.ty.span, parameter.passing != Passing::Value);
         if let (Passing::Whole(variable), Some(tables)) = (parameter.passing, &given.tables) {
             self.fit_whole_table(solution, variable, tables.clone()?[0], given.span)?;
@@ -122,12 +131,22 @@ impl<'a> Checker<'a> {
     fn require_fields<'n>(&self, record: RecordId, mut names: impl Iterator<Item = &'n Name>) -> Result<(), Misfit> {
         let record = self.record(record);
         match names.find(|name| record.field(&name.text).is_none()) {
-            Some(name) => Err(Some(self.suggest(error(name.span, format!("`{}` has no field `{}`", record.name, name.text)), &name.text, record.names()))),
+            Some(name) => Err(Some(self.suggest(
+                error(name.span, format!("`{}` has no field `{}`", record.name, name.text)),
+                &name.text,
+                record.names(),
+            ))),
             None => Ok(()),
         }
     }
 
-    fn fit_whole_table(&mut self, solution: &mut Solution<'a>, variable: usize, table: TableRef, span: Span) -> Result<(), Misfit> {
+    fn fit_whole_table(
+        &mut self,
+        solution: &mut Solution<'a>,
+        variable: usize,
+        table: TableRef,
+        span: Span,
+    ) -> Result<(), Misfit> {
         solution.tables[variable] = Some(table);
         let wanted = solution.signature.variables.tables[variable].clone();
         let Some(axes) = wanted.axes else { return Ok(()) };
@@ -145,7 +164,13 @@ impl<'a> Checker<'a> {
     }
 
     /// Fits each field of a shape. Unless they are all `required`, or for one with a written default, braces may omit it.
-    fn fit_shape(&mut self, solution: &mut Solution<'a>, record: RecordId, given: &Given<'a>, required: bool) -> Result<(), Misfit> {
+    fn fit_shape(
+        &mut self,
+        solution: &mut Solution<'a>,
+        record: RecordId,
+        given: &Given<'a>,
+        required: bool,
+    ) -> Result<(), Misfit> {
         let shape = self.record(record);
         for field in &shape.fields {
             let optional = matches!(given.form, Form::Fields(_)) && (!required || field.written.default.is_some());
@@ -155,9 +180,12 @@ impl<'a> Checker<'a> {
                 None => {
                     let (source, name) = (self.quote(given.span), field.name());
                     let renamed = shape.names().map(|name| format!("{name} = ...")).collect::<Vec<_>>().join(", ");
-                    let problem = error(given.span, format!("`{source}` has no field `{name}`, which `{}` asks for", shape.name));
+                    let problem =
+                        error(given.span, format!("`{source}` has no field `{name}`, which `{}` asks for", shape.name));
                     let problem = problem.label(field.written.span, "asked for here");
-                    return Err(Some(problem.hint(format!("add the field, or say which column is which: `{{ {renamed} }}`"))));
+                    return Err(Some(
+                        problem.hint(format!("add the field, or say which column is which: `{{ {renamed} }}`")),
+                    ));
                 }
             }
         }
@@ -166,7 +194,10 @@ impl<'a> Checker<'a> {
 
     fn fit_field(&mut self, solution: &mut Solution<'a>, field: &RecordField<'a>, offer: Offer) -> Result<(), Misfit> {
         deep(|| self.fit(solution, field.ty, offer, field.written.ty.span)).map_err(|misfit| {
-            misfit.map(|problem| Diagnostic { message: format!("in the field `{}`, {}", field.name(), problem.message), ..problem })
+            misfit.map(|problem| Diagnostic {
+                message: format!("in the field `{}`, {}", field.name(), problem.message),
+                ..problem
+            })
         })
     }
 
@@ -178,19 +209,29 @@ impl<'a> Checker<'a> {
             solution.turned += given.literal.integers;
         }
         let laid_out_alike = match (wanted, given.ty) {
-            (Ty::Relation(TableRef::Variable(variable)), Ty::Relation(table)) => return self.fit_table(solution, variable, table, given.span),
+            (Ty::Relation(TableRef::Variable(variable)), Ty::Relation(table)) => {
+                return self.fit_table(solution, variable, table, given.span);
+            }
             (Ty::Relation(_), Ty::None) | (Ty::Float(_), Ty::Float(_)) => true,
-            (Ty::Vector(floats, length), Ty::Vector(own, count)) => floats.is_some() == own.is_some() && solution.fit_length(length, count),
-            (Ty::Matrix(_, rows, columns), Ty::Matrix(_, high, wide)) => solution.fit_length(rows, high) && solution.fit_length(columns, wide),
-            (Ty::Struct(shape), Ty::Struct(own)) if !self.is_settled(wanted) && self.record(shape).names().eq(self.record(own).names()) => {
+            (Ty::Vector(floats, length), Ty::Vector(own, count)) => {
+                floats.is_some() == own.is_some() && solution.fit_length(length, count)
+            }
+            (Ty::Matrix(_, rows, columns), Ty::Matrix(_, high, wide)) => {
+                solution.fit_length(rows, high) && solution.fit_length(columns, wide)
+            }
+            (Ty::Struct(shape), Ty::Struct(own))
+                if !self.is_settled(wanted) && self.record(shape).names().eq(self.record(own).names()) =>
+            {
                 let (shape, own) = (self.record(shape), self.record(own));
                 let mut fields = shape.fields.iter().zip(&own.fields);
-                return fields.try_for_each(|(field, own)| self.fit_field(solution, field, Offer { ty: own.ty, ..given }));
+                return fields
+                    .try_for_each(|(field, own)| self.fit_field(solution, field, Offer { ty: own.ty, ..given }));
             }
             (wanted, given) => self.is_settled(wanted) && wanted == given,
         };
         if !laid_out_alike {
-            let (expected, found) = (self.describe_among(wanted, &solution.signature.variables), self.describe(written));
+            let (expected, found) =
+                (self.describe_among(wanted, &solution.signature.variables), self.describe(written));
             let problem = error(given.span, format!("expected `{expected}`, found `{found}`"))
                 .label(given.span, format!("this is `{found}`"))
                 .label(origin, "asked for here");
@@ -203,7 +244,13 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn fit_unit(&mut self, solution: &mut Solution<'a>, wanted: Quantity, given: Offer, origin: Span) -> Result<(), Misfit> {
+    fn fit_unit(
+        &mut self,
+        solution: &mut Solution<'a>,
+        wanted: Quantity,
+        given: Offer,
+        origin: Span,
+    ) -> Result<(), Misfit> {
         let (own, pattern) = (given.ty.quantity().unwrap_or(PLAIN), self.dimension(wanted));
         let too_large = || past_power_limit(given.span);
         let open: Vec<_> = pattern.variables().filter(|variable| !solution.units.contains_key(variable.0)).collect();
@@ -213,10 +260,12 @@ impl<'a> Checker<'a> {
             [] => {
                 let settler = pattern.variables().next().map(|variable| solution.units[variable.0].1);
                 let expected = if settler.is_some() { self.coherent(known) } else { wanted };
-                return Err(Some(self.unit_mismatch((own, given.span), (expected, origin))).map(|problem| match settler {
-                    Some(settler) => problem.label(settler, "this settled the unit variable"),
-                    None => problem,
-                }));
+                return Err(Some(self.unit_mismatch((own, given.span), (expected, origin))).map(
+                    |problem| match settler {
+                        Some(settler) => problem.label(settler, "this settled the unit variable"),
+                        None => problem,
+                    },
+                ));
             }
             [(name, power)] => {
                 let solved = self.dimension(own).over(&known).and_then(|rest| rest.power(power.inverse()));
@@ -228,13 +277,22 @@ impl<'a> Checker<'a> {
     }
 
     /// Lets a relation's table variable stand for one of the caller's tables.
-    fn fit_table(&mut self, solution: &mut Solution<'a>, variable: usize, table: TableRef, span: Span) -> Result<(), Misfit> {
+    fn fit_table(
+        &mut self,
+        solution: &mut Solution<'a>,
+        variable: usize,
+        table: TableRef,
+        span: Span,
+    ) -> Result<(), Misfit> {
         let wanted = solution.signature.variables.tables[variable].clone();
         match solution.tables[variable].replace(table) {
             None => {}
             Some(TableRef::Declared(earlier)) if matches!(table, TableRef::Declared(later) if later != earlier) => {
                 let (earlier, later) = (&self.program.tables[earlier].name, self.table_name(table));
-                return Err(Some(error(span, format!("expected a relation to `{earlier}` again, found one to `{later}`"))));
+                return Err(Some(error(
+                    span,
+                    format!("expected a relation to `{earlier}` again, found one to `{later}`"),
+                )));
             }
             Some(earlier) => {
                 solution.tables[variable] = Some(earlier);
@@ -246,7 +304,12 @@ impl<'a> Checker<'a> {
         let own = reported(self.fields_of(Ty::Relation(table)))?;
         for field in &shape.fields {
             let Some(own) = own.as_ref().and_then(|own| own.field(field.name())) else {
-                let message = format!("`{}` has no field `{}`, which `{}` asks for", self.table_name(table), field.name(), shape.name);
+                let message = format!(
+                    "`{}` has no field `{}`, which `{}` asks for",
+                    self.table_name(table),
+                    field.name(),
+                    shape.name
+                );
                 return Err(Some(error(span, message).label(field.written.span, "asked for here")));
             };
             self.fit_field(solution, field, Offer { ty: own.ty, literal: Literal::default(), span })?;
@@ -291,10 +354,12 @@ impl Solution<'_> {
 
     /// One of the callee's dimensions in the caller's terms, where a variable that is still open has no unit.
     fn substitute(&self, pattern: &Dimension) -> Option<Dimension> {
-        pattern.factors().try_fold(Dimension::default(), |product, (name, power): (&str, Fraction)| match self.units.get(name) {
-            Some((solved, _)) => product.times(solved, power),
-            None if name.starts_with('\'') => Some(product),
-            None => product.times(&Dimension::base(name), power),
+        pattern.factors().try_fold(Dimension::default(), |product, (name, power): (&str, Fraction)| {
+            match self.units.get(name) {
+                Some((solved, _)) => product.times(solved, power),
+                None if name.starts_with('\'') => Some(product),
+                None => product.times(&Dimension::base(name), power),
+            }
         })
     }
 }

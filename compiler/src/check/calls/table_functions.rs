@@ -72,7 +72,8 @@ impl<'a> Checker<'a> {
             return Ok(self.push(Op::BuiltIn(BuiltIn::ToInteger), vec![row], Ty::Integer, span));
         }
         let axes = self.require_lattice(table, argument.span, name)?;
-        let (op, element) = if name == "position" { (Op::Position, Some(self.si("m", 1))) } else { (Op::Coordinates, None) };
+        let (op, element) =
+            if name == "position" { (Op::Position, Some(self.si("m", 1))) } else { (Op::Coordinates, None) };
         Ok(self.push(op, vec![row], Ty::Vector(element, axes), span))
     }
 
@@ -81,9 +82,14 @@ impl<'a> Checker<'a> {
         let (measure, ty) = match name {
             "capacity" => (Measure::Capacity, Ty::Integer),
             "size" => (Measure::Size, Ty::Vector(None, self.require_lattice(table, argument.span, name)?)),
-            _ => (Measure::Spacing, self.require_lattice(table, argument.span, name).map(|_| Ty::Float(self.si("m", 1)))?),
+            _ => (
+                Measure::Spacing,
+                self.require_lattice(table, argument.span, name).map(|_| Ty::Float(self.si("m", 1)))?,
+            ),
         };
-        let TableRef::Declared(id) = table else { return Ok(self.push(Op::Measure(measure, table), Vec::new(), ty, span)) };
+        let TableRef::Declared(id) = table else {
+            return Ok(self.push(Op::Measure(measure, table), Vec::new(), ty, span));
+        };
         let layout = self.layout(id, span)?;
         Ok(self.constant(measure.words(layout.capacity, layout.lattice.as_ref()), ty, span))
     }

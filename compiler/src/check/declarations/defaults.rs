@@ -23,13 +23,17 @@ impl<'a> Checker<'a> {
         if !self.is_settled(ty) {
             return match &written.default {
                 None | Some(Expression { kind: ExpressionKind::None, .. }) => self.default_value(ty, span),
-                Some(default) => self.refuse(error(default.span, "a field whose length or table is left open has no default")),
+                Some(default) => {
+                    self.refuse(error(default.span, "a field whose length or table is left open has no default"))
+                }
             };
         }
         let default = self.default_words(record, position, span)?;
         let word = |word: &DefaultWord| match *word {
             DefaultWord::Constant(word) => Some(word),
-            DefaultWord::Row(follower) => (self.frame.role == Role::Initial).then(|| self.program.globals[follower].initial[0]),
+            DefaultWord::Row(follower) => {
+                (self.frame.role == Role::Initial).then(|| self.program.globals[follower].initial[0])
+            }
         };
         Ok(match default.iter().map(word).collect::<Option<Vec<_>>>() {
             Some(words) => self.constant(words, ty, span),
@@ -38,18 +42,30 @@ impl<'a> Checker<'a> {
     }
 
     /// The default of a field whose type is settled.
-    pub(super) fn default_words(&mut self, record: RecordId, position: usize, asker: Span) -> Checked<Rc<[DefaultWord]>> {
+    pub(super) fn default_words(
+        &mut self,
+        record: RecordId,
+        position: usize,
+        asker: Span,
+    ) -> Checked<Rc<[DefaultWord]>> {
         let RecordField { written, ty } = self.record(record).fields[position];
-        self.once(|declared| &mut declared.field_defaults, (record, position), (&written.name, asker), |checker| {
-            let words = checker.initial_words(written.default.as_ref(), ty, written.ty.span)?;
-            let lowered = checker.lower_settled(ty);
-            let scalars = checker.program.scalars(lowered);
-            let word = |(word, scalar)| match scalar {
-                Type::Relation(table) if word != NONE => DefaultWord::Row(checker.follower(table, word, written.span)),
-                _ => DefaultWord::Constant(word),
-            };
-            Ok(words.into_iter().zip(scalars).map(word).collect())
-        })
+        self.once(
+            |declared| &mut declared.field_defaults,
+            (record, position),
+            (&written.name, asker),
+            |checker| {
+                let words = checker.initial_words(written.default.as_ref(), ty, written.ty.span)?;
+                let lowered = checker.lower_settled(ty);
+                let scalars = checker.program.scalars(lowered);
+                let word = |(word, scalar)| match scalar {
+                    Type::Relation(table) if word != NONE => {
+                        DefaultWord::Row(checker.follower(table, word, written.span))
+                    }
+                    _ => DefaultWord::Constant(word),
+                };
+                Ok(words.into_iter().zip(scalars).map(word).collect())
+            },
+        )
     }
 
     /// The words that state starts with: those of `value`, or else the type's default.

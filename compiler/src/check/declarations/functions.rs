@@ -51,9 +51,12 @@ impl<'a> Checker<'a> {
             return self.refuse(error(asker, message).hint("repeat with `while` or `for` instead"));
         }
         let signature = self.signature(item, asker)?;
-        self.once(|declared| &mut declared.bodies, item, (&written.name, asker), |checker| {
-            checker.check_function(&signature).map(Rc::new)
-        })
+        self.once(
+            |declared| &mut declared.bodies,
+            item,
+            (&written.name, asker),
+            |checker| checker.check_function(&signature).map(Rc::new),
+        )
     }
 
     fn check_function(&mut self, signature: &Signature<'a>) -> Checked<Body<'a>> {
@@ -76,9 +79,12 @@ impl<'a> Checker<'a> {
         if signature.result.is_some() && falls_through(&body.actions, &body.code) {
             let end = Span { start: written.body.span.end.saturating_sub(1), ..written.body.span };
             return self.refuse(
-                error(written.name.span, format!("`{}` can reach its end without returning a value", written.name.text))
-                    .label(end, "it ends here")
-                    .hint("end every path with `return`, or declare it `void` if it has no result"),
+                error(
+                    written.name.span,
+                    format!("`{}` can reach its end without returning a value", written.name.text),
+                )
+                .label(end, "it ends here")
+                .hint("end every path with `return`, or declare it `void` if it has no result"),
             );
         }
         body.defaults = defaults?;
@@ -113,7 +119,9 @@ impl<'a> Checker<'a> {
         self.warn_of_unused_bindings();
         let (mut reads, mut seen) = (Vec::new(), FxHashSet::default());
         for &root in self.frame.roots.iter().filter(|_| self.frame.role == Role::Kernel) {
-            self.visit_reads(root, |table, field, _| reads.extend(seen.insert((table, field)).then_some((table, field))));
+            self.visit_reads(root, |table, field, _| {
+                reads.extend(seen.insert((table, field)).then_some((table, field)))
+            });
             self.visit(root, |node, copies| {
                 if let Op::Whole(whole) = node.op {
                     whole_uses[whole] = whole_uses[whole].saturating_add(copies);

@@ -27,17 +27,32 @@ impl Followed {
 
 impl<'a> Checker<'a> {
     /// A widget's field that names a global or a part of one.
-    pub(super) fn single(&mut self, widget: &Written<'a>, name: &str, noun: &str, fits: fn(Ty) -> bool) -> Checked<Followed> {
+    pub(super) fn single(
+        &mut self,
+        widget: &Written<'a>,
+        name: &str,
+        noun: &str,
+        fits: fn(Ty) -> bool,
+    ) -> Checked<Followed> {
         let place = self.place(widget, name, noun, fits)?;
         if place.table().is_none() {
             return Ok(place);
         }
         let message = format!("`lusine.{}` takes one value, but `{}` is a column", widget.kind, place.shown.name);
-        self.refuse(error(place.span, message).hint("keep a fold of it in a global, or show it with `lusine.rows` or `lusine.histogram`"))
+        self.refuse(
+            error(place.span, message)
+                .hint("keep a fold of it in a global, or show it with `lusine.rows` or `lusine.histogram`"),
+        )
     }
 
     /// A widget's field that names a column.
-    pub(super) fn column(&mut self, widget: &Written<'a>, name: &str, noun: &str, fits: fn(Ty) -> bool) -> Checked<Followed> {
+    pub(super) fn column(
+        &mut self,
+        widget: &Written<'a>,
+        name: &str,
+        noun: &str,
+        fits: fn(Ty) -> bool,
+    ) -> Checked<Followed> {
         let place = self.place(widget, name, noun, fits)?;
         if place.table().is_some() {
             return Ok(place);
@@ -60,8 +75,14 @@ impl<'a> Checker<'a> {
         let span = self[node].span;
         self.followed(node).ok_or_else(|| {
             self.report(
-                error(span, format!("a widget follows a global, a field of one or a column, which `{}` is not", self.quote(span)))
-                    .hint("assign it to a global or a column in `main`, and name that"),
+                error(
+                    span,
+                    format!(
+                        "a widget follows a global, a field of one or a column, which `{}` is not",
+                        self.quote(span)
+                    ),
+                )
+                .hint("assign it to a global or a column in `main`, and name that"),
             )
         })
     }
@@ -95,8 +116,10 @@ impl<'a> Checker<'a> {
             }
             (Op::Element, root) => {
                 let index = Some(self[node].operands[1]).filter(|&index| self[index].known == Known::Now)?;
-                let (index, whole, part) = (self.evaluate(index).ok()?[0], self.lower_settled(self[of].ty), self.lower_settled(self[node].ty));
-                let start = index.checked_mul(self.program.width(part)).filter(|&start| start < self.program.width(whole))?;
+                let (index, whole, part) =
+                    (self.evaluate(index).ok()?[0], self.lower_settled(self[of].ty), self.lower_settled(self[node].ty));
+                let start =
+                    index.checked_mul(self.program.width(part)).filter(|&start| start < self.program.width(whole))?;
                 Some((root, offset? + start))
             }
             _ => None,
@@ -104,7 +127,13 @@ impl<'a> Checker<'a> {
     }
 
     /// A widget's field that is a constant or a place of type `ty`. It may be a column only of `table`.
-    pub(super) fn setting(&mut self, value: &'a Expression, ty: Ty, beside: &Followed, table: Option<TableId>) -> Checked<Setting> {
+    pub(super) fn setting(
+        &mut self,
+        value: &'a Expression,
+        ty: Ty,
+        beside: &Followed,
+        table: Option<TableId>,
+    ) -> Checked<Setting> {
         let node = self.value_as(value, ty, beside.span)?;
         self.setting_of(node, table)
     }

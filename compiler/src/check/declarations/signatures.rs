@@ -41,23 +41,33 @@ impl<'a> Checker<'a> {
 
     pub(in crate::check) fn signature(&mut self, item: ItemId, asker: Span) -> Checked<Rc<Signature<'a>>> {
         let written = self.function(item);
-        self.once(|declared| &mut declared.signatures, item, (&written.name, asker), |checker| {
-            checker.frame.role = Role::Signature;
-            checker.require_distinct(written.parameters.iter().map(|parameter| &parameter.name), "declared")?;
-            let mut wholes = 0;
-            let parameters = checker.each(&written.parameters, |checker, parameter| {
-                checker.parameter(parameter, written.result.is_some(), &mut wholes)
-            })?;
-            checker.require_solvable(&parameters)?;
-            checker.frame.role = Role::Constant;
-            let result = written.result.as_ref().map(|result| checker.written_type(result, "")).transpose()?;
-            let variables = std::mem::take(&mut checker.frame.variables);
-            let lengths = std::mem::take(&mut checker.frame.needs.lengths);
-            Ok(Rc::new(Signature { item, written, parameters, result, variables, wholes, lengths }))
-        })
+        self.once(
+            |declared| &mut declared.signatures,
+            item,
+            (&written.name, asker),
+            |checker| {
+                checker.frame.role = Role::Signature;
+                checker.require_distinct(written.parameters.iter().map(|parameter| &parameter.name), "declared")?;
+                let mut wholes = 0;
+                let parameters = checker.each(&written.parameters, |checker, parameter| {
+                    checker.parameter(parameter, written.result.is_some(), &mut wholes)
+                })?;
+                checker.require_solvable(&parameters)?;
+                checker.frame.role = Role::Constant;
+                let result = written.result.as_ref().map(|result| checker.written_type(result, "")).transpose()?;
+                let variables = std::mem::take(&mut checker.frame.variables);
+                let lengths = std::mem::take(&mut checker.frame.needs.lengths);
+                Ok(Rc::new(Signature { item, written, parameters, result, variables, wholes, lengths }))
+            },
+        )
     }
 
-    fn parameter(&mut self, written: &'a tree::Parameter, in_kernel: bool, wholes: &mut usize) -> Checked<Parameter<'a>> {
+    fn parameter(
+        &mut self,
+        written: &'a tree::Parameter,
+        in_kernel: bool,
+        wholes: &mut usize,
+    ) -> Checked<Parameter<'a>> {
         let (name, span) = (&written.name.text, written.ty.span);
         self.frame.shapes_read = 0;
         if !matches!(written.ty.kind, TypeKind::Table(_) | TypeKind::Lattice { .. }) {
@@ -65,8 +75,9 @@ impl<'a> Checker<'a> {
         }
         if !in_kernel {
             return self.refuse(
-                error(span, "only a kernel takes a table or a column whole")
-                    .hint("a procedure names the tables it writes; have a kernel return the new column, and assign that"),
+                error(span, "only a kernel takes a table or a column whole").hint(
+                    "a procedure names the tables it writes; have a kernel return the new column, and assign that",
+                ),
             );
         }
         if let Some(default) = &written.default {
@@ -75,7 +86,13 @@ impl<'a> Checker<'a> {
         let (row, axes) = self.table_type(&written.ty)?;
         let ty = self.written_type(row, name)?;
         let fields = if let Ty::Struct(record) = ty { Some(record) } else { None };
-        self.frame.variables.tables.push(TableVariable { name: name.clone(), span, fields, axes, whole: Some(*wholes) });
+        self.frame.variables.tables.push(TableVariable {
+            name: name.clone(),
+            span,
+            fields,
+            axes,
+            whole: Some(*wholes),
+        });
         *wholes += fields.map_or(1, |record| self.record(record).fields.len());
         Ok(Parameter { written, ty, passing: Passing::Whole(self.frame.variables.tables.len() - 1) })
     }
@@ -94,7 +111,8 @@ impl<'a> Checker<'a> {
                     waiting.extend(record.fields.iter().rev().map(|field| field.ty));
                 }
                 let variables = ty.quantity().into_iter().flat_map(|quantity| self.dimension(quantity).variables());
-                let new: Vec<_> = variables.map(|variable| variable.0.to_owned()).filter(|name| !solved.contains(name)).collect();
+                let new: Vec<_> =
+                    variables.map(|variable| variable.0.to_owned()).filter(|name| !solved.contains(name)).collect();
                 if let [first, second, ..] = new.as_slice() {
                     let message = format!("an argument cannot say what both `{first}` and `{second}` are");
                     let hint = "put a parameter with just one of them earlier";
@@ -118,9 +136,11 @@ impl<'a> Checker<'a> {
                 continue;
             }
             let Ok(signature) = self.signature(item, name.span) else { continue };
-            let outlines: Vec<_> = signature.parameters.iter().map(|parameter| self.outline(parameter, &signature)).collect();
+            let outlines: Vec<_> =
+                signature.parameters.iter().map(|parameter| self.outline(parameter, &signature)).collect();
             if let Some(first) = seen.insert((self.names.qualified(item), outlines), name.span) {
-                let message = format!("`{}` is declared twice, with parameters that differ in no more than units", name.text);
+                let message =
+                    format!("`{}` is declared twice, with parameters that differ in no more than units", name.text);
                 let hint = "rename one of them, or write one function with a unit variable such as `float<'u>`";
                 self.report(error(name.span, message).label(first, "first here").hint(hint));
             }

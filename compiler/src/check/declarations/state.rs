@@ -71,14 +71,35 @@ impl<'a> Checker<'a> {
                 self.declared.tables.push(item);
                 let (written, defaults) = (Vec::new(), Vec::new());
                 let (row, key, lattice, drop_when_full) = (StructId(0), None, None, false);
-                let table = Table { name, row, capacity: 1, rows: 0, written, defaults, key, drop_when_full, lattice, host, output, span };
+                let table = Table {
+                    name,
+                    row,
+                    capacity: 1,
+                    rows: 0,
+                    written,
+                    defaults,
+                    key,
+                    drop_when_full,
+                    lattice,
+                    host,
+                    output,
+                    span,
+                };
                 Storage::Table(self.program.tables.push(table))
             }
             _ if self.is_prelude(item, "step") => Storage::Step,
             _ if global.constant.is_some() || self.names_prelude_type(&global.ty, "version") => Storage::Constant,
             _ => {
                 let hidden = self.names.items[item].ignored;
-                let id = self.program.globals.push(Global { name, ty: Type::Bool, initial: vec![0], host, output, hidden, span });
+                let id = self.program.globals.push(Global {
+                    name,
+                    ty: Type::Bool,
+                    initial: vec![0],
+                    host,
+                    output,
+                    hidden,
+                    span,
+                });
                 self.declared.globals.push((id, item));
                 Storage::Global(id)
             }
@@ -111,7 +132,8 @@ impl<'a> Checker<'a> {
 
     /// Whether `option` names a value as the host knows it, or with its namespace.
     pub(super) fn is_named(&self, item: ItemId, option: &str) -> bool {
-        self.declared.host_names.get(option) == Some(&item) || (option.contains('.') && self.names.qualified(item) == option)
+        self.declared.host_names.get(option) == Some(&item)
+            || (option.contains('.') && self.names.qualified(item) == option)
     }
 
     /// Checks that each `--define` names a constant, and each `--size` a lattice.
@@ -202,44 +224,53 @@ impl<'a> Checker<'a> {
         if global.ty.kind == TypeKind::Auto && global.value.is_some() {
             return Ok(self.initial_value(item, asker)?.0);
         }
-        self.once(|declared| &mut declared.value_types, item, (&global.name, asker), |checker| {
-            checker.written_type(&global.ty, "")
-        })
+        self.once(
+            |declared| &mut declared.value_types,
+            item,
+            (&global.name, asker),
+            |checker| checker.written_type(&global.ty, ""),
+        )
     }
 
     /// The type and words of a constant, or those that a global starts with.
     pub(in crate::check) fn initial_value(&mut self, item: ItemId, asker: Span) -> Checked<(Ty, Rc<[u32]>)> {
         let global = self.global(item);
-        self.once(|declared| &mut declared.values, item, (&global.name, asker), |checker| {
-            checker.check_qualifiers(global)?;
-            let constant = matches!(checker.storage(item), Storage::Constant);
-            checker.frame.role = if constant { Role::Constant } else { Role::Initial };
-            let node = match (&global.value, &global.ty.kind) {
-                (Some(value), TypeKind::Auto) => checker.inferred_value(value)?,
-                (value, _) => {
-                    let ty = checker.value_type(item, asker)?;
-                    checker.check_defaults(ty)?;
-                    let node = match value {
-                        Some(value) => checker.value_as(value, ty, global.ty.span)?,
-                        None => checker.default_value(ty, global.name.span)?,
-                    };
-                    checker[node].ty = ty;
-                    node
+        self.once(
+            |declared| &mut declared.values,
+            item,
+            (&global.name, asker),
+            |checker| {
+                checker.check_qualifiers(global)?;
+                let constant = matches!(checker.storage(item), Storage::Constant);
+                checker.frame.role = if constant { Role::Constant } else { Role::Initial };
+                let node = match (&global.value, &global.ty.kind) {
+                    (Some(value), TypeKind::Auto) => checker.inferred_value(value)?,
+                    (value, _) => {
+                        let ty = checker.value_type(item, asker)?;
+                        checker.check_defaults(ty)?;
+                        let node = match value {
+                            Some(value) => checker.value_as(value, ty, global.ty.span)?,
+                            None => checker.default_value(ty, global.name.span)?,
+                        };
+                        checker[node].ty = ty;
+                        node
+                    }
+                };
+                let ty = checker.with_named_unit(checker[node].ty);
+                checker.note_type(global.name.span, ty);
+                let words = match checker.options.defines.iter().rfind(|define| checker.is_named(item, &define.0)) {
+                    Some((name, text)) if constant => checker.defined(name, text, ty)?,
+                    _ => checker.evaluate(node)?,
+                };
+                if checker.names_prelude_type(&global.ty, "version") && words != [1] {
+                    let message = format!("there is no version {} of the language", words[0] as i32);
+                    return checker
+                        .refuse(error(checker[node].span, message).hint("this release of lusine reads version 1"));
                 }
-            };
-            let ty = checker.with_named_unit(checker[node].ty);
-            checker.note_type(global.name.span, ty);
-            let words = match checker.options.defines.iter().rfind(|define| checker.is_named(item, &define.0)) {
-                Some((name, text)) if constant => checker.defined(name, text, ty)?,
-                _ => checker.evaluate(node)?,
-            };
-            if checker.names_prelude_type(&global.ty, "version") && words != [1] {
-                let message = format!("there is no version {} of the language", words[0] as i32);
-                return checker.refuse(error(checker[node].span, message).hint("this release of lusine reads version 1"));
-            }
-            checker.spend_words(words.len(), global.name.span)?;
-            Ok((ty, words.into()))
-        })
+                checker.spend_words(words.len(), global.name.span)?;
+                Ok((ty, words.into()))
+            },
+        )
     }
 
     fn check_qualifiers(&mut self, global: &tree::Global) -> Checked<()> {
@@ -272,7 +303,8 @@ impl<'a> Checker<'a> {
 
     fn defined(&mut self, name: &str, text: &str, ty: Ty) -> Checked<Vec<u32>> {
         let ty = self.lower_settled(ty);
-        let mut texts = NewTexts { first: self.program.texts.len(), added: Vec::new(), known: std::mem::take(&mut self.texts) };
+        let mut texts =
+            NewTexts { first: self.program.texts.len(), added: Vec::new(), known: std::mem::take(&mut self.texts) };
         let words = host::read_value(&self.program, ty, text, &mut texts);
         self.program.texts.extend(texts.added);
         self.texts = texts.known;

@@ -40,16 +40,21 @@ impl<'a> Checker<'a> {
     pub(in crate::check) fn layout(&mut self, table: TableId, asker: Span) -> Checked<Rc<Layout>> {
         let item = self.declared.tables[table];
         let global = self.global(item);
-        self.once(|declared| &mut declared.layouts, table, (&global.name, asker), |checker| {
-            if let Some(span) = global.constant {
-                let problem = error(span, "a table cannot be `const`");
-                return checker.refuse(problem.hint("write `host` for a table that the program does not change"));
-            }
-            Ok(Rc::new(match checker.row_type(table, asker)?.1 {
-                Some(axes) => checker.lattice_layout(item, axes as usize)?,
-                None => checker.table_layout(global)?,
-            }))
-        })
+        self.once(
+            |declared| &mut declared.layouts,
+            table,
+            (&global.name, asker),
+            |checker| {
+                if let Some(span) = global.constant {
+                    let problem = error(span, "a table cannot be `const`");
+                    return checker.refuse(problem.hint("write `host` for a table that the program does not change"));
+                }
+                Ok(Rc::new(match checker.row_type(table, asker)?.1 {
+                    Some(axes) => checker.lattice_layout(item, axes as usize)?,
+                    None => checker.table_layout(global)?,
+                }))
+            },
+        )
     }
 
     fn require_options(&mut self, global: &'a tree::Global, noun: &str, known: &[&str]) -> Checked<()> {
@@ -60,10 +65,11 @@ impl<'a> Checker<'a> {
                 let unknown = error(name.span, format!("a {noun} has no option `{}`", name.text));
                 checker.refuse(checker.suggest(unknown, &name.text, known.iter().copied()))
             }
-            None => checker.refuse(
-                error(option.value.span, "an option needs its name")
-                    .hint(format!("write `{} = {}`", known[0], checker.quote(option.value.span))),
-            ),
+            None => checker.refuse(error(option.value.span, "an option needs its name").hint(format!(
+                "write `{} = {}`",
+                known[0],
+                checker.quote(option.value.span)
+            ))),
         });
         checked.map(drop)
     }
@@ -102,7 +108,8 @@ impl<'a> Checker<'a> {
         let written = self.written_rows(global)?.len() as u32;
         let rows = match option(global, "rows") {
             Some(rows) if written > 0 => {
-                let problem = error(rows.span, "a table starts with written rows or with `rows` default ones, not both");
+                let problem =
+                    error(rows.span, "a table starts with written rows or with `rows` default ones, not both");
                 return self.refuse(problem.hint("`capacity` leaves room for more rows"));
             }
             Some(rows) => self.row_count(rows, 0)?,
@@ -112,13 +119,16 @@ impl<'a> Checker<'a> {
             Some(capacity) => self.row_count(capacity, 1)?,
             None if rows == 0 => {
                 let name = &global.name.text;
-                let hint = format!("write `{name}(rows = 100)` to start with rows, or `{name}(capacity = 100)` to insert them later");
+                let hint = format!(
+                    "write `{name}(rows = 100)` to start with rows, or `{name}(capacity = 100)` to insert them later"
+                );
                 return self.refuse(error(global.name.span, format!("`{name}` has no room for any row")).hint(hint));
             }
             None => rows,
         };
         if let Some(given) = option(global, "capacity").filter(|_| capacity < rows) {
-            return self.refuse(error(given.span, format!("the table starts with {rows} rows, but has room for {capacity}")));
+            return self
+                .refuse(error(given.span, format!("the table starts with {rows} rows, but has room for {capacity}")));
         }
         let drop_when_full = match option(global, "full") {
             Some(value) => self.word_option(value, "what a full table can do", &[("drop", true)])?,
@@ -134,14 +144,17 @@ impl<'a> Checker<'a> {
             let problem = error(value.span, "a lattice's cells start with their fields' defaults");
             return self.refuse(problem.hint("assign to its columns in `void start()`"));
         }
-        let (sizes, boundaries, spacing) = (self.sizes(item, axes), self.boundaries(global, axes), self.spacing(global));
+        let (sizes, boundaries, spacing) =
+            (self.sizes(item, axes), self.boundaries(global, axes), self.spacing(global));
         let axes = sizes?.into_iter().zip(boundaries?).map(|(size, boundary)| Axis { size, boundary });
         let lattice = Lattice { axes: axes.collect(), spacing: spacing?, sized: option(global, "size").is_some() };
         let cells = lattice.axes.iter().fold(1_u64, |cells, axis| cells.saturating_mul(axis.size.into()));
         match option(global, "size") {
             _ if cells <= MOST_ROWS => {}
             Some(size) => return self.refuse(past_row_limit(size.span)),
-            None => return self.misuse(format!("the size of `{}` passes the limit of {MOST_ROWS} rows", global.name.text)),
+            None => {
+                return self.misuse(format!("the size of `{}` passes the limit of {MOST_ROWS} rows", global.name.text));
+            }
         }
         Ok(Layout { capacity: cells as u32, rows: cells as u32, drop_when_full: false, lattice: Some(lattice) })
     }
@@ -150,7 +163,8 @@ impl<'a> Checker<'a> {
         if given.len() == axes {
             return Ok(given);
         }
-        let problem = error(span, format!("this lists {}, but the lattice has {}", given.len(), counted(axes, "dimension")));
+        let problem =
+            error(span, format!("this lists {}, but the lattice has {}", given.len(), counted(axes, "dimension")));
         self.refuse(problem.hint("give one for each axis, or one without braces for all"))
     }
 
@@ -160,7 +174,9 @@ impl<'a> Checker<'a> {
         let given = self.options.sizes.iter().rfind(|size| self.is_named(item, &size.0));
         let size = match (option(global, "size"), given.map(|size| size.1.as_slice())) {
             (Some(size), None) => size,
-            (Some(_), Some(_)) => return self.misuse(format!("`{name}` declares its own size, so `--size` cannot give one")),
+            (Some(_), Some(_)) => {
+                return self.misuse(format!("`{name}` declares its own size, so `--size` cannot give one"));
+            }
             (None, None) => return Ok(vec![USUAL_SIZE; axes]),
             (None, Some(sizes)) if sizes.contains(&0) => return self.misuse(format!("a side of `{name}` cannot be 0")),
             (None, Some(&[size])) => return Ok(vec![size; axes]),

@@ -12,14 +12,22 @@ impl<'a> Checker<'a> {
     /// A table's struct and, if it is a lattice, its number of axes.
     pub(in crate::check) fn row_type(&mut self, table: TableId, asker: Span) -> Checked<(RecordId, Option<u32>)> {
         let global = self.global(self.declared.tables[table]);
-        self.once(|declared| &mut declared.row_types, table, (&global.name, asker), |checker| {
-            let (row, axes) = checker.table_type(&global.ty)?;
-            let Ty::Struct(record) = checker.written_type(row, "")? else {
-                let hint = format!("declare `struct item {{ {} value; }};` and make a table of that", checker.quote(row.span));
-                return checker.refuse(error(row.span, "the rows of a table are structs").hint(hint));
-            };
-            Ok((record, axes.map(|axes| Instance::default().length(axes))))
-        })
+        self.once(
+            |declared| &mut declared.row_types,
+            table,
+            (&global.name, asker),
+            |checker| {
+                let (row, axes) = checker.table_type(&global.ty)?;
+                let Ty::Struct(record) = checker.written_type(row, "")? else {
+                    let hint = format!(
+                        "declare `struct item {{ {} value; }};` and make a table of that",
+                        checker.quote(row.span)
+                    );
+                    return checker.refuse(error(row.span, "the rows of a table are structs").hint(hint));
+                };
+                Ok((record, axes.map(|axes| Instance::default().length(axes))))
+            },
+        )
     }
 
     /// What stands in `table<...>` or `lattice<...>`.
@@ -62,7 +70,9 @@ impl<'a> Checker<'a> {
 
     /// Whether the struct that a table's declaration names seems to have a field, for a hint.
     pub(in crate::check) fn has_written_field(&self, table: ItemId, name: &str) -> bool {
-        let (TypeKind::Table(row) | TypeKind::Lattice { cell: row, .. }) = &self.global(table).ty.kind else { return false };
+        let (TypeKind::Table(row) | TypeKind::Lattice { cell: row, .. }) = &self.global(table).ty.kind else {
+            return false;
+        };
         let TypeKind::Named(path) = &row.kind else { return false };
         self.names.declared(Space::Type, self.names.namespace(table), &path.last().text).any(|item| {
             let kind = &self.names.items[item].declaration.kind;
@@ -76,7 +86,8 @@ impl<'a> Checker<'a> {
         let record = self.row_type(table, asker).map(|row| self.record(row.0))?;
         let name = self.program.sources.text(key.span);
         let Some(&position) = record.positions.get(name) else {
-            let unknown = error(key.span, format!("the key must be the name of a field, but is `{}`", self.quote(key.span)));
+            let unknown =
+                error(key.span, format!("the key must be the name of a field, but is `{}`", self.quote(key.span)));
             return self.refuse(self.suggest(unknown, name, record.names()));
         };
         let field = record.fields[position];
@@ -108,26 +119,35 @@ impl<'a> Checker<'a> {
     /// The position of each key among the rows that a keyed table starts with.
     fn first_keys(&mut self, table: TableId, asker: Span) -> Checked<Rc<FxHashMap<u32, u32>>> {
         let global = self.global(self.declared.tables[table]);
-        self.once(|declared| &mut declared.keys, table, (&global.name, asker), |checker| {
-            checker.frame.role = Role::Initial;
-            let (record, rows) = (checker.row_type(table, asker)?.0, checker.layout(table, asker)?.rows);
-            let Some((position, field)) = checker.key(table, asker)? else { return Ok(Rc::default()) };
-            let written = checker.written_rows(global)?;
-            if written.is_empty() && rows > 1 {
-                let problem = error(global.name.span, format!("{rows} default rows would all have the same `{}`", field.name()));
-                return checker.refuse(problem.hint("write the rows out, or give a `capacity` and insert them"));
-            }
-            let mut keys = FxHashMap::default();
-            for row in 0..rows {
-                let value = written.get(row as usize).map(|row| &row.value);
-                let span = value.map_or(global.name.span, |value| value.span);
-                if let Some(first) = keys.insert(checker.key_of(value, record, position, span)?, row) {
-                    let problem = error(span, format!("two rows have the same `{}`, which is the table's key", field.name()));
-                    return checker.refuse(problem.label(written[first as usize].value.span, "the first of them"));
+        self.once(
+            |declared| &mut declared.keys,
+            table,
+            (&global.name, asker),
+            |checker| {
+                checker.frame.role = Role::Initial;
+                let (record, rows) = (checker.row_type(table, asker)?.0, checker.layout(table, asker)?.rows);
+                let Some((position, field)) = checker.key(table, asker)? else { return Ok(Rc::default()) };
+                let written = checker.written_rows(global)?;
+                if written.is_empty() && rows > 1 {
+                    let problem = error(
+                        global.name.span,
+                        format!("{rows} default rows would all have the same `{}`", field.name()),
+                    );
+                    return checker.refuse(problem.hint("write the rows out, or give a `capacity` and insert them"));
                 }
-            }
-            Ok(Rc::new(keys))
-        })
+                let mut keys = FxHashMap::default();
+                for row in 0..rows {
+                    let value = written.get(row as usize).map(|row| &row.value);
+                    let span = value.map_or(global.name.span, |value| value.span);
+                    if let Some(first) = keys.insert(checker.key_of(value, record, position, span)?, row) {
+                        let problem =
+                            error(span, format!("two rows have the same `{}`, which is the table's key", field.name()));
+                        return checker.refuse(problem.label(written[first as usize].value.span, "the first of them"));
+                    }
+                }
+                Ok(Rc::new(keys))
+            },
+        )
     }
 
     /// The key of a written or default row, found without its other fields where that can be done.
@@ -158,7 +178,9 @@ impl<'a> Checker<'a> {
             let defaults = checker.each(fields, |checker, field| checker.default_words(record, field, span))?.concat();
             checker.spend_words(defaults.len(), span)?;
             let rows = checker.written_rows(global)?;
-            let written = checker.each(rows, |checker, row| checker.initial_words(Some(&row.value), Ty::Struct(record), row.value.span))?;
+            let written = checker.each(rows, |checker, row| {
+                checker.initial_words(Some(&row.value), Ty::Struct(record), row.value.span)
+            })?;
             checker.first_keys(table, span)?;
             let key = checker.key(table, span)?.map(|key| key.0 as u32);
             let row = checker.record(record).plain.expect("only parameters have shapes");
@@ -171,7 +193,13 @@ impl<'a> Checker<'a> {
     }
 
     /// A row found by key, position, coordinates or point. Initial state finds it among the table's first rows.
-    pub(in crate::check) fn found_row(&mut self, op: Op<'a>, table: TableRef, by: NodeId, span: Span) -> Checked<NodeId> {
+    pub(in crate::check) fn found_row(
+        &mut self,
+        op: Op<'a>,
+        table: TableRef,
+        by: NodeId,
+        span: Span,
+    ) -> Checked<NodeId> {
         let (TableRef::Declared(id), Role::Initial) = (table, self.frame.role) else {
             return Ok(self.push(op, vec![by], Ty::Relation(table), span));
         };
@@ -180,7 +208,8 @@ impl<'a> Checker<'a> {
             (Op::Lookup, _) => self.first_keys(id, span)?.get(&words[0]).copied(),
             (Op::Cell, Some(lattice)) => cell_at(lattice, words.iter().map(|&word| word as i32)),
             (Op::CellAt, Some(lattice)) => {
-                let cells = |&word: &u32| f32::from_bits(crate::units::float_word(f32::from_bits(word) / lattice.spacing));
+                let cells =
+                    |&word: &u32| f32::from_bits(crate::units::float_word(f32::from_bits(word) / lattice.spacing));
                 cell_at(lattice, words.iter().map(|word| cells(word).floor() as i32))
             }
             _ => Some(words[0]).filter(|&position| position < layout.rows),
@@ -199,7 +228,8 @@ impl<'a> Checker<'a> {
                 && !keys.contains_key(&text)
             {
                 let (name, key) = (&self.program.tables[table].name, &self.program.texts[text as usize]);
-                let mut known: Vec<_> = keys.keys().take(1000).map(|&key| self.program.texts[key as usize].as_str()).collect();
+                let mut known: Vec<_> =
+                    keys.keys().take(1000).map(|&key| self.program.texts[key as usize].as_str()).collect();
                 known.sort_unstable();
                 self.report(self.suggest(error(span, format!("`{name}` has no row with the key {key:?}")), key, known));
             }

@@ -63,7 +63,6 @@ impl<'a> Checker<'a> {
         for &item in items {
             let name = self.names.items[item].name;
             if self.names.items[item].space == Space::Unit
-
                 && self.find(Space::Unit, "", &name.text) == [item]
                 && let Ok(unit) = self.declared_unit(item, name.span)
             {
@@ -76,15 +75,24 @@ impl<'a> Checker<'a> {
         let DeclarationKind::Unit { name, value } = &self.names.items[item].declaration.kind else {
             unreachable!("only units are declared in their name space")
         };
-        self.once(|declared| &mut declared.units, item, (name, asker), |checker| match value {
-            Some(value) => checker.multiple(name, value),
-            None => {
-                // A new dimension must not be taken for the built-in one whose name it hides.
-                let hides = units::read_unit(&Program::default(), &name.text).is_ok();
-                let base = if hides { format!("{}'", checker.names.qualified(item)) } else { checker.names.qualified(item) };
-                Ok(Unit::new(&name.text, 1.0, Dimension::base(&base)))
-            }
-        })
+        self.once(
+            |declared| &mut declared.units,
+            item,
+            (name, asker),
+            |checker| match value {
+                Some(value) => checker.multiple(name, value),
+                None => {
+                    // A new dimension must not be taken for the built-in one whose name it hides.
+                    let hides = units::read_unit(&Program::default(), &name.text).is_ok();
+                    let base = if hides {
+                        format!("{}'", checker.names.qualified(item))
+                    } else {
+                        checker.names.qualified(item)
+                    };
+                    Ok(Unit::new(&name.text, 1.0, Dimension::base(&base)))
+                }
+            },
+        )
     }
 
     fn multiple(&mut self, name: &Name, value: &'a Expression) -> Checked<Unit> {
@@ -106,7 +114,9 @@ impl<'a> Checker<'a> {
     fn unrounded(&mut self, value: &Expression) -> Option<f64> {
         match &value.kind {
             ExpressionKind::Number(tree::Number { value, unit: None, .. }) => Some(*value),
-            ExpressionKind::Number(tree::Number { value, unit: Some(unit), .. }) => Some(self.unit(unit).ok()?.to_si(*value)),
+            ExpressionKind::Number(tree::Number { value, unit: Some(unit), .. }) => {
+                Some(self.unit(unit).ok()?.to_si(*value))
+            }
             ExpressionKind::Bracketed(inner) => self.unrounded(inner),
             ExpressionKind::Path(path) if path.to_string() == "pi" && self.find(Space::Value, "", "pi").is_empty() => {
                 Some(std::f64::consts::PI)

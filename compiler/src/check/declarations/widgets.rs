@@ -118,13 +118,19 @@ impl<'a> Checker<'a> {
                 let quantity = self.single(written, "quantity", "a float or an integer", Ty::is_scalar)?;
                 let (low, high) = (self.required(written, "low")?, self.required(written, "high")?);
                 let low = self.setting(low, quantity.ty, &quantity, None)?;
-                WidgetKind::Slider { low, high: self.setting(high, quantity.ty, &quantity, None)?, quantity: quantity.shown }
+                WidgetKind::Slider {
+                    low,
+                    high: self.setting(high, quantity.ty, &quantity, None)?,
+                    quantity: quantity.shown,
+                }
             }
             "toggle" => {
                 let fits = |ty| matches!(ty, Ty::Bool | Ty::Enum(_));
                 WidgetKind::Toggle { quantity: self.single(written, "quantity", "a bool or an enum", fits)?.shown }
             }
-            "button" => WidgetKind::Button { quantity: self.single(written, "quantity", "a bool", |ty| ty == Ty::Bool)?.shown },
+            "button" => {
+                WidgetKind::Button { quantity: self.single(written, "quantity", "a bool", |ty| ty == Ty::Bool)?.shown }
+            }
             _ => {
                 let (value, hertz) = (self.required(written, "rate")?, Ty::Float(self.si("s", -1)));
                 let rate = f32::from_bits(self.evaluate_as(value, hertz, value.span)?[0]);
@@ -138,13 +144,15 @@ impl<'a> Checker<'a> {
 
     fn series(&mut self, written: &Written<'a>, chart: String, charts: &mut Charts) -> Checked<WidgetKind> {
         let quantity = self.single(written, "quantity", "a number", is_plotted)?;
-        let against = written.get("against").map(|_| self.single(written, "against", "a number", is_plotted)).transpose()?;
+        let against =
+            written.get("against").map(|_| self.single(written, "against", "a number", is_plotted)).transpose()?;
         let axis = |place: &Followed| (place.ty.quantity().unwrap_or(PLAIN), place.span);
         let axes = [axis(&quantity), against.as_ref().map_or((PLAIN, written.span), axis)];
         let first = if chart.is_empty() { axes } else { *charts.entry(chart.clone()).or_insert(axes) };
         if let Some((first, own)) = first.into_iter().zip(axes).find(|(first, own)| first.0 != own.0) {
             let mut problem = self.unit_mismatch(own, first);
-            problem.hints = vec![format!("the series of the chart {chart:?} share their axes: give this one a chart of its own")];
+            problem.hints =
+                vec![format!("the series of the chart {chart:?} share their axes: give this one a chart of its own")];
             return self.refuse(problem);
         }
         let (steps, against) = (self.widget_count(written, "steps", 600)?, against.map(|against| against.shown));
@@ -164,7 +172,8 @@ impl<'a> Checker<'a> {
 
     fn points(&mut self, written: &Written<'a>, chart: String) -> Checked<WidgetKind> {
         let quantity = self.column(written, "quantity", "vectors of 2 or 3 floats", is_point)?;
-        let radius = written.get("radius").map(|radius| self.setting(radius, quantity.number(), &quantity, quantity.table()));
+        let radius =
+            written.get("radius").map(|radius| self.setting(radius, quantity.number(), &quantity, quantity.table()));
         let (mut colour, mut scale) = (None, None);
         if let Some(value) = written.get("colour") {
             let node = self.argument_value(value)?;
@@ -194,7 +203,9 @@ impl<'a> Checker<'a> {
         let Some(value) = written.get(name) else { return Ok(usual) };
         match self.evaluate_integer(value)? {
             count @ 1..=MOST_POINTS => Ok(count as u32),
-            count => self.refuse(error(value.span, format!("`{name}` must be from 1 to {MOST_POINTS}, but is {count}"))),
+            count => {
+                self.refuse(error(value.span, format!("`{name}` must be from 1 to {MOST_POINTS}, but is {count}")))
+            }
         }
     }
 

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use lusine_syntax::NESTING_LIMIT;
 use lusine_syntax::tree::{DeclarationKind, TypeKind};
 
+use super::Storage;
 use super::units::unsolvable;
 use crate::check::*;
 
@@ -97,7 +98,9 @@ impl<'a> Checker<'a> {
             Some(path) => {
                 let mut tables = self.find_path(Space::Value, &path.names);
                 tables.retain(|&item| matches!(self.storage(item), Storage::Table(_)));
-                if let Some(Storage::Table(table)) = self.only(&tables, path.last().span)?.map(|item| self.storage(item)) {
+                if let Some(Storage::Table(table)) =
+                    self.only(&tables, path.last().span)?.map(|item| self.storage(item))
+                {
                     return Ok(TableRef::Declared(table));
                 }
                 let types = self.find_path(Space::Type, &path.names);
@@ -106,8 +109,10 @@ impl<'a> Checker<'a> {
             None => None,
         };
         if self.frame.role != Role::Signature {
-            let problem = format!("`{}` does not name a table, so it stands only in a parameter's type", self.quote(span));
-            return self.refuse(error(span, problem).hint("name the table, as in `relation<bodies>`; a local can be `auto`"));
+            let problem =
+                format!("`{}` does not name a table, so it stands only in a parameter's type", self.quote(span));
+            return self
+                .refuse(error(span, problem).hint("name the table, as in `relation<bodies>`; a local can be `auto`"));
         }
         if let Some(open) = self.frame.open_shapes.iter().find(|open| Some(open.0) == shape) {
             return Ok(TableRef::Variable(open.1));
@@ -129,7 +134,11 @@ impl<'a> Checker<'a> {
 
     fn no_such_table(&mut self, path: &tree::Path) -> Reported {
         let unknown = error(path.span(), format!("unknown table `{path}`"));
-        self.report(self.suggest(unknown, &path.to_string(), self.program.tables.values().map(|table| table.name.as_str())))
+        self.report(self.suggest(
+            unknown,
+            &path.to_string(),
+            self.program.tables.values().map(|table| table.name.as_str()),
+        ))
     }
 
     /// Checks a declared type and its defaults, whether or not anything uses it.
@@ -146,13 +155,19 @@ impl<'a> Checker<'a> {
 
     fn named_type(&mut self, item: ItemId, asker: Span) -> Checked<NamedType> {
         let name = self.names.items[item].name;
-        self.once(|declared| &mut declared.types, item, (name, asker), |checker| {
-            checker.frame.role = Role::Signature;
-            let ty = checker.read_afresh(item, asker, "")?;
-            let Variables { units, lengths, tables } = &checker.frame.variables;
-            let variables = units.iter().chain(lengths).map(|name| name.span).chain(tables.iter().map(|table| table.span));
-            Ok(variables.min().map_or(NamedType::Plain(ty), NamedType::Shape))
-        })
+        self.once(
+            |declared| &mut declared.types,
+            item,
+            (name, asker),
+            |checker| {
+                checker.frame.role = Role::Signature;
+                let ty = checker.read_afresh(item, asker, "")?;
+                let Variables { units, lengths, tables } = &checker.frame.variables;
+                let variables =
+                    units.iter().chain(lengths).map(|name| name.span).chain(tables.iter().map(|table| table.span));
+                Ok(variables.min().map_or(NamedType::Plain(ty), NamedType::Shape))
+            },
+        )
     }
 
     pub(in crate::check) fn use_named_type(&mut self, item: ItemId, span: Span, owner: &str) -> Checked<Ty> {
@@ -176,13 +191,16 @@ impl<'a> Checker<'a> {
     fn read_afresh(&mut self, item: ItemId, span: Span, owner: &str) -> Checked<Ty> {
         self.frame.shapes_read += 1;
         if self.frame.shapes_read > MOST_SHAPES {
-            return self.refuse(error(span, format!("these types pass the limit of {MOST_SHAPES} shapes inside one another")));
+            return self
+                .refuse(error(span, format!("these types pass the limit of {MOST_SHAPES} shapes inside one another")));
         }
         let declaration = self.names.items[item].declaration;
         let user = std::mem::replace(&mut self.frame.file, declaration.span.file);
         let ty = match &declaration.kind {
             DeclarationKind::Alias { ty, .. } => self.written_type(ty, owner),
-            DeclarationKind::Struct { name, fields } => self.written_record(&name.text, fields, name.span, owner).map(Ty::Struct),
+            DeclarationKind::Struct { name, fields } => {
+                self.written_record(&name.text, fields, name.span, owner).map(Ty::Struct)
+            }
             DeclarationKind::Enum { name, variants } => self.written_enum(name, variants),
             _ => unreachable!("only types are declared in their name space"),
         };
@@ -199,17 +217,28 @@ impl<'a> Checker<'a> {
         Ok(Ty::Enum(self.program.enums.push(program::Enum { name: name.text.clone(), members })))
     }
 
-    pub(in crate::check) fn require_distinct(&mut self, names: impl Iterator<Item = &'a Name>, verb: &str) -> Checked<()> {
+    pub(in crate::check) fn require_distinct(
+        &mut self,
+        names: impl Iterator<Item = &'a Name>,
+        verb: &str,
+    ) -> Checked<()> {
         let mut seen = FxHashMap::default();
         for name in names {
             if let Some(first) = seen.insert(&name.text, name.span) {
-                return self.refuse(error(name.span, format!("`{}` is {verb} twice", name.text)).label(first, "first here"));
+                return self
+                    .refuse(error(name.span, format!("`{}` is {verb} twice", name.text)).label(first, "first here"));
             }
         }
         Ok(())
     }
 
-    fn written_record(&mut self, name: &'a str, fields: &'a [tree::Field], span: Span, owner: &str) -> Checked<RecordId> {
+    fn written_record(
+        &mut self,
+        name: &'a str,
+        fields: &'a [tree::Field],
+        span: Span,
+        owner: &str,
+    ) -> Checked<RecordId> {
         self.require_distinct(fields.iter().map(|field| &field.name), "declared")?;
         let fields = self.each(fields, |checker, written| {
             let ty = checker.written_type(&written.ty, &format!("{owner}.{}", written.name.text))?;
@@ -219,7 +248,12 @@ impl<'a> Checker<'a> {
         self.new_record(name, fields, span)
     }
 
-    pub(in crate::check) fn new_record(&mut self, name: &'a str, fields: Vec<RecordField<'a>>, span: Span) -> Checked<RecordId> {
+    pub(in crate::check) fn new_record(
+        &mut self,
+        name: &'a str,
+        fields: Vec<RecordField<'a>>,
+        span: Span,
+    ) -> Checked<RecordId> {
         let (mut depth, mut bulk) = (1, 0);
         let most = |length| if let Length::Known(length) = length { length as usize } else { 32 };
         for field in &fields {
@@ -234,7 +268,8 @@ impl<'a> Checker<'a> {
             };
         }
         if depth > NESTING_LIMIT {
-            return self.refuse(error(span, format!("this struct passes the limit of {NESTING_LIMIT} levels of nesting")));
+            return self
+                .refuse(error(span, format!("this struct passes the limit of {NESTING_LIMIT} levels of nesting")));
         }
         if bulk > MOST_BULK {
             let problem = error(span, format!("this struct passes the limit of {MOST_BULK} numbers in one value"));

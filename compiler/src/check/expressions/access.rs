@@ -18,7 +18,9 @@ impl<'a> Checker<'a> {
     pub(super) fn postfix(&mut self, base: &'a Expression, suffixes: &'a [Suffix]) -> Checked<NodeId> {
         let (mut node, rest) = match suffixes {
             [Suffix::Index { indices, span }, rest @ ..] => match self.table_named(base)? {
-                Some((table, ty)) if ty == Ty::Relation(table) => (self.indexed_row(table, indices, base.span.to(*span))?, rest),
+                Some((table, ty)) if ty == Ty::Relation(table) => {
+                    (self.indexed_row(table, indices, base.span.to(*span))?, rest)
+                }
                 _ => (self.value(base)?, suffixes),
             },
             _ => (self.value(base)?, suffixes),
@@ -53,7 +55,9 @@ impl<'a> Checker<'a> {
     fn no_such_field(&self, ty: Ty, name: &Name) -> Diagnostic {
         let problem = error(name.span, format!("`{}` has no field `{}`", self.describe(ty), name.text));
         match ty {
-            Ty::Vector(_, Length::Variable(_)) => problem.hint("a vector of any length is sure only of `.x`: write `[i]`"),
+            Ty::Vector(_, Length::Variable(_)) => {
+                problem.hint("a vector of any length is sure only of `.x`: write `[i]`")
+            }
             Ty::Vector(_, length) => self.suggest(problem, &name.text, axis_names(length).iter().copied()),
             Ty::Matrix(..) => problem.hint("a matrix has `[row][column]`"),
             Ty::Relation(_) => problem.hint("write `relation<S>`, where the struct `S` has the fields that are read"),
@@ -86,7 +90,8 @@ impl<'a> Checker<'a> {
             other => {
                 let problem = error(brackets, format!("`{}` takes no index", self.describe(other)));
                 let of_column = matches!(self[of].op, Op::Field(_) | Op::Whole(_));
-                let hint = "find the row first, as in `row(t, i).field` or `cells[x, y].field`; a neighbour is `at(...)`";
+                let hint =
+                    "find the row first, as in `row(t, i).field` or `cells[x, y].field`; a neighbour is `at(...)`";
                 return self.refuse(if of_column { problem.hint(hint) } else { problem });
             }
         };
@@ -118,15 +123,20 @@ impl<'a> Checker<'a> {
                 self.found_row(Op::Lookup, table, key, span)
             }
             (Some(_), _) => self.refuse(error(span, format!("a row of `{name}` is found by one key"))),
-            (None, _) => self.refuse(
-                error(span, format!("`{name}` has no key to find a row by"))
-                    .hint(format!("the row at a position is `row({name}, i)`; `key = field` among its options gives it a key")),
-            ),
+            (None, _) => self.refuse(error(span, format!("`{name}` has no key to find a row by")).hint(format!(
+                "the row at a position is `row({name}, i)`; `key = field` among its options gives it a key"
+            ))),
         }
     }
 
     /// An integer vector from an integer for each axis, or from one such vector.
-    pub(in crate::check) fn coordinates(&mut self, given: &[&'a Expression], axes: Length, noun: &str, span: Span) -> Checked<NodeId> {
+    pub(in crate::check) fn coordinates(
+        &mut self,
+        given: &[&'a Expression],
+        axes: Length,
+        noun: &str,
+        span: Span,
+    ) -> Checked<NodeId> {
         let ty = Ty::Vector(None, axes);
         let nodes = self.each(given, |checker, value| checker.argument_value(value))?;
         match nodes[..] {
@@ -137,7 +147,11 @@ impl<'a> Checker<'a> {
             }
             _ => {
                 let message = format!("expected one {noun} for each axis of the lattice, found {}", nodes.len());
-                let each = if let Length::Known(axes) = axes { format!("{}, or ", counted(axes as usize, "integer")) } else { String::new() };
+                let each = if let Length::Known(axes) = axes {
+                    format!("{}, or ", counted(axes as usize, "integer"))
+                } else {
+                    String::new()
+                };
                 self.refuse(error(span, message).hint(format!("give {each}one `{}`", self.describe(ty))))
             }
         }

@@ -7,7 +7,9 @@ use crate::check::*;
 pub(in crate::check) fn named_items(expression: &Expression) -> Option<Vec<(&Name, &Expression)>> {
     let ExpressionKind::Braces { items, .. } = &expression.kind else { return None };
     let items = match items.as_slice() {
-        [tree::Argument { name: None, value: Expression { kind: ExpressionKind::Braces { ty: None, items }, .. } }] => items,
+        [tree::Argument { name: None, value: Expression { kind: ExpressionKind::Braces { ty: None, items }, .. } }] => {
+            items
+        }
         _ => items,
     };
     items.iter().map(|item| Some((item.name.as_ref()?, &item.value))).collect()
@@ -18,7 +20,9 @@ pub(in crate::check) fn needs_struct(expression: &Expression) -> bool {
     match &expression.kind {
         ExpressionKind::Braces { ty: None, .. } => named_items(expression).is_some(),
         ExpressionKind::Bracketed(inner) => needs_struct(inner),
-        ExpressionKind::Conditional { arms, otherwise } => needs_struct(otherwise) || arms.iter().any(|arm| needs_struct(&arm.value)),
+        ExpressionKind::Conditional { arms, otherwise } => {
+            needs_struct(otherwise) || arms.iter().any(|arm| needs_struct(&arm.value))
+        }
         _ => false,
     }
 }
@@ -57,7 +61,8 @@ impl<'a> Checker<'a> {
             let span = items.iter().find(|item| item.name.is_none()).map_or(braces.span, |item| item.value.span);
             let example = record.names().next().unwrap_or("field");
             let problem = error(span, "each value in a struct's braces needs its field's name");
-            return self.refuse(problem.hint(format!("write `{{ {example} = ... }}`; the other fields take their defaults")));
+            return self
+                .refuse(problem.hint(format!("write `{{ {example} = ... }}`; the other fields take their defaults")));
         };
         let given = self.each(named, |checker, (name, value)| {
             let field = checker.declared_field(&record, name)?;
@@ -77,7 +82,12 @@ impl<'a> Checker<'a> {
     }
 
     /// A struct with the `given` fields, and defaults for the rest.
-    pub(in crate::check) fn compose_struct(&mut self, id: RecordId, given: &[(&'a Name, NodeId)], span: Span) -> Checked<NodeId> {
+    pub(in crate::check) fn compose_struct(
+        &mut self,
+        id: RecordId,
+        given: &[(&'a Name, NodeId)],
+        span: Span,
+    ) -> Checked<NodeId> {
         let record = self.record(id);
         self.require_distinct(given.iter().map(|field| field.0), "given")?;
         let mut values = vec![None; record.fields.len()];
@@ -93,7 +103,9 @@ impl<'a> Checker<'a> {
 
     fn unnamed(&mut self, items: &[tree::Argument]) -> Checked<()> {
         match items.iter().find_map(|item| item.name.as_ref()) {
-            Some(name) => self.refuse(error(name.span, "the elements of a vector have no names").hint("list them in order")),
+            Some(name) => {
+                self.refuse(error(name.span, "the elements of a vector have no names").hint("list them in order"))
+            }
             None => Ok(()),
         }
     }
@@ -109,14 +121,22 @@ impl<'a> Checker<'a> {
         if count != Length::Known(items.len() as u32) {
             let message = format!("expected `{}`, found {}", self.describe(ty), counted(items.len(), noun));
             let repeat = format!("`{}(a)` repeats one value", self.describe(ty));
-            return self.refuse(error(span, message).hint(if noun == "row" { "list each row in braces".to_owned() } else { repeat }));
+            return self.refuse(error(span, message).hint(if noun == "row" {
+                "list each row in braces".to_owned()
+            } else {
+                repeat
+            }));
         }
         let parts = self.each(items, |checker, item| checker.value_as(&item.value, part, origin))?;
         Ok(self.push(Op::Compose, parts, ty, span))
     }
 
     /// A vector or a matrix whose parts say its type.
-    pub(in crate::check) fn inferred_list(&mut self, items: &'a [tree::Argument], span: Span) -> Checked<(NodeId, Literal)> {
+    pub(in crate::check) fn inferred_list(
+        &mut self,
+        items: &'a [tree::Argument],
+        span: Span,
+    ) -> Checked<(NodeId, Literal)> {
         self.unnamed(items)?;
         let count = Length::Known(items.len() as u32);
         self.require_length(count, 1..=32, span, "a vector's length")?;
@@ -132,13 +152,21 @@ impl<'a> Checker<'a> {
                 self.require_length(columns, 2..=4, span, "a matrix's side")?;
                 Ty::Matrix(quantity, count, columns)
             }
-            other => return self.refuse(error(span, format!("a vector holds floats or integers, not `{}`", self.describe(other)))),
+            other => {
+                return self
+                    .refuse(error(span, format!("a vector holds floats or integers, not `{}`", self.describe(other))));
+            }
         };
         Ok((self.push(Op::Compose, parts, ty, span), Literal { on_a_scale: false, ..literal }))
     }
 
     /// `vector<float, 3>(a, b, c)`, or `vector<float, 3>(a)`.
-    pub(super) fn construct(&mut self, written: &'a tree::Type, arguments: &'a [tree::Argument], span: Span) -> Checked<NodeId> {
+    pub(super) fn construct(
+        &mut self,
+        written: &'a tree::Type,
+        arguments: &'a [tree::Argument],
+        span: Span,
+    ) -> Checked<NodeId> {
         match (self.written_type(written, "")?, arguments) {
             (ty @ Ty::Vector(element, _), [only]) => {
                 self.unnamed(arguments)?;

@@ -46,9 +46,13 @@ impl<'a> Checker<'a> {
             self.make_float(node)?;
         }
         match (self[node].ty, wanted) {
-            (given, _) if self[node].literal.any_unit && given.differs_at_most_in_unit(wanted) => self[node].ty = wanted,
+            (given, _) if self[node].literal.any_unit && given.differs_at_most_in_unit(wanted) => {
+                self[node].ty = wanted
+            }
             (Ty::None, Ty::Relation(_)) => self.claim_none(node, wanted),
-            (_, Ty::Struct(record)) if self.whole_struct(node) == Some(record) => return self.gather_fields(node, record),
+            (_, Ty::Struct(record)) if self.whole_struct(node) == Some(record) => {
+                return self.gather_fields(node, record);
+            }
             (given, _) => self.require_type(given, self[node].span, wanted, origin)?,
         }
         Ok(node)
@@ -67,7 +71,8 @@ impl<'a> Checker<'a> {
     /// A struct made of the fields of the same names in `node`.
     fn gather_fields(&mut self, node: NodeId, record: RecordId) -> Checked<NodeId> {
         let span = self[node].span;
-        let fields = self.each(&self.record(record).fields, |checker, field| checker.field(node, field.name(), span))?;
+        let fields =
+            self.each(&self.record(record).fields, |checker, field| checker.field(node, field.name(), span))?;
         Ok(self.push(Op::Compose, fields, Ty::Struct(record), span))
     }
 
@@ -104,18 +109,25 @@ impl<'a> Checker<'a> {
             (Ty::Struct(first), Ty::Struct(second)) if !self.is_settled(wanted) => {
                 let (first, second) = (self.record(first), self.record(second));
                 first.names().eq(second.names())
-                    && first.fields.iter().zip(&second.fields).all(|(first, second)| self.agree(first.ty, second.ty, span))
+                    && first
+                        .fields
+                        .iter()
+                        .zip(&second.fields)
+                        .all(|(first, second)| self.agree(first.ty, second.ty, span))
             }
             _ => false,
         }
     }
 
     pub(in crate::check) fn mismatch(&self, given: Ty, span: Span, wanted: Ty, origin: Span) -> Diagnostic {
-        if let (Some(found), Some(expected), true) = (given.quantity(), wanted.quantity(), given.differs_at_most_in_unit(wanted)) {
+        if let (Some(found), Some(expected), true) =
+            (given.quantity(), wanted.quantity(), given.differs_at_most_in_unit(wanted))
+        {
             return self.unit_mismatch((found, span), (expected, origin));
         }
         let (found, expected) = (self.describe(given), self.describe(wanted));
-        let mut problem = error(span, format!("expected `{expected}`, found `{found}`")).label(span, format!("this is `{found}`"));
+        let mut problem =
+            error(span, format!("expected `{expected}`, found `{found}`")).label(span, format!("this is `{found}`"));
         if origin != span {
             problem = problem.label(origin, format!("this is `{expected}`"));
         }
@@ -135,18 +147,28 @@ impl<'a> Checker<'a> {
             (Ty::Integer | Ty::Float(_), Ty::Bool) => format!("compare it: `{text} != 0`"),
             (Ty::Relation(_), Ty::Bool) => format!("compare it: `{text} != none`"),
             (Ty::Relation(_), Ty::Integer) => format!("its position is `index({text})`"),
-            (Ty::Integer, Ty::Relation(table)) => format!("the row at a position is `row({}, {text})`", self.table_name(table)),
+            (Ty::Integer, Ty::Relation(table)) => {
+                format!("the row at a position is `row({}, {text})`", self.table_name(table))
+            }
             (Ty::Text, Ty::Relation(table)) => format!("the row with a key is `{}[{text}]`", self.table_name(table)),
             (Ty::Integer | Ty::Text, Ty::Enum(id)) => {
                 let declared = &self.program.enums[id];
-                format!("name a member, such as `{}.{}`, or compare `integer(...)` of it", declared.name, declared.members[0])
+                format!(
+                    "name a member, such as `{}.{}`, or compare `integer(...)` of it",
+                    declared.name, declared.members[0]
+                )
             }
             (Ty::Integer | Ty::Float(_), Ty::Vector(..)) => {
                 format!("`{}({text})` repeats it in every element", self.describe(wanted))
             }
-            (Ty::Vector(..), Ty::Float(_) | Ty::Integer) => format!("take one element, as in `.x`, or `length({text})`"),
+            (Ty::Vector(..), Ty::Float(_) | Ty::Integer) => {
+                format!("take one element, as in `.x`, or `length({text})`")
+            }
             (Ty::Relation(table), Ty::Struct(_)) => {
-                format!("a row is not a copy of its struct: take a `relation<{}>`, or list its fields in braces", self.table_name(table))
+                format!(
+                    "a row is not a copy of its struct: take a `relation<{}>`, or list its fields in braces",
+                    self.table_name(table)
+                )
             }
             (Ty::Relation(_), Ty::Float(_) | Ty::Vector(..)) => format!("name one of its fields: `{text}.field`"),
             _ => return None,
@@ -169,8 +191,13 @@ impl<'a> Checker<'a> {
     }
 
     /// Shows two units that should agree, each where it arose.
-    pub(in crate::check) fn unit_mismatch(&self, (given, span): (Quantity, Span), (wanted, origin): (Quantity, Span)) -> Diagnostic {
-        let message = format!("the units do not agree: expected {}, found {}", self.unit_phrase(wanted), self.unit_phrase(given));
+    pub(in crate::check) fn unit_mismatch(
+        &self,
+        (given, span): (Quantity, Span),
+        (wanted, origin): (Quantity, Span),
+    ) -> Diagnostic {
+        let message =
+            format!("the units do not agree: expected {}, found {}", self.unit_phrase(wanted), self.unit_phrase(given));
         let mut problem = error(span, message).label(span, self.unit_label(given));
         if origin != span {
             problem = problem.label(origin, self.unit_label(wanted));
@@ -181,7 +208,10 @@ impl<'a> Checker<'a> {
     fn unit_repair(&self, given: Quantity, span: Span, wanted: Quantity) -> Option<String> {
         let (text, missing) = (self.quote(span), self.dimension(wanted).over(self.dimension(given))?);
         if missing.variables().next().is_some() {
-            return Some("a unit variable stands for every unit, so what it is compared with must come from a parameter".to_owned());
+            return Some(
+                "a unit variable stands for every unit, so what it is compared with must come from a parameter"
+                    .to_owned(),
+            );
         }
         if given == PLAIN && text.parse::<f64>().is_ok() {
             return Some(format!("give the number its unit: `{text} {}`", self.unit_name(wanted)));

@@ -30,14 +30,18 @@ impl Checker<'_> {
             }
             None => {
                 let word = self.float_literal(value, span)?;
-                (self.constant([word], Ty::Float(PLAIN), span), Literal { any_unit: value == 0.0, ..Literal::default() })
+                (
+                    self.constant([word], Ty::Float(PLAIN), span),
+                    Literal { any_unit: value == 0.0, ..Literal::default() },
+                )
             }
             Some(written) => {
                 let unit = self.literal_unit(written, span)?;
                 let literal = Literal { on_a_scale: unit.offset != 0.0, ..Literal::default() };
                 let scaled = unit.to_si(value);
                 // A product that vanishes even in binary64 is still not zero.
-                let scaled = if scaled == 0.0 && value != 0.0 && !literal.on_a_scale { f64::MIN_POSITIVE } else { scaled };
+                let scaled =
+                    if scaled == 0.0 && value != 0.0 && !literal.on_a_scale { f64::MIN_POSITIVE } else { scaled };
                 let (word, quantity) = (self.float_literal(scaled, span)?, self.shown_in(unit));
                 (self.constant([word], Ty::Float(quantity), span), literal)
             }
@@ -63,7 +67,8 @@ impl Checker<'_> {
         later_names(written, true, &mut names);
         for name in names {
             let Some(numeric) = self.names_a_number(&name.text) else { continue };
-            let is_unit = !self.find(Space::Unit, "", &name.text).is_empty() || read_unit(&self.program, &name.text).is_ok();
+            let is_unit =
+                !self.find(Space::Unit, "", &name.text).is_empty() || read_unit(&self.program, &name.text).is_ok();
             let text = &name.text;
             let before = self.program.sources.text(Span { end: name.span.start, ..literal });
             let spaced = match before.rfind(['*', '/']) {
@@ -72,7 +77,9 @@ impl Checker<'_> {
             };
             let use_value = format!("for the value, add spaces: `{spaced}`");
             if !is_unit {
-                return self.refuse(error(name.span, format!("`{text}` is no unit, but is read as part of one")).hint(use_value));
+                return self.refuse(
+                    error(name.span, format!("`{text}` is no unit, but is read as part of one")).hint(use_value),
+                );
             }
             if numeric {
                 let problem = error(name.span, format!("`{text}` could be the unit or the value of that name"));

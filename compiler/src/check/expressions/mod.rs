@@ -80,7 +80,13 @@ impl<'a> Checker<'a> {
         Ok(node)
     }
 
-    fn conditional(&mut self, arms: &'a [tree::Arm], otherwise: &'a Expression, place: Place, span: Span) -> Checked<NodeId> {
+    fn conditional(
+        &mut self,
+        arms: &'a [tree::Arm],
+        otherwise: &'a Expression,
+        place: Place,
+        span: Span,
+    ) -> Checked<NodeId> {
         let conditions = self.each(arms, |checker, arm| checker.condition(&arm.condition));
         let branches = arms.iter().map(|arm| &arm.value).chain([otherwise]);
         let mut values = self.each(branches, |checker, branch| match place {

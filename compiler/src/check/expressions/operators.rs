@@ -34,7 +34,11 @@ fn binary(operator: Operator) -> Option<Binary> {
 fn product_layout(operator: Operator, left: Ty, right: Ty) -> Option<Ty> {
     let multiplies = operator == Operator::Multiply;
     let floats = left.quantity().is_some();
-    if !left.is_numeric() || !right.is_numeric() || floats != right.quantity().is_some() || (floats && operator == Operator::Remainder) {
+    if !left.is_numeric()
+        || !right.is_numeric()
+        || floats != right.quantity().is_some()
+        || (floats && operator == Operator::Remainder)
+    {
         return None;
     }
     match (left, right) {
@@ -42,9 +46,15 @@ fn product_layout(operator: Operator, left: Ty, right: Ty) -> Option<Ty> {
         (Ty::Integer | Ty::Float(_), Ty::Vector(..)) => Some(right),
         (Ty::Float(_), Ty::Matrix(..)) if multiplies => Some(right),
         (Ty::Vector(_, first), Ty::Vector(_, second)) if first == second => Some(left),
-        (Ty::Matrix(_, rows, inner), Ty::Vector(unit, length)) if multiplies && inner == length => Some(Ty::Vector(unit, rows)),
-        (Ty::Vector(unit, length), Ty::Matrix(_, inner, columns)) if multiplies && inner == length => Some(Ty::Vector(unit, columns)),
-        (Ty::Matrix(unit, rows, inner), Ty::Matrix(_, other, columns)) if multiplies && inner == other => Some(Ty::Matrix(unit, rows, columns)),
+        (Ty::Matrix(_, rows, inner), Ty::Vector(unit, length)) if multiplies && inner == length => {
+            Some(Ty::Vector(unit, rows))
+        }
+        (Ty::Vector(unit, length), Ty::Matrix(_, inner, columns)) if multiplies && inner == length => {
+            Some(Ty::Vector(unit, columns))
+        }
+        (Ty::Matrix(unit, rows, inner), Ty::Matrix(_, other, columns)) if multiplies && inner == other => {
+            Some(Ty::Matrix(unit, rows, columns))
+        }
         _ => None,
     }
 }
@@ -86,7 +96,13 @@ impl<'a> Checker<'a> {
         left
     }
 
-    pub(in crate::check) fn operate(&mut self, operator: Operator, sign: Span, left: NodeId, right: NodeId) -> Checked<NodeId> {
+    pub(in crate::check) fn operate(
+        &mut self,
+        operator: Operator,
+        sign: Span,
+        left: NodeId,
+        right: NodeId,
+    ) -> Checked<NodeId> {
         let (span, mut operands) = (self[left].span.to(self[right].span), [left, right]);
         self.refuse_points_on_a_scale(operator, &operands)?;
         if !matches!(operator, Operator::And | Operator::Or) {
@@ -104,9 +120,12 @@ impl<'a> Checker<'a> {
             }
             Operator::Equal | Operator::NotEqual => self.equality(operator, sign, &mut operands).map(|()| Ty::Bool)?,
             Operator::And | Operator::Or => self.alike(operator, sign, &mut operands, |ty| ty == Ty::Bool)?,
-            Operator::ShiftLeft | Operator::ShiftRight | Operator::ShiftRightZeros | Operator::BitAnd | Operator::BitXor | Operator::BitOr => {
-                self.alike(operator, sign, &mut operands, |ty| ty == Ty::Integer)?
-            }
+            Operator::ShiftLeft
+            | Operator::ShiftRight
+            | Operator::ShiftRightZeros
+            | Operator::BitAnd
+            | Operator::BitXor
+            | Operator::BitOr => self.alike(operator, sign, &mut operands, |ty| ty == Ty::Integer)?,
         };
         let logical = if operator == Operator::And { Op::And } else { Op::Or };
         Ok(self.push(binary(operator).map_or(logical, |binary| Op::Binary(binary, sign)), operands.into(), ty, span))
@@ -125,13 +144,21 @@ impl<'a> Checker<'a> {
 
     fn refuse_points_on_a_scale(&mut self, operator: Operator, operands: &[NodeId]) -> Checked<()> {
         match operator {
-            Operator::Add | Operator::Multiply | Operator::Divide => operands.iter().try_for_each(|&node| self.refuse_point_on_a_scale(node)),
+            Operator::Add | Operator::Multiply | Operator::Divide => {
+                operands.iter().try_for_each(|&node| self.refuse_point_on_a_scale(node))
+            }
             _ => Ok(()),
         }
     }
 
     /// The one type of two operands, which must be of a kind that the operator `takes`.
-    fn alike(&mut self, operator: Operator, sign: Span, operands: &mut [NodeId; 2], takes: fn(Ty) -> bool) -> Checked<Ty> {
+    fn alike(
+        &mut self,
+        operator: Operator,
+        sign: Span,
+        operands: &mut [NodeId; 2],
+        takes: fn(Ty) -> bool,
+    ) -> Checked<Ty> {
         let [left, right] = operands.map(|node| self[node].ty);
         if !takes(left) || !takes(right) || left.with_plain_unit() != right.with_plain_unit() {
             return self.refuse(self.wrong_operands(operator, sign, *operands));
@@ -142,7 +169,9 @@ impl<'a> Checker<'a> {
     fn equality(&mut self, operator: Operator, sign: Span, operands: &mut [NodeId; 2]) -> Checked<()> {
         match operands.map(|node| self[node].ty) {
             [Ty::Relation(first), Ty::Relation(second)] if self.require_same_table(first, second, sign) => Ok(()),
-            [Ty::Relation(_) | Ty::None, Ty::None] | [Ty::None, Ty::Relation(_)] | [Ty::Struct(_), Ty::Struct(_)] => self.unite(operands).map(drop),
+            [Ty::Relation(_) | Ty::None, Ty::None] | [Ty::None, Ty::Relation(_)] | [Ty::Struct(_), Ty::Struct(_)] => {
+                self.unite(operands).map(drop)
+            }
             _ => self.alike(operator, sign, operands, |_| true).map(drop),
         }
     }
@@ -152,16 +181,23 @@ impl<'a> Checker<'a> {
             return self.refuse(self.wrong_operands(operator, sign, [left, right]));
         };
         let span = self[left].span.to(self[right].span);
-        if let (Operator::Divide, Some(above), Some(below)) = (operator, self.integer_literal(left), self.integer_literal(right))
+        if let (Operator::Divide, Some(above), Some(below)) =
+            (operator, self.integer_literal(left), self.integer_literal(right))
             && below != 0.0
             && above % below != 0.0
         {
             return self.refuse(
-                error(span, format!("`{}` divides integers, and would drop a remainder", self.quote(span)))
-                    .hint(format!("write `{above:.1} / {below}` for the fraction, or `{}` for the whole part", (above / below).trunc() + 0.0)),
+                error(span, format!("`{}` divides integers, and would drop a remainder", self.quote(span))).hint(
+                    format!(
+                        "write `{above:.1} / {below}` for the fraction, or `{}` for the whole part",
+                        (above / below).trunc() + 0.0
+                    ),
+                ),
             );
         }
-        let (Some(first), Some(second)) = (self[left].ty.quantity(), self[right].ty.quantity()) else { return Ok(layout) };
+        let (Some(first), Some(second)) = (self[left].ty.quantity(), self[right].ty.quantity()) else {
+            return Ok(layout);
+        };
         let power = Fraction::whole(if operator == Operator::Divide { -1 } else { 1 });
         Ok(layout.with(self.combine(first, second, power, span)?))
     }
@@ -188,12 +224,18 @@ impl<'a> Checker<'a> {
             (Operator::BitAnd, Ty::Bool, Ty::Bool) => "write `&&`",
             (Operator::BitOr, Ty::Bool, Ty::Bool) => "write `||`",
             (Operator::BitXor, Ty::Bool, Ty::Bool) => "write `!=`",
-            (Operator::BitAnd | Operator::BitOr | Operator::BitXor, _, Ty::Bool) => "a comparison binds tighter than this: add brackets",
+            (Operator::BitAnd | Operator::BitOr | Operator::BitXor, _, Ty::Bool) => {
+                "a comparison binds tighter than this: add brackets"
+            }
             (_, Ty::Bool, _) if ordering => "comparisons do not chain: write `a < b && b < c`",
-            (_, Ty::Vector(..), _) | (_, _, Ty::Vector(..)) if ordering => "compare one element, such as `.x`, or `length(v)`",
+            (_, Ty::Vector(..), _) | (_, _, Ty::Vector(..)) if ordering => {
+                "compare one element, such as `.x`, or `length(v)`"
+            }
             (_, Ty::Relation(_), Ty::Relation(_)) if ordering => "compare their positions, `index(r)`",
             (_, Ty::Relation(_), Ty::Relation(_)) => "rows of different tables are never the same row",
-            (_, Ty::Matrix(..), Ty::Matrix(..) | Ty::Vector(..)) | (_, Ty::Vector(..), Ty::Matrix(..)) if operator == Operator::Multiply && left.quantity().and(right.quantity()).is_some() => {
+            (_, Ty::Matrix(..), Ty::Matrix(..) | Ty::Vector(..)) | (_, Ty::Vector(..), Ty::Matrix(..))
+                if operator == Operator::Multiply && left.quantity().and(right.quantity()).is_some() =>
+            {
                 "the left needs as many columns as the right has rows"
             }
             _ => return self.operand_repair(operator, operands).into_iter().fold(problem, Diagnostic::hint),
@@ -215,7 +257,9 @@ impl<'a> Checker<'a> {
         let (weak, strong) = if rank(&first) < rank(&second) { (first, second) } else { (second, first) };
         let wanted = match (self[weak].ty, self[strong].ty) {
             _ if logical => Ty::Bool,
-            (integers @ (Ty::Integer | Ty::Vector(None, _)), strong) if strong.quantity().is_some() => integers.with(PLAIN),
+            (integers @ (Ty::Integer | Ty::Vector(None, _)), strong) if strong.quantity().is_some() => {
+                integers.with(PLAIN)
+            }
             (_, strong) => strong,
         };
         self.repair(self[weak].ty, self[weak].span, wanted)

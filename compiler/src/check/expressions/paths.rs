@@ -77,7 +77,9 @@ impl<'a> Checker<'a> {
         };
         match ty {
             Ok(Ty::Vector(_, length)) => axis_names(length).contains(&name.text.as_str()),
-            Ok(ty) => self.fields_of(ty).is_ok_and(|record| record.is_some_and(|record| record.field(&name.text).is_some())),
+            Ok(ty) => {
+                self.fields_of(ty).is_ok_and(|record| record.is_some_and(|record| record.field(&name.text).is_some()))
+            }
             Err(Reported) => false,
         }
     }
@@ -100,7 +102,9 @@ impl<'a> Checker<'a> {
         self.note_use(item, span);
         self.note(|checker, facts| {
             let declared = &checker.program.enums[id];
-            facts.members.push((span, declared.members.iter().map(|member| (member.clone(), declared.name.clone())).collect()));
+            facts
+                .members
+                .push((span, declared.members.iter().map(|member| (member.clone(), declared.name.clone())).collect()));
         });
         let position = position.map_err(|unknown| self.report(unknown))?;
         if let tree::DeclarationKind::Enum { variants, .. } = kind {
@@ -120,10 +124,14 @@ impl<'a> Checker<'a> {
             }
             Meaning::Item(item) => match self.storage(item) {
                 Storage::Constant => self.initial_value(item, span).map(|(ty, words)| self.constant(words, ty, span)),
-                Storage::Global(id) => self.value_type(item, span).map(|ty| self.push(Op::Global(id), Vec::new(), ty, span)),
+                Storage::Global(id) => {
+                    self.value_type(item, span).map(|ty| self.push(Op::Global(id), Vec::new(), ty, span))
+                }
                 Storage::Table(table) => Ok(self.current_row(TableRef::Declared(table), span)),
                 Storage::Step => Ok(self.push(Op::Step, Vec::new(), Ty::Integer, span)),
-                Storage::Widgets => self.refuse(error(span, format!("`{}` lists the widgets, and is not state", name.text))),
+                Storage::Widgets => {
+                    self.refuse(error(span, format!("`{}` lists the widgets, and is not state", name.text)))
+                }
             },
         }
     }
@@ -143,7 +151,9 @@ impl<'a> Checker<'a> {
             }
             BindingKind::LoopRow(_) => return Ok(self.push(Op::NamedRow(binding), Vec::new(), ty, span)),
             BindingKind::Whole(table) => (self.current_row(TableRef::Variable(table), span), TableRef::Variable(table)),
-            BindingKind::FoldRow(table) => (self.push(Op::NamedRow(binding), Vec::new(), Ty::Relation(table), span), table),
+            BindingKind::FoldRow(table) => {
+                (self.push(Op::NamedRow(binding), Vec::new(), Ty::Relation(table), span), table)
+            }
         };
         // The row of a whole parameter that is no struct is its value.
         if let TableRef::Variable(position) = table
@@ -168,7 +178,9 @@ impl<'a> Checker<'a> {
                 _ => return Ok(None),
             },
             Some((Meaning::Item(item), _)) => match self.storage(item) {
-                Storage::Table(table) => (TableRef::Declared(table), Ty::Struct(self.row_type(table, expression.span)?.0)),
+                Storage::Table(table) => {
+                    (TableRef::Declared(table), Ty::Struct(self.row_type(table, expression.span)?.0))
+                }
                 _ => return Ok(None),
             },
             _ => return Ok(None),
@@ -177,14 +189,20 @@ impl<'a> Checker<'a> {
     }
 
     /// Like [`Self::table_named`], where `what` takes nothing else.
-    pub(in crate::check) fn required_table(&mut self, expression: &'a Expression, what: &str) -> Checked<(TableRef, Ty)> {
+    pub(in crate::check) fn required_table(
+        &mut self,
+        expression: &'a Expression,
+        what: &str,
+    ) -> Checked<(TableRef, Ty)> {
         if let Some(table) = self.table_named(expression)? {
             return Ok(table);
         }
         let node = self.value(expression)?;
         let message = format!("{what} takes the name of a table, but this is `{}`", self.describe(self[node].ty));
-        let table = self.frame.uses.last().filter(|used| expression.span.touches(used.span.start)).map(|used| used.table);
-        let hint = table.map(|table| format!("write just `{}`; a fold takes a condition after `where`", self.table_name(table)));
+        let table =
+            self.frame.uses.last().filter(|used| expression.span.touches(used.span.start)).map(|used| used.table);
+        let hint = table
+            .map(|table| format!("write just `{}`; a fold takes a condition after `where`", self.table_name(table)));
         self.refuse(hint.into_iter().fold(error(expression.span, message), Diagnostic::hint))
     }
 

@@ -55,7 +55,8 @@ impl<'a> Checker<'a> {
         let mut tables = first_choice.map_or_else(|| self.choose(chooser, &uses, span), Ok);
         if let Ok(tables) = &mut tables {
             let joining = distinct(uses.iter()).into_iter().map(|used| used.table);
-            let joining: Vec<_> = joining.filter(|&table| !tables.contains(&table) && self.joins(chooser, table)).collect();
+            let joining: Vec<_> =
+                joining.filter(|&table| !tables.contains(&table) && self.joins(chooser, table)).collect();
             tables.extend(joining);
         }
         if waits && self.depends_on_surroundings(&uses) {
@@ -102,7 +103,8 @@ impl<'a> Checker<'a> {
     }
 
     fn joins(&self, chooser: Chooser, table: TableRef) -> bool {
-        self.is_whole(table) && (self.giver(table).is_none() || (chooser == Chooser::At && self.known_axes(table).is_some()))
+        self.is_whole(table)
+            && (self.giver(table).is_none() || (chooser == Chooser::At && self.known_axes(table).is_some()))
     }
 
     /// The table itself, with any whole parameters that are already one table with it.
@@ -120,7 +122,8 @@ impl<'a> Checker<'a> {
         // Whole parameters come last, since they join the others, and lattices first among them.
         used.sort_by_key(|used| (self.is_whole(used.table), self.known_axes(used.table).is_none()));
         let Some(first) = used.first() else { return Err(no_columns(chooser, span)) };
-        let free: Vec<_> = used.iter().filter(|used| chooser == Chooser::At || self.giver(used.table).is_none()).collect();
+        let free: Vec<_> =
+            used.iter().filter(|used| chooser == Chooser::At || self.giver(used.table).is_none()).collect();
         match free[..] {
             _ if used.len() == 1 => Ok(vec![first.table]),
             [] if used.iter().all(|used| self.giver(used.table) == self.giver(first.table)) => {
@@ -129,7 +132,12 @@ impl<'a> Checker<'a> {
             [] => Err(self.several(chooser, &used, "which all have a current row here", span)),
             [main] => Ok(vec![main.table]),
             [main, next, ..] if self.is_whole(next.table) => Ok(vec![main.table]),
-            _ => Err(self.several(chooser, &free.into_iter().copied().collect::<Vec<_>>(), "but ranges over one table", span)),
+            _ => Err(self.several(
+                chooser,
+                &free.into_iter().copied().collect::<Vec<_>>(),
+                "but ranges over one table",
+                span,
+            )),
         }
     }
 
@@ -140,7 +148,10 @@ impl<'a> Checker<'a> {
             problem.label(used.span, format!("a column of `{name}`"))
         });
         labelled.hint(match chooser {
-            Chooser::Fold => format!("name the table, as in `sum(a in {}: ...)`, and reach the other through a relation or an inner fold", names[0]),
+            Chooser::Fold => format!(
+                "name the table, as in `sum(a in {}: ...)`, and reach the other through a relation or an inner fold",
+                names[0]
+            ),
             _ => "put what belongs to the other table in a local first, or reach it through a relation".to_owned(),
         })
     }
@@ -159,7 +170,11 @@ impl Chooser {
 
 fn no_columns(chooser: Chooser, span: Span) -> Diagnostic {
     error(span, format!("{} uses no column, so it has no table to range over", chooser.subject())).hint(match chooser {
-        Chooser::Fold => "write a column with its table's name, as in `sum(bodies.mass)`, or name the table: `sum(b in bodies: ...)`",
-        _ => "write the column with its table's name, as in `cells.height`: a local or a named row holds only one value",
+        Chooser::Fold => {
+            "write a column with its table's name, as in `sum(bodies.mass)`, or name the table: `sum(b in bodies: ...)`"
+        }
+        _ => {
+            "write the column with its table's name, as in `cells.height`: a local or a named row holds only one value"
+        }
     })
 }

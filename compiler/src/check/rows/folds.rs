@@ -58,13 +58,21 @@ impl<'a> Checker<'a> {
         let name = &call.function;
         match (call.arguments.as_slice(), kind, &call.row) {
             ([], FoldKind::Count, Some(_)) => Ok(None),
-            ([value], FoldKind::Count, Some(row)) => self.refuse(
-                error(value.value.span, "`count` takes no value")
-                    .hint(format!("write `count({} in {}) where ...`", row.name.text, self.quote(row.table.span))),
-            ),
+            ([value], FoldKind::Count, Some(row)) => {
+                self.refuse(error(value.value.span, "`count` takes no value").hint(format!(
+                    "write `count({} in {}) where ...`",
+                    row.name.text,
+                    self.quote(row.table.span)
+                )))
+            }
             ([tree::Argument { name: None, value }], ..) => Ok(Some(value)),
-            (_, FoldKind::Count, _) => self.refuse(error(span, "`count` takes one table").hint("write `count(t) where ...`")),
-            _ => self.refuse(error(span, format!("the fold `{name}` takes one value")).hint(format!("write `{name}(t.x) where ...`"))),
+            (_, FoldKind::Count, _) => {
+                self.refuse(error(span, "`count` takes one table").hint("write `count(t) where ...`"))
+            }
+            _ => self.refuse(
+                error(span, format!("the fold `{name}` takes one value"))
+                    .hint(format!("write `{name}(t.x) where ...`")),
+            ),
         }
     }
 
@@ -78,7 +86,11 @@ impl<'a> Checker<'a> {
         let first_use = self.frame.uses.len();
         let (name, inside) = self.scoped(|checker| {
             let name = checker.bind(&row.name, Ok(ty), BindingKind::FoldRow(table));
-            (name, checker.with_current(Current::Tables(vec![table]), |checker| checker.fold_parts(call, value, first_use)))
+            (
+                name,
+                checker
+                    .with_current(Current::Tables(vec![table]), |checker| checker.fold_parts(call, value, first_use)),
+            )
         });
         let uses = self.frame.uses.split_off(first_use);
         self.take_uses(&[table], &uses);
@@ -100,7 +112,9 @@ impl<'a> Checker<'a> {
             self.let_decide(first_use, first);
             if call.row.is_none() && self.frame.uses.len() == first_use && !self.frame.provisional {
                 let problem = error(key.span, "this must use a column of the table that the fold ranges over");
-                return self.refuse(problem.hint("write it with the table's name, as in `by parts.mixture` or `within(boids.position, ...)`"));
+                return self.refuse(problem.hint(
+                    "write it with the table's name, as in `by parts.mixture` or `within(boids.position, ...)`",
+                ));
             }
             Ok(node)
         });
@@ -117,13 +131,18 @@ impl<'a> Checker<'a> {
         let (ty, span) = (self[value].ty, self[value].span);
         let (fits, takes, like) = match kind {
             FoldKind::Sum | FoldKind::Count => (ty.is_numeric(), "numbers, vectors or matrices", Ty::Integer),
-            FoldKind::Mean => (matches!(ty, Ty::Float(_) | Ty::Vector(Some(_), _)), "floats or their vectors", ty.with(PLAIN)),
-            FoldKind::Min | FoldKind::Max => (ty.is_scalar() || matches!(ty, Ty::Vector(..)), "numbers or vectors", Ty::Integer),
+            FoldKind::Mean => {
+                (matches!(ty, Ty::Float(_) | Ty::Vector(Some(_), _)), "floats or their vectors", ty.with(PLAIN))
+            }
+            FoldKind::Min | FoldKind::Max => {
+                (ty.is_scalar() || matches!(ty, Ty::Vector(..)), "numbers or vectors", Ty::Integer)
+            }
             FoldKind::ArgMin | FoldKind::ArgMax => (ty.is_scalar(), "numbers", Ty::Float(PLAIN)),
             FoldKind::Any | FoldKind::All => (ty == Ty::Bool, "bools", Ty::Bool),
         };
         if !fits {
-            let problem = error(span, format!("`{}` takes {takes}, but this is `{}`", call.function, self.describe(ty)));
+            let problem =
+                error(span, format!("`{}` takes {takes}, but this is `{}`", call.function, self.describe(ty)));
             return self.refuse(self.repair(ty, span, like).into_iter().fold(problem, Diagnostic::hint));
         }
         Ok(if matches!(kind, FoldKind::ArgMin | FoldKind::ArgMax) { Ty::Relation(table) } else { ty })
@@ -141,10 +160,19 @@ impl<'a> Checker<'a> {
     }
 
     /// The centre and the radius of `within`. The centre may not use the tables in `own`.
-    fn neighbourhood(&mut self, points: NodeId, centre: &'a Expression, radius: &'a Expression, own: &[TableRef]) -> Checked<[NodeId; 2]> {
+    fn neighbourhood(
+        &mut self,
+        points: NodeId,
+        centre: &'a Expression,
+        radius: &'a Expression,
+        own: &[TableRef],
+    ) -> Checked<[NodeId; 2]> {
         let (ty, span) = (self[points].ty, self[points].span);
         let Ty::Vector(Some(quantity), length) = ty else {
-            let problem = error(span, format!("the points of `within` are vectors of floats, but this is `{}`", self.describe(ty)));
+            let problem = error(
+                span,
+                format!("the points of `within` are vectors of floats, but this is `{}`", self.describe(ty)),
+            );
             return self.refuse(problem.hint("in one dimension, write `vector(x)`"));
         };
         self.require_length(length, 1..=3, span, "the length of the points of `within`")?;
@@ -153,10 +181,9 @@ impl<'a> Checker<'a> {
         if let Some(used) = self.frame.uses[first_use..].iter().find(|used| own.contains(&used.table)) {
             let name = self.table_name(used.table);
             let message = format!("the centre cannot use a column of `{name}`, which the fold itself ranges over");
-            return self.refuse(
-                error(used.span, message)
-                    .hint(format!("name the outer row in a row loop, `for (here in {name})`, and take the centre from `here`")),
-            );
+            return self.refuse(error(used.span, message).hint(format!(
+                "name the outer row in a row loop, `for (here in {name})`, and take the centre from `here`"
+            )));
         }
         Ok([centre, self.value_as(radius, Ty::Float(quantity), span)?])
     }

@@ -28,7 +28,15 @@ struct Walk<'c, 'a> {
 
 impl<'a> Checker<'a> {
     pub(in crate::check) fn check_hazards(&mut self, table: TableId, row: &'a Name, body: &[Action]) -> Checked<()> {
-        let mut walk = Walk { checker: self, table, row: &row.text, broken: None, continued: None, reading: true, problems: Vec::new() };
+        let mut walk = Walk {
+            checker: self,
+            table,
+            row: &row.text,
+            broken: None,
+            continued: None,
+            reading: true,
+            problems: Vec::new(),
+        };
         walk.block(body, &mut Some(FxHashMap::default()));
         let problems = walk.problems;
         self.each(problems, Self::refuse::<()>).map(drop)
@@ -54,7 +62,10 @@ impl<'a> Walk<'_, 'a> {
 
     fn action(&mut self, action: &Action, assigned: &mut Assigned<'a>) {
         match &action.kind {
-            ActionKind::Declare(_, value) | ActionKind::Assert(value, _) | ActionKind::Evaluate(value) | ActionKind::Insert(_, value) => {
+            ActionKind::Declare(_, value)
+            | ActionKind::Assert(value, _)
+            | ActionKind::Evaluate(value)
+            | ActionKind::Insert(_, value) => {
                 self.read(*value, assigned);
             }
             ActionKind::Assign { target, value, .. } => {
@@ -111,11 +122,16 @@ impl<'a> Walk<'_, 'a> {
         let Some((field, span, write)) = found else { return };
         let (table, row) = (self.checker.table_name(own), self.row);
         self.problems.push(
-            error(span, format!("this reads `{table}.{field}` as it was before the loop, but the loop may already have assigned it"))
-                .label(span, "this sees the old values")
-                .label(write, "assigned here")
-                .hint("read it into a local before the assignment, or split the loop in two to see the new values")
-                .hint(format!("`{row}.{field}` is this row's new value")),
+            error(
+                span,
+                format!(
+                    "this reads `{table}.{field}` as it was before the loop, but the loop may already have assigned it"
+                ),
+            )
+            .label(span, "this sees the old values")
+            .label(write, "assigned here")
+            .hint("read it into a local before the assignment, or split the loop in two to see the new values")
+            .hint(format!("`{row}.{field}` is this row's new value")),
         );
     }
 }

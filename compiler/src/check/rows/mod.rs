@@ -26,7 +26,10 @@ impl<'a> Checker<'a> {
 
     /// Which of the things around here, counted from the outside, gives a table its current row.
     fn giver(&self, table: TableRef) -> Option<usize> {
-        self.frame.current.iter().rposition(|around| matches!(around, Current::Tables(tables) if tables.contains(&table)))
+        self.frame
+            .current
+            .iter()
+            .rposition(|around| matches!(around, Current::Tables(tables) if tables.contains(&table)))
     }
 
     pub(super) fn with_current<T>(&mut self, current: Current, work: impl FnOnce(&mut Self) -> T) -> T {
@@ -40,7 +43,11 @@ impl<'a> Checker<'a> {
     pub(super) fn require_lattice(&mut self, table: TableRef, span: Span, what: &str) -> Checked<Length> {
         self.axes(table, span)?.ok_or_else(|| {
             let problem = error(span, format!("`{what}` takes a lattice, which `{}` is not", self.table_name(table)));
-            let hint = if self.is_whole(table) { "declare the parameter as `lattice<T, n>`" } else { "a table's rows have only an `index`" };
+            let hint = if self.is_whole(table) {
+                "declare the parameter as `lattice<T, n>`"
+            } else {
+                "a table's rows have only an `index`"
+            };
             self.report(problem.hint(hint))
         })
     }

@@ -5,7 +5,12 @@ use crate::check::*;
 
 impl<'a> Checker<'a> {
     /// An expression over one lattice's columns, the lattice, and its number of axes.
-    fn over_a_lattice(&mut self, chooser: Chooser, value: &'a Expression, what: &str) -> Checked<(NodeId, Vec<TableRef>, Length)> {
+    fn over_a_lattice(
+        &mut self,
+        chooser: Chooser,
+        value: &'a Expression,
+        what: &str,
+    ) -> Checked<(NodeId, Vec<TableRef>, Length)> {
         let ranged = self.choosing(chooser, value.span, |checker| checker.value(value))?;
         let (node, tables) = self.chosen(ranged)?;
         let axes = self.require_lattice(tables[0], value.span, what)?;
@@ -14,7 +19,8 @@ impl<'a> Checker<'a> {
 
     pub(in crate::check) fn at(&mut self, arguments: &'a [tree::Argument], span: Span) -> Checked<NodeId> {
         let [value, offsets @ ..] = arguments else {
-            return self.refuse(error(span, "`at` takes a value and its offsets").hint("write `at(cells.height, -1, 0)`"));
+            return self
+                .refuse(error(span, "`at` takes a value and its offsets").hint("write `at(cells.height, -1, 0)`"));
         };
         if let Some(name) = arguments.iter().find_map(|argument| argument.name.as_ref()) {
             return self.refuse(error(name.span, "`at` takes its arguments without names"));
@@ -33,12 +39,20 @@ impl<'a> Checker<'a> {
         row
     }
 
-    pub(in crate::check) fn sample(&mut self, value: &'a Expression, point: &'a Expression, span: Span) -> Checked<NodeId> {
+    pub(in crate::check) fn sample(
+        &mut self,
+        value: &'a Expression,
+        point: &'a Expression,
+        span: Span,
+    ) -> Checked<NodeId> {
         let (node, tables, axes) = self.over_a_lattice(Chooser::Sample, value, "sample")?;
         let ty = self[node].ty;
         if ty.quantity().is_none() {
-            let problem = error(value.span, format!("`sample` interpolates floats, but this is `{}`", self.describe(ty)));
-            return self.refuse(problem.hint("convert it with `float(...)`, or read the one cell at a point: `cell(cells, p)`"));
+            let problem =
+                error(value.span, format!("`sample` interpolates floats, but this is `{}`", self.describe(ty)));
+            return self.refuse(
+                problem.hint("convert it with `float(...)`, or read the one cell at a point: `cell(cells, p)`"),
+            );
         }
         let point = self.point(point, axes)?;
         Ok(self.ranging((RangingKind::Sample, tables, None), (&[node], &[point]), ty, span))

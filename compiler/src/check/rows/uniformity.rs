@@ -23,7 +23,12 @@ struct Search<'c, 'a> {
 
 impl Checker<'_> {
     pub(in crate::check) fn check_uniformity(&mut self) -> Checked<Demands> {
-        let mut search = Search { checker: self, demands: Demands::default(), asker: Span::default(), uniform: FxHashSet::default() };
+        let mut search = Search {
+            checker: self,
+            demands: Demands::default(),
+            asker: Span::default(),
+            uniform: FxHashSet::default(),
+        };
         let problems: Vec<_> = self.frame.code.nodes.values().filter_map(|node| search.check(node).err()).collect();
         let demands = search.demands;
         self.each(problems, Self::refuse::<()>).map(|_| demands)
@@ -43,14 +48,19 @@ impl<'c> Search<'c, '_> {
             Op::Ranging(fold) if matches!(fold.kind, RangingKind::Fold(_, Grouping::By | Grouping::Within)) => {
                 let within = matches!(fold.kind, RangingKind::Fold(_, Grouping::Within));
                 self.require(node.operands[0], &mut vec![fold], None).map_err(|span| {
-                    let (subject, table) = (if within { "the points of `within`" } else { "the relation of `by`" }, self.checker.table_name(fold.tables[0]));
-                    differs(span, &format!("{subject} may use only the columns of `{table}` and uniform values"))
-                        .hint("the rows are sorted into groups once, for all the rows that ask; test the rest with `where`")
+                    let (subject, table) = (
+                        if within { "the points of `within`" } else { "the relation of `by`" },
+                        self.checker.table_name(fold.tables[0]),
+                    );
+                    differs(span, &format!("{subject} may use only the columns of `{table}` and uniform values")).hint(
+                        "the rows are sorted into groups once, for all the rows that ask; test the rest with `where`",
+                    )
                 })?;
                 if let (true, Some(&radius)) = (within, node.operands.last()) {
                     self.require(radius, &mut Vec::new(), None).map_err(|span| {
-                        differs(span, "the radius of `within` must be the same for every row")
-                            .hint("give the largest radius, such as a `max(...)` of the column, and narrow it with `where`")
+                        differs(span, "the radius of `within` must be the same for every row").hint(
+                            "give the largest radius, such as a `max(...)` of the column, and narrow it with `where`",
+                        )
                     })?;
                 }
             }
@@ -60,9 +70,12 @@ impl<'c> Search<'c, '_> {
                 for (operand, asker) in body.uniform.parameters.iter().copied().chain(wholes) {
                     self.require(node.operands[operand], &mut Vec::new(), Some(asker)).map_err(|span| {
                         let name = &self.checker.names.items[callee.function].name.text;
-                        differs(span, &format!("`{name}` needs this argument to be the same for every row that calls it"))
-                            .label(asker, "it is needed here")
-                            .hint("pass a constant, a global, or a local from outside the row loop")
+                        differs(
+                            span,
+                            &format!("`{name}` needs this argument to be the same for every row that calls it"),
+                        )
+                        .label(asker, "it is needed here")
+                        .hint("pass a constant, a global, or a local from outside the row loop")
                     })?;
                 }
             }
@@ -90,7 +103,8 @@ impl<'c> Search<'c, '_> {
                 Op::Whole(whole) => demand(&mut self.demands.wholes, *whole, self.asker),
                 Op::Ranging(ranging) => {
                     own.push(ranging);
-                    let found = operands[..ranging.inside].iter().try_for_each(|&inside| deep(|| self.search(inside, own)));
+                    let found =
+                        operands[..ranging.inside].iter().try_for_each(|&inside| deep(|| self.search(inside, own)));
                     own.pop();
                     found?;
                     outside = &operands[ranging.inside..];
@@ -113,7 +127,8 @@ impl<'c> Search<'c, '_> {
                 true
             }
             BindingKind::Local { initial: Some(initial), .. } => {
-                self.uniform.contains(&id) || (deep(|| self.search(initial, &mut Vec::new())).is_ok() && self.uniform.insert(id))
+                self.uniform.contains(&id)
+                    || (deep(|| self.search(initial, &mut Vec::new())).is_ok() && self.uniform.insert(id))
             }
             _ => false,
         }

@@ -3,8 +3,8 @@
 use super::Specialiser;
 use crate::check::*;
 use crate::program::{
-    Access, Among, BuiltIn, Call, DefaultWord, Elementary, ExpressionId, ExpressionKind as Kind, Fold, FoldKind, LocalId,
-    Statement, StatementKind, Type, WholeArgument,
+    Access, Among, BuiltIn, Call, DefaultWord, Elementary, ExpressionId, ExpressionKind as Kind, Fold, FoldKind,
+    LocalId, Statement, StatementKind, Type, WholeArgument,
 };
 
 /// The largest exponent that `pow` works out by repeated multiplication.
@@ -22,7 +22,9 @@ impl Specialiser<'_, '_> {
         for node in chain.into_iter().rev() {
             let (right, ty) = (self.expression(node.operands[1])?, self.ty(node.ty));
             left = match node.op {
-                Op::Binary(operator, sign) => self.push(Kind::Binary(operator, left, right), ty, Span { start: sign.start, ..node.span }),
+                Op::Binary(operator, sign) => {
+                    self.push(Kind::Binary(operator, left, right), ty, Span { start: sign.start, ..node.span })
+                }
                 Op::And => self.push(Kind::And(left, right), ty, node.span),
                 _ => self.push(Kind::Or(left, right), ty, node.span),
             }?;
@@ -49,7 +51,10 @@ impl Specialiser<'_, '_> {
             Op::Compose => Kind::Compose(self.expressions(operands)?),
             Op::Member(_) | Op::Element => Kind::Part { of: self.expression(operands[0])?, access: self.access(id)? },
             Op::CurrentRow(_) | Op::NamedRow(_) => Kind::Relation(self.row_or_relation(id)?),
-            Op::Field(name) => Kind::Field { of: self.row_or_relation(operands[0])?, field: self.field(self.target(operands[0]), name, span)? },
+            Op::Field(name) => Kind::Field {
+                of: self.row_or_relation(operands[0])?,
+                field: self.field(self.target(operands[0]), name, span)?,
+            },
             Op::Own(name) => Kind::Own { field: self.own_field(name, span)? },
             Op::Whole(whole) => Kind::Whole { parameter: *whole as u32, row: self.row(operands[0]) },
             Op::RowAt => Kind::RowAt { table: self.target(id), position: self.expression(operands[0])? },
@@ -64,7 +69,9 @@ impl Specialiser<'_, '_> {
             Op::Choose => return self.choice(operands, ty, span),
             Op::Pow => self.power(operands, span)?,
             Op::BuiltIn(function) => self.built_in(*function, operands, span)?,
-            Op::Integer(_) | Op::Constant(_) | Op::Zero | Op::Length(_) | Op::Measure(..) => unreachable!("these are words"),
+            Op::Integer(_) | Op::Constant(_) | Op::Zero | Op::Length(_) | Op::Measure(..) => {
+                unreachable!("these are words")
+            }
             Op::Binary(..) | Op::And | Op::Or => unreachable!("these are chains"),
         };
         self.push(kind, ty, span)
@@ -93,7 +100,9 @@ impl Specialiser<'_, '_> {
         let mut parts: Vec<_> = parts.collect();
         match parts.pop_if(|only| only.1 == ty) {
             Some((only, _)) => Ok(only),
-            None => parts.into_iter().map(|(kind, ty)| self.push(kind, ty, span)).collect::<Checked<_>>().map(Kind::Compose),
+            None => {
+                parts.into_iter().map(|(kind, ty)| self.push(kind, ty, span)).collect::<Checked<_>>().map(Kind::Compose)
+            }
         }
     }
 
@@ -105,7 +114,8 @@ impl Specialiser<'_, '_> {
             unreachable!("only a constant is copied without its function")
         };
         let (value, local) = (self.expression(initial)?, self.declare(binding)?);
-        self.preamble.push(Statement { kind: StatementKind::Declare { local, value }, span: self.code.nodes[initial].span });
+        self.preamble
+            .push(Statement { kind: StatementKind::Declare { local, value }, span: self.code.nodes[initial].span });
         Ok(local)
     }
 
@@ -125,7 +135,9 @@ impl Specialiser<'_, '_> {
             _ => unreachable!("only structs, vectors and matrices have parts"),
         };
         Ok(match code.nodes[node.operands[1]].op {
-            Op::Integer(index) if (0.0..f64::from(count)).contains(&index) => Access::Member { offset: index as u32 * stride },
+            Op::Integer(index) if (0.0..f64::from(count)).contains(&index) => {
+                Access::Member { offset: index as u32 * stride }
+            }
             _ => Access::Element { index: self.expression(node.operands[1])?, count, stride },
         })
     }
@@ -134,7 +146,9 @@ impl Specialiser<'_, '_> {
     fn row(&self, id: NodeId) -> LocalId {
         match self.code.nodes[id].op {
             Op::NamedRow(name) => self.bindings[&name],
-            Op::CurrentRow(table) => self.rows.iter().rfind(|row| row.0 == table).expect("every use has been given a row").1,
+            Op::CurrentRow(table) => {
+                self.rows.iter().rfind(|row| row.0 == table).expect("every use has been given a row").1
+            }
             _ => unreachable!("the checker has seen that this is a row"),
         }
     }
@@ -143,7 +157,9 @@ impl Specialiser<'_, '_> {
     fn row_or_relation(&mut self, id: NodeId) -> Checked<ExpressionId> {
         let node = &self.code.nodes[id];
         match node.op {
-            Op::CurrentRow(_) | Op::NamedRow(_) => self.push(Kind::Local(self.row(id)), Type::Row(self.target(id)), node.span),
+            Op::CurrentRow(_) | Op::NamedRow(_) => {
+                self.push(Kind::Local(self.row(id)), Type::Row(self.target(id)), node.span)
+            }
             _ => self.expression(id),
         }
     }
@@ -152,15 +168,28 @@ impl Specialiser<'_, '_> {
         let (inside, outside) = operands.split_at(ranging.inside);
         let (row, inside) = self.with_rows(&ranging.tables, ranging.name, |copy| copy.expressions(inside))?;
         let (kind, grouping) = match ranging.kind {
-            RangingKind::At => return Ok(Kind::At { from: self.row(outside[0]), offset: self.expression(outside[1])?, row, value: inside[0] }),
-            RangingKind::Sample => return Ok(Kind::Sample { point: self.expression(outside[0])?, row, value: inside[0] }),
+            RangingKind::At => {
+                return Ok(Kind::At {
+                    from: self.row(outside[0]),
+                    offset: self.expression(outside[1])?,
+                    row,
+                    value: inside[0],
+                });
+            }
+            RangingKind::Sample => {
+                return Ok(Kind::Sample { point: self.expression(outside[0])?, row, value: inside[0] });
+            }
             RangingKind::WholeArgument => unreachable!("a whole argument stands only in a call"),
             RangingKind::Fold(kind, grouping) => (kind, grouping),
         };
         let among = match grouping {
             Grouping::All => Among::All,
             Grouping::By => Among::By { relation: inside[0], target: self.row(outside[0]) },
-            Grouping::Within => Among::Within { points: inside[0], centre: self.expression(outside[0])?, radius: self.expression(outside[1])? },
+            Grouping::Within => Among::Within {
+                points: inside[0],
+                centre: self.expression(outside[0])?,
+                radius: self.expression(outside[1])?,
+            },
         };
         let mut rest = inside.into_iter().skip(usize::from(grouping != Grouping::All));
         let value = if kind == FoldKind::Count { None } else { rest.next() };
@@ -179,14 +208,20 @@ impl Specialiser<'_, '_> {
             arguments.push(self.row_or_relation(row)?);
         }
         let wholes = wholes.iter().map(|&whole| {
-            let Node { op: Op::Ranging(ranging), operands, .. } = &code.nodes[whole] else { unreachable!("these range") };
+            let Node { op: Op::Ranging(ranging), operands, .. } = &code.nodes[whole] else {
+                unreachable!("these range")
+            };
             let (row, value) = self.with_rows(&ranging.tables, None, |copy| copy.expression(operands[0]))?;
             Ok(WholeArgument { row, value })
         });
         let wholes = wholes.collect::<Checked<_>>()?;
         let lengths = callee.lengths.iter().map(|&length| self.instance.length(length)).collect();
         let tables = callee.tables.iter().map(|&table| self.instance.table(table)).collect();
-        Ok(Call { function: self.checker.specialise(callee.function, Instance { lengths, tables })?, arguments, wholes })
+        Ok(Call {
+            function: self.checker.specialise(callee.function, Instance { lengths, tables })?,
+            arguments,
+            wholes,
+        })
     }
 
     fn choice(&mut self, operands: &[NodeId], ty: Type, span: Span) -> Checked<ExpressionId> {

@@ -5,7 +5,7 @@ mod statements;
 
 use super::names::ELEMENTARY;
 use super::*;
-use crate::fault::Fault;
+use crate::interpret::Stop;
 use crate::program::{Elementary, ExpressionId, Function, FunctionId, Local, LocalId, Statement, StatementKind, Type};
 
 /// What the length and table variables of a function stand for.
@@ -60,12 +60,18 @@ impl<'a> Checker<'a> {
         }
         let span = self.names.items[item].name.span;
         let (signature, body) = (self.signature(item, span)?, self.body(item, span)?);
-        let function = deep(|| self.specialise_body(&body, (self.names.qualified(item), span, signature.result), &key.1))?;
+        let function =
+            deep(|| self.specialise_body(&body, (self.names.qualified(item), span, signature.result), &key.1))?;
         self.specialised.insert(key, function);
         Ok(function)
     }
 
-    pub(super) fn specialise_body(&mut self, body: &Body<'a>, (name, span, result): Heading, instance: &Instance) -> Checked<FunctionId> {
+    pub(super) fn specialise_body(
+        &mut self,
+        body: &Body<'a>,
+        (name, span, result): Heading,
+        instance: &Instance,
+    ) -> Checked<FunctionId> {
         let mut copy = Specialiser::new(self, &body.code, instance);
         for &parameter in &body.parameters {
             copy.declare(parameter)?;
@@ -87,15 +93,22 @@ impl<'a> Checker<'a> {
     }
 
     /// Has the interpreter evaluate a constant node of `code`.
-    pub(super) fn run(&mut self, code: &Code<'a>, instance: &Instance, node: NodeId) -> Checked<Result<Vec<u32>, Fault>> {
-        let (functions, expressions, words) = (self.program.functions.len(), self.program.expressions.len(), self.words);
+    pub(super) fn run(
+        &mut self,
+        code: &Code<'a>,
+        instance: &Instance,
+        node: NodeId,
+    ) -> Checked<Result<Vec<u32>, Stop>> {
+        let (functions, expressions, words) =
+            (self.program.functions.len(), self.program.expressions.len(), self.words);
         let span = code.nodes[node].span;
         let mut copy = Specialiser::new(self, code, instance);
         let value = copy.expression(node)?;
         let (locals, mut body) = (copy.locals, copy.preamble);
         body.push(Statement { kind: StatementKind::Return(Some(value)), span });
         let (called, result) = (self.program.functions.len(), Some(self.program.expressions[value].ty));
-        let function = self.program.functions.push(Function { name: String::new(), parameters: 0, locals, result, body, span });
+        let function =
+            self.program.functions.push(Function { name: String::new(), parameters: 0, locals, result, body, span });
         let outcome = crate::interpret::evaluate(&self.program, function, &mut self.fuel);
         self.program.functions.truncate(called);
         if called == functions {
@@ -119,7 +132,10 @@ impl<'a> Checker<'a> {
         let arity = if matches!(function, Elementary::Pow | Elementary::Atan2) { 2 } else { 1 };
         let types: Vec<_> = signature.parameters.iter().map(|parameter| parameter.ty).chain(signature.result).collect();
         if types != vec![Ty::Float(PLAIN); arity + 1] || signature.wholes > 0 || self.body(item, span)?.reads_state {
-            return self.refuse(error(signature.written.signature, format!("`{name}` must be a kernel of plain floats alone")));
+            return self.refuse(error(
+                signature.written.signature,
+                format!("`{name}` must be a kernel of plain floats alone"),
+            ));
         }
         let id = self.specialise(item, Instance::default())?;
         self.program.elementary.push((function, id));
@@ -155,7 +171,12 @@ impl<'c, 'a> Specialiser<'c, 'a> {
         row
     }
 
-    fn with_rows<T>(&mut self, tables: &[TableRef], name: Option<BindingId>, work: impl FnOnce(&mut Self) -> Checked<T>) -> Checked<(LocalId, T)> {
+    fn with_rows<T>(
+        &mut self,
+        tables: &[TableRef],
+        name: Option<BindingId>,
+        work: impl FnOnce(&mut Self) -> Checked<T>,
+    ) -> Checked<(LocalId, T)> {
         let outer = self.rows.len();
         let row = self.enter_rows(tables, name);
         let result = work(self)?;

@@ -7,17 +7,23 @@ use crate::program::{Place, PlaceRoot, Rows, Statement, StatementKind as Kind};
 
 impl Specialiser<'_, '_> {
     pub(super) fn block(&mut self, actions: &[Action]) -> Checked<Vec<Statement>> {
-        actions.iter().map(|action| Ok(Statement { kind: deep(|| self.statement(action))?, span: action.span })).collect()
+        actions
+            .iter()
+            .map(|action| Ok(Statement { kind: deep(|| self.statement(action))?, span: action.span }))
+            .collect()
     }
 
     fn statement(&mut self, action: &Action) -> Checked<Kind> {
         Ok(match &action.kind {
-            ActionKind::Declare(binding, value) => Kind::Declare { value: self.expression(*value)?, local: self.declare(*binding)? },
+            ActionKind::Declare(binding, value) => {
+                Kind::Declare { value: self.expression(*value)?, local: self.declare(*binding)? }
+            }
             ActionKind::Assign { target, operator, value } => {
                 Kind::Assign { place: self.place(*target)?, operator: *operator, value: self.expression(*value)? }
             }
             ActionKind::If { branches, otherwise } => {
-                let branches = branches.iter().map(|(condition, body)| Ok((self.expression(*condition)?, self.block(body)?)));
+                let branches =
+                    branches.iter().map(|(condition, body)| Ok((self.expression(*condition)?, self.block(body)?)));
                 Kind::If { branches: branches.collect::<Checked<_>>()?, otherwise: self.block(otherwise)? }
             }
             ActionKind::Loop { condition, body, next } => {
@@ -28,18 +34,24 @@ impl Specialiser<'_, '_> {
                 let (row, body) = self.with_rows(&[TableRef::Declared(*table)], *row, |copy| copy.block(body))?;
                 Kind::Rows { over: Rows::Table(*table), row, body }
             }
-            ActionKind::Range { count, counter, body } => {
-                Kind::Rows { over: Rows::Range(self.expression(*count)?), row: self.declare(*counter)?, body: self.block(body)? }
-            }
+            ActionKind::Range { count, counter, body } => Kind::Rows {
+                over: Rows::Range(self.expression(*count)?),
+                row: self.declare(*counter)?,
+                body: self.block(body)?,
+            },
             ActionKind::Break => Kind::Break,
             ActionKind::Continue => Kind::Continue,
             ActionKind::Return(value) => Kind::Return(value.map(|value| self.expression(value)).transpose()?),
-            ActionKind::Assert(condition, message) => Kind::Assert { condition: self.expression(*condition)?, message: message.clone() },
+            ActionKind::Assert(condition, message) => {
+                Kind::Assert { condition: self.expression(*condition)?, message: message.clone() }
+            }
             ActionKind::Call(call) => Kind::Call(self.call(*call)?),
             ActionKind::Evaluate(value) => Kind::Evaluate(self.expression(*value)?),
             ActionKind::Step => Kind::Step,
             ActionKind::Insert(table, row) => Kind::Insert { table: *table, row: self.expression(*row)? },
-            ActionKind::Erase(relation) => Kind::Erase { table: self.changed(*relation, Change::Rows)?, relation: self.expression(*relation)? },
+            ActionKind::Erase(relation) => {
+                Kind::Erase { table: self.changed(*relation, Change::Rows)?, relation: self.expression(*relation)? }
+            }
             ActionKind::EraseOwn => Kind::EraseOwn,
         })
     }

@@ -17,7 +17,13 @@ type Compound = Option<(Operator, Span)>;
 
 impl<'a> Checker<'a> {
     /// Without a `value`, this is `++` or `--`.
-    pub(super) fn assignment(&mut self, target: &'a Expression, compound: Compound, value: Option<&'a Expression>, span: Span) -> Checked<ActionKind> {
+    pub(super) fn assignment(
+        &mut self,
+        target: &'a Expression,
+        compound: Compound,
+        value: Option<&'a Expression>,
+        span: Span,
+    ) -> Checked<ActionKind> {
         let mark = self.frame.mark();
         let node = self.target(target, compound)?;
         let root = self.target_root(node).0;
@@ -25,7 +31,8 @@ impl<'a> Checker<'a> {
             (Op::Field(field), Some(Op::CurrentRow(TableRef::Declared(table)))) => Some((*table, *field)),
             _ => None,
         };
-        let Some((table, field)) = column.filter(|_| self.frame.role != Role::Kernel && self.frame.row_loop.is_none()) else {
+        let Some((table, field)) = column.filter(|_| self.frame.role != Role::Kernel && self.frame.row_loop.is_none())
+        else {
             self.require_writable(root)?;
             return self.assign(node, compound, value);
         };
@@ -45,7 +52,9 @@ impl<'a> Checker<'a> {
     /// Checks what is assigned. To be given a value with `=` is no use of a local.
     fn target(&mut self, target: &'a Expression, compound: Compound) -> Checked<NodeId> {
         let local = match &target.kind {
-            ExpressionKind::Path(path) if compound.is_none() => path.single().and_then(|name| self.frame.scope.get(name.text.as_str())),
+            ExpressionKind::Path(path) if compound.is_none() => {
+                path.single().and_then(|name| self.frame.scope.get(name.text.as_str()))
+            }
             _ => None,
         };
         let before = local.map(|&local| (local, self.frame.code.bindings[local].used));
@@ -60,12 +69,21 @@ impl<'a> Checker<'a> {
         let (ty, origin) = (self[target].ty, self[target].span);
         let (operator, value) = match (compound, value) {
             (None, Some(value)) => (None, self.value_as(value, ty, origin)?),
-            (Some((operator, sign)), Some(value)) => self.argument_value(value).and_then(|value| self.compound(target, operator, sign, value))?,
+            (Some((operator, sign)), Some(value)) => {
+                self.argument_value(value).and_then(|value| self.compound(target, operator, sign, value))?
+            }
             (Some((operator, sign)), None) => {
                 let one = self.push(Op::Integer(1.0), Vec::new(), Ty::Integer, sign);
                 self[one].literal.integers = 1;
                 if ty != Ty::Integer && ty != Ty::Float(PLAIN) {
-                    let problem = error(sign, format!("`{}` takes a number without a unit, but this is `{}`", self.quote(sign), self.describe(ty)));
+                    let problem = error(
+                        sign,
+                        format!(
+                            "`{}` takes a number without a unit, but this is `{}`",
+                            self.quote(sign),
+                            self.describe(ty)
+                        ),
+                    );
                     return self.refuse(problem.hint(format!("write `{}=` and the amount", operator.symbol())));
                 }
                 self.compound(target, operator, sign, one)?
@@ -75,14 +93,27 @@ impl<'a> Checker<'a> {
         Ok(ActionKind::Assign { value: self.settle(value)?, target: self.settle(target)?, operator })
     }
 
-    fn compound(&mut self, target: NodeId, operator: Operator, sign: Span, value: NodeId) -> Checked<(Option<program::Binary>, NodeId)> {
+    fn compound(
+        &mut self,
+        target: NodeId,
+        operator: Operator,
+        sign: Span,
+        value: NodeId,
+    ) -> Checked<(Option<program::Binary>, NodeId)> {
         self.refuse_point_on_a_scale(value)?;
         let result = self.operate(operator, sign, target, value)?;
         let (ty, outcome) = (self[target].ty, self[result].ty);
         if outcome != ty {
-            let message = format!("`{}` would turn this `{}` into `{}`", self.quote(sign), self.describe(ty), self.describe(outcome));
-            let problem = error(sign, message).label(self[value].span, format!("this is `{}`", self.describe(self[value].ty)));
-            return self.refuse(problem.hint("what is assigned keeps its type, so scale it by a number without a unit"));
+            let message = format!(
+                "`{}` would turn this `{}` into `{}`",
+                self.quote(sign),
+                self.describe(ty),
+                self.describe(outcome)
+            );
+            let problem =
+                error(sign, message).label(self[value].span, format!("this is `{}`", self.describe(self[value].ty)));
+            return self
+                .refuse(problem.hint("what is assigned keeps its type, so scale it by a number without a unit"));
         }
         match self[result].op {
             Op::Binary(binary, _) => Ok((Some(binary), self[result].operands[1])),
@@ -96,25 +127,38 @@ impl<'a> Checker<'a> {
         let row_loop = self.frame.row_loop.map(|row| &self.frame.code.bindings[row]).map(|row| (row.name, row.kind));
         let (message, hint): (String, String) = match (&self[root].op, row_loop) {
             (&Op::Binding(binding), _) => return self.require_variable(binding, span),
-            (&Op::Own(field), Some((_, BindingKind::LoopRow(table)))) => return self.require_changeable(table, Change::Field(field), span),
-            (Op::Whole(_), _) => (format!("`{name}` is taken whole, and cannot be assigned"), "return the new value, and let the caller assign it".into()),
+            (&Op::Own(field), Some((_, BindingKind::LoopRow(table)))) => {
+                return self.require_changeable(table, Change::Field(field), span);
+            }
+            (Op::Whole(_), _) => (
+                format!("`{name}` is taken whole, and cannot be assigned"),
+                "return the new value, and let the caller assign it".into(),
+            ),
             (Op::Global(_) | Op::Field(_), _) if self.frame.role == Role::Kernel => (
                 format!("a kernel writes only its own locals, but `{name}` is state"),
                 "return the value for a procedure to assign, or make this function `void`".into(),
             ),
-            (Op::Global(_), Some(_)) => (format!("a row loop cannot assign the global `{name}`, since all its rows run at once"), FOLD_INSTEAD.into()),
+            (Op::Global(_), Some(_)) => (
+                format!("a row loop cannot assign the global `{name}`, since all its rows run at once"),
+                FOLD_INSTEAD.into(),
+            ),
             (Op::Field(field), Some((row, _))) => (
                 format!("a row loop assigns only its own row, through the name `{}`", row.text),
-                format!("write `{}.{field}` for this row; let another row gather what it is owed with `sum(...) by` a relation", row.text),
+                format!(
+                    "write `{}.{field}` for this row; let another row gather what it is owed with `sum(...) by` a relation",
+                    row.text
+                ),
             ),
             (&Op::Global(global), None) => return self.require_not_host(self.program.globals[global].host, span),
             (&Op::Field(field), None) => return self.require_one_row(root, field),
-            (Op::CurrentRow(_) | Op::NamedRow(_) | Op::RowAt | Op::Lookup | Op::Cell | Op::CellAt, _) => {
-                ("a whole row or table cannot be assigned".to_owned(), format!("assign its fields, as in `{name}.field = ...`"))
-            }
-            (Op::Constant(_), _) if !name.starts_with(|first: char| first.is_ascii_digit() || first == '"') => {
-                (format!("`{name}` is a constant"), "declare it without `const` to change it as the program runs".into())
-            }
+            (Op::CurrentRow(_) | Op::NamedRow(_) | Op::RowAt | Op::Lookup | Op::Cell | Op::CellAt, _) => (
+                "a whole row or table cannot be assigned".to_owned(),
+                format!("assign its fields, as in `{name}.field = ...`"),
+            ),
+            (Op::Constant(_), _) if !name.starts_with(|first: char| first.is_ascii_digit() || first == '"') => (
+                format!("`{name}` is a constant"),
+                "declare it without `const` to change it as the program runs".into(),
+            ),
             _ => (format!("`{name}` cannot be assigned"), "assign to a local, a global, a column or a field".into()),
         };
         self.refuse(error(span, message).hint(hint))
@@ -128,10 +172,16 @@ impl<'a> Checker<'a> {
             BindingKind::Local { constant: true, .. } => ("is a constant", "declare it without `const`"),
             BindingKind::Counter => ("is the row loop's own number", "copy it to a local"),
             BindingKind::Local { in_row_loop: true, .. } => return Ok(()),
-            _ if self.frame.row_loop.is_some() => ("is declared outside the row loop, whose rows all run at once", FOLD_INSTEAD),
+            _ if self.frame.row_loop.is_some() => {
+                ("is declared outside the row loop, whose rows all run at once", FOLD_INSTEAD)
+            }
             _ => return Ok(()),
         };
-        self.refuse(error(span, format!("`{}` {message}, so it cannot be assigned here", name.text)).label(name.span, "declared here").hint(hint))
+        self.refuse(
+            error(span, format!("`{}` {message}, so it cannot be assigned here", name.text))
+                .label(name.span, "declared here")
+                .hint(hint),
+        )
     }
 
     /// Checks a write to the one row that a relation names.
@@ -165,7 +215,8 @@ impl<'a> Checker<'a> {
         let name = &self.program.tables[table].name;
         match change {
             Change::Field(field) if key.is_some_and(|key| key.1.name() == field) => self.refuse(
-                error(span, format!("`{field}` is the key of `{name}`, and cannot be assigned")).hint("erase the row and insert another"),
+                error(span, format!("`{field}` is the key of `{name}`, and cannot be assigned"))
+                    .hint("erase the row and insert another"),
             ),
             Change::Rows if lattice => self.refuse(
                 error(span, format!("`{name}` is a lattice, whose rows are fixed"))
@@ -176,4 +227,5 @@ impl<'a> Checker<'a> {
     }
 }
 
-const FOLD_INSTEAD: &str = "gather from the rows with a fold outside the loop, such as `sum(...)`, `max(...)` or `count(t) where ...`";
+const FOLD_INSTEAD: &str =
+    "gather from the rows with a fold outside the loop, such as `sum(...)`, `max(...)` or `count(t) where ...`";

@@ -9,7 +9,9 @@ use crate::check::*;
 impl<'a> Checker<'a> {
     pub(super) fn effect(&mut self, expression: &'a Expression) -> Checked<ActionKind> {
         let span = expression.span;
-        let ExpressionKind::Call(call) = &expression.kind else { return self.value(expression).and_then(|node| self.idle(node)) };
+        let ExpressionKind::Call(call) = &expression.kind else {
+            return self.value(expression).and_then(|node| self.idle(node));
+        };
         let name = self.built_in_name(call).filter(|name| matches!(*name, "assert" | "insert" | "erase"));
         if name.is_some() {
             self.refuse_clauses(call, span)?;
@@ -17,7 +19,8 @@ impl<'a> Checker<'a> {
         match name {
             Some("assert") => self.assertion(call, span),
             Some(name) if self.frame.role == Role::Kernel => self.refuse(
-                error(span, format!("a kernel writes only its own locals, so it cannot `{name}`")).hint("do this in a `void` function"),
+                error(span, format!("a kernel writes only its own locals, so it cannot `{name}`"))
+                    .hint("do this in a `void` function"),
             ),
             Some("insert") => self.insertion(call, span),
             Some(_) => self.erasure(call, span),
@@ -89,7 +92,12 @@ impl<'a> Checker<'a> {
         let table = match self[row].ty {
             Ty::Relation(table) => table,
             Ty::None => return Ok(ActionKind::Evaluate(self.settle(row)?)),
-            other => return self.refuse(error(argument.span, format!("`erase` takes a row, but this is `{}`", self.describe(other)))),
+            other => {
+                return self.refuse(error(
+                    argument.span,
+                    format!("`erase` takes a row, but this is `{}`", self.describe(other)),
+                ));
+            }
         };
         if let TableRef::Declared(table) = table {
             self.require_changeable(table, Change::Rows, argument.span)?;
@@ -99,10 +107,10 @@ impl<'a> Checker<'a> {
             Some(own) if matches!(self[row].op, Op::NamedRow(named) if named == own) => Ok(ActionKind::EraseOwn),
             Some(own) => {
                 let (name, table) = (&self.frame.code.bindings[own].name.text, self.table_name(table));
-                self.refuse(
-                    error(argument.span, format!("a row loop erases only its own row, `{name}`"))
-                        .hint(format!("loop over `{table}` and let each row decide for itself, with `count(...) by` a relation if need be")),
-                )
+                self
+                    .refuse(error(argument.span, format!("a row loop erases only its own row, `{name}`")).hint(format!(
+                    "loop over `{table}` and let each row decide for itself, with `count(...) by` a relation if need be"
+                )))
             }
         }
     }

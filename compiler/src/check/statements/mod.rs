@@ -71,8 +71,12 @@ impl<'a> Checker<'a> {
         let span = statement.span;
         match &statement.kind {
             StatementKind::Local { constant, ty, name, value } => self.local(*constant, ty, name, value.as_ref()),
-            StatementKind::Assign { target, operator, sign, value } => self.assignment(target, operator.map(|operator| (operator, *sign)), Some(value), span),
-            StatementKind::Increment { target, operator, sign } => self.assignment(target, Some((*operator, *sign)), None, span),
+            StatementKind::Assign { target, operator, sign, value } => {
+                self.assignment(target, operator.map(|operator| (operator, *sign)), Some(value), span)
+            }
+            StatementKind::Increment { target, operator, sign } => {
+                self.assignment(target, Some((*operator, *sign)), None, span)
+            }
             StatementKind::Expression(expression) => self.effect(expression),
             StatementKind::If { branches, otherwise } => {
                 let branches = self.each(branches, |checker, branch| {
@@ -85,9 +89,16 @@ impl<'a> Checker<'a> {
             }
             StatementKind::While { condition, body } => self.repeat(Some(condition), body, None, span),
             StatementKind::RowLoop { row, rows, body } => self.row_loop(row, rows, body, span),
-            StatementKind::Break if self.frame.loops == 0 && self.frame.row_loop.is_some() => self.refuse(leaves_row_loop("break", span)),
-            StatementKind::Break | StatementKind::Continue if self.frame.loops == 0 && self.frame.row_loop.is_none() => {
-                self.refuse(error(span, format!("`{}` stands outside any loop", self.quote(span).trim_end_matches(';'))))
+            StatementKind::Break if self.frame.loops == 0 && self.frame.row_loop.is_some() => {
+                self.refuse(leaves_row_loop("break", span))
+            }
+            StatementKind::Break | StatementKind::Continue
+                if self.frame.loops == 0 && self.frame.row_loop.is_none() =>
+            {
+                self.refuse(error(
+                    span,
+                    format!("`{}` stands outside any loop", self.quote(span).trim_end_matches(';')),
+                ))
             }
             StatementKind::Break => Ok(ActionKind::Break),
             StatementKind::Continue => Ok(ActionKind::Continue),
@@ -107,7 +118,13 @@ impl<'a> Checker<'a> {
         self.settled(node)
     }
 
-    fn local(&mut self, constant: bool, written: &'a tree::Type, name: &'a Name, value: Option<&'a Expression>) -> Checked<ActionKind> {
+    fn local(
+        &mut self,
+        constant: bool,
+        written: &'a tree::Type,
+        name: &'a Name,
+        value: Option<&'a Expression>,
+    ) -> Checked<ActionKind> {
         let (ty, initial) = match (value, &written.kind) {
             (Some(value), TypeKind::Auto) => {
                 let initial = self.inferred_value(value);
@@ -131,7 +148,13 @@ impl<'a> Checker<'a> {
         Ok(ActionKind::Declare(binding, initial?))
     }
 
-    fn repeat(&mut self, condition: Option<&'a Expression>, body: &'a Statement, next: Option<&'a Statement>, span: Span) -> Checked<ActionKind> {
+    fn repeat(
+        &mut self,
+        condition: Option<&'a Expression>,
+        body: &'a Statement,
+        next: Option<&'a Statement>,
+        span: Span,
+    ) -> Checked<ActionKind> {
         let condition = match condition {
             Some(condition) => self.settled_condition(condition),
             None => Ok(self.constant([1], Ty::Bool, span)),
@@ -151,18 +174,32 @@ impl<'a> Checker<'a> {
                 let node = self.value_as(value, ty, origin)?;
                 Ok(ActionKind::Return(Some(self.settle(node)?)))
             }
-            (None, Some((ty, _))) => self.refuse(error(span, format!("this kernel must return a `{}`", self.describe(ty)))),
+            (None, Some((ty, _))) => {
+                self.refuse(error(span, format!("this kernel must return a `{}`", self.describe(ty))))
+            }
             (Some(value), None) => self.refuse(
-                error(value.span, "a procedure returns no value").hint("write the value's type in place of `void`, or store it in a global"),
+                error(value.span, "a procedure returns no value")
+                    .hint("write the value's type in place of `void`, or store it in a global"),
             ),
         }
     }
 
-    fn row_loop(&mut self, row: &'a Name, rows: &'a Expression, body: &'a Statement, span: Span) -> Checked<ActionKind> {
+    fn row_loop(
+        &mut self,
+        row: &'a Name,
+        rows: &'a Expression,
+        body: &'a Statement,
+        span: Span,
+    ) -> Checked<ActionKind> {
         let heading = Span { end: rows.span.end, ..span };
-        let instead = format!("combine the rows with a fold, such as `sum({} in {}: ...)`, or count with `for (integer i = 0; ...)`", row.text, self.quote(rows.span));
+        let instead = format!(
+            "combine the rows with a fold, such as `sum({} in {}: ...)`, or count with `for (integer i = 0; ...)`",
+            row.text,
+            self.quote(rows.span)
+        );
         if self.frame.role == Role::Kernel {
-            return self.refuse(error(heading, "a row loop stands only in a procedure, and this is a kernel").hint(instead));
+            return self
+                .refuse(error(heading, "a row loop stands only in a procedure, and this is a kernel").hint(instead));
         }
         if self.frame.row_loop.is_some() {
             return self.refuse(error(heading, "row loops do not nest").hint(instead));
@@ -171,7 +208,9 @@ impl<'a> Checker<'a> {
             && self.built_in_name(call) == Some("rows")
         {
             self.refuse_clauses(call, rows.span)?;
-            let count = self.built_in_arguments(call, &["n"], rows.span).and_then(|count| self.value_as(count[0], Ty::Integer, count[0].span));
+            let count = self
+                .built_in_arguments(call, &["n"], rows.span)
+                .and_then(|count| self.value_as(count[0], Ty::Integer, count[0].span));
             let count = self.settled(count);
             let (counter, body) = self.row_body(row, Ty::Integer, BindingKind::Counter, Vec::new(), body);
             return Ok(ActionKind::Range { count: count?, counter, body });
@@ -179,12 +218,20 @@ impl<'a> Checker<'a> {
         let table = self.declared_table(rows, "a row loop")?;
         let declared = TableRef::Declared(table);
         self.note_range(span, declared);
-        let (name, body) = self.row_body(row, Ty::Relation(declared), BindingKind::LoopRow(table), vec![declared], body);
+        let (name, body) =
+            self.row_body(row, Ty::Relation(declared), BindingKind::LoopRow(table), vec![declared], body);
         self.check_hazards(table, row, &body)?;
         Ok(ActionKind::Rows { table, row: Some(name), body })
     }
 
-    fn row_body(&mut self, row: &'a Name, ty: Ty, kind: BindingKind, tables: Vec<TableRef>, body: &'a Statement) -> (BindingId, Vec<Action>) {
+    fn row_body(
+        &mut self,
+        row: &'a Name,
+        ty: Ty,
+        kind: BindingKind,
+        tables: Vec<TableRef>,
+        body: &'a Statement,
+    ) -> (BindingId, Vec<Action>) {
         self.scoped(|checker| {
             let name = checker.bind(row, Ok(ty), kind);
             let loops = std::mem::take(&mut checker.frame.loops);
