@@ -1,5 +1,6 @@
 //! The `lusine` command.
 
+mod bench;
 mod check;
 mod completions;
 mod console;
@@ -35,6 +36,7 @@ enum Command {
     Run(run::Run),
     Test(test::Test),
     Prove(prove::Prove),
+    Bench(bench::Bench),
     Devices(devices::Devices),
     New(new::New),
     Fmt(fmt::Fmt),
@@ -48,6 +50,7 @@ fn main() -> ExitCode {
         Command::Run(command) => command.run(),
         Command::Test(command) => command.run(),
         Command::Prove(command) => command.run(),
+        Command::Bench(command) => command.run(),
         Command::Devices(command) => command.run(),
         Command::New(command) => command.run(),
         Command::Fmt(command) => command.run(),

@@ -3,8 +3,9 @@
 use std::num::NonZeroUsize;
 use std::path::Path;
 
+use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueEnum};
-use lusine_compiler::interpret;
+use lusine_compiler::{Optimisation, interpret};
 use lusine_runtime::{Backend, Compiler, Device, Options, Program, Result, Simulation, internal};
 
 use crate::console;
@@ -107,7 +108,7 @@ pub struct CodeOptions {
     #[arg(long)]
     pub trap_nan: bool,
     /// Switches an optimisation off, or `all` of them; this changes no result
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = optimisations())]
     pub without: Vec<String>,
 }
 
@@ -165,6 +166,10 @@ pub fn assignment(text: &str) -> std::result::Result<(String, String), String> {
     };
     let (name, value) = text.split_once(separates).ok_or("expected a name, `=` and a value")?;
     Ok((name.trim().to_owned(), value.to_owned()))
+}
+
+fn optimisations() -> PossibleValuesParser {
+    PossibleValuesParser::new(Optimisation::ALL.map(Optimisation::name).into_iter().chain(["all"]))
 }
 
 fn size(text: &str) -> std::result::Result<(String, Vec<u32>), String> {

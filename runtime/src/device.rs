@@ -8,6 +8,7 @@ use lusine_compiler::program::Program;
 
 use crate::cpu::{self, CpuEngine};
 use crate::engine::{DeviceResult, Engine, EngineOptions};
+use crate::profile::cpu_copy_rate;
 use crate::reference::ReferenceEngine;
 use crate::{Error, ErrorKind, Result};
 
@@ -85,6 +86,14 @@ impl Device {
             Opened::Cpu { threads } => format!("CPU, {}, {threads} threads", cpu::instructions()),
             Opened::Reference => "reference interpreter".to_owned(),
         }
+    }
+
+    /// The bytes that a plain copy reads and writes in a second.
+    pub(crate) fn copy_rate(&self) -> DeviceResult<f64> {
+        Ok(match &self.0 {
+            Opened::Cpu { threads } => cpu_copy_rate(*threads),
+            Opened::Reference => cpu_copy_rate(NonZeroUsize::MIN),
+        })
     }
 
     pub(crate) fn engine(&self, program: Arc<Program>, options: &EngineOptions) -> DeviceResult<Box<dyn Engine>> {

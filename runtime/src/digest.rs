@@ -10,7 +10,7 @@
 
 use std::fmt;
 
-use lusine_compiler::program::{Program, Type};
+use lusine_compiler::program::{Global, GlobalId, Program, Table, TableId, Type};
 
 use crate::engine::{DeviceResult, Engine};
 
@@ -41,15 +41,11 @@ pub(crate) fn digest(program: &Program, texts: &[String], steps: u32, engine: &m
         _ => hasher.add_all(words),
     };
     add(Type::Integer, &[steps]);
-    let mut globals: Vec<_> = program.globals.iter().filter(|(_, global)| !global.hidden).collect();
-    globals.sort_by_key(|(_, global)| &global.name);
-    for (id, global) in globals {
+    for (id, global) in ordered_globals(program) {
         let words = engine.read_global(id)?;
         program.scalars(global.ty).into_iter().zip(words).for_each(|(scalar, word)| add(scalar, &[word]));
     }
-    let mut tables: Vec<_> = program.tables.iter().collect();
-    tables.sort_by_key(|(_, table)| &table.name);
-    for (id, table) in tables {
+    for (id, table) in ordered_tables(program) {
         let rows = engine.row_count(id)?;
         add(Type::Integer, &[rows]);
         for (scalar, offset) in program.scalars(Type::Struct(table.row)).into_iter().zip(0..) {
@@ -59,6 +55,20 @@ pub(crate) fn digest(program: &Program, texts: &[String], steps: u32, engine: &m
         }
     }
     Ok(hasher.finish())
+}
+
+/// The globals that the digest takes, in its order.
+pub(crate) fn ordered_globals(program: &Program) -> Vec<(GlobalId, &Global)> {
+    let mut globals: Vec<_> = program.globals.iter().filter(|(_, global)| !global.hidden).collect();
+    globals.sort_by_key(|(_, global)| &global.name);
+    globals
+}
+
+/// The tables, in the digest's order.
+pub(crate) fn ordered_tables(program: &Program) -> Vec<(TableId, &Table)> {
+    let mut tables: Vec<_> = program.tables.iter().collect();
+    tables.sort_by_key(|(_, table)| &table.name);
+    tables
 }
 
 /// The word that stands for a text.

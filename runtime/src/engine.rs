@@ -60,4 +60,9 @@ pub(crate) trait Engine: Send {
     /// The recorded words as each of `steps` left them, step after step. Only the last
     /// [`HISTORY`](lusine_compiler::HISTORY) steps are kept.
     fn history(&mut self, steps: Range<u32>) -> DeviceResult<Vec<u32>>;
+
+    /// Runs at most `steps` more steps, timing their parts, which are given in the order that they run.
+    fn profile(&mut self, _steps: u32) -> DeviceResult<Vec<crate::profile::Part>> {
+        Ok(Vec::new())
+    }
 }

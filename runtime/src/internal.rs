@@ -10,9 +10,10 @@ pub use crate::error::fault_diagnostic;
 use crate::json::Decoder;
 pub use crate::panels::{Answer, Event, Live, Remote, live_page};
 use crate::place::Place;
+pub use crate::profile::Part;
 pub use crate::program::read_source;
 use crate::show::show;
-use crate::{Error, Options, Program, Result, Simulation};
+use crate::{Device, Error, Options, Program, Result, Simulation};
 
 /// The checked program.
 pub fn checked(program: &Program) -> &Arc<program::Program> {
@@ -64,6 +65,19 @@ pub fn run_test(simulation: &mut Simulation) -> Result<()> {
 /// Writes a place from text, as `--set` does.
 pub fn set_written(simulation: &mut Simulation, place: &str, text: &str) -> Result<()> {
     simulation.set_written(&simulation.place(place)?, text)
+}
+
+/// Runs at most `steps` more steps, timing their parts.
+pub fn profile(simulation: &mut Simulation, steps: u32) -> Result<Vec<Part>> {
+    simulation.start()?;
+    simulation.progress = None;
+    let parts = simulation.engine.profile(steps)?;
+    simulation.wait().map(|()| parts)
+}
+
+/// The bytes that a plain copy on a device reads and writes in a second.
+pub fn copy_rate(device: &Device) -> Result<f64> {
+    Ok(device.copy_rate()?)
 }
 
 /// A copy of all of a simulation's state.

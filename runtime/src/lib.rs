@@ -31,6 +31,7 @@ mod json;
 mod options;
 mod panels;
 mod place;
+mod profile;
 mod program;
 mod reference;
 mod show;

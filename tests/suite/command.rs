@@ -2,7 +2,9 @@
 
 use std::process::Stdio;
 
-use crate::support::{Ran, command, finish, folder_with, gpu, lusine};
+use lusine_runtime::{Backend, Device, json};
+
+use crate::support::{Ran, command, devices, finish, folder_with, gpu, lusine};
 
 const POND: &str = r#"
 output float<cm> level = 1 m;
@@ -143,6 +145,19 @@ fn without_a_gpu_auto_says_that_it_takes_the_cpu() {
     assert_eq!((auto.status, auto.out.as_str()), (0, "level  100.5 cm\n"));
     assert_eq!(auto.err.lines().filter(|line| line.contains("runs on the CPU")).count(), 1);
     assert_fails(&without_drivers("gpu"), 5, &["adapter"]);
+}
+
+#[test]
+fn bench_reports_each_figure_on_every_back_end() {
+    for backend in devices().iter().map(Device::backend) {
+        let ran = run(&format!("bench pond.lus --steps 2 --json --backend {backend}"));
+        let report: serde_json::Value = ran.out.parse().expect(&ran.err);
+        assert_eq!((&report["backend"], &report["steps_per_batch"]), (&json!(backend.to_string()), &json!(2)));
+        let figure = |name: &str| report[name].as_f64().unwrap();
+        assert!(figure("fastest_step_seconds") <= figure("step_seconds"), "{report}");
+        assert!(["compile_seconds", "step_seconds", "copy_bytes_per_second"].iter().all(|name| figure(name) > 0.0));
+        assert!(figure("dispatches_per_step") > 0.0 || backend != Backend::Gpu, "{report}");
+    }
 }
 
 #[test]
