@@ -32,6 +32,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use calls::built_in_functions;
 pub use facts::Facts;
 pub(crate) use names::ParsedFile;
+pub use names::library_files;
 
 use self::code::*;
 use self::declarations::{Body, Declared, Signature};

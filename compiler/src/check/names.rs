@@ -66,7 +66,8 @@ pub(super) struct Names<'a> {
     loaded: FxHashSet<&'static str>,
 }
 
-pub(super) fn library_files() -> impl Iterator<Item = &'static lusine_stdlib::File> {
+/// Every file of the library, with the one that declares the names directly under `lusine`.
+pub fn library_files() -> impl Iterator<Item = &'static lusine_stdlib::File> {
     std::iter::once(&PRELUDE).chain(lusine_stdlib::FILES)
 }
 

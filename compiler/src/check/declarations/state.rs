@@ -291,7 +291,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Gives a unit that was worked out a name to be shown by.
-    fn with_named_unit(&mut self, ty: Ty) -> Ty {
+    pub(in crate::check) fn with_named_unit(&mut self, ty: Ty) -> Ty {
         match ty.quantity() {
             Some(quantity) if quantity.shown == PLAIN.shown => {
                 let dimension: Dimension = self.dimension(quantity).clone();

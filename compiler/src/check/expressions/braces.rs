@@ -57,6 +57,7 @@ impl<'a> Checker<'a> {
 
     fn struct_braces(&mut self, braces: &'a Expression, items: &[tree::Argument], id: RecordId) -> Checked<NodeId> {
         let record = self.record(id);
+        self.note_members(braces.span, Ty::Struct(id));
         let Some(named) = named_items(braces) else {
             let span = items.iter().find(|item| item.name.is_none()).map_or(braces.span, |item| item.value.span);
             let example = record.names().next().unwrap_or("field");

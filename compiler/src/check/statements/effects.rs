@@ -65,7 +65,14 @@ impl<'a> Checker<'a> {
     fn assertion(&mut self, call: &'a Call, span: Span) -> Checked<ActionKind> {
         let parameters = &["condition", "message"][..call.arguments.len().clamp(1, 2)];
         let arguments = self.built_in_arguments(call, parameters, span)?;
+        let first = self.frame.code.nodes.len();
         let condition = self.settled_condition(arguments[0])?;
+        // A failed test shows the values in its condition, with their units.
+        for node in (first..self.frame.code.nodes.len()).map(|node| NodeId(node as u32)) {
+            if !self.has_variables(self[node].ty) {
+                self[node].ty = self.with_named_unit(self[node].ty);
+            }
+        }
         let message = arguments.get(1).map(|message| self.evaluate_as(message, Ty::Text, message.span)).transpose()?;
         Ok(ActionKind::Assert(condition, message.map(|words| self.program.texts[words[0] as usize].clone())))
     }
