@@ -74,9 +74,9 @@ pub fn compile(root: Source, loader: Loader, options: &Options) -> Result<Compil
 }
 
 /// Checks as much of a program as can be read. Syntax errors, if there are any, are the only diagnostics.
-pub fn analyse(root: Source, loader: Loader) -> Analysis {
+pub fn analyse(root: Source, loader: Loader, options: &Options) -> Analysis {
     let Loaded { sources, files, mut diagnostics } = load(root, loader);
-    let outcome = check(sources, &files, &Options::default(), Some(Facts::default()));
+    let outcome = check(sources, &files, options, Some(Facts::default()));
     if !diagnostics.iter().any(Diagnostic::is_error) {
         diagnostics.extend(outcome.diagnostics);
     }

@@ -235,7 +235,8 @@ impl<'a> Checker<'a> {
             let problem = error(given.span, format!("expected `{expected}`, found `{found}`"))
                 .label(given.span, format!("this is `{found}`"))
                 .label(origin, "asked for here");
-            let hint = self.is_settled(wanted).then(|| self.repair(written, given.span, wanted.with_plain_unit())).flatten();
+            let hint =
+                self.is_settled(wanted).then(|| self.repair(written, given.span, wanted.with_plain_unit())).flatten();
             return Err(Some(hint.into_iter().fold(problem, Diagnostic::hint)));
         }
         match wanted.quantity() {

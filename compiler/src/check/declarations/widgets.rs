@@ -84,7 +84,9 @@ impl<'a> Checker<'a> {
         };
         self.require_distinct(fields.iter().map(|field| field.0), "given")?;
         let known = [own, &["panel", "label"]].concat();
-        self.note(|_, facts| facts.members.push((row.span, known.iter().map(|&name| (name.to_owned(), String::new())).collect())));
+        self.note(|_, facts| {
+            facts.members.push((row.span, known.iter().map(|&name| (name.to_owned(), String::new())).collect()))
+        });
         if let Some((name, _)) = fields.iter().find(|field| !known.contains(&field.0.text.as_str())) {
             let unknown = error(name.span, format!("`lusine.{kind}` has no field `{}`", name.text));
             return self.refuse(self.suggest(unknown, &name.text, known));
