@@ -77,7 +77,8 @@ fn cells(@builtin(global_invocation_id) id: vec3<u32>) {
 @compute @workgroup_size(THREADS)
 fn rows(@builtin(global_invocation_id) id: vec3<u32>) {
   if id.x >= given.size.x { return; }
-  let scatter = ((id.x * 0x9e3779b9u) >> 8u) % given.stride;
+  let spread = id.x * 0x9e3779b9u;
+  let scatter = (((spread ^ (spread >> 15u)) * 0x85ebca77u) >> 12u) % given.stride;
   atomicStore(&output[given.output + id.x], word_of(given.origin.x + id.x * given.stride + scatter));
 }
 

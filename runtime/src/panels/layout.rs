@@ -138,7 +138,7 @@ impl Arranger<'_> {
                 let (low, high) = (self.option(&range.low), self.option(&range.high));
                 ("", Kind::Histogram { quantity: self.show(quantity), bins: *bins, low, high })
             }
-            WidgetKind::Rows { table } => ("", self.rows(*table, &whole_table(program, *table))),
+            WidgetKind::Rows { table } => ("", self.rows(*table)),
             WidgetKind::Slider { quantity, low, high } => {
                 let [low, high] = [low, high].map(|end| Box::new(Place::of_setting(program, end)));
                 ("", Kind::Slider { quantity: self.control(quantity), low, high })
@@ -180,12 +180,8 @@ impl Arranger<'_> {
         self.add(panel, Widget { label: label.to_owned(), chart: String::new(), kind });
     }
 
-    /// A struct is a value for each of its fields, and a column is a table.
+    /// A struct is a value for each of its fields.
     fn add_values(&mut self, panel: &str, label: &str, quantity: &Shown) {
-        if let ShownRoot::Column { table, .. } = quantity.root {
-            let kind = self.rows(table, quantity);
-            return self.add_plain(panel, label, kind);
-        }
         for leaf in leaves(self.program, quantity) {
             let label = format!("{label}{}", &leaf.name[quantity.name.len()..]);
             self.add_plain(
@@ -197,7 +193,7 @@ impl Arranger<'_> {
     }
 
     fn add_table(&mut self, panel: &str, table: TableId) {
-        let kind = self.rows(table, &whole_table(self.program, table));
+        let kind = self.rows(table);
         self.add_plain(panel, &self.program.tables[table].name, kind);
     }
 
@@ -256,8 +252,9 @@ impl Arranger<'_> {
         Kind::Scene { layers: vec![layer], pointer: pointer.map(|pointer| first_word(program, pointer)) }
     }
 
-    fn rows(&mut self, table: TableId, row: &Shown) -> Kind {
-        Kind::Rows { table, columns: leaves(self.program, row).iter().map(|leaf| self.show(leaf)).collect() }
+    fn rows(&mut self, table: TableId) -> Kind {
+        let fields = leaves(self.program, &whole_table(self.program, table));
+        Kind::Rows { table, columns: fields.iter().map(|leaf| self.show(leaf)).collect() }
     }
 
     fn show(&mut self, shown: &Shown) -> Place {
@@ -279,15 +276,13 @@ impl Arranger<'_> {
         place
     }
 
-    /// Has a global's words kept at every step, and gives their place among those kept.
+    /// Has a scalar kept at every step, and gives its place among those kept.
     fn record(&mut self, shown: &Shown) -> Place {
         let ShownRoot::Global(global) = shown.root else { unreachable!("a series follows a global") };
-        let offsets = shown.offset..shown.offset + self.program.width(shown.ty);
-        let words: Vec<_> = offsets.map(|offset| GlobalWord { global, offset }).collect();
-        let recorded = &mut self.layout.recorded;
-        let offset = recorded.windows(words.len()).position(|kept| kept == words).unwrap_or_else(|| {
-            recorded.extend(&words);
-            recorded.len() - words.len()
+        let (word, recorded) = (GlobalWord { global, offset: shown.offset }, &mut self.layout.recorded);
+        let offset = recorded.iter().position(|kept| *kept == word).unwrap_or_else(|| {
+            recorded.push(word);
+            recorded.len() - 1
         });
         Place { offset: offset as u32, ..Place::of(self.program, shown) }
     }

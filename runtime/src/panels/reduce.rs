@@ -90,7 +90,8 @@ impl<'a> Column<'a> {
         let mut result = Vec::with_capacity(count as usize);
         let band_rows = stride.saturating_mul(count).min(BAND_ROWS);
         for index in 0..count {
-            let row = first + index * stride + (index.wrapping_mul(0x9e37_79b9) >> 8) % stride;
+            let spread = index.wrapping_mul(0x9e37_79b9);
+            let row = first + index * stride + ((spread ^ (spread >> 15)).wrapping_mul(0x85eb_ca77) >> 12) % stride;
             if row < self.rows && (row - start) as usize >= band.len() {
                 (band, start) = (self.read_first(row..row + band_rows)?, row);
             }

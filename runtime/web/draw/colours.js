@@ -23,7 +23,7 @@ export function colourScale({ low, high }, marks) {
   const [start, rate] = diverges ? [-reach, (SHADES - 1) / (2 * reach)] : [low, (SHADES - 1) / (high - low)];
   return (number) => {
     if (Number.isNaN(number)) return NAN_COLOUR;
-    return shades[(((number < low ? low : number > high ? high : number) - start) * rate + 0.5) | 0];
+    return shades[((Math.max(low, Math.min(number, high)) - start) * rate + 0.5) | 0];
   };
 }
 

@@ -83,11 +83,12 @@ export class Observer {
     uniform.destroy();
     const [[cut, site, row, step], state, ...rest] = await reading;
     const orNull = (/** @type {number} */ word) => (word === NONE ? null : word);
+    // Steps that were queued behind a fault count for nothing.
     return {
       cut: cut !== 0,
       fault: site ? { site: site - 1, row: orNull(row) } : null,
       steps: site ? step : state[plan.layout.steps],
-      failed: plan.layout.failed_checks.map((word) => orNull(state[word])),
+      failed: plan.layout.failed_checks.map((word) => (site && state[word] >= step ? null : orNull(state[word]))),
       rows: plan.layout.tables.map(({ count }, table) => Math.min(state[count], this.built.tables[table].capacity)),
       globals: Uint32Array.from(this.globalWords, (word) => state[word]),
       /** For each recorded word, its value after step `n` at `n` modulo the length. */

@@ -29,32 +29,29 @@ export class Player {
    * @param {Arithmetic} arithmetic
    */
   static async open(device, built, arithmetic) {
-    const pipelines = built.plan.shaders.map(async ({ name, writes }, index) => {
-      const layout = bindingLayout(device, writes);
-      const module = await compile(device, `the shader ${name}`, built.shaders[index]);
-      return { layout, pipeline: await makePipeline(device, layout, { module, constants: overrides(arithmetic) }) };
-    });
-    const ready = await Promise.all(pipelines);
     const buffers = [];
     for (const { label, words } of built.plan.buffers) {
       device.pushErrorScope("out-of-memory");
       buffers.push(storageBuffer(device, words));
       if (await device.popErrorScope()) throw new Error(`This device is too small: it has no room for ${label}.`);
     }
-    return new Player(device, built, ready, buffers);
+    return new Player(device, built, arithmetic, buffers);
   }
 
   /**
    * @param {GPUDevice} device
    * @param {Built} built
-   * @param {{layout: GPUBindGroupLayout, pipeline: GPUComputePipeline}[]} pipelines
+   * @param {Arithmetic} arithmetic
    * @param {GPUBuffer[]} buffers
    */
-  constructor(device, { plan, costs }, pipelines, buffers) {
+  constructor(device, { plan, shaders, costs }, arithmetic, buffers) {
     this.device = device;
     this.plan = plan;
     this.costs = costs;
-    this.pipelines = pipelines;
+    this.shaders = shaders;
+    this.constants = overrides(arithmetic);
+    /** @type {{layout: GPUBindGroupLayout, pipeline: GPUComputePipeline}[]} Those that have been needed so far. */
+    this.pipelines = [];
     this.buffers = buffers;
     /** The position in `buffers` that each of the plan's buffer numbers means now. */
     this.meaning = buffers.map((_, index) => index);
@@ -117,9 +114,8 @@ export class Player {
   }
 
   async start() {
-    await this.play(this.plan.start);
+    await this.perform(this.plan.start, 1);
     this.prepared = false;
-    this.submit();
   }
 
   /**
@@ -127,13 +123,36 @@ export class Player {
    * @param {number} steps
    */
   async step(steps) {
-    if (!this.prepared) await this.play(this.plan.prepare);
+    await this.perform(this.plan.prepare, this.prepared ? 0 : 1);
     this.prepared = true;
     let left = steps;
     for (const stride of this.plan.strides) {
-      for (; left >= stride.steps; left -= stride.steps) await this.play(stride.commands);
+      await this.perform(stride.commands, Math.floor(left / stride.steps));
+      left %= stride.steps;
     }
+  }
+
+  /**
+   * Compiles what a routine needs, plays it and submits it.
+   * @param {PlanCommand[]} commands
+   * @param {number} times
+   */
+  async perform(commands, times) {
+    if (times === 0) return;
+    const used = everyCommand(commands).flatMap((command) => ("dispatch" in command ? [command.dispatch] : []));
+    const shaders = new Set(used.map((dispatch) => this.plan.dispatches[dispatch].shader));
+    await Promise.all([...shaders].map((shader) => this.pipelines[shader] ?? this.compile(shader)));
+    await this.play([{ repeat: { count: times, body: commands } }]);
     this.submit();
+  }
+
+  /** @param {number} shader */
+  async compile(shader) {
+    const { device, constants } = this;
+    const { name, writes } = this.plan.shaders[shader];
+    const layout = bindingLayout(device, writes);
+    const module = await compile(device, `the shader ${name}`, this.shaders[shader]);
+    this.pipelines[shader] = { layout, pipeline: await makePipeline(device, layout, { module, constants }) };
   }
 
   /** @param {PlanCommand[]} commands */
@@ -154,7 +173,8 @@ export class Player {
 
   /** @param {{flag: number, body: PlanCommand[]}} loop */
   async playWhile({ flag, body }) {
-    for (let rounds = 2; ; rounds = Math.min(2 * rounds, MOST_BLIND_ROUNDS)) {
+    const most = everyCommand(body).some((command) => "while" in command) ? 1 : MOST_BLIND_ROUNDS;
+    for (let rounds = Math.min(4, most); ; rounds = Math.min(2 * rounds, most)) {
       for (let round = 0; round < rounds; round++) await this.play(body);
       this.submit();
       const [[goesOn], [cut, site]] = await this.read([
@@ -194,4 +214,15 @@ export class Player {
     this.device.queue.submit([this.open.encoder.finish()]);
     this.open = null;
   }
+}
+
+/**
+ * @param {PlanCommand[]} commands
+ * @returns {PlanCommand[]} Those, and the ones inside them.
+ */
+function everyCommand(commands) {
+  return commands.flatMap((command) => {
+    const inner = "repeat" in command ? command.repeat.body : "while" in command ? command.while.body : [];
+    return [command, ...everyCommand(inner)];
+  });
 }

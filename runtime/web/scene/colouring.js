@@ -28,6 +28,8 @@ export class Colouring {
     this.steady = new SteadyRange(colourSpan);
     /** Whether the range follows what is in view, whatever the widget's limits. */
     this.fitted = false;
+    /** Whether the values are only a part of the column, which is no reason to narrow the range. */
+    this.partial = false;
     /** @type {Span} In the declared unit. */
     this.span = { low: 0, high: 1 };
     /** @type {ArrayLike<number>[]} */
@@ -88,7 +90,8 @@ export class Colouring {
       return end === null ? null : roundTrip(unit, end);
     });
     const { low, high } = limits.includes(null) ? measure() : extent();
-    return limit(this.steady.follow({ low: inUnit(unit, low), high: inUnit(unit, high) }, frame.run), limits);
+    const kept = this.partial && !this.fitted ? Object.values(this.steady.seen) : [];
+    return limit(this.steady.follow(extent([inUnit(unit, low), inUnit(unit, high)], kept), frame.run), limits);
   }
 
   /** @param {(number: number) => number} colour */

@@ -51,10 +51,12 @@ class Marks {
    * @param {Read[]} reads
    */
   take(frame, results, [read]) {
+    const wasEmpty = this.rows === 0;
     this.rows = frame.rows[this.table];
     this.stride = read.kind === "rows" ? read.stride : 1;
     const whole = Math.floor(this.rows / this.stride);
-    this.count = Math.min(results[0].length, whole);
+    // The first few rows of a large table would give the scene the wrong bounds.
+    this.count = wasEmpty && results[0].length < whole ? 0 : Math.min(results[0].length, whole);
     const lists = results.map((words) => words.subarray(0, this.count));
     this.words = this.places.map((place) => lists.splice(0, columnsOf(place).length));
     setText(this.note, this.stride > 1 ? `${formatCount(this.count)} of ${formatCount(this.rows)} rows drawn` : "");

@@ -23,7 +23,12 @@ export function entry(session, { label, quantity }) {
   const line = make("label", {}, make("span", { class: "label" }, label), editor.input, unit);
   return {
     editor,
-    element: make("div", { class: quantity.shape.length ? "control wide long" : "control wide" }, line, complaint),
+    element: make(
+      "div",
+      { class: quantity.shape.length || quantity.scalar.kind === "text" ? "control wide long" : "control wide" },
+      line,
+      complaint,
+    ),
     show: (/** @type {Frame} */ frame) => editor.show(wordsOf(quantity, frame)),
   };
 }

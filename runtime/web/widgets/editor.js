@@ -19,14 +19,23 @@ export class Editor {
     this.write = write;
     this.complaint = complaint;
     this.input = makeInput(place.scalar);
-    /** Whether the input holds something typed that has not been written. */
-    this.dirty = false;
+    /** Whether the input is being edited, and so does not follow the frames. */
+    this.editing = false;
     /** Writes on their way. Frames that come before their answers still hold the old value. */
     this.pending = 0;
-    this.text = "";
+    /** @type {ArrayLike<number>} */
+    this.words = [];
     session.names.need(place.scalar);
     this.input.addEventListener("input", () => {
-      this.dirty = true;
+      this.editing = true;
+    });
+    this.input.addEventListener("focus", () => {
+      if (this.editing || this.input.type !== "text") return;
+      this.display();
+      this.editing = true;
+    });
+    this.input.addEventListener("blur", () => {
+      if (this.input.ariaInvalid !== "true" && this.pending === 0) this.revert();
     });
     this.input.addEventListener("change", () => this.submit(() => this.typed()));
     this.input.addEventListener("keydown", (event) => {
@@ -36,8 +45,8 @@ export class Editor {
 
   /** @param {ArrayLike<number>} words */
   show(words) {
-    this.text = formatValue(this.place, words, this.session.names, true);
-    if (!this.dirty && this.pending === 0) this.display();
+    this.words = words;
+    if (!this.editing && this.pending === 0) this.display();
   }
 
   /** @param {() => Word[]} words */
@@ -45,7 +54,7 @@ export class Editor {
     this.pending++;
     try {
       const written = words();
-      this.dirty = false;
+      this.editing = false;
       await this.write(written);
       this.complain("");
     } catch (error) {
@@ -56,8 +65,8 @@ export class Editor {
   }
 
   revert() {
-    this.dirty = false;
-    this.complain("");
+    this.editing = false;
+    if (this.input.ariaInvalid === "true") this.complain("");
     this.display();
   }
 
@@ -67,8 +76,10 @@ export class Editor {
     return parseValue(this.place, text, this.session);
   }
 
+  /** A float has all its digits while it can be edited, so that no edit rounds the rest of a vector. */
   display() {
-    const { input, text } = this;
+    const { input } = this;
+    const text = formatValue(this.place, this.words, this.session.names, document.activeElement === input);
     if (input instanceof HTMLInputElement && input.type === "checkbox") input.checked = text === "true";
     else if (input.value !== text) input.value = text;
   }

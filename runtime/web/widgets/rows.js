@@ -36,7 +36,7 @@ export class Rows {
     const grid = make("table", {}, head, make("tbody", {}, ...this.lines.map((line) => line.element)));
     this.element = make(
       "figure",
-      { class: "rows" },
+      { class: columns.flatMap(columnsOf).length > 4 ? "rows broad" : "rows" },
       make("figcaption", {}, make("span", { class: "title" }, label), this.place, this.pager),
       make("div", { class: "scroll" }, grid),
       this.complaint,
@@ -56,7 +56,7 @@ export class Rows {
     const key = session.description.tables[table].key;
     const cells = this.columns.map((place) => {
       const element = make("td", { class: place.shape.length ? `${place.scalar.kind} long` : place.scalar.kind });
-      if (place.offset === key?.offset || place.through.length) return { element, editor: null };
+      if (place.offset === key?.offset) return { element, editor: null };
       const write = (/** @type {Word[]} */ words) =>
         session.send({ type: "write", table, row: this.shownFirst + line, offset: place.offset, words, pulse: false });
       const editor = new Editor(session, place, write, this.complaint);

@@ -3,11 +3,11 @@
 
 import { make } from "../dom.js";
 import { clipTo, drawChartAxes } from "../draw/axes.js";
-import { extent, SteadyRange } from "../draw/range.js";
+import { extent, roundStep, SteadyRange } from "../draw/range.js";
 import { Surface } from "../draw/surface.js";
 import { formatNumber, withUnit } from "../values/format.js";
 import { inUnit, symbolOf, unitOf } from "../values/units.js";
-import { numbers, widthOf } from "../values/words.js";
+import { numbers } from "../values/words.js";
 
 /** @import { Session } from "../session.js" */
 /** @typedef {{x: Float64Array, y: Float64Array}} Points */
@@ -22,7 +22,7 @@ export class Series {
    */
   constructor(session, { label, curves }) {
     this.history = session.history;
-    this.curves = curves.flatMap(eachElement);
+    this.curves = curves;
     /** The first curve's units are the chart's. */
     this.quantity = curves[0].quantity;
     this.against = curves[0].against;
@@ -66,7 +66,8 @@ export class Series {
     if (this.against) return { ...this.across.span, title: withUnit(this.against.name, this.against.scalar) };
     const shown = Math.max(2, ...this.curves.map((curve) => curve.steps));
     const low = Math.max(0, this.history.steps - shown);
-    return { low, high: low + shown - 1, title: "step", whole: true };
+    const filled = Math.min(shown - 1, roundStep(Math.max(50, this.history.steps)));
+    return { low, high: low + filled, title: "step", whole: true };
   }
 
   draw() {
@@ -110,20 +111,6 @@ export class Series {
     }
     surface.tell(lines);
   }
-}
-
-/**
- * A vector is a curve for each element.
- * @param {Curve} curve
- * @returns {Curve[]}
- */
-function eachElement(curve) {
-  const width = widthOf(curve.quantity);
-  return Array.from({ length: width }, (_, index) => ({
-    ...curve,
-    label: curve.label + (width === 1 ? "" : width <= 4 ? `.${"xyzw"[index]}` : `[${index}]`),
-    quantity: { ...curve.quantity, offset: curve.quantity.offset + index },
-  }));
 }
 
 /** @param {number} index */
