@@ -31,7 +31,7 @@ export function buildPage(session) {
   const element = make(
     "div",
     { class: "page" },
-    make("header", {}, make("h1", {}, description.name), ...introduction(description.source)),
+    make("header", {}, make("h1", {}, asHeading(description.name)), ...introduction(description.source)),
     ...above.map((part) => part.element),
     make("div", { class: "panels" }, ...panels.map(({ title, widgets }) => panel(title, widgets))),
     source.element,
@@ -74,9 +74,28 @@ function buildWidget(session, widget) {
 function panel(title, widgets) {
   const body = make("div", { class: "widgets" });
   for (const { element } of widgets) {
-    if (element.matches("figure")) body.append(element);
-    else if (body.lastElementChild?.matches(".block")) body.lastElementChild.append(element);
-    else body.append(make("div", { class: "block" }, element));
+    const caption = element.querySelector(".title");
+    if (caption?.textContent === title) caption.toggleAttribute("hidden");
+    const group = element.classList.contains("wide") ? "lines" : element.tagName === "BUTTON" ? "buttons" : "tiles";
+    (element.tagName === "FIGURE" ? body : lastGroup(lastGroup(body, "block"), group)).append(element);
   }
-  return make("section", { class: "panel" }, ...(title ? [make("h2", {}, title)] : []), body);
+  return make("section", { class: "panel" }, ...(title ? [make("h2", {}, asHeading(title))] : []), body);
+}
+
+/**
+ * The last child of `parent` if it is of this class, or else a new one that is.
+ * @param {Element} parent
+ * @param {string} name
+ */
+function lastGroup(parent, name) {
+  if (parent.lastElementChild?.className === name) return parent.lastElementChild;
+  return parent.appendChild(make("div", { class: name }));
+}
+
+/**
+ * Gives a capital to a word, but not to a symbol such as μ or pH.
+ * @param {string} title
+ */
+function asHeading(title) {
+  return title.replace(/^(?:[a-z](?=[a-z]{2})|a(?=n? ))/, (letter) => letter.toUpperCase());
 }

@@ -31,6 +31,7 @@ const MODULES: &[(&str, &str)] = embedded![
     "scene/colouring.js",
     "scene/field.js",
     "scene/gestures.js",
+    "scene/guides.js",
     "scene/marks.js",
     "scene/scene.js",
     "session.js",

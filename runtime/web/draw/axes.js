@@ -56,7 +56,8 @@ export function drawAxes(surface, box, across, up) {
   }
   context.fillText(across.title, box.left + box.width / 2, bottom + 30);
   context.textAlign = "left";
-  context.fillText(up?.title ?? "", Math.max(0, box.left - 40), box.top - 15);
+  const title = up?.title ?? "";
+  context.fillText(title, Math.max(0, box.left - 7 - context.measureText(title).width), box.top - 15);
   return { x, y };
 }
 

@@ -47,11 +47,11 @@ export function extent(...lists) {
  * @param {Span} data
  * @returns {Span}
  */
-export function roundSpan({ low, high }) {
+export function roundSpan({ low, high }, divisions = 8) {
   if (low > high || (low === 0 && high === 0)) return { low: 0, high: 1 };
   const size = Math.max(-low, high, low, -high);
   const margin = low === high ? size / 10 : Math.max(0, size * 1e-5 - (high - low)) / 2;
-  const step = roundStep((high - low + 2 * margin) / 8);
+  const step = roundStep((high - low + 2 * margin) / divisions);
   return {
     low: Math.floor((low - margin) / step + 1e-4) * step,
     high: Math.ceil((high + margin) / step - 1e-4) * step,

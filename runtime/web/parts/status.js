@@ -9,7 +9,10 @@ import { make, setText } from "../dom.js";
 export function checkStrip(checks) {
   const element = make("p", { class: "strip", role: "status" });
   element.hidden = checks.length === 0;
-  const holding = checks.length === 1 ? `✓ The check “${checks[0]}” holds` : `✓ All ${checks.length} checks hold`;
+  const holding =
+    checks.length === 1
+      ? `✓ The check “${checks[0]}” holds`
+      : `✓ ${checks.length === 2 ? "Both" : `All ${checks.length}`} checks hold`;
   return {
     element,
     show({ failed }) {

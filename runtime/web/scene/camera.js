@@ -43,7 +43,9 @@ export class Camera {
    */
   fit(box, bounds) {
     const sides = bounds.map(({ low, high }) => high - low);
-    const [across, up] = this.solid ? Array(2).fill(0.92 * Math.hypot(...sides)) : sides;
+    const [across, up] = this.solid
+      ? [1.15 * Math.hypot(sides[0], sides[2]), sides[1] + 0.45 * Math.hypot(sides[0], sides[2])]
+      : sides;
     this.box = box;
     this.centre = bounds.map(({ low, high }) => (low + high) / 2);
     this.fitted = Math.min(box.width / across, box.height / up);

@@ -1,14 +1,14 @@
 // Fields, points and lines of one chart, drawn over one another in metres.
 
 import { button, make } from "../dom.js";
-import { clipTo, drawAxes } from "../draw/axes.js";
-import { extent, SteadyRange } from "../draw/range.js";
+import { clipTo } from "../draw/axes.js";
+import { extent, roundSpan, SteadyRange } from "../draw/range.js";
 import { darkScheme, Surface } from "../draw/surface.js";
-import { formatNumber } from "../values/format.js";
 import { fromFloat } from "../values/words.js";
 import { Camera } from "./camera.js";
 import { Field } from "./field.js";
 import { listen, ZOOM_FACTOR } from "./gestures.js";
+import { drawCursor, drawFrame, drawRulers } from "./guides.js";
 import { Lines, Points } from "./marks.js";
 
 /** @import { Session } from "../session.js" */
@@ -25,7 +25,9 @@ import { Lines, Points } from "./marks.js";
  * @property {(cursor: number[]) => string[]} [readout]
  */
 
-const MARGIN = { left: 46, top: 24, right: 10, bottom: 38 };
+const MARGIN = { left: 52, top: 24, right: 10, bottom: 38 };
+/** @type {Scalar} Fields alone have no declared unit of length. */
+const METRES = { kind: "float", unit: { name: "m", scale: 1, offset: 0, dimension: { m: 1 } } };
 const KEYS = "Arrows move the view, plus and minus zoom, and 0 shows all.";
 
 export class Scene {
@@ -38,13 +40,15 @@ export class Scene {
     this.pointer = pointer;
     /** Whether dragging moves the view even though the program has a pointer. */
     this.moving = false;
-    this.camera = new Camera(layers.some(isSolid));
+    const positions = layers.flatMap(positionsOf);
+    this.camera = new Camera(positions.some((place) => place.shape[0] === 3));
+    this.length = positions[0]?.scalar ?? METRES;
     this.surface = new Surface(`${label}. ${KEYS}${pointer === null ? "" : " Enter clicks."}`, () => this.draw());
     /** @type {Layer[]} */
     this.layers = layers.map((layer) => this.makeLayer(layer));
     this.fields = this.layers.filter((layer) => layer instanceof Field);
     this.colourings = this.layers.flatMap(({ colouring }) => (colouring && !colouring.own ? [colouring] : []));
-    this.ranges = [0, 1, 2].map(() => new SteadyRange());
+    this.ranges = [0, 1, 2].map(() => new SteadyRange((data) => roundSpan(data, 30)));
     /** @type {Span[]} */
     this.bounds = this.fields[0]?.bounds() ?? this.ranges.map((range) => range.span);
     /** @type {Frame | null} */
@@ -201,8 +205,9 @@ export class Scene {
     const { surface, camera } = this;
     const { context, hover } = surface;
     camera.fit(this.viewBox(), this.bounds);
-    if (camera.solid) drawFrame(surface, camera, this.bounds);
-    else this.drawRulers();
+    const isBand = this.layers.every((layer) => layer instanceof Field && layer.axes === 1);
+    if (camera.solid) drawFrame(surface, camera, this.length, this.bounds);
+    else drawRulers(surface, camera, this.length, isBand);
     clipTo(context, camera.box);
     for (const layer of this.layers) {
       context.save();
@@ -224,20 +229,11 @@ export class Scene {
     const [across, up] = this.fields.length ? sides.map((side) => Math.max(side * scale, 24)) : room;
     return { left: MARGIN.left + (room[0] - across) / 2, top: MARGIN.top, width: across, height: up };
   }
-
-  drawRulers() {
-    const { box } = this.camera;
-    const low = this.camera.unproject([box.left, box.top + box.height]);
-    const high = this.camera.unproject([box.left + box.width, box.top]);
-    const [across, up] = ["x (m)", "y (m)"].map((title, axis) => ({ low: low[axis], high: high[axis], title }));
-    const isBand = this.fields.length === this.layers.length && this.fields.every((field) => field.axes === 1);
-    drawAxes(this.surface, box, across, isBand ? null : up);
-  }
 }
 
 /** @param {LayerDescription} layer */
-function isSolid(layer) {
-  return layer.kind !== "field" && (layer.kind === "points" ? layer.quantity : layer.from).shape[0] === 3;
+function positionsOf(layer) {
+  return layer.kind === "field" ? [] : [layer.kind === "points" ? layer.quantity : layer.from];
 }
 
 /**
@@ -251,48 +247,4 @@ function switchButton(text, change) {
   });
   element.ariaPressed = "false";
   return element;
-}
-
-/**
- * The edges of a solid scene's bounds, with the length of one along each axis.
- * @param {Surface} surface
- * @param {Camera} camera
- * @param {Span[]} bounds
- */
-function drawFrame(surface, camera, bounds) {
-  const { context } = surface;
-  const corner = (/** @type {number} */ bits) =>
-    camera.project(bounds.map(({ low, high }, axis) => (bits & (1 << axis) ? high : low)));
-  context.strokeStyle = surface.style("--line");
-  context.fillStyle = surface.style("--muted");
-  context.textAlign = "center";
-  for (const [axis, { low, high }] of bounds.entries()) {
-    const starts = [0, 1, 2, 3, 4, 5, 6, 7].filter((bits) => !(bits & (1 << axis)));
-    const edges = starts.map((bits) => [corner(bits), corner(bits | (1 << axis))]);
-    context.beginPath();
-    for (const [from, to] of edges) {
-      context.moveTo(from[0], from[1]);
-      context.lineTo(to[0], to[1]);
-    }
-    context.stroke();
-    const middles = edges.map(([from, to]) => [(from[0] + to[0]) / 2, (from[1] + to[1]) / 2]);
-    const [x, y] = middles.sort((first, second) => (axis === 1 ? first[0] - second[0] : second[1] - first[1]))[0];
-    const text = `${"xyz"[axis]} ${formatNumber(high - low, 3)} m`;
-    context.fillText(text, axis === 1 ? x - context.measureText(text).width / 2 - 6 : x, axis === 1 ? y : y + 22);
-  }
-}
-
-/**
- * @param {Surface} surface
- * @param {number[]} pixel
- */
-function drawCursor({ context }, [x, y]) {
-  for (const [colour, width] of /** @type {const} */ ([
-    ["#fff", 4],
-    ["#000", 2],
-  ])) {
-    context.strokeStyle = colour;
-    context.lineWidth = width;
-    context.strokeRect(x - 6, y - 6, 12, 12);
-  }
 }

@@ -7,6 +7,9 @@ import { fromFloat, NONE, toFloat } from "./words.js";
 
 /** A binary32 has about seven digits, and the last is mostly rounding. */
 const DIGITS = 6;
+/** A value that would be longer than this, with its zeros or its exponent, gives up some. */
+const LONGEST = 8;
+const FEWER_DIGITS = 4;
 
 /** @param {number} number */
 export function formatNumber(number, digits = DIGITS) {
@@ -67,7 +70,7 @@ export function formatWord(scalar, word, names, exact) {
   switch (scalar.kind) {
     case "float": {
       const number = inUnit(scalar.unit, toFloat(word));
-      if (!exact) return formatNumber(number);
+      if (!exact) return formatNumber(number, formatNumber(number).length > LONGEST ? FEWER_DIGITS : DIGITS);
       const readsBack = (/** @type {number} */ digits) =>
         fromFloat(fromUnit(scalar.unit, Number(number.toPrecision(digits)))) === word;
       return formatNumber(number, [1, 2, 3, 4, 5, 6, 7, 8, 9].find(readsBack) ?? 17);

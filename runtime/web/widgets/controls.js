@@ -72,5 +72,5 @@ export function slider(session, description) {
  */
 export function pushButton(session, { label, quantity }) {
   const press = button(label, () => session.write(quantity.offset, [1], true));
-  return { element: make("div", { class: "control" }, press), show() {} };
+  return { element: press, show() {} };
 }
