@@ -1,0 +1,122 @@
+//! Folds, with `by`, `within` and `where`.
+
+use super::Generator;
+use super::scope::{Row, Scope};
+use super::types::Type;
+
+/// The rows that a fold ranges over.
+struct Range {
+    /// `by ...`, `within(...)` or nothing.
+    clause: String,
+    /// The scope of the fold's value, as yet without its row.
+    scope: Scope,
+}
+
+impl Generator {
+    pub(super) fn fold(&self, ty: Type, scope: &Scope, depth: usize) -> Option<String> {
+        let (table, function, folded) = match ty {
+            Type::Relation(table) => {
+                (table, self.one_of(&["argmin", "argmax"]), self.one_of(&[Type::Float, Type::Float, Type::Integer]))
+            }
+            _ => (self.some_table(|_| true)?, self.fold_giving(ty)?, ty),
+        };
+        let Range { clause, scope } = self.attempt(&[
+            (2, &|| self.every_row(table, scope)),
+            (2, &|| self.every_row(table, &Scope { runs: scope.runs.min(8), ..scope.uniform() })),
+            (6, &|| self.group(table, scope)),
+            (if scope.rows.is_empty() { 1 } else { 3 }, &|| self.vicinity(table, scope)),
+        ])?;
+        let name = &self.tables[table].name;
+        let mut scope = scope;
+        let must_name = scope.current.contains(&table);
+        scope = self.bound(scope, table);
+        let mut binding = String::new();
+        if must_name || self.chance(30) {
+            let row = self.name("r");
+            binding = format!("{row} in {name}");
+            scope = scope.with_row(table, &row);
+        }
+        let value = match function {
+            "count" if binding.is_empty() => name.clone(),
+            "count" => binding,
+            _ if binding.is_empty() => self.of_innermost_row(folded, &scope, depth + 1),
+            _ => format!("{binding}: {}", self.of_innermost_row(folded, &scope, depth + 1)),
+        };
+        let filter = || format!(" where {}", self.expression(Type::Bool, &scope, depth.max(1)));
+        Some(format!("({function}({value}){clause}{})", if self.chance(35) { filter() } else { String::new() }))
+    }
+
+    fn fold_giving(&self, ty: Type) -> Option<&'static str> {
+        Some(match ty {
+            Type::Bool => self.one_of(&["any", "all"]),
+            Type::Integer => self.one_of(&["sum", "sum", "count", "count", "min", "max"]),
+            Type::Integers(_) => self.one_of(&["sum", "min", "max"]),
+            Type::Float | Type::Floats(_) => self.one_of(&["sum", "sum", "sum", "sum", "mean", "min", "max"]),
+            Type::Matrix(..) => "sum",
+            _ => return None,
+        })
+    }
+
+    fn every_row(&self, table: usize, scope: &Scope) -> Option<Range> {
+        Some(Range { clause: String::new(), scope: self.repeated(scope, self.tables[table].capacity)? })
+    }
+
+    fn group(&self, table: usize, scope: &Scope) -> Option<Range> {
+        let target = self.group_target(scope)?;
+        let inside = self.repeated(scope, self.tables[table].capacity.div_ceil(self.tables[target].capacity))?;
+        Some(Range { clause: format!(" by {}", self.grouping(table, target, scope)), scope: inside })
+    }
+
+    fn group_target(&self, scope: &Scope) -> Option<usize> {
+        self.any(self.bare_tables(scope).into_iter().filter(|&target| !self.tables[target].is_parameter))
+    }
+
+    /// A relation from the rows of `table` to those of `target`, over its columns and uniform values.
+    fn grouping(&self, table: usize, target: usize, scope: &Scope) -> String {
+        let scope = self.bound(scope.uniform(), table);
+        let row = &scope.rows[0];
+        let own = |ty| self.of_innermost_row(ty, &scope, 1);
+        let through = || {
+            let middle = self.some_table(|table| !table.is_parameter)?;
+            let middle = Row { table: middle, name: self.field_of(row, Type::Relation(middle), &scope)? };
+            self.field_of(&middle, Type::Relation(target), &scope)
+        };
+        let by_position =
+            || format!("row(t{target}, mod({}, {}))", own(Type::Integer), self.tables[target].capacity + 1);
+        self.attempt(&[
+            (12, &|| self.field_of(row, Type::Relation(target), &scope)),
+            (3, &through),
+            (2, &|| Some(self.scattered(Type::Relation(target), &format!("index({})", row.name)))),
+            (1, &|| Some(by_position())),
+            (3, &|| self.cell(target, &own)),
+        ])
+        .expect("a row can always be found by position")
+    }
+
+    fn vicinity(&self, table: usize, scope: &Scope) -> Option<Range> {
+        let inside = self.repeated(scope, self.tables[table].capacity.div_ceil(12))?;
+        let point = Type::Floats(self.one_of(&[1, 2, 2, 3, 3]));
+        let points = self.of_innermost_row(point, &self.bound(scope.uniform(), table), self.number(0..=1));
+        let float = || self.expression(Type::Float, &scope.uniform(), 0);
+        let radius = match self.number(0..=3) {
+            _ if self.dares() => float(),
+            0 => format!("(0.3 + (abs(tame({})) * 0.01))", float()),
+            _ if self.tables[table].capacity > 100 => self.one_of(&["0.25", "0.3", "0.5"]).to_owned(),
+            _ => self.one_of(&["0.7", "1.0", "2.0", "3.3", "50.0"]).to_owned(),
+        };
+        let centre = if scope.rows.is_empty() {
+            self.expression(point, scope, 1)
+        } else {
+            self.of_innermost_row(point, scope, 1)
+        };
+        Some(Range { clause: format!(" within({points}, {centre}, {radius})"), scope: inside })
+    }
+
+    /// A call of the prelude's kernel that groups by a shape's relation.
+    pub(super) fn average(&self, scope: &Scope) -> Option<String> {
+        let (table, target) = (self.some_table(|table| !table.is_parameter)?, self.group_target(scope)?);
+        let inside = self.repeated(scope, self.tables[table].capacity.div_ceil(self.tables[target].capacity))?;
+        let amount = self.of_innermost_row(Type::Float, &self.bound_alone(&inside, table), 1);
+        Some(format!("average({{ group = {}, amount = {amount} }})", self.grouping(table, target, scope)))
+    }
+}

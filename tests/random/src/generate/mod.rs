@@ -1,0 +1,151 @@
+//! Writes a random well-typed program from a seed.
+//!
+//! The text suits the shrinker: a line holds one statement or field, and every operation has its brackets.
+
+mod arithmetic;
+mod expressions;
+mod folds;
+mod kernels;
+mod lattices;
+mod rows;
+mod scope;
+mod state;
+mod statements;
+mod types;
+
+use std::cell::{Cell, RefCell};
+use std::ops::RangeInclusive;
+
+use kernels::Kernel;
+use scope::{Column, Scope};
+use state::{Field, Table};
+
+use crate::Trial;
+
+/// The program of a seed.
+pub fn generate(seed: u64) -> Trial {
+    let mut generator = Generator::new(seed);
+    let source = generator.program();
+    let steps = generator.number(if generator.style == Style::Stencils { 10..=21 } else { 2..=7 }) as u32;
+    let trap_nan = generator.risky && generator.chance(25);
+    Trial { name: format!("seed-{seed}"), source: indent(&source), steps, trap_nan }
+}
+
+/// Each optimisation needs programs of a certain shape, which an even mixture of the language would seldom give.
+#[derive(Clone, Copy, PartialEq)]
+enum Style {
+    /// Tables of a few rows.
+    Tiny,
+    /// Some tables of thousands of rows.
+    Large,
+    /// One lattice, stepped many times by stencils, with little else between them.
+    Stencils,
+}
+
+/// A weight, and a way to write something that gives up if the scope does not allow it.
+type Way<'w, T> = (usize, &'w dyn Fn() -> Option<T>);
+
+/// What changes while an expression is written sits in cells, so that alternatives can be closures over `&self`.
+struct Generator {
+    random: RefCell<fastrand::Rng>,
+    names: Cell<usize>,
+    style: Style,
+    /// Whether some guards are left out, so that the program may fault.
+    risky: bool,
+    tables: Vec<Table>,
+    globals: Vec<Field>,
+    kernels: Vec<Kernel>,
+    /// Each procedure's name, and the most times that it evaluates anything.
+    procedures: Vec<(String, usize)>,
+    /// The columns that the function being written reads.
+    read: RefCell<Vec<Column>>,
+    /// The columns that the row loop being written may have assigned so far.
+    assigned: RefCell<Vec<Column>>,
+    /// The most times that the function being written evaluates anything.
+    peak_runs: Cell<usize>,
+}
+
+impl Generator {
+    fn new(seed: u64) -> Self {
+        let mut random = fastrand::Rng::with_seed(seed);
+        Self {
+            style: [Style::Tiny, Style::Large, Style::Stencils][random.usize(..3)],
+            risky: random.usize(..5) == 0,
+            random: RefCell::new(random),
+            names: Cell::new(0),
+            tables: Vec::new(),
+            globals: Vec::new(),
+            kernels: Vec::new(),
+            procedures: Vec::new(),
+            read: RefCell::default(),
+            assigned: RefCell::default(),
+            peak_runs: Cell::new(1),
+        }
+    }
+
+    fn program(&mut self) -> String {
+        let mut source = include_str!("prelude.lus").to_owned() + &self.declare_state();
+        for _ in 0..self.number(0..=3) {
+            source += &self.declare_kernel();
+        }
+        if self.chance(30) {
+            source += &self.declare_procedure();
+        }
+        source += &format!("void start() {{\n{}}}\n", self.fill_tables());
+        source + &format!("void main() {{\n{}}}\n", self.block(&Scope::procedure(), 2..=5))
+    }
+
+    fn name(&self, prefix: &str) -> String {
+        format!("{prefix}{}", self.names.replace(self.names.get() + 1))
+    }
+
+    fn number(&self, range: RangeInclusive<usize>) -> usize {
+        self.random.borrow_mut().usize(range)
+    }
+
+    fn chance(&self, percent: usize) -> bool {
+        self.number(0..=99) < percent
+    }
+
+    /// Whether to leave out a guard.
+    fn dares(&self) -> bool {
+        self.risky && self.chance(20)
+    }
+
+    fn one_of<T: Copy>(&self, items: &[T]) -> T {
+        items[self.number(0..=items.len() - 1)]
+    }
+
+    fn any<T>(&self, items: impl IntoIterator<Item = T>) -> Option<T> {
+        let items: Vec<T> = items.into_iter().collect();
+        self.random.borrow_mut().choice(items)
+    }
+
+    /// Tries ways, drawn by weight, until one works.
+    fn attempt<T>(&self, ways: &[Way<T>]) -> Option<T> {
+        let mut ways = ways.to_vec();
+        loop {
+            let mut mark = self.number(0..=ways.iter().map(|way| way.0).sum::<usize>().checked_sub(1)?);
+            let drawn = ways.iter().position(|way| mark.checked_sub(way.0).map(|left| mark = left).is_none())?;
+            if let Some(written) = ways.remove(drawn).1() {
+                return Some(written);
+            }
+        }
+    }
+}
+
+/// So many items with commas between.
+fn list(count: usize, item: impl FnMut(usize) -> String) -> String {
+    (0..count).map(item).collect::<Vec<_>>().join(", ")
+}
+
+/// Indents each line by the blocks that are open around it.
+pub(crate) fn indent(source: &str) -> String {
+    let (mut indented, mut depth) = (String::new(), 0usize);
+    for line in source.lines().map(str::trim) {
+        depth = depth.saturating_sub(line.starts_with('}').into());
+        indented += &format!("{}{line}\n", "  ".repeat(depth));
+        depth += usize::from(line.ends_with('{'));
+    }
+    indented
+}

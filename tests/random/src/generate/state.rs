@@ -1,0 +1,156 @@
+//! Declares a program's tables, lattices and globals, and fills them.
+
+use super::types::{SOILS, TEXTS, Type};
+use super::{Generator, Style, list};
+
+#[derive(Clone)]
+pub struct Field {
+    /// Empty for the one value of a parameter such as `table<float>`.
+    pub name: String,
+    pub ty: Type,
+}
+
+/// A table, a lattice, or a kernel's whole parameter.
+#[derive(Clone, Default)]
+pub struct Table {
+    pub name: String,
+    pub fields: Vec<Field>,
+    pub capacity: usize,
+    /// A lattice's dimensions; 0 for a table.
+    pub axes: usize,
+    /// The type of the first field, if that is a key.
+    pub key: Option<Type>,
+    /// Whether rows come and go.
+    pub changes: bool,
+    pub is_parameter: bool,
+}
+
+impl Table {
+    /// The positions of the fields that a program may assign.
+    pub fn assignable(&self) -> std::ops::Range<usize> {
+        self.key.is_some().into()..self.fields.len()
+    }
+}
+
+/// The keys that a keyed table starts with.
+pub fn keys(ty: Type) -> [&'static str; 3] {
+    match ty {
+        Type::Text => TEXTS,
+        Type::Enum => SOILS,
+        _ => ["7", "(-3)", "2"],
+    }
+}
+
+/// Numbers of rows on both sides of the sizes of a run of a sum, a workgroup and a block.
+const FEW_ROWS: [usize; 10] = [1, 2, 3, 4, 5, 7, 15, 16, 17, 33];
+const MANY_ROWS: [usize; 12] = [63, 65, 255, 256, 257, 300, 1023, 1025, 2049, 4096, 4097, 5000];
+const SIDES: [usize; 18] = [1, 2, 3, 5, 8, 13, 16, 17, 31, 33, 40, 64, 67, 121, 130, 257, 300, 1030];
+
+impl Generator {
+    pub(super) fn declare_state(&mut self) -> String {
+        let count = if self.style == Style::Stencils { self.number(1..=2) } else { self.number(1..=3) };
+        let mut source = String::new();
+        for position in 0..count {
+            let is_lattice = (self.style == Style::Stencils && position == 0) || self.chance(30);
+            let (mut table, declaration) = if is_lattice { self.lattice(position) } else { self.table(position) };
+            let mut fields: Vec<_> = (0..self.number(1..=4)).map(|_| self.field("f", count)).collect();
+            if is_lattice || self.chance(50) {
+                fields[0].ty = Type::Float;
+            }
+            let key: String = table.fields.iter().map(|key| format!("{} key;\n", key.ty)).collect();
+            source += &format!("struct s{position} {{\n{key}{}}};\n{declaration};\n", self.declare(&fields));
+            table.fields.extend(fields);
+            self.tables.push(table);
+        }
+        self.globals = (0..self.number(1..=4)).map(|_| self.field("g", count)).collect();
+        if self.chance(30) {
+            self.globals.push(Field { name: crate::RECORDED.to_owned(), ty: Type::Float });
+        }
+        source += &self.declare(&self.globals);
+        if self.chance(40) {
+            source += "struct { bool holds = true; } checks;\n";
+            self.globals.push(Field { name: "checks.holds".to_owned(), ty: Type::Bool });
+        }
+        source
+    }
+
+    fn field(&self, prefix: &str, tables: usize) -> Field {
+        let plain = self.style == Style::Stencils && self.chance(60);
+        Field { name: self.name(prefix), ty: if plain { Type::Float } else { self.some_type(tables) } }
+    }
+
+    fn declare(&self, fields: &[Field]) -> String {
+        let declare = |Field { name, ty }: &Field| match ty {
+            _ if matches!(ty, Type::Relation(_)) || self.chance(30) => format!("{ty} {name};\n"),
+            _ => format!("{ty} {name} = {};\n", self.literal(*ty)),
+        };
+        fields.iter().map(declare).collect()
+    }
+
+    fn table(&self, position: usize) -> (Table, String) {
+        let many = self.style == Style::Large && (position == 0 || self.chance(40));
+        let changes = self.chance(45);
+        let key = (!many && self.chance(25)).then(|| self.one_of(&[Type::Integer, Type::Text, Type::Enum]));
+        let rows = match key {
+            Some(_) => 3,
+            None if self.chance(if changes { 12 } else { 3 }) => 0,
+            None => self.one_of(if many { &MANY_ROWS } else { &FEW_ROWS[..] }),
+        };
+        let spare = if changes || rows == 0 { self.number(1..=if many { 1500 } else { 12 }) } else { 0 };
+        let mut options = format!("capacity = {}", rows + spare);
+        if changes && !self.dares() {
+            options += ", full = drop";
+        }
+        let rest = match key {
+            Some(key) => format!(", key = key) = {{ {} }}", list(3, |row| format!("{{ key = {} }}", keys(key)[row]))),
+            None if rows == 0 => ")".to_owned(),
+            None => format!(", rows = {rows})"),
+        };
+        let fields = key.iter().map(|&ty| Field { name: "key".to_owned(), ty }).collect();
+        let name = format!("t{position}");
+        let declaration = format!("table<s{position}> {name}({options}{rest}");
+        (Table { name, fields, capacity: rows + spare, key, changes, ..Table::default() }, declaration)
+    }
+
+    fn lattice(&self, position: usize) -> (Table, String) {
+        let axes = self.one_of(&[1, 2, 2, 2, 3, 3]);
+        let cells = match self.style {
+            Style::Stencils if position == 0 && self.chance(80) => 250..=9000,
+            Style::Large => 30..=3000,
+            _ => 1..=60,
+        };
+        let draw = || Some((0..axes).map(|_| self.one_of(&SIDES)).collect::<Vec<_>>());
+        let size = std::iter::from_fn(draw)
+            .find(|size| cells.contains(&size.iter().product::<usize>()))
+            .expect("some size fits");
+        let boundary = |_| self.one_of(&["wall", "wrap", "fixed"]).to_owned();
+        let boundary = if self.chance(60) { boundary(0) } else { format!("{{ {} }}", list(axes, boundary)) };
+        let declaration = format!(
+            "lattice<s{position}, {axes}> t{position}(size = {{ {} }}, spacing = {}, boundary = {boundary})",
+            list(axes, |axis| size[axis].to_string()),
+            self.one_of(&["1 m", "50 cm", "0.3 m", "2 m"]),
+        );
+        (Table { name: format!("t{position}"), capacity: size.iter().product(), axes, ..Table::default() }, declaration)
+    }
+
+    /// Statements that give nearly every column varied values.
+    pub(super) fn fill_tables(&self) -> String {
+        let mut source = String::new();
+        for table in &self.tables {
+            for Field { name, ty } in table.fields[table.assignable()].iter().filter(|_| self.chance(93)) {
+                source +=
+                    &format!("{}.{name} = {};\n", table.name, self.scattered(*ty, &format!("index({})", table.name)));
+            }
+        }
+        source
+    }
+
+    /// The number of tables that are state, which come before any whole parameter.
+    pub(super) fn state_tables(&self) -> usize {
+        self.tables.iter().filter(|table| !table.is_parameter).count()
+    }
+
+    pub(super) fn some_table(&self, suits: impl Fn(&Table) -> bool) -> Option<usize> {
+        self.any((0..self.tables.len()).filter(|&table| suits(&self.tables[table])))
+    }
+}

@@ -1,0 +1,96 @@
+//! The quick comparison, and tests of the machinery that makes it.
+
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+use lusine_runtime::{Device, Program};
+
+use crate::{Rival, Trial, Verdict, generate, hard_operands, judge, long_programs, shrink};
+
+#[test]
+fn random_programs_give_the_same_bits_on_the_cpu() {
+    let verdicts = compare((0..60).map(generate), |turn| Rival::two_on(&Device::cpu(), turn));
+    assert!(verdicts.iter().filter(|verdict| matches!(verdict, Verdict::Agreed)).count() > 45);
+    assert!(verdicts.iter().any(|verdict| matches!(verdict, Verdict::Faulted)));
+}
+
+#[test]
+fn random_programs_give_the_same_bits_on_the_gpu() {
+    let Some(device) = gpu() else { return };
+    let verdicts = compare((60..68).map(generate), |turn| Rival::two_on(&device, turn));
+    assert!(verdicts.iter().filter(|verdict| matches!(verdict, Verdict::Agreed)).count() > 4);
+}
+
+#[test]
+fn hard_operands_give_the_same_bits_on_the_cpu() {
+    agree(&Device::cpu(), hard_operands().into_iter());
+}
+
+/// A software driver is slow to compile the elementary functions, which are made of the other operations.
+#[test]
+fn hard_operands_give_the_same_bits_on_the_gpu() {
+    let basic = ["sums", "quotients", "selves", "rounding", "extremes", "order", "integer-quotients", "to-"];
+    let Some(device) = gpu() else { return };
+    let is_basic = |trial: &Trial| basic.iter().any(|family| trial.name.starts_with(family));
+    agree(&device, hard_operands().into_iter().filter(is_basic));
+}
+
+#[test]
+fn long_and_deep_programs_run_on_every_back_end() {
+    for device in [Device::cpu()].into_iter().chain(gpu()) {
+        agree(&device, long_programs().into_iter());
+    }
+}
+
+#[test]
+fn random_programs_compile_and_use_the_whole_language() {
+    let sources: Vec<_> = (1000..1300).map(|seed| generate(seed).source).collect();
+    for source in &sources {
+        Program::from_text(source).unwrap_or_else(|error| panic!("{error}"));
+    }
+    let words = "lattice< wrap wall fixed key= at( sample( within( )by where argmin( mean( any( count( insert( erase( \
+                 inrows( while( break; continue; return; matrix< inverse( atan2( shape_ checks.holds= assert( act";
+    let sources: Vec<_> = sources.iter().map(|source| source.replace(' ', "")).collect();
+    for word in words.split(' ') {
+        assert!(sources.iter().any(|source| source.contains(word)), "no program has `{word}`");
+    }
+}
+
+#[test]
+fn a_program_shrinks_to_what_makes_it_fail() {
+    let has_sample = |trial: &Trial| trial.source.contains("sample(") && Program::from_text(&trial.source).is_ok();
+    let trial = (0..).map(generate).find(has_sample).unwrap();
+    let small = shrink(trial, Instant::now() + Duration::from_secs(600), has_sample);
+    assert!(has_sample(&small));
+    assert!(small.source.lines().count() < 12 && small.steps == 1, "{}", small.source);
+}
+
+#[test]
+fn a_trial_is_saved_with_the_reference_s_values() {
+    let trial = Trial::from_file("count", "integer x;\nvoid main() { x += 2; }\n//! run --steps 3\n");
+    assert_eq!(trial.to_file(), "integer x;\nvoid main() { x += 2; }\n\n//! run --steps 3\n//! x = 6\n");
+}
+
+fn agree(device: &Device, trials: impl Iterator<Item = Trial>) {
+    let verdicts = compare(trials, |_| vec![Rival { device: device.clone(), without: Vec::new() }]);
+    assert!(!verdicts.is_empty() && verdicts.iter().all(|verdict| matches!(verdict, Verdict::Agreed)), "{verdicts:?}");
+}
+
+fn compare(trials: impl Iterator<Item = Trial>, rivals: impl Fn(usize) -> Vec<Rival>) -> Vec<Verdict> {
+    let verdict = |(turn, trial): (usize, Trial)| match judge(&trial, &rivals(turn)) {
+        Verdict::Failed(failure) => panic!("{}: {failure}", trial.name),
+        Verdict::Refused(message) => panic!("{}: {message}", trial.name),
+        verdict => verdict,
+    };
+    trials.enumerate().map(verdict).collect()
+}
+
+/// The GPU, a software one too. Without one the test says that it was skipped, or fails if devices are required.
+fn gpu() -> Option<Device> {
+    let required = std::env::var_os("LUSINE_REQUIRE_DEVICES").is_some_and(|value| value == "1");
+    let skip = |error| {
+        assert!(!required, "{error}, and LUSINE_REQUIRE_DEVICES=1");
+        writeln!(std::io::stderr(), "skipped: {error}").unwrap();
+    };
+    Device::gpu().map_err(skip).ok()
+}
