@@ -13,6 +13,7 @@
 //!
 //! A program without notes belongs in a folder named `imported`. `LUSINE_CASE=wave cargo test programs` runs only the
 //! programs whose paths hold `wave`.
+//! In the folder `large`, a run without `--define` is at full size, and needs `LUSINE_LARGE=1`.
 
 use std::path::Path;
 use std::sync::Mutex;
@@ -73,6 +74,10 @@ struct Run {
 fn try_program(path: &Path, backends: &[Backend]) -> Result<(), String> {
     let (folder, name) = (path.parent().unwrap(), path.file_name().unwrap().to_str().unwrap());
     for run in read_notes(name, &std::fs::read_to_string(path).unwrap())? {
+        let is_full_size = folder.ends_with("large") && !run.arguments.iter().any(|argument| argument == "--define");
+        if is_full_size && std::env::var_os("LUSINE_LARGE").is_none_or(|value| value != "1") {
+            continue;
+        }
         if run.arguments[0] == "check" {
             run.judge(&lusine(folder, &["check", name]))?;
             continue;
