@@ -124,15 +124,16 @@ pub fn judge(trial: &Trial, rivals: &[Rival]) -> Verdict {
 }
 
 /// The steps after which state is compared. Most of a run is one batch, which a back end may take in strides.
-fn pauses(trial: &Trial) -> [u32; 3] {
-    [0, trial.steps.saturating_sub(1), trial.steps]
+fn pauses(trial: &Trial) -> Vec<u32> {
+    let after_writes = trial.host_writes.then_some(trial.steps + 2);
+    [0, trial.steps.saturating_sub(1), trial.steps].into_iter().chain(after_writes).collect()
 }
 
 fn watch(trial: &Trial, program: &Program, rival: &Rival) -> Result<Vec<Sight>, Error> {
     let mut simulation = rival.simulation(trial, program)?;
     let mut sights = Vec::new();
     for pause in pauses(trial) {
-        if let Err(error) = advance(&mut simulation, pause) {
+        if let Err(error) = advance(trial, program, &mut simulation, pause) {
             sights.push(Sight::Fault { step: error.fault().map(|fault| fault.step).ok_or(error)? });
             break;
         }
@@ -143,9 +144,22 @@ fn watch(trial: &Trial, program: &Program, rival: &Rival) -> Result<Vec<Sight>, 
     Ok(sights)
 }
 
-fn advance(simulation: &mut Simulation, until: u32) -> Result<(), Error> {
+fn advance(trial: &Trial, program: &Program, simulation: &mut Simulation, until: u32) -> Result<(), Error> {
+    if until > trial.steps {
+        program.tables().try_for_each(|table| reverse_columns(simulation, table))?;
+    }
     let done = simulation.steps()?;
     simulation.step(until.saturating_sub(done))
+}
+
+fn reverse_columns(simulation: &mut Simulation, table: &str) -> Result<(), Error> {
+    let Value::Array(rows) = simulation.get(table)? else { return Ok(()) };
+    let fields = rows.first().and_then(Value::as_object).into_iter().flat_map(|row| row.keys());
+    for field in fields.filter(|&field| field != "key") {
+        let column: Vec<_> = rows.iter().rev().map(|row| row[field].clone()).collect();
+        simulation.set(&format!("{table}.{field}"), column)?;
+    }
+    Ok(())
 }
 
 /// Runs two rivals again up to a pause, and names the first value in which the second differs.
@@ -157,8 +171,8 @@ fn first_difference(
 ) -> Result<Option<String>, Error> {
     let (mut expected, mut seen) = (pair[0].simulation(trial, program)?, pair[1].simulation(trial, program)?);
     for &until in &pauses(trial)[..=pause] {
-        advance(&mut expected, until)?;
-        advance(&mut seen, until)?;
+        advance(trial, program, &mut expected, until)?;
+        advance(trial, program, &mut seen, until)?;
     }
     for place in program.globals().chain(program.tables()) {
         if let Some(difference) = difference(place, &expected.get(place)?, &seen.get(place)?) {

@@ -19,7 +19,7 @@ pub fn long_programs() -> Vec<Trial> {
         ("blocks", deep_blocks()),
         ("calls", deep_calls()),
     ];
-    programs.map(|(name, source)| Trial { name: format!("long-{name}"), source, steps: 1, trap_nan: false }).into()
+    programs.map(|(name, source)| Trial::new(format!("long-{name}"), source, 1)).into()
 }
 
 /// A program that runs `body` over rows whose `x` is their position and whose `y` is 1, and asserts `holds` of each.

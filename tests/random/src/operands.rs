@@ -82,12 +82,7 @@ pub fn hard_operands() -> Vec<Trial> {
             ("globals", family.as_globals(operands), operands.singles.len() as u32),
             ("constants", family.as_constants(operands), 1),
         ];
-        ways.map(|(way, source, steps)| Trial {
-            name: format!("{}-as-{way}", family.name),
-            source,
-            steps,
-            trap_nan: false,
-        })
+        ways.map(|(way, source, steps)| Trial::new(format!("{}-as-{way}", family.name), source, steps))
     });
     trials.collect()
 }

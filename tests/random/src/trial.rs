@@ -7,6 +7,7 @@ use crate::compare::guarded;
 
 /// Values longer than this are left out of a file's notes; the suite compares digests as well.
 const LONGEST_NOTE: usize = 600;
+const HOST_WRITES: &str = "// The host then reverses every column, and runs on.\n";
 
 /// A program and how to run it.
 #[derive(Clone, Debug)]
@@ -15,9 +16,16 @@ pub struct Trial {
     pub source: String,
     pub steps: u32,
     pub trap_nan: bool,
+    /// Whether the host then reverses every column and runs on, which must outdate any index that a back end keeps.
+    pub host_writes: bool,
 }
 
 impl Trial {
+    /// A program that runs for some steps, with nothing else done to it.
+    pub fn new(name: String, source: String, steps: u32) -> Self {
+        Self { name, source, steps, trap_nan: false, host_writes: false }
+    }
+
     /// Reads a program, and its first `//! run` note if it has one.
     pub fn from_file(name: &str, text: &str) -> Self {
         let run = text.lines().find_map(|line| line.strip_prefix("//! run ")).unwrap_or_default();
@@ -27,6 +35,7 @@ impl Trial {
             source: text.lines().filter(|line| !line.starts_with("//")).flat_map(|line| [line, "\n"]).collect(),
             steps: steps.and_then(|steps| steps.parse().ok()).unwrap_or(1),
             trap_nan: run.contains("--trap-nan"),
+            host_writes: text.contains(HOST_WRITES),
         }
     }
 
@@ -34,7 +43,8 @@ impl Trial {
     pub fn to_file(&self) -> String {
         let trap = if self.trap_nan { " --trap-nan" } else { "" };
         let notes = guarded(|| self.notes()).unwrap_or_default();
-        format!("{}\n//! run --steps {}{trap}\n{notes}", self.source, self.steps)
+        let host = if self.host_writes { HOST_WRITES } else { "" };
+        format!("{}\n{host}//! run --steps {}{trap}\n{notes}", self.source, self.steps)
     }
 
     fn notes(&self) -> Result<String> {

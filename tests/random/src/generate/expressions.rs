@@ -72,7 +72,7 @@ impl Generator {
     /// A value that surely uses the innermost row, so that a fold or `at` can tell its table from it.
     pub(super) fn of_innermost_row(&self, ty: Type, scope: &Scope, depth: usize) -> String {
         let row = scope.rows.last().expect("the caller has just bound a row");
-        let own = self.field_of(row, ty, scope).unwrap_or_else(|| self.scattered(ty, &format!("index({})", row.name)));
+        let own = self.drawn_from(row, ty, scope);
         let other = || self.expression(ty, scope, depth.saturating_sub(1));
         match ty {
             _ if depth == 0 || self.chance(30) => own,
@@ -81,6 +81,20 @@ impl Generator {
             _ if ty.adds() => format!("({} + {own})", other()),
             _ => format!("({} ? {own} : {})", self.expression(Type::Bool, scope, depth - 1), other()),
         }
+    }
+
+    /// A field of a row; or a value made from its fields, so that it changes as they do; or one made from its position.
+    fn drawn_from(&self, row: &Row, ty: Type, scope: &Scope) -> String {
+        let float = || self.field_of(row, Type::Float, scope);
+        let made = || match ty {
+            _ if self.chance(25) => None,
+            Type::Bool => Some(format!("({} > {})", float()?, self.literal(Type::Float))),
+            Type::Integer => Some(format!("integer(({} * 3.0))", float()?)),
+            Type::Float => Some(format!("float({})", self.field_of(row, Type::Integer, scope)?)),
+            _ => self.assemble(ty, &|part| self.drawn_from(row, part, scope)),
+        };
+        let by_position = || self.scattered(ty, &format!("index({})", row.name));
+        self.field_of(row, ty, scope).or_else(made).unwrap_or_else(by_position)
     }
 
     fn condition(&self, scope: &Scope, depth: usize) -> String {

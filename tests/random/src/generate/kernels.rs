@@ -83,7 +83,8 @@ impl Generator {
     }
 
     fn body(&self, kernel: &Kernel) -> String {
-        let mut scope = Scope { within: Within::Kernel(kernel.result), nesting: 1, ..Scope::procedure() };
+        let mut scope =
+            Scope { within: Within::Kernel(kernel.result), nesting: self.number(1..=2), ..Scope::procedure() };
         for (Field { name, ty }, _) in &kernel.parameters {
             scope = scope.with_local(name, *ty, false);
         }
@@ -95,7 +96,24 @@ impl Generator {
         let statements = self.statements(&mut scope, 0..=2);
         let over_whole = kernel.whole.as_ref().and_then(|_| self.fold(kernel.result, &scope, 1));
         let value = over_whole.unwrap_or_else(|| self.expression(kernel.result, &scope, 2));
-        format!("{statements}return {value};\n}}\n")
+        let value = match kernel.result {
+            Type::Integer => format!("({value} + seen)"),
+            Type::Float => format!("({value} + float((seen % 7)))"),
+            ty => format!("(((seen % 3) == 0) ? {value} : {})", self.expression(ty, &scope, 0)),
+        };
+        format!("integer seen;\n{statements}return {value};\n}}\n")
+    }
+
+    /// A statement of `main` that calls a kernel, once a row or once, and keeps a trace of the result.
+    pub(super) fn witnessed_call(&self, kernel: &Kernel) -> Option<String> {
+        let once = Scope::procedure();
+        let over_rows = || {
+            let table = kernel.bound.or(self.some_table(|_| true))?;
+            let scope = self.bound(self.repeated(&once, self.tables[table].capacity)?, table);
+            Some(self.witness(&format!("t{table}.seen"), &self.call_of(kernel, &scope, 1)?, kernel.result))
+        };
+        let alone = || Some(self.witness("seen", &self.call_of(kernel, &once, 1)?, kernel.result));
+        self.attempt(&[(3, &over_rows), (kernel.bound.is_none().into(), &alone)])
     }
 
     pub(super) fn call(&self, ty: Type, scope: &Scope, depth: usize) -> Option<String> {
@@ -108,6 +126,10 @@ impl Generator {
         let Some(kernel) = self.any(callable) else {
             return if ty == Type::Float && self.chance(20) { self.average(scope) } else { None };
         };
+        self.call_of(kernel, scope, depth)
+    }
+
+    fn call_of(&self, kernel: &Kernel, scope: &Scope, depth: usize) -> Option<String> {
         let inside = self.repeated(scope, kernel.runs)?;
         self.read.borrow_mut().extend(&kernel.reads);
         let mut arguments = Vec::from_iter(kernel.whole.as_ref().map(|whole| self.whole_argument(whole, &inside)));

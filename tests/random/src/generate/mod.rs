@@ -12,6 +12,7 @@ mod scope;
 mod state;
 mod statements;
 mod types;
+mod witness;
 
 use std::cell::{Cell, RefCell};
 use std::ops::RangeInclusive;
@@ -28,7 +29,7 @@ pub fn generate(seed: u64) -> Trial {
     let source = generator.program();
     let steps = generator.number(if generator.style == Style::Stencils { 10..=21 } else { 2..=7 }) as u32;
     let trap_nan = generator.risky && generator.chance(25);
-    Trial { name: format!("seed-{seed}"), source: indent(&source), steps, trap_nan }
+    Trial { name: format!("seed-{seed}"), source: indent(&source), steps, trap_nan, host_writes: generator.chance(30) }
 }
 
 /// Each optimisation needs programs of a certain shape, which an even mixture of the language would seldom give.
@@ -85,14 +86,15 @@ impl Generator {
 
     fn program(&mut self) -> String {
         let mut source = include_str!("prelude.lus").to_owned() + &self.declare_state();
-        for _ in 0..self.number(0..=3) {
+        for _ in 0..self.number(0..=if self.style == Style::Stencils { self.chance(20).into() } else { 2 }) {
             source += &self.declare_kernel();
         }
         if self.chance(30) {
             source += &self.declare_procedure();
         }
         source += &format!("void start() {{\n{}}}\n", self.fill_tables());
-        source + &format!("void main() {{\n{}}}\n", self.block(&Scope::procedure(), 2..=5))
+        let calls: String = self.kernels.iter().filter_map(|kernel| self.witnessed_call(kernel)).collect();
+        source + &format!("void main() {{\n{calls}{}}}\n", self.block(&Scope::procedure(), 2..=5))
     }
 
     fn name(&self, prefix: &str) -> String {

@@ -53,7 +53,11 @@ impl Generator {
         let allowed = |&field: &usize| !scope.in_loop || !self.is_readable((*table, field));
         let field = self.any(self.tables[*table].assignable().filter(allowed))?;
         let Field { name, ty } = &self.tables[*table].fields[field];
-        let assignment = self.assign(&format!("{row}.{name}"), *ty, scope);
+        let place = format!("{row}.{name}");
+        let mut assignment = self.assign(&place, *ty, scope);
+        if self.style != Style::Stencils {
+            assignment += &self.perhaps_witness(&place, *ty, scope);
+        }
         self.assigned.borrow_mut().push((*table, field));
         Some(assignment)
     }

@@ -58,7 +58,8 @@ impl Generator {
                 fields[0].ty = Type::Float;
             }
             let key: String = table.fields.iter().map(|key| format!("{} key;\n", key.ty)).collect();
-            source += &format!("struct s{position} {{\n{key}{}}};\n{declaration};\n", self.declare(&fields));
+            source +=
+                &format!("struct s{position} {{\n{key}{}integer seen;\n}};\n{declaration};\n", self.declare(&fields));
             table.fields.extend(fields);
             self.tables.push(table);
         }
@@ -66,7 +67,7 @@ impl Generator {
         if self.chance(30) {
             self.globals.push(Field { name: crate::RECORDED.to_owned(), ty: Type::Float });
         }
-        source += &self.declare(&self.globals);
+        source += &(self.declare(&self.globals) + "integer seen;\n");
         if self.chance(40) {
             source += "struct { bool holds = true; } checks;\n";
             self.globals.push(Field { name: "checks.holds".to_owned(), ty: Type::Bool });

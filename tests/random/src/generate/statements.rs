@@ -48,7 +48,7 @@ impl Generator {
             _ => format!("{ty} {name} = {};\n", self.expression(ty, scope, 2)),
         };
         *scope = scope.clone().with_local(&name, ty, true);
-        source
+        source + &self.perhaps_witness(&name, ty, scope)
     }
 
     fn statement(&self, scope: &Scope) -> Option<String> {
@@ -97,7 +97,7 @@ impl Generator {
 
     fn assign_local(&self, scope: &Scope) -> Option<String> {
         let local = self.any(scope.locals.iter().filter(|local| local.assignable))?;
-        Some(self.assign(&local.name, local.ty, scope))
+        Some(self.assign(&local.name, local.ty, scope) + &self.perhaps_witness(&local.name, local.ty, scope))
     }
 
     fn call_procedure(&self, scope: &Scope) -> Option<String> {
