@@ -8,6 +8,7 @@ mod devices;
 mod doc;
 mod failure;
 mod fmt;
+mod lsp;
 mod new;
 mod options;
 mod outline;
@@ -42,6 +43,7 @@ enum Command {
     Fmt(fmt::Fmt),
     Doc(doc::Doc),
     Completions(completions::Completions),
+    Lsp(lsp::Lsp),
 }
 
 fn main() -> ExitCode {
@@ -56,6 +58,7 @@ fn main() -> ExitCode {
         Command::Fmt(command) => command.run(),
         Command::Doc(command) => command.run(),
         Command::Completions(command) => command.run(),
+        Command::Lsp(command) => command.run(),
     };
     outcome.map_or_else(|failure| failure.report().into(), |()| ExitCode::SUCCESS)
 }

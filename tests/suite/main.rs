@@ -3,7 +3,9 @@
 mod api;
 mod command;
 mod docs;
+mod lsp;
 mod programs;
 mod proving;
 mod support;
 mod testing;
+mod tools;
