@@ -50,7 +50,8 @@ impl ServeOptions {
         if !self.no_open {
             thread::spawn(move || open_browser(&address));
         }
-        Err(live.run(&mut report).into())
+        live.run(&mut report)?;
+        Ok(())
     }
 
     fn listen(&self) -> Outcome<TcpListener> {

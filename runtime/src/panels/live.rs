@@ -3,6 +3,7 @@
 //! A page asks for one frame at a time, so a slow page gets fewer, and nothing here ever waits for one.
 
 use std::collections::VecDeque;
+use std::ops::ControlFlow;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::{Duration, Instant};
 
@@ -58,6 +59,7 @@ pub enum Event<'a> {
 enum Message {
     Ask(Request, Sender<Answer>),
     Reload(Result<Program>),
+    Stop,
 }
 
 /// A page that waits for a frame.
@@ -82,6 +84,11 @@ impl Remote {
     /// Carries on with an edited program, or shows why it was refused.
     pub fn reload(&self, compiled: Result<Program>) {
         let _ = self.0.send(Message::Reload(compiled));
+    }
+
+    /// Ends [`Live::run`] after the present batch of steps.
+    pub fn stop(&self) {
+        let _ = self.0.send(Message::Stop);
     }
 }
 
@@ -109,13 +116,13 @@ impl<'a> Live<'a> {
         Ok((live, Remote(sender)))
     }
 
-    /// Runs until the device fails.
-    pub fn run(mut self, report: &mut dyn FnMut(Event)) -> Error {
-        loop {
-            if let Err(error) = self.receive(report).and_then(|()| self.advance(report)) {
-                return error;
-            }
+    /// Runs until [`Remote::stop`] is called, and gives the simulation as it then is.
+    pub fn run(mut self, report: &mut dyn FnMut(Event)) -> Result<Simulation> {
+        while self.receive(report)?.is_continue() {
+            self.advance(report)?;
         }
+        self.running.end_pulses()?;
+        Ok(self.running.simulation)
     }
 
     fn has_stopped(&self) -> bool {
@@ -123,7 +130,7 @@ impl<'a> Live<'a> {
     }
 
     /// Takes the messages that have come, waiting for one if there is nothing else to do.
-    fn receive(&mut self, report: &mut dyn FnMut(Event)) -> Result<()> {
+    fn receive(&mut self, report: &mut dyn FnMut(Event)) -> Result<ControlFlow<()>> {
         let is_idle = self.version == self.observed && self.viewers.is_empty();
         let wait = if self.has_stopped() { None } else { self.pacer.wait() };
         let first = self.messages.recv_timeout(if is_idle { wait.unwrap_or(Duration::MAX) } else { Duration::ZERO });
@@ -136,9 +143,10 @@ impl<'a> Live<'a> {
                     self.version += 1;
                     report(outcome.map_or_else(Event::Error, |()| Event::Reloaded));
                 }
+                Message::Stop => return Ok(ControlFlow::Break(())),
             }
         }
-        Ok(())
+        Ok(ControlFlow::Continue(()))
     }
 
     fn answer(&mut self, Request { edition, kind }: Request, answer: Sender<Answer>) -> Result<()> {
