@@ -1,6 +1,6 @@
 //! `lusine devices`.
 
-use lusine_runtime::Device;
+use lusine_runtime::{Backend, Device, internal};
 
 use crate::console;
 use crate::failure::Outcome;
@@ -11,6 +11,11 @@ pub struct Devices {}
 
 impl Devices {
     pub fn run(self) -> Outcome {
+        for adapter in internal::adapters() {
+            let kind = if adapter.hardware { "" } else { ", in software" };
+            let internal::Adapter { name, backend, driver, .. } = adapter;
+            console::print(format_args!("{:<10} {name} ({backend}, {driver}{kind})", Backend::Gpu))?;
+        }
         for device in [Device::cpu(), Device::reference()] {
             console::print(format_args!("{:<10} {}", device.backend(), device.name()))?;
         }

@@ -6,6 +6,7 @@ mod completions;
 mod console;
 mod devices;
 mod doc;
+mod explain;
 mod failure;
 mod fmt;
 mod lsp;
@@ -38,6 +39,7 @@ enum Command {
     Test(test::Test),
     Prove(prove::Prove),
     Bench(bench::Bench),
+    Explain(explain::Explain),
     Devices(devices::Devices),
     New(new::New),
     Fmt(fmt::Fmt),
@@ -53,6 +55,7 @@ fn main() -> ExitCode {
         Command::Test(command) => command.run(),
         Command::Prove(command) => command.run(),
         Command::Bench(command) => command.run(),
+        Command::Explain(command) => command.run(),
         Command::Devices(command) => command.run(),
         Command::New(command) => command.run(),
         Command::Fmt(command) => command.run(),

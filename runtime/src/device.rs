@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use lusine_compiler::program::Program;
 
+use crate::Result;
 use crate::cpu::{self, CpuEngine};
 use crate::engine::{DeviceResult, Engine, EngineOptions};
+use crate::gpu::{Gpu, GpuEngine};
 use crate::profile::cpu_copy_rate;
 use crate::reference::ReferenceEngine;
-use crate::{Error, ErrorKind, Result};
 
 /// Something that runs programs. Opening a GPU is slow, so keep one and share it; it is cheap to clone.
 #[derive(Clone)]
@@ -18,6 +19,7 @@ pub struct Device(Opened);
 
 #[derive(Clone)]
 enum Opened {
+    Gpu(Box<Gpu>),
     Cpu { threads: NonZeroUsize },
     Reference,
 }
@@ -37,7 +39,7 @@ pub enum Backend {
 impl Device {
     /// A hardware GPU if one opens, and the CPU otherwise.
     pub fn auto() -> Self {
-        Self::cpu()
+        Gpu::open(None, true).ok().filter(|gpu| gpu.arithmetic.is_some()).map_or_else(Self::cpu, Self::of)
     }
 
     /// As [`Device::auto`], but the CPU if it would take that many `steps` of `program` before a GPU had opened. Without
@@ -48,12 +50,16 @@ impl Device {
 
     /// The best wgpu adapter, a software one too.
     pub fn gpu() -> Result<Self> {
-        Err(Error::new(ErrorKind::Device, "no GPU adapter was found"))
+        Ok(Self::of(Gpu::open(None, false)?))
     }
 
     /// The best wgpu adapter whose name holds `name`, in any case.
     pub fn gpu_named(name: &str) -> Result<Self> {
-        Err(Error::new(ErrorKind::Device, format!("no GPU adapter is named `{name}`")))
+        Ok(Self::of(Gpu::open(Some(name), false)?))
+    }
+
+    fn of(gpu: Gpu) -> Self {
+        Self(Opened::Gpu(Box::new(gpu)))
     }
 
     /// The CPU, with a thread for each core.
@@ -74,6 +80,7 @@ impl Device {
     /// The kind of this device.
     pub fn backend(&self) -> Backend {
         match self.0 {
+            Opened::Gpu(_) => Backend::Gpu,
             Opened::Cpu { .. } => Backend::Cpu,
             Opened::Reference => Backend::Reference,
         }
@@ -82,6 +89,7 @@ impl Device {
     /// A name for people.
     pub fn name(&self) -> String {
         match &self.0 {
+            Opened::Gpu(gpu) => gpu.info.name.clone(),
             Opened::Cpu { threads } if threads.get() == 1 => format!("CPU, {}, 1 thread", cpu::instructions()),
             Opened::Cpu { threads } => format!("CPU, {}, {threads} threads", cpu::instructions()),
             Opened::Reference => "reference interpreter".to_owned(),
@@ -91,6 +99,7 @@ impl Device {
     /// The bytes that a plain copy reads and writes in a second.
     pub(crate) fn copy_rate(&self) -> DeviceResult<f64> {
         Ok(match &self.0 {
+            Opened::Gpu(gpu) => gpu.copy_rate()?,
             Opened::Cpu { threads } => cpu_copy_rate(*threads),
             Opened::Reference => cpu_copy_rate(NonZeroUsize::MIN),
         })
@@ -98,6 +107,7 @@ impl Device {
 
     pub(crate) fn engine(&self, program: Arc<Program>, options: &EngineOptions) -> DeviceResult<Box<dyn Engine>> {
         Ok(match &self.0 {
+            Opened::Gpu(gpu) => Box::new(GpuEngine::new(gpu, program, options)?),
             Opened::Cpu { threads } => Box::new(CpuEngine::new(program, options, *threads)?),
             Opened::Reference => Box::new(ReferenceEngine::new(program, options)?),
         })

@@ -2,8 +2,11 @@
 
 use std::ops::Range;
 
+use lusine_compiler::Settings;
 use lusine_compiler::fault::Fault;
 use lusine_compiler::program::{GlobalId, GlobalWord, TableId};
+
+use crate::gpu::GpuEngine;
 
 /// How a back end runs a program.
 #[derive(Clone, Debug, Default)]
@@ -16,6 +19,13 @@ pub(crate) struct EngineOptions {
     pub test: Option<usize>,
     /// The optimisations that are switched off, by name.
     pub disabled: Vec<String>,
+}
+
+impl EngineOptions {
+    pub fn settings(&self) -> Settings {
+        let Self { trap_nan, recorded, test, disabled, .. } = self.clone();
+        Settings { trap_nan, recorded, test, disabled, tiles: None }
+    }
 }
 
 /// How far a run has come.
@@ -64,5 +74,9 @@ pub(crate) trait Engine: Send {
     /// Runs at most `steps` more steps, timing their parts, which are given in the order that they run.
     fn profile(&mut self, _steps: u32) -> DeviceResult<Vec<crate::profile::Part>> {
         Ok(Vec::new())
+    }
+
+    fn as_gpu(&mut self) -> Option<&mut GpuEngine> {
+        None
     }
 }

@@ -7,6 +7,7 @@ use lusine_compiler::program::{self, Type, WidgetKind};
 use serde_json::Value;
 
 pub use crate::error::fault_diagnostic;
+pub use crate::gpu::{Adapter, adapters};
 use crate::json::Decoder;
 pub use crate::panels::{Answer, Event, Live, Remote, live_page};
 use crate::place::Place;

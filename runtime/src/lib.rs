@@ -25,6 +25,7 @@ mod device;
 mod digest;
 mod engine;
 mod error;
+mod gpu;
 #[doc(hidden)]
 pub mod internal;
 mod json;

@@ -10,7 +10,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::constants::simplify;
 use super::{
-    Binary, Block, Effects, Flow, Index, Kind, LedgerId, Location, MAIN_LEDGER, Op, Rounds, Statement, Unary, Value, visit_mut,
+    Binary, Block, Effects, Flow, Index, Kind, LedgerId, Location, MAIN_LEDGER, Op, Rounds, Statement, Unary, Value,
+    visit_mut,
 };
 use crate::deep;
 
@@ -23,9 +24,14 @@ const CLOSED: usize = usize::MAX;
 /// What a block under construction is the body of.
 pub(crate) enum Frame {
     Routine,
-    Branch { condition: Value, taken: bool },
+    Branch {
+        condition: Value,
+        taken: bool,
+    },
     /// A loop that writes these places, or perhaps any.
-    Loop { writes: Option<BTreeSet<Location>> },
+    Loop {
+        writes: Option<BTreeSet<Location>>,
+    },
     /// A pass or a fold.
     Rows,
 }

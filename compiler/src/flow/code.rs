@@ -61,11 +61,25 @@ pub enum Statement {
     Let(Value, Op),
     /// Unless `holds`, or the ledger has a fault already, gives it this site (never 0 then), this row (or -1) and the
     /// step. Code may go on after a fault, on values that mean nothing.
-    Check { holds: Value, site: Value, row: Value, ledger: LedgerId },
+    Check {
+        holds: Value,
+        site: Value,
+        row: Value,
+        ledger: LedgerId,
+    },
     /// Names a ledger's site (0 if it has no fault) and row, and clears it. Only at the top level.
-    Collect { ledger: LedgerId, site: Value, row: Value },
+    Collect {
+        ledger: LedgerId,
+        site: Value,
+        row: Value,
+    },
     /// Names the results of the block that ran.
-    If { condition: Value, then: Block, otherwise: Block, results: Vec<Value> },
+    If {
+        condition: Value,
+        then: Block,
+        otherwise: Block,
+        results: Vec<Value>,
+    },
     Loop(Loop),
     /// Folds within one thread. It has no stores, inserts or erasure.
     Fold(Each),
@@ -75,12 +89,23 @@ pub enum Statement {
     /// none of one another's fold results, and load the columns that any of them stores only at their own row or at a
     /// `Shift` of it.
     Chain(Vec<Each>),
-    Write { slot: SlotId, value: Value },
+    Write {
+        slot: SlotId,
+        value: Value,
+    },
     /// Does nothing if the position is out of range.
-    Store { column: ColumnId, position: Value, value: Value },
+    Store {
+        column: ColumnId,
+        position: Value,
+        value: Value,
+    },
     /// In a pass, adds a row when the pass ends, after its erasures, in the order of the rows that made them and then
     /// as they ran. One that does not fit is left out, and is a fault at `site` unless the table drops.
-    Insert { table: TableId, values: Vec<Value>, site: u32 },
+    Insert {
+        table: TableId,
+        values: Vec<Value>,
+        site: u32,
+    },
     Sort(Sort),
     /// Exists only until the indexes are expanded; no back end sees one.
     Index(Index),
@@ -224,10 +249,22 @@ pub enum Op {
     /// A function of one argument ignores the second.
     Call(Elementary, Value, Value),
     /// The cell at `offset` from the cell `row`, with the boundary applied: -1 past a `fixed` edge.
-    Shift { table: TableId, row: Value, offset: [i32; 3] },
-    Coordinate { table: TableId, row: Value, axis: u32 },
+    Shift {
+        table: TableId,
+        row: Value,
+        offset: [i32; 3],
+    },
+    Coordinate {
+        table: TableId,
+        row: Value,
+        axis: u32,
+    },
     /// An entry of an [`Index`]. No back end sees one.
-    Indexed { handle: Value, part: IndexPart, position: Value },
+    Indexed {
+        handle: Value,
+        part: IndexPart,
+        position: Value,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

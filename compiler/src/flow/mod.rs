@@ -15,8 +15,8 @@ mod validate;
 mod walk;
 
 pub(crate) use build::{Builder, Frame, Needs};
-pub use constants::{evaluate_binary, evaluate_unary};
 pub use code::*;
+pub use constants::{evaluate_binary, evaluate_unary};
 pub use effects::{Effects, Location};
 pub(crate) use rebuild::Rebuilder;
 pub use validate::validate;

@@ -76,7 +76,11 @@ impl<W: Write> Printer<'_, W> {
                     Rounds::Counted { counter, from, to } => format!("for {counter} in {from}..{to}"),
                     Rounds::While { again } => format!("repeat while {again}"),
                 };
-                self.line(format!("{named}{rounds} ({}) from ({})", list(&repeated.parameters), list(&repeated.initial)))?;
+                self.line(format!(
+                    "{named}{rounds} ({}) from ({})",
+                    list(&repeated.parameters),
+                    list(&repeated.initial)
+                ))?;
                 self.block(&repeated.body)
             }
             Statement::Fold(each) => self.each(&format!("{named}fold"), each),
@@ -101,7 +105,8 @@ impl<W: Write> Printer<'_, W> {
         let flow = self.flow;
         let table = each.table.map_or(String::new(), |table| format!(" of {}", flow.tables[table].name));
         self.line(format!("{heading} {} in {}..{}{table}", each.row, each.from, each.to))?;
-        let stores = each.stores.iter().map(|(column, value)| format!("store {} = {value}", flow.columns[*column].label));
+        let stores =
+            each.stores.iter().map(|(column, value)| format!("store {} = {value}", flow.columns[*column].label));
         let folds = each.folds.iter().map(|fold| format!("{:?} {}", fold.kind, list(&fold.values)).to_lowercase());
         self.inside(&each.body, stores.chain(folds).chain(each.erase.map(|erased| format!("erase if {erased}"))))
     }

@@ -11,7 +11,9 @@ pub fn validate(flow: &Flow) -> Result<(), String> {
     let functions = flow.functions.iter().map(|function| ("function", &function.body, &function.parameters[..]));
     for (name, block, parameters) in flow.routines().map(|(name, block)| (name, block, &[][..])).chain(functions) {
         let mut validator = Validator { flow, visible: FxHashSet::default(), given: FxHashSet::default(), rows: 0 };
-        validator.scope(parameters, &block.statements, &block.results).map_err(|error| format!("in {name}: {error}"))?;
+        validator
+            .scope(parameters, &block.statements, &block.results)
+            .map_err(|error| format!("in {name}: {error}"))?;
     }
     Ok(())
 }
@@ -70,7 +72,11 @@ impl Validator<'_> {
         }
         let anywhere = matches!(
             statement,
-            Statement::Let(..) | Statement::Check { .. } | Statement::If { .. } | Statement::Loop(_) | Statement::Fold(_)
+            Statement::Let(..)
+                | Statement::Check { .. }
+                | Statement::If { .. }
+                | Statement::Loop(_)
+                | Statement::Fold(_)
         );
         let wants_rows = matches!(statement, Statement::Insert { .. });
         ensure(anywhere || wants_rows == (self.rows > 0), || "a statement stands at the wrong level".into())?;

@@ -1,5 +1,89 @@
 //! From `Flow` to a [`Plan`] for a GPU.
+//!
+//! Each routine is cut into pieces ([`schedule`]), small neighbouring pieces are given to one workgroup ([`solo`]), and
+//! each piece or group of them becomes a shader ([`wgsl`]) and a dispatch ([`assemble`]).
 
+mod assemble;
+mod cost;
+mod memory;
+mod piece;
 mod plan;
+mod probe;
+mod reduce;
+mod schedule;
+mod solo;
+mod sort;
+mod tile;
+mod wgsl;
 
 pub use plan::*;
+pub use probe::{Arithmetic, Probe, probe};
+
+use crate::pipeline::{LoweringError, Settings, flow};
+use crate::program::Program;
+use memory::Packing;
+
+/// The device that a plan is for.
+#[derive(Clone, Copy, Debug)]
+pub struct Target {
+    pub limits: Limits,
+    /// The most that it could be asked for, if the program does not fit `limits`.
+    pub ceiling: Limits,
+    /// Whether it is known to cut long loops short, so that a shader should not be given more of them than it needs.
+    pub capped: bool,
+    pub fast_math: bool,
+}
+
+impl Target {
+    /// Any browser with WebGPU, or for a program too large for that, those that allow more.
+    pub fn web() -> Target {
+        let ceiling = Limits { binding_bytes: (2 << 30) - 4, ..Limits::WEB };
+        Target { limits: Limits::WEB, ceiling, capped: false, fast_math: false }
+    }
+
+    /// A desktop card, for explaining a plan without opening one.
+    pub fn desktop() -> Target {
+        let limits = Limits {
+            storage_bindings: 1024,
+            workgroup_threads: 1024,
+            workgroup_bytes: 48 << 10,
+            ..Self::web().ceiling
+        };
+        Target { limits, ceiling: limits, ..Self::web() }
+    }
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum PlanError {
+    #[error(transparent)]
+    Lowering(#[from] LoweringError),
+    #[error("{what} needs {bytes} bytes in one buffer, and the device allows {most}")]
+    TooLong { what: String, bytes: u64, most: u64 },
+    #[error("one statement uses more columns than fit in the device's {bindings} buffers of {bytes} bytes")]
+    TooManyBindings { bindings: u32, bytes: u64 },
+    #[error("loops and folds nest more deeply than the {0} levels that a shader allows")]
+    TooDeep(u32),
+}
+
+/// Plans `program` for `target`, sharing buffers among columns only as far as its bindings demand.
+pub fn plan(program: &Program, settings: &Settings, target: &Target) -> Result<Plan, PlanError> {
+    let settings = Settings { tiles: Some(tile::tiles(&target.limits)), ..settings.clone() };
+    let flow = flow(program, &settings)?;
+    let attempt = |limits: Limits| {
+        let target = Target { limits, ..*target };
+        let mut plans = Packing::ALL
+            .into_iter()
+            .map(|packing| assemble::assemble(program, flow.clone(), &settings, &target, packing));
+        let too_many = PlanError::TooManyBindings { bindings: limits.storage_bindings, bytes: limits.binding_bytes };
+        plans.find(|plan| !matches!(plan, Err(PlanError::TooManyBindings { .. }))).unwrap_or(Err(too_many))
+    };
+    attempt(target.limits)
+        .or_else(|error| if target.ceiling == target.limits { Err(error) } else { attempt(target.ceiling) })
+}
+
+/// Has naga parse and validate a shader, as a device will.
+pub fn validate(source: &str) -> Result<(), String> {
+    let module = naga::front::wgsl::parse_str(source).map_err(|error| error.emit_to_string(source))?;
+    let mut validator = naga::valid::Validator::new(naga::valid::ValidationFlags::all(), Default::default());
+    validator.validate(&module).map(drop).map_err(|error| error.emit_to_string(source))
+}

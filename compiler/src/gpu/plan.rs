@@ -35,7 +35,7 @@ pub struct Plan {
     #[serde(skip)]
     pub sites: Vec<Site>,
     pub start: Vec<Command>,
-    /// To be played before the first step, and before the next one whenever the host has written a word that
+    /// To be played between `start` and the first step, and before the next one whenever the host has written a word that
     /// [`Layout::prepared_words`] lists or a column marked `prepared`. Playing it more often does no harm.
     pub prepare: Vec<Command>,
     /// Ways to take steps, the longest first; the last takes one. To take `n`, play the first that fits, and so on.
@@ -97,10 +97,27 @@ pub enum Command {
     Dispatch(u32),
     /// From here on, each of these buffer numbers means what the other meant, to the host as well.
     Swap(u32, u32),
-    Repeat { count: u32, body: Vec<Command> },
+    Repeat {
+        count: u32,
+        body: Vec<Command>,
+    },
     /// Plays `body` until word `flag` of [`STATE_BUFFER`] is 0 or trouble is signalled. Rounds past that do nothing,
     /// so a player may play several before it looks.
-    While { flag: u32, body: Vec<Command> },
+    While {
+        flag: u32,
+        body: Vec<Command>,
+    },
+}
+
+impl Command {
+    /// Whether playing it waits for the device.
+    pub fn has_while(&self) -> bool {
+        match self {
+            Command::Dispatch(_) | Command::Swap(..) => false,
+            Command::Repeat { body, .. } => body.iter().any(Command::has_while),
+            Command::While { .. } => true,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -69,7 +69,13 @@ impl Lowerer<'_> {
         value
     }
 
-    pub(super) fn built_in(&mut self, function: BuiltIn, arguments: &[ExpressionId], ty: Type, span: Span) -> Vec<Value> {
+    pub(super) fn built_in(
+        &mut self,
+        function: BuiltIn,
+        arguments: &[ExpressionId],
+        ty: Type,
+        span: Span,
+    ) -> Vec<Value> {
         let values: Vec<Vec<Value>> = arguments.iter().map(|argument| self.expression(*argument)).collect();
         if let Some(result) = self.geometry(function, &values, self.program.expressions[arguments[0]].ty) {
             return result;

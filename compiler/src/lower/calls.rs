@@ -54,7 +54,15 @@ impl<'a> Lowerer<'a> {
             let result = this.variables.push(unset);
             let (locals, caller) = (vec![0..0; function.locals.len()], this.current);
             this.current = this.activations.len();
-            this.activations.push(Activation { function, locals, course, result: result.clone(), wholes, caller, call });
+            this.activations.push(Activation {
+                function,
+                locals,
+                course,
+                result: result.clone(),
+                wholes,
+                caller,
+                call,
+            });
             for (parameter, values) in function.locals.handles().zip(arguments) {
                 this.declare(parameter, values);
             }
@@ -99,7 +107,12 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Hands a whole argument to `lower`, in the caller's activation and at the callee's row.
-    pub(super) fn whole<T>(&mut self, parameter: u32, row: LocalId, lower: impl FnOnce(&mut Self, ExpressionId) -> T) -> T {
+    pub(super) fn whole<T>(
+        &mut self,
+        parameter: u32,
+        row: LocalId,
+        lower: impl FnOnce(&mut Self, ExpressionId) -> T,
+    ) -> T {
         let (row, argument, callee) = (self.local(row), self.activation().wholes[parameter as usize], self.current);
         self.current = self.activation().caller;
         let result = self.with(argument.row, row, |this| lower(this, argument.value));

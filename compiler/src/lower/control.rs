@@ -157,7 +157,11 @@ impl Lowerer<'_> {
         }
         if end - start <= MOST_NESTED_CASES {
             let holds = condition(self, start);
-            return self.branch(holds, |this| body(this, start), |this| this.first_case(start + 1..end, condition, body));
+            return self.branch(
+                holds,
+                |this| body(this, start),
+                |this| this.first_case(start + 1..end, condition, body),
+            );
         }
         let open = self.variables.push([Value::TRUE]).start;
         for case in cases {

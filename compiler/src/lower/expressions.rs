@@ -100,7 +100,9 @@ impl<'a> Lowerer<'a> {
                 }
                 self.columns_of(table, field).into_iter().map(|column| self.load(column, row[0])).collect()
             }
-            ExpressionKind::Whole { parameter, row } => self.whole(parameter, row, |this, value| this.reach(value, missed)),
+            ExpressionKind::Whole { parameter, row } => {
+                self.whole(parameter, row, |this, value| this.reach(value, missed))
+            }
             _ => self.expression(id),
         }
     }

@@ -32,7 +32,8 @@ impl Ring {
         // The inverse powers of the golden and the plastic ratio keep multiples of the strides evenly apart.
         let shares: &[f64] = [&[][..], &[0.618_033_989], &[0.754_877_666, 0.569_840_291]][axes - 1];
         let ring = |nudge: u32| {
-            let strides = shares.iter().zip(1..).map(|(share, axis)| (f64::from(buckets) * share) as u32 + nudge * axis);
+            let strides =
+                shares.iter().zip(1..).map(|(share, axis)| (f64::from(buckets) * share) as u32 + nudge * axis);
             Ring { mask: buckets - 1, strides: std::iter::once(1).chain(strides).collect() }
         };
         (0..).map(ring).find(Ring::keeps_neighbours_apart).expect("some strides keep 343 cells apart in 1,024 buckets")
@@ -86,7 +87,9 @@ impl<'a> Lowerer<'a> {
             this.select(grouped, named, whole(groups))
         });
         let mut inside = Value::TRUE;
-        for ((axis, coordinate), moved) in self.axes(targets).iter().zip(self.coordinates(targets, &current)).zip(&current[1..]) {
+        for ((axis, coordinate), moved) in
+            self.axes(targets).iter().zip(self.coordinates(targets, &current)).zip(&current[1..])
+        {
             if axis.boundary != Boundary::Wrap && *moved != Value::ZERO {
                 let within = self.binary(Binary::Below, coordinate, whole(axis.size));
                 inside = self.binary(Binary::And, inside, within);

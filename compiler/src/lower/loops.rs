@@ -49,7 +49,13 @@ impl Survey {
 }
 
 impl<'a> Lowerer<'a> {
-    pub(super) fn while_loop(&mut self, condition: ExpressionId, body: &'a [Statement], next: &'a [Statement], span: Span) {
+    pub(super) fn while_loop(
+        &mut self,
+        condition: ExpressionId,
+        body: &'a [Statement],
+        next: &'a [Statement],
+        span: Span,
+    ) {
         let mut survey = Survey::default();
         survey.add(body);
         if let Some((counter, from, to)) = self.counting(condition, next, &survey) {

@@ -85,7 +85,8 @@ impl Lowerer<'_> {
         let mut offsets = vec![(Value::TRUE, 0)];
         for access in path {
             let steps = self.steps(*access, span);
-            let pairs: Vec<_> = offsets.iter().flat_map(|outer| steps.iter().map(move |inner| (*outer, *inner))).collect();
+            let pairs: Vec<_> =
+                offsets.iter().flat_map(|outer| steps.iter().map(move |inner| (*outer, *inner))).collect();
             offsets = pairs.into_iter().map(|(a, b)| (self.binary(Binary::And, a.0, b.0), a.1 + b.1)).collect();
         }
         offsets

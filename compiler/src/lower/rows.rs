@@ -122,10 +122,12 @@ impl<'a> Lowerer<'a> {
     /// The slots, and the columns of each table, that hold relations to `target`.
     fn relations_to(&self, target: TableId) -> (Vec<SlotId>, Vec<(TableId, Vec<ColumnId>)>) {
         let (program, flow) = (self.program, &self.build.flow);
-        let words = |ty| (0..).zip(program.scalars(ty)).filter(|(_, ty)| *ty == Type::Relation(target)).map(|(at, _)| at);
-        let slots = program.globals.iter().flat_map(|(id, global)| {
-            words(global.ty).map(move |word: u32| SlotId(flow.globals[id].0 + word))
-        });
+        let words =
+            |ty| (0..).zip(program.scalars(ty)).filter(|(_, ty)| *ty == Type::Relation(target)).map(|(at, _)| at);
+        let slots = program
+            .globals
+            .iter()
+            .flat_map(|(id, global)| words(global.ty).map(move |word: u32| SlotId(flow.globals[id].0 + word)));
         let columns = program.tables.iter().map(|(id, table)| {
             (id, words(Type::Struct(table.row)).map(|word| flow.tables[id].columns[word as usize]).collect::<Vec<_>>())
         });
@@ -135,7 +137,8 @@ impl<'a> Lowerer<'a> {
     fn moved(&mut self, id: TableId) -> ColumnId {
         let (flow, table) = (&mut self.build.flow, &self.program.tables[id]);
         let label = format!("new positions of {}", table.name);
-        let moved = flow.tables[id].moved.unwrap_or_else(|| flow.add_column(label, Kind::Integer, table.capacity, Some(id)));
+        let moved =
+            flow.tables[id].moved.unwrap_or_else(|| flow.add_column(label, Kind::Integer, table.capacity, Some(id)));
         *flow.tables[id].moved.insert(moved)
     }
 

@@ -102,7 +102,9 @@ pub(super) fn visit(statements: &[Statement], action: &mut impl FnMut(&Statement
     for statement in statements {
         action(&statement.kind);
         let inner: Vec<&Vec<Statement>> = match &statement.kind {
-            StatementKind::If { branches, otherwise } => branches.iter().map(|(_, body)| body).chain([otherwise]).collect(),
+            StatementKind::If { branches, otherwise } => {
+                branches.iter().map(|(_, body)| body).chain([otherwise]).collect()
+            }
             StatementKind::Loop { body, next, .. } => vec![body, next],
             StatementKind::Rows { body, .. } => vec![body],
             _ => vec![],

@@ -131,7 +131,8 @@ impl<'a> Lowerer<'a> {
         // Cell -1 - c is cell c, and every second copy of the lattice runs backward.
         let reflected = self.not(coordinate);
         let distance = self.binary(Binary::Max, coordinate, reflected);
-        let (copy, along) = (self.binary(Binary::Divide, distance, size), self.binary(Binary::Remainder, distance, size));
+        let (copy, along) =
+            (self.binary(Binary::Divide, distance, size), self.binary(Binary::Remainder, distance, size));
         let (odd, before) = (self.binary(Binary::And, copy, whole(1)), self.not(along));
         let (forward, backward) = (self.equal(odd, Value::ZERO), self.binary(Binary::Add, size, before));
         self.select(forward, along, backward)
@@ -213,7 +214,8 @@ impl<'a> Lowerer<'a> {
         };
         let mut corners: Vec<Vec<Value>> = (0..1 << lowest.len()).map(corner).collect();
         for share in shares {
-            let between = |pair: &[Vec<Value>]| pair[0].iter().zip(&pair[1]).map(|(a, b)| self.mix(*a, *b, share)).collect();
+            let between =
+                |pair: &[Vec<Value>]| pair[0].iter().zip(&pair[1]).map(|(a, b)| self.mix(*a, *b, share)).collect();
             corners = corners.chunks(2).map(between).collect();
         }
         corners.swap_remove(0)

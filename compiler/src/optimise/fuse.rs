@@ -61,7 +61,9 @@ fn obstacle(flow: &Flow, first: &Each, second: &Each) -> Option<String> {
             stale = Some(*column);
         }
     });
-    stale.map(|column| format!("it reads other rows of `{}`, which the pass before it writes", flow.columns[column].label))
+    stale.map(|column| {
+        format!("it reads other rows of `{}`, which the pass before it writes", flow.columns[column].label)
+    })
 }
 
 fn append(first: &mut Each, second: &mut Each) {

@@ -60,7 +60,13 @@ pub(super) fn gather(flow: &Flow, joiner: &impl Joiner, statements: &mut Vec<Sta
     }
 }
 
-fn add(flow: &Flow, joiner: &impl Joiner, mut next: Statement, open: &mut Option<Gathering>, done: &mut Vec<Statement>) {
+fn add(
+    flow: &Flow,
+    joiner: &impl Joiner,
+    mut next: Statement,
+    open: &mut Option<Gathering>,
+    done: &mut Vec<Statement>,
+) {
     let (effects, uses) = (Effects::of(flow, std::slice::from_ref(&next)), free_values(std::slice::from_ref(&next)));
     let wanted = joiner.wants(&next);
     if let Some(gathering) = open {

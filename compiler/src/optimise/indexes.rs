@@ -105,7 +105,9 @@ impl<'a> Expander<'a> {
         self.replace(&mut block.statements);
         self.mark_stale(&mut block.statements);
         let changing: Vec<_> = self.usages.iter().filter(|(_, usage)| !usage.prepared).collect();
-        let reset = changing.iter().map(|(index, _)| Statement::Write { slot: self.shared.storage[index].stale, value: Value::TRUE });
+        let reset = changing
+            .iter()
+            .map(|(index, _)| Statement::Write { slot: self.shared.storage[index].stale, value: Value::TRUE });
         match self.prepare {
             Some(prepare) => {
                 prepare.extend(reset);
@@ -120,7 +122,8 @@ impl<'a> Expander<'a> {
     fn admit(&mut self, index: &Index) {
         let description = self.routine.describe(index, &mut self.shared.descriptions);
         let depends_on = Effects::of(self.flow, &index.each.body).reads;
-        let depends_on: BTreeSet<_> = depends_on.into_iter().filter(|place| matches!(place, Location::Column(_))).collect();
+        let depends_on: BTreeSet<_> =
+            depends_on.into_iter().filter(|place| matches!(place, Location::Column(_))).collect();
         let mut uniform = free_values(&[Statement::Index(index.clone())]).into_iter();
         let prepared = self.prepare.is_some()
             && self.settings.allows(Optimisation::Cache)
@@ -160,7 +163,8 @@ impl<'a> Expander<'a> {
         };
         let (index, place) = (self.handles[&handle], Location::Column(column));
         let (usage, storage) = (self.usages.get_mut(&index)?, self.shared.storage.get_mut(&index)?);
-        let of_rows = self.flow.columns[column].table.is_some_and(|table| self.flow.tables[table].columns.contains(&column));
+        let of_rows =
+            self.flow.columns[column].table.is_some_and(|table| self.flow.tables[table].columns.contains(&column));
         let lasts = match usage.prepared {
             true => !self.routine.written.contains(&place),
             false => usage.near.is_some() && usage.depends_on.contains(&place),
@@ -171,7 +175,12 @@ impl<'a> Expander<'a> {
         usage.copied.insert(column);
         let copy = storage.copies.entry(column).or_insert_with(|| {
             let original = self.flow.columns[column].clone();
-            self.flow.add_column(format!("{} in group order", original.label), original.kind, original.length, original.table)
+            self.flow.add_column(
+                format!("{} in group order", original.label),
+                original.kind,
+                original.length,
+                original.table,
+            )
         });
         Some(Op::Load(*copy, position))
     }
@@ -306,7 +315,8 @@ fn allocate(flow: &mut Flow, index: &Index) -> Storage {
         order: column("order", index.each.most),
         starts: column("groups", index.groups + 1),
         stale: flow.add_slot(format!("stale index of {name}"), Kind::Bool, 1),
-        fault: ["site", "row"].map(|part| flow.add_slot(format!("fault {part} in an index of {name}"), Kind::Integer, 0)),
+        fault: ["site", "row"]
+            .map(|part| flow.add_slot(format!("fault {part} in an index of {name}"), Kind::Integer, 0)),
         built_from: vec![],
         copies: BTreeMap::new(),
     }

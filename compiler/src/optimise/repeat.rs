@@ -20,11 +20,9 @@ pub(crate) fn take_strides(flow: &mut Flow, settings: &Settings) {
 }
 
 pub(crate) fn write_out_substeps(flow: &mut Flow, settings: &Settings) {
-    flow.transform(|flow, mut block| {
-        match write_out_loops(flow, settings, &mut block.statements) {
-            true => Rebuilder::repeat(flow, &block, 1),
-            false => block,
-        }
+    flow.transform(|flow, mut block| match write_out_loops(flow, settings, &mut block.statements) {
+        true => Rebuilder::repeat(flow, &block, 1),
+        false => block,
     });
 }
 
@@ -50,10 +48,15 @@ fn write_out_loops(flow: &mut Flow, settings: &Settings, statements: &mut Vec<St
 
 /// Whether the only parallel work in `block` is a little, in plain passes over one large table.
 fn may_collapse(settings: &Settings, block: &Block) -> bool {
-    let tables: Vec<_> = block.statements.iter().filter(|statement| statement.is_parallel()).map(|statement| match statement {
-        Statement::Pass(pass) if pass.most > MOST_SMALL_ROWS && !pass.reshapes() => pass.table,
-        _ => None,
-    }).collect();
+    let tables: Vec<_> = block
+        .statements
+        .iter()
+        .filter(|statement| statement.is_parallel())
+        .map(|statement| match statement {
+            Statement::Pass(pass) if pass.most > MOST_SMALL_ROWS && !pass.reshapes() => pass.table,
+            _ => None,
+        })
+        .collect();
     settings.allows(Optimisation::Stride)
         && tables.first().is_some_and(|first| first.is_some() && tables.iter().all(|table| table == first))
         && work(&block.statements) <= MOST_WORK
@@ -85,7 +88,8 @@ impl<'a> Substeps<'a> {
     }
 
     fn written_out(&self, flow: &mut Flow, settings: &Settings) -> Option<Vec<Statement>> {
-        let candidates = (2..=MOST_COPIES.min(self.count)).rev().filter(|_| may_collapse(settings, &self.repeated.body));
+        let candidates =
+            (2..=MOST_COPIES.min(self.count)).rev().filter(|_| may_collapse(settings, &self.repeated.body));
         let most = candidates.into_iter().find(|copies| {
             let mut rebuilder = Rebuilder::new(flow);
             let results = self.copy(&mut rebuilder, self.counter, *copies, self.repeated.parameters.clone());

@@ -47,12 +47,13 @@ impl Routine {
             return *known;
         }
         let op = self.definitions.get(&value).copied();
-        let described = op.filter(|op| op.source().is_none_or(|place| !self.written.contains(&place))).and_then(|mut op| {
-            for operand in op.operands_mut() {
-                *operand = Value::Name(operand.kind(), deep(|| self.steady(*operand, descriptions))? as u32);
-            }
-            Some(descriptions.number(format!("{op:?}")))
-        });
+        let described =
+            op.filter(|op| op.source().is_none_or(|place| !self.written.contains(&place))).and_then(|mut op| {
+                for operand in op.operands_mut() {
+                    *operand = Value::Name(operand.kind(), deep(|| self.steady(*operand, descriptions))? as u32);
+                }
+                Some(descriptions.number(format!("{op:?}")))
+            });
         self.steady.insert(value, described);
         described
     }
@@ -90,7 +91,9 @@ fn heading(statement: &Statement) -> String {
             op.operands_mut().into_iter().for_each(|operand| *operand = Value::ZERO);
             format!("{op:?}")
         }
-        Statement::Fold(each) => format!("{:?} {:?}", each.table, each.folds.iter().map(|fold| fold.kind).collect::<Vec<_>>()),
+        Statement::Fold(each) => {
+            format!("{:?} {:?}", each.table, each.folds.iter().map(|fold| fold.kind).collect::<Vec<_>>())
+        }
         other => format!("{:?}", std::mem::discriminant(other)),
     }
 }

@@ -73,11 +73,17 @@ impl Stencil {
             if offset.iter().any(|along| along.abs() > MOST_REACH) {
                 return None;
             }
-            halo = std::array::from_fn(|axis| halo[axis].max(self.versions[version].halo[axis] + offset[axis].unsigned_abs()));
+            halo = std::array::from_fn(|axis| {
+                halo[axis].max(self.versions[version].halo[axis] + offset[axis].unsigned_abs())
+            });
             stage.readings.push(Reading { name, version, offset });
         }
         let position = self.stages.len();
-        let stored = pass.stores.iter().map(|(column, value)| Version { column: *column, source: Some((position, *value)), halo });
+        let stored = pass.stores.iter().map(|(column, value)| Version {
+            column: *column,
+            source: Some((position, *value)),
+            halo,
+        });
         self.versions.extend(stored);
         self.halo = std::array::from_fn(|axis| self.halo[axis].max(halo[axis]));
         self.stages.push(stage);

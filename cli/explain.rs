@@ -1,0 +1,121 @@
+//! `lusine explain`.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use lusine_compiler::Settings;
+use lusine_compiler::gpu::{Command, Plan, Target, Work, plan};
+use lusine_runtime::internal;
+use lusine_syntax::Sources;
+
+use crate::console;
+use crate::failure::{Failure, Outcome, Status};
+use crate::options::{CodeOptions, CompileOptions};
+
+/// Shows the dispatches of a step on a desktop GPU, what each does and moves, and why it stands alone; needs no device
+#[derive(clap::Args)]
+pub struct Explain {
+    /// The program
+    file: PathBuf,
+    #[command(flatten)]
+    compile: CompileOptions,
+    #[command(flatten)]
+    code: CodeOptions,
+}
+
+impl Explain {
+    pub fn run(self) -> Outcome {
+        let program = self.compile.compile(&self.file)?;
+        internal::require_main(&program)?;
+        let settings = Settings { trap_nan: self.code.trap_nan, disabled: self.code.without, ..Settings::default() };
+        let checked = internal::checked(&program);
+        let plan = plan(checked, &settings, &Target::desktop());
+        let plan = plan.map_err(|error| Failure::new(Status::Device, error.to_string()))?;
+        let mut report = Report { plan: &plan, sources: &checked.sources, text: String::new() };
+        report.write();
+        console::print(report.text.trim_end())
+    }
+}
+
+struct Report<'a> {
+    plan: &'a Plan,
+    sources: &'a Sources,
+    text: String,
+}
+
+impl Report<'_> {
+    fn write(&mut self) {
+        let plan = self.plan;
+        if let [longest, .., _] = &plan.strides[..] {
+            self.section(&format!("{} steps at once, in a long run", longest.steps), &longest.commands);
+        }
+        self.section("One step", plan.strides.last().map_or(&[], |single| &single.commands));
+        self.section("Before the first step, and when the host writes what an index depends on", &plan.prepare);
+        let words: u64 = plan.buffers.iter().map(|buffer| u64::from(buffer.words)).sum();
+        _ = writeln!(self.text, "Device memory: {}", amount(4 * words));
+    }
+
+    fn section(&mut self, title: &str, commands: &[Command]) {
+        let (dispatches, bytes) = self.totals(commands);
+        if dispatches > 0 {
+            let plural = if dispatches == 1 { "" } else { "es" };
+            _ = writeln!(self.text, "{title}: {dispatches} dispatch{plural}, {} moved", amount(bytes));
+            self.commands(commands, 1);
+            self.text.push('\n');
+        }
+    }
+
+    /// The dispatches and bytes of `commands`, if every condition holds and every `while` goes round once.
+    fn totals(&self, commands: &[Command]) -> (u64, u64) {
+        let of = |command: &Command| match command {
+            Command::Dispatch(dispatch) => (1, self.plan.dispatches[*dispatch as usize].work.bytes),
+            Command::Swap(..) => (0, 0),
+            Command::Repeat { count, body } => {
+                let (dispatches, bytes) = self.totals(body);
+                (dispatches.saturating_mul((*count).into()), bytes.saturating_mul((*count).into()))
+            }
+            Command::While { body, .. } => self.totals(body),
+        };
+        commands.iter().map(of).fold((0, 0), |all, one| (all.0.saturating_add(one.0), all.1.saturating_add(one.1)))
+    }
+
+    fn commands(&mut self, commands: &[Command], depth: usize) {
+        let margin = "  ".repeat(depth);
+        for command in commands {
+            let (heading, body) = match command {
+                Command::Dispatch(dispatch) => {
+                    self.dispatch(&self.plan.dispatches[*dispatch as usize].work, &margin);
+                    continue;
+                }
+                Command::Swap(..) => continue,
+                Command::Repeat { count, body } => (format!("{count} times"), body),
+                Command::While { body, .. } => ("while a condition holds, which the host waits to read".into(), body),
+            };
+            _ = writeln!(self.text, "{margin}{heading}:");
+            self.commands(body, depth + 1);
+        }
+    }
+
+    fn dispatch(&mut self, work: &Work, margin: &str) {
+        let moved = if work.bytes > 0 { format!(", {}", amount(work.bytes)) } else { String::new() };
+        let guarded = if work.guarded { ", if its condition holds" } else { "" };
+        _ = writeln!(self.text, "{margin}- {}{moved}{guarded}", work.description);
+        for origin in &work.origins {
+            let statement = self.sources.text(*origin).lines().next().unwrap_or("");
+            let shown: String = statement.chars().take(70).collect();
+            let cut = if shown.len() < statement.len() { "…" } else { "" };
+            _ = writeln!(self.text, "{margin}    {}  {shown}{cut}", self.sources.location(*origin));
+        }
+        if let Some(reason) = &work.apart {
+            _ = writeln!(self.text, "{margin}    not fused: {reason}");
+        }
+    }
+}
+
+/// A number of bytes as a person would write it.
+fn amount(bytes: u64) -> String {
+    match [(1e9, "GB"), (1e6, "MB"), (1e3, "kB")].into_iter().find(|(size, _)| bytes as f64 >= *size) {
+        Some((size, unit)) => format!("{:.1} {unit}", bytes as f64 / size),
+        None => format!("{bytes} B"),
+    }
+}

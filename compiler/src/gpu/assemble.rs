@@ -1,0 +1,269 @@
+//! Turns scheduled routines into shaders, dispatches and commands.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+
+use super::memory::{Memory, Packing};
+use super::piece::{LANES, Node, Piece, Task};
+use super::schedule::{Scheduler, copy};
+use super::solo::Grouper;
+use super::wgsl::{Module, Written};
+use super::{
+    ColumnLayout, Command, Dispatch, Initial, Layout, Limits, Plan, PlanError, Shader, Stride, TableLayout, Target,
+    Work,
+};
+use crate::deep;
+use crate::flow::{Block, ColumnId, Flow, Location, SlotId};
+use crate::pipeline::{Optimisation, Settings};
+use crate::program::Program;
+
+/// A pass with more operations than this is split among dispatches, since one that runs for seconds loses the device.
+const MOST_OPERATIONS: u64 = 1 << 39;
+/// But no part has fewer workgroups than this, which would leave most of a device idle.
+const FEWEST_WORKGROUPS: u64 = 512;
+const MOST_WORKGROUPS_IN_A_ROW: u32 = 32_768;
+
+pub fn assemble(
+    program: &Program,
+    mut flow: Flow,
+    settings: &Settings,
+    target: &Target,
+    packing: Packing,
+) -> Result<Plan, PlanError> {
+    let (steps, stride) = flow.stride.take().map_or((0, Block::default()), |stride| (stride.steps, stride.body));
+    let [start, prepare, step, test] =
+        [&mut flow.start, &mut flow.prepare, &mut flow.step, &mut flow.test].map(std::mem::take);
+    let mut scheduler = Scheduler::new(&mut flow, target.limits, packing);
+    let [start, prepare, step, test, stride] =
+        [start, prepare, step, test, stride].map(|block| scheduler.routine(block));
+    let swapped = scheduler.swapped();
+    let mut assembler =
+        Assembler::new(&flow, settings, target, Memory::new(&flow, packing, swapped, target.limits.binding_bytes));
+    let layout = assembler.layout(program);
+    let mut strides = Vec::new();
+    if steps > 0 {
+        strides.push(Stride { steps, commands: assembler.routine(stride)? });
+    }
+    strides.extend(assembler.steps(step)?);
+    let (start, prepare, test) = (assembler.routine(start)?, assembler.routine(prepare)?, assembler.routine(test)?);
+    let Assembler { memory, shaders, dispatches, needs, .. } = assembler;
+    let buffers = memory.finish()?;
+    let binding_bytes = buffers.iter().map(|buffer| 4 * u64::from(buffer.words)).max().unwrap_or(0);
+    let (initial, limits) = (flow.slots.values().map(|slot| slot.initial).collect(), Limits { binding_bytes, ..needs });
+    Ok(Plan {
+        buffers,
+        shaders,
+        dispatches,
+        initial,
+        layout,
+        sites: flow.sites.clone(),
+        start,
+        prepare,
+        strides,
+        test,
+        limits,
+    })
+}
+
+struct Assembler<'a> {
+    flow: &'a Flow,
+    settings: &'a Settings,
+    target: &'a Target,
+    memory: Memory<'a>,
+    shaders: Vec<Shader>,
+    /// The position of each shader, by its source.
+    sources: FxHashMap<String, u32>,
+    dispatches: Vec<Dispatch>,
+    needs: Limits,
+    /// The flags of the regions around the nodes that are being assembled.
+    guards: Vec<SlotId>,
+}
+
+/// The pairs of columns that have traded buffers an odd number of times.
+type Swaps = BTreeSet<(ColumnId, ColumnId)>;
+
+impl<'a> Assembler<'a> {
+    fn new(flow: &'a Flow, settings: &'a Settings, target: &'a Target, memory: Memory<'a>) -> Self {
+        let needs = Limits { binding_bytes: 0, storage_bindings: 0, workgroup_threads: LANES, workgroup_bytes: 0 };
+        let (shaders, sources, dispatches, guards) = Default::default();
+        Assembler { flow, settings, target, memory, shaders, sources, dispatches, needs, guards }
+    }
+
+    fn layout(&mut self, program: &Program) -> Layout {
+        let flow = self.flow;
+        let tables = program.tables.values().zip(flow.tables.values()).map(|(declared, table)| {
+            let columns = table.columns.iter().enumerate().map(|(offset, column)| ColumnLayout {
+                array: self.memory.array(*column),
+                prepared: flow.prepared_from.contains(&Location::Column(*column)),
+                initial: Initial::of(program, declared, offset),
+            });
+            TableLayout { count: table.count.0, columns: columns.collect() }
+        });
+        let word = |place: &Location| if let Location::Slot(slot) = place { Some(slot.0) } else { None };
+        Layout {
+            tables: tables.collect(),
+            globals: flow.globals.values().map(|slot| slot.0).collect(),
+            steps: flow.steps.0,
+            failed_checks: flow.failed_checks.iter().map(|slot| slot.0).collect(),
+            prepared_words: flow.prepared_from.iter().filter_map(word).collect(),
+            history: flow.history.iter().map(|column| self.memory.array(*column)).collect(),
+        }
+    }
+
+    fn grouper(&self) -> Option<Grouper<'a>> {
+        self.settings.allows(Optimisation::Solo).then_some(Grouper { flow: self.flow, target: self.target })
+    }
+
+    /// The ways to take steps: if one workgroup can take a whole step, it takes many in one dispatch.
+    fn steps(&mut self, step: Vec<Node>) -> Result<Vec<Stride>, PlanError> {
+        let grouper = self.grouper().filter(|_| self.settings.allows(Optimisation::Stride));
+        let Some(most) = grouper.and_then(|grouper| grouper.most_times(&step)) else {
+            return Ok(vec![Stride { steps: 1, commands: self.routine(step)? }]);
+        };
+        let lengths = std::iter::successors(Some(most), |steps| (*steps > 1).then(|| steps.div_ceil(4)));
+        let mut strides = Vec::new();
+        for steps in lengths {
+            let solo = Node::Solo { times: steps, body: step.clone() };
+            strides.push(Stride { steps, commands: self.nodes(&[solo], &mut Swaps::new())? });
+        }
+        Ok(strides)
+    }
+
+    fn routine(&mut self, mut nodes: Vec<Node>) -> Result<Vec<Command>, PlanError> {
+        if let Some(grouper) = self.grouper() {
+            nodes = grouper.group(nodes);
+        }
+        self.nodes(&nodes, &mut Swaps::new())
+    }
+
+    fn nodes(&mut self, nodes: &[Node], swaps: &mut Swaps) -> Result<Vec<Command>, PlanError> {
+        let mut commands = Vec::new();
+        for node in nodes {
+            match node {
+                Node::Piece(piece) => commands.extend(self.piece(piece)?),
+                Node::Solo { times, body } => commands.push(self.solo(*times, body)?),
+                Node::Swap(first, second) => {
+                    *swaps = &*swaps ^ &Swaps::from([(*first, *second)]);
+                    commands.push(Command::Swap(self.memory.array(*first).buffer, self.memory.array(*second).buffer));
+                }
+                Node::When { flag, body } => commands.extend(self.guarded(*flag, body, &[])?),
+                Node::Repeat { count, body } => {
+                    let mut each_round = Swaps::new();
+                    commands.push(Command::Repeat { count: *count, body: deep(|| self.nodes(body, &mut each_round))? });
+                    if count % 2 == 1 {
+                        *swaps = &*swaps ^ &each_round;
+                    }
+                }
+                Node::While { flag, body } => {
+                    let (work, last) = body.split_at(body.len() - 1);
+                    commands.push(Command::While { flag: flag.0, body: self.guarded(*flag, work, last)? });
+                }
+            }
+        }
+        Ok(commands)
+    }
+
+    /// Commands that do nothing unless `flag` is set. The host cannot know whether they ran, so between `body` and
+    /// `last` every column is brought back to the buffer that it began in.
+    fn guarded(&mut self, flag: SlotId, body: &[Node], last: &[Node]) -> Result<Vec<Command>, PlanError> {
+        self.guards.push(flag);
+        let mut swaps = Swaps::new();
+        let mut commands = deep(|| self.nodes(body, &mut swaps))?;
+        for (first, second) in swaps.clone() {
+            commands.extend(self.nodes(&[copy(self.flow, first, second), Node::Swap(first, second)], &mut swaps)?);
+        }
+        commands.extend(self.nodes(last, &mut swaps)?);
+        self.guards.pop();
+        Ok(commands)
+    }
+
+    fn module(&mut self) -> Module<'_, 'a> {
+        Module::new(self.flow, &mut self.memory, self.target, self.guards.clone())
+    }
+
+    fn piece(&mut self, piece: &Piece) -> Result<Vec<Command>, PlanError> {
+        let written = self.module().piece_shader(piece)?;
+        let threads = if matches!(piece.task, Task::Once { .. }) { 1 } else { written.threads };
+        let operations = piece.cost(self.flow).operations.saturating_mul(threads.into()).max(1);
+        let part = (MOST_OPERATIONS / operations).clamp(FEWEST_WORKGROUPS, u32::MAX.into()) as u32;
+        let mut commands = Vec::new();
+        for first in (0..piece.workgroups).step_by(part as usize) {
+            let workgroups = part.min(piece.workgroups - first);
+            let work = Work {
+                description: piece.description(self.flow),
+                origins: piece.origins.clone(),
+                bytes: (u128::from(piece.bytes(self.flow)) * u128::from(workgroups) / u128::from(piece.workgroups))
+                    as u64,
+                apart: piece.task.passes().first().and_then(|pass| pass.apart.clone()),
+                guarded: !self.guards.is_empty(),
+                cost: operations.saturating_mul(workgroups.max(FEWEST_WORKGROUPS as u32).into()),
+            };
+            commands.push(self.dispatch(&written, first..first + workgroups, work)?);
+        }
+        Ok(commands)
+    }
+
+    fn solo(&mut self, times: u32, body: &[Node]) -> Result<Command, PlanError> {
+        let written = self.module().solo_shader(times, body)?;
+        let mut pieces = Vec::new();
+        collect_pieces(body, &mut pieces);
+        let origins: BTreeSet<_> = pieces.iter().flat_map(|piece| piece.origins.iter().copied()).collect();
+        let total =
+            |measure: &dyn Fn(&Piece) -> u64| pieces.iter().map(|piece| measure(piece)).sum::<u64>() * u64::from(times);
+        let work = Work {
+            description: format!("{} small pieces, in one workgroup", pieces.len()),
+            origins: origins.into_iter().collect(),
+            bytes: total(&|piece| piece.bytes(self.flow)),
+            apart: None,
+            guarded: !self.guards.is_empty(),
+            cost: total(&|piece| piece.cost(self.flow).operations).saturating_mul(FEWEST_WORKGROUPS * u64::from(LANES)),
+        };
+        self.dispatch(&written, 0..1, work)
+    }
+
+    fn dispatch(
+        &mut self,
+        written: &Written,
+        workgroups: std::ops::Range<u32>,
+        work: Work,
+    ) -> Result<Command, PlanError> {
+        let (bindings, limits) = (written.buffers.len() as u32, &self.target.limits);
+        if bindings > limits.storage_bindings {
+            return Err(PlanError::TooManyBindings { bindings: limits.storage_bindings, bytes: limits.binding_bytes });
+        }
+        self.needs.storage_bindings = self.needs.storage_bindings.max(bindings);
+        self.needs.workgroup_threads = self.needs.workgroup_threads.max(written.threads);
+        self.needs.workgroup_bytes = self.needs.workgroup_bytes.max(written.workgroup_bytes);
+        let shader = *self.sources.entry(written.source.clone()).or_insert_with(|| {
+            let name = format!("shader_{}", self.shaders.len());
+            self.shaders.push(Shader { name, source: written.source.clone(), writes: written.writes.clone() });
+            self.shaders.len() as u32 - 1
+        });
+        let ([a, b, c, d], count) = (written.arguments, workgroups.len() as u32);
+        let rows = count.div_ceil(MOST_WORKGROUPS_IN_A_ROW);
+        self.dispatches.push(Dispatch {
+            shader,
+            buffers: written.buffers.clone(),
+            arguments: [0, 0, workgroups.start, workgroups.end, a, b, c, d],
+            workgroups: [count.div_ceil(rows), rows, 1],
+            work,
+        });
+        Ok(Command::Dispatch(self.dispatches.len() as u32 - 1))
+    }
+}
+
+fn collect_pieces<'n>(nodes: &'n [Node], pieces: &mut Vec<&'n Piece>) {
+    for node in nodes {
+        match node {
+            Node::Piece(piece) => pieces.push(piece),
+            Node::Swap(..) => {}
+            Node::When { body, .. }
+            | Node::Repeat { body, .. }
+            | Node::While { body, .. }
+            | Node::Solo { body, .. } => {
+                collect_pieces(body, pieces);
+            }
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! What a routine is cut into: pieces of work with no synchronisation between workgroups inside them.
+
+use std::collections::BTreeMap;
+
+use lusine_syntax::Span;
+
+use super::tile::Tiling;
+use crate::flow::{ColumnId, Each, LedgerId, SlotId, Statement, Value};
+use crate::program::TableId;
+
+/// The threads of a workgroup, in every piece but a chain.
+pub const LANES: u32 = 256;
+
+#[derive(Clone, Debug)]
+pub enum Node {
+    Piece(Box<Piece>),
+    /// The first column takes the second's buffer, and the second the first's.
+    Swap(ColumnId, ColumnId),
+    When {
+        flag: SlotId,
+        body: Vec<Node>,
+    },
+    Repeat {
+        count: u32,
+        body: Vec<Node>,
+    },
+    /// The body ends with a piece that sets the flag.
+    While {
+        flag: SlotId,
+        body: Vec<Node>,
+    },
+    /// Nodes that one workgroup runs by itself, `times` over.
+    Solo {
+        times: u32,
+        body: Vec<Node>,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Piece {
+    pub task: Task,
+    pub workgroups: u32,
+    /// The values that it takes from earlier pieces, and where they were left.
+    pub inputs: Vec<(Value, SlotId)>,
+    pub origins: Vec<Span>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Task {
+    /// Scalar code, in one thread. Afterwards `stop` clears a loop's flag if any of these ledgers has a fault.
+    Once {
+        statements: Vec<Statement>,
+        stop: Option<(SlotId, Vec<LedgerId>)>,
+    },
+    Rows(Rows),
+    /// Counts what each workgroup's rows keep and insert.
+    Tally(Reshape),
+    /// Runs the rows, and puts those that are kept or inserted in their places.
+    Reshape(Reshape),
+    Chain(Chain),
+    Copy {
+        from: ColumnId,
+        to: ColumnId,
+    },
+    /// Sorts no more keys than there are lanes, in place.
+    Rank {
+        count: Value,
+        keys: ColumnId,
+        order: ColumnId,
+    },
+    /// Counts each digit in each workgroup's keys.
+    Histogram(Digit),
+    /// Turns those counts into running totals over the workgroups.
+    Offsets(Digit),
+    Scatter(Digit),
+    /// Finds where each group starts among sorted keys.
+    Starts {
+        count: Value,
+        keys: ColumnId,
+        starts: ColumnId,
+    },
+}
+
+/// The second column of each column that a piece cannot write in place.
+pub type Seconds = BTreeMap<ColumnId, ColumnId>;
+
+#[derive(Clone, Debug)]
+pub struct Rows {
+    pub each: Each,
+    pub seconds: Seconds,
+    /// How many rows a thread takes, so that their loads overlap.
+    pub depth: u32,
+    pub partials: Option<Partials>,
+}
+
+/// Where a pass leaves its folds over each block of rows.
+#[derive(Clone, Debug)]
+pub struct Partials {
+    /// For each fold, a column for each of its values.
+    pub columns: Vec<Vec<ColumnId>>,
+    /// The rows in a block: 16 or 256.
+    pub block: u32,
+    /// The length of a lattice's lines, if each is padded to whole blocks.
+    pub line: Option<u32>,
+    pub blocks: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Reshape {
+    pub each: Each,
+    pub seconds: Seconds,
+    /// Each table that is inserted into, with its count before the pass.
+    pub targets: Vec<(TableId, Value)>,
+    /// For the kept rows and then for each target, a count for each workgroup.
+    pub tallies: ColumnId,
+}
+
+#[derive(Clone, Debug)]
+pub struct Chain {
+    pub passes: Vec<Each>,
+    pub seconds: Seconds,
+    pub tiling: Tiling,
+    /// As [`Partials::columns`], for all the passes' folds in order: an ordered fold has an entry for each run of 16
+    /// along x, and any other for each workgroup.
+    pub partials: Vec<Vec<ColumnId>>,
+}
+
+/// One round of a radix sort.
+#[derive(Clone, Copy, Debug)]
+pub struct Digit {
+    pub count: Value,
+    pub shift: u32,
+    pub mask: u32,
+    pub chunks: u32,
+    /// The keys and their rows, before and after. Before the first round each row is its position.
+    pub keys: [ColumnId; 2],
+    pub rows: [ColumnId; 2],
+    /// For each chunk a count for each digit, and then each digit's total.
+    pub counts: ColumnId,
+}
+
+impl Digit {
+    /// Whether there are too many chunks for each to add up the others' counts itself.
+    pub fn has_offsets(&self) -> bool {
+        self.chunks > 48
+    }
+}
+
+impl Task {
+    /// The passes whose rows it runs.
+    pub fn passes(&self) -> &[Each] {
+        match self {
+            Task::Rows(Rows { each, .. }) | Task::Tally(Reshape { each, .. }) | Task::Reshape(Reshape { each, .. }) => {
+                std::slice::from_ref(each)
+            }
+            Task::Chain(chain) => &chain.passes,
+            _ => &[],
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! Folds over many threads. A pass folds blocks of its rows, and further passes fold the blocks' results.
+//!
+//! The language's runs of 16 make this exact: a block of 256 is two levels of runs, and the zeros that pad a list or a
+//! lattice's line change no total.
+
+use super::piece::Partials;
+use super::schedule::Scheduler;
+use crate::flow::{Binary, ColumnId, Each, Flow, Fold, Kind, Op, Statement, Value, visit_mut};
+
+pub const RUN: u32 = 16;
+/// One thread folds a list of up to this many results.
+const MOST_SERIAL: u32 = 32;
+
+fn whole(number: u32) -> Value {
+    Value::integer(number as i32)
+}
+
+/// The sizes of the lattice that `each` must add line by line, if any.
+fn lines(flow: &Flow, each: &Each) -> Option<Vec<u32>> {
+    let axes = &flow.tables[each.table?].axes;
+    (axes.len() > 1 && each.folds.iter().any(Fold::is_ordered)).then(|| axes.iter().map(|axis| axis.size).collect())
+}
+
+impl Scheduler<'_> {
+    /// Where a pass leaves its folds, if it has any, and the statements that name their results from there.
+    pub fn partials(&mut self, each: &Each) -> Option<(Partials, Vec<Statement>)> {
+        if each.folds.is_empty() {
+            return None;
+        }
+        let sizes = lines(self.flow, each);
+        let line = sizes.as_ref().map(|sizes| sizes[0]);
+        let wasteful = line.is_some_and(|line| line.next_multiple_of(RUN * RUN) - line > line / 8);
+        let block = if wasteful { RUN } else { RUN * RUN };
+        let mut lengths = sizes.unwrap_or(vec![each.most]);
+        lengths[0] = lengths[0].div_ceil(block);
+        let blocks = lengths.iter().product();
+        let columns = self.columns_for(&each.folds, blocks);
+        let conclusion = self.conclude(each.folds.clone(), columns.clone(), lengths);
+        Some((Partials { columns, block, line, blocks }, conclusion))
+    }
+
+    pub fn columns_for(&mut self, folds: &[Fold], length: u32) -> Vec<Vec<ColumnId>> {
+        let mut column = |value: &Value| self.flow.add_column("partial folds".into(), value.kind(), length, None);
+        folds.iter().map(|fold| fold.values.iter().map(&mut column).collect()).collect()
+    }
+
+    /// Folds `columns`, which hold lists of `lengths[0]` results, in lists of `lengths[1]`, and so on.
+    pub fn conclude(
+        &mut self,
+        folds: Vec<Fold>,
+        mut columns: Vec<Vec<ColumnId>>,
+        mut lengths: Vec<u32>,
+    ) -> Vec<Statement> {
+        let mut statements = Vec::new();
+        loop {
+            lengths.retain(|length| *length > 1);
+            if lengths.len() <= 1 {
+                break;
+            }
+            let (length, lists) = (lengths[0], lengths[1..].iter().product::<u32>());
+            let run = if length <= MOST_SERIAL { length } else { RUN };
+            lengths[0] = length.div_ceil(run);
+            let next = self.columns_for(&folds, lengths[0] * lists);
+            statements.push(Statement::Pass(self.fold_runs(&folds, [&columns, &next], length, run)));
+            columns = next;
+        }
+        let length = lengths.first().copied().unwrap_or(1);
+        let last = self.fold_entries(folds, &columns, (Value::ZERO, whole(length)), length);
+        statements.push(if length <= MOST_SERIAL { Statement::Fold(last) } else { Statement::Pass(last) });
+        statements
+    }
+
+    /// A pass in which each thread folds one `run` of a list of `length`.
+    fn fold_runs(&mut self, folds: &[Fold], [columns, next]: [&[Vec<ColumnId>]; 2], length: u32, run: u32) -> Each {
+        let (outputs, runs) = (self.flow.columns[next[0][0]].length, whole(length.div_ceil(run)));
+        let mut pass = Each::new(self.flow.name(Kind::Integer), whole(outputs), outputs);
+        let mut compute = |op, a, b| self.compute(Op::Binary(op, a, b), &mut pass.body);
+        let (list, place) = (compute(Binary::Divide, pass.row, runs), compute(Binary::Remainder, pass.row, runs));
+        let (first, skipped) =
+            (compute(Binary::Multiply, list, whole(length)), compute(Binary::Multiply, place, whole(run)));
+        let (from, end) = (compute(Binary::Add, first, skipped), compute(Binary::Add, first, whole(length)));
+        let full = compute(Binary::Add, from, whole(run));
+        let to = compute(Binary::Min, full, end);
+        let folds = folds.iter().map(|fold| renamed(self.flow, fold)).collect();
+        let inner = self.fold_entries(folds, columns, (from, to), run);
+        pass.stores = next.iter().flatten().copied().zip(inner.outputs().into_iter().copied()).collect();
+        pass.body.push(Statement::Fold(inner));
+        Each { origins: self.origins.clone(), ..pass }
+    }
+
+    fn fold_entries(
+        &mut self,
+        mut folds: Vec<Fold>,
+        columns: &[Vec<ColumnId>],
+        (from, to): (Value, Value),
+        most: u32,
+    ) -> Each {
+        let mut each = Each { from, ..Each::new(self.flow.name(Kind::Integer), to, most) };
+        for (fold, columns) in folds.iter_mut().zip(columns) {
+            fold.values =
+                columns.iter().map(|column| self.compute(Op::Load(*column, each.row), &mut each.body)).collect();
+        }
+        Each { folds, origins: self.origins.clone(), ..each }
+    }
+}
+
+/// A copy of `fold` with new names for its results.
+fn renamed(flow: &mut Flow, fold: &Fold) -> Fold {
+    Fold { results: fold.results.iter().map(|result| flow.name(result.kind())).collect(), ..fold.clone() }
+}
+
+/// Rewrites each one-thread sum over a lattice as a fold for each axis, one inside another.
+pub fn add_line_by_line(flow: &mut Flow, statements: &mut [Statement]) {
+    visit_mut(statements, &mut |statement| {
+        let Statement::Fold(each) = statement else { return };
+        for size in lines(flow, each).map_or(vec![], |sizes| sizes[..sizes.len() - 1].to_vec()) {
+            let [line, from, to] = [(); 3].map(|()| flow.name(Kind::Integer));
+            let lines = each.most / size;
+            let mut inner = std::mem::replace(each, Each::new(line, whole(lines), lines));
+            for fold in &mut inner.folds {
+                let outer = std::mem::replace(fold, renamed(flow, fold));
+                each.folds.push(Fold { values: fold.results.clone(), ..outer });
+            }
+            each.body = vec![
+                Statement::Let(from, Op::Binary(Binary::Multiply, line, whole(size))),
+                Statement::Let(to, Op::Binary(Binary::Add, from, whole(size))),
+                Statement::Fold(Each { table: None, from, to, most: size, ..inner }),
+            ];
+        }
+    });
+}

@@ -1,0 +1,301 @@
+//! Cuts routines into pieces. A value that passes from one piece to another goes through a slot.
+
+use std::collections::BTreeSet;
+
+use lusine_syntax::Span;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Limits;
+use super::memory::Packing;
+use super::piece::{LANES, Node, Piece, Reshape, Rows, Seconds, Task};
+use crate::deep;
+use crate::flow::{
+    Binary, Block, ColumnId, Each, Effects, Flow, Kind, Loop, Op, Rounds, SlotId, Statement, Unary, Value, free_values,
+    size, visit,
+};
+
+/// The most workgroups that share the rows of a pass between them in chunks.
+pub const MOST_CHUNKS: u32 = 2048;
+/// With this many rows a device is busy enough for each thread to take several.
+const FEWEST_DEEP_ROWS: u32 = 1 << 18;
+
+pub struct Scheduler<'a> {
+    pub flow: &'a mut Flow,
+    pub limits: Limits,
+    packing: Packing,
+    slots: FxHashMap<Value, SlotId>,
+    seconds: Seconds,
+    /// Columns that hold nothing from one use to the next, by purpose and length.
+    scratch: FxHashMap<(&'static str, u32), ColumnId>,
+    /// The source statements behind the last pass.
+    pub origins: Vec<Span>,
+}
+
+/// Nodes, and the scalar code after them that is not yet a piece.
+#[derive(Default)]
+pub struct Sequence {
+    nodes: Vec<Node>,
+    pub scalars: Vec<Statement>,
+}
+
+impl<'a> Scheduler<'a> {
+    pub fn new(flow: &'a mut Flow, limits: Limits, packing: Packing) -> Self {
+        let (slots, seconds, scratch, origins) = Default::default();
+        Scheduler { flow, limits, packing, slots, seconds, scratch, origins }
+    }
+
+    pub fn routine(&mut self, mut block: Block) -> Vec<Node> {
+        super::reduce::add_line_by_line(self.flow, &mut block.statements);
+        let sequence = self.sequence(block.statements);
+        let mut nodes = self.finish(sequence);
+        self.leave_values(&mut nodes);
+        nodes
+    }
+
+    /// The columns that trade buffers.
+    pub fn swapped(&self) -> BTreeSet<ColumnId> {
+        self.seconds
+            .iter()
+            .filter(|(first, _)| self.swaps(**first))
+            .flat_map(|(first, second)| [*first, *second])
+            .collect()
+    }
+
+    fn swaps(&self, column: ColumnId) -> bool {
+        self.packing.allows_swaps(self.flow.columns[column].length)
+    }
+
+    fn sequence(&mut self, statements: Vec<Statement>) -> Sequence {
+        let mut sequence = Sequence::default();
+        statements.into_iter().for_each(|statement| deep(|| self.statement(statement, &mut sequence)));
+        sequence
+    }
+
+    pub fn statement(&mut self, statement: Statement, out: &mut Sequence) {
+        if !statement.is_parallel() {
+            return out.scalars.push(statement);
+        }
+        match statement {
+            Statement::If { condition, then, otherwise, results } => {
+                self.branch(condition, [then, otherwise], &results, out);
+            }
+            Statement::Loop(repeated) => self.repetition(repeated, out),
+            Statement::Pass(each) if each.reshapes() => self.reshape(each, out),
+            Statement::Pass(each) => self.rows(each, out),
+            Statement::Chain(passes) => self.chain(passes, out),
+            Statement::Sort(sort) => self.sort(sort, out),
+            _ => unreachable!("nothing else holds a pass"),
+        }
+    }
+
+    fn branch(&mut self, condition: Value, blocks: [Block; 2], results: &[Value], out: &mut Sequence) {
+        let negated = self.compute(Op::Unary(Unary::Not, condition), &mut out.scalars);
+        let mut regions = Vec::new();
+        for (block, taken) in blocks.into_iter().zip([condition, negated]) {
+            let mut arm = self.sequence(block.statements);
+            self.assign(results, &block.results, &mut arm);
+            // An arm without passes needs no dispatch of its own.
+            if arm.nodes.is_empty() {
+                let then = Block { statements: arm.scalars, results: vec![] };
+                out.scalars.push(Statement::If {
+                    condition: taken,
+                    then,
+                    otherwise: Block::default(),
+                    results: vec![],
+                });
+                continue;
+            }
+            let flag = self.flow.add_slot("a condition", Kind::Bool, 0);
+            out.scalars.push(Statement::Write { slot: flag, value: taken });
+            regions.push(Node::When { flag, body: self.finish(arm) });
+        }
+        regions.into_iter().for_each(|region| self.push(region, out));
+    }
+
+    fn repetition(&mut self, repeated: Loop, out: &mut Sequence) {
+        let Loop { rounds, mut parameters, mut initial, mut body, results } = repeated;
+        for (parameter, result) in parameters.iter().zip(results) {
+            let slot = self.slot(*parameter);
+            self.slots.insert(result, slot);
+        }
+        if let Rounds::Counted { counter, from, .. } = rounds
+            && (body.results.contains(&counter) || free_values(&body.statements).contains(&counter))
+        {
+            body.results.push(self.compute(Op::Binary(Binary::Add, counter, Value::integer(1)), &mut body.statements));
+            parameters.push(counter);
+            initial.push(from);
+        }
+        self.assign(&parameters, &initial, out);
+        let ledgers = Effects::of(self.flow, &body.statements).ledgers().collect();
+        let mut round = self.sequence(body.statements);
+        self.assign(&parameters, &body.results, &mut round);
+        let region = match rounds {
+            Rounds::Counted { from, to, .. } => {
+                let [from, to] =
+                    [from, to].map(|bound| bound.constant().expect("a loop of passes counts between constants"));
+                Node::Repeat { count: to.wrapping_sub(from), body: self.finish(round) }
+            }
+            Rounds::While { again } => {
+                let flag = self.flow.add_slot("a loop's condition", Kind::Bool, 0);
+                out.scalars.push(Statement::Write { slot: flag, value: Value::TRUE });
+                round.scalars.push(Statement::Write { slot: flag, value: again });
+                round.nodes.push(self.piece(Task::Once { statements: round.scalars, stop: Some((flag, ledgers)) }, 1));
+                Node::While { flag, body: round.nodes }
+            }
+        };
+        self.push(region, out);
+    }
+
+    fn rows(&mut self, each: Each, out: &mut Sequence) {
+        let seconds = self.seconds(overwritten(&each));
+        let repeats = each.holds(|inner| !matches!(inner, Statement::Let(..) | Statement::If { .. }));
+        let light = !repeats && size(&each.body) <= 100 && each.through.is_none();
+        let depth = if light && each.most >= FEWEST_DEEP_ROWS { 4 } else { 1 };
+        let (partials, conclusion) = self.partials(&each).unzip();
+        let positions = partials
+            .as_ref()
+            .map_or(each.most.into(), |partials| u64::from(partials.blocks) * u64::from(partials.block));
+        let mut workgroups = positions.div_ceil((depth * LANES).into()) as u32;
+        if each.to.constant().is_none() && each.table.is_none() {
+            workgroups = workgroups.min(MOST_CHUNKS);
+        }
+        self.add(Task::Rows(Rows { each, seconds: seconds.clone(), depth, partials }), workgroups, out);
+        self.exchange(&seconds, out);
+        conclusion.into_iter().flatten().for_each(|statement| self.statement(statement, out));
+    }
+
+    fn reshape(&mut self, each: Each, out: &mut Sequence) {
+        let mut tables = BTreeSet::new();
+        visit(&each.body, &mut |inner| {
+            if let Statement::Insert { table, .. } = inner {
+                tables.insert(*table);
+            }
+        });
+        let count = |table| (table, self.compute(Op::Read(self.flow.tables[table].count), &mut out.scalars));
+        let targets: Vec<_> = tables.into_iter().map(count).collect();
+        let seconds = self.seconds(match each.table.filter(|_| each.erase.is_some()) {
+            Some(table) => self.flow.tables[table].columns.clone(),
+            None => overwritten(&each),
+        });
+        let workgroups = each.most.div_ceil(4 * LANES).min(MOST_CHUNKS);
+        let tallies = self.scratch("tallies of rows", workgroups * (1 + targets.len() as u32));
+        let reshape = Reshape { each, seconds: seconds.clone(), targets, tallies };
+        self.add(Task::Tally(reshape.clone()), workgroups, out);
+        self.add(Task::Reshape(reshape), workgroups, out);
+        self.exchange(&seconds, out);
+    }
+
+    pub fn seconds(&mut self, columns: impl IntoIterator<Item = ColumnId>) -> Seconds {
+        let second = |column: ColumnId| {
+            let first = self.flow.columns[column].clone();
+            let new = || self.flow.add_column(format!("next {}", first.label), first.kind, first.length, first.table);
+            (column, *self.seconds.entry(column).or_insert_with(new))
+        };
+        columns.into_iter().map(second).collect()
+    }
+
+    /// Makes each column hold what its second one was given.
+    pub fn exchange(&mut self, seconds: &Seconds, out: &mut Sequence) {
+        for (&first, &second) in seconds {
+            let node = if self.swaps(first) { Node::Swap(first, second) } else { copy(self.flow, second, first) };
+            self.push(node, out);
+        }
+    }
+
+    pub fn scratch(&mut self, purpose: &'static str, length: u32) -> ColumnId {
+        let new = || self.flow.add_column(purpose.to_owned(), Kind::Integer, length, None);
+        *self.scratch.entry((purpose, length)).or_insert_with(new)
+    }
+
+    pub fn compute(&mut self, op: Op, statements: &mut Vec<Statement>) -> Value {
+        let name = self.flow.name(op.result(self.flow));
+        statements.push(Statement::Let(name, op));
+        name
+    }
+
+    pub fn add(&mut self, task: Task, workgroups: u32, out: &mut Sequence) {
+        if !task.passes().is_empty() {
+            let origins: BTreeSet<Span> = task.passes().iter().flat_map(|pass| pass.origins.iter().copied()).collect();
+            self.origins = origins.into_iter().collect();
+        }
+        let node = self.piece(task, workgroups);
+        self.push(node, out);
+    }
+
+    fn push(&mut self, node: Node, out: &mut Sequence) {
+        out.nodes = self.finish(std::mem::take(out));
+        out.nodes.push(node);
+    }
+
+    fn finish(&mut self, Sequence { mut nodes, scalars }: Sequence) -> Vec<Node> {
+        if !scalars.is_empty() {
+            nodes.push(self.piece(Task::Once { statements: scalars, stop: None }, 1));
+        }
+        nodes
+    }
+
+    fn piece(&mut self, task: Task, workgroups: u32) -> Node {
+        let mut values = match &task {
+            Task::Once { statements, .. } => free_values(statements),
+            Task::Rank { count, .. } | Task::Starts { count, .. } => vec![*count],
+            Task::Histogram(digit) | Task::Scatter(digit) => vec![digit.count],
+            _ => free_values(&[Statement::Chain(task.passes().to_vec())]),
+        };
+        if let Task::Reshape(reshape) = &task {
+            values.extend(reshape.targets.iter().map(|(_, count)| *count));
+        }
+        let mut seen = FxHashSet::default();
+        values.retain(|value| value.constant().is_none() && seen.insert(*value));
+        let inputs = values.into_iter().map(|value| (value, self.slot(value))).collect();
+        let origins = if matches!(task, Task::Once { .. }) { vec![] } else { self.origins.clone() };
+        Node::Piece(Box::new(Piece { task, workgroups, inputs, origins }))
+    }
+
+    fn slot(&mut self, value: Value) -> SlotId {
+        *self.slots.entry(value).or_insert_with(|| self.flow.add_slot(value.to_string(), value.kind(), 0))
+    }
+
+    fn assign(&mut self, names: &[Value], values: &[Value], out: &mut Sequence) {
+        for (name, value) in names.iter().zip(values) {
+            out.scalars.push(Statement::Write { slot: self.slot(*name), value: *value });
+        }
+    }
+
+    /// Has scalar code leave in slots the values that later pieces take.
+    fn leave_values(&self, nodes: &mut [Node]) {
+        for node in nodes {
+            match node {
+                Node::Piece(piece) => {
+                    if let Task::Once { statements, .. } = &mut piece.task {
+                        let names = statements.iter().flat_map(Statement::outputs);
+                        let left = names
+                            .filter_map(|name| Some(Statement::Write { slot: *self.slots.get(name)?, value: *name }));
+                        statements.extend(left.collect::<Vec<_>>());
+                    }
+                }
+                Node::Swap(..) => {}
+                Node::When { body, .. }
+                | Node::Repeat { body, .. }
+                | Node::While { body, .. }
+                | Node::Solo { body, .. } => {
+                    deep(|| self.leave_values(body));
+                }
+            }
+        }
+    }
+}
+
+pub fn copy(flow: &Flow, from: ColumnId, to: ColumnId) -> Node {
+    let workgroups = flow.columns[to].length.div_ceil(4 * LANES);
+    Node::Piece(Box::new(Piece { task: Task::Copy { from, to }, workgroups, inputs: vec![], origins: vec![] }))
+}
+
+/// The columns that a pass stores and also loads at other rows.
+fn overwritten(each: &Each) -> Vec<ColumnId> {
+    let mut gathered = FxHashSet::default();
+    visit(&each.body, &mut |statement| match statement {
+        Statement::Let(_, Op::Load(column, position)) if *position != each.row => _ = gathered.insert(*column),
+        _ => {}
+    });
+    each.stores.iter().map(|(column, _)| *column).filter(|column| gathered.contains(column)).collect()
+}

@@ -1,0 +1,46 @@
+//! The pieces of a stable sort: one workgroup ranks a few keys, and a radix sort takes more.
+
+use super::piece::{Digit, LANES, Task};
+use super::schedule::{Scheduler, Sequence};
+use crate::flow::{ColumnId, Sort};
+
+/// Enough chunks to fill a device, and few enough that the ends of all their digits' runs stay in its cache.
+const MOST_CHUNKS: u32 = 1024;
+
+impl Scheduler<'_> {
+    pub fn sort(&mut self, sort: Sort, out: &mut Sequence) {
+        let Sort { count, groups, mut keys, order, starts } = sort;
+        if self.flow.columns[order].length <= LANES {
+            self.add(Task::Rank { count, keys, order }, 1, out);
+        } else {
+            keys = self.radix_sort(sort, out);
+        }
+        self.add(Task::Starts { count, keys, starts }, (groups + 1).div_ceil(LANES), out);
+    }
+
+    /// Gives the column that ends with the sorted keys.
+    fn radix_sort(&mut self, Sort { count, groups, keys, order, .. }: Sort, out: &mut Sequence) -> ColumnId {
+        let (length, bits) = (self.flow.columns[order].length, groups.ilog2() + 1);
+        let (rounds, chunks) = (bits.div_ceil(LANES.ilog2()), length.div_ceil(4 * LANES).min(MOST_CHUNKS));
+        let width = bits.div_ceil(rounds);
+        let counts = self.scratch("counts of digits", (chunks + 1) * LANES);
+        let (mut keys, mut rows) = ([keys, self.scratch("keys being sorted", length)], [order, order]);
+        if rounds > 1 {
+            rows[usize::from(rounds.is_multiple_of(2))] = self.scratch("rows being sorted", length);
+        } else {
+            // The first round reads no rows, so any column that it does not write will do.
+            rows[0] = keys[0];
+        }
+        for round in 0..rounds {
+            let digit = Digit { count, shift: round * width, mask: (1 << width) - 1, chunks, keys, rows, counts };
+            self.add(Task::Histogram(digit), chunks, out);
+            if digit.has_offsets() {
+                self.add(Task::Offsets(digit), LANES, out);
+            }
+            self.add(Task::Scatter(digit), chunks, out);
+            keys.reverse();
+            rows.reverse();
+        }
+        keys[0]
+    }
+}

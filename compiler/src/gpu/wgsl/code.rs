@@ -1,0 +1,268 @@
+//! The statements that one thread runs.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashMap;
+
+use super::operations::{from_word, to_word, type_of, unsigned, value};
+use super::{Helper, Module};
+use crate::deep;
+use crate::flow::{Block, ColumnId, Effects, LedgerId, Loop, MAIN_LEDGER, Rounds, SlotId, Statement, Value};
+use crate::gpu::memory::ledger_position;
+use crate::program::TableId;
+
+/// Branches deeper than this are written flat, under predicates.
+const MOST_NESTED_BRANCHES: u32 = 24;
+/// WGSL allows 127 levels of statements, and each pair of braces may count twice.
+pub const MOST_DEPTH: u32 = 60;
+
+/// What a `Check` that fails does.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Faults {
+    /// Reports at once, before the step is counted.
+    Reported,
+    /// Is kept in registers, and reported when the row ends.
+    Kept,
+    /// Only ends loops, since the row will run again.
+    Ignored,
+}
+
+/// Where a pass's inserts into one table go.
+pub struct Inserts {
+    /// The variable that counts them.
+    pub cursor: String,
+    /// The columns to write at the cursor, unless they are only being counted.
+    pub columns: Option<Vec<ColumnId>>,
+}
+
+/// The body of a function that is being written.
+pub struct Code<'c, 'm, 'a> {
+    pub module: &'c mut Module<'m, 'a>,
+    pub exact: bool,
+    /// The names whose values are at hand, and need not be loaded.
+    pub provided: FxHashMap<Value, String>,
+    /// The rows whose coordinates are at hand.
+    pub cells: FxHashMap<Value, Vec<String>>,
+    pub inserts: BTreeMap<TableId, Inserts>,
+    text: String,
+    depth: u32,
+    faults: Faults,
+    /// What must hold for the flattened statements here to take effect.
+    predicate: Option<String>,
+    temporaries: u32,
+}
+
+impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
+    pub fn new(module: &'c mut Module<'m, 'a>) -> Self {
+        let (provided, cells, inserts, text, predicate) = Default::default();
+        let (exact, faults) = (!module.target.fast_math, Faults::Reported);
+        Code { module, exact, provided, cells, inserts, text, depth: 0, faults, predicate, temporaries: 0 }
+    }
+
+    /// Adds the function to the module.
+    pub fn finish(self, signature: &str) {
+        self.module.functions.push(format!("{signature} {{\n{}}}\n", self.text));
+    }
+
+    /// Adds a line, indented by the braces that are open.
+    pub fn line(&mut self, text: &str) {
+        self.depth -= u32::from(text.starts_with('}'));
+        self.text.extend(std::iter::repeat_n("  ", self.depth.min(MOST_DEPTH) as usize + 1).chain([text, "\n"]));
+        self.depth += u32::from(text.ends_with('{'));
+        self.module.too_deep |= self.depth > MOST_DEPTH;
+        self.module.has_loops |= text.starts_with("for (") || text.starts_with("loop {");
+    }
+
+    /// A name that nothing else in the function has.
+    pub fn temporary(&mut self, stem: &str) -> String {
+        self.temporaries += 1;
+        format!("{stem}{}", self.temporaries)
+    }
+
+    pub fn inputs(&mut self, inputs: &[(Value, SlotId)]) {
+        for (name, slot) in inputs {
+            line!(self, "let {} = {};", value(*name), from_word(name.kind(), &self.module.slot(*slot, false)));
+        }
+    }
+
+    /// Writes the whole of what a thread does for one row, or once.
+    pub fn body(&mut self, statements: &[Statement], faults: Faults) {
+        let ledgers = self.ledgers(statements);
+        self.faults = faults;
+        for LedgerId(ledger) in &ledgers {
+            line!(self, "var site{ledger} = 0i; var row{ledger} = 0i;");
+        }
+        self.statements(statements);
+        for ledger in ledgers.into_iter().filter(|_| faults == Faults::Kept) {
+            let report = self.report(ledger, &format!("site{}", ledger.0), &format!("row{}", ledger.0));
+            line!(self, "if (site{} != 0i) {{ {report} }}", ledger.0);
+        }
+    }
+
+    fn ledgers(&self, statements: &[Statement]) -> BTreeSet<LedgerId> {
+        Effects::of(self.module.flow, statements).ledgers().collect()
+    }
+
+    pub fn statements(&mut self, statements: &[Statement]) {
+        statements.iter().for_each(|statement| deep(|| self.statement(statement)));
+    }
+
+    fn statement(&mut self, statement: &Statement) {
+        match statement {
+            Statement::Let(name, op) => {
+                let computed = self.provided.get(name).cloned().unwrap_or_else(|| self.operation(op));
+                line!(self, "let {} = {computed};", value(*name));
+            }
+            Statement::If { condition, then, otherwise, results } if self.depth >= MOST_NESTED_BRANCHES => {
+                self.flat_branch(*condition, [then, otherwise], results);
+            }
+            Statement::Check { holds, site, row, ledger } => {
+                self.check(&format!("!{}", value(*holds)), &value(*site), &value(*row), *ledger);
+            }
+            _ => {
+                for output in statement.outputs() {
+                    line!(self, "var {}: {};", value(*output), type_of(output.kind()));
+                }
+                let predicate = self.predicate.take();
+                predicate.iter().for_each(|predicate| line!(self, "if ({predicate}) {{"));
+                self.effect(statement);
+                predicate.iter().for_each(|_| self.line("}"));
+                self.predicate = predicate;
+            }
+        }
+    }
+
+    /// Writes a statement that must run only where the program reaches it. Its outputs are variables already.
+    fn effect(&mut self, statement: &Statement) {
+        match statement {
+            Statement::If { condition, then, otherwise, results } => {
+                line!(self, "if ({}) {{", value(*condition));
+                self.block(then, results);
+                if !(otherwise.statements.is_empty() && results.is_empty()) {
+                    self.line("} else {");
+                    self.block(otherwise, results);
+                }
+                self.line("}");
+            }
+            Statement::Loop(repeated) => self.repetition(repeated),
+            Statement::Fold(each) => self.fold(each),
+            Statement::Collect { ledger, site, row } => self.collect(*ledger, *site, *row),
+            Statement::Write { slot, value: stored } => {
+                line!(self, "{} = {};", self.module.slot(*slot, true), to_word(stored.kind(), &value(*stored)));
+            }
+            Statement::Store { column, position, value: stored } => {
+                let (at, length) = (self.temporary("at"), self.module.flow.columns[*column].length);
+                line!(self, "let {at} = {} | arguments.zero;", unsigned(*position));
+                line!(self, "if ({at} < {length}u) {{ {} }}", self.store(*column, &at, &value(*stored)));
+            }
+            Statement::Insert { table, values, site } => self.insert(*table, values, *site),
+            Statement::Let(..) | Statement::Check { .. } => unreachable!("these have no effect of their own"),
+            Statement::Pass(_) | Statement::Chain(_) | Statement::Sort(_) | Statement::Index(_) => {
+                unreachable!("scheduling leaves nothing parallel in a thread")
+            }
+        }
+    }
+
+    /// The statement that stores `stored`, of the column's type, at `position`.
+    pub fn store(&mut self, column: ColumnId, position: &str, stored: &str) -> String {
+        let word = to_word(self.module.flow.columns[column].kind, stored);
+        format!("{} = {word};", self.module.word(column, position, true))
+    }
+
+    fn block(&mut self, block: &Block, results: &[Value]) {
+        self.statements(&block.statements);
+        for (result, given) in results.iter().zip(&block.results) {
+            line!(self, "{} = {};", value(*result), value(*given));
+        }
+    }
+
+    /// Runs both arms, which is harmless because operations are total, with their effects under predicates.
+    fn flat_branch(&mut self, condition: Value, arms: [&Block; 2], results: &[Value]) {
+        let outer = self.predicate.take();
+        for (arm, negation) in arms.into_iter().zip(["", "!"]) {
+            let predicate = self.temporary("reached");
+            line!(self, "let {predicate} = {} & {negation}{};", outer.as_deref().unwrap_or("true"), value(condition));
+            self.predicate = Some(predicate);
+            self.statements(&arm.statements);
+        }
+        self.predicate = outer;
+        for (position, result) in results.iter().enumerate() {
+            let [then, otherwise] = arms.map(|arm| value(arm.results[position]));
+            line!(self, "let {} = select({otherwise}, {then}, {});", value(*result), value(condition));
+        }
+    }
+
+    fn repetition(&mut self, repeated: &Loop) {
+        for (result, initial) in repeated.results.iter().zip(&repeated.initial) {
+            line!(self, "{} = {};", value(*result), value(*initial));
+        }
+        let round = self.temporary("round");
+        match repeated.rounds {
+            Rounds::Counted { counter, from, to } => {
+                line!(self, "for (var {round} = {}; {round} < {}; {round}++) {{", value(from), value(to));
+                line!(self, "let {} = {round};", value(counter));
+            }
+            Rounds::While { .. } => line!(self, "for (var {round} = 1u; ; {round}++) {{"),
+        }
+        for (parameter, result) in repeated.parameters.iter().zip(&repeated.results) {
+            line!(self, "let {} = {};", value(*parameter), value(*result));
+        }
+        self.block(&repeated.body, &repeated.results);
+        if let Rounds::While { again } = repeated.rounds {
+            let ledgers = self.ledgers(&repeated.body.statements);
+            let faulted: String = ledgers.iter().map(|ledger| format!(" | (site{} != 0i)", ledger.0)).collect();
+            line!(self, "if (!{}{faulted}) {{ break; }}", value(again));
+            // After a fault anywhere, a loop may be running on nonsense.
+            line!(self, "if (({round} & 1023u) == 0u) {{ if ({}) {{ break; }} }}", self.has_fault(MAIN_LEDGER));
+        }
+        self.line("}");
+    }
+
+    pub fn has_fault(&mut self, ledger: LedgerId) -> String {
+        format!("atomicLoad(&{}[{}]) != 0u", self.module.signals(), ledger_position(ledger) + 3)
+    }
+
+    fn check(&mut self, fails: &str, site: &str, row: &str, ledger: LedgerId) {
+        let (first, reached) = (self.temporary("fails"), self.predicate.clone().unwrap_or("true".into()));
+        line!(self, "let {first} = {reached} & {fails} & (site{} == 0i);", ledger.0);
+        line!(self, "site{0} = select(site{0}, {site}, {first}); row{0} = select(row{0}, {row}, {first});", ledger.0);
+        if self.faults == Faults::Reported {
+            line!(self, "if ({first}) {{ {} }}", self.report(ledger, site, row));
+        }
+    }
+
+    fn report(&mut self, ledger: LedgerId, site: &str, row: &str) -> String {
+        self.module.signals();
+        self.module.helpers.insert(Helper::Report);
+        self.module.unsynchronised |= ledger != MAIN_LEDGER;
+        format!(
+            "report({}u, {site}, {row}, {});",
+            ledger_position(ledger),
+            self.module.slot(self.module.flow.steps, false)
+        )
+    }
+
+    fn collect(&mut self, ledger: LedgerId, site: Value, row: Value) {
+        let (signals, at) = (self.module.signals(), ledger_position(ledger));
+        line!(self, "{} = bitcast<i32>(atomicExchange(&{signals}[{at}], 0u));", value(site));
+        line!(self, "{} = bitcast<i32>(atomicLoad(&{signals}[{}]));", value(row), at + 1);
+        line!(self, "atomicStore(&{signals}[{}], 0u); site{} = 0i;", at + 3, ledger.0);
+        self.module.unsynchronised = true;
+    }
+
+    fn insert(&mut self, id: TableId, values: &[Value], site: u32) {
+        let (table, Inserts { cursor, columns }) = (&self.module.flow.tables[id], &self.inserts[&id]);
+        let (cursor, columns) = (cursor.clone(), columns.clone());
+        if let Some(columns) = columns {
+            line!(self, "if ({cursor} < {}u) {{", table.capacity);
+            for (column, stored) in columns.into_iter().zip(values) {
+                line!(self, "{}", self.store(column, &cursor, &value(*stored)));
+            }
+            self.line("}");
+            if !table.drop_when_full {
+                self.check(&format!("({cursor} == {}u)", table.capacity), &format!("{site}i"), "i32(at)", MAIN_LEDGER);
+            }
+        }
+        line!(self, "{cursor} = more({cursor}, 1u);");
+    }
+}

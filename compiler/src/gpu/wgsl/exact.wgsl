@@ -1,0 +1,142 @@
+// The language's arithmetic, from operations that a driver may not fuse, regroup or approximate.
+
+// Whether the device keeps subnormals, or flushes them otherwise than after rounding.
+override flush_by_hand: bool = true;
+// Whether `fma` rounds once.
+override fused: bool = false;
+// Whether the device silently leaves loops after some number of rounds.
+override capped: bool = false;
+
+// Both zeros are 0, but the driver cannot know it, nor that they are equal.
+struct Arguments { zero: u32, other_zero: u32, first: u32, end: u32, a: u32, b: u32, c: u32, d: u32 }
+@group(0) @binding(0) var<uniform> arguments: Arguments;
+
+const SIGN = 0x80000000u;
+const SIZE = 0x7fffffffu;
+const INFINITE = 0x7f800000u;
+const NAN = 0x7fc00000u;
+
+fn opaque(word: u32) -> f32 { return bitcast<f32>(word | arguments.zero); }
+fn pin(x: f32) -> f32 { return opaque(bitcast<u32>(x)); }
+// Keeps `x - x` and `x == x` from being simplified.
+fn apart(x: f32) -> f32 { return bitcast<f32>(bitcast<u32>(x) | arguments.other_zero); }
+// Keeps a comparison from being turned around, which is wrong for `nan`.
+fn truth(holds: bool) -> bool { return (select(0u, 1u, holds) | arguments.zero) != 0u; }
+
+fn is_nan(x: f32) -> bool { return (bitcast<u32>(x) & SIZE) > INFINITE; }
+fn from_bits(word: u32) -> f32 { return opaque(select(word, 0u, (word & INFINITE) == 0u)); }
+
+fn to_bits(x: f32) -> i32 {
+  let word = bitcast<u32>(x);
+  return bitcast<i32>(select(select(word, 0u, (word & INFINITE) == 0u), NAN, is_nan(x)));
+}
+
+fn settle(x: f32) -> f32 {
+  if (flush_by_hand) { return from_bits(bitcast<u32>(x)); }
+  return pin(x);
+}
+
+fn add(a: f32, b: f32) -> f32 { return settle(a + b); }
+fn subtract(a: f32, b: f32) -> f32 { return settle(a - apart(b)); }
+
+fn multiply(a: f32, b: f32) -> f32 {
+  let product = bitcast<u32>(a * b) | arguments.zero;
+  if (!flush_by_hand) { return bitcast<f32>(product); }
+  // Near the least normal number, only a product four times as large is rounded to 24 bits.
+  let larger = (bitcast<u32>(pin(a * 4.0) * b) | arguments.zero) & SIZE;
+  let tiny = select(0u, (product & SIGN) | 0x00800000u, larger == 0x01800000u);
+  return opaque(select(product, tiny, (product & SIZE) <= 0x00800000u));
+}
+
+fn least(a: f32, b: f32) -> f32 { return select(a, b, truth(b < a) | is_nan(b)); }
+fn greatest(a: f32, b: f32) -> f32 { return select(a, b, truth(a < b) | is_nan(b)); }
+
+fn to_integer(x: f32) -> i32 {
+  let word = bitcast<u32>(x);
+  let saturated = select(bitcast<i32>(SIZE + (word >> 31u)), 0i, is_nan(x));
+  return select(i32(x), saturated, (word & SIZE) >= 0x4f000000u);
+}
+
+// The greatest power of two below the size of `x`, by which its nearest neighbours lie at least 2^-23 of it away.
+fn power_below(x: f32) -> f32 { return bitcast<f32>(bitcast<u32>(x * 0.99999994) & INFINITE); }
+
+fn divide(a: f32, b: f32) -> f32 {
+  if (fused) {
+    // A good guess, taken only if its exact remainder shows that no neighbour is nearer.
+    let inverse = pin(1.0 / b);
+    let first = a * inverse;
+    let guess = pin(fma(fma(-b, first, a), inverse, first));
+    let bound = abs(b) * pin(power_below(guess) * 5.9604645e-8);
+    if (truth(abs(fma(-b, guess, a)) + 1e-36 < bound)) { return guess; }
+  }
+  return opaque(divide_words(bitcast<u32>(a), bitcast<u32>(b)));
+}
+
+fn divide_words(a: u32, b: u32) -> u32 {
+  let top = a & SIZE;
+  let bottom = b & SIZE;
+  let sign = (a ^ select(b, 0u, bottom == 0u)) & SIGN;
+  if (max(top, bottom) > INFINITE || (top == bottom && (top == 0u || top == INFINITE))) { return NAN; }
+  if (top == INFINITE || bottom == 0u) { return sign | INFINITE; }
+  if (top == 0u || bottom == INFINITE) { return 0u; }
+  let divisor = (b & 0x7fffffu) | 0x800000u;
+  let short = u32((a & 0x7fffffu) < (b & 0x7fffffu));
+  let dividend = ((a & 0x7fffffu) | 0x800000u) << short;
+  let exponent = i32(top >> 23u) - i32(bottom >> 23u) + 127 - i32(short);
+  // An estimate, corrected twice by its exact remainder. A quotient is never a tie.
+  let inverse = 1.0 / f32(divisor);
+  var quotient = u32(f32(dividend) * inverse * 8388608.0);
+  quotient += bitcast<u32>(i32(round(f32(bitcast<i32>((dividend << 23u) - quotient * divisor)) * inverse)));
+  let twice = 2 * bitcast<i32>((dividend << 23u) - quotient * divisor);
+  quotient += u32(twice > i32(divisor)) - u32(twice < -i32(divisor));
+  if (exponent <= 0) { return 0u; }
+  return sign | select((u32(exponent - 1) << 23u) + quotient, INFINITE, exponent >= 255);
+}
+
+fn root(x: f32) -> f32 {
+  if (fused) {
+    let inverse = pin(inverseSqrt(x));
+    let first = x * inverse;
+    let guess = pin(fma(fma(-first, first, x), 0.5 * inverse, first));
+    if (truth(abs(fma(-guess, guess, x)) + 1e-36 < guess * power_below(guess) * 1.1920918e-7)) { return guess; }
+  }
+  return opaque(root_word(bitcast<u32>(x)));
+}
+
+fn root_word(x: u32) -> u32 {
+  if ((x & SIZE) == 0u || x == INFINITE) { return x & SIZE; }
+  if (x > INFINITE) { return NAN; }
+  let odd = 1u - ((x >> 23u) & 1u);
+  let square = ((x & 0x7fffffu) | 0x800000u) << odd;
+  var side = u32(sqrt(f32(square)) * 2896.3093);
+  side += bitcast<u32>(i32(round(f32(bitcast<i32>((square << 23u) - side * side)) * 0.5 / f32(side))));
+  let rest = bitcast<i32>((square << 23u) - side * side);
+  side += u32(rest > i32(side)) - u32(rest <= -i32(side));
+  return ((((x >> 23u) - odd + 125u) >> 1u) << 23u) + side;
+}
+
+// Drivers disagree about negative operands of `/` and `%`, so these use sizes alone.
+fn magnitude(a: i32) -> u32 { return select(bitcast<u32>(a), 0u - bitcast<u32>(a), a < 0); }
+fn with_sign(size: u32, negative: bool) -> i32 { return bitcast<i32>(select(size, 0u - size, negative)); }
+fn quotient_of(a: i32, b: i32) -> i32 { return with_sign(magnitude(a) / magnitude(b), (a ^ b) < 0); }
+fn remainder_of(a: i32, b: i32) -> i32 { return with_sign(magnitude(a) % magnitude(b), a < 0); }
+
+// The cell that a coordinate stands for on an axis of `size` cells, and for a wall, whether it is seen in a mirror.
+fn wrapped(x: i32, size: u32) -> i32 {
+  let along = u32(max(x, ~x)) % size;
+  return i32(select(along, size - 1u - along, x < 0));
+}
+
+fn mirrored(x: i32, size: u32) -> i32 {
+  let distance = u32(max(x, ~x));
+  return i32(select(distance % size, size - 1u - distance % size, ((distance / size) & 1u) == 1u));
+}
+
+fn is_mirrored(x: i32, size: u32) -> bool { return (((u32(max(x, ~x)) / size) & 1u) == 1u) != (x < 0); }
+
+// On a device that caps loops, once the rounds are spent every later loop ends after its first.
+fn loops_are_cut() -> bool {
+  var trail = 0u;
+  for (var round = arguments.zero; round < 8u + arguments.other_zero; round++) { trail = trail * 3u + 1u; }
+  return trail != 3280u;
+}

@@ -1,0 +1,194 @@
+//! Values and operations as WGSL expressions.
+
+use super::code::Code;
+use crate::flow::{Binary, Kind, Op, Unary, Value};
+use crate::program::{Axis, Boundary, Elementary, TableId};
+
+pub fn type_of(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Bool => "bool",
+        Kind::Integer => "i32",
+        Kind::Float => "f32",
+    }
+}
+
+pub fn value(value: Value) -> String {
+    match value {
+        Value::Name(_, name) => format!("v{name}"),
+        Value::Constant(Kind::Bool, word) => (word != 0).to_string(),
+        Value::Constant(Kind::Integer, word) if (word as i32) < 0 => format!("i32({})", word as i32),
+        Value::Constant(Kind::Integer, word) => format!("{word}i"),
+        Value::Constant(Kind::Float, word) => match f32::from_bits(word) {
+            // A driver that saw a zero, an infinity or `nan` would simplify around it.
+            special if !special.is_normal() || special.abs() == 1.0 => format!("opaque({word:#x}u)"),
+            negative if negative < 0.0 => format!("({:e}f)", f64::from(negative)),
+            positive => format!("{:e}f", f64::from(positive)),
+        },
+    }
+}
+
+/// An integer's bits as a `u32`.
+pub fn unsigned(integer: Value) -> String {
+    integer.constant().map_or_else(|| format!("bitcast<u32>({})", value(integer)), |word| format!("{word}u"))
+}
+
+pub fn to_word(kind: Kind, typed: &str) -> String {
+    if kind == Kind::Bool { format!("u32({typed})") } else { format!("bitcast<u32>({typed})") }
+}
+
+pub fn from_word(kind: Kind, word: &str) -> String {
+    if kind == Kind::Bool { format!("({word} != 0u)") } else { format!("bitcast<{}>({word})", type_of(kind)) }
+}
+
+pub fn function_name(function: Elementary) -> String {
+    format!("exact_{function:?}").to_lowercase()
+}
+
+/// The cell that `coordinate`, of type `i32`, stands for along `axis`. Past a fixed edge it is the nearest.
+pub fn resolved(axis: Axis, coordinate: &str) -> String {
+    match axis.boundary {
+        Boundary::Wrap => format!("wrapped({coordinate}, {}u)", axis.size),
+        Boundary::Wall => format!("mirrored({coordinate}, {}u)", axis.size),
+        Boundary::Fixed => format!("clamp({coordinate}, 0i, {}i)", axis.size - 1),
+    }
+}
+
+impl Code<'_, '_, '_> {
+    pub fn operation(&mut self, op: &Op) -> String {
+        let flow = self.module.flow;
+        match *op {
+            Op::Read(slot) => from_word(flow.slots[slot].kind, &self.module.slot(slot, false)),
+            Op::Load(column, position) => {
+                let outside = position.constant().is_some_and(|known| known >= flow.columns[column].length);
+                let position = unsigned(if outside { Value::ZERO } else { position });
+                from_word(flow.columns[column].kind, &self.module.word(column, &position, false))
+            }
+            Op::Unary(op, a) => self.unary(op, a.kind(), &value(a)),
+            Op::Binary(Binary::Below, a, b) => format!("({} < {})", unsigned(a), unsigned(b)),
+            Op::Binary(op @ (Binary::ShiftLeft | Binary::ShiftRight | Binary::ShiftRightLogical), a, b) => {
+                shift(op, a, b)
+            }
+            Op::Binary(op, a, b) => self.binary(op, a.kind(), &value(a), &value(b)),
+            Op::Select(condition, a, b) => format!("select({}, {}, {})", value(b), value(a), value(condition)),
+            Op::Call(function, a, b) => self.call(function, a, b),
+            Op::Shift { table, row, offset } => self.shifted(table, row, offset),
+            Op::Coordinate { table, row, axis } => self.coordinate(table, row, axis as usize),
+            Op::Indexed { .. } => unreachable!("indexes have been expanded"),
+        }
+    }
+
+    fn unary(&self, op: Unary, kind: Kind, a: &str) -> String {
+        let pinned = |text: String| if self.exact { format!("pin({text})") } else { text };
+        match (op, kind) {
+            (Unary::Not, Kind::Bool) => format!("!{a}"),
+            (Unary::Not, _) => format!("~{a}"),
+            (Unary::Negate, Kind::Float) => pinned(format!("-{a}")),
+            (Unary::Negate, _) => format!("0i - {a}"),
+            (Unary::Abs, _) => pinned(format!("abs({a})")),
+            (Unary::Floor, _) => pinned(format!("floor({a})")),
+            (Unary::Ceil, _) => pinned(format!("ceil({a})")),
+            (Unary::Trunc, _) => pinned(format!("trunc({a})")),
+            (Unary::Round, _) => pinned(format!("round({a})")),
+            (Unary::Sqrt, _) => format!("{}({a})", if self.exact { "root" } else { "sqrt" }),
+            (Unary::ToFloat, _) => pinned(format!("f32({a})")),
+            (Unary::ToInteger, _) => format!("to_integer({a})"),
+            (Unary::IsNan, _) => format!("is_nan({a})"),
+            (Unary::Bits, _) => format!("to_bits({a})"),
+            (Unary::FromBits, _) => format!("from_bits(bitcast<u32>({a}))"),
+        }
+    }
+
+    pub fn binary(&self, op: Binary, kind: Kind, a: &str, b: &str) -> String {
+        let (call, infix) = (|name: &str| format!("{name}({a}, {b})"), |symbol: &str| format!("({a} {symbol} {b})"));
+        let exact = self.exact && kind == Kind::Float;
+        match op {
+            Binary::Add if exact => call("add"),
+            Binary::Subtract if exact => call("subtract"),
+            Binary::Multiply if exact => call("multiply"),
+            Binary::Divide if exact => call("divide"),
+            Binary::Min if exact => call("least"),
+            Binary::Max if exact => call("greatest"),
+            Binary::Less if exact => format!("truth({a} < {b})"),
+            Binary::LessEqual if exact => format!("truth({a} <= apart({b}))"),
+            Binary::Equal if exact => format!("truth({a} == apart({b}))"),
+            Binary::Add => infix("+"),
+            Binary::Subtract => infix("-"),
+            Binary::Multiply => infix("*"),
+            Binary::Divide if kind == Kind::Float => infix("/"),
+            Binary::Divide => call("quotient_of"),
+            Binary::Remainder => call("remainder_of"),
+            Binary::Min => call("min"),
+            Binary::Max => call("max"),
+            Binary::And => infix("&"),
+            Binary::Or => infix("|"),
+            Binary::Xor => infix(if kind == Kind::Bool { "!=" } else { "^" }),
+            Binary::Less => infix("<"),
+            Binary::LessEqual => infix("<="),
+            Binary::Equal => infix("=="),
+            Binary::ShiftLeft | Binary::ShiftRight | Binary::ShiftRightLogical | Binary::Below => {
+                unreachable!("these take operands without a sign")
+            }
+        }
+    }
+
+    fn call(&mut self, function: Elementary, a: Value, b: Value) -> String {
+        use Elementary::{Atan2, Cos, Exp, Exp2, Log, Log2, Pow, Sin};
+        let arguments = if matches!(function, Pow | Atan2) { format!("{}, {}", value(a), value(b)) } else { value(a) };
+        if !self.exact && a.constant().is_none() && matches!(function, Exp | Exp2 | Log | Log2 | Sin | Cos) {
+            return format!("{function:?}({arguments})").to_lowercase();
+        }
+        self.module.called.insert(function);
+        format!("{}({arguments})", function_name(function))
+    }
+
+    fn coordinate(&self, table: TableId, row: Value, axis: usize) -> String {
+        let axes = &self.module.flow.tables[table].axes;
+        let stride: u32 = axes[..axis].iter().map(|axis| axis.size).product();
+        match self.cells.get(&row) {
+            Some(known) => known[axis].clone(),
+            None => format!("i32({} / {stride}u % {}u)", hidden(row), axes[axis].size),
+        }
+    }
+
+    fn shifted(&mut self, table: TableId, row: Value, offset: [i32; 3]) -> String {
+        let (mut cell, mut inside, mut stride) = (value(row), vec![], 1);
+        for (position, (axis, by)) in self.module.flow.tables[table].axes.iter().zip(offset).enumerate() {
+            if by != 0 {
+                let (from, to) = (self.temporary("from"), self.temporary("to"));
+                line!(self, "let {from} = {}; let {to} = {from} + ({by});", self.coordinate(table, row, position));
+                let landed = if axis.boundary == Boundary::Fixed { to.clone() } else { landing(*axis, &to, by) };
+                inside.extend((axis.boundary == Boundary::Fixed).then(|| format!("(u32({to}) < {}u)", axis.size)));
+                cell += &format!(" + ({landed} - {from}) * {stride}i");
+            }
+            stride *= axis.size;
+        }
+        if inside.is_empty() { cell } else { format!("select(-1i, {cell}, {})", inside.join(" & ")) }
+    }
+}
+
+/// Where `to`, which is `by` from a cell, lands on an axis with a wall or one that wraps.
+fn landing(axis: Axis, to: &str, by: i32) -> String {
+    let size = axis.size;
+    match (axis.boundary, by < 0) {
+        _ if by.unsigned_abs() > size => resolved(axis, to),
+        (Boundary::Wrap, true) => format!("select({to}, {to} + {size}i, {to} < 0i)"),
+        (Boundary::Wrap, false) => format!("select({to}, {to} - {size}i, {to} >= {size}i)"),
+        (_, true) => format!("max({to}, ~{to})"),
+        (_, false) => format!("min({to}, {}i - {to})", 2 * size - 1),
+    }
+}
+
+/// An integer's bits, in a form that WGSL does not evaluate early and refuse for overflowing.
+fn hidden(integer: Value) -> String {
+    if integer.constant().is_some() { format!("({} | arguments.zero)", unsigned(integer)) } else { unsigned(integer) }
+}
+
+fn shift(op: Binary, a: Value, count: Value) -> String {
+    let count =
+        count.constant().map_or_else(|| format!("({} & 31u)", unsigned(count)), |known| format!("{}u", known & 31));
+    match op {
+        Binary::ShiftLeft => format!("bitcast<i32>({} << {count})", unsigned(a)),
+        Binary::ShiftRight => format!("({} >> {count})", value(a)),
+        _ => format!("bitcast<i32>({} >> {count})", unsigned(a)),
+    }
+}

@@ -1,0 +1,109 @@
+//! A plain pass, and a copy.
+
+use super::code::{Code, Faults};
+use super::operations::{type_of, value};
+use crate::flow::{ColumnId, Each, Value};
+use crate::gpu::piece::{LANES, Partials, Rows};
+
+/// What one of a thread's rows gave.
+struct Outcome {
+    live: String,
+    row: String,
+    stores: Vec<String>,
+    folds: Vec<Vec<String>>,
+}
+
+impl Code<'_, '_, '_> {
+    pub fn rows(&mut self, rows: &Rows, workgroups: u32) {
+        let Rows { each, depth, partials, .. } = rows;
+        line!(self, "let count = u32(max({}, 0i));", value(each.to));
+        let strides = partials.is_none() && u64::from(workgroups) * u64::from(depth * LANES) < each.most.into();
+        match strides {
+            true => line!(self, "for (var tile = group; tile * {}u < count; tile += {workgroups}u) {{", depth * LANES),
+            false => self.line("let tile = group;"),
+        }
+        // Every load comes before every store, so that the device may overlap them.
+        let outcomes: Vec<Outcome> = (0..*depth).map(|turn| self.row(rows, turn)).collect();
+        for outcome in outcomes.iter().filter(|_| !each.stores.is_empty()) {
+            line!(self, "if ({}) {{", outcome.live);
+            for ((column, _), stored) in each.stores.iter().zip(&outcome.stores) {
+                line!(self, "{}", self.store(*rows.seconds.get(column).unwrap_or(column), &outcome.row, stored));
+            }
+            self.line("}");
+        }
+        if let Some(partials) = partials {
+            self.partials(each, partials, &outcomes);
+        }
+        if strides {
+            self.line("}");
+        }
+    }
+
+    fn row(&mut self, Rows { each, depth, partials, .. }: &Rows, turn: u32) -> Outcome {
+        let [at, live, row] = ["at", "live", "cell"].map(|stem| self.temporary(stem));
+        line!(self, "let {at} = tile * {}u + {}u + lane;", depth * LANES, turn * LANES);
+        match partials {
+            Some(Partials { line: Some(line), block, .. }) if line % block != 0 => {
+                let padded = line.next_multiple_of(*block);
+                line!(self, "let {row} = {at} / {padded}u * {line}u + {at} % {padded}u;");
+                line!(self, "let {live} = ({at} % {padded}u < {line}u) & ({row} < count);");
+            }
+            _ => {
+                let listed = each.through.map_or(at.clone(), |order| self.module.word(order, &at, false));
+                line!(self, "let {row} = {listed}; let {live} = {at} < count;");
+            }
+        }
+        let stores: Vec<String> = each.stores.iter().map(|(_, stored)| self.variable(*stored)).collect();
+        let folds: Vec<Vec<String>> = each.folds.iter().map(|fold| self.totals(fold)).collect();
+        // A thread with several rows runs those past the end too, since their code neither loops nor faults.
+        line!(self, "{}{{", if *depth == 1 { format!("if ({live}) ") } else { String::new() });
+        line!(self, "let {} = i32(min({row}, {}u));", value(each.row), each.most - 1);
+        self.body(&each.body, Faults::Kept);
+        for (variable, (_, stored)) in stores.iter().zip(&each.stores) {
+            line!(self, "{variable} = {};", value(*stored));
+        }
+        for (total, folded) in folds.iter().flatten().zip(each.folds.iter().flat_map(|fold| &fold.values)) {
+            line!(self, "{total} = select({total}, {}, {live});", value(*folded));
+        }
+        self.line("}");
+        Outcome { live, row, stores, folds }
+    }
+
+    /// Declares a variable that can hold `like`.
+    pub fn variable(&mut self, like: Value) -> String {
+        let name = self.temporary("kept");
+        line!(self, "var {name}: {};", type_of(like.kind()));
+        name
+    }
+
+    fn partials(&mut self, each: &Each, partials: &Partials, outcomes: &[Outcome]) {
+        let count = outcomes.len() as u32 * LANES;
+        line!(self, "let block = tile * {}u + lane;", count / partials.block);
+        for (position, fold) in each.folds.iter().enumerate() {
+            for (turn, outcome) in (0..).zip(outcomes) {
+                self.pool(fold, (0, count), &format!("{}u + lane", turn * LANES), &outcome.folds[position]);
+            }
+            self.fold_pool(fold, count, partials.block, |this, totals| {
+                line!(this, "if (block < {}u) {{", partials.blocks);
+                this.store_totals(&partials.columns[position], "block", totals);
+                this.line("}");
+            });
+        }
+    }
+
+    pub fn copy(&mut self, from: ColumnId, to: ColumnId) {
+        let length = self.module.flow.columns[to].length;
+        let turns = length.div_ceil(LANES).min(4);
+        for turn in 0..turns {
+            line!(self, "let at{turn} = group * {}u + {}u + lane;", 4 * LANES, turn * LANES);
+            line!(self, "let word{turn} = {};", self.module.word(from, &format!("at{turn}"), false));
+        }
+        for turn in 0..turns {
+            line!(
+                self,
+                "if (at{turn} < {length}u) {{ {} = word{turn}; }}",
+                self.module.word(to, &format!("at{turn}"), true)
+            );
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! Whole shaders: their declarations, their functions and their entry point.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use super::code::{Code, Faults, MOST_DEPTH};
+use super::operations::{function_name, value};
+use super::{EXACT, Module, Written, binding_name};
+use crate::gpu::piece::{LANES, Node, Piece, Task};
+use crate::gpu::{PlanError, SIGNAL_BUFFER, SIGNAL_LOOP_CUT, STATE_BUFFER};
+
+const ENTRY: &str = "fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(num_workgroups) all: vec3<u32>, \
+                     @builtin(local_invocation_index) lane: u32)";
+
+impl Module<'_, '_> {
+    pub fn piece_shader(mut self, piece: &Piece) -> Result<Written, PlanError> {
+        let threads = match &piece.task {
+            Task::Once { .. } => 1,
+            Task::Chain(chain) => chain.tiling.threads(),
+            _ => LANES,
+        };
+        let name = self.piece_function(piece);
+        let waits = self.functions.iter().any(|function| function.contains("Barrier") || function.contains("scan("));
+        self.entry(threads, waits, |code| {
+            code.line("let group = arguments.first + id.y * all.x + id.x;");
+            line!(code, "if (group < arguments.end) {{ {name}(group, lane); }}");
+        })
+    }
+
+    pub fn solo_shader(mut self, times: u32, body: &[Node]) -> Result<Written, PlanError> {
+        let (times, words) = (self.argument(times), self.memory.resident);
+        self.solo = true;
+        self.reserve("resident", words);
+        self.entry(LANES, true, |code| {
+            let state = code.module.bind(STATE_BUFFER, true);
+            let each_word = format!("for (var at = lane; at < {words}u; at += {LANES}u)");
+            line!(code, "{each_word} {{ resident[at] = {state}[at]; }}");
+            code.line("workgroupBarrier();");
+            (code.module.resident, code.module.unsynchronised) = (words, false);
+            line!(code, "for (var time = 0u; time < {times}; time++) {{");
+            code.nodes(body);
+            code.line("}");
+            line!(code, "{each_word} {{ {state}[at] = resident[at]; }}");
+        })
+    }
+
+    fn piece_function(&mut self, piece: &Piece) -> String {
+        let mut code = Code::new(self);
+        code.inputs(&piece.inputs);
+        match &piece.task {
+            Task::Once { statements, stop } => {
+                code.body(statements, Faults::Reported);
+                for (flag, ledger) in
+                    stop.iter().flat_map(|(flag, ledgers)| ledgers.iter().map(move |ledger| (flag, ledger)))
+                {
+                    line!(code, "if ({}) {{ {} = 0u; }}", code.has_fault(*ledger), code.module.slot(*flag, true));
+                }
+            }
+            Task::Rows(rows) => code.rows(rows, piece.workgroups),
+            Task::Tally(reshape) => code.tally(reshape, piece.workgroups),
+            Task::Reshape(reshape) => code.reshape(reshape, piece.workgroups),
+            Task::Chain(chain) => code.chain(chain),
+            &Task::Copy { from, to } => code.copy(from, to),
+            &Task::Rank { count, keys, order } => code.rank(count, keys, order),
+            Task::Histogram(digit) => code.histogram(digit),
+            Task::Offsets(digit) => code.offsets(digit),
+            Task::Scatter(digit) => code.scatter(digit),
+            &Task::Starts { count, keys, starts } => code.starts(count, keys, starts),
+        }
+        let name = format!("piece{}", code.module.functions.len());
+        code.finish(&format!("fn {name}(group: u32, lane: u32)"));
+        name
+    }
+
+    /// Ends the shader with an entry point that runs `body` if its guards hold. With `waits`, `body` has barriers.
+    fn entry(mut self, threads: u32, waits: bool, body: impl FnOnce(&mut Code)) -> Result<Written, PlanError> {
+        let mut code = Code::new(&mut self);
+        let flags: Vec<String> =
+            code.module.guards.clone().into_iter().map(|flag| code.module.slot(flag, false)).collect();
+        if let Some((first, rest)) = flags.split_first() {
+            line!(code, "var reached = {first};");
+            rest.iter().for_each(|flag| line!(code, "reached &= {flag};"));
+            let reached = if waits { code.module.agree("reached") } else { "reached".to_owned() };
+            line!(code, "if ({reached} == 0u) {{ return; }}");
+        }
+        body(&mut code);
+        code.module.define_called();
+        if code.module.has_loops {
+            line!(
+                code,
+                "if (capped && loops_are_cut()) {{ atomicStore(&{}[{SIGNAL_LOOP_CUT}], 1u); }}",
+                code.module.signals()
+            );
+        }
+        code.finish(&format!("@compute @workgroup_size({threads})\n{ENTRY}"));
+        if self.too_deep { Err(PlanError::TooDeep(MOST_DEPTH)) } else { Ok(self.written(threads)) }
+    }
+
+    /// Adds the elementary functions that are called, and those that they call.
+    fn define_called(&mut self) {
+        let mut defined = BTreeSet::new();
+        while let Some(function) = self
+            .flow
+            .functions
+            .iter()
+            .find(|function| self.called.contains(&function.elementary) && defined.insert(function.elementary))
+        {
+            let mut code = Code::new(self);
+            code.exact = true;
+            code.statements(&function.body.statements);
+            line!(code, "return {};", value(function.body.results[0]));
+            let parameters: Vec<String> =
+                function.parameters.iter().map(|name| format!("{}: f32", value(*name))).collect();
+            code.finish(&format!("fn {}({}) -> f32", function_name(function.elementary), parameters.join(", ")));
+        }
+    }
+
+    fn written(self, threads: u32) -> Written {
+        let mut source = format!("{EXACT}\n");
+        for (position, (buffer, writes)) in self.bindings.iter().enumerate() {
+            let (access, name) = (if *writes { "read_write" } else { "read" }, binding_name(*buffer, position));
+            let word = if *buffer == SIGNAL_BUFFER { "atomic<u32>" } else { "u32" };
+            _ = writeln!(source, "@group(0) @binding({}) var<storage, {access}> {name}: array<{word}>;", position + 1);
+        }
+        for (name, words) in &self.arrays {
+            _ = writeln!(source, "var<workgroup> {name}: array<u32, {words}>;");
+        }
+        let helpers = self.helpers.iter().map(|helper| helper.text());
+        for text in helpers.clone().map(|(text, _)| text).chain(self.functions.iter().map(String::as_str)) {
+            _ = write!(source, "\n{text}");
+        }
+        let words = helpers.map(|(_, words)| words).chain(self.arrays.values().copied());
+        let (buffers, writes) = self.bindings.iter().copied().unzip();
+        let arguments = std::array::from_fn(|position| self.arguments.get(position).copied().unwrap_or(0));
+        let workgroup_bytes = words.map(|words| 4 * words.next_multiple_of(4)).sum();
+        Written { source, buffers, writes, arguments, threads, workgroup_bytes }
+    }
+}
+
+impl Code<'_, '_, '_> {
+    /// Runs `nodes` in this one workgroup.
+    fn nodes(&mut self, nodes: &[Node]) {
+        for node in nodes {
+            let (heading, body) = match node {
+                Node::Piece(piece) => {
+                    self.run_piece(piece);
+                    continue;
+                }
+                Node::When { flag, body } | Node::While { flag, body } => {
+                    let flag = self.module.slot(*flag, false);
+                    let holds = format!("{} != 0u", self.module.agree(&flag));
+                    (
+                        if matches!(node, Node::When { .. }) {
+                            format!("if ({holds})")
+                        } else {
+                            format!("for (; {holds};)")
+                        },
+                        body,
+                    )
+                }
+                Node::Repeat { count, body } => {
+                    (format!("for (var {0} = 0u; {0} < {count}u; {0}++)", self.temporary("round")), body)
+                }
+                Node::Swap(..) | Node::Solo { .. } => unreachable!("neither is small"),
+            };
+            line!(self, "{heading} {{");
+            self.nodes(body);
+            self.line("}");
+        }
+    }
+
+    fn run_piece(&mut self, piece: &Piece) {
+        let name = self.module.piece_function(piece);
+        match (&piece.task, piece.workgroups) {
+            (Task::Once { .. }, _) => line!(self, "if (lane == 0u) {{ {name}(0u, 0u); }}"),
+            (_, 1) => line!(self, "{name}(0u, lane);"),
+            (task, workgroups) => {
+                // The next workgroup's turn must not begin while this one's workgroup memory is being read.
+                let wait =
+                    if matches!(task, Task::Histogram(_) | Task::Scatter(_)) { " workgroupBarrier();" } else { "" };
+                line!(self, "for (var group = 0u; group < {workgroups}u; group++) {{ {name}(group, lane);{wait} }}");
+            }
+        }
+        if std::mem::take(&mut self.module.unsynchronised) {
+            self.line("storageBarrier();");
+        }
+        self.line("workgroupBarrier();");
+    }
+}

@@ -1,0 +1,160 @@
+//! Finds and opens devices, and turns their failures into errors.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, OnceLock};
+
+use lusine_compiler::gpu::{Arithmetic, Limits, Target};
+
+use crate::engine::{DeviceError, DeviceResult};
+
+/// A GPU, or something that stands in for one, as wgpu lists it.
+#[derive(Clone, Debug)]
+pub struct Adapter {
+    /// What the driver calls it.
+    pub name: String,
+    /// The graphics interface that reaches it.
+    pub backend: String,
+    /// The driver and its version.
+    pub driver: String,
+    /// False for one that runs on the CPU.
+    pub hardware: bool,
+}
+
+/// Every adapter, the best first.
+pub fn adapters() -> Vec<Adapter> {
+    let describe = |info: wgpu::AdapterInfo| Adapter {
+        hardware: is_hardware(&info),
+        backend: info.backend.to_string(),
+        driver: format!("{} {}", info.driver, info.driver_info).trim().to_owned(),
+        name: info.name,
+    };
+    ranked().iter().map(|adapter| describe(adapter.get_info())).collect()
+}
+
+fn ranked() -> Vec<wgpu::Adapter> {
+    let flags = wgpu::InstanceFlags::empty();
+    let descriptor = wgpu::InstanceDescriptor { flags, ..wgpu::InstanceDescriptor::new_without_display_handle() };
+    let mut adapters =
+        pollster::block_on(wgpu::Instance::new(descriptor.with_env()).enumerate_adapters(wgpu::Backends::all()));
+    adapters.sort_by_key(|adapter| match adapter.get_info().device_type {
+        wgpu::DeviceType::DiscreteGpu => 0,
+        wgpu::DeviceType::IntegratedGpu => 1,
+        wgpu::DeviceType::VirtualGpu | wgpu::DeviceType::Other => 2,
+        wgpu::DeviceType::Cpu => 3,
+    });
+    adapters
+}
+
+fn is_hardware(info: &wgpu::AdapterInfo) -> bool {
+    info.device_type != wgpu::DeviceType::Cpu
+}
+
+/// An open device.
+#[derive(Clone)]
+pub(crate) struct Gpu {
+    pub device: wgpu::Device,
+    pub queue: wgpu::Queue,
+    pub info: wgpu::AdapterInfo,
+    /// How it is made exact, if it can be.
+    pub arithmetic: Option<Arithmetic>,
+    /// Whether it cuts long loops short.
+    pub capped: bool,
+    /// The first thing that went wrong with it, after which nothing it gives is trusted.
+    failure: Arc<OnceLock<String>>,
+}
+
+impl Gpu {
+    /// Opens the best adapter whose name holds `name`, in any case.
+    pub fn open(name: Option<&str>, hardware_only: bool) -> DeviceResult<Gpu> {
+        let adapters = ranked();
+        let suits = |info: wgpu::AdapterInfo| {
+            (is_hardware(&info) || !hardware_only)
+                && info.name.to_lowercase().contains(&name.unwrap_or("").to_lowercase())
+        };
+        let Some(adapter) = adapters.iter().find(|adapter| suits(adapter.get_info())) else {
+            let names: Vec<String> = adapters.iter().map(|adapter| format!("`{}`", adapter.get_info().name)).collect();
+            return Err(DeviceError(match name {
+                Some(name) if !names.is_empty() => {
+                    format!("no GPU adapter is named `{name}`; there is {}", names.join(", "))
+                }
+                _ if hardware_only => "no hardware GPU was found".into(),
+                _ => "no GPU adapter was found; is a Vulkan, Metal or Direct3D 12 driver installed?".into(),
+            }));
+        };
+        let descriptor = wgpu::DeviceDescriptor {
+            required_features: adapter.features() & (wgpu::Features::TIMESTAMP_QUERY | wgpu::Features::PIPELINE_CACHE),
+            required_limits: adapter.limits(),
+            ..Default::default()
+        };
+        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))
+            .map_err(|error| DeviceError(format!("`{}` did not open: {error}", adapter.get_info().name)))?;
+        let failure = Arc::new(OnceLock::new());
+        let (lost, refused) = (failure.clone(), failure.clone());
+        device.set_device_lost_callback(move |_, message| _ = lost.set(format!("the device was lost: {message}")));
+        device.on_uncaptured_error(Arc::new(move |error| _ = refused.set(format!("the device failed: {error}"))));
+        Gpu::probed(device, queue, failure)
+    }
+
+    /// Uses a device that belongs to the host, whose error handlers stay its own.
+    pub fn from_device(device: wgpu::Device, queue: wgpu::Queue) -> DeviceResult<Gpu> {
+        Gpu::probed(device, queue, Arc::default())
+    }
+
+    fn probed(device: wgpu::Device, queue: wgpu::Queue, failure: Arc<OnceLock<String>>) -> DeviceResult<Gpu> {
+        let gpu = Gpu { info: device.adapter_info(), device, queue, arithmetic: None, capped: false, failure };
+        let (arithmetic, capped) = super::probe::probe(&gpu)?;
+        Ok(Gpu { arithmetic, capped, ..gpu })
+    }
+
+    pub fn is_hardware(&self) -> bool {
+        is_hardware(&self.info)
+    }
+
+    pub fn target(&self, fast_math: bool) -> Target {
+        let allowed = self.device.limits();
+        let limits = Limits {
+            binding_bytes: allowed.max_storage_buffer_binding_size.min(allowed.max_buffer_size),
+            storage_bindings: allowed.max_storage_buffers_per_shader_stage.min(allowed.max_bindings_per_bind_group - 1),
+            workgroup_threads: allowed.max_compute_invocations_per_workgroup.min(allowed.max_compute_workgroup_size_x),
+            workgroup_bytes: allowed.max_compute_workgroup_storage_size,
+        };
+        Target { limits, ceiling: limits, capped: self.capped, fast_math }
+    }
+
+    /// Runs `action`, and gives what the device objected to instead, if anything.
+    pub fn attempt<T>(&self, action: impl FnOnce() -> T) -> Result<T, wgpu::Error> {
+        use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
+        let scopes = [Validation, Internal, OutOfMemory].map(|filter| self.device.push_error_scope(filter));
+        let result = action();
+        let errors: Vec<_> = scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())).collect();
+        errors.into_iter().next().map_or(Ok(result), Err)
+    }
+
+    pub fn submit(&self, encoder: wgpu::CommandEncoder) -> DeviceResult<wgpu::SubmissionIndex> {
+        let submitted = self.survive(|| self.attempt(|| self.queue.submit([encoder.finish()])))?;
+        let index = submitted.map_err(|error| self.fail(format!("the device failed: {error}")))?;
+        index.ok_or_else(|| self.fail("the device was lost".into()))
+    }
+
+    /// Waits for a submission, or for all.
+    pub fn wait(&self, submission_index: Option<wgpu::SubmissionIndex>) -> DeviceResult<()> {
+        let polled = self.survive(|| self.device.poll(wgpu::PollType::Wait { submission_index, timeout: None }))?;
+        polled.map(drop).map_err(|error| self.fail(format!("the device was lost: {error}")))
+    }
+
+    /// Runs something in which wgpu panics if the driver has lost the device.
+    fn survive<T>(&self, action: impl FnOnce() -> T) -> DeviceResult<T> {
+        self.health()?;
+        let result = catch_unwind(AssertUnwindSafe(action)).map_err(|_| self.fail("the device was lost".into()))?;
+        self.health().map(|()| result)
+    }
+
+    fn health(&self) -> DeviceResult<()> {
+        self.failure.get().map_or(Ok(()), |failure| Err(DeviceError(failure.clone())))
+    }
+
+    /// Gives the device up, for `reason` unless there was an earlier one.
+    pub fn fail(&self, reason: String) -> DeviceError {
+        DeviceError(self.failure.get_or_init(|| reason).clone())
+    }
+}

@@ -1,0 +1,243 @@
+//! A program on a GPU.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use lusine_compiler::HISTORY;
+use lusine_compiler::fault::Fault;
+use lusine_compiler::gpu::{
+    Arithmetic, Command, Initial, Plan, SIGNAL_BUFFER, SIGNAL_LOOP_CUT, SIGNAL_ROW, SIGNAL_SITE, SIGNAL_STEP,
+    STATE_BUFFER, plan,
+};
+use lusine_compiler::program::{GlobalId, GlobalWord, NAN, NONE, Program, TableId, Type};
+
+use super::Gpu;
+use super::player::{Player, SIGNALS};
+use super::profile::Stopwatch;
+use crate::engine::{DeviceError, DeviceResult, Engine, EngineOptions, Progress};
+use crate::profile::Part;
+
+pub(crate) struct GpuEngine {
+    program: Arc<Program>,
+    recorded: Vec<Type>,
+    player: Player,
+    /// Whether the indexes are up to date with what `start` and the host have written.
+    prepared: bool,
+    /// The signals and the slots, if nothing has changed them since they were read.
+    known: Option<Vec<u32>>,
+}
+
+/// A word of type `ty` as the host may see it, with one zero and one `nan`.
+pub(crate) fn clean(ty: Type, word: u32) -> u32 {
+    match (ty, f32::from_bits(word)) {
+        (Type::Float(_), float) if float.is_nan() => NAN,
+        (Type::Float(_), float) if float.abs() < f32::MIN_POSITIVE => 0,
+        _ => word,
+    }
+}
+
+impl GpuEngine {
+    pub fn new(gpu: &Gpu, program: Arc<Program>, options: &EngineOptions) -> DeviceResult<GpuEngine> {
+        let loose = Arithmetic { flush_by_hand: true, fused: false, capped: gpu.capped };
+        let arithmetic = gpu.arithmetic.or(options.fast_math.then_some(loose)).ok_or_else(|| {
+            let name = &gpu.info.name;
+            DeviceError(format!("`{name}` cannot be made to round exactly; use `--backend cpu`, or `--math fast`"))
+        })?;
+        let plan = plan(&program, &options.settings(), &gpu.target(options.fast_math));
+        let mut player = Player::new(gpu, plan.map_err(|error| DeviceError(error.to_string()))?, arithmetic)?;
+        let plan = player.plan.clone();
+        player.compile(&[&plan.start, &plan.prepare, plan.strides.last().map_or(&[], |single| &single.commands)])?;
+        write_initial_state(&player)?;
+        let type_of = |word: &GlobalWord| program.scalars(program.globals[word.global].ty)[word.offset as usize];
+        Ok(GpuEngine {
+            recorded: options.recorded.iter().map(type_of).collect(),
+            program,
+            player,
+            prepared: false,
+            known: None,
+        })
+    }
+
+    pub fn gpu(&self) -> &Gpu {
+        &self.player.gpu
+    }
+
+    pub fn plan(&self) -> &Arc<Plan> {
+        &self.player.plan
+    }
+
+    /// The buffer that one of the plan's numbers means once all that has been submitted has run.
+    pub fn buffer(&self, number: u32) -> &wgpu::Buffer {
+        self.player.buffer(number)
+    }
+
+    /// The progress that the first words of the signal buffer and of the state buffer show.
+    pub fn progress_from(plan: &Plan, signals: &[u32], state: &[u32]) -> DeviceResult<Progress> {
+        if signals[SIGNAL_LOOP_CUT] != 0 {
+            return Err(DeviceError(
+                "this device stops a shader's loops after 65,535 rounds, and the program needs more; \
+                 use a hardware GPU, or `--backend cpu`"
+                    .into(),
+            ));
+        }
+        let unless_none = |word: u32| (word != NONE).then_some(word);
+        let fault = signals[SIGNAL_SITE].checked_sub(1).map(|site| Fault {
+            site: plan.sites[site as usize].clone(),
+            step: signals[SIGNAL_STEP],
+            row: unless_none(signals[SIGNAL_ROW]),
+        });
+        // Steps that were queued behind a fault have run on nonsense, and count for nothing.
+        let steps = fault.as_ref().map_or(state[plan.layout.steps as usize], |fault| fault.step);
+        let failure = |word: &u32| unless_none(state[*word as usize]).filter(|step| fault.is_none() || *step < steps);
+        Ok(Progress { steps, failed_checks: plan.layout.failed_checks.iter().map(failure).collect(), fault })
+    }
+
+    /// The first words of the signal buffer and of the state buffer.
+    fn state(&mut self) -> DeviceResult<(&[u32], &[u32])> {
+        let words = match self.known.take() {
+            Some(words) => words,
+            None => self.player.read_state(0, self.player.plan.initial.len() as u32)?,
+        };
+        Ok(self.known.insert(words).split_at(SIGNALS as usize))
+    }
+
+    fn write_state(&mut self, first: u32, words: &[u32]) -> DeviceResult<()> {
+        let written = first..first + words.len() as u32;
+        self.prepared &= !self.plan().layout.prepared_words.iter().any(|word| written.contains(word));
+        if let Some(known) = &mut self.known {
+            known[(SIGNALS + first) as usize..][..words.len()].copy_from_slice(words);
+        }
+        self.gpu().write(self.buffer(STATE_BUFFER), first, words)
+    }
+
+    /// Plays a routine that leaves the indexes to be prepared again.
+    fn run(&mut self, routine: fn(&Plan) -> &[Command]) -> DeviceResult<()> {
+        (self.known, self.prepared) = (None, false);
+        self.player.play(routine(&self.player.plan.clone()), 1)?;
+        self.player.finish()
+    }
+
+    fn column(&self, table: TableId, offset: u32) -> &lusine_compiler::gpu::ColumnLayout {
+        &self.plan().layout.tables[table.0 as usize].columns[offset as usize]
+    }
+}
+
+fn write_initial_state(player: &Player) -> DeviceResult<()> {
+    player.gpu.write(player.buffer(STATE_BUFFER), 0, &player.plan.initial)?;
+    for column in player.plan.layout.tables.iter().flat_map(|table| &table.columns) {
+        match column.initial {
+            Initial::Rows(ref words) => {
+                player.gpu.write(player.buffer(column.array.buffer), column.array.offset, words)?
+            }
+            Initial::Fill { word: 0, .. } => {}
+            Initial::Fill { word, rows } => player.gpu.fill(player.words(column.array, 0, rows), word)?,
+        }
+    }
+    Ok(())
+}
+
+impl Engine for GpuEngine {
+    fn start(&mut self) -> DeviceResult<()> {
+        self.run(|plan| &plan.start)
+    }
+
+    fn step(&mut self, mut steps: u32) -> DeviceResult<()> {
+        let plan = self.player.plan.clone();
+        self.known = None;
+        if steps > 0 && !std::mem::replace(&mut self.prepared, true) {
+            self.player.play(&plan.prepare, 1)?;
+        }
+        for stride in &plan.strides {
+            self.player.play(&stride.commands, steps / stride.steps)?;
+            steps %= stride.steps;
+        }
+        self.player.finish()
+    }
+
+    fn test(&mut self) -> DeviceResult<()> {
+        self.run(|plan| &plan.test)
+    }
+
+    fn progress(&mut self) -> DeviceResult<Progress> {
+        let plan = self.player.plan.clone();
+        let (signals, state) = self.state()?;
+        Self::progress_from(&plan, signals, state)
+    }
+
+    fn resume(&mut self, steps: u32, failed_checks: &[Option<u32>]) -> DeviceResult<()> {
+        let plan = self.player.plan.clone();
+        let signals = vec![0; plan.buffers[SIGNAL_BUFFER as usize].words as usize];
+        (self.known, self.prepared, self.player.stopped) = (None, false, false);
+        self.gpu().write(self.buffer(SIGNAL_BUFFER), 0, &signals)?;
+        for (word, failure) in plan.layout.failed_checks.iter().zip(failed_checks) {
+            self.write_state(*word, &[failure.unwrap_or(NONE)])?;
+        }
+        self.write_state(plan.layout.steps, &[steps])
+    }
+
+    fn read_global(&mut self, global: GlobalId) -> DeviceResult<Vec<u32>> {
+        let (first, types) =
+            (self.plan().layout.globals[global.0 as usize], self.program.scalars(self.program.globals[global].ty));
+        Ok(types.into_iter().zip(&self.state()?.1[first as usize..]).map(|(ty, word)| clean(ty, *word)).collect())
+    }
+
+    fn write_global(&mut self, first: GlobalWord, words: &[u32]) -> DeviceResult<()> {
+        self.write_state(self.plan().layout.globals[first.global.0 as usize] + first.offset, words)
+    }
+
+    fn row_count(&mut self, table: TableId) -> DeviceResult<u32> {
+        let word = self.plan().layout.tables[table.0 as usize].count;
+        Ok(self.state()?.1[word as usize])
+    }
+
+    fn set_row_count(&mut self, table: TableId, rows: u32) -> DeviceResult<()> {
+        self.prepared = false;
+        self.write_state(self.plan().layout.tables[table.0 as usize].count, &[rows])
+    }
+
+    fn read_column(&mut self, table: TableId, offset: u32, rows: Range<u32>) -> DeviceResult<Vec<u32>> {
+        let ty = self.program.scalars(Type::Struct(self.program.tables[table].row))[offset as usize];
+        let mut words =
+            self.gpu().read(&[self.player.words(self.column(table, offset).array, rows.start, rows.len() as u32)])?;
+        words.iter_mut().for_each(|word| *word = clean(ty, *word));
+        Ok(words)
+    }
+
+    fn write_column(&mut self, table: TableId, offset: u32, first_row: u32, words: &[u32]) -> DeviceResult<()> {
+        self.prepared &= !self.column(table, offset).prepared;
+        let array = self.column(table, offset).array;
+        self.gpu().write(self.buffer(array.buffer), array.offset + first_row, words)
+    }
+
+    fn history(&mut self, steps: Range<u32>) -> DeviceResult<Vec<u32>> {
+        let rings: Vec<_> =
+            self.plan().layout.history.iter().map(|ring| self.player.words(*ring, 0, HISTORY)).collect();
+        let words = self.gpu().read(&rings)?;
+        let after = |step: u32| {
+            let rings = words.chunks(HISTORY as usize).zip(&self.recorded);
+            rings.map(move |(ring, ty)| clean(*ty, ring[(step % HISTORY) as usize]))
+        };
+        Ok(steps.flat_map(after).collect())
+    }
+
+    fn profile(&mut self, steps: u32) -> DeviceResult<Vec<Part>> {
+        self.player.stopwatch = Stopwatch::new(self.gpu());
+        let stepped = self.step(steps);
+        let totals = self.player.stopwatch.take().map(|stopwatch| stopwatch.totals).unwrap_or_default();
+        let part = |(dispatch, (runs, seconds)): (u32, (u32, f64))| {
+            let (work, dispatches) =
+                (&self.plan().dispatches[dispatch as usize].work, f64::from(runs) / f64::from(steps));
+            Part {
+                statements: work.origins.clone(),
+                seconds: seconds / f64::from(steps),
+                dispatches,
+                bytes: work.bytes as f64 * dispatches,
+            }
+        };
+        stepped.map(|()| totals.into_iter().map(part).collect())
+    }
+
+    fn as_gpu(&mut self) -> Option<&mut GpuEngine> {
+        Some(self)
+    }
+}

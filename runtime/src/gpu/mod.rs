@@ -1,0 +1,19 @@
+//! Plays a `Plan` through wgpu.
+
+mod cache;
+mod device;
+mod engine;
+mod pipelines;
+mod player;
+mod probe;
+mod profile;
+mod transfer;
+
+pub(crate) use device::Gpu;
+pub use device::{Adapter, adapters};
+pub(crate) use engine::GpuEngine;
+
+/// The bytes in `words`.
+fn bytes(words: u32) -> u64 {
+    4 * u64::from(words)
+}

@@ -1,0 +1,85 @@
+//! Compiles shaders.
+
+use lusine_compiler::gpu::{ARGUMENTS, Arithmetic, Shader};
+
+use super::{Gpu, bytes};
+use crate::engine::{DeviceError, DeviceResult};
+
+pub(super) struct Pipeline {
+    pub pipeline: wgpu::ComputePipeline,
+    layout: wgpu::BindGroupLayout,
+}
+
+impl Pipeline {
+    pub fn new(
+        gpu: &Gpu,
+        shader: &Shader,
+        arithmetic: Arithmetic,
+        cache: Option<&wgpu::PipelineCache>,
+    ) -> DeviceResult<Self> {
+        let compiled = gpu.attempt(|| {
+            let layout = bind_group_layout(gpu, &shader.writes);
+            let Arithmetic { flush_by_hand, fused, capped } = arithmetic;
+            let constants = [("flush_by_hand", flush_by_hand), ("fused", fused), ("capped", capped)];
+            let pipeline = gpu.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+                label: Some(&shader.name),
+                layout: Some(&gpu.device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+                    bind_group_layouts: &[Some(&layout)],
+                    ..Default::default()
+                })),
+                module: &module(gpu, shader),
+                entry_point: Some("main"),
+                compilation_options: wgpu::PipelineCompilationOptions {
+                    constants: &constants.map(|(name, set)| (name, f64::from(set))),
+                    zero_initialize_workgroup_memory: false,
+                },
+                cache,
+            });
+            Pipeline { pipeline, layout }
+        });
+        compiled.map_err(|error| DeviceError(format!("the device refused a shader, which is a bug in lusine: {error}")))
+    }
+
+    /// Binds `buffers`, after the arguments that start at byte `offset` of `arguments`.
+    pub fn bind<'a>(
+        &self,
+        gpu: &Gpu,
+        (arguments, offset): (&'a wgpu::Buffer, u64),
+        buffers: impl Iterator<Item = &'a wgpu::Buffer>,
+    ) -> wgpu::BindGroup {
+        let size = wgpu::BufferSize::new(bytes(ARGUMENTS as u32));
+        let first = wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer: arguments, offset, size });
+        let resources = std::iter::once(first).chain(buffers.map(wgpu::Buffer::as_entire_binding));
+        let entries: Vec<_> =
+            resources.zip(0..).map(|(resource, binding)| wgpu::BindGroupEntry { binding, resource }).collect();
+        gpu.device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout: &self.layout,
+            entries: &entries,
+        })
+    }
+}
+
+fn module(gpu: &Gpu, shader: &Shader) -> wgpu::ShaderModule {
+    let source = wgpu::ShaderSource::Wgsl(shader.source.as_str().into());
+    let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..wgpu::ShaderRuntimeChecks::checked() };
+    // SAFETY: the one check left out guards against loops that never end. Every loop that the compiler writes has a
+    // bound: a count of rows, or the language's limit on rounds.
+    unsafe {
+        gpu.device
+            .create_shader_module_trusted(wgpu::ShaderModuleDescriptor { label: Some(&shader.name), source }, checks)
+    }
+}
+
+fn bind_group_layout(gpu: &Gpu, writes: &[bool]) -> wgpu::BindGroupLayout {
+    let storage = writes.iter().map(|writes| wgpu::BufferBindingType::Storage { read_only: !writes });
+    let entry = |(ty, binding)| wgpu::BindGroupLayoutEntry {
+        binding,
+        visibility: wgpu::ShaderStages::COMPUTE,
+        ty: wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None },
+        count: None,
+    };
+    let entries: Vec<_> =
+        std::iter::once(wgpu::BufferBindingType::Uniform).chain(storage).zip(0..).map(entry).collect();
+    gpu.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries })
+}

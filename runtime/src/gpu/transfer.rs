@@ -1,0 +1,92 @@
+//! Makes buffers, and moves words into and out of them.
+
+use std::sync::mpsc;
+
+use wgpu::BufferUsages as Usage;
+
+use super::{Gpu, bytes};
+use crate::engine::DeviceResult;
+
+/// Long transfers go in parts of this many words, so that they need little memory besides.
+const PART: u32 = 8 << 20;
+
+/// Consecutive words of a buffer.
+#[derive(Clone, Copy)]
+pub(super) struct Words<'a> {
+    pub buffer: &'a wgpu::Buffer,
+    pub offset: u32,
+    pub count: u32,
+}
+
+impl Gpu {
+    pub fn buffer(&self, words: u32, usage: Usage) -> wgpu::Buffer {
+        let size = bytes(words.max(1));
+        self.device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false })
+    }
+
+    pub(super) fn storage(&self, words: u32) -> wgpu::Buffer {
+        self.buffer(words, Usage::STORAGE | Usage::VERTEX | Usage::COPY_SRC | Usage::COPY_DST)
+    }
+
+    pub fn encoder(&self) -> wgpu::CommandEncoder {
+        self.device.create_command_encoder(&Default::default())
+    }
+
+    /// Writes `words` after everything that has been submitted, and before whatever is submitted next.
+    pub(super) fn write(&self, buffer: &wgpu::Buffer, offset: u32, words: &[u32]) -> DeviceResult<()> {
+        for (part, first) in words.chunks(PART as usize).zip((offset..).step_by(PART as usize)) {
+            let written = self.attempt(|| self.queue.write_buffer(buffer, bytes(first), bytemuck::cast_slice(part)));
+            written.map_err(|error| self.fail(format!("the device failed: {error}")))?;
+            if part.len() == PART as usize {
+                self.wait(Some(self.submit(self.encoder())?))?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn fill(&self, target: Words, word: u32) -> DeviceResult<()> {
+        let length = target.count.min(PART / 16);
+        if length == target.count {
+            return self.write(target.buffer, target.offset, &vec![word; length as usize]);
+        }
+        let (pattern, mut encoder) = (self.buffer(length, Usage::COPY_SRC | Usage::COPY_DST), self.encoder());
+        self.write(&pattern, 0, &vec![word; length as usize])?;
+        for done in (0..target.count).step_by(length as usize) {
+            let size = bytes(length.min(target.count - done));
+            encoder.copy_buffer_to_buffer(&pattern, 0, target.buffer, bytes(target.offset + done), size);
+        }
+        self.submit(encoder).map(drop)
+    }
+
+    /// Waits for all that has been submitted, and gives the words of `sources`, one after another.
+    pub(super) fn read(&self, sources: &[Words]) -> DeviceResult<Vec<u32>> {
+        let total: usize = sources.iter().map(|source| source.count as usize).sum();
+        let capacity = total.min(PART as usize) as u32;
+        let staging = self.attempt(|| self.buffer(capacity, Usage::MAP_READ | Usage::COPY_DST));
+        let staging = staging.map_err(|error| self.fail(format!("the device failed: {error}")))?;
+        let (mut words, mut encoder, mut held) = (Vec::with_capacity(total), self.encoder(), 0);
+        for &Words { buffer, mut offset, mut count } in sources {
+            while count > 0 {
+                let part = count.min(capacity - held);
+                encoder.copy_buffer_to_buffer(buffer, bytes(offset), &staging, bytes(held), bytes(part));
+                (offset, count, held) = (offset + part, count - part, held + part);
+                if held == capacity || words.len() + held as usize == total {
+                    self.submit(std::mem::replace(&mut encoder, self.encoder()))?;
+                    self.take(&staging, std::mem::take(&mut held), &mut words)?;
+                }
+            }
+        }
+        Ok(words)
+    }
+
+    fn take(&self, staging: &wgpu::Buffer, count: u32, words: &mut Vec<u32>) -> DeviceResult<()> {
+        let (sender, mapped) = mpsc::channel();
+        staging.map_async(wgpu::MapMode::Read, ..bytes(count), move |result| _ = sender.send(result));
+        self.wait(None)?;
+        // Another thread's poll may be the one that answers.
+        let view = mapped.recv().ok().and_then(Result::ok).and_then(|()| staging.get_mapped_range(..bytes(count)).ok());
+        words.extend_from_slice(bytemuck::cast_slice(&view.ok_or_else(|| self.fail("the device was lost".into()))?));
+        staging.unmap();
+        Ok(())
+    }
+}
