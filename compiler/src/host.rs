@@ -60,7 +60,8 @@ pub fn read_float(program: &Program, declared: &Unit, text: &str) -> Result<u32,
             name => format!("expected a value in `{name}` or a unit like it, found one in `{}`", unit.name),
         });
     }
-    let overflowed = number.is_infinite() && text.contains(|letter: char| letter.is_ascii_digit()) && rest.is_empty();
+    let overflowed =
+        number.is_infinite() && text.trim().trim_end_matches(rest).contains(|letter: char| letter.is_ascii_digit());
     unit.word(number).filter(|_| !overflowed).ok_or_else(|| format!("`{text}` is too large for a float"))
 }
 

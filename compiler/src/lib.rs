@@ -18,7 +18,7 @@ mod pipeline;
 pub mod program;
 pub mod units;
 
-pub use check::{Facts, built_in_functions, library_files};
+pub use check::{Facts, WIDGETS, built_in_functions, library_files};
 pub use compile::{Analysis, CompileError, Compiled, Loader, Options, Source, analyse, compile};
 pub use pipeline::{LoweringError, Optimisation, Settings, flow};
 

@@ -1,7 +1,6 @@
 //! Values that are needed when compiling. The reference interpreter works out all but the plainest.
 
 use super::*;
-use crate::fault::{Cause, MOST_ROUNDS};
 use crate::interpret::{CONSTANT_WORK, Stop};
 use crate::program::NONE;
 
@@ -110,14 +109,11 @@ impl<'a> Checker<'a> {
             return error(constant, format!("working out constants passes the limit of {CONSTANT_WORK} operations"))
                 .hint("work this out in `void start()` instead");
         };
-        let problem = match &fault.site.cause {
-            Cause::DivisionByZero => "an integer is divided by zero".to_owned(),
-            Cause::IndexOutOfRange => "an index is out of range".to_owned(),
-            Cause::Assert(Some(message)) => format!("an assertion fails ({message})"),
-            Cause::Assert(None) => "an assertion fails".to_owned(),
-            Cause::EndlessLoop => format!("a loop goes round more than {MOST_ROUNDS} times"),
-            _ => "there is a fault".to_owned(),
-        };
-        error(constant, format!("{problem} while working out this constant")).label(fault.site.span, "here")
+        let (message, site) = (format!("in this constant, {}", stop.message(&self.program)), fault.site.span);
+        if site.file == constant.file && constant.touches(site.start) {
+            return error(site, message);
+        }
+        let place = self.program.sources.location(site);
+        error(constant, message).label(site, "the fault is here").hint(format!("the fault is at {place}"))
     }
 }

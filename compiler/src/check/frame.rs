@@ -149,6 +149,7 @@ impl<'a> Checker<'a> {
         }
         if let Ok(ty) = ty {
             self.note_type(name.span, ty);
+            self.note_members(name.span, ty);
         }
         binding
     }

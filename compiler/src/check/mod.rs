@@ -30,6 +30,7 @@ use lusine_syntax::{Diagnostic, FileId, Sources, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use calls::built_in_functions;
+pub use declarations::WIDGETS;
 pub use facts::Facts;
 pub(crate) use names::ParsedFile;
 pub use names::library_files;

@@ -175,7 +175,9 @@ fn only_for_the_root(declaration: &Declaration) -> bool {
         DeclarationKind::Function(function) => is_entry(function),
         DeclarationKind::Global(global) => {
             let widgets = matches!(&global.ty.kind, TypeKind::Table(row) if is(row, "lusine.widget"));
-            widgets || global.name.text == "checks" || is(&global.ty, "lusine.version")
+            let is_global =
+                global.constant.is_none() && !matches!(global.ty.kind, TypeKind::Table(_) | TypeKind::Lattice { .. });
+            widgets || (is_global && global.name.text == "checks") || is(&global.ty, "lusine.version")
         }
         _ => false,
     }

@@ -31,6 +31,9 @@ fn translation(space: Space, word: &str) -> Option<&'static str> {
         }
         (Space::Function, "vec2" | "vec3" | "vec4" | "float2" | "float3" | "float4") => "write `vector(a, b)`",
         (Space::Function, "int") => "write `integer(x)`",
+        (Space::Function, "random" | "rand") => {
+            "write `lusine.random.uniform(index(t), lusine.step)`: the same integers give the same number"
+        }
         (Space::Function, "ln") => "write `log`",
         (Space::Function, "lerp") => "write `mix`",
         (Space::Function, "fmod") => "write `mod`",
@@ -90,6 +93,14 @@ impl Checker<'_> {
         if path.iter().any(|name| name.text.is_empty()) {
             return Reported;
         }
+        if let (Space::Function, [first, .., last]) = (space, path)
+            && (self.frame.scope.contains_key(first.text.as_str())
+                || !self.find(Space::Value, "", &first.text).is_empty())
+        {
+            let problem = error(last.span, format!("`{}` is a value, and values have no methods", first.text));
+            return self
+                .report(problem.hint("pass it to a function, as in `length(v)`, `count(t)` or `insert(t, { ... })`"));
+        }
         let namespaces = if self.still_suggests() { self.namespaces() } else { Vec::new() };
         let leads_somewhere = |count: &usize| {
             let prefix = joined(&path[..*count]);
@@ -123,7 +134,10 @@ impl Checker<'_> {
         let in_space = |item: &ItemId| self.names.items[*item].space == space;
         let named = |item: &ItemId| self.names.items[*item].name.text == name;
         if let Some(other) = visible.iter().copied().filter(at_hand).find(named) {
-            return Some(other_space(name, self.names.items[other].space, space));
+            return Some(match (self.table_of_struct(name), space) {
+                (Some(table), Space::Value) => format!("`{name}` is a type; its table is `{table}`"),
+                _ => other_space(name, self.names.items[other].space, space),
+            });
         }
         if space == Space::Value && prefix.is_empty() {
             let owner = self.declared.tables.values().copied().find(|&table| self.has_written_field(table, name));

@@ -9,16 +9,8 @@ pub use dimension::{Dimension, Fraction, MOST_POWER};
 pub use reading::read_unit;
 pub(crate) use reading::{UnitNames, past_power_limit, resolve};
 
-use crate::program::{NAN, Unit};
-
-/// The word that stores a float: subnormals and -0 become 0, and every `nan` the one `nan`.
-pub fn float_word(value: f32) -> u32 {
-    match value {
-        _ if value.is_nan() => NAN,
-        _ if value.abs() < f32::MIN_POSITIVE => 0,
-        _ => value.to_bits(),
-    }
-}
+use crate::interpret::float::clean;
+use crate::program::Unit;
 
 impl Unit {
     pub(crate) fn new(name: impl Into<String>, scale: f64, dimension: Dimension) -> Self {
@@ -38,7 +30,7 @@ impl Unit {
     /// The word that stores a number in this unit, or `None` if a finite number is too large to store.
     pub fn word(&self, number: f64) -> Option<u32> {
         let rounded = self.to_si(number) as f32;
-        (rounded.is_finite() || !number.is_finite()).then(|| float_word(rounded))
+        (rounded.is_finite() || !number.is_finite()).then(|| clean(rounded))
     }
 
     pub(crate) fn powers(&self) -> Dimension {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use lusine_compiler::HISTORY;
 use lusine_compiler::program::{GlobalWord, NONE, TableId, Type};
-use lusine_compiler::units::float_word;
+use lusine_compiler::interpret::float::clean;
 
 use super::description::Description;
 use super::observe::{Observation, Recent};
@@ -123,7 +123,7 @@ impl Running {
         let Simulation { program, engine, texts, .. } = &mut self.simulation;
         match (ty, word) {
             (Type::Text, Word::Text(text)) => Ok(texts.word(text)),
-            (Type::Float(_), &Word::Bits(bits)) => Ok(float_word(f32::from_bits(bits))),
+            (Type::Float(_), &Word::Bits(bits)) => Ok(clean(f32::from_bits(bits))),
             (Type::Integer, &Word::Bits(bits)) | (Type::Bool, &Word::Bits(bits @ (0 | 1))) => Ok(bits),
             (Type::Enum(id), &Word::Bits(member)) if (member as usize) < program.enums[id].members.len() => Ok(member),
             (Type::Relation(table), &Word::Bits(row)) if row == NONE || row < engine.row_count(table)? => Ok(row),

@@ -35,7 +35,18 @@ impl<'a> Checker<'a> {
         let whole = parameters.iter().any(|parameter| parameter.passing != Passing::Value);
         let shape =
             parameters.iter().any(|parameter| matches!(parameter.ty, Ty::Struct(_)) && !self.is_settled(parameter.ty));
-        let form = |checker: &mut Self| match named_items(value).filter(|_| needs_struct(value)) {
+        let is_parameters = |name: &str| {
+            parameters
+                .iter()
+                .any(|parameter| matches!(parameter.ty, Ty::Struct(record) if self.types.records[record].name == name))
+        };
+        let renames = match &value.kind {
+            ExpressionKind::Braces { ty: Some(ty), .. } => {
+                matches!(&ty.kind, tree::TypeKind::Named(path) if is_parameters(&path.last().text))
+            }
+            _ => needs_struct(value),
+        };
+        let form = |checker: &mut Self| match named_items(value).filter(|_| renames) {
             Some(items) if whole || shape => {
                 checker.require_distinct(items.iter().map(|item| item.0), "given")?;
                 checker

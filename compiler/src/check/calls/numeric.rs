@@ -127,9 +127,7 @@ impl<'a> Checker<'a> {
             Rule::Ratio => self.common_unit(nodes).map(|_| PLAIN)?,
             Rule::Plain => self.require_plain(name, nodes[0])?,
             Rule::Root(degree) => self.combine(PLAIN, self.unit_of(nodes[0]), Fraction::new(1, degree), span)?,
-            Rule::Pow => self
-                .require_plain("the exponent of pow", nodes[1])
-                .and_then(|_| self.raised(nodes[0], nodes[1], span))?,
+            Rule::Pow => self.require_plain(name, nodes[1]).and_then(|_| self.raised(nodes[0], nodes[1], span))?,
             _ => PLAIN,
         }))
     }
@@ -162,12 +160,9 @@ impl<'a> Checker<'a> {
             return Ok(PLAIN);
         }
         let unit = self.unit_name(quantity);
-        let subject = match function.rsplit_once(' ') {
-            Some((part, name)) => format!("{part} `{name}` is"),
-            None => format!("`{function}` takes"),
-        };
+
         self.refuse(
-            error(span, format!("{subject} a number without a unit, but this is in `{unit}`"))
+            error(span, format!("`{function}` takes a number without a unit here, but this is in `{unit}`"))
                 .hint(format!("divide it by a value in `{unit}`, which says what scale is meant")),
         )
     }
@@ -201,7 +196,11 @@ impl<'a> Checker<'a> {
 
     /// `float(i)` or `integer(x)`.
     fn conversion(&mut self, function: BuiltIn, node: NodeId, span: Span) -> Checked<NodeId> {
-        let (to_float, ty) = (function == BuiltIn::ToFloat, self[node].ty);
+        let to_float = function == BuiltIn::ToFloat;
+        if to_float {
+            self.make_float(node)?;
+        }
+        let ty = self[node].ty;
         let name = if to_float { "float" } else { "integer" };
         let element = to_float.then_some(PLAIN);
         let result = match ty {

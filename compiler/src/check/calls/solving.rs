@@ -194,9 +194,12 @@ impl<'a> Checker<'a> {
 
     fn fit_field(&mut self, solution: &mut Solution<'a>, field: &RecordField<'a>, offer: Offer) -> Result<(), Misfit> {
         deep(|| self.fit(solution, field.ty, offer, field.written.ty.span)).map_err(|misfit| {
-            misfit.map(|problem| Diagnostic {
-                message: format!("in the field `{}`, {}", field.name(), problem.message),
-                ..problem
+            misfit.map(|problem| {
+                let message = match problem.message.strip_prefix("in the field `") {
+                    Some(inner) => format!("in the field `{}.{inner}", field.name()),
+                    None => format!("in the field `{}`, {}", field.name(), problem.message),
+                };
+                Diagnostic { message, ..problem }
             })
         })
     }

@@ -17,6 +17,7 @@ pub(super) use self::functions::Body;
 pub(super) use self::signatures::{Parameter, Passing, Signature};
 pub(super) use self::state::Storage;
 use self::table_options::Layout;
+pub use self::widgets::WIDGETS;
 use self::written_types::NamedType;
 use super::names::{ROOT, is_entry};
 use super::*;
@@ -35,11 +36,13 @@ pub(super) struct Declared<'a> {
     /// The declaration of each global and table that the program has, and the other way round.
     globals: Vec<(GlobalId, ItemId)>,
     pub tables: Arena<TableId, ItemId>,
-    storage: FxHashMap<ItemId, Storage>,
+    /// What each value is, and its name for the host.
+    storage: FxHashMap<ItemId, (Storage, String)>,
     /// The names by which the host knows constants, globals and tables.
     host_names: FxHashMap<String, ItemId>,
-    /// Each table's struct and, for a lattice, its number of axes.
-    row_types: Memo<TableId, (RecordId, Option<u32>)>,
+    row_types: Memo<TableId, RecordId>,
+    /// The number of axes of each table that is a lattice.
+    axes: Memo<TableId, Option<Length>>,
     layouts: Memo<TableId, Rc<Layout>>,
     /// The position of each key among a table's first rows.
     keys: Memo<TableId, Rc<FxHashMap<u32, u32>>>,

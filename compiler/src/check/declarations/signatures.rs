@@ -1,7 +1,8 @@
 //! What functions take and return.
 
-use lusine_syntax::tree::{DeclarationKind, TypeKind};
+use lusine_syntax::tree::DeclarationKind;
 
+use super::tables::written_row;
 use crate::check::*;
 
 pub(in crate::check) struct Signature<'a> {
@@ -70,9 +71,9 @@ impl<'a> Checker<'a> {
     ) -> Checked<Parameter<'a>> {
         let (name, span) = (&written.name.text, written.ty.span);
         self.frame.shapes_read = 0;
-        if !matches!(written.ty.kind, TypeKind::Table(_) | TypeKind::Lattice { .. }) {
+        let Some(row) = written_row(&written.ty) else {
             return Ok(Parameter { written, ty: self.written_type(&written.ty, name)?, passing: Passing::Value });
-        }
+        };
         if !in_kernel {
             return self.refuse(
                 error(span, "only a kernel takes a table or a column whole").hint(
@@ -83,7 +84,7 @@ impl<'a> Checker<'a> {
         if let Some(default) = &written.default {
             return self.refuse(error(default.span, "a whole parameter cannot have a default"));
         }
-        let (row, axes) = self.table_type(&written.ty)?;
+        let axes = self.written_axes(&written.ty)?;
         let ty = self.written_type(row, name)?;
         let fields = if let Ty::Struct(record) = ty { Some(record) } else { None };
         self.frame.variables.tables.push(TableVariable {

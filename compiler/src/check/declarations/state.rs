@@ -58,11 +58,12 @@ impl<'a> Checker<'a> {
 
     /// What a value is. State gets its place in the program here, and its contents later.
     pub(in crate::check) fn storage(&mut self, item: ItemId) -> Storage {
-        if let Some(&storage) = self.declared.storage.get(&item) {
+        if let Some(&(storage, _)) = self.declared.storage.get(&item) {
             return storage;
         }
         let global = self.global(item);
         let (name, span) = (self.host_name(item), global.name.span);
+        let reached = name.clone();
         self.declared.host_names.insert(name.clone(), item);
         let (host, output) = (global.host.is_some(), global.output.is_some());
         let storage = match &global.ty.kind {
@@ -104,7 +105,7 @@ impl<'a> Checker<'a> {
                 Storage::Global(id)
             }
         };
-        self.declared.storage.insert(item, storage);
+        self.declared.storage.insert(item, (storage, reached));
         storage
     }
 
@@ -163,10 +164,13 @@ impl<'a> Checker<'a> {
     pub(super) fn check_value(&mut self, item: ItemId) -> Checked<()> {
         let global = self.global(item);
         let span = global.name.span;
+        if let TypeKind::Struct(_) = global.ty.kind {
+            self.value_type(item, span).and_then(|ty| self.check_defaults(ty))?;
+        }
         match self.storage(item) {
             Storage::Constant => {
                 let (ty, words) = self.initial_value(item, span)?;
-                let (name, ty) = (self.declared_host_name(item), self.lower_settled(ty));
+                let (name, ty) = (self.declared.storage[&item].1.clone(), self.lower_settled(ty));
                 self.program.constants.push(Constant { name, ty, words: words.to_vec() });
             }
             Storage::Global(id) => {
@@ -180,12 +184,6 @@ impl<'a> Checker<'a> {
             Storage::Table(_) | Storage::Step => {}
         }
         Ok(())
-    }
-
-    fn declared_host_name(&self, item: ItemId) -> String {
-        let candidates = [self.names.items[item].name.text.clone(), self.names.qualified(item)];
-        let reached = candidates.into_iter().find(|name| self.declared.host_names.get(name) == Some(&item));
-        reached.unwrap_or_else(|| self.host_name(item))
     }
 
     fn list_checks(&mut self, name: &str, ty: Type, word: GlobalWord) {
@@ -247,7 +245,7 @@ impl<'a> Checker<'a> {
                     (Some(value), TypeKind::Auto) => checker.inferred_value(value)?,
                     (value, _) => {
                         let ty = checker.value_type(item, asker)?;
-                        checker.check_defaults(ty)?;
+
                         let node = match value {
                             Some(value) => checker.value_as(value, ty, global.ty.span)?,
                             None => checker.default_value(ty, global.name.span)?,
@@ -262,8 +260,11 @@ impl<'a> Checker<'a> {
                     Some((name, text)) if constant => checker.defined(name, text, ty)?,
                     _ => checker.evaluate(node)?,
                 };
-                if checker.names_prelude_type(&global.ty, "version") && words != [1] {
-                    let message = format!("there is no version {} of the language", words[0] as i32);
+                if checker.names_prelude_type(&global.ty, "version")
+                    && let [number] = words[..]
+                    && number != 1
+                {
+                    let message = format!("there is no version {} of the language", number as i32);
                     return checker
                         .refuse(error(checker[node].span, message).hint("this release of lusine reads version 1"));
                 }

@@ -49,8 +49,8 @@ impl<'a> Checker<'a> {
                     let problem = error(span, "a table cannot be `const`");
                     return checker.refuse(problem.hint("write `host` for a table that the program does not change"));
                 }
-                Ok(Rc::new(match checker.row_type(table, asker)?.1 {
-                    Some(axes) => checker.lattice_layout(item, axes as usize)?,
+                Ok(Rc::new(match checker.axes(TableRef::Declared(table), asker)? {
+                    Some(axes) => checker.lattice_layout(item, Instance::default().length(axes) as usize)?,
                     None => checker.table_layout(global)?,
                 }))
             },

@@ -6,18 +6,27 @@ use lusine_syntax::tree::{DeclarationKind, TypeKind};
 
 use super::table_options::option;
 use crate::check::*;
+use crate::interpret::float::clean;
 use crate::program::{Boundary, NONE};
 
+/// The `T` of `table<T>` or `lattice<T, n>`.
+pub(super) fn written_row(ty: &tree::Type) -> Option<&tree::Type> {
+    match &ty.kind {
+        TypeKind::Table(row) | TypeKind::Lattice { cell: row, .. } => Some(row),
+        _ => None,
+    }
+}
+
 impl<'a> Checker<'a> {
-    /// A table's struct and, if it is a lattice, its number of axes.
-    pub(in crate::check) fn row_type(&mut self, table: TableId, asker: Span) -> Checked<(RecordId, Option<u32>)> {
+    pub(in crate::check) fn row_type(&mut self, table: TableId, asker: Span) -> Checked<RecordId> {
         let global = self.global(self.declared.tables[table]);
+        self.axes(TableRef::Declared(table), asker)?;
         self.once(
             |declared| &mut declared.row_types,
             table,
             (&global.name, asker),
             |checker| {
-                let (row, axes) = checker.table_type(&global.ty)?;
+                let row = written_row(&global.ty).unwrap_or(&global.ty);
                 let Ty::Struct(record) = checker.written_type(row, "")? else {
                     let hint = format!(
                         "declare `struct item {{ {} value; }};` and make a table of that",
@@ -25,55 +34,59 @@ impl<'a> Checker<'a> {
                     );
                     return checker.refuse(error(row.span, "the rows of a table are structs").hint(hint));
                 };
-                Ok((record, axes.map(|axes| Instance::default().length(axes))))
+                Ok(record)
             },
         )
     }
 
-    /// What stands in `table<...>` or `lattice<...>`.
-    pub(super) fn table_type(&mut self, ty: &'a tree::Type) -> Checked<(&'a tree::Type, Option<Length>)> {
-        match &ty.kind {
-            TypeKind::Table(row) => Ok((row, None)),
-            TypeKind::Lattice { cell, dimensions } => {
-                Ok((cell, Some(self.written_length(dimensions, 1..=3, "a lattice's number of dimensions")?)))
-            }
-            _ => unreachable!("the caller has seen that this is a table"),
-        }
+    /// The `n` of `lattice<T, n>`.
+    pub(super) fn written_axes(&mut self, ty: &'a tree::Type) -> Checked<Option<Length>> {
+        let TypeKind::Lattice { dimensions, .. } = &ty.kind else { return Ok(None) };
+        self.written_length(dimensions, 1..=3, "a lattice's number of dimensions").map(Some)
     }
 
-    /// The number of axes of a lattice whose rows' type has been worked out.
+    /// What [`Self::axes`] has already found.
     pub(in crate::check) fn known_axes(&self, table: TableRef) -> Option<Length> {
         match table {
-            TableRef::Declared(id) => self.declared.row_types.get(&id)?.as_ref()?.ok()?.1.map(Length::Known),
+            TableRef::Declared(id) => self.declared.axes.get(&id)?.as_ref()?.ok()?,
             TableRef::Variable(position) => self.frame.variables.tables[position].axes,
         }
     }
 
     /// The number of axes, if the table is a lattice.
     pub(in crate::check) fn axes(&mut self, table: TableRef, asker: Span) -> Checked<Option<Length>> {
-        if let TableRef::Declared(id) = table {
-            self.row_type(id, asker)?;
-        }
-        Ok(self.known_axes(table))
+        let TableRef::Declared(id) = table else { return Ok(self.known_axes(table)) };
+        let global = self.global(self.declared.tables[id]);
+        self.once(|declared| &mut declared.axes, id, (&global.name, asker), |checker| checker.written_axes(&global.ty))
     }
 
     /// The fields of a struct, or of the row that a relation names.
     pub(in crate::check) fn fields_of(&mut self, ty: Ty) -> Checked<Option<Rc<Record<'a>>>> {
         let record = match ty {
             Ty::Struct(record) => Some(record),
-            Ty::Relation(TableRef::Declared(id)) => Some(self.row_type(id, self.program.tables[id].span)?.0),
+            Ty::Relation(TableRef::Declared(id)) => Some(self.row_type(id, self.program.tables[id].span)?),
             Ty::Relation(TableRef::Variable(position)) => self.frame.variables.tables[position].fields,
             _ => None,
         };
         Ok(record.map(|record| self.record(record)))
     }
 
+    /// The name of a table that seems to be made of the struct `name`, for a hint.
+    pub(in crate::check) fn table_of_struct(&self, name: &str) -> Option<&'a str> {
+        let made_of = |global: &&tree::Global| matches!(written_row(&global.ty).map(|row| &row.kind), Some(TypeKind::Named(path)) if path.last().text == name);
+        self.declared
+            .tables
+            .values()
+            .map(|&item| self.global(item))
+            .find(made_of)
+            .map(|global| global.name.text.as_str())
+    }
+
     /// Whether the struct that a table's declaration names seems to have a field, for a hint.
     pub(in crate::check) fn has_written_field(&self, table: ItemId, name: &str) -> bool {
-        let (TypeKind::Table(row) | TypeKind::Lattice { cell: row, .. }) = &self.global(table).ty.kind else {
+        let Some(TypeKind::Named(path)) = written_row(&self.global(table).ty).map(|row| &row.kind) else {
             return false;
         };
-        let TypeKind::Named(path) = &row.kind else { return false };
         self.names.declared(Space::Type, self.names.namespace(table), &path.last().text).any(|item| {
             let kind = &self.names.items[item].declaration.kind;
             matches!(kind, DeclarationKind::Struct { fields, .. } if fields.iter().any(|field| field.name.text == name))
@@ -83,7 +96,7 @@ impl<'a> Checker<'a> {
     /// The position and the field of a table's key.
     pub(in crate::check) fn key(&mut self, table: TableId, asker: Span) -> Checked<Option<(usize, RecordField<'a>)>> {
         let Some(key) = option(self.global(self.declared.tables[table]), "key") else { return Ok(None) };
-        let record = self.row_type(table, asker).map(|row| self.record(row.0))?;
+        let record = self.row_type(table, asker).map(|row| self.record(row))?;
         let name = self.program.sources.text(key.span);
         let Some(&position) = record.positions.get(name) else {
             let unknown =
@@ -125,7 +138,7 @@ impl<'a> Checker<'a> {
             (&global.name, asker),
             |checker| {
                 checker.frame.role = Role::Initial;
-                let (record, rows) = (checker.row_type(table, asker)?.0, checker.layout(table, asker)?.rows);
+                let (record, rows) = (checker.row_type(table, asker)?, checker.layout(table, asker)?.rows);
                 let Some((position, field)) = checker.key(table, asker)? else { return Ok(Rc::default()) };
                 let written = checker.written_rows(global)?;
                 if written.is_empty() && rows > 1 {
@@ -173,7 +186,7 @@ impl<'a> Checker<'a> {
         let global = self.global(self.declared.tables[table]);
         let span = global.name.span;
         self.in_frame(span.file, Role::Initial, |checker| {
-            let (record, layout) = (checker.row_type(table, span)?.0, checker.layout(table, span)?);
+            let (record, layout) = (checker.row_type(table, span)?, checker.layout(table, span)?);
             let fields = 0..checker.record(record).fields.len();
             let defaults = checker.each(fields, |checker, field| checker.default_words(record, field, span))?.concat();
             checker.spend_words(defaults.len(), span)?;
@@ -208,8 +221,7 @@ impl<'a> Checker<'a> {
             (Op::Lookup, _) => self.first_keys(id, span)?.get(&words[0]).copied(),
             (Op::Cell, Some(lattice)) => cell_at(lattice, words.iter().map(|&word| word as i32)),
             (Op::CellAt, Some(lattice)) => {
-                let cells =
-                    |&word: &u32| f32::from_bits(crate::units::float_word(f32::from_bits(word) / lattice.spacing));
+                let cells = |&word: &u32| f32::from_bits(clean(f32::from_bits(word) / lattice.spacing));
                 cell_at(lattice, words.iter().map(|word| cells(word).floor() as i32))
             }
             _ => Some(words[0]).filter(|&position| position < layout.rows),

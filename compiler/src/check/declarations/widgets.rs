@@ -7,7 +7,7 @@ use crate::check::*;
 use crate::program::{GlobalId, ShownRange, Widget, WidgetKind};
 
 /// Each widget with its fields, beside `panel` and `label`.
-const WIDGETS: &[(&str, &[&str])] = &[
+pub const WIDGETS: &[(&str, &[&str])] = &[
     ("value", &["quantity"]),
     ("series", &["chart", "quantity", "steps", "against"]),
     ("field", &["chart", "quantity", "low", "high", "slice", "pointer"]),
@@ -84,9 +84,6 @@ impl<'a> Checker<'a> {
         };
         self.require_distinct(fields.iter().map(|field| field.0), "given")?;
         let known = [own, &["panel", "label"]].concat();
-        self.note(|_, facts| {
-            facts.members.push((row.span, known.iter().map(|&name| (name.to_owned(), String::new())).collect()))
-        });
         if let Some((name, _)) = fields.iter().find(|field| !known.contains(&field.0.text.as_str())) {
             let unknown = error(name.span, format!("`lusine.{kind}` has no field `{}`", name.text));
             return self.refuse(self.suggest(unknown, &name.text, known));
@@ -147,8 +144,13 @@ impl<'a> Checker<'a> {
 
     fn series(&mut self, written: &Written<'a>, chart: String, charts: &mut Charts) -> Checked<WidgetKind> {
         let quantity = self.single(written, "quantity", "a number", is_plotted)?;
-        let against =
-            written.get("against").map(|_| self.single(written, "against", "a number", is_plotted)).transpose()?;
+        let by_step =
+            |checker: &mut Self, value| checker.value(value).is_ok_and(|node| matches!(checker[node].op, Op::Step));
+        let against = written
+            .get("against")
+            .filter(|&value| !by_step(self, value))
+            .map(|_| self.single(written, "against", "a number", is_plotted))
+            .transpose()?;
         let axis = |place: &Followed| (place.ty.quantity().unwrap_or(PLAIN), place.span);
         let axes = [axis(&quantity), against.as_ref().map_or((PLAIN, written.span), axis)];
         let first = if chart.is_empty() { axes } else { *charts.entry(chart.clone()).or_insert(axes) };

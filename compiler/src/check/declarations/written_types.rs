@@ -111,8 +111,7 @@ impl<'a> Checker<'a> {
         if self.frame.role != Role::Signature {
             let problem =
                 format!("`{}` does not name a table, so it stands only in a parameter's type", self.quote(span));
-            return self
-                .refuse(error(span, problem).hint("name the table, as in `relation<bodies>`; a local can be `auto`"));
+            return self.refuse(error(span, problem).hint(self.how_to_close(span)));
         }
         if let Some(open) = self.frame.open_shapes.iter().find(|open| Some(open.0) == shape) {
             return Ok(TableRef::Variable(open.1));
@@ -130,6 +129,17 @@ impl<'a> Checker<'a> {
             self.frame.variables.tables[position].fields = Some(fields);
         }
         Ok(TableRef::Variable(position))
+    }
+
+    /// What to write in place of a variable, or of a relation that names no table.
+    fn how_to_close(&self, open: Span) -> String {
+        let written = self.program.sources.text(open);
+        let target = written.strip_prefix("relation").map(|rest| rest.trim_matches(['<', '>', ' ']));
+        match target.map(|name| self.table_of_struct(name)) {
+            Some(Some(table)) => format!("name the table instead of its struct: `relation<{table}>`"),
+            Some(None) => "name the table, as in `relation<bodies>`; a local can also be `auto`".to_owned(),
+            None => "give it a definite unit or length; a local can also be `auto`".to_owned(),
+        }
     }
 
     fn no_such_table(&mut self, path: &tree::Path) -> Reported {
@@ -182,7 +192,7 @@ impl<'a> Checker<'a> {
             NamedType::Shape(variable) => self.refuse(
                 error(span, format!("`{name}` is a shape, so it stands only in a parameter's type"))
                     .label(variable, "this is left open")
-                    .hint("state needs definite units, and relations that name a table: `relation<bodies>`"),
+                    .hint(self.how_to_close(variable)),
             ),
         }
     }

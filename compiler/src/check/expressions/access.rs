@@ -40,6 +40,14 @@ impl<'a> Checker<'a> {
         self.note_members(before, ty);
         let node = match (ty, self.fields_of(ty)?) {
             _ if name.text.is_empty() => return Err(Reported),
+            (Ty::Relation(table), Some(record))
+                if record.field(&name.text).is_none()
+                    && let Some(hint) = self.instead_of_field(of, table, name) =>
+            {
+                return self.refuse(
+                    error(name.span, format!("`{}` has no field `{}`", self.table_name(table), name.text)).hint(hint),
+                );
+            }
             (_, Some(record)) => self.declared_field(&record, name).and_then(|_| self.field(of, &name.text, span))?,
             (Ty::Vector(element, length), _) if axis_names(length).contains(&name.text.as_str()) => {
                 let position = AXES.iter().take_while(|&&axis| axis != name.text).count();
@@ -50,6 +58,21 @@ impl<'a> Checker<'a> {
         };
         self.note_type(name.span, self[node].ty);
         Ok(node)
+    }
+
+    /// The function that gives what other languages offer as a field of a list or a cell.
+    fn instead_of_field(&self, of: NodeId, table: TableRef, name: &Name) -> Option<String> {
+        let (row, name) = (self.quote(self[of].span), name.text.as_str());
+        match (name, self.known_axes(table)) {
+            ("count" | "length" | "size", _) => {
+                Some(format!("the number of rows is `count({})`", self.table_name(table)))
+            }
+            ("index", _) | ("position" | "coordinates", Some(_)) => Some(format!("write `{name}({row})`")),
+            ("x" | "y" | "z", Some(_)) => {
+                Some(format!("write `coordinates({row}).{name}` or `position({row}).{name}`"))
+            }
+            _ => None,
+        }
     }
 
     fn no_such_field(&self, ty: Ty, name: &Name) -> Diagnostic {

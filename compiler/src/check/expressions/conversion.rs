@@ -1,6 +1,7 @@
 //! Making a value fit its place: the few conversions of literals, and the errors when nothing helps.
 
 use crate::check::*;
+use crate::units::Dimension;
 
 impl<'a> Checker<'a> {
     /// Turns an integer literal into a float. Anything else stays as it is.
@@ -202,19 +203,43 @@ impl<'a> Checker<'a> {
         if origin != span {
             problem = problem.label(origin, self.unit_label(wanted));
         }
-        self.unit_repair(given, span, wanted).into_iter().fold(problem, Diagnostic::hint)
+        self.unit_repair(given, span, wanted, origin).into_iter().fold(problem, Diagnostic::hint)
     }
 
-    fn unit_repair(&self, given: Quantity, span: Span, wanted: Quantity) -> Option<String> {
-        let (text, missing) = (self.quote(span), self.dimension(wanted).over(self.dimension(given))?);
+    /// How to give a unit to a bare number, or to a local that started as a bare zero.
+    fn bare_value_repair(&self, span: Span, own: Quantity, wanted: Quantity) -> Option<String> {
+        let (text, unit) = (Some(self.quote(span)).filter(|_| own == PLAIN)?, self.unit_name(wanted));
+        if text.parse::<f64>().is_ok() {
+            return Some(format!("give the number its unit: `{text} {unit}`"));
+        }
+        match self.frame.code.bindings[*self.frame.scope.get(text.as_str())?].kind {
+            BindingKind::Local { initial: Some(initial), .. } if self[initial].literal.any_unit => {
+                Some(format!("a bare zero has no unit: declare it as `float<{unit}> {text}`"))
+            }
+            _ => None,
+        }
+    }
+
+    fn unit_repair(&self, given: Quantity, span: Span, wanted: Quantity, origin: Span) -> Option<String> {
+        let missing = self.dimension(wanted).over(self.dimension(given))?;
         if missing.variables().next().is_some() {
             return Some(
                 "a unit variable stands for every unit, so what it is compared with must come from a parameter"
                     .to_owned(),
             );
         }
-        if given == PLAIN && text.parse::<f64>().is_ok() {
-            return Some(format!("give the number its unit: `{text} {}`", self.unit_name(wanted)));
+        if let Some(hint) =
+            self.bare_value_repair(span, given, wanted).or_else(|| self.bare_value_repair(origin, wanted, given))
+        {
+            return Some(hint);
+        }
+        if let name @ ("C" | "F") = self.unit_name(given).as_str()
+            && *self.dimension(wanted) == Dimension::base("K")
+        {
+            return Some(format!("`{name}` is an electrical unit; the temperature scale is `deg{name}`"));
+        }
+        if wanted == PLAIN && self.program.sources.text(origin) == "float" {
+            return Some(format!("declare it as `float<{}>`", self.unit_name(given)));
         }
         if wanted == PLAIN {
             return Some(format!("divide it by a value in `{}`, or give its place that unit", self.unit_name(given)));
@@ -225,6 +250,7 @@ impl<'a> Checker<'a> {
         let divides = missing.factors().all(|factor| factor.1.numerator < 0);
         let factor = if divides { self.dimension(given).over(self.dimension(wanted))? } else { missing };
         let verb = if divides { "dividing" } else { "multiplying" };
-        (factor.factors().count() == 1).then(|| format!("{verb} it by a value in `{factor}` would make them agree"))
+        (factor.factors().count() == 1 && factor.factors().all(|factor| factor.1.denominator == 1))
+            .then(|| format!("{verb} it by a value in `{factor}` would make them agree"))
     }
 }

@@ -4,8 +4,9 @@ use lusine_syntax::tree::FactorBase;
 
 use crate::check::declarations::Storage;
 use crate::check::*;
+use crate::interpret::float::clean;
 use crate::program::Unit;
-use crate::units::{float_word, read_unit};
+use crate::units::read_unit;
 
 /// Lists each name in a unit that follows `*` or `/`.
 fn later_names<'u>(unit: &'u tree::Unit, first: bool, names: &mut Vec<&'u Name>) {
@@ -52,9 +53,11 @@ impl Checker<'_> {
 
     /// The word of a literal, given in coherent SI.
     pub(super) fn float_literal(&mut self, value: f64, span: Span) -> Checked<u32> {
-        let word = float_word(value as f32);
+        let word = clean(value as f32);
         let (problem, hint) = match () {
-            () if (value as f32).is_infinite() => ("large", "the largest is about 3.4e38 in SI; `infinity` is a name"),
+            () if (value as f32).is_infinite() => {
+                ("large", "the largest is about 3.4e38 in SI; for no bound at all, write `infinity`")
+            }
             () if word == 0 && value != 0.0 => ("small", "the smallest is about 1.2e-38 in SI; below that, write 0"),
             () => return Ok(word),
         };

@@ -227,6 +227,7 @@ impl<'a> Checker<'a> {
             (Operator::BitAnd | Operator::BitOr | Operator::BitXor, _, Ty::Bool) => {
                 "a comparison binds tighter than this: add brackets"
             }
+            (Operator::Add, Ty::Bool, Ty::Bool) => "to count them, write `integer(a) + integer(b)`",
             (_, Ty::Bool, _) if ordering => "comparisons do not chain: write `a < b && b < c`",
             (_, Ty::Vector(..), _) | (_, _, Ty::Vector(..)) if ordering => {
                 "compare one element, such as `.x`, or `length(v)`"

@@ -178,9 +178,7 @@ impl<'a> Checker<'a> {
                 _ => return Ok(None),
             },
             Some((Meaning::Item(item), _)) => match self.storage(item) {
-                Storage::Table(table) => {
-                    (TableRef::Declared(table), Ty::Struct(self.row_type(table, expression.span)?.0))
-                }
+                Storage::Table(table) => (TableRef::Declared(table), Ty::Relation(TableRef::Declared(table))),
                 _ => return Ok(None),
             },
             _ => return Ok(None),
@@ -201,8 +199,15 @@ impl<'a> Checker<'a> {
         let message = format!("{what} takes the name of a table, but this is `{}`", self.describe(self[node].ty));
         let table =
             self.frame.uses.last().filter(|used| expression.span.touches(used.span.start)).map(|used| used.table);
-        let hint = table
-            .map(|table| format!("write just `{}`; a fold takes a condition after `where`", self.table_name(table)));
+        let (text, counts) = (self.quote(expression.span), what == "`count`");
+        let hint = match (table.map(|table| self.table_name(table)), self[node].ty) {
+            (Some(table), Ty::Bool) if counts => Some(format!("write `count({table}) where {text}`")),
+            (Some(table), _) => Some(format!("write just `{table}`")),
+            (None, Ty::Integer) if what == "a row loop" => {
+                Some(format!("to run over the integers below it, write `rows({text})`"))
+            }
+            (None, _) => None,
+        };
         self.refuse(hint.into_iter().fold(error(expression.span, message), Diagnostic::hint))
     }
 

@@ -44,7 +44,8 @@ impl<'a> Checker<'a> {
         let mut first_choice = None;
         if self.frame.provisional && !waits {
             let uses = self.frame.uses.split_off(first_use);
-            first_choice = self.choose(chooser, &uses, span).ok();
+            first_choice =
+                self.choose(chooser, &uses, span).ok().map(|tables| self.with_joiners(chooser, tables, &uses));
             self.frame.go_back(&mark);
             self.frame.provisional = false;
             inner = self.with_current(Current::Tables(first_choice.clone().unwrap_or_default()), &mut check);
@@ -52,13 +53,8 @@ impl<'a> Checker<'a> {
         self.frame.provisional |= earlier;
         let mut uses = self.frame.uses.split_off(first_use);
         let inner = inner?;
-        let mut tables = first_choice.map_or_else(|| self.choose(chooser, &uses, span), Ok);
-        if let Ok(tables) = &mut tables {
-            let joining = distinct(uses.iter()).into_iter().map(|used| used.table);
-            let joining: Vec<_> =
-                joining.filter(|&table| !tables.contains(&table) && self.joins(chooser, table)).collect();
-            tables.extend(joining);
-        }
+        let chosen = first_choice.map_or_else(|| self.choose(chooser, &uses, span), Ok);
+        let mut tables = chosen.map(|tables| self.with_joiners(chooser, tables, &uses));
         if waits && self.depends_on_surroundings(&uses) {
             self.frame.provisional = true;
             let guess = tables.unwrap_or_else(|_| vec![uses[0].table]);
@@ -102,6 +98,16 @@ impl<'a> Checker<'a> {
         }
     }
 
+    /// Adds the whole parameters that join the chosen table.
+    fn with_joiners(&self, chooser: Chooser, mut tables: Vec<TableRef>, uses: &[Use]) -> Vec<TableRef> {
+        for used in uses {
+            if !tables.contains(&used.table) && self.joins(chooser, used.table) {
+                tables.push(used.table);
+            }
+        }
+        tables
+    }
+
     fn joins(&self, chooser: Chooser, table: TableRef) -> bool {
         self.is_whole(table)
             && (self.giver(table).is_none() || (chooser == Chooser::At && self.known_axes(table).is_some()))
@@ -121,7 +127,7 @@ impl<'a> Checker<'a> {
         }
         // Whole parameters come last, since they join the others, and lattices first among them.
         used.sort_by_key(|used| (self.is_whole(used.table), self.known_axes(used.table).is_none()));
-        let Some(first) = used.first() else { return Err(no_columns(chooser, span)) };
+        let Some(first) = used.first() else { return Err(self.no_columns(chooser, span)) };
         let free: Vec<_> =
             used.iter().filter(|used| chooser == Chooser::At || self.giver(used.table).is_none()).collect();
         match free[..] {
@@ -139,6 +145,41 @@ impl<'a> Checker<'a> {
                 span,
             )),
         }
+    }
+
+    fn no_columns(&self, chooser: Chooser, span: Span) -> Diagnostic {
+        let mut inside = self.frame.code.nodes.values().rev().take_while(|node| span.touches(node.span.start));
+        let mistaken = inside.find_map(|node| self.column_meant(chooser, node));
+        let usual = match chooser {
+            Chooser::Fold => {
+                "write a column, as in `sum(bodies.mass)`; `min` and `max` of two values take both: `max(a, b)`"
+            }
+            _ => "write a column with its table's name, as in `cells.height`",
+        };
+        error(span, format!("{} uses no column, so it has no table to range over", chooser.subject()))
+            .hint(mistaken.unwrap_or_else(|| usual.to_owned()))
+    }
+
+    /// What to write in place of one value that seems to be meant as a column.
+    fn column_meant(&self, chooser: Chooser, node: &Node) -> Option<String> {
+        let (bindings, text) = (&self.frame.code.bindings, self.quote(node.span));
+        let (row, field) = match (&node.op, node.operands.first().map(|&of| self[of].ty)) {
+            (Op::Own(field), _) => (bindings[self.frame.row_loop?].ty.ok()?, field),
+            (Op::Field(field), Some(row)) => (row, field),
+            (Op::Binding(binding), _)
+                if matches!(bindings[*binding].kind, BindingKind::Parameter(_)) && self.frame.role == Role::Kernel =>
+            {
+                let (kind, axes) =
+                    if matches!(chooser, Chooser::At | Chooser::Sample) { ("lattice", ", 2") } else { ("table", "") };
+                return Some(format!(
+                    "`{text}` is one value; to take a column whole, declare it as `{kind}<{}{axes}>`",
+                    self.describe(node.ty)
+                ));
+            }
+            _ => return None,
+        };
+        let Ty::Relation(table) = row else { return None };
+        Some(format!("`{text}` is one row's value; the column is `{}.{field}`", self.table_name(table)))
     }
 
     fn several(&self, chooser: Chooser, used: &[Use], reason: &str, span: Span) -> Diagnostic {
@@ -166,15 +207,4 @@ impl Chooser {
             Self::Sample => "`sample`",
         }
     }
-}
-
-fn no_columns(chooser: Chooser, span: Span) -> Diagnostic {
-    error(span, format!("{} uses no column, so it has no table to range over", chooser.subject())).hint(match chooser {
-        Chooser::Fold => {
-            "write a column with its table's name, as in `sum(bodies.mass)`, or name the table: `sum(b in bodies: ...)`"
-        }
-        _ => {
-            "write the column with its table's name, as in `cells.height`: a local or a named row holds only one value"
-        }
-    })
 }

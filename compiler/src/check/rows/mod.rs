@@ -43,10 +43,11 @@ impl<'a> Checker<'a> {
     pub(super) fn require_lattice(&mut self, table: TableRef, span: Span, what: &str) -> Checked<Length> {
         self.axes(table, span)?.ok_or_else(|| {
             let problem = error(span, format!("`{what}` takes a lattice, which `{}` is not", self.table_name(table)));
-            let hint = if self.is_whole(table) {
-                "declare the parameter as `lattice<T, n>`"
-            } else {
-                "a table's rows have only an `index`"
+            let hint = match what {
+                _ if self.is_whole(table) => "declare the parameter as `lattice<T, n>`",
+                "size" => "a table has `count(t)` rows, and room for `capacity(t)`",
+                "lusine.field" => "`lusine.points` draws the rows of a table",
+                _ => "a table's rows have only an `index`; `row(t, index(t) + 1)` is the next",
             };
             self.report(problem.hint(hint))
         })

@@ -231,15 +231,25 @@ impl Specialiser<'_, '_> {
         })
     }
 
+    /// The word of an exponent that is constant. One that faults is left to do so when it is reached.
+    fn constant_exponent(&mut self, id: NodeId) -> Checked<Option<u32>> {
+        let exponent = &self.code.nodes[id];
+        match &exponent.op {
+            _ if exponent.known == Known::WhenRun || !exponent.ty.is_scalar() => return Ok(None),
+            Op::Constant(words) => return Ok(Some(words[0])),
+            _ => {}
+        }
+        let key = (exponent.span, self.instance.clone());
+        if let Some(&known) = self.checker.specialised.exponents.get(&key) {
+            return Ok(known);
+        }
+        let word = self.checker.run(self.code, self.instance, id)?.ok().map(|words| words[0]);
+        self.checker.specialised.exponents.insert(key, word);
+        Ok(word)
+    }
+
     fn power(&mut self, operands: &[NodeId], span: Span) -> Checked<Kind> {
-        let exponent = &self.code.nodes[operands[1]];
-        let words = match &exponent.op {
-            _ if exponent.known == Known::WhenRun || !exponent.ty.is_scalar() => None,
-            Op::Constant(words) => Some(words.to_vec()),
-            // An exponent that faults is left to do so when it is reached.
-            _ => self.checker.run(self.code, self.instance, operands[1])?.ok(),
-        };
-        match words.map(|words| f32::from_bits(words[0])) {
+        match self.constant_exponent(operands[1])?.map(f32::from_bits) {
             Some(whole) if whole == whole.trunc() && whole.abs() <= MOST_MULTIPLICATIONS => {
                 self.built_in(BuiltIn::Power(whole as i32), &operands[..1], span)
             }

@@ -31,7 +31,13 @@ impl Instance {
     }
 }
 
-pub(super) type Specialised = FxHashMap<(ItemId, Instance), FunctionId>;
+/// What has been copied so far.
+#[derive(Default)]
+pub(super) struct Specialised {
+    functions: FxHashMap<(ItemId, Instance), FunctionId>,
+    /// The word of each constant exponent that does not fault.
+    exponents: FxHashMap<(Span, Instance), Option<u32>>,
+}
 
 /// A function's name, where it stands, and its result.
 type Heading = (String, Span, Option<Ty>);
@@ -55,14 +61,14 @@ impl<'a> Checker<'a> {
     /// The program's copy of a function whose body has passed.
     pub(super) fn specialise(&mut self, item: ItemId, instance: Instance) -> Checked<FunctionId> {
         let key = (item, instance);
-        if let Some(&function) = self.specialised.get(&key) {
+        if let Some(&function) = self.specialised.functions.get(&key) {
             return Ok(function);
         }
         let span = self.names.items[item].name.span;
         let (signature, body) = (self.signature(item, span)?, self.body(item, span)?);
         let function =
             deep(|| self.specialise_body(&body, (self.names.qualified(item), span, signature.result), &key.1))?;
-        self.specialised.insert(key, function);
+        self.specialised.functions.insert(key, function);
         Ok(function)
     }
 
@@ -199,7 +205,7 @@ impl<'c, 'a> Specialiser<'c, 'a> {
 
     /// The position of a field among those of a table's rows.
     fn field(&mut self, table: TableId, name: &str, span: Span) -> Checked<u32> {
-        let (record, _) = self.checker.row_type(table, span)?;
+        let record = self.checker.row_type(table, span)?;
         Ok(self.checker.types.records[record].positions[name] as u32)
     }
 

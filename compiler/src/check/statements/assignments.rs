@@ -211,7 +211,7 @@ impl<'a> Checker<'a> {
 
     pub(in crate::check) fn require_changeable(&mut self, table: TableId, change: Change, span: Span) -> Checked<()> {
         self.require_not_host(self.program.tables[table].host, span)?;
-        let (key, lattice) = (self.key(table, span)?, self.row_type(table, span)?.1.is_some());
+        let (key, lattice) = (self.key(table, span)?, self.axes(TableRef::Declared(table), span)?.is_some());
         let name = &self.program.tables[table].name;
         match change {
             Change::Field(field) if key.is_some_and(|key| key.1.name() == field) => self.refuse(

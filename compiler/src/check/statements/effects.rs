@@ -88,7 +88,7 @@ impl<'a> Checker<'a> {
                     .hint("insert one row at a time, in `for (integer i = 0; ...)`"),
             );
         }
-        let ty = Ty::Struct(self.row_type(table, span)?.0);
+        let ty = Ty::Struct(self.row_type(table, span)?);
         let row = self.value_as(arguments[1], ty, origin)?;
         Ok(ActionKind::Insert(table, self.settle(row)?))
     }
@@ -115,7 +115,7 @@ impl<'a> Checker<'a> {
             Some(own) => {
                 let (name, table) = (&self.frame.code.bindings[own].name.text, self.table_name(table));
                 self
-                    .refuse(error(argument.span, format!("a row loop erases only its own row, `{name}`")).hint(format!(
+                    .refuse(error(argument.span, format!("a row loop erases only its own row, and this is not `{name}` itself")).hint(format!(
                     "loop over `{table}` and let each row decide for itself, with `count(...) by` a relation if need be"
                 )))
             }
