@@ -43,7 +43,7 @@ fn kernels_count_each_time_they_are_called() {
 #[test]
 fn procedures_count_each_time_they_are_called() {
     assert_refused(
-        &format!("void p0() {{}}{}", numbered(100, "void p#() { { p@(); p@(); } }")),
+        &format!("void p0() {{}}{}", numbered(100, "void p#() { if (true) { p@(); p@(); } }")),
         "a million operations",
     );
 }
