@@ -1,8 +1,11 @@
 //! Every test that needs the whole product, as one binary so that it is linked once.
 
 mod api;
+mod checking;
 mod command;
 mod docs;
+mod host_values;
+mod limits;
 mod lsp;
 mod programs;
 mod proving;
