@@ -95,6 +95,10 @@ impl Workspace {
         if let Some((uri, open)) = self.documents.iter().find(|(_, document)| document.source.identity == wanted) {
             return Ok((uri.clone(), open.source.clone()));
         }
+        // Reading a pipe or a device could wait for ever, or take the editor's own messages.
+        if path.exists() && !path.is_file() {
+            return Err("it is not a regular file".to_owned());
+        }
         let mut source = internal::read_source(path)?;
         // An editor that opens the file will not count its byte-order mark.
         source.text = source.text.trim_start_matches('\u{feff}').to_owned();
