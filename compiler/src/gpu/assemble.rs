@@ -22,6 +22,7 @@ use crate::program::Program;
 const MOST_OPERATIONS: u64 = 1 << 39;
 /// But no part has fewer workgroups than this, which would leave most of a device idle.
 const FEWEST_WORKGROUPS: u64 = 512;
+const OVERLAPPED_STEPS: u32 = 16;
 const MOST_WORKGROUPS_IN_A_ROW: u32 = 32_768;
 
 pub fn assemble(
@@ -45,7 +46,7 @@ pub fn assemble(
     if steps > 0 {
         strides.push(Stride { steps, commands: assembler.routine(stride)? });
     }
-    strides.extend(assembler.steps(step)?);
+    strides.extend(assembler.steps(step)?.into_iter().filter(|other| steps == 0 || other.steps < steps));
     let (start, prepare, test) = (assembler.routine(start)?, assembler.routine(prepare)?, assembler.routine(test)?);
     let Assembler { memory, shaders, dispatches, needs, .. } = assembler;
     let buffers = memory.finish()?;
@@ -119,7 +120,9 @@ impl<'a> Assembler<'a> {
     fn steps(&mut self, step: Vec<Node>) -> Result<Vec<Stride>, PlanError> {
         let grouper = self.grouper().filter(|_| self.settings.allows(Optimisation::Stride));
         let Some(most) = grouper.and_then(|grouper| grouper.most_times(&step)) else {
-            return Ok(vec![Stride { steps: 1, commands: self.routine(step)? }]);
+            let mut strides = Vec::from_iter(self.overlapped(&step)?);
+            strides.push(Stride { steps: 1, commands: self.routine(step)? });
+            return Ok(strides);
         };
         let lengths = std::iter::successors(Some(most), |steps| (*steps > 1).then(|| steps.div_ceil(4)));
         let mut strides = Vec::new();
@@ -128,6 +131,23 @@ impl<'a> Assembler<'a> {
             strides.push(Stride { steps, commands: self.nodes(&[solo], &mut Swaps::new())? });
         }
         Ok(strides)
+    }
+
+    /// Several steps, if each begins and ends with small work, so that one dispatch can end a step and begin the next.
+    fn overlapped(&mut self, step: &[Node]) -> Result<Option<Stride>, PlanError> {
+        let grouper = self.grouper().filter(|_| self.settings.allows(Optimisation::Stride));
+        let is_small = |node: &&Node| {
+            grouper.as_ref().and_then(|grouper| grouper.most_times(std::slice::from_ref(node))).is_some()
+        };
+        let (head, tail) = (step.iter().take_while(is_small).count(), step.iter().rev().take_while(is_small).count());
+        if head == 0 || tail == 0 || head + tail >= step.len() {
+            return Ok(None);
+        }
+        let between = self.routine([&step[head..], &step[..head]].concat())?;
+        let mut commands = self.routine(step[..head].to_vec())?;
+        commands.push(Command::Repeat { count: OVERLAPPED_STEPS - 1, body: between });
+        commands.extend(self.routine(step[head..].to_vec())?);
+        Ok(Some(Stride { steps: OVERLAPPED_STEPS, commands }))
     }
 
     fn routine(&mut self, mut nodes: Vec<Node>) -> Result<Vec<Command>, PlanError> {

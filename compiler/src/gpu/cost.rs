@@ -83,7 +83,7 @@ impl Piece {
             Task::Copy { .. } => (fixed(2, 0), 4),
             Task::Rank { .. } => (fixed(3, 0), LANES.into()),
             Task::Histogram(digit) | Task::Offsets(digit) | Task::Scatter(digit) => {
-                (fixed(60, 100), tiles(flow.columns[digit.keys[0]].length))
+                (fixed(80, 100), tiles(flow.columns[digit.keys[0]].length))
             }
             Task::Starts { keys, .. } => (fixed(6, 0), u64::from(flow.columns[*keys].length.ilog2()) + 1),
         };

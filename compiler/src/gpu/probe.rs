@@ -52,7 +52,7 @@ pub fn probe() -> Probe {
 }
 
 /// What `probe.wgsl` should give for two floats.
-fn expected(a: u32, b: u32) -> [u32; 12] {
+fn expected(a: u32, b: u32) -> [u32; 14] {
     use Binary::{Add, Divide, Equal, Less, LessEqual, Max, Min, Multiply, Remainder, Subtract};
     let (of, to) = (|op, x, y| evaluate_binary(op, Kind::Float, x, y), |op, x| evaluate_unary(op, Kind::Float, x));
     let divided = |op| evaluate_binary(op, Kind::Integer, a, (b as i32 >> 12) as u32 | 1);
@@ -72,5 +72,7 @@ fn expected(a: u32, b: u32) -> [u32; 12] {
         mixed(&[to(Unary::Round, a), to(Unary::Floor, b), to(Unary::ToInteger, a)]),
         evaluate_unary(Unary::ToFloat, Kind::Integer, a),
         mixed(&[divided(Divide), divided(Remainder)]),
+        of(Add, of(Multiply, a, b), of(Multiply, a, 0.3f32.to_bits())),
+        mixed(&[Add, Multiply].map(|op| of(op, of(op, b, 0.1f32.to_bits()), 0.7f32.to_bits()))),
     ]
 }

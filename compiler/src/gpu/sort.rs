@@ -6,6 +6,8 @@ use crate::flow::{ColumnId, Sort};
 
 /// Enough chunks to fill a device, and few enough that the ends of all their digits' runs stay in its cache.
 const MOST_CHUNKS: u32 = 1024;
+/// The keys that each thread takes of a tile.
+pub const TURNS: u32 = 8;
 
 impl Scheduler<'_> {
     pub fn sort(&mut self, sort: Sort, out: &mut Sequence) {
@@ -21,7 +23,7 @@ impl Scheduler<'_> {
     /// Gives the column that ends with the sorted keys.
     fn radix_sort(&mut self, Sort { count, groups, keys, order, .. }: Sort, out: &mut Sequence) -> ColumnId {
         let (length, bits) = (self.flow.columns[order].length, groups.ilog2() + 1);
-        let (rounds, chunks) = (bits.div_ceil(LANES.ilog2()), length.div_ceil(4 * LANES).min(MOST_CHUNKS));
+        let (rounds, chunks) = (bits.div_ceil(LANES.ilog2()), length.div_ceil(TURNS * LANES).min(MOST_CHUNKS));
         let width = bits.div_ceil(rounds);
         let counts = self.scratch("counts of digits", (chunks + 1) * LANES);
         let (mut keys, mut rows) = ([keys, self.scratch("keys being sorted", length)], [order, order]);

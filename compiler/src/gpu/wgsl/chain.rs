@@ -107,13 +107,19 @@ impl Code<'_, '_, '_> {
         line!(self, "var ahead = first - {ramp}i;");
         self.fetch(&march);
         let sums = u32::from(march.folds().any(|(fold, _)| fold.is_ordered()));
-        line!(self, "for (var here = first - {ramp}i; here < end + {}i; here++) {{", march.last_lag() + sums);
-        self.begin_round(&march);
-        let mut remaining = totals.iter().enumerate();
-        for (position, pass) in chain.passes.iter().enumerate() {
-            self.stage(&march, position, pass, remaining.by_ref().take(pass.folds.len()).collect());
+        line!(self, "for (var round = first - {ramp}i; round < end + {}i; round += 2i) {{", march.last_lag() + sums);
+        // Two rounds are written out, so that each knows which half of workgroup memory it writes.
+        for now in 0..2 {
+            self.line("{");
+            line!(self, "let here = round + {now}i; let now = {now}u; let before = {}u;", 1 - now);
+            self.begin_round(&march);
+            let mut remaining = totals.iter().enumerate();
+            for (position, pass) in chain.passes.iter().enumerate() {
+                self.stage(&march, position, pass, remaining.by_ref().take(pass.folds.len()).collect());
+            }
+            self.end_round(&march);
+            self.line("}");
         }
-        self.end_round(&march);
         self.line("}");
         for (((fold, _), totals), columns) in march.folds().zip(&totals).zip(&chain.partials) {
             if !fold.is_ordered() {
@@ -171,12 +177,21 @@ impl Code<'_, '_, '_> {
             line!(self, "var fetched{version}: u32;");
         }
         (1..=march.last_lag()).for_each(|age| line!(self, "var along{age} = 0i;"));
-        self.line("var along_ahead: i32; var mirrors = 0u;");
+        self.line("var along_ahead: i32; var mirror_ahead = 0u; var mirrors = 0u;");
     }
 
     /// Starts to load the cell `ahead`, which the next round takes.
     fn fetch(&mut self, march: &March) {
-        line!(self, "along_ahead = {};", resolved(march.tiling.march, "ahead"));
+        let axis = march.tiling.march;
+        self.line("along_ahead = ahead; mirror_ahead = 0u;");
+        line!(self, "if (u32(ahead) >= {}u) {{", axis.size);
+        line!(
+            self,
+            "along_ahead = {}; mirror_ahead = u32(is_mirrored(ahead, {}u));",
+            resolved(axis, "ahead"),
+            axis.size
+        );
+        self.line("}");
         for version in march.loaded() {
             let column = march.tiling.stencil.versions[version].column;
             line!(
@@ -188,9 +203,9 @@ impl Code<'_, '_, '_> {
     }
 
     fn begin_round(&mut self, march: &March) {
-        self.line("let along0 = along_ahead; let now = u32(here & 1i); let before = now ^ 1u;");
+        self.line("let along0 = along_ahead;");
         if march.tiling.march.boundary == Boundary::Wall {
-            line!(self, "mirrors = (mirrors << 1u) | u32(is_mirrored(here, {}u));", march.tiling.march.size);
+            self.line("mirrors = (mirrors << 1u) | mirror_ahead;");
         }
         for version in march.loaded() {
             line!(

@@ -39,14 +39,18 @@ pub struct Inserts {
 pub struct Code<'c, 'm, 'a> {
     pub module: &'c mut Module<'m, 'a>,
     pub exact: bool,
+    /// Whether quotients and roots are guessed without a branch, clearing the variable `sure` if one is in doubt.
+    pub guessing: bool,
+    /// The depth at which every lane of the workgroup runs, and the condition that its row is a real one, if they do.
+    pub together: Option<(u32, String)>,
     /// The names whose values are at hand, and need not be loaded.
     pub provided: FxHashMap<Value, String>,
     /// The rows whose coordinates are at hand.
     pub cells: FxHashMap<Value, Vec<String>>,
     pub inserts: BTreeMap<TableId, Inserts>,
     text: String,
-    depth: u32,
-    faults: Faults,
+    pub depth: u32,
+    pub faults: Faults,
     /// What must hold for the flattened statements here to take effect.
     predicate: Option<String>,
     temporaries: u32,
@@ -54,9 +58,22 @@ pub struct Code<'c, 'm, 'a> {
 
 impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
     pub fn new(module: &'c mut Module<'m, 'a>) -> Self {
-        let (provided, cells, inserts, text, predicate) = Default::default();
+        let (guessing, together, provided, cells, inserts, text, depth, predicate, temporaries) = Default::default();
         let (exact, faults) = (!module.target.fast_math, Faults::Reported);
-        Code { module, exact, provided, cells, inserts, text, depth: 0, faults, predicate, temporaries: 0 }
+        Code {
+            module,
+            exact,
+            guessing,
+            together,
+            provided,
+            cells,
+            inserts,
+            text,
+            depth,
+            faults,
+            predicate,
+            temporaries,
+        }
     }
 
     /// Adds the function to the module.
@@ -95,11 +112,12 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
         self.statements(statements);
         for ledger in ledgers.into_iter().filter(|_| faults == Faults::Kept) {
             let report = self.report(ledger, &format!("site{}", ledger.0), &format!("row{}", ledger.0));
-            line!(self, "if (site{} != 0i) {{ {report} }}", ledger.0);
+            let real = self.together.as_ref().map_or(String::new(), |(_, live)| format!(" && {live}"));
+            line!(self, "if (site{} != 0i{real}) {{ {report} }}", ledger.0);
         }
     }
 
-    fn ledgers(&self, statements: &[Statement]) -> BTreeSet<LedgerId> {
+    pub fn ledgers(&self, statements: &[Statement]) -> BTreeSet<LedgerId> {
         Effects::of(self.module.flow, statements).ledgers().collect()
     }
 

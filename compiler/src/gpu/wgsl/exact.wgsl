@@ -2,7 +2,7 @@
 
 // Whether the device keeps subnormals, or flushes them otherwise than after rounding.
 override flush_by_hand: bool = true;
-// Whether `fma` rounds once.
+// Whether `fma` rounds once, and is left as it is written.
 override fused: bool = false;
 // Whether the device silently leaves loops after some number of rounds.
 override capped: bool = false;
@@ -14,6 +14,7 @@ struct Arguments { zero: u32, other_zero: u32, first: u32, end: u32, a: u32, b: 
 const SIGN = 0x80000000u;
 const SIZE = 0x7fffffffu;
 const INFINITE = 0x7f800000u;
+const ONE = 0x3f800000u;
 const NAN = 0x7fc00000u;
 
 fn opaque(word: u32) -> f32 { return bitcast<f32>(word | arguments.zero); }
@@ -36,10 +37,19 @@ fn settle(x: f32) -> f32 {
   return pin(x);
 }
 
-fn add(a: f32, b: f32) -> f32 { return settle(a + b); }
-fn subtract(a: f32, b: f32) -> f32 { return settle(a - apart(b)); }
+// Where the device allows, a sum or a product is one `fma` with an opaque 1 or 0, which leaves nothing to fuse.
+fn add(a: f32, b: f32) -> f32 {
+  if (fused && !flush_by_hand) { return fma(a, opaque(ONE), b); }
+  return settle(a + b);
+}
+
+fn subtract(a: f32, b: f32) -> f32 {
+  if (fused && !flush_by_hand) { return fma(b, opaque(SIGN | ONE), a); }
+  return settle(a - apart(b));
+}
 
 fn multiply(a: f32, b: f32) -> f32 {
+  if (fused && !flush_by_hand) { return fma(a, b, bitcast<f32>(arguments.zero)); }
   let product = bitcast<u32>(a * b) | arguments.zero;
   if (!flush_by_hand) { return bitcast<f32>(product); }
   // Near the least normal number, only a product four times as large is rounded to 24 bits.
@@ -60,14 +70,21 @@ fn to_integer(x: f32) -> i32 {
 // The greatest power of two below the size of `x`, by which its nearest neighbours lie at least 2^-23 of it away.
 fn power_below(x: f32) -> f32 { return bitcast<f32>(bitcast<u32>(x * 0.99999994) & INFINITE); }
 
+// A quotient that is nearly always right. It stays `sure` only if its exact remainder shows that no neighbour is nearer.
+fn guess_quotient(a: f32, b: f32, sure: ptr<function, bool>) -> f32 {
+  if (!fused) { return opaque(divide_words(bitcast<u32>(a), bitcast<u32>(b))); }
+  let inverse = 1.0 / b;
+  let first = a * inverse;
+  let guess = fma(fma(-b, first, a), inverse, first);
+  *sure &= fma(abs(fma(-b, guess, a)), 16777216.0, 1e-29) < abs(b) * power_below(guess);
+  return guess;
+}
+
 fn divide(a: f32, b: f32) -> f32 {
+  var sure = fused;
   if (fused) {
-    // A good guess, taken only if its exact remainder shows that no neighbour is nearer.
-    let inverse = pin(1.0 / b);
-    let first = a * inverse;
-    let guess = pin(fma(fma(-b, first, a), inverse, first));
-    let bound = abs(b) * pin(power_below(guess) * 5.9604645e-8);
-    if (truth(abs(fma(-b, guess, a)) + 1e-36 < bound)) { return guess; }
+    let guess = guess_quotient(a, b, &sure);
+    if (sure) { return guess; }
   }
   return opaque(divide_words(bitcast<u32>(a), bitcast<u32>(b)));
 }
@@ -93,12 +110,20 @@ fn divide_words(a: u32, b: u32) -> u32 {
   return sign | select((u32(exponent - 1) << 23u) + quotient, INFINITE, exponent >= 255);
 }
 
+fn guess_root(x: f32, sure: ptr<function, bool>) -> f32 {
+  if (!fused) { return opaque(root_word(bitcast<u32>(x))); }
+  let inverse = inverseSqrt(x);
+  let first = x * inverse;
+  let guess = fma(fma(-first, first, x), 0.5 * inverse, first);
+  *sure &= fma(abs(fma(-guess, guess, x)), 8388616.0, 1e-29) < guess * power_below(guess);
+  return guess;
+}
+
 fn root(x: f32) -> f32 {
+  var sure = fused;
   if (fused) {
-    let inverse = pin(inverseSqrt(x));
-    let first = x * inverse;
-    let guess = pin(fma(fma(-first, first, x), 0.5 * inverse, first));
-    if (truth(abs(fma(-guess, guess, x)) + 1e-36 < guess * power_below(guess) * 1.1920918e-7)) { return guess; }
+    let guess = guess_root(x, &sure);
+    if (sure) { return guess; }
   }
   return opaque(root_word(bitcast<u32>(x)));
 }

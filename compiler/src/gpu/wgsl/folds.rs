@@ -1,13 +1,9 @@
-//! Folds: in one thread, and over a workgroup.
+//! How values combine in a fold, and folds over the threads of a workgroup.
 
 use super::code::Code;
 use super::operations::{from_word, to_word, value};
-use crate::flow::{Binary, ColumnId, Each, Fold, Kind};
+use crate::flow::{ColumnId, Fold};
 use crate::gpu::reduce::RUN;
-
-fn names(values: &[crate::flow::Value]) -> Vec<String> {
-    values.iter().map(|name| value(*name)).collect()
-}
 
 impl Code<'_, '_, '_> {
     /// Combines `values` into the variables `totals`.
@@ -25,71 +21,6 @@ impl Code<'_, '_, '_> {
         let totals: Vec<String> = fold.values.iter().map(|_| self.temporary("total")).collect();
         totals.iter().for_each(|total| line!(self, "var {total} = {};", value(fold.identity())));
         totals
-    }
-
-    /// A fold in one thread. Its results are variables already.
-    pub fn fold(&mut self, each: &Each) {
-        let (from, to, at) = (value(each.from), value(each.to), self.temporary("at"));
-        for fold in &each.folds {
-            names(&fold.results).iter().for_each(|result| line!(self, "{result} = {};", value(fold.identity())));
-        }
-        let sums: Vec<&Fold> = each.folds.iter().filter(|fold| fold.is_ordered() && each.most > RUN).collect();
-        if sums.is_empty() {
-            line!(self, "for (var {at} = {from}; {at} < {to}; {at}++) {{");
-            return self.fold_row(each, &at, &[]);
-        }
-        // Level n holds the total of the runs of 16^n rows so far in the run above. The results are level 1.
-        let levels = (each.most - 1).ilog(RUN);
-        let mut totals: Vec<Vec<String>> = vec![sums.iter().map(|sum| value(sum.results[0])).collect()];
-        totals.extend(
-            (1..levels).map(|_| sums.iter().flat_map(|sum| self.totals(sum)).collect::<Vec<_>>()).collect::<Vec<_>>(),
-        );
-        line!(self, "for (var {at} = {from}; {at} < {to};) {{");
-        let (runs, end): (Vec<String>, _) =
-            (sums.iter().flat_map(|sum| self.totals(sum)).collect(), self.temporary("end"));
-        line!(self, "let {end} = {at} + min({to} - {at}, {RUN}i);");
-        line!(self, "for (; {at} < {end}; {at}++) {{");
-        self.fold_row(each, &at, &runs);
-        self.carry(&runs, &totals[0]);
-        self.carry_full_levels(&totals, &format!("({at} - {from})"));
-        self.line("}");
-        if let [first, .., last] = &totals[..] {
-            line!(self, "if ({to} - {from} >= {}i) {{", RUN * RUN);
-            totals.windows(2).for_each(|pair| self.carry(&pair[0], &pair[1]));
-            first.iter().zip(last).for_each(|(result, total)| line!(self, "{result} = {total};"));
-            self.line("}");
-        }
-    }
-
-    /// The body of a fold's innermost loop, and its end. If there are `runs`, the ordered folds go to them.
-    fn fold_row(&mut self, each: &Each, at: &str, runs: &[String]) {
-        line!(self, "let {} = {at};", value(each.row));
-        self.statements(&each.body);
-        let mut runs = runs.iter();
-        for fold in &each.folds {
-            let run = fold.is_ordered().then(|| runs.next()).flatten();
-            self.combine(fold, &run.map_or(names(&fold.results), |run| vec![run.clone()]), &names(&fold.values));
-        }
-        self.line("}");
-    }
-
-    /// Adds each of `lower` to its total in `upper`, and starts it afresh.
-    fn carry(&mut self, lower: &[String], upper: &[String]) {
-        for (lower, upper) in lower.iter().zip(upper) {
-            line!(self, "{upper} = {}; {lower} = opaque(0u);", self.binary(Binary::Add, Kind::Float, upper, lower));
-        }
-    }
-
-    fn carry_full_levels(&mut self, totals: &[Vec<String>], done: &str) {
-        if totals.len() > 1 {
-            line!(self, "if (({done} & {}i) == 0i) {{", RUN * RUN - 1);
-            for (pair, level) in totals.windows(2).zip(2..) {
-                line!(self, "if (({done} & {}i) == 0i) {{", RUN.pow(level) - 1);
-                self.carry(&pair[0], &pair[1]);
-                self.line("}");
-            }
-            self.line("}");
-        }
     }
 
     /// Puts a fold's values at `position` among the `count` that start at word `first` of the pool. Each run of 16 is

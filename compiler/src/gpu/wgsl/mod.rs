@@ -15,6 +15,7 @@ mod folds;
 mod operations;
 mod reshape;
 mod rows;
+mod serial;
 mod shader;
 mod sort;
 
@@ -68,6 +69,7 @@ enum Helper {
     Scan,
     Report,
     Digits,
+    Staged,
 }
 
 impl Helper {
@@ -77,6 +79,7 @@ impl Helper {
             Helper::Agree => (include_str!("agree.wgsl"), 1),
             Helper::Scan => (include_str!("scan.wgsl"), 288),
             Helper::Report => (include_str!("report.wgsl"), 0),
+            Helper::Staged => ("var<workgroup> staged: array<vec4<u32>, 512>;\n", 2048),
             Helper::Digits => ("var<workgroup> digits: array<atomic<u32>, 2048>;\n", 2048),
         }
     }

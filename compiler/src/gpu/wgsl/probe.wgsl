@@ -18,7 +18,7 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
   let b = bitcast<f32>(inputs[2u * id.x + 1u]);
   let i = bitcast<i32>(a);
   let j = (bitcast<i32>(b) >> 12u) | 1;
-  let at = 12u * id.x;
+  let at = 14u * id.x;
   outputs[at] = raw(subtract(add(a, b), a));
   outputs[at + 1u] = raw(subtract(a, b));
   outputs[at + 2u] = raw(multiply(a, b));
@@ -31,6 +31,8 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
   outputs[at + 9u] = raw(pin(round(a))) + 3u * raw(pin(floor(b))) + 5u * bitcast<u32>(to_integer(a));
   outputs[at + 10u] = raw(pin(f32(i))) + u32(fused && !fuses());
   outputs[at + 11u] = bitcast<u32>(quotient_of(i, j) + 3 * remainder_of(i, j));
+  outputs[at + 12u] = raw(add(multiply(a, b), multiply(a, 0.3)));
+  outputs[at + 13u] = raw(add(add(b, 0.1), 0.7)) + 3u * raw(multiply(multiply(b, 0.1), 0.7));
   if (id.x == 0u) {
     var trail = 1u;
     for (var round = arguments.zero; round < 70000u + arguments.other_zero; round++) { trail = (trail * 3u) | 1u; }

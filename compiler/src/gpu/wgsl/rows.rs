@@ -2,6 +2,7 @@
 
 use super::code::{Code, Faults};
 use super::operations::{type_of, value};
+use super::serial::folds_together;
 use crate::flow::{ColumnId, Each, Value};
 use crate::gpu::piece::{LANES, Partials, Rows};
 
@@ -55,8 +56,16 @@ impl Code<'_, '_, '_> {
         }
         let stores: Vec<String> = each.stores.iter().map(|(_, stored)| self.variable(*stored)).collect();
         let folds: Vec<Vec<String>> = each.folds.iter().map(|fold| self.totals(fold)).collect();
-        // A thread with several rows runs those past the end too, since their code neither loops nor faults.
-        line!(self, "{}{{", if *depth == 1 { format!("if ({live}) ") } else { String::new() });
+        if !self.module.solo && folds_together(each) && partials.as_ref().is_none_or(|partials| partials.line.is_none())
+        {
+            line!(self, "if (tile * {LANES}u < {}) {{", self.module.agree("count"));
+            self.together = Some((self.depth, live.clone()));
+        } else if *depth == 1 {
+            line!(self, "if ({live}) {{");
+        } else {
+            // A thread with several rows runs those past the end too, since their code neither loops nor faults.
+            self.line("{");
+        }
         line!(self, "let {} = i32(min({row}, {}u));", value(each.row), each.most - 1);
         self.body(&each.body, Faults::Kept);
         for (variable, (_, stored)) in stores.iter().zip(&each.stores) {

@@ -5,6 +5,7 @@ use super::code::Code;
 use super::operations::unsigned;
 use crate::flow::{ColumnId, Value};
 use crate::gpu::piece::{Digit, LANES};
+use crate::gpu::sort::TURNS;
 
 impl Code<'_, '_, '_> {
     pub fn rank(&mut self, count: Value, keys: ColumnId, order: ColumnId) {
@@ -74,43 +75,76 @@ impl Code<'_, '_, '_> {
         line!(self, "if (lane == 0u) {{ let chunk = {chunks}u; {count} = totals.y; }}");
     }
 
-    /// Moves each key and its row to their place, 256 at a time. Each sets its lane's bit among its digit's, and the
-    /// bits before its own are the keys that it must follow.
+    /// Moves each key and its row to their place. A tile of them is sorted in workgroup memory first, so that
+    /// neighbouring lanes write neighbouring words.
     pub fn scatter(&mut self, digit: &Digit) {
         self.digit(digit);
         self.first_places(digit);
-        let (key, row) =
-            (self.module.word(digit.keys[0], "next", false), self.module.word(digit.rows[0], "next", false));
-        let fetch = format!("next_key = {key}; next_row = next; if (shift != 0u) {{ next_row = {row}; }}");
-        line!(self, "var next = chunk.x + lane; var next_key: u32; var next_row: u32; {fetch}");
-        line!(self, "for (var tile = chunk.x; tile < chunk.y; tile += {LANES}u) {{");
-        self.line("let live = next < chunk.y; let key = next_key; let row = next_row;");
-        line!(self, "next += {LANES}u; {fetch}");
-        self.line(
-            "let digit = (key >> shift) & mask; let own = (lane >> 5u) * 256u + digit; let bit = 1u << (lane & 31u);",
-        );
-        self.line("if (live) { atomicOr(&digits[own], bit); }");
-        self.line("workgroupBarrier();");
-        self.line("if (live) {");
-        self.line("var place = pool[digit] + countOneBits(atomicLoad(&digits[own]) & (bit - 1u));");
-        self.line("for (var at = digit; at < own; at += 256u) { place += countOneBits(atomicLoad(&digits[at])); }");
-        let (key, row) =
-            (self.module.word(digit.keys[1], "place", true), self.module.word(digit.rows[1], "place", true));
-        line!(self, "{key} = key; {row} = row;");
-        self.line("}");
-        self.line("workgroupBarrier();");
-        self.line("var placed = 0u;");
-        for word in (0..8).map(|word| format!("&digits[{}u + lane]", word * LANES)) {
-            line!(self, "placed += countOneBits(atomicLoad({word})); atomicStore({word}, 0u);");
+        line!(self, "for (var tile = chunk.x; tile < chunk.y; tile += {}u) {{", TURNS * LANES);
+        for turn in 0..TURNS {
+            let at = format!("at{turn}");
+            line!(self, "let {at} = tile + {}u + lane; let live{turn} = {at} < chunk.y;", turn * LANES);
+            line!(self, "let key{turn} = {}; var row{turn} = {at};", self.module.word(digit.keys[0], &at, false));
+            line!(self, "if (shift != 0u) {{ row{turn} = {}; }}", self.module.word(digit.rows[0], &at, false));
         }
-        self.line("pool[lane] += placed;");
+        self.line("var seen = 0u; pool[lane] = 0u;");
+        (0..TURNS).for_each(|turn| self.rank_among_digit(turn));
+        self.line("let smaller = scan(lane, seen).x;");
+        self.line("pool[lane] = smaller; pool[256u + lane] = next - smaller; next += seen;");
         self.line("workgroupBarrier();");
+        (0..TURNS).for_each(|turn| line!(self, "rank{turn} += pool[digit{turn}];"));
+        self.pass_through_memory("key", |this, turn| {
+            line!(
+                this,
+                "let place{turn} = pool[256u + ((sorted_key{turn} >> shift) & mask)] + {}u + lane;",
+                turn * LANES
+            );
+            this.module.word(digit.keys[1], &format!("place{turn}"), true)
+        });
+        self.pass_through_memory("row", |this, turn| this.module.word(digit.rows[1], &format!("place{turn}"), true));
         self.line("}");
     }
 
-    /// Puts in the pool the place of the chunk's first key with each digit, and clears the digits' bits.
+    /// Counts the tile's earlier keys with the same digit. Each lane sets its bit among its digit's, and the bits
+    /// before its own are the keys of this turn that it must follow.
+    fn rank_among_digit(&mut self, turn: u32) {
+        line!(self, "let digit{turn} = (key{turn} >> shift) & mask;");
+        line!(self, "if (live{turn}) {{ atomicOr(&digits[word + digit{turn}], bit); }}");
+        self.line("workgroupBarrier();");
+        line!(
+            self,
+            "var rank{turn} = pool[digit{turn}] + countOneBits(atomicLoad(&digits[word + digit{turn}]) & (bit - 1u));"
+        );
+        self.line("for (var earlier = 0u; earlier < word; earlier += 256u) {");
+        line!(self, "rank{turn} += countOneBits(atomicLoad(&digits[earlier + digit{turn}]));");
+        self.line("}");
+        self.line("workgroupBarrier();");
+        for word in (0..8).map(|word| format!("&digits[{}u + lane]", word * LANES)) {
+            line!(self, "seen += countOneBits(atomicLoad({word})); atomicStore({word}, 0u);");
+        }
+        self.line("pool[lane] = seen;");
+        self.line("workgroupBarrier();");
+    }
+
+    /// Sorts the tile's keys or rows by their ranks, and writes each turn of them where `target` says.
+    fn pass_through_memory(&mut self, what: &str, mut target: impl FnMut(&mut Self, u32) -> String) {
+        (0..TURNS)
+            .for_each(|turn| line!(self, "if (live{turn}) {{ atomicStore(&digits[rank{turn}], {what}{turn}); }}"));
+        self.line("workgroupBarrier();");
+        for turn in 0..TURNS {
+            let own = format!("&digits[{}u + lane]", turn * LANES);
+            line!(self, "let sorted_{what}{turn} = atomicLoad({own});");
+            if what == "row" {
+                line!(self, "atomicStore({own}, 0u);");
+            }
+            line!(self, "if (live{turn}) {{ {} = sorted_{what}{turn}; }}", target(self, turn));
+        }
+        self.line("workgroupBarrier();");
+    }
+
+    /// Names the `next` place for the lane's digit, and clears the digits' bits.
     fn first_places(&mut self, digit: &Digit) {
-        self.module.reserve("pool", LANES);
+        self.module.reserve("pool", 2 * LANES);
         let mut count = |chunk: &str| self.module.word(digit.counts, &format!("{chunk} * 256u + lane"), false);
         let (own, all, other) = (count("group"), count(&format!("{}u", digit.chunks)), count("other"));
         if digit.has_offsets() {
@@ -121,10 +155,9 @@ impl Code<'_, '_, '_> {
             line!(self, "total += {other}; before += select(0u, {other}, other < group);");
             self.line("}");
         }
-        self.line("let smaller = scan(lane, total).x;");
-        self.line("pool[lane] = smaller + before;");
-        (0..8).for_each(|word| line!(self, "atomicStore(&digits[{}u + lane], 0u);", word * LANES));
-        self.line("workgroupBarrier();");
+        (0..TURNS).for_each(|turn| line!(self, "atomicStore(&digits[{}u + lane], 0u);", turn * LANES));
+        self.line("var next = scan(lane, total).x + before;");
+        self.line("let word = (lane >> 5u) * 256u; let bit = 1u << (lane & 31u);");
     }
 
     pub fn starts(&mut self, count: Value, keys: ColumnId, starts: ColumnId) {

@@ -1,0 +1,193 @@
+//! A fold that one thread runs, in runs of 16 rows.
+//!
+//! A long fold with a light body takes four rows at a time, with no branch between them, so that their loads and
+//! quotients overlap; should a quotient be in doubt, the rest of the run is done again, a row at a time. Where every
+//! thread of a workgroup folds the same table, they load its rows together, 256 at a time.
+
+use super::Helper;
+use super::code::{Code, Faults};
+use super::operations::{from_word, value};
+use crate::flow::{Binary, ColumnId, Each, Fold, Kind, Op, Rounds, Statement, Value, size, visit};
+use crate::gpu::piece::LANES;
+use crate::gpu::reduce::RUN;
+
+/// A fold of at least this many rows is worth a longer shader.
+const FEWEST_LONG_ROWS: u32 = 1024;
+const MOST_LIGHT_STATEMENTS: usize = 80;
+const ROWS_AT_ONCE: u32 = 4;
+const MOST_STAGED_COLUMNS: usize = 8;
+
+fn names(values: &[Value]) -> Vec<String> {
+    values.iter().map(|name| value(*name)).collect()
+}
+
+/// Whether the rows of `pass` each fold a long table, whatever they hold, and so may load it together.
+pub fn folds_together(pass: &Each) -> bool {
+    let endless = |inner: &Statement| matches!(inner, Statement::Loop(repeated) if matches!(repeated.rounds, Rounds::While { .. }));
+    let long = |statement: &Statement| matches!(statement, Statement::Fold(each) if is_long_table(each));
+    pass.table.is_some() && pass.through.is_none() && pass.body.iter().any(long) && !pass.holds(endless)
+}
+
+fn is_long_table(each: &Each) -> bool {
+    each.table.is_some() && each.most >= FEWEST_LONG_ROWS
+}
+
+fn is_long_and_light(each: &Each) -> bool {
+    let heavy =
+        |inner: &Statement| matches!(inner, Statement::Fold(_) | Statement::Loop(_) | Statement::Let(_, Op::Call(..)));
+    each.most >= FEWEST_LONG_ROWS && size(&each.body) <= MOST_LIGHT_STATEMENTS && !each.holds(heavy)
+}
+
+/// What the rows of one run are folded with.
+struct Run<'e> {
+    each: &'e Each,
+    /// The variables that each fold adds its rows to.
+    totals: Vec<Vec<String>>,
+    staged: Vec<ColumnId>,
+}
+
+impl Code<'_, '_, '_> {
+    /// Its results are variables already.
+    pub fn fold(&mut self, each: &Each) {
+        let [first, limit] = ["first", "limit"].map(|stem| self.temporary(stem));
+        let (from, staged) = (value(each.from), self.stage_columns(each));
+        let to = if staged.is_empty() {
+            value(each.to)
+        } else {
+            format!("i32({})", self.module.agree(&format!("u32({})", value(each.to))))
+        };
+        line!(self, "let {limit} = {to};");
+        for fold in &each.folds {
+            names(&fold.results).iter().for_each(|result| line!(self, "{result} = {};", value(fold.identity())));
+        }
+        let mut run = Run { each, totals: each.folds.iter().map(|fold| names(&fold.results)).collect(), staged };
+        let sums: Vec<&Fold> = each.folds.iter().filter(|fold| fold.is_ordered() && each.most > RUN).collect();
+        if sums.is_empty() && run.staged.is_empty() {
+            return self.run(&run, &from, &limit);
+        }
+        // Level n holds the total of the runs of 16^n rows so far in the run above. The results are level 1.
+        let mut levels: Vec<Vec<String>> = vec![sums.iter().map(|sum| value(sum.results[0])).collect()];
+        for _ in 1..(each.most - 1).ilog(RUN) {
+            levels.push(sums.iter().flat_map(|sum| self.totals(sum)).collect());
+        }
+        line!(self, "for (var {first} = {from}; {first} < {limit}; {first} += {RUN}i) {{");
+        self.load_together(&run.staged, &first);
+        let mut runs = Vec::new();
+        for (fold, totals) in each.folds.iter().zip(&mut run.totals).filter(|(fold, _)| fold.is_ordered()) {
+            *totals = self.totals(fold);
+            runs.extend(totals.clone());
+        }
+        self.run(&run, &first, &format!("{first} + min({limit} - {first}, {RUN}i)"));
+        self.carry(&runs, &levels[0]);
+        self.carry_full_levels(&levels, &format!("({first} + {RUN}i - {from})"));
+        self.line("}");
+        if let [lowest, .., highest] = &levels[..] {
+            line!(self, "if ({limit} - {from} > {}i) {{", RUN * RUN - RUN);
+            levels.windows(2).for_each(|pair| self.carry(&pair[0], &pair[1]));
+            lowest.iter().zip(highest).for_each(|(result, total)| line!(self, "{result} = {total};"));
+            self.line("}");
+        }
+    }
+
+    /// The columns that the workgroup loads together for `each`, if it does.
+    fn stage_columns(&mut self, each: &Each) -> Vec<ColumnId> {
+        let mut columns = Vec::new();
+        if self.together.as_ref().is_some_and(|(depth, _)| *depth == self.depth) && is_long_table(each) {
+            visit(&each.body, &mut |statement| {
+                let &Statement::Let(name, Op::Load(column, position)) = statement else { return };
+                let place = columns.iter().position(|staged| *staged == column).unwrap_or(columns.len());
+                if position == each.row && place < MOST_STAGED_COLUMNS {
+                    columns.extend((place == columns.len()).then_some(column));
+                    self.provided.insert(name, from_word(name.kind(), &format!("words{}[{}]", place / 4, place % 4)));
+                }
+            });
+        }
+        columns
+    }
+
+    fn load_together(&mut self, columns: &[ColumnId], first: &str) {
+        if columns.is_empty() {
+            return;
+        }
+        self.module.helpers.insert(Helper::Staged);
+        line!(self, "if (({first} & {}i) == 0i) {{", LANES - 1);
+        self.line("workgroupBarrier();");
+        for (group, columns) in (0..).zip(columns.chunks(4)) {
+            let mut words: Vec<String> = columns
+                .iter()
+                .map(|column| self.module.word(*column, &format!("u32({first}) + lane"), false))
+                .collect();
+            words.resize(4, "0u".into());
+            line!(self, "staged[{}u + lane] = vec4<u32>({});", group * LANES, words.join(", "));
+        }
+        self.line("workgroupBarrier();");
+        self.line("}");
+    }
+
+    /// Folds the rows from `first` up to `end`, plainly from left to right.
+    fn run(&mut self, run: &Run, first: &str, end: &str) {
+        let [at, past] = ["at", "past"].map(|stem| self.temporary(stem));
+        line!(self, "var {at} = {first}; let {past} = {end};");
+        // A fault that is reported at once could not be undone.
+        if is_long_and_light(run.each) && self.faults != Faults::Reported {
+            line!(self, "for (; {past} - {at} >= {ROWS_AT_ONCE}i; {at} += {ROWS_AT_ONCE}i) {{");
+            self.guess_rows(run, &at);
+            self.line("}");
+        }
+        line!(self, "for (; {at} < {past}; {at}++) {{");
+        self.fold_row(run, &at, &format!("(u32({at}) & {}u)", LANES - 1));
+        self.line("}");
+    }
+
+    /// Folds a few rows from `at`, or if it is unsure of them, undoes that and leaves the loop.
+    fn guess_rows(&mut self, run: &Run, at: &str) {
+        let sites = self.ledgers(&run.each.body).into_iter().map(|ledger| format!("site{}", ledger.0));
+        let changed: Vec<String> = run.totals.iter().flatten().cloned().chain(sites).collect();
+        self.line("var sure = true;");
+        changed.iter().for_each(|variable| line!(self, "let former_{variable} = {variable};"));
+        self.guessing = true;
+        for turn in 0..ROWS_AT_ONCE {
+            self.line("{");
+            self.fold_row(
+                run,
+                &format!("{at} + {turn}i"),
+                &format!("(u32({at}) & {}u) + {turn}u", LANES - ROWS_AT_ONCE),
+            );
+            self.line("}");
+        }
+        self.guessing = false;
+        self.line("if (!sure) {");
+        changed.iter().for_each(|variable| line!(self, "{variable} = former_{variable};"));
+        self.line("break;");
+        self.line("}");
+    }
+
+    /// Folds `row`, which is at `place` among those that are staged.
+    fn fold_row(&mut self, Run { each, totals, staged }: &Run, row: &str, place: &str) {
+        line!(self, "let {} = {row};", value(each.row));
+        for group in 0..staged.len().div_ceil(4) as u32 {
+            line!(self, "let words{group} = staged[{}u + {place}];", group * LANES);
+        }
+        self.statements(&each.body);
+        each.folds.iter().zip(totals).for_each(|(fold, totals)| self.combine(fold, totals, &names(&fold.values)));
+    }
+
+    /// Adds each of `lower` to its total in `upper`, and starts it afresh.
+    fn carry(&mut self, lower: &[String], upper: &[String]) {
+        for (lower, upper) in lower.iter().zip(upper) {
+            line!(self, "{upper} = {}; {lower} = opaque(0u);", self.binary(Binary::Add, Kind::Float, upper, lower));
+        }
+    }
+
+    fn carry_full_levels(&mut self, levels: &[Vec<String>], done: &str) {
+        if levels.len() > 1 {
+            line!(self, "if (({done} & {}i) == 0i) {{", RUN * RUN - 1);
+            for (pair, level) in levels.windows(2).zip(2..) {
+                line!(self, "if (({done} & {}i) == 0i) {{", RUN.pow(level) - 1);
+                self.carry(&pair[0], &pair[1]);
+                self.line("}");
+            }
+            self.line("}");
+        }
+    }
+}
