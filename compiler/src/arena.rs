@@ -17,10 +17,12 @@ macro_rules! handles {
         pub struct $name(pub u32);
 
         impl $crate::arena::Handle for $name {
+            #[inline]
             fn new(index: usize) -> Self {
                 Self(index as u32)
             }
 
+            #[inline]
             fn index(self) -> usize {
                 self.0 as usize
             }

@@ -2,7 +2,7 @@
 
 // Whether the device keeps subnormals, or flushes them otherwise than after rounding.
 override flush_by_hand: bool = true;
-// Whether `fma` rounds once, and is left as it is written.
+// Whether `fma` rounds once.
 override fused: bool = false;
 // Whether the device silently leaves loops after some number of rounds.
 override capped: bool = false;
@@ -14,7 +14,6 @@ struct Arguments { zero: u32, other_zero: u32, first: u32, end: u32, a: u32, b: 
 const SIGN = 0x80000000u;
 const SIZE = 0x7fffffffu;
 const INFINITE = 0x7f800000u;
-const ONE = 0x3f800000u;
 const NAN = 0x7fc00000u;
 
 fn opaque(word: u32) -> f32 { return bitcast<f32>(word | arguments.zero); }
@@ -37,19 +36,10 @@ fn settle(x: f32) -> f32 {
   return pin(x);
 }
 
-// Where the device allows, a sum or a product is one `fma` with an opaque 1 or 0, which leaves nothing to fuse.
-fn add(a: f32, b: f32) -> f32 {
-  if (fused && !flush_by_hand) { return fma(a, opaque(ONE), b); }
-  return settle(a + b);
-}
-
-fn subtract(a: f32, b: f32) -> f32 {
-  if (fused && !flush_by_hand) { return fma(b, opaque(SIGN | ONE), a); }
-  return settle(a - apart(b));
-}
+fn add(a: f32, b: f32) -> f32 { return settle(a + b); }
+fn subtract(a: f32, b: f32) -> f32 { return settle(a - apart(b)); }
 
 fn multiply(a: f32, b: f32) -> f32 {
-  if (fused && !flush_by_hand) { return fma(a, b, bitcast<f32>(arguments.zero)); }
   let product = bitcast<u32>(a * b) | arguments.zero;
   if (!flush_by_hand) { return bitcast<f32>(product); }
   // Near the least normal number, only a product four times as large is rounded to 24 bits.
@@ -74,8 +64,8 @@ fn power_below(x: f32) -> f32 { return bitcast<f32>(bitcast<u32>(x * 0.99999994)
 fn guess_quotient(a: f32, b: f32, sure: ptr<function, bool>) -> f32 {
   if (!fused) { return opaque(divide_words(bitcast<u32>(a), bitcast<u32>(b))); }
   let inverse = 1.0 / b;
-  let first = a * inverse;
-  let guess = fma(fma(-b, first, a), inverse, first);
+  let first = pin(a * inverse);
+  let guess = pin(fma(fma(-b, first, a), inverse, first));
   *sure &= fma(abs(fma(-b, guess, a)), 16777216.0, 1e-29) < abs(b) * power_below(guess);
   return guess;
 }
@@ -113,8 +103,8 @@ fn divide_words(a: u32, b: u32) -> u32 {
 fn guess_root(x: f32, sure: ptr<function, bool>) -> f32 {
   if (!fused) { return opaque(root_word(bitcast<u32>(x))); }
   let inverse = inverseSqrt(x);
-  let first = x * inverse;
-  let guess = fma(fma(-first, first, x), 0.5 * inverse, first);
+  let first = pin(x * inverse);
+  let guess = pin(fma(fma(-first, first, x), 0.5 * inverse, first));
   *sure &= fma(abs(fma(-guess, guess, x)), 8388616.0, 1e-29) < guess * power_below(guess);
   return guess;
 }

@@ -9,7 +9,7 @@ fn raw(x: f32) -> u32 {
 
 fn fuses() -> bool {
   let x = opaque(0x3f800001u);
-  return fma(x, x, pin(-pin(x * x))) > 0.0;
+  return fma(x, x, opaque(0xbf800002u)) > 0.0;
 }
 
 @compute @workgroup_size(64)
