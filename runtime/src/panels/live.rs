@@ -3,13 +3,14 @@
 //! A page asks for one frame at a time, so a slow page gets fewer, and nothing here ever waits for one.
 
 use std::collections::VecDeque;
+use std::mem::replace;
 use std::ops::ControlFlow;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::{Duration, Instant};
 
 use super::carry::{Carried, carry};
 use super::description::Description;
-use super::observe::{Observation, observe};
+use super::observe::Look;
 use super::pace::Pacer;
 use super::problem::Problem;
 use super::protocol::{Answer, FrameRequest, Request, RequestKind, Status};
@@ -19,6 +20,8 @@ use crate::{Error, ErrorKind, Options, Program, Result, Simulation};
 
 /// While steps are waiting, they get this many times as long as a frame took before another frame is made.
 const STEPPING_TO_WATCHING: u32 = 15;
+/// A frame that took longer, such as a first one that compiled shaders, counts as this, so that no page seems to hang.
+const LONGEST_COUNTED: Duration = Duration::from_millis(100);
 
 /// Opens a simulation whose `start` has not run.
 type Open<'a> = &'a dyn Fn(&Program, &Options) -> Result<Simulation>;
@@ -186,7 +189,11 @@ impl<'a> Live<'a> {
             RequestKind::Pace { pace } if pace.is_none_or(|pace| pace > 0.0) => self.pacer.pace = pace,
             RequestKind::Pace { .. } => return Err(Error::usage("a pace is a positive number of steps a second")),
             RequestKind::Step => self.pacer.step_once(),
-            RequestKind::Restart => self.replace(self.program.clone(), Carried::Settings)?,
+            RequestKind::Restart => {
+                if let Err(error) = self.replace(self.program.clone(), Carried::Settings) {
+                    self.refused = Some(Problem::of_refusal(&error));
+                }
+            }
             RequestKind::Write(write) => self.running.write(&write)?,
             RequestKind::Describe | RequestKind::Frame(_) => {}
         }
@@ -219,28 +226,38 @@ impl<'a> Live<'a> {
         Ok(())
     }
 
-    /// Looks at what the last batch left, and takes the next.
+    /// Looks at what the last batch left, and takes the next. A GPU is given that before the look is waited for.
     fn advance(&mut self, report: &mut dyn FnMut(Event)) -> Result<()> {
-        let viewer = self.viewers.pop_front();
-        if viewer.is_some() || self.version != self.observed {
-            let (started, recent) = (Instant::now(), self.running.recent());
-            let reads = viewer.as_ref().map_or(&[][..], |viewer| &viewer.reads);
-            let observation = observe(&mut self.running.simulation, recent, reads)?;
-            self.observed = self.version;
-            self.publish(observation, viewer, started, report);
+        let mut viewer = self.viewers.pop_front();
+        let mut look = self.look(viewer.as_ref())?;
+        if let Some(taken) = look.take_if(|look| matches!(look, Look::Taken(_))) {
+            self.publish(taken, viewer.take(), report)?;
         }
+        let started = Instant::now();
         let steps = if self.has_stopped() { 0 } else { self.pacer.take(self.running.most_steps()) };
         if steps > 0 {
-            let started = Instant::now();
             self.running.step(steps)?;
             self.version += 1;
-            self.pacer.took(steps, started.elapsed());
         }
+        look.map_or(Ok(()), |look| self.publish(look, viewer, report))?;
+        self.pacer.took(steps, started.elapsed());
         Ok(())
     }
 
-    /// `started` is when the steps began to wait for this frame.
-    fn publish(&mut self, seen: Observation, viewer: Option<Viewer>, started: Instant, report: &mut dyn FnMut(Event)) {
+    fn look(&mut self, viewer: Option<&Viewer>) -> Result<Option<Look>> {
+        if replace(&mut self.observed, self.version) == self.version && viewer.is_none() {
+            return Ok(None);
+        }
+        let started = Instant::now();
+        let look = self.running.look(viewer.map_or(&[], |viewer| &viewer.reads))?;
+        if viewer.is_some() {
+            self.next_frame = Instant::now() + started.elapsed().min(LONGEST_COUNTED) * STEPPING_TO_WATCHING;
+        }
+        Ok(Some(look))
+    }
+
+    fn publish(&mut self, look: Look, viewer: Option<Viewer>, report: &mut dyn FnMut(Event)) -> Result<()> {
+        let seen = look.finish(&mut self.running.simulation)?;
         let (program, before) = (&self.running.simulation.program, &self.running.seen.progress);
         for (index, check) in program.checks.iter().enumerate() {
             if let (Some(step), None | Some(None)) =
@@ -255,8 +272,8 @@ impl<'a> Live<'a> {
         let results = self.running.note(seen);
         if let Some(viewer) = viewer {
             let _ = viewer.answer.send(self.frame(&viewer.request, &results));
-            self.next_frame = Instant::now() + started.elapsed() * STEPPING_TO_WATCHING;
         }
+        Ok(())
     }
 
     fn frame(&self, request: &FrameRequest, results: &[Vec<u32>]) -> Answer {

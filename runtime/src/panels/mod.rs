@@ -2,6 +2,7 @@
 //!
 //! This knows nothing of sockets. The page's own files are in `web/`.
 
+mod built;
 mod carry;
 mod description;
 mod layout;
@@ -14,7 +15,9 @@ mod protocol;
 mod reads;
 mod reduce;
 mod running;
+mod staging;
 
+pub use built::build;
 pub use live::{Event, Live, Remote};
 pub use page::live_page;
 pub use protocol::Answer;

@@ -6,6 +6,7 @@ use lusine_compiler::HISTORY;
 
 use super::reads::Checked;
 use super::reduce::reduce;
+use super::staging::{Stage, Staged};
 use crate::Simulation;
 use crate::engine::{DeviceResult, Progress};
 
@@ -33,7 +34,37 @@ impl Recent {
     }
 }
 
-pub(super) fn observe(simulation: &mut Simulation, recent: Recent, reads: &[Checked]) -> DeviceResult<Observation> {
+/// A look at the state as it is when the look begins.
+pub(super) enum Look {
+    /// The state is on the host, and has been read.
+    Taken(Observation),
+    /// A GPU is still to reach the copies, and more steps can be queued behind them.
+    Staged(Staged, Recent),
+}
+
+impl Look {
+    pub fn begin(
+        simulation: &mut Simulation,
+        stage: &mut Stage,
+        recent: Recent,
+        reads: &[Checked],
+    ) -> DeviceResult<Self> {
+        Ok(match simulation.engine.as_gpu() {
+            Some(engine) => Self::Staged(stage.begin(engine, &simulation.program, reads)?, recent),
+            None => Self::Taken(observe(simulation, recent, reads)?),
+        })
+    }
+
+    pub fn finish(self, simulation: &mut Simulation) -> DeviceResult<Observation> {
+        match (self, simulation.engine.as_gpu()) {
+            (Self::Taken(observation), _) => Ok(observation),
+            (Self::Staged(staged, recent), Some(engine)) => staged.finish(engine, &simulation.program, recent),
+            (Self::Staged(..), None) => unreachable!("only a GPU stages a look"),
+        }
+    }
+}
+
+fn observe(simulation: &mut Simulation, recent: Recent, reads: &[Checked]) -> DeviceResult<Observation> {
     let (program, engine) = (&simulation.program, &mut *simulation.engine);
     let progress = engine.progress()?;
     let steps = recent.up_to(progress.steps);

@@ -65,7 +65,7 @@ impl Pacer {
     }
 
     pub fn took(&mut self, steps: u32, time: Duration) {
-        if time > BATCH_TIMES[1] {
+        if time > BATCH_TIMES[1] && steps > 0 {
             self.batch = (self.batch / 2).max(1);
         } else if time < BATCH_TIMES[0] && steps == self.batch {
             self.batch = (self.batch * 2).min(1 << 20);

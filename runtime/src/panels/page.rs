@@ -50,6 +50,7 @@ const MODULES: &[(&str, &str)] = embedded![
     "widgets/value.js",
 ];
 const STYLES: &[(&str, &str)] = embedded!["page.css", "panels.css",];
+pub(super) const REDUCE: &str = include_str!("../../web/reduce.wgsl");
 const TEMPLATE: &str = include_str!("../../web/index.html");
 
 /// The page that takes its values from the server that sent it.

@@ -3,13 +3,14 @@
 use std::collections::VecDeque;
 
 use lusine_compiler::HISTORY;
-use lusine_compiler::program::{GlobalWord, NONE, TableId, Type};
 use lusine_compiler::interpret::float::clean;
+use lusine_compiler::program::{GlobalWord, NONE, TableId, Type};
 
 use super::description::Description;
-use super::observe::{Observation, Recent};
+use super::observe::{Look, Observation, Recent};
 use super::protocol::{Word, Write};
-use super::reads::row_scalars;
+use super::reads::{Checked, row_scalars};
+use super::staging::Stage;
 use crate::{Error, Result, Simulation};
 
 pub(super) struct Running {
@@ -21,6 +22,7 @@ pub(super) struct Running {
     history: VecDeque<u32>,
     /// Words to set back to zero after the next step.
     pulses: Vec<Target>,
+    stage: Stage,
 }
 
 #[derive(Clone, Copy)]
@@ -35,7 +37,14 @@ impl Running {
         let steps = simulation.engine.progress()?.steps;
         let mut seen = Observation::default();
         seen.progress.steps = steps;
-        Ok(Self { simulation, description, seen, history: VecDeque::new(), pulses: Vec::new() })
+        Ok(Self {
+            simulation,
+            description,
+            seen,
+            history: VecDeque::new(),
+            pulses: Vec::new(),
+            stage: Stage::default(),
+        })
     }
 
     /// The most steps to take before the next look.
@@ -56,8 +65,9 @@ impl Running {
         std::mem::take(&mut self.pulses).into_iter().try_for_each(|target| self.store(target, 0))
     }
 
-    pub fn recent(&self) -> Recent {
-        Recent { since: self.seen.progress.steps, most: self.description.remembered }
+    pub fn look(&mut self, reads: &[Checked]) -> Result<Look> {
+        let recent = Recent { since: self.seen.progress.steps, most: self.description.remembered };
+        Ok(Look::begin(&mut self.simulation, &mut self.stage, recent, reads)?)
     }
 
     /// Keeps what a look found, and gives back the results of its reads.

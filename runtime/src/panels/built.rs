@@ -1,0 +1,75 @@
+//! A page that runs its program on the reader's GPU. `web/player/types.d.ts` has the same shapes.
+
+use lusine_compiler::arena::Handle;
+use lusine_compiler::gpu::{self, Target};
+use lusine_compiler::program::{self, Type};
+use lusine_compiler::{HISTORY, Settings};
+use serde_json::{Value, json};
+
+use super::description::{Description, first_word};
+use super::page::{REDUCE, page};
+use super::problem::Problem;
+use crate::digest::{ordered_globals, ordered_tables};
+use crate::{Error, Program, Result};
+
+/// The files of a program's folder, each a name and its text: the shaders, `plan.json` and `index.html`.
+pub fn build(program: &Program) -> Result<Vec<(String, String)>> {
+    program.require_main()?;
+    let program = &*program.checked;
+    let description = Description::of(program);
+    let settings = Settings { recorded: description.recorded.clone(), ..Settings::default() };
+    let plan = gpu::plan(program, &settings, &Target::web()).map_err(|error| Error::refused(error.to_string()))?;
+
+    let mut listed = json!(plan);
+    let mut files = Vec::new();
+    for (index, shader) in plan.shaders.iter().enumerate() {
+        gpu::validate(&shader.source)
+            .map_err(|error| Error::refused(format!("a shader is not valid, which is a bug in lusine: {error}")))?;
+        let name: String =
+            shader.name.chars().filter(|letter| letter.is_alphanumeric() || *letter == '_').take(60).collect();
+        let file = format!("{index:02}_{name}.wgsl");
+        listed["shaders"][index]["file"] = json!(file);
+        files.push((file, shader.source.clone()));
+    }
+    files.push(("plan.json".to_owned(), format!("{listed}\n")));
+
+    let table = |table: &program::Table| json!({ "capacity": table.capacity, "slots": slots(program, Type::Struct(table.row), table.host) });
+    let built = json!({
+        "description": description,
+        "plan": listed,
+        "shaders": Value::from_iter(plan.shaders.iter().map(|shader| &*shader.source)),
+        "costs": Value::from_iter(plan.dispatches.iter().map(|dispatch| dispatch.work.cost)),
+        "probe": gpu::probe(),
+        "reduce": REDUCE,
+        "sites": Vec::from_iter(plan.sites.iter().map(|site| Problem::of_site(site, program))),
+        "texts": program.texts,
+        "historySteps": HISTORY,
+        "globals": Value::from_iter(program.globals.values().map(|global| slots(program, global.ty, global.host))),
+        "tables": Value::from_iter(program.tables.values().map(table)),
+        "digested": digested(program),
+    });
+    files.push(("index.html".to_owned(), page(Some(&built))));
+    Ok(files)
+}
+
+/// What the player needs to know of each word of a value.
+fn slots(program: &program::Program, ty: Type, host: bool) -> Value {
+    let slot = |scalar| {
+        let (kind, names) = match scalar {
+            Type::Float(_) => ("float", None),
+            Type::Text => ("text", None),
+            Type::Relation(table) => ("relation", Some(table.index())),
+            _ => ("integer", None),
+        };
+        json!({ "kind": kind, "host": host, "names": names })
+    };
+    program.scalars(ty).into_iter().map(slot).collect()
+}
+
+/// The words of all globals, and the tables, in the order in which the digest takes them.
+fn digested(program: &program::Program) -> Value {
+    let words = |(id, global): (_, &program::Global)| (first_word(program, id)..).take(global.initial.len());
+    let words: Vec<_> = ordered_globals(program).into_iter().flat_map(words).collect();
+    let tables: Vec<_> = ordered_tables(program).into_iter().map(|(id, _)| id).collect();
+    json!({ "words": words, "tables": tables })
+}
