@@ -1,6 +1,7 @@
 //! The `lusine` command.
 
 mod bench;
+mod build;
 mod check;
 mod completions;
 mod console;
@@ -36,6 +37,7 @@ struct Cli {
 enum Command {
     Check(check::Check),
     Run(run::Run),
+    Build(build::Build),
     Test(test::Test),
     Prove(prove::Prove),
     Bench(bench::Bench),
@@ -52,6 +54,7 @@ fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Check(command) => command.run(),
         Command::Run(command) => command.run(),
+        Command::Build(command) => command.run(),
         Command::Test(command) => command.run(),
         Command::Prove(command) => command.run(),
         Command::Bench(command) => command.run(),

@@ -9,7 +9,7 @@ use serde_json::Value;
 pub use crate::error::fault_diagnostic;
 pub use crate::gpu::{Adapter, adapters};
 use crate::json::Decoder;
-pub use crate::panels::{Answer, Event, Live, Remote, live_page};
+pub use crate::panels::{Answer, Event, Live, Remote, build, live_page};
 use crate::place::Place;
 pub use crate::profile::Part;
 pub use crate::program::read_source;

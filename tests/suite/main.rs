@@ -9,6 +9,7 @@ mod limits;
 mod lsp;
 mod programs;
 mod proving;
+mod serve;
 mod support;
 mod testing;
 mod tools;
