@@ -133,6 +133,7 @@ fn fields_and_variants_are_completed_in_unfinished_code() {
         ("result = row(bodies, 0).§;", &["height", "velocity"]),
         ("result = sum(o in bodies: o.§);", &["height", "velocity"]),
         ("result = unknown + max(bodies.§);", &["height", "velocity"]),
+        ("for (b in bodies) unknown = b.§", &["height", "velocity"]),
         ("auto p = phase.§", &["solid", "liquid"]),
         ("// bodies.§\n", &[]),
     ] {

@@ -6,8 +6,13 @@ use super::combinators::{Context, Rule, bracketed, list, missing, nested, read, 
 use super::reader::{Reader, Role};
 use super::recovery::Bracket;
 use super::{combinators, folds, names, operators, types, units};
+use crate::Diagnostic;
 use crate::lexer::{Keyword, Kind, literals};
 use crate::tree::{Argument, Arm, Call, Expression, ExpressionKind, Operation, Operator, Path, Suffix, Type, TypeKind};
+
+/// With their operands, more operators than this are past the limit on a statement. The checker would refuse them, but
+/// only once their tree had taken seconds and gigabytes.
+const LONGEST_CHAIN: usize = 500_000;
 
 /// The rules for expressions that other rules need.
 pub struct Expressions<'a> {
@@ -79,7 +84,17 @@ fn chain(operand: Rule<Expression>, loosest: Operator) -> Rule<Expression> {
             Operation { operator, sign, operand }
         },
     );
-    operand.then(operation.repeated().collect()).map(|(first, rest)| operators::group(first, rest)).boxed()
+    operand
+        .then(operation.repeated().at_most(LONGEST_CHAIN + 1).collect::<Vec<_>>())
+        .map_with(|(first, rest), context| {
+            if rest.len() <= LONGEST_CHAIN {
+                return operators::group(first, rest);
+            }
+            let error = Diagnostic::error(first.span, "this passes the limit of a million operations in one statement");
+            context.state().give_up(error.hint("put the terms in a table and fold it, or split the statement"));
+            node(ExpressionKind::Error, context)
+        })
+        .boxed()
 }
 
 fn unary(operand: Rule<Expression>) -> Rule<Expression> {
@@ -109,7 +124,7 @@ fn postfix<'a>(expressions: &Expressions<'a>) -> Rule<'a, Expression> {
 fn index(indices: Vec<Expression>, context: &mut Context) -> Suffix {
     let span = span_of(context);
     if context.span().into_range().len() == 2 {
-        context.state().report(crate::Diagnostic::error(span, "expected an index or a key between `[` and `]`"));
+        context.state().report(Diagnostic::error(span, "expected an index or a key between `[` and `]`"));
     }
     Suffix::Index { indices, span }
 }

@@ -178,6 +178,12 @@ impl<'a> Reader<'a> {
         mistakes::expected(self, what, self.end)
     }
 
+    /// Reports an error after which the rest of the file is left unread.
+    pub fn give_up(&mut self, error: Diagnostic) {
+        self.fail(error);
+        self.errors = ERROR_LIMIT;
+    }
+
     pub fn has_given_up(&self) -> bool {
         self.errors >= ERROR_LIMIT
     }
@@ -188,8 +194,7 @@ impl<'a> Reader<'a> {
         if self.depth > NESTING_LIMIT && !self.stuck {
             let message = format!("this is past the limit of {NESTING_LIMIT} levels of nesting");
             let hint = "move the inner part to a local or a function";
-            self.fail(Diagnostic::error(self.cover(self.at - 1..self.at), message).hint(hint));
-            self.errors = ERROR_LIMIT;
+            self.give_up(Diagnostic::error(self.cover(self.at - 1..self.at), message).hint(hint));
         }
     }
 

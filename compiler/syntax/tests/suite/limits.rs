@@ -43,6 +43,12 @@ fn flat_chains_are_not_nesting() {
 }
 
 #[test]
+fn a_chain_past_the_limit_on_a_statement_is_not_read_to_its_end() {
+    let errors = errors(&format!("float x = {}@;", "a+".repeat(500_002)));
+    assert!(errors.len() == 1 && errors[0].message.contains("a million operations"), "{errors:?}");
+}
+
+#[test]
 fn too_much_source_is_refused() {
     assert!(drawn(&" ".repeat(SOURCE_LIMIT + 1)).contains("16 MiB of source"));
 }
