@@ -4,6 +4,7 @@ mod api;
 mod checking;
 mod command;
 mod docs;
+mod elementary;
 mod host_values;
 mod limits;
 mod lsp;
