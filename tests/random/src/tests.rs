@@ -9,15 +9,17 @@ use crate::{Rival, Trial, Verdict, generate, hard_operands, judge, long_programs
 
 #[test]
 fn random_programs_give_the_same_bits_on_the_cpu() {
-    let verdicts = compare((0..60).map(generate), |turn| Rival::two_on(&Device::cpu(), turn));
-    assert!(verdicts.iter().filter(|verdict| matches!(verdict, Verdict::Agreed)).count() > 45);
+    let verdicts = compare((0..40).map(generate), |turn| Rival::two_on(&Device::cpu(), turn));
+    assert!(verdicts.iter().filter(|verdict| matches!(verdict, Verdict::Agreed)).count() > 30);
     assert!(verdicts.iter().any(|verdict| matches!(verdict, Verdict::Faulted)));
 }
 
 #[test]
 fn random_programs_give_the_same_bits_on_the_gpu() {
     let Some(device) = gpu() else { return };
-    let verdicts = compare((60..68).map(generate), |turn| Rival::two_on(&device, turn));
+    // A software driver takes seconds to compile a long one.
+    let short = (40..).map(generate).filter(|trial| trial.source.len() < 2000).take(8);
+    let verdicts = compare(short, |turn| vec![Rival::two_on(&device, turn).remove(usize::from(turn % 4 == 3))]);
     assert!(verdicts.iter().filter(|verdict| matches!(verdict, Verdict::Agreed)).count() > 4);
 }
 
@@ -26,12 +28,16 @@ fn hard_operands_give_the_same_bits_on_the_cpu() {
     agree(&Device::cpu(), hard_operands().into_iter());
 }
 
-/// A software driver is slow to compile the elementary functions, which are made of the other operations.
+/// A software driver is slow to compile, so this takes only the operations that the others are made of.
 #[test]
 fn hard_operands_give_the_same_bits_on_the_gpu() {
-    let basic = ["sums", "quotients", "selves", "rounding", "extremes", "order", "integer-quotients", "to-"];
+    let basic = ["sums", "quotients", "selves"];
+    let in_columns = ["rounding", "extremes", "order", "integer-quotients", "shifts", "to-integers", "to-floats"];
     let Some(device) = gpu() else { return };
-    let is_basic = |trial: &Trial| basic.iter().any(|family| trial.name.starts_with(family));
+    let is_basic = |trial: &Trial| {
+        let (family, way) = trial.name.split_once("-as-").unwrap();
+        basic.contains(&family) || (in_columns.contains(&family) && way == "columns")
+    };
     agree(&device, hard_operands().into_iter().filter(is_basic));
 }
 

@@ -1,9 +1,9 @@
 //! Expressions of any type: names, conditions, relations and rows.
 
+use super::Generator;
 use super::scope::{Row, Scope};
 use super::state::keys;
 use super::types::Type;
-use super::{Generator, Style};
 
 impl Generator {
     /// An expression of a type, with at most `depth` levels of operations.
@@ -11,7 +11,7 @@ impl Generator {
         let Some(depth) = depth.checked_sub(1) else { return self.leaf(ty, scope) };
         let inner = |ty| self.expression(ty, scope, depth);
         // Stencils are tiled only while they reach no further than their neighbours.
-        let far = usize::from(self.style != Style::Stencils || scope.rows.is_empty() || self.chance(5));
+        let far = usize::from(self.strays(if scope.rows.is_empty() { 100 } else { 5 }));
         self.attempt(&[
             (3, &|| Some(self.leaf(ty, scope))),
             (12, &|| self.operation(ty, scope, depth)),

@@ -46,7 +46,7 @@ impl Generator {
         Some(format!("({function}({value}){clause}{})", if self.chance(35) { filter() } else { String::new() }))
     }
 
-    fn fold_giving(&self, ty: Type) -> Option<&'static str> {
+    pub(super) fn fold_giving(&self, ty: Type) -> Option<&'static str> {
         Some(match ty {
             Type::Bool => self.one_of(&["any", "all"]),
             Type::Integer => self.one_of(&["sum", "sum", "count", "count", "min", "max"]),

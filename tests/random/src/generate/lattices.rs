@@ -2,7 +2,7 @@
 
 use super::scope::Scope;
 use super::types::Type;
-use super::{Generator, Style, list};
+use super::{Generator, list};
 
 impl Generator {
     /// A cell of a table, if that is a lattice, found from operands that `operand` writes.
@@ -23,8 +23,11 @@ impl Generator {
     pub(super) fn neighbour(&self, ty: Type, scope: &Scope, depth: usize) -> Option<String> {
         let lattice = self.current_lattice(scope)?;
         let axes = self.tables[lattice].axes;
-        let near = |_| self.one_of(&["-1", "-1", "-1", "0", "0", "0", "0", "1", "1", "1", "2", "-2"]).to_owned();
-        let offsets = match self.number(0..=if self.style == Style::Stencils { 79 } else { 9 }) {
+        let near = |_| {
+            let is_long = self.chance(3) || (self.chance(15) && self.strays(50));
+            self.one_of(if is_long { &["2", "-2"] } else { &["-1", "0", "1"][..] }).to_owned()
+        };
+        let offsets = match if self.strays(12) { self.number(0..=9) } else { 9 } {
             0 => self.expression(Type::Integers(axes), scope, 1),
             1 => list(axes, |_| format!("({} % 3)", self.expression(Type::Integer, scope, 0))),
             2 => list(axes, |_| self.one_of(&["-3", "0", "5", "-70", "1000"]).to_owned()),

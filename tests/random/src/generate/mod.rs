@@ -11,6 +11,7 @@ mod rows;
 mod scope;
 mod state;
 mod statements;
+mod strides;
 mod types;
 mod witness;
 
@@ -27,7 +28,7 @@ use crate::Trial;
 pub fn generate(seed: u64) -> Trial {
     let mut generator = Generator::new(seed);
     let source = generator.program();
-    let steps = generator.number(if generator.style == Style::Stencils { 10..=21 } else { 2..=7 }) as u32;
+    let steps = generator.number(if generator.steps_stencils() { 10..=21 } else { 2..=7 }) as u32;
     let trap_nan = generator.risky && generator.chance(25);
     Trial { name: format!("seed-{seed}"), source: indent(&source), steps, trap_nan, host_writes: generator.chance(30) }
 }
@@ -41,6 +42,8 @@ enum Style {
     Large,
     /// One lattice, stepped many times by stencils, with little else between them.
     Stencils,
+    /// Just a stencil or two and some folds, so that several steps or substeps fit in one pass.
+    Strides,
 }
 
 /// A weight, and a way to write something that gives up if the scope does not allow it.
@@ -70,7 +73,7 @@ impl Generator {
     fn new(seed: u64) -> Self {
         let mut random = fastrand::Rng::with_seed(seed);
         Self {
-            style: [Style::Tiny, Style::Large, Style::Stencils][random.usize(..3)],
+            style: [Style::Tiny, Style::Large, Style::Stencils, Style::Strides][random.usize(..4)],
             risky: random.usize(..5) == 0,
             random: RefCell::new(random),
             names: Cell::new(0),
@@ -86,15 +89,31 @@ impl Generator {
 
     fn program(&mut self) -> String {
         let mut source = include_str!("prelude.lus").to_owned() + &self.declare_state();
-        for _ in 0..self.number(0..=if self.style == Style::Stencils { self.chance(20).into() } else { 2 }) {
+        source += &format!("void start() {{\n{}}}\n", self.fill_tables());
+        if self.style == Style::Strides {
+            return source + &format!("void main() {{\n{}}}\n", self.spare_step());
+        }
+        for _ in 0..self.number(0..=if self.steps_stencils() { self.chance(20).into() } else { 2 }) {
             source += &self.declare_kernel();
         }
         if self.chance(30) {
             source += &self.declare_procedure();
         }
-        source += &format!("void start() {{\n{}}}\n", self.fill_tables());
         let calls: String = self.kernels.iter().filter_map(|kernel| self.witnessed_call(kernel)).collect();
         source + &format!("void main() {{\n{calls}{}}}\n", self.block(&Scope::procedure(), 2..=5))
+    }
+
+    fn steps_stencils(&self) -> bool {
+        matches!(self.style, Style::Stencils | Style::Strides)
+    }
+
+    /// Whether to write, among stencils, something that may keep them from being tiled.
+    fn strays(&self, percent: usize) -> bool {
+        match self.style {
+            Style::Tiny | Style::Large => true,
+            Style::Stencils => self.chance(percent),
+            Style::Strides => false,
+        }
     }
 
     fn name(&self, prefix: &str) -> String {

@@ -1,14 +1,14 @@
 //! Statements over rows: column assignments, row loops, `insert` and `erase`.
 
+use super::Generator;
 use super::scope::{Row, Scope, Within};
 use super::state::{Field, Table};
 use super::types::Type;
-use super::{Generator, Style};
 
 impl Generator {
     /// A table to write, and the scope in which each of its rows is current.
     fn over_rows(&self, scope: &Scope) -> Option<(usize, Scope)> {
-        let first = self.style == Style::Stencils && self.chance(85);
+        let first = self.steps_stencils() && self.chance(85);
         let table = if first { 0 } else { self.some_table(|_| true)? };
         Some((table, self.bound(self.repeated(scope, self.tables[table].capacity)?, table)))
     }
@@ -55,7 +55,7 @@ impl Generator {
         let Field { name, ty } = &self.tables[*table].fields[field];
         let place = format!("{row}.{name}");
         let mut assignment = self.assign(&place, *ty, scope);
-        if self.style != Style::Stencils {
+        if !self.steps_stencils() {
             assignment += &self.perhaps_witness(&place, *ty, scope);
         }
         self.assigned.borrow_mut().push((*table, field));

@@ -48,10 +48,14 @@ const SIDES: [usize; 18] = [1, 2, 3, 5, 8, 13, 16, 17, 31, 33, 40, 64, 67, 121, 
 
 impl Generator {
     pub(super) fn declare_state(&mut self) -> String {
-        let count = if self.style == Style::Stencils { self.number(1..=2) } else { self.number(1..=3) };
+        let count = match self.style {
+            Style::Tiny | Style::Large => self.number(1..=3),
+            Style::Stencils => self.number(1..=2),
+            Style::Strides => 1,
+        };
         let mut source = String::new();
         for position in 0..count {
-            let is_lattice = (self.style == Style::Stencils && position == 0) || self.chance(30);
+            let is_lattice = (self.steps_stencils() && position == 0) || self.chance(30);
             let (mut table, declaration) = if is_lattice { self.lattice(position) } else { self.table(position) };
             let mut fields: Vec<_> = (0..self.number(1..=4)).map(|_| self.field("f", count)).collect();
             if is_lattice || self.chance(50) {
@@ -76,7 +80,7 @@ impl Generator {
     }
 
     fn field(&self, prefix: &str, tables: usize) -> Field {
-        let plain = self.style == Style::Stencils && self.chance(60);
+        let plain = self.steps_stencils() && self.chance(60);
         Field { name: self.name(prefix), ty: if plain { Type::Float } else { self.some_type(tables) } }
     }
 
@@ -114,9 +118,10 @@ impl Generator {
     }
 
     fn lattice(&self, position: usize) -> (Table, String) {
-        let axes = self.one_of(&[1, 2, 2, 2, 3, 3]);
+        let axes = self.one_of(if self.steps_stencils() { &[1, 2, 2, 2, 2, 2, 3, 3, 3][..] } else { &[1, 2, 2, 3] });
         let cells = match self.style {
             Style::Stencils if position == 0 && self.chance(80) => 250..=9000,
+            Style::Strides => 1025..=6000,
             Style::Large => 30..=3000,
             _ => 1..=60,
         };

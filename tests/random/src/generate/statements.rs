@@ -2,9 +2,9 @@
 
 use std::ops::RangeInclusive;
 
+use super::Generator;
 use super::scope::{Local, Scope, Within};
 use super::types::Type;
-use super::{Generator, Style};
 
 const MOST_NESTING: usize = 3;
 
@@ -54,7 +54,7 @@ impl Generator {
     fn statement(&self, scope: &Scope) -> Option<String> {
         let procedure = usize::from(matches!(scope.within, Within::Procedure));
         let opens = usize::from(scope.nesting < MOST_NESTING);
-        let any_shape = usize::from(self.style != Style::Stencils || self.chance(20));
+        let any_shape = usize::from(self.strays(20));
         self.attempt(&[
             (10 * procedure, &|| self.assign_column(scope)),
             (8 * procedure, &|| self.row_loop(scope)),
@@ -81,7 +81,7 @@ impl Generator {
             _ if self.chance(30) => self.part(place, ty),
             _ => (place.to_owned(), ty),
         };
-        let stencil = self.chance(if self.style == Style::Stencils { 85 } else { 10 }).then(|| self.stencil(ty, scope));
+        let stencil = self.chance(if self.steps_stencils() { 85 } else { 10 }).then(|| self.stencil(ty, scope));
         let value = stencil.flatten().unwrap_or_else(|| {
             let value = self.expression(ty, scope, self.one_of(&[1, 2, 2, 3]));
             if ty.element() == Type::Float && self.chance(80) { format!("tame({value})") } else { value }
@@ -129,8 +129,7 @@ impl Generator {
         let rounds = self.one_of(&[2, 2, 3, 3, 4, 5, 9]);
         let counter = self.name("i");
         // Stencils are tiled over substeps, so their loops are let off most of their cost.
-        let is_substep =
-            self.style == Style::Stencils && matches!(scope.within, Within::Procedure) && scope.nesting == 0;
+        let is_substep = self.steps_stencils() && matches!(scope.within, Within::Procedure) && scope.nesting == 0;
         let inside = self.repeated(scope, if is_substep { rounds.min(3) } else { rounds })?;
         let inside =
             Scope { nesting: scope.nesting + 1, in_loop: true, ..inside }.with_local(&counter, Type::Integer, false);
@@ -160,7 +159,7 @@ impl Generator {
         Some(format!("if ({}) {{\n{jump};\n}}\n", self.lively_condition(scope)))
     }
 
-    fn assertion(&self, scope: &Scope) -> String {
+    pub(super) fn assertion(&self, scope: &Scope) -> String {
         format!("assert(((lusine.step < {}) || {}));\n", self.number(0..=12), self.expression(Type::Bool, scope, 2))
     }
 }
