@@ -1,6 +1,6 @@
 //! Compiles shaders.
 
-use lusine_compiler::gpu::{ARGUMENTS, Arithmetic, Shader};
+use lusine_compiler::gpu::{ARGUMENTS, Arithmetic, Shader, validate};
 
 use super::{Gpu, bytes};
 use crate::engine::{DeviceError, DeviceResult};
@@ -37,7 +37,10 @@ impl Pipeline {
             });
             Pipeline { pipeline, layout }
         });
-        compiled.map_err(|error| DeviceError(format!("the device refused a shader, which is a bug in lusine: {error}")))
+        compiled.map_err(|error| {
+            let reason = validate(&shader.source).err().unwrap_or(error.to_string());
+            DeviceError(format!("the device refused a shader, which is a bug in lusine: {reason}"))
+        })
     }
 
     /// Binds `buffers`, after the arguments that start at byte `offset` of `arguments`.

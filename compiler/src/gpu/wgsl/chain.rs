@@ -107,11 +107,11 @@ impl Code<'_, '_, '_> {
         line!(self, "var ahead = first - {ramp}i;");
         self.fetch(&march);
         let sums = u32::from(march.folds().any(|(fold, _)| fold.is_ordered()));
-        line!(self, "for (var round = first - {ramp}i; round < end + {}i; round += 2i) {{", march.last_lag() + sums);
+        line!(self, "for (var pair = first - {ramp}i; pair < end + {}i; pair += 2i) {{", march.last_lag() + sums);
         // Two rounds are written out, so that each knows which half of workgroup memory it writes.
         for now in 0..2 {
             self.line("{");
-            line!(self, "let here = round + {now}i; let now = {now}u; let before = {}u;", 1 - now);
+            line!(self, "let here = pair + {now}i; let now = {now}u; let before = {}u;", 1 - now);
             self.begin_round(&march);
             let mut remaining = totals.iter().enumerate();
             for (position, pass) in chain.passes.iter().enumerate() {
