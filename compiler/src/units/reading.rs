@@ -29,8 +29,8 @@ impl UnitNames for &Program {
     }
 }
 
-/// Reads a unit as people write it outside a program: `g/cm3`, `kg/m³`, `°C`, `N·m`, `%`. The program's own units count,
-/// and an empty text or `-` is no unit.
+/// Reads a unit as people write it outside a program: `g/cm3`, `kg/m³`, `°C`, `N·m`, `%`. The program's own units
+/// count, and an empty text or `-` is no unit.
 pub fn read_unit(mut program: &Program, text: &str) -> Result<Unit, String> {
     let text = text.trim();
     if text.is_empty() || text == "-" {

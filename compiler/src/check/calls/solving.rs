@@ -163,7 +163,7 @@ impl<'a> Checker<'a> {
         Err(Some(error(span, message)))
     }
 
-    /// Fits each field of a shape. Unless they are all `required`, or for one with a written default, braces may omit it.
+    /// Fits each field of a shape. Braces may omit one that has a written default, or any unless they are `required`.
     fn fit_shape(
         &mut self,
         solution: &mut Solution<'a>,

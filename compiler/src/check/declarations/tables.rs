@@ -17,6 +17,14 @@ pub(super) fn written_row(ty: &tree::Type) -> Option<&tree::Type> {
     }
 }
 
+/// The name of the struct in a table's declaration.
+fn row_struct(table: &tree::Global) -> Option<&str> {
+    match &written_row(&table.ty)?.kind {
+        TypeKind::Named(path) => Some(&path.last().text),
+        _ => None,
+    }
+}
+
 impl<'a> Checker<'a> {
     pub(in crate::check) fn row_type(&mut self, table: TableId, asker: Span) -> Checked<RecordId> {
         let global = self.global(self.declared.tables[table]);
@@ -73,7 +81,7 @@ impl<'a> Checker<'a> {
 
     /// The name of a table that seems to be made of the struct `name`, for a hint.
     pub(in crate::check) fn table_of_struct(&self, name: &str) -> Option<&'a str> {
-        let made_of = |global: &&tree::Global| matches!(written_row(&global.ty).map(|row| &row.kind), Some(TypeKind::Named(path)) if path.last().text == name);
+        let made_of = |global: &&tree::Global| row_struct(global) == Some(name);
         self.declared
             .tables
             .values()
@@ -84,10 +92,8 @@ impl<'a> Checker<'a> {
 
     /// Whether the struct that a table's declaration names seems to have a field, for a hint.
     pub(in crate::check) fn has_written_field(&self, table: ItemId, name: &str) -> bool {
-        let Some(TypeKind::Named(path)) = written_row(&self.global(table).ty).map(|row| &row.kind) else {
-            return false;
-        };
-        self.names.declared(Space::Type, self.names.namespace(table), &path.last().text).any(|item| {
+        let Some(row) = row_struct(self.global(table)) else { return false };
+        self.names.declared(Space::Type, self.names.namespace(table), row).any(|item| {
             let kind = &self.names.items[item].declaration.kind;
             matches!(kind, DeclarationKind::Struct { fields, .. } if fields.iter().any(|field| field.name.text == name))
         })

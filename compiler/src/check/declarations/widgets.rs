@@ -215,7 +215,17 @@ impl<'a> Checker<'a> {
     }
 
     fn range(&mut self, written: &Written<'a>, of: &Followed) -> Checked<ShownRange> {
-        let mut end = |name| written.get(name).map(|value| self.setting(value, of.number(), of, None)).transpose();
+        let mut end = |name| {
+            let Some(value) = written.get(name) else { return Ok(None) };
+            let node = self.value(value)?;
+            // The range of whole numbers may end between two of them.
+            let ty = if self[node].ty == Ty::Float(PLAIN) {
+                Ty::Float(of.ty.quantity().unwrap_or(PLAIN))
+            } else {
+                of.number()
+            };
+            self.convert(node, ty, of.span).and_then(|node| self.setting_of(node, None)).map(Some)
+        };
         Ok(ShownRange { low: end("low")?, high: end("high")? })
     }
 

@@ -1,8 +1,8 @@
 //! How something that does not name its table finds it from the columns that it uses.
 //!
-//! The choice can depend on which tables have a current row around it, and an outer fold chooses before an inner one. An
-//! inner one that meets an undecided outer one therefore chooses provisionally, and is checked again once the outer has
-//! chosen from what stands outside it.
+//! The choice can depend on which tables have a current row around it, and an outer fold chooses before an inner one.
+//! An inner one that meets an undecided outer one therefore chooses provisionally, and is checked again once the outer
+//! has chosen from what stands outside it.
 
 use crate::check::*;
 

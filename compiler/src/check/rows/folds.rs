@@ -154,7 +154,7 @@ impl<'a> Checker<'a> {
             Ty::Relation(target) => Ok(self.current_row(target, fold)),
             other => self.refuse(
                 error(self[relation].span, format!("`by` takes a relation, but this is `{}`", self.describe(other)))
-                    .hint("make one with `row(t, i)`, `t[key]` or `cell(cells, p)`; to keep only some rows, write `where`"),
+                    .hint("make one with `row(t, i)`, `t[key]` or `cell(cells, p)`, or keep rows with `where`"),
             ),
         }
     }

@@ -79,11 +79,11 @@ impl<'a> Checker<'a> {
         };
         match self.frame.current.first() {
             Some(Current::Tables(around)) if !around.is_empty() => problem.hint(format!(
-                "this runs once a row of `{}`: reach `{name}` through a relation, a fold such as `sum(...)`, or `{one_row}`",
+                "this runs once a row of `{}`: reach `{name}` through a relation, a fold, or `{one_row}`",
                 self.table_name(around[0])
             )),
             _ => problem.hint(format!(
-                "fold it into one value, as in `sum(...)` or `max(...)`; name one row, as in `{one_row}`; or write `for (r in {name})`"
+                "fold it, as in `sum(...)`; name one row, as in `{one_row}`; or write `for (r in {name})`"
             )),
         }
     }

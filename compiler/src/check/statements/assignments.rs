@@ -144,10 +144,7 @@ impl<'a> Checker<'a> {
             ),
             (Op::Field(field), Some((row, _))) => (
                 format!("a row loop assigns only its own row, through the name `{}`", row.text),
-                format!(
-                    "write `{}.{field}` for this row; let another row gather what it is owed with `sum(...) by` a relation",
-                    row.text
-                ),
+                format!("write `{}.{field}` for this row; another row gathers with `sum(...) by` a relation", row.text),
             ),
             (&Op::Global(global), None) => return self.require_not_host(self.program.globals[global].host, span),
             (&Op::Field(field), None) => return self.require_one_row(root, field),
@@ -191,7 +188,7 @@ impl<'a> Checker<'a> {
             let table = self.table_name(used.table);
             return self.refuse(
                 error(span, format!("a row of `{table}` writes only itself, not a row that it leads to"))
-                    .hint(format!("assign the other table's column, gathering from `{table}` with a fold such as `sum(...) by` the relation")),
+                    .hint(format!("assign that table's column, gathering from `{table}` with `sum(...) by`")),
             );
         }
         match self[self[root].operands[0]].ty {
