@@ -114,13 +114,9 @@ impl<'a> Checker<'a> {
             Some(own) if matches!(self[row].op, Op::NamedRow(named) if named == own) => Ok(ActionKind::EraseOwn),
             Some(own) => {
                 let (name, table) = (&self.frame.code.bindings[own].name.text, self.table_name(table));
-                self.refuse(
-                    error(
-                        argument.span,
-                        format!("a row loop erases only its own row, and this is not `{name}` itself"),
-                    )
-                    .hint(format!("loop over `{table}` and let each row decide for itself")),
-                )
+                let message = format!("a row loop erases only its own row, and this is not `{name}` itself");
+                let hint = format!("loop over `{table}` and let each row decide for itself");
+                self.refuse(error(argument.span, message).hint(hint))
             }
         }
     }
