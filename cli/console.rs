@@ -11,6 +11,7 @@ use clap::builder::styling::{AnsiColor, Style};
 use crate::failure::{Failure, Outcome, Status};
 
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
+const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const STRONG: Style = Style::new().bold();
 
@@ -37,6 +38,10 @@ fn written(result: io::Result<()>) -> Outcome {
 
 pub fn error(sentence: impl Display) {
     say(format_args!("{BAD}error:{BAD:#} {sentence}"));
+}
+
+pub fn warning(sentence: impl Display) {
+    say(format_args!("{DOUBTFUL}warning:{DOUBTFUL:#} {sentence}"));
 }
 
 pub fn note(sentence: impl Display) {

@@ -18,6 +18,8 @@ pub enum Status {
     Failed = 3,
     Fault = 4,
     Device = 5,
+    /// Ctrl-C stopped a run that had something to save first.
+    Interrupted = 130,
 }
 
 #[derive(Debug)]

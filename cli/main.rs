@@ -9,6 +9,7 @@ mod devices;
 mod doc;
 mod explain;
 mod failure;
+mod files;
 mod fmt;
 mod lsp;
 mod new;

@@ -138,6 +138,8 @@ pub struct RunOptions {
     #[arg(long, value_name = "PLACE=VALUE", value_parser = assignment)]
     pub set: Vec<(String, String)>,
     #[command(flatten)]
+    pub inputs: crate::files::Inputs,
+    #[command(flatten)]
     pub compile: CompileOptions,
     #[command(flatten)]
     pub device: DeviceOptions,
@@ -146,9 +148,10 @@ pub struct RunOptions {
 }
 
 impl RunOptions {
-    /// A simulation whose state is as the command line asks, and whose `start` has not run. This prints nothing.
+    /// A simulation whose state is as the command line asks, and whose `start` has not run. Only the first warns.
     pub fn simulation(&self, program: &Program, device: &Device, options: &Options) -> Result<Simulation> {
         let mut simulation = Simulation::with_options(program, device, options)?;
+        self.inputs.apply(&mut simulation)?;
         for (place, value) in &self.set {
             internal::set_written(&mut simulation, place, value)?;
         }

@@ -29,6 +29,8 @@ pub struct Run {
     #[command(flatten)]
     options: RunOptions,
     #[command(flatten)]
+    outputs: crate::files::Outputs,
+    #[command(flatten)]
     page: crate::serve::ServeOptions,
 }
 
@@ -36,7 +38,7 @@ impl Run {
     pub fn run(self) -> Outcome {
         match self.steps {
             Some(steps) => self.run_steps(steps),
-            None => self.page.serve(&self.file, &self.options),
+            None => self.page.serve(&self.file, &self.options, &self.outputs),
         }
     }
 
@@ -45,8 +47,7 @@ impl Run {
         internal::require_main(&program)?;
         let printed = self.printed(&program)?;
         let device = self.options.device.open_for(&program, steps)?;
-        let mut simulation = self.options.simulation(&program, &device, &self.options.code.options())?;
-        simulation.step(steps)?;
+        let mut simulation = self.outputs.run(&program, &device, &self.options, steps)?;
         if self.json {
             self.print_json(&printed, &mut simulation)?;
         } else {

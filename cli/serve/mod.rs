@@ -4,6 +4,7 @@ mod http;
 mod socket;
 mod watch;
 
+use std::cell::RefCell;
 use std::io::ErrorKind;
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::Path;
@@ -14,6 +15,7 @@ use lusine_runtime::internal::{Event, Live};
 
 use crate::console;
 use crate::failure::{Failure, Outcome, Status};
+use crate::files::Outputs;
 use crate::options::RunOptions;
 
 /// Without `--port`, the first of these that is free. The same one each time lets an open page find the next run.
@@ -32,15 +34,26 @@ pub struct ServeOptions {
 
 impl ServeOptions {
     /// Runs until it is interrupted, or the device fails.
-    pub fn serve(&self, file: &Path, options: &RunOptions) -> Outcome {
+    pub fn serve(&self, file: &Path, options: &RunOptions, outputs: &Outputs) -> Outcome {
         let program = options.compile.compile(file)?;
+        outputs.check(&program)?;
         let listener = self.listen()?;
         let port = listener.local_addr().map_err(|error| cannot_listen(&error))?.port();
         let device = options.device.open()?;
-        let open = |program: &_, code: &_| options.simulation(program, &device, code);
+        // Only the first simulation resumes: a restart runs `start`, and a reload carries the state over.
+        let opening = RefCell::new(options.clone());
+        let open = |program: &_, code: &_| {
+            let simulation = opening.borrow().simulation(program, &device, code);
+            opening.borrow_mut().inputs.resume = None;
+            simulation
+        };
         let watcher = watch::Watcher::new(file, options.compile.clone(), &program);
         let (live, remote) = Live::new(program, options.code.options(), &open)?;
 
+        if let Some(interrupt) = outputs.watch()? {
+            let remote = remote.clone();
+            interrupt.when_it_comes(move || remote.stop());
+        }
         let server = http::Server::new(remote.clone());
         thread::spawn(move || server.accept(&listener));
         thread::spawn(move || watcher.watch(&remote));
@@ -50,8 +63,7 @@ impl ServeOptions {
         if !self.no_open {
             thread::spawn(move || open_browser(&address));
         }
-        live.run(&mut report)?;
-        Ok(())
+        outputs.end(&mut live.run(&mut report)?)
     }
 
     fn listen(&self) -> Outcome<TcpListener> {

@@ -6,6 +6,7 @@ use lusine_compiler::interpret::State;
 use lusine_compiler::program::{self, Type, WidgetKind};
 use serde_json::Value;
 
+pub use crate::batches::Batches;
 pub use crate::error::fault_diagnostic;
 pub use crate::gpu::{Adapter, adapters};
 use crate::json::Decoder;
@@ -13,7 +14,9 @@ pub use crate::panels::{Answer, Event, Live, Remote, build, live_page};
 use crate::place::Place;
 pub use crate::profile::Part;
 pub use crate::program::read_source;
+pub use crate::replacement::{Replacement, cannot_write};
 use crate::show::show;
+pub use crate::transfer::{Located, Transfer, in_unit, key_field, refused, shortest, usage};
 use crate::{Device, Error, Options, Program, Result, Simulation};
 
 /// The checked program.

@@ -20,6 +20,7 @@
 
 #![warn(missing_docs)]
 
+mod batches;
 mod cpu;
 mod device;
 mod digest;
@@ -35,9 +36,12 @@ mod place;
 mod profile;
 mod program;
 mod reference;
+mod replacement;
 mod show;
 mod simulation;
+mod snapshot;
 mod texts;
+mod transfer;
 
 pub use device::{Backend, Device};
 pub use digest::Digest;

@@ -8,6 +8,7 @@ mod elementary;
 mod host_values;
 mod limits;
 mod lsp;
+mod files;
 mod programs;
 mod proving;
 mod serve;

@@ -1,0 +1,21 @@
+//! The options that move state in from files and out to them.
+
+mod inputs;
+mod interrupt;
+mod outputs;
+mod progress;
+
+use std::path::PathBuf;
+
+pub use inputs::Inputs;
+use interrupt::Interrupt;
+pub use outputs::Outputs;
+
+/// Splits `PLACE=FILE`.
+fn place_and_file(text: &str) -> Result<(String, PathBuf), String> {
+    let expected = || "expected a place, `=` and a file: bodies=bodies.csv".to_owned();
+    let (place, file) = crate::options::assignment(text).map_err(|_| expected())?;
+    // A shell leaves `~` alone in the middle of a word.
+    let in_home = file.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+    if file.is_empty() { Err(expected()) } else { Ok((place, in_home.unwrap_or_else(|| file.into()))) }
+}

@@ -1,0 +1,144 @@
+//! Reads record batches, from a file or from another program's memory.
+
+use std::cell::Cell as Flag;
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::Cursor;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, RecordBatch, RecordBatchReader};
+use arrow_ipc::reader::{FileReader, StreamReader};
+use lusine_runtime::Result;
+use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+
+use super::UNIT;
+use super::cells::{cells, lists};
+use crate::cell::Cell;
+use crate::header::{Heading, Named};
+use crate::intake::Intake;
+use crate::piece::Piece;
+
+pub(crate) fn read_parquet(intake: Intake, file: File) -> Result<Piece> {
+    let opened = guarded(|| {
+        let builder = ParquetRecordBatchReaderBuilder::try_new(file)?;
+        let rows = builder.metadata().file_metadata().num_rows() as u64;
+        builder.with_batch_size(1 << 16).build().map(|batches| (batches, rows))
+    });
+    let (mut batches, rows) =
+        opened.map_err(|cause| intake.refuse(format_args!("it is not a whole Parquet file ({cause})")))?;
+    intake.check_room(rows)?;
+    read_batches(intake, &mut batches, Some(rows))
+}
+
+/// Takes the file format and the stream format.
+pub(crate) fn read_ipc(intake: Intake, bytes: &[u8]) -> Result<Piece> {
+    let opened = guarded(|| match bytes.starts_with(b"ARROW1") {
+        true => FileReader::try_new(Cursor::new(bytes), None).map(|it| Box::new(it) as Box<dyn RecordBatchReader>),
+        false => StreamReader::try_new(bytes, None).map(|it| Box::new(it) as Box<dyn RecordBatchReader>),
+    });
+    let mut batches = opened.map_err(|cause| intake.refuse(format_args!("it is not a whole Arrow file ({cause})")))?;
+    read_batches(intake, &mut *batches, None)
+}
+
+pub(crate) fn read_batches(intake: Intake, batches: &mut dyn RecordBatchReader, total: Option<u64>) -> Result<Piece> {
+    let mut reader = Reader { intake, first: 0, columns: HashMap::new() };
+    reader.batch(&RecordBatch::new_empty(batches.schema()))?;
+    while let Some(batch) = guarded(|| batches.next().transpose()).map_err(|cause| reader.intake.refuse(cause))? {
+        reader.batch(&batch)?;
+        total.inspect(|&total| reader.intake.progress(reader.first as u64, total));
+    }
+    reader.intake.finish(reader.first)
+}
+
+struct Reader<'a, 's> {
+    intake: Intake<'a, 's>,
+    /// The row that the batch starts with.
+    first: usize,
+    /// By a field's position in the schema and the heading of a part of it.
+    columns: HashMap<(usize, String), Option<usize>>,
+}
+
+/// A column of a batch, or a part of one.
+struct Part<'a> {
+    field: usize,
+    heading: String,
+    unit: Option<&'a str>,
+    array: &'a dyn Array,
+    /// Where each row's value is in `array`, unless a struct or a list around it is null.
+    positions: &'a [Option<usize>],
+}
+
+impl Reader<'_, '_> {
+    fn batch(&mut self, batch: &RecordBatch) -> Result<()> {
+        self.intake.check_room((self.first + batch.num_rows()) as u64)?;
+        let positions: &Vec<_> = &(0..batch.num_rows()).map(Some).collect();
+        for (field, (declared, array)) in batch.schema_ref().fields().iter().zip(batch.columns()).enumerate() {
+            let unit = declared.metadata().get(UNIT).map(|unit| &unit[..]);
+            self.part(&Part { field, heading: declared.name().clone(), unit, array, positions })?;
+        }
+        self.first += batch.num_rows();
+        Ok(())
+    }
+
+    fn part(&mut self, part: &Part) -> Result<()> {
+        let present = || part.positions.iter().map(|position| position.filter(|&at| part.array.is_valid(at)));
+        if let Some(structs) = part.array.as_struct_opt() {
+            let positions = &present().collect::<Vec<_>>();
+            return structs.fields().iter().zip(structs.columns()).try_for_each(|(field, array)| {
+                let unit = field.metadata().get(UNIT).map(|unit| &unit[..]).or(part.unit);
+                let heading = format!("{}.{}", part.heading, field.name());
+                self.part(&Part { field: part.field, heading, unit, array, positions })
+            });
+        }
+        let named = self.intake.names.find(&Heading::parse(&part.heading).name);
+        let (Some((array, extent)), Some(Named::List(length))) = (lists(part.array), named) else {
+            return self.scalars(part);
+        };
+        let mut lengths =
+            present().enumerate().filter_map(|(row, position)| Some((self.first + row, extent(position?).1)));
+        if let Some((row, found)) = lengths.find(|(_, found)| *found != length) {
+            let cause = format!("expected a list of {length}, found one of {found}");
+            return Err(self.intake.refuse(format_args!("row {row}: column `{}`: {cause}", part.heading)));
+        }
+        (0..length).try_for_each(|index| {
+            let positions = &present().map(|position| Some(extent(position?).0 + index)).collect::<Vec<_>>();
+            let heading = format!("{}[{index}]", part.heading);
+            self.part(&Part { field: part.field, heading, unit: part.unit, array, positions })
+        })
+    }
+
+    fn scalars(&mut self, part: &Part) -> Result<()> {
+        let key = (part.field, part.heading.clone());
+        if !self.columns.contains_key(&key) {
+            let column =
+                self.intake.column(&part.heading, None, part.unit).map_err(|cause| self.intake.refuse(cause))?;
+            self.columns.insert(key.clone(), column);
+        }
+        let Some(column) = self.columns[&key] else { return Ok(()) };
+        let (heading, ty) = (&part.heading, part.array.data_type());
+        let unfit = || self.intake.refuse(format_args!("column `{heading}`: this field cannot take the type {ty}"));
+        let cells = cells(part.array).ok_or_else(unfit)?;
+        let mut rows = part.positions.iter().zip(self.first..);
+        rows.try_for_each(|(position, row)| self.intake.put(column, row, position.map_or(Cell::Null, &cells)))
+    }
+}
+
+/// Runs a decoder that may panic on a damaged file, and gives that as an error without a word on the terminal.
+fn guarded<T, E: ToString>(decode: impl FnOnce() -> std::result::Result<T, E>) -> std::result::Result<T, String> {
+    thread_local!(static IS_GUARDED: Flag<bool> = const { Flag::new(false) });
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let usual = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            if !IS_GUARDED.get() {
+                usual(panic);
+            }
+        }));
+    });
+    IS_GUARDED.set(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(decode));
+    IS_GUARDED.set(false);
+    outcome.map_err(|_| "the data is damaged".to_owned())?.map_err(|error| error.to_string())
+}

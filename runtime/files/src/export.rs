@@ -1,0 +1,100 @@
+//! A table or a column on its way out, as cells.
+
+use lusine_compiler::program::{NONE, Program, Type, Unit};
+use lusine_runtime::Result;
+use lusine_runtime::internal::{Transfer, in_unit, key_field, shortest};
+
+use crate::cell::{Cell, cell_of};
+use crate::target::{Leaf, Target};
+
+pub(crate) struct Export<'a, 's> {
+    program: &'a Program,
+    state: &'a Transfer<'s>,
+    pub rows: usize,
+    /// Row after row.
+    words: Vec<u32>,
+    pub columns: Vec<Exported>,
+}
+
+pub(crate) struct Exported {
+    /// Its unit is the declared one, unless that would lose bits.
+    pub leaf: Leaf,
+    /// The type of its cells: for a relation, that of its table's key, or an integer.
+    pub shown: Type,
+    pub has_declared_unit: bool,
+    keys: Option<Vec<u32>>,
+}
+
+impl<'a, 's> Export<'a, 's> {
+    pub fn new(state: &'a mut Transfer<'s>, target: &'a Target) -> Result<Self> {
+        let (program, words) = (&*target.program, state.read(&target.place)?);
+        let mut columns = Vec::new();
+        for (position, leaf) in target.leaves.iter().enumerate() {
+            let mut column = Exported { leaf: leaf.clone(), shown: leaf.scalar, has_declared_unit: true, keys: None };
+            if let Type::Relation(table) = leaf.scalar {
+                let key = key_field(program, table);
+                column.shown = key.map_or(Type::Integer, |key| key.ty);
+                column.keys = key.map(|key| state.read_column(table, key.offset)).transpose()?;
+            }
+            // Within a millionth of a kelvin of absolute zero, binary64 cannot tell temperatures apart in Celsius.
+            let is_lost = |&word: &u32| leaf.unit.word(in_unit(&leaf.unit, word)) != Some(word);
+            if leaf.unit.offset != 0.0 && words.iter().skip(position).step_by(target.leaves.len()).any(is_lost) {
+                column.leaf.unit = Unit { name: "K".to_owned(), scale: 1.0, offset: 0.0, ..leaf.unit.clone() };
+                column.has_declared_unit = false;
+            }
+            columns.push(column);
+        }
+        Ok(Self { program, rows: state.row_count(target.table)? as usize, state, words, columns })
+    }
+
+    pub fn word(&self, row: usize, column: usize) -> u32 {
+        self.words[row * self.columns.len() + column]
+    }
+
+    pub fn cell(&self, row: usize, column: usize) -> Cell<'a> {
+        let (word, column) = (self.word(row, column), &self.columns[column]);
+        match (column.leaf.scalar, &column.keys) {
+            (Type::Float(_), _) => Cell::Float(shortest(&column.leaf.unit, word)),
+            (Type::Relation(_), _) if word == NONE => Cell::Null,
+            (_, Some(keys)) => cell_of(keys[word as usize], column.shown, self.program, self.state),
+            (_, None) => cell_of(word, column.shown, self.program, self.state),
+        }
+    }
+}
+
+/// How a binary array holds a leaf, in its declared unit and without loss.
+#[derive(Clone, Copy)]
+pub(crate) enum Element {
+    Byte,
+    Int32,
+    Float32,
+    Float64,
+}
+
+impl Element {
+    pub fn of(leaf: &Leaf) -> Self {
+        match leaf.scalar {
+            Type::Bool => Self::Byte,
+            Type::Float(_) if leaf.is_si() => Self::Float32,
+            Type::Float(_) => Self::Float64,
+            _ => Self::Int32,
+        }
+    }
+
+    pub fn size(self) -> usize {
+        match self {
+            Self::Byte => 1,
+            Self::Int32 | Self::Float32 => 4,
+            Self::Float64 => 8,
+        }
+    }
+
+    /// Little-endian.
+    pub fn bytes(self, unit: &Unit, words: &[u32]) -> Vec<u8> {
+        match self {
+            Self::Byte => words.iter().map(|&word| word as u8).collect(),
+            Self::Int32 | Self::Float32 => words.iter().flat_map(|word| word.to_le_bytes()).collect(),
+            Self::Float64 => words.iter().flat_map(|&word| in_unit(unit, word).to_le_bytes()).collect(),
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! What has been read from a source, and is not yet in the simulation.
+
+use std::fmt::Display;
+
+use lusine_compiler::program::{TableId, Unit};
+use lusine_runtime::Error;
+use lusine_runtime::internal::refused;
+
+/// All that one source gave.
+pub(crate) struct Piece {
+    pub origin: Origin,
+    pub table: TableId,
+    /// Whether it replaces the table's rows, and not only some of their fields.
+    pub replaces: bool,
+    pub rows: usize,
+    pub columns: Vec<Column>,
+}
+
+/// Where a piece's rows came from.
+pub(crate) struct Origin {
+    pub source: String,
+    /// The line of each row, if the source has lines.
+    pub lines: Vec<u32>,
+}
+
+pub(crate) struct Column {
+    /// Among the words of a row.
+    pub offset: u32,
+    /// As the source has it.
+    pub heading: String,
+    /// Its place in a line, counted from 1.
+    pub number: Option<usize>,
+    pub values: Values,
+    /// Its position among the target's leaves.
+    pub leaf: usize,
+    /// The unit of its bare numbers.
+    pub unit: Unit,
+}
+
+pub(crate) enum Values {
+    Words(Vec<u32>),
+    Links(Vec<Link>),
+}
+
+/// A relation that is looked up once every source has been read.
+#[derive(Clone, Copy)]
+pub(crate) enum Link {
+    Default,
+    None,
+    Key(u32),
+    Position(i32),
+}
+
+impl Origin {
+    pub fn row(&self, row: usize) -> String {
+        self.lines.get(row).map_or_else(|| format!("row {row}"), |line| format!("line {line}"))
+    }
+
+    /// The error for one cell.
+    pub fn refuse(&self, row: usize, column: &Column, cause: impl Display) -> Error {
+        let (source, heading) = (&self.source, &column.heading);
+        refused(match (self.lines.get(row), column.number) {
+            (Some(line), Some(number)) => format!("{source}:{line}:{number}: column `{heading}`: {cause}"),
+            _ => format!("{source}, row {row}, column `{heading}`: {cause}"),
+        })
+    }
+}

@@ -1,0 +1,97 @@
+//! The table or column that a file holds, as a flat list of scalar columns.
+
+use std::sync::Arc;
+
+use lusine_compiler::program::{Number, Program, Table, TableId, Type, Unit};
+use lusine_runtime::Result;
+use lusine_runtime::internal::{Located, usage};
+
+pub(crate) struct Target {
+    pub program: Arc<Program>,
+    pub place: Located,
+    pub table: TableId,
+    /// One for each word of a value.
+    pub leaves: Vec<Leaf>,
+}
+
+/// One word of a value.
+#[derive(Clone)]
+pub(crate) struct Leaf {
+    /// The scalar, vector or matrix that it is a part of: `shape.centre`.
+    pub field: String,
+    /// Its place in that vector or matrix.
+    pub indices: Vec<u32>,
+    /// As a header spells it: `shape.centre.x`, or `weights[5]` in a vector of more than four.
+    pub name: String,
+    pub scalar: Type,
+    /// Plain for all but floats.
+    pub unit: Unit,
+}
+
+impl Target {
+    pub fn new(program: &Arc<Program>, name: &str) -> Result<Self> {
+        let place = Located::new(program, name)?;
+        let neither = || usage(format!("`{name}` is not a table or a column, which are what files hold"));
+        let table = place.table.ok_or_else(neither)?;
+        let mut target = Self { program: program.clone(), place, table, leaves: Vec::new() };
+        target.leaves = leaves(program, target.inside(), target.place.ty);
+        Ok(target)
+    }
+
+    /// The place's name after its table's.
+    pub fn inside(&self) -> &str {
+        self.place.name[self.declared().name.len()..].trim_start_matches('.')
+    }
+
+    pub fn declared(&self) -> &Table {
+        &self.program.tables[self.table]
+    }
+
+    /// Whether this is a whole table, and not a column.
+    pub fn is_table(&self) -> bool {
+        self.inside().is_empty()
+    }
+
+    /// A lattice's sides, x first, and nothing for a table.
+    pub fn sides(&self) -> Vec<u32> {
+        self.declared().lattice.iter().flat_map(|lattice| &lattice.axes).map(|axis| axis.size).collect()
+    }
+}
+
+impl Leaf {
+    /// The name with its unit: `density [kg/m3]`.
+    pub fn heading(&self) -> String {
+        if self.unit.name.is_empty() { self.name.clone() } else { format!("{} [{}]", self.name, self.unit.name) }
+    }
+
+    /// Whether binary32 holds its values in its unit exactly.
+    pub fn is_si(&self) -> bool {
+        self.unit.scale == 1.0 && self.unit.offset == 0.0
+    }
+}
+
+/// The words of a value of type `ty` that is called `field`.
+pub(crate) fn leaves(program: &Program, field: &str, ty: Type) -> Vec<Leaf> {
+    let leaf = |scalar: Type, indices: Vec<u32>, suffix: String| {
+        let unit = if let Type::Float(unit) = scalar { program.units[unit].clone() } else { Unit::plain() };
+        Leaf { field: field.to_owned(), indices, name: format!("{field}{suffix}"), scalar, unit }
+    };
+    match ty {
+        Type::Struct(id) => {
+            let inner = |name: &str| if field.is_empty() { name.to_owned() } else { format!("{field}.{name}") };
+            program.structs[id].fields.iter().flat_map(|it| leaves(program, &inner(&it.name), it.ty)).collect()
+        }
+        Type::Vector(number, length) => {
+            let suffix = |at: u32| match length {
+                ..=4 => [".x", ".y", ".z", ".w"][at as usize].to_owned(),
+                _ => format!("[{at}]"),
+            };
+            (0..length).map(|at| leaf(number.into(), vec![at], suffix(at))).collect()
+        }
+        Type::Matrix { unit, rows, columns } => (0..rows * columns)
+            .map(|at| (at / columns, at % columns))
+            .map(|(row, column)| leaf(Number::Float(unit).into(), vec![row, column], format!("[{row}][{column}]")))
+            .collect(),
+        _ => vec![leaf(ty, Vec::new(), String::new())],
+    }
+}

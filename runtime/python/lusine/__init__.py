@@ -1,0 +1,25 @@
+"""Runs lusine simulations on a GPU or a CPU, with the same bits on both.
+
+Compile a `Program`, and put it in a `Simulation`, on a `Device` of your choice if you like.
+"""
+
+from ._device import Device
+from ._errors import DeviceError, Error, FaultError, LusineWarning, RefusedError, UsageError
+from ._native import __version__
+from ._program import Program
+from ._simulation import Check, Description, Simulation
+
+__all__ = [
+    "Check",
+    "Description",
+    "Device",
+    "DeviceError",
+    "Error",
+    "FaultError",
+    "LusineWarning",
+    "Program",
+    "RefusedError",
+    "Simulation",
+    "UsageError",
+    "__version__",
+]

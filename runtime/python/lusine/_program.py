@@ -1,0 +1,63 @@
+"""Compiling."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+
+from . import _native
+from ._errors import LusineWarning
+from ._values import as_written
+
+Sizes = Mapping[str, int | Sequence[int]]
+
+
+class Program:
+    """A compiled program, made by `from_path` or `from_text`. Any number of simulations can run it.
+
+    `define` replaces constants, as in `{"n": 4096, "gap": "50 cm"}`. `size` sizes lattices that declare no size, with
+    one number for every axis or one an axis, x first. The compiler's warnings come as `LusineWarning`.
+    """
+
+    def __init__(self, name: str, text: str | None, define: Mapping[str, object] | None, size: Sizes | None) -> None:
+        defines = [(constant, as_written(value)) for constant, value in (define or {}).items()]
+        sizes = [
+            (cells, list(sides) if isinstance(sides, Sequence) else [sides]) for cells, sides in (size or {}).items()
+        ]
+        self._name = name
+        self._native = _native.Program(name, text, defines, sizes)
+        for warning in self._native.warnings():
+            warnings.warn(warning, LusineWarning, stacklevel=3)
+
+    @classmethod
+    def from_path(
+        cls, path: str | os.PathLike[str], *, define: Mapping[str, object] | None = None, size: Sizes | None = None
+    ) -> Program:
+        """Compiles a file."""
+        return cls(os.fspath(path), None, define, size)
+
+    @classmethod
+    def from_text(
+        cls,
+        text: str,
+        *,
+        name: str = "program.lus",
+        define: Mapping[str, object] | None = None,
+        size: Sizes | None = None,
+    ) -> Program:
+        """Compiles source text as if it were the file `name`, which messages show and to which imports are relative."""
+        return cls(name, text, define, size)
+
+    @property
+    def globals(self) -> list[str]:
+        """The names of the globals."""
+        return self._native.globals()
+
+    @property
+    def tables(self) -> list[str]:
+        """The names of the tables and lattices."""
+        return self._native.tables()
+
+    def __repr__(self) -> str:
+        return f"<lusine.Program {self._name}>"

@@ -1,0 +1,213 @@
+"""A running program."""
+
+from __future__ import annotations
+
+import functools
+import json
+import operator
+import os
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from . import _native
+from ._device import Device
+from ._errors import LusineWarning, UsageError
+from ._program import Program
+from ._values import to_array, to_json, with_floats
+
+if TYPE_CHECKING:
+    import pandas
+    import pyarrow
+
+
+class ArrowSource(Protocol):
+    """A pandas or Polars data frame, a pyarrow table, a DuckDB relation, or the like."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+Path = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Check:
+    """One of the bools of the program's `checks`, with the first step at whose end it was false."""
+
+    name: str
+    failed_at: int | None
+
+
+@dataclass(frozen=True)
+class Description:
+    """What a place holds."""
+
+    element: str
+    """`"bool"`, `"integer"`, `"float"`, `"enum"`, `"relation"`, `"text"` or `"struct"`."""
+    unit: str
+    """The declared unit, if there is one."""
+    shape: tuple[int, ...]
+    """A table's rows or a lattice's `[z,] [y,] x`, then a vector's length or a matrix's rows and columns."""
+    names: tuple[str, ...]
+    """A struct's fields, or an enum's members."""
+
+
+class Simulation:
+    """A program with its state, on a device.
+
+    State is reached by *places*, as on the command line: a global, a constant, a table, a column (`cells.height`), a
+    row (`components["water"]`, `cells[10, 20]`), or a field of any of these. A write that fails changes nothing.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        device: Device | None = None,
+        *,
+        fast_math: bool = False,
+        trap_nan: bool = False,
+        record: str | Iterable[str] = (),
+    ) -> None:
+        """No code runs yet, so that state can be written before `start`. `record` names globals for `history`."""
+        self._device = device or _default_device()
+        recorded = [record] if isinstance(record, str) else list(record)
+        self._native = _native.Simulation(program._native, self._device._native, fast_math, trap_nan, recorded)
+
+    @property
+    def device(self) -> Device:
+        """The device that runs this simulation."""
+        return self._device
+
+    @property
+    def steps(self) -> int:
+        """The number of steps completed, which is `lusine.step`."""
+        return self._native.steps()
+
+    def start(self) -> None:
+        """Runs the program's `start`, unless it has run. The first step does this by itself."""
+        self._native.step(0)
+
+    def step(self, steps: int = 1) -> None:
+        """Runs steps, while other Python threads go on. Ctrl-C stops at the end of a step, from which it can go on."""
+        self._native.step(_count(steps, "the number of steps"))
+
+    def checks(self) -> list[Check]:
+        """The program's checks, in the order declared. A failed check raises nothing."""
+        return [Check(*check) for check in self._native.checks()]
+
+    def digest(self) -> str:
+        """A hash of all state, the same on every device and as `lusine run --digest` prints."""
+        return self._native.digest()
+
+    def get(self, place: str) -> Any:
+        """A place as plain Python values, in declared units: a struct is a dict, and a relation its key or `None`."""
+        return self._parse(self._native.get(place), place)
+
+    def set(self, place: str, value: object) -> None:
+        """Writes what `get` would give. A string such as `"12 km/h"` may stand for any value."""
+        self._native.set(place, to_json(value))
+
+    def history(self, place: str, steps: int = 1024) -> list[Any]:
+        """A recorded place at the end of each of the last steps, the oldest first. At most 1,024 are kept."""
+        return list(self._parse(self._native.history(place, _count(steps, "the number of steps")), place))
+
+    def describe(self, place: str) -> Description:
+        """What a place holds now."""
+        element, unit, shape, names = self._native.describe(place)
+        return Description(element, unit, tuple(shape), tuple(names))
+
+    def read(self, place: str, unit: str | None = None, *, dtype: DTypeLike | None = None) -> NDArray[Any]:
+        """A copy of a place as an array, in `unit` or else the declared one.
+
+        Floats come as float64, which writes back to the same bits in any unit, unless `dtype` is float32. An enum or a
+        relation is a position, with -1 for `none`.
+        """
+        element = self.describe(place).element
+        if element in ("text", "struct"):
+            raise UsageError(f"`{place}` is no array of numbers; name a field, or use `get` or `to_pandas`")
+        usual = {"float": "float64", "bool": "bool"}.get(element, "int32")
+        name = usual if dtype is None else np.dtype(dtype).name
+        data, shape = self._native.read(place, unit, name)
+        return np.frombuffer(data, name).reshape(shape)
+
+    def write(self, place: str, values: ArrayLike, unit: str | None = None) -> None:
+        """Writes an array that has the place's shape, or broadcasts to it."""
+        held = self.describe(place)
+        array = to_array(values, place, held.element, held.shape)
+        self._native.write(place, unit, array.dtype.name, array.tobytes())
+
+    def count(self, table: str) -> int:
+        """The number of rows that a table has now."""
+        return self._native.count(table)
+
+    def index(self, row: str) -> int:
+        """The position of the row that a place such as `components["water"]` names."""
+        return self._native.index(row)
+
+    def insert(self, table: str, rows: Mapping[str, object] | Iterable[Mapping[str, object]]) -> range:
+        """Adds a row or rows, whose missing fields take their defaults, and gives their positions."""
+        each = [rows] if isinstance(rows, Mapping) else rows
+        return range(*self._native.insert(table, [to_json(row) for row in each]))
+
+    def erase(self, table: str, positions: Iterable[int]) -> None:
+        """Removes rows. Every relation goes on naming the same row, or becomes `none`."""
+        self._native.erase(table, [_count(position, "a position") for position in positions])
+
+    def load(self, sources: Mapping[str, Path | ArrowSource]) -> None:
+        """Replaces tables and columns from files or data frames, all at once, as `--load` does."""
+        for warning in self._native.load([(place, _source(source)) for place, source in sources.items()]):
+            warnings.warn(warning, LusineWarning, stacklevel=2)
+
+    def save(self, place: str, path: Path) -> None:
+        """Writes a table or a column to a file, as `--save` does."""
+        self._native.save(place, path)
+
+    def to_arrow(self, place: str) -> pyarrow.Table:
+        """A copy of a table or a column. Each field has its unit as the metadata `unit`."""
+        import pyarrow
+
+        return pyarrow.table(self._native.table(place))
+
+    def to_pandas(self, place: str) -> pandas.DataFrame:
+        """A copy of a table or a column, in declared units, with a column for each part of a vector."""
+        return self.to_arrow(place).to_pandas()
+
+    def snapshot(self, path: Path) -> None:
+        """Saves all state, as `--snapshot` does."""
+        self._native.snapshot(path)
+
+    def resume(self, path: Path) -> list[str]:
+        """Goes on from a snapshot, and gives the places that it lacks, which keep their initial values."""
+        return self._native.resume(path)
+
+    def __repr__(self) -> str:
+        return f"<lusine.Simulation after {self.steps} steps on {self._device.name}>"
+
+    def _parse(self, text: str, place: str) -> Any:
+        value = json.loads(text)
+        if 'nan"' not in text and 'inf"' not in text:
+            return value
+        return with_floats(value, place, functools.cache(lambda part: self.describe(part).element == "float"))
+
+
+@functools.cache
+def _default_device() -> Device:
+    return Device.auto()
+
+
+def _count(value: int, what: str) -> int:
+    if isinstance(value, bool | np.bool_) or not 0 <= operator.index(value) < 2**32:
+        raise UsageError(f"{what} must be a whole number from 0 to {2**32 - 1}, not {value}")
+    return operator.index(value)
+
+
+def _source(source: Path | ArrowSource) -> object:
+    if isinstance(source, str | os.PathLike):
+        return source
+    if not hasattr(source, "__arrow_c_stream__"):
+        raise UsageError(f"rows come from a path or a data frame, not a {type(source).__name__}; `write` takes arrays")
+    return source.__arrow_c_stream__()

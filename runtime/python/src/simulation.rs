@@ -1,0 +1,148 @@
+//! A simulation that any Python thread may use. Every call releases the interpreter lock, and only then waits its turn.
+
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+use lusine_runtime::internal::{Batches, usage};
+use lusine_runtime::{self as runtime, Options, Value};
+use pyo3::prelude::*;
+use pyo3::types::PyByteArray;
+
+use crate::arrays::Array;
+use crate::errors::raise;
+use crate::tables::{Table, source};
+use crate::{Device, Program};
+
+#[pyclass(frozen, module = "lusine._native")]
+pub struct Simulation(Mutex<runtime::Simulation>);
+
+#[pymethods]
+impl Simulation {
+    #[new]
+    fn new(
+        py: Python,
+        program: &Program,
+        device: &Device,
+        fast_math: bool,
+        trap_nan: bool,
+        record: Vec<String>,
+    ) -> PyResult<Self> {
+        let options = Options::new().fast_math(fast_math).trap_nan(trap_nan);
+        let options = record.iter().fold(options, |options, place| options.record(place));
+        let simulation = py.detach(|| runtime::Simulation::with_options(&program.0, &device.0, &options));
+        Ok(Self(Mutex::new(simulation.map_err(raise)?)))
+    }
+
+    /// Python's signal handlers run between batches, so Ctrl-C leaves the simulation at the end of a step.
+    fn step(&self, py: Python, steps: u32) -> PyResult<()> {
+        let mut batches = Batches::new(steps, u32::MAX);
+        self.with(py, runtime::Simulation::start)?;
+        while batches.left() > 0 {
+            py.check_signals()?;
+            self.with(py, |simulation| batches.run(simulation))?;
+        }
+        Ok(())
+    }
+
+    fn steps(&self, py: Python) -> PyResult<u32> {
+        self.with(py, runtime::Simulation::steps)
+    }
+
+    fn checks(&self, py: Python) -> PyResult<Vec<(String, Option<u32>)>> {
+        Ok(self.with(py, runtime::Simulation::checks)?.into_iter().map(|check| (check.name, check.failed_at)).collect())
+    }
+
+    fn digest(&self, py: Python) -> PyResult<String> {
+        Ok(self.with(py, runtime::Simulation::digest)?.to_string())
+    }
+
+    fn get(&self, py: Python, place: &str) -> PyResult<String> {
+        self.with(py, |simulation| Ok(simulation.get(place)?.to_string()))
+    }
+
+    fn set(&self, py: Python, place: &str, value: &str) -> PyResult<()> {
+        self.with(py, |simulation| simulation.set(place, parse(value)?))
+    }
+
+    fn history(&self, py: Python, place: &str, steps: u32) -> PyResult<String> {
+        self.with(py, |simulation| Ok(Value::from(simulation.history(place, steps)?).to_string()))
+    }
+
+    /// The element, the unit, the shape and the names.
+    fn describe(&self, py: Python, place: &str) -> PyResult<(String, String, Vec<usize>, Vec<String>)> {
+        let it = self.with(py, |simulation| simulation.describe(place))?;
+        Ok((format!("{:?}", it.element).to_lowercase(), it.unit, it.shape, it.names))
+    }
+
+    /// The elements and their shape, which another thread's steps could change between two calls.
+    fn read<'py>(
+        &self,
+        py: Python<'py>,
+        place: &str,
+        unit: Option<&str>,
+        dtype: &str,
+    ) -> PyResult<(Bound<'py, PyByteArray>, Vec<usize>)> {
+        let array = Array { place, unit, dtype };
+        let (bytes, shape) = self.with(py, |it| Ok((array.read(it)?, it.describe(place)?.shape)))?;
+        Ok((PyByteArray::new(py, &bytes), shape))
+    }
+
+    fn write(&self, py: Python, place: &str, unit: Option<&str>, dtype: &str, bytes: &[u8]) -> PyResult<()> {
+        self.with(py, |simulation| Array { place, unit, dtype }.write(simulation, bytes))
+    }
+
+    fn count(&self, py: Python, table: &str) -> PyResult<u32> {
+        self.with(py, |simulation| simulation.count(table))
+    }
+
+    fn index(&self, py: Python, row: &str) -> PyResult<u32> {
+        self.with(py, |simulation| simulation.index(row))
+    }
+
+    fn insert(&self, py: Python, table: &str, rows: Vec<String>) -> PyResult<(u32, u32)> {
+        let rows: Vec<_> = rows.iter().map(|row| parse(row)).collect::<Result<_, _>>().map_err(raise)?;
+        self.with(py, |simulation| simulation.insert(table, &rows)).map(|rows| (rows.start, rows.end))
+    }
+
+    fn erase(&self, py: Python, table: &str, positions: Vec<u32>) -> PyResult<()> {
+        self.with(py, |simulation| simulation.erase(table, &positions))
+    }
+
+    /// Gives the warnings.
+    fn load(&self, py: Python, sources: Vec<(String, Bound<PyAny>)>) -> PyResult<Vec<String>> {
+        let sources = sources.into_iter().map(|(place, it)| Ok((place, source(&it)?))).collect::<PyResult<_>>()?;
+        let mut warnings = Vec::new();
+        self.with(py, |simulation| lusine_files::load(simulation, sources, &mut warnings))?;
+        Ok(warnings)
+    }
+
+    fn save(&self, py: Python, place: &str, path: PathBuf) -> PyResult<()> {
+        self.with(py, |simulation| lusine_files::save(simulation, place, &path))
+    }
+
+    fn table(&self, py: Python, place: &str) -> PyResult<Table> {
+        self.with(py, |simulation| lusine_files::to_arrow(simulation, place)).map(Table)
+    }
+
+    fn snapshot(&self, py: Python, path: PathBuf) -> PyResult<()> {
+        self.with(py, |simulation| simulation.snapshot(path))
+    }
+
+    fn resume(&self, py: Python, path: PathBuf) -> PyResult<Vec<String>> {
+        self.with(py, |simulation| simulation.resume(path))
+    }
+}
+
+impl Simulation {
+    fn with<T: Send>(
+        &self,
+        py: Python,
+        work: impl FnOnce(&mut runtime::Simulation) -> runtime::Result<T> + Send,
+    ) -> PyResult<T> {
+        py.detach(|| work(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))).map_err(raise)
+    }
+}
+
+fn parse(json: &str) -> runtime::Result<Value> {
+    serde_json::from_str(json).map_err(|error| usage(format!("this is no value that a place can hold: {error}")))
+}

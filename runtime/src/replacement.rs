@@ -1,0 +1,94 @@
+//! Writing a file so that it appears whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use crate::{Error, Result};
+
+/// The next contents of a file. They are written beside it, and take its name only in [`commit`](Self::commit).
+///
+/// A link is followed, and an old file's permissions are kept. A pipe or a device is written directly.
+pub struct Replacement {
+    out: BufWriter<File>,
+    /// The file being written and the one that it will replace, until it has.
+    pending: Option<(PathBuf, PathBuf)>,
+}
+
+impl Replacement {
+    /// Replaces the file at `path` with what `fill` writes, or leaves it as it was.
+    pub fn write_with(path: &Path, fill: impl FnOnce(&mut Self) -> io::Result<()>) -> Result<()> {
+        let written = Self::create(path).and_then(|mut out| fill(&mut out).and_then(|()| out.commit()));
+        written.map_err(|error| cannot_write(path, error))
+    }
+
+    /// Fails if `path` could not be written now, so that a long run need not find out at its end.
+    pub fn probe(path: &Path) -> Result<()> {
+        let is_stream = path.metadata().is_ok_and(|old| !old.is_file() && !old.is_dir());
+        if is_stream { Ok(()) } else { Self::create(path).map(drop).map_err(|error| cannot_write(path, error)) }
+    }
+
+    /// Starts the next contents of the file at `path`.
+    pub fn create(path: &Path) -> io::Result<Self> {
+        static COUNT: AtomicU32 = AtomicU32::new(0);
+        let old = path.metadata().ok();
+        if old.as_ref().is_some_and(|old| !old.is_file()) {
+            return Ok(Self { out: BufWriter::new(File::create(path)?), pending: None });
+        }
+        if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
+            return Err(io::Error::other("it is read-only"));
+        }
+        let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let (file, temporary) = loop {
+            let name = format!(".lusine-{}-{}.partial", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
+            let temporary = target.with_file_name(name);
+            match File::create_new(&temporary) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                    return Err(io::Error::other("its folder does not exist"));
+                }
+                created => break (created?, temporary),
+            }
+        };
+        if let Some(old) = old {
+            // Some file systems have no permissions to set.
+            let _ = file.set_permissions(old.permissions());
+        }
+        Ok(Self { out: BufWriter::with_capacity(1 << 16, file), pending: Some((temporary, target)) })
+    }
+
+    /// Puts all that was written in the file's place, once it is on the disk.
+    pub fn commit(mut self) -> io::Result<()> {
+        self.out.flush()?;
+        if let Some((temporary, target)) = &self.pending {
+            self.out.get_ref().sync_all()?;
+            fs::rename(temporary, target)?;
+        }
+        self.pending = None;
+        Ok(())
+    }
+}
+
+/// The error for a file that could not be written. One of this crate's errors, carried by `cause`, comes out as it is.
+pub fn cannot_write(path: &Path, cause: io::Error) -> Error {
+    cause.downcast().unwrap_or_else(|cause| Error::refused(format!("cannot write {}: {cause}", path.display())))
+}
+
+impl Write for Replacement {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.out.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+}
+
+impl Drop for Replacement {
+    fn drop(&mut self) {
+        if let Some((temporary, _)) = &self.pending {
+            let _ = fs::remove_file(temporary);
+        }
+    }
+}

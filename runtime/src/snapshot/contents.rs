@@ -1,0 +1,153 @@
+//! A snapshot's table of contents, which says what each of its words is. These types are the stored format.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use lusine_compiler::program::{Number, Program, Table, Type};
+use serde::{Deserialize, Serialize};
+
+use crate::json::key_field;
+use crate::{Result, Simulation};
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Contents {
+    pub steps: u32,
+    /// Whether `start` has run.
+    pub started: bool,
+    /// The step at which each failed check first failed.
+    pub failed_checks: BTreeMap<String, u32>,
+    pub texts: Vec<String>,
+    pub globals: Vec<Stored>,
+    pub tables: Vec<StoredTable>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct StoredTable {
+    pub name: String,
+    pub rows: u32,
+    /// A lattice's sides, x first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub size: Vec<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+    pub fields: Vec<Stored>,
+}
+
+/// A scalar, a vector or a matrix.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Stored {
+    /// In full: `bodies.shape.radius`.
+    pub place: String,
+    #[serde(flatten)]
+    pub kind: Kind,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shape: Vec<u32>,
+}
+
+#[derive(Serialize, Deserialize, PartialEq)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub(super) enum Kind {
+    Bool,
+    Integer,
+    Float { dimension: Vec<(String, i32, i32)> },
+    Text,
+    Enum { members: Vec<String> },
+    Relation { table: String },
+}
+
+impl Contents {
+    pub fn of(simulation: &mut Simulation) -> Result<Self> {
+        let (program, progress) = (simulation.program.clone(), simulation.settle()?.clone());
+        let failed = program.checks.iter().zip(progress.failed_checks);
+        let tables = program.tables.iter().map(|(id, table)| {
+            Ok(StoredTable {
+                name: table.name.clone(),
+                rows: simulation.engine.row_count(id)?,
+                size: sides(table),
+                key: key_field(&program, id).map(|key| key.name.clone()),
+                fields: fields(&program, &table.name, Type::Struct(table.row)),
+            })
+        });
+        Ok(Self {
+            tables: tables.collect::<Result<_>>()?,
+            steps: progress.steps,
+            started: simulation.started,
+            failed_checks: failed.filter_map(|(check, step)| Some((check.name.clone(), step?))).collect(),
+            texts: simulation.texts.list().to_vec(),
+            globals: program.globals.values().flat_map(|global| fields(&program, &global.name, global.ty)).collect(),
+        })
+    }
+
+    /// Reads contents, which must describe exactly `words` words.
+    pub fn parse(json: &[u8], words: usize) -> std::result::Result<Self, String> {
+        let contents: Self = serde_json::from_slice(json).map_err(|error| format!("it is damaged: {error}"))?;
+        let mismatch = || "it is damaged: it does not hold the words that it lists".to_owned();
+        if contents.words() == Some(words as u64) { Ok(contents) } else { Err(mismatch()) }
+    }
+
+    /// Every field with its number of rows, in the order of their words.
+    pub fn fields(&self) -> impl Iterator<Item = (&Stored, u32)> {
+        let columns = self.tables.iter().flat_map(|table| table.fields.iter().map(|field| (field, table.rows)));
+        self.globals.iter().map(|field| (field, 1)).chain(columns)
+    }
+
+    pub fn words(&self) -> Option<u64> {
+        self.fields().try_fold(0_u64, |total, (field, rows)| total.checked_add(field.words(rows)?))
+    }
+}
+
+impl Stored {
+    pub fn words(&self, rows: u32) -> Option<u64> {
+        self.shape.iter().try_fold(u64::from(rows), |words, &side| words.checked_mul(side.into()))
+    }
+}
+
+pub(super) fn sides(table: &Table) -> Vec<u32> {
+    table.lattice.iter().flat_map(|lattice| &lattice.axes).map(|axis| axis.size).collect()
+}
+
+/// The parts of a value, in the order of its words.
+pub(super) fn fields(program: &Program, place: &str, ty: Type) -> Vec<Stored> {
+    let float = |unit| Kind::Float { dimension: program.units[unit].dimension.clone() };
+    let (kind, shape) = match ty {
+        Type::Struct(id) => {
+            let inner = program.structs[id].fields.iter();
+            return inner.flat_map(|field| fields(program, &format!("{place}.{}", field.name), field.ty)).collect();
+        }
+        Type::Bool => (Kind::Bool, vec![]),
+        Type::Integer | Type::Row(_) => (Kind::Integer, vec![]),
+        Type::Float(unit) => (float(unit), vec![]),
+        Type::Text => (Kind::Text, vec![]),
+        Type::Enum(id) => (Kind::Enum { members: program.enums[id].members.clone() }, vec![]),
+        Type::Relation(table) => (Kind::Relation { table: program.tables[table].name.clone() }, vec![]),
+        Type::Vector(Number::Integer, length) => (Kind::Integer, vec![length]),
+        Type::Vector(Number::Float(unit), length) => (float(unit), vec![length]),
+        Type::Matrix { unit, rows, columns } => (float(unit), vec![rows, columns]),
+    };
+    vec![Stored { place: place.to_owned(), kind, shape }]
+}
+
+/// The type, much as lusine source would write it in SI.
+impl fmt::Display for Stored {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let power = |(base, above, below): &(String, i32, i32)| match (above, below) {
+            (1, 1) => base.clone(),
+            (_, 1) => format!("{base}^{above}"),
+            _ => format!("{base}^({above}/{below})"),
+        };
+        let scalar = match &self.kind {
+            Kind::Bool => "bool".to_owned(),
+            Kind::Integer => "integer".to_owned(),
+            Kind::Float { dimension } if dimension.is_empty() => "float".to_owned(),
+            Kind::Float { dimension } => format!("float<{}>", Vec::from_iter(dimension.iter().map(power)).join("*")),
+            Kind::Text => "text".to_owned(),
+            Kind::Enum { .. } => "enum".to_owned(),
+            Kind::Relation { table } => format!("relation<{table}>"),
+        };
+        match self.shape[..] {
+            [] => out.write_str(&scalar),
+            [length] => write!(out, "vector<{scalar}, {length}>"),
+            [rows, columns, ..] => write!(out, "matrix<{scalar}, {rows}, {columns}>"),
+        }
+    }
+}

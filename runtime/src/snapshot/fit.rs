@@ -1,0 +1,210 @@
+//! Fits a snapshot's words to a program, by name. What comes out is valid state, whatever the file held.
+
+use std::collections::{HashMap, HashSet};
+
+use lusine_compiler::interpret::float::clean;
+use lusine_compiler::interpret::{Columns, State};
+use lusine_compiler::program::{DefaultWord, NONE, Program, TableId, Type};
+
+use super::contents::{Contents, Kind, Stored, StoredTable, fields, sides};
+use crate::json::{Decoder, key_field};
+use crate::texts::Texts;
+
+/// The error is the cause, for the user.
+type Fitted<T> = Result<T, String>;
+
+/// The state, and the places that the snapshot lacks.
+pub(super) fn fit(
+    program: &Program,
+    texts: &mut Texts,
+    contents: &Contents,
+    words: &[u32],
+) -> Fitted<(State, Vec<String>)> {
+    let (mut stored, mut rest) = (HashMap::new(), words);
+    for (field, rows) in contents.fields() {
+        let (words, after) = rest.split_at(field.words(rows).unwrap_or_default() as usize);
+        if stored.insert(field.place.as_str(), (field, words)).is_some() {
+            return Err(format!("it is damaged: it lists `{}` twice", field.place));
+        }
+        rest = after;
+    }
+    check_nothing_is_lost(program, contents)?;
+    let text_words = contents.texts.iter().map(|text| texts.word(text)).collect();
+    let initial = State::initial(program);
+    let mut fitter =
+        Fitter { program, contents, stored, text_words, initial, rows: HashMap::new(), gained: Vec::new() };
+    for table in program.tables.handles() {
+        let rows = fitter.match_rows(table, texts)?;
+        fitter.rows.insert(table, rows);
+    }
+    Ok((fitter.state()?, fitter.gained))
+}
+
+struct Fitter<'a> {
+    program: &'a Program,
+    contents: &'a Contents,
+    stored: HashMap<&'a str, (&'a Stored, &'a [u32])>,
+    /// The simulation's word for each of the snapshot's texts.
+    text_words: Vec<u32>,
+    initial: State,
+    rows: HashMap<TableId, Rows>,
+    gained: Vec<String>,
+}
+
+struct Rows {
+    count: u32,
+    /// Where each row that the program starts with is now, or `NONE`: found by key, or else by position.
+    of_initial: Vec<u32>,
+}
+
+/// The globals that only follow a default's row are named for it, and come and go with such defaults.
+fn is_follower(place: &str) -> bool {
+    place.starts_with("row(")
+}
+
+fn check_nothing_is_lost(program: &Program, contents: &Contents) -> Fitted<()> {
+    let globals = program.globals.values().map(|global| (&global.name, global.ty));
+    let all = globals.chain(program.tables.values().map(|table| (&table.name, Type::Struct(table.row))));
+    let known: HashSet<_> = all.flat_map(|(name, ty)| fields(program, name, ty)).map(|field| field.place).collect();
+    let places = contents.fields().map(|(field, _)| field.place.as_str());
+    let lost: Vec<_> = places.filter(|place| !known.contains(*place) && !is_follower(place)).collect();
+    match lost.split_at(lost.len().min(5)) {
+        ([], _) => Ok(()),
+        (named, []) => Err(format!("it holds `{}`, which this program lacks", named.join("`, `"))),
+        (named, more) => {
+            Err(format!("it holds `{}` and {} more, which this program lacks", named.join("`, `"), more.len()))
+        }
+    }
+}
+
+fn check_table(program: &Program, id: TableId, stored: &StoredTable) -> Fitted<()> {
+    let (table, name) = (&program.tables[id], &stored.name);
+    let shape = |sides: &[u32]| match sides {
+        [] => "a table".to_owned(),
+        _ => format!("a lattice of {}", Vec::from_iter(sides.iter().map(u32::to_string)).join("x")),
+    };
+    let keyed = |key: Option<&str>| key.map_or("no key".to_owned(), |key| format!("the key `{key}`"));
+    let (old_key, key) = (stored.key.as_deref(), key_field(program, id).map(|key| key.name.as_str()));
+    if stored.size != sides(table) {
+        Err(format!("`{name}` is {} there and {} in this program", shape(&stored.size), shape(&sides(table))))
+    } else if stored.rows > table.capacity || (table.lattice.is_some() && stored.rows < table.capacity) {
+        Err(format!("`{name}` has {} rows there and a capacity of {} in this program", stored.rows, table.capacity))
+    } else if old_key != key {
+        Err(format!("`{name}` has {} there and {} in this program", keyed(old_key), keyed(key)))
+    } else {
+        Ok(())
+    }
+}
+
+impl Fitter<'_> {
+    fn match_rows(&self, id: TableId, texts: &Texts) -> Fitted<Rows> {
+        let table = &self.program.tables[id];
+        let Some(stored) = self.contents.tables.iter().find(|stored| stored.name == table.name) else {
+            return Ok(Rows { count: table.rows, of_initial: (0..table.rows).collect() });
+        };
+        check_table(self.program, id, stored)?;
+        let Some(key) = key_field(self.program, id) else {
+            return Ok(Rows { count: stored.rows, of_initial: (0..table.rows.min(stored.rows)).collect() });
+        };
+        let field = fields(self.program, &format!("{}.{}", table.name, key.name), key.ty).remove(0);
+        let keys = self.translate(&field, key.ty, stored.rows)?.ok_or("it is damaged: a table lacks its key")?;
+        let mut positions = HashMap::new();
+        for (&word, position) in keys[0].iter().zip(0..) {
+            if positions.insert(word, position).is_some() {
+                let key = Decoder::without_keys(self.program, texts.list()).value(key.ty, &[word]);
+                return Err(format!("it is damaged: `{}` has the key {key} twice", table.name));
+            }
+        }
+        let now = |key| positions.get(key).copied().unwrap_or(NONE);
+        Ok(Rows { count: stored.rows, of_initial: self.initial.column(id, key.offset).iter().map(now).collect() })
+    }
+
+    fn state(&mut self) -> Fitted<State> {
+        let program = self.program;
+        let failed_checks = program.checks.iter().map(|check| self.contents.failed_checks.get(&check.name).copied());
+        let mut state =
+            State { steps: self.contents.steps, failed_checks: failed_checks.collect(), ..State::default() };
+        for global in program.globals.values() {
+            let initial = |fitter: &Self, scalar, offset: usize| vec![fitter.follow(scalar, global.initial[offset])];
+            state.globals.push(self.columns(&global.name, global.ty, 1, initial)?.concat());
+        }
+        for (id, table) in program.tables.iter() {
+            let rows = self.rows[&id].count;
+            let initial = |fitter: &Self, scalar, offset: usize| {
+                let default = match table.defaults[offset] {
+                    DefaultWord::Constant(word) => fitter.follow(scalar, word),
+                    DefaultWord::Row(global) => state.globals[global][0],
+                };
+                let mut column = vec![default; rows as usize];
+                let written = table.written.iter().skip(offset).step_by(table.defaults.len());
+                for (&word, &row) in written.zip(&fitter.rows[&id].of_initial).filter(|(_, row)| **row != NONE) {
+                    column[row as usize] = fitter.follow(scalar, word);
+                }
+                column
+            };
+            let columns = self.columns(&table.name, Type::Struct(table.row), rows, initial)?;
+            state.tables.push(Columns::new(rows, columns));
+        }
+        Ok(state)
+    }
+
+    /// One column for each word of `ty`. `initial` makes those that the snapshot lacks, from a scalar and an offset.
+    fn columns(
+        &mut self,
+        name: &str,
+        ty: Type,
+        rows: u32,
+        initial: impl Fn(&Self, Type, usize) -> Vec<u32>,
+    ) -> Fitted<Vec<Vec<u32>>> {
+        let (scalars, mut columns) = (self.program.scalars(ty), Vec::new());
+        for field in fields(self.program, name, ty) {
+            let (first, scalar) = (columns.len(), scalars[columns.len()]);
+            if let Some(translated) = self.translate(&field, scalar, rows)? {
+                columns.extend(translated);
+                continue;
+            }
+            let width = field.shape.iter().product::<u32>() as usize;
+            columns.extend((first..first + width).map(|offset| initial(self, scalar, offset)));
+            self.gained.extend((!is_follower(&field.place)).then_some(field.place));
+        }
+        Ok(columns)
+    }
+
+    /// A word of the program's initial state, with a relation moved to where its row is now.
+    fn follow(&self, scalar: Type, word: u32) -> u32 {
+        let Type::Relation(table) = scalar else { return word };
+        self.rows[&table].of_initial.get(word as usize).copied().unwrap_or(NONE)
+    }
+
+    /// The columns of a field, if the snapshot has it.
+    fn translate(&self, field: &Stored, scalar: Type, rows: u32) -> Fitted<Option<Vec<Vec<u32>>>> {
+        let Some(&(old, words)) = self.stored.get(field.place.as_str()) else { return Ok(None) };
+        let place = &field.place;
+        let members: Vec<_> = match (&old.kind, &field.kind) {
+            (Kind::Enum { members: old }, Kind::Enum { members }) => {
+                old.iter().map(|name| members.iter().position(|member| member == name).ok_or(name)).collect()
+            }
+            (was, is) if was == is && old.shape == field.shape => Vec::new(),
+            _ => return Err(format!("`{place}` is `{old}` there and `{field}` in this program")),
+        };
+        let damaged = || format!("it is damaged: `{place}` holds a value that its type cannot");
+        if field.words(rows) != Some(words.len() as u64) {
+            return Err(damaged());
+        }
+        let targets = if let Type::Relation(table) = scalar { self.rows[&table].count } else { 0 };
+        let word = |&word: &u32| match scalar {
+            Type::Float(_) => Ok(clean(f32::from_bits(word))),
+            Type::Text => self.text_words.get(word as usize).copied().ok_or_else(damaged),
+            Type::Enum(_) => match members.get(word as usize).ok_or_else(damaged)? {
+                Ok(position) => Ok(*position as u32),
+                Err(name) => Err(format!("`{place}` holds the member `{name}`, which this program's enum lacks")),
+            },
+            Type::Bool if word > 1 => Err(damaged()),
+            Type::Relation(_) if word != NONE && word >= targets => Err(damaged()),
+            _ => Ok(word),
+        };
+        let column =
+            |index: usize| words[index * rows as usize..][..rows as usize].iter().map(word).collect::<Fitted<Vec<_>>>();
+        (0..field.shape.iter().product::<u32>() as usize).map(column).collect::<Fitted<_>>().map(Some)
+    }
+}

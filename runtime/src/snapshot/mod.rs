@@ -1,0 +1,77 @@
+//! Snapshots: all of a simulation's state in one file, which every later release reads. docs/files.md has the format.
+
+mod contents;
+mod fit;
+mod frame;
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use contents::Contents;
+use frame::{FrameWriter, Unframed};
+
+use crate::replacement::{Replacement, cannot_write};
+use crate::{Error, Result, Simulation};
+
+impl Simulation {
+    /// Saves all state, the step count and the failed checks. The file is replaced whole or not at all.
+    ///
+    /// After a fault this gives the fault, and writes nothing.
+    pub fn snapshot(&mut self, path: impl AsRef<Path>) -> Result<()> {
+        self.wait()?;
+        Replacement::write_with(path.as_ref(), |out| self.write_snapshot(out))
+    }
+
+    /// The same as [`snapshot`](Self::snapshot), into any writer.
+    pub fn snapshot_to(&mut self, mut out: impl Write) -> Result<()> {
+        self.wait()?;
+        self.write_snapshot(&mut out).map_err(|error| cannot_write(Path::new("the snapshot"), error))
+    }
+
+    /// Goes on from a snapshot made on any device, instead of running `start`. This also recovers from a fault.
+    ///
+    /// Fields are matched by name. Those that the program has gained keep their initial values, and are returned as
+    /// places. If the file is damaged or does not fit, nothing has changed.
+    pub fn resume(&mut self, path: impl AsRef<Path>) -> Result<Vec<String>> {
+        let name = path.as_ref().display().to_string();
+        let mut file = File::open(path).map_err(|error| cannot_resume(&name, &error.to_string()))?;
+        self.read_snapshot(&mut file, &name)
+    }
+
+    /// The same as [`resume`](Self::resume), from any reader. It reads no further than the snapshot's end.
+    pub fn resume_from(&mut self, mut input: impl Read) -> Result<Vec<String>> {
+        self.read_snapshot(&mut input, "the snapshot")
+    }
+
+    fn write_snapshot(&mut self, out: &mut dyn Write) -> io::Result<()> {
+        let contents = Contents::of(self).map_err(io::Error::other)?;
+        let words = contents.words().ok_or_else(|| io::Error::other("the state is too large"))?;
+        let mut frame = FrameWriter::new(out, &serde_json::to_vec(&contents)?, words)?;
+        let program = self.program.clone();
+        for global in program.globals.handles() {
+            frame.write_words(&self.engine.read_global(global).map_err(Error::from).map_err(io::Error::other)?)?;
+        }
+        for (id, table) in program.tables.iter() {
+            for offset in 0..table.defaults.len() as u32 {
+                frame.write_words(&self.read_column(id, offset).map_err(io::Error::other)?)?;
+            }
+        }
+        frame.finish()
+    }
+
+    fn read_snapshot(&mut self, input: &mut dyn Read, name: &str) -> Result<Vec<String>> {
+        let Unframed { contents, words } = frame::read(input).map_err(|cause| cannot_resume(name, &cause))?;
+        let contents = Contents::parse(&contents, words.len()).map_err(|cause| cannot_resume(name, &cause))?;
+        let fitted = fit::fit(&self.program, &mut self.texts, &contents, &words);
+        let (state, gained) = fitted.map_err(|cause| cannot_resume(name, &cause))?;
+        drop(words);
+        self.restore(&state)?;
+        self.started = contents.started;
+        Ok(gained)
+    }
+}
+
+fn cannot_resume(name: &str, cause: &str) -> Error {
+    Error::refused(format!("cannot resume from {name}: {cause}"))
+}

@@ -1,0 +1,126 @@
+//! State as words, for the crate that moves it to and from files. Whoever writes here keeps the state valid.
+
+use std::sync::Arc;
+
+use lusine_compiler::program::{Field, GlobalId, GlobalWord, Program, TableId, Type, Unit};
+use serde_json::Value;
+
+use crate::place::{Place, Root};
+use crate::{Error, Result, Simulation, json};
+
+/// A simulation that has settled without a fault.
+pub struct Transfer<'s>(&'s mut Simulation);
+
+/// A place, with what a file needs to know of it.
+#[derive(Clone)]
+pub struct Located {
+    /// As typed.
+    pub name: String,
+    /// The table, if the place is a table or a column.
+    pub table: Option<TableId>,
+    /// Where the value starts in a row or a global of its own, or `None` if it is reached in any other way.
+    pub offset: Option<u32>,
+    /// The type of one value.
+    pub ty: Type,
+    place: Place,
+}
+
+impl Located {
+    /// Finds a place in a program.
+    pub fn new(program: &Program, name: &str) -> Result<Self> {
+        let place = Place::parse(program, name)?;
+        let is_direct = place.through.is_empty() && matches!(place.root, Root::Table(_) | Root::Global(_));
+        let offset = is_direct.then_some(place.offset);
+        Ok(Self { name: name.trim().to_owned(), table: place.table(), offset, ty: place.ty, place })
+    }
+}
+
+impl<'s> Transfer<'s> {
+    /// Waits for the simulation, and fails if it has met a fault.
+    pub fn new(simulation: &'s mut Simulation) -> Result<Self> {
+        simulation.wait()?;
+        Ok(Self(simulation))
+    }
+
+    /// The checked program.
+    pub fn program(&self) -> Arc<Program> {
+        self.0.program.clone()
+    }
+
+    /// The text that a word stands for.
+    pub fn text(&self, word: u32) -> &str {
+        &self.0.texts.list()[word as usize]
+    }
+
+    /// The word of a text, which is added if it is new.
+    pub fn text_word(&mut self, text: &str) -> u32 {
+        self.0.texts.word(text)
+    }
+
+    /// A place's values, one after another.
+    pub fn read(&mut self, place: &Located) -> Result<Vec<u32>> {
+        self.0.read_words(&place.place)
+    }
+
+    /// A place's values as JSON, each made when it is asked for.
+    pub fn values(&mut self, place: &Located) -> Result<impl Iterator<Item = Value>> {
+        let (words, count, ty) = (self.read(place)?, self.0.value_count(&place.place)?, place.ty);
+        let (width, decoder) = (self.0.program.width(ty) as usize, self.0.decoder(ty)?);
+        Ok((0..count).map(move |index| decoder.value(ty, &words[index * width..])))
+    }
+
+    /// The number of rows that a table has now.
+    pub fn row_count(&mut self, table: TableId) -> Result<u32> {
+        Ok(self.0.engine.row_count(table)?)
+    }
+
+    /// Rows that this adds hold anything until they are written.
+    pub fn set_row_count(&mut self, table: TableId, rows: u32) -> Result<()> {
+        Ok(self.0.engine.set_row_count(table, rows)?)
+    }
+
+    /// The word at `offset` in every row.
+    pub fn read_column(&mut self, table: TableId, offset: u32) -> Result<Vec<u32>> {
+        self.0.read_column(table, offset)
+    }
+
+    /// Writes the word at `offset` in every row.
+    pub fn write_column(&mut self, table: TableId, offset: u32, words: &[u32]) -> Result<()> {
+        if words.is_empty() { Ok(()) } else { Ok(self.0.engine.write_column(table, offset, 0, words)?) }
+    }
+
+    /// All of a global's words.
+    pub fn read_global(&mut self, global: GlobalId) -> Result<Vec<u32>> {
+        Ok(self.0.engine.read_global(global)?)
+    }
+
+    /// Writes all of a global's words.
+    pub fn write_global(&mut self, global: GlobalId, words: &[u32]) -> Result<()> {
+        Ok(self.0.engine.write_global(GlobalWord { global, offset: 0 }, words)?)
+    }
+}
+
+/// A table's key, if it has one.
+pub fn key_field(program: &Program, table: TableId) -> Option<&Field> {
+    json::key_field(program, table)
+}
+
+/// A stored float in `unit`, as exactly as binary64 holds it.
+pub fn in_unit(unit: &Unit, word: u32) -> f64 {
+    json::in_unit(unit, word)
+}
+
+/// The number in `unit` with the fewest digits that reads back to `word`.
+pub fn shortest(unit: &Unit, word: u32) -> f64 {
+    json::shortest(unit, word)
+}
+
+/// An error of the kind [`Refused`](crate::ErrorKind::Refused).
+pub fn refused(sentence: impl Into<String>) -> Error {
+    Error::refused(sentence)
+}
+
+/// An error of the kind [`Usage`](crate::ErrorKind::Usage).
+pub fn usage(sentence: impl Into<String>) -> Error {
+    Error::usage(sentence)
+}
