@@ -23,6 +23,17 @@ const fn integers(name: &'static str, result: &'static str, operations: &'static
 
 const FAMILIES: &[Family] = &[
     floats("sums", "float", &["$a + $b", "$a - $b", "$a * $b", "($a + $b) - $a", "($a * $b) + $a", "($a * $b) * $b"]),
+    floats(
+        "chains",
+        "float",
+        &[
+            "(($a + $b) + $a) + $b",
+            "($a + 0.1) + 0.7",
+            "($a * 0.1) * 0.7",
+            "$a + (($b - $a) * 0.3)",
+            "($a * $b) + ($a * 0.3)",
+        ],
+    ),
     floats("quotients", "float", &["$a / $b", "sqrt($a)", "($a / $b) * $b", "$a / sqrt($b)"]),
     floats("selves", "float", &["$a - $a", "$a / $a", "$a + $a", "-$a", "1.0 / (-$a)", "sqrt($a * $a)", "$a + (-$a)"]),
     floats("rounding", "float", &["floor($a)", "ceil($a)", "trunc($a)", "round($a)", "abs($a)", "sign($a)"]),

@@ -32,7 +32,8 @@ fn hard_operands_give_the_same_bits_on_the_cpu() {
 #[test]
 fn hard_operands_give_the_same_bits_on_the_gpu() {
     let basic = ["sums", "quotients", "selves"];
-    let in_columns = ["rounding", "extremes", "order", "integer-quotients", "shifts", "to-integers", "to-floats"];
+    let in_columns =
+        ["chains", "rounding", "extremes", "order", "integer-quotients", "shifts", "to-integers", "to-floats"];
     let Some(device) = gpu() else { return };
     let is_basic = |trial: &Trial| {
         let (family, way) = trial.name.split_once("-as-").unwrap();

@@ -8,6 +8,7 @@ use super::types::Type;
 impl Generator {
     /// An expression of a type, with at most `depth` levels of operations.
     pub(super) fn expression(&self, ty: Type, scope: &Scope, depth: usize) -> String {
+        self.spend(scope, 1);
         let Some(depth) = depth.checked_sub(1) else { return self.leaf(ty, scope) };
         let inner = |ty| self.expression(ty, scope, depth);
         // Stencils are tiled only while they reach no further than their neighbours.
@@ -85,6 +86,7 @@ impl Generator {
 
     /// A field of a row; or a value made from its fields, so that it changes as they do; or one made from its position.
     fn drawn_from(&self, row: &Row, ty: Type, scope: &Scope) -> String {
+        self.spend(scope, 2);
         let float = || self.field_of(row, Type::Float, scope);
         let made = || match ty {
             _ if self.chance(25) => None,

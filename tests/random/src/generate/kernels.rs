@@ -131,6 +131,7 @@ impl Generator {
 
     fn call_of(&self, kernel: &Kernel, scope: &Scope, depth: usize) -> Option<String> {
         let inside = self.repeated(scope, kernel.runs)?;
+        self.spend(&inside, 10);
         self.read.borrow_mut().extend(&kernel.reads);
         let mut arguments = Vec::from_iter(kernel.whole.as_ref().map(|whole| self.whole_argument(whole, &inside)));
         let mut by_name = false;

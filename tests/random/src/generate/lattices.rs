@@ -47,7 +47,10 @@ impl Generator {
     /// A sum over neighbours with small weights, which stays finite over many steps.
     pub(super) fn stencil(&self, ty: Type, scope: &Scope) -> Option<String> {
         let lattice = self.current_lattice(scope).filter(|_| ty.element() == Type::Float)?;
-        let column = || self.of_innermost_row(ty, &self.bound_alone(scope, lattice), self.chance(20).into());
+        let column = || {
+            let around = Scope { runs: scope.runs * (1 + 2 * self.tables[lattice].axes), ..scope.clone() };
+            self.of_innermost_row(ty, &self.bound_alone(&around, lattice), self.chance(20).into())
+        };
         let term = || {
             self.attempt(&[
                 (8, &|| self.neighbour(ty, scope, self.one_of(&[0, 0, 0, 1, 2]))),

@@ -24,13 +24,22 @@ use state::{Field, Table};
 
 use crate::Trial;
 
+/// The most evaluations of expressions in a run, which keeps the interpreter to a fraction of a second.
+const MOST_WORK: usize = 1_500_000;
+
 /// The program of a seed.
 pub fn generate(seed: u64) -> Trial {
-    let mut generator = Generator::new(seed);
-    let source = generator.program();
-    let steps = generator.number(if generator.steps_stencils() { 10..=21 } else { 2..=7 }) as u32;
-    let trap_nan = generator.risky && generator.chance(25);
-    Trial { name: format!("seed-{seed}"), source: indent(&source), steps, trap_nan, host_writes: generator.chance(30) }
+    let mut random = fastrand::Rng::with_seed(seed);
+    let style = [Style::Tiny, Style::Large, Style::Stencils, Style::Strides][random.usize(..4)];
+    loop {
+        let mut generator = Generator::new(random.fork(), style);
+        let source = indent(&generator.program());
+        let steps = generator.number(if generator.steps_stencils() { 10..=21 } else { 2..=7 });
+        if generator.work.get() * steps <= MOST_WORK {
+            let (trap_nan, host_writes) = (generator.risky && generator.chance(25), generator.chance(30));
+            return Trial { name: format!("seed-{seed}"), source, steps: steps as u32, trap_nan, host_writes };
+        }
+    }
 }
 
 /// Each optimisation needs programs of a certain shape, which an even mixture of the language would seldom give.
@@ -67,13 +76,14 @@ struct Generator {
     assigned: RefCell<Vec<Column>>,
     /// The most times that the function being written evaluates anything.
     peak_runs: Cell<usize>,
+    /// About how many expressions a step evaluates.
+    work: Cell<usize>,
 }
 
 impl Generator {
-    fn new(seed: u64) -> Self {
-        let mut random = fastrand::Rng::with_seed(seed);
+    fn new(mut random: fastrand::Rng, style: Style) -> Self {
         Self {
-            style: [Style::Tiny, Style::Large, Style::Stencils, Style::Strides][random.usize(..4)],
+            style,
             risky: random.usize(..5) == 0,
             random: RefCell::new(random),
             names: Cell::new(0),
@@ -84,6 +94,7 @@ impl Generator {
             read: RefCell::default(),
             assigned: RefCell::default(),
             peak_runs: Cell::new(1),
+            work: Cell::new(0),
         }
     }
 

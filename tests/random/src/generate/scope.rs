@@ -3,8 +3,8 @@
 use super::Generator;
 use super::types::Type;
 
-/// The most times that a step may evaluate one expression, which keeps the interpreter quick.
-const MOST_RUNS: usize = 30_000;
+/// The most times that a step may evaluate one expression.
+const MOST_RUNS: usize = 40_000;
 
 /// The positions of a table and of one of its fields.
 pub type Column = (usize, usize);
@@ -89,6 +89,11 @@ impl Generator {
         let runs = Some(scope.runs * times.max(1)).filter(|&runs| runs <= MOST_RUNS)?;
         self.peak_runs.set(self.peak_runs.get().max(runs));
         Some(Scope { runs, ..scope.clone() })
+    }
+
+    /// Counts the work of so many expressions at one point.
+    pub(super) fn spend(&self, scope: &Scope, expressions: usize) {
+        self.work.set(self.work.get() + scope.runs * expressions);
     }
 
     /// With a current row of a table, reached by the table's name.

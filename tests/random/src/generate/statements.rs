@@ -102,7 +102,7 @@ impl Generator {
 
     fn call_procedure(&self, scope: &Scope) -> Option<String> {
         let (name, runs) = self.any(&self.procedures)?;
-        self.repeated(scope, *runs)?;
+        self.spend(&self.repeated(scope, *runs)?, 10);
         Some(format!("{name}({});\n", self.expression(Type::Float, scope, 1)))
     }
 
@@ -128,9 +128,7 @@ impl Generator {
     fn repeat(&self, scope: &Scope) -> Option<String> {
         let rounds = self.one_of(&[2, 2, 3, 3, 4, 5, 9]);
         let counter = self.name("i");
-        // Stencils are tiled over substeps, so their loops are let off most of their cost.
-        let is_substep = self.steps_stencils() && matches!(scope.within, Within::Procedure) && scope.nesting == 0;
-        let inside = self.repeated(scope, if is_substep { rounds.min(3) } else { rounds })?;
+        let inside = self.repeated(scope, rounds)?;
         let inside =
             Scope { nesting: scope.nesting + 1, in_loop: true, ..inside }.with_local(&counter, Type::Integer, false);
         self.foresee_assignment(scope);

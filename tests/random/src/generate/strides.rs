@@ -20,7 +20,7 @@ impl Generator {
     fn substeps(&self, scope: &Scope) -> String {
         let (counter, first) = (self.name("i"), self.number(0..=1));
         let end = first + self.one_of(&[2, 2, 3, 4, 5, 9, 11]);
-        let inside = scope.clone().with_local(&counter, Type::Integer, false);
+        let inside = Scope { runs: end - first, ..scope.clone() }.with_local(&counter, Type::Integer, false);
         let summary = self.summary(&inside).filter(|_| self.chance(30)).unwrap_or_default();
         format!(
             "for (integer {counter} = {first}; {counter} < {end}; {counter}++) {{\n{}{summary}}}\n",
