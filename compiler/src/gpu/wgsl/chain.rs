@@ -62,6 +62,11 @@ impl<'p> March<'p> {
         [ahead, mirrored].map(|ahead| level.wrapping_add_signed(-ahead))
     }
 
+    /// How many rounds ahead cells are loaded. A wide workgroup has the device to itself, so nothing else hides its waits.
+    fn turns(&self) -> u32 {
+        if self.tiling.threads() > 512 { 4 } else { 2 }
+    }
+
     fn last_lag(&self) -> u32 {
         self.lags.iter().copied().max().unwrap_or(0)
     }
@@ -105,14 +110,19 @@ impl Code<'_, '_, '_> {
         self.open_windows(&march);
         let ramp = chain.tiling.stencil.halo[march.along];
         line!(self, "var ahead = first - {ramp}i;");
-        self.fetch(&march);
+        let turns = march.turns();
+        (0..turns).for_each(|turn| self.fetch(&march, turn));
         let sums = u32::from(march.folds().any(|(fold, _)| fold.is_ordered()));
-        line!(self, "for (var pair = first - {ramp}i; pair < end + {}i; pair += 2i) {{", march.last_lag() + sums);
-        // Two rounds are written out, so that each knows which half of workgroup memory it writes.
-        for now in 0..2 {
+        line!(
+            self,
+            "for (var block = first - {ramp}i; block < end + {}i; block += {turns}i) {{",
+            march.last_lag() + sums
+        );
+        // Several rounds are written out, so that each knows which registers and which half of memory are its own.
+        for turn in 0..turns {
             self.line("{");
-            line!(self, "let here = pair + {now}i; let now = {now}u; let before = {}u;", 1 - now);
-            self.begin_round(&march);
+            line!(self, "let here = block + {turn}i; let now = {}u; let before = {}u;", turn % 2, 1 - turn % 2);
+            self.begin_round(&march, turn);
             let mut remaining = totals.iter().enumerate();
             for (position, pass) in chain.passes.iter().enumerate() {
                 self.stage(&march, position, pass, remaining.by_ref().take(pass.folds.len()).collect());
@@ -173,50 +183,44 @@ impl Code<'_, '_, '_> {
                 line!(self, "var {}: {};", window(source, age), type_of(self.kind_of(march, source.0)));
             }
         }
-        for version in march.loaded() {
-            line!(self, "var fetched{version}: u32;");
+        for turn in 0..march.turns() {
+            line!(self, "var along_ahead{turn}: i32; var mirror_ahead{turn}: u32;");
+            march.loaded().into_iter().for_each(|version| line!(self, "var fetched{version}_{turn}: u32;"));
         }
         (1..=march.last_lag()).for_each(|age| line!(self, "var along{age} = 0i;"));
-        self.line("var along_ahead: i32; var mirror_ahead = 0u; var mirrors = 0u;");
+        self.line("var mirrors = 0u;");
     }
 
-    /// Starts to load the cell `ahead`, which the next round takes.
-    fn fetch(&mut self, march: &March) {
+    /// Starts to load the cell `ahead`, which the next round at this `turn` takes.
+    fn fetch(&mut self, march: &March, turn: u32) {
         let axis = march.tiling.march;
-        self.line("along_ahead = ahead; mirror_ahead = 0u;");
+        line!(self, "along_ahead{turn} = ahead; mirror_ahead{turn} = 0u;");
         line!(self, "if (u32(ahead) >= {}u) {{", axis.size);
-        line!(
-            self,
-            "along_ahead = {}; mirror_ahead = u32(is_mirrored(ahead, {}u));",
-            resolved(axis, "ahead"),
-            axis.size
-        );
+        line!(self, "along_ahead{turn} = {};", resolved(axis, "ahead"));
+        line!(self, "mirror_ahead{turn} = u32(is_mirrored(ahead, {}u));", axis.size);
         self.line("}");
         for version in march.loaded() {
-            let column = march.tiling.stencil.versions[version].column;
-            line!(
-                self,
-                "fetched{version} = {};",
-                self.module.word(column, "u32(across + along_ahead * section)", false)
-            );
+            let (column, cell) =
+                (march.tiling.stencil.versions[version].column, format!("u32(across + along_ahead{turn} * section)"));
+            line!(self, "fetched{version}_{turn} = {};", self.module.word(column, &cell, false));
         }
+        self.line("ahead++;");
     }
 
-    fn begin_round(&mut self, march: &March) {
-        self.line("let along0 = along_ahead;");
+    fn begin_round(&mut self, march: &March, turn: u32) {
+        line!(self, "let along0 = along_ahead{turn};");
         if march.tiling.march.boundary == Boundary::Wall {
-            self.line("mirrors = (mirrors << 1u) | mirror_ahead;");
+            line!(self, "mirrors = (mirrors << 1u) | mirror_ahead{turn};");
         }
         for version in march.loaded() {
             line!(
                 self,
                 "let {} = {};",
                 window((version, [0; 2]), 0),
-                from_word(self.kind_of(march, version), &format!("fetched{version}"))
+                from_word(self.kind_of(march, version), &format!("fetched{version}_{turn}"))
             );
         }
-        self.line("ahead++;");
-        self.fetch(march);
+        self.fetch(march, turn);
         for &(version, across) in march.windows.keys().filter(|(_, across)| *across != [0; 2]) {
             let word = format!("shared{version}[before * {}u + beside{}]", march.tiling.threads(), side(across));
             line!(self, "let {} = {};", window((version, across), 1), from_word(self.kind_of(march, version), &word));

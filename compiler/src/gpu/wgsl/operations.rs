@@ -182,7 +182,7 @@ fn landing(axis: Axis, to: &str, by: i32) -> String {
 
 /// An integer's bits, in a form that WGSL does not evaluate early and refuse for overflowing.
 fn hidden(integer: Value) -> String {
-    if integer.constant().is_some() { format!("({} | arguments.zero)", unsigned(integer)) } else { unsigned(integer) }
+    if integer.constant().is_some() { format!("({} | zero)", unsigned(integer)) } else { unsigned(integer) }
 }
 
 fn shift(op: Binary, a: Value, count: Value) -> String {

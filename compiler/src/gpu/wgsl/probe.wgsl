@@ -13,7 +13,8 @@ fn fuses() -> bool {
 }
 
 @compute @workgroup_size(64)
-fn main(@builtin(global_invocation_id) id: vec3<u32>) {
+fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(workgroup_id) group: vec3<u32>) {
+  begin(group.z);
   let a = bitcast<f32>(inputs[2u * id.x]);
   let b = bitcast<f32>(inputs[2u * id.x + 1u]);
   let i = bitcast<i32>(a);
@@ -35,7 +36,7 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
   outputs[at + 13u] = raw(add(add(b, 0.1), 0.7)) + 3u * raw(multiply(multiply(b, 0.1), 0.7));
   if (id.x == 0u) {
     var trail = 1u;
-    for (var round = arguments.zero; round < 70000u + arguments.other_zero; round++) { trail = (trail * 3u) | 1u; }
+    for (var round = zero; round < 70000u + other_zero; round++) { trail = (trail * 3u) | 1u; }
     outputs[arrayLength(&outputs) - 1u] = u32(loops_are_cut() || trail == 0u);
   }
 }

@@ -1,6 +1,6 @@
 //! A fold that one thread runs, in runs of 16 rows.
 //!
-//! A long fold with a light body takes four rows at a time, with no branch between them, so that their loads and
+//! A long fold with a light body takes several rows at a time, with no branch between them, so that their loads and
 //! quotients overlap; should a quotient be in doubt, the rest of the run is done again, a row at a time. Where every
 //! thread of a workgroup folds the same table, they load its rows together, 256 at a time.
 
@@ -14,7 +14,6 @@ use crate::gpu::reduce::RUN;
 /// A fold of at least this many rows is worth a longer shader.
 const FEWEST_LONG_ROWS: u32 = 1024;
 const MOST_LIGHT_STATEMENTS: usize = 80;
-const ROWS_AT_ONCE: u32 = 4;
 const MOST_STAGED_COLUMNS: usize = 8;
 
 fn names(values: &[Value]) -> Vec<String> {
@@ -44,6 +43,13 @@ struct Run<'e> {
     /// The variables that each fold adds its rows to.
     totals: Vec<Vec<String>>,
     staged: Vec<ColumnId>,
+}
+
+impl Run<'_> {
+    /// Loads from workgroup memory take few registers, which leaves room for more rows.
+    fn rows_at_once(&self) -> u32 {
+        if self.staged.is_empty() || size(&self.each.body) > MOST_LIGHT_STATEMENTS / 2 { 4 } else { 8 }
+    }
 }
 
 impl Code<'_, '_, '_> {
@@ -130,7 +136,7 @@ impl Code<'_, '_, '_> {
         line!(self, "var {at} = {first}; let {past} = {end};");
         // A fault that is reported at once could not be undone.
         if is_long_and_light(run.each) && self.faults != Faults::Reported {
-            line!(self, "for (; {past} - {at} >= {ROWS_AT_ONCE}i; {at} += {ROWS_AT_ONCE}i) {{");
+            line!(self, "for (; {past} - {at} >= {0}i; {at} += {0}i) {{", run.rows_at_once());
             self.guess_rows(run, &at);
             self.line("}");
         }
@@ -146,12 +152,12 @@ impl Code<'_, '_, '_> {
         self.line("var sure = true;");
         changed.iter().for_each(|variable| line!(self, "let former_{variable} = {variable};"));
         self.guessing = true;
-        for turn in 0..ROWS_AT_ONCE {
+        for turn in 0..run.rows_at_once() {
             self.line("{");
             self.fold_row(
                 run,
                 &format!("{at} + {turn}i"),
-                &format!("(u32({at}) & {}u) + {turn}u", LANES - ROWS_AT_ONCE),
+                &format!("(u32({at}) & {}u) + {turn}u", LANES - run.rows_at_once()),
             );
             self.line("}");
         }

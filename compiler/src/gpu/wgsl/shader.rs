@@ -75,6 +75,7 @@ impl Module<'_, '_> {
     /// Ends the shader with an entry point that runs `body` if its guards hold. With `waits`, `body` has barriers.
     fn entry(mut self, threads: u32, waits: bool, body: impl FnOnce(&mut Code)) -> Result<Written, PlanError> {
         let mut code = Code::new(&mut self);
+        code.line("begin(id.z);");
         let flags: Vec<String> =
             code.module.guards.clone().into_iter().map(|flag| code.module.slot(flag, false)).collect();
         if let Some((first, rest)) = flags.split_first() {
