@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use lusine_compiler::WIDGETS;
 use lusine_compiler::program::Program;
 use lusine_compiler::units::{self, PREFIXES};
 use lusine_syntax::Span;
@@ -84,7 +85,8 @@ pub fn complete(view: &View, params: &Params) -> Option<Value> {
             and_the_rest(names.iter().map(|name| Offer::new(name, Icon::Field, "")).collect(), &given)
         }
         Context::Item { path, open, given } => {
-            let fields = fields_in_braces(view, open).or_else(|| Some(of_sort(&path?, Sort::Struct)));
+            let fields = fields_in_braces(view, open)
+                .or_else(|| path.map(|path| widget_fields(&path).unwrap_or_else(|| of_sort(&path, Sort::Struct))));
             and_the_rest(fields.unwrap_or_default(), &given)
         }
         Context::Anything => in_scope(view, &scope, cursor),
@@ -119,7 +121,12 @@ fn fields(view: &View, last: Span) -> Vec<Offer> {
     exact.or_else(alike).map(|(_, fields)| field_offers(fields)).unwrap_or_default()
 }
 
-/// The fields of the struct or widget that the braces at `open` make, if the checker got that far.
+fn widget_fields(path: &str) -> Option<Vec<Offer>> {
+    let (_, fields) = WIDGETS.iter().find(|(kind, _)| path.strip_prefix("lusine.") == Some(kind))?;
+    Some(["panel", "label"].iter().chain(*fields).map(|name| Offer::new(name, Icon::Field, "")).collect())
+}
+
+/// The fields of the struct that the braces at `open` make, if the checker got that far.
 fn fields_in_braces(view: &View, open: Span) -> Option<Vec<Offer>> {
     let (value, fields) = innermost(&view.facts.members, open)?;
     let is_a_fields_value = view.sources.text(Span { end: open.start, ..*value }).contains('=');

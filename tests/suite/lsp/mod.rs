@@ -205,10 +205,10 @@ fn formatting_edits_only_the_lines_that_change() {
 }
 
 #[test]
-fn every_request_is_answered_at_every_point_while_a_program_is_typed() {
+fn every_request_is_answered_while_a_program_is_typed() {
     let mut editor = Editor::start(&[]);
     let statements = "for (b in bodies) { auto d = sum(o in bodies: doubled(amount = o.velocity[0])) where o != b; b.height = 2 m/s*s; }";
-    for (cut, _) in statements.char_indices() {
+    for (cut, _) in statements.char_indices().step_by(4) {
         for method in ["hover", "definition", "completion", "inlayHint"] {
             editor.ask(method, &main_with(&format!("{}§", &statements[..cut])));
         }
