@@ -8,6 +8,7 @@ use lusine_compiler::program::TableId;
 
 use super::grid::Grid;
 use super::vector::Step;
+use crate::profile::Part;
 
 /// One word of a machine. The first of them are the slots of the `Flow`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,6 +38,8 @@ pub(super) struct Code {
     pub doubled: Vec<ColumnId>,
     /// Every [`Kernel::number`] is below this.
     pub kernels: usize,
+    /// What one run of each piece of shared work does, for people.
+    pub parts: Vec<Part>,
 }
 
 pub(super) enum Instruction {
@@ -89,8 +92,20 @@ pub(super) enum Instruction {
         to: u32,
     },
 
+    /// Adds 1 to a loop's counter, and jumps unless it has reached its end.
+    Next {
+        counter: Scalar,
+        end: Scalar,
+        to: u32,
+    },
+
     /// Arithmetic on whole registers.
     Formula(Vec<Step>),
+    /// The greatest integer in any lane.
+    Greatest {
+        to: Scalar,
+        of: Register,
+    },
     /// Divides integers, which no processor does in one vector instruction.
     Divide {
         to: Register,
@@ -188,7 +203,13 @@ impl Combination {
     pub const ORDERED: Combination = Combination(FoldKind::Sum, Kind::Float);
 }
 
-pub(super) enum Shared {
+pub(super) struct Shared {
+    pub work: Work,
+    /// A position in [`Code::parts`].
+    pub part: usize,
+}
+
+pub(super) enum Work {
     Pass(Pass),
     Chain(Chain),
     Sort(Sort),

@@ -16,6 +16,7 @@ mod vector;
 use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Duration;
 
 use lusine_compiler::fault::Fault;
 use lusine_compiler::flow::{ColumnId, Flow, Kind, Location, SlotId, Unary, evaluate_unary};
@@ -30,6 +31,7 @@ use self::memory::Memory;
 use self::run::Runner;
 use self::vector::Vectors;
 use crate::engine::{DeviceError, DeviceResult, Engine, EngineOptions, Progress};
+use crate::profile::Part;
 
 /// Longer chains would save little more traffic, and their rings would outgrow the cache. A line is not tiled.
 const TILES: Tiles = Tiles { halo: [0, 8, 4], exchanges: [0, 24, 8] };
@@ -204,6 +206,22 @@ impl Engine for CpuEngine {
         self.runner.memory.words(column)[first_row as usize..][..words.len()].copy_from_slice(words);
         self.note_write(Location::Column(column));
         Ok(())
+    }
+
+    fn profile(&mut self, mut steps: u32) -> DeviceResult<Vec<Part>> {
+        // Whole strides are what a long run is made of.
+        if let Some((length, _)) = self.code.stride.as_ref().filter(|(length, _)| *length <= steps) {
+            steps -= steps % length;
+        }
+        self.prepare();
+        self.runner.timings = Some(Default::default());
+        self.step(steps)?;
+        let average = |(part, (runs, time)): (usize, (u64, Duration))| {
+            let (once, runs) = (&self.code.parts[part], runs as f64 / f64::from(steps));
+            let seconds = time.as_secs_f64() / f64::from(steps);
+            Part { statements: once.statements.clone(), seconds, dispatches: runs, bytes: once.bytes * runs }
+        };
+        Ok(self.runner.timings.take().into_iter().flatten().map(average).collect())
     }
 
     fn history(&mut self, steps: Range<u32>) -> DeviceResult<Vec<u32>> {

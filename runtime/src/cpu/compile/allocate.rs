@@ -54,7 +54,7 @@ fn lives(drafts: &mut [Draft], registers: u32) -> Vec<Option<Life>> {
     // The last jump to each label, which ends a loop if it comes after the label.
     let mut jumps = HashMap::new();
     for (position, draft) in drafts.iter().enumerate() {
-        if let Draft::Ready(Instruction::Jump { to, .. }) = draft {
+        if let Draft::Ready(Instruction::Jump { to, .. } | Instruction::Next { to, .. }) = draft {
             jumps.insert(*to, position);
         }
     }

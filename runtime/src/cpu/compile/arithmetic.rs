@@ -72,6 +72,9 @@ impl Builder<'_> {
         let action = match (op, kind) {
             (Binary::Add, Kind::Float) => Action::FloatAdd,
             (Binary::Subtract, Kind::Float) => Action::FloatSubtract,
+            (Binary::Multiply, Kind::Float) if left == right => {
+                return Operand::Register(self.compute(Term::Unary(Action::FloatSquare, left)));
+            }
             (Binary::Multiply, Kind::Float) => Action::FloatMultiply,
             (Binary::Divide, Kind::Float) => Action::FloatDivide,
             (Binary::Min, Kind::Float) => Action::FloatMin,

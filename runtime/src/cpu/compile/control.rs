@@ -4,7 +4,7 @@ use lusine_compiler::flow::{Binary, Block, Effects, Loop, Op, Rounds, Statement,
 
 use super::Builder;
 use super::draft::{Draft, Term};
-use crate::cpu::code::{Instruction, Operand, Register, When};
+use crate::cpu::code::{Instruction, Operand, Register, Scalar, When};
 
 /// A branch that costs no more than about this many steps is computed without asking whether any lane needs it.
 const CHEAP: usize = 24;
@@ -99,25 +99,19 @@ impl Builder<'_> {
         }
     }
 
-    /// Sets `variables` in the lanes that are still going round, and with them whether each lane is.
-    fn end_round(&mut self, variables: &[Operand], mut values: Vec<Operand>, going: Operand, again: Operand) {
-        if going.register().is_some() {
-            values = values.into_iter().zip(variables).map(|(new, old)| self.select(going, new, *old)).collect();
-        }
-        values.push(self.integers(Binary::And, going, again));
-        self.set(&[variables, &[going]].concat(), &values);
-    }
-
     pub(super) fn repeat(&mut self, repeated: &Loop) {
         let initial = self.operands(&repeated.initial);
         let results = match repeated.rounds {
             Rounds::Counted { counter, from, to } => {
-                let bounds = (self.operand(from), self.operand(to));
-                self.count(bounds, 1, &initial, |this, position, _, held| {
+                let body = |this: &mut Self, position, held: &[Operand]| {
                     this.bind(&[counter], &[position]);
                     this.bind(&repeated.parameters, held);
                     this.block(&repeated.body)
-                })
+                };
+                match (self.operand(from), self.operand(to)) {
+                    (Operand::Scalar(from), Operand::Scalar(to)) => self.count(from, to, &initial, body),
+                    (from, to) => self.count_apart(from, to, &initial, body),
+                }
             }
             Rounds::While { again } => self.repeat_while(repeated, again, &initial),
         };
@@ -131,9 +125,13 @@ impl Builder<'_> {
         let (top, end) = (self.new_label(), self.new_label());
         self.mark(Draft::Label(top));
         self.bind(&repeated.parameters, &held);
-        let values = self.with_active(going.register(), |this| this.block(&repeated.body));
+        let mut values = self.with_active(going.register(), |this| this.block(&repeated.body));
+        if going.register().is_some() {
+            values = values.into_iter().zip(&held).map(|(new, old)| self.select(going, new, *old)).collect();
+        }
         let again = self.operand(again);
-        self.end_round(&held, values, going, again);
+        values.push(self.integers(Binary::And, going, again));
+        self.set(&[&held[..], &[going]].concat(), &values);
         for ledger in Effects::of(self.flow, &repeated.body.statements).ledgers() {
             self.jump(When::Faulted(ledger), end);
         }
@@ -142,42 +140,59 @@ impl Builder<'_> {
         held
     }
 
-    /// Goes from `from` up to `to` in spans of `span`, giving `body` each one's bounds and the values carried so far.
+    /// A loop from `from` up to `end`, whose `body` is given the counter and the values carried so far.
     pub(super) fn count(
         &mut self,
-        (from, to): (Operand, Operand),
-        span: u32,
+        from: Scalar,
+        end: Scalar,
         initial: &[Operand],
-        body: impl FnOnce(&mut Self, Operand, Operand, &[Operand]) -> Vec<Operand>,
+        body: impl FnOnce(&mut Self, Operand, &[Operand]) -> Vec<Operand>,
     ) -> Vec<Operand> {
-        let held = self.variables(initial);
-        let counter = if from.register().is_some() { self.variables(&[from])[0] } else { self.copy(from) };
-        let mut going = self.integers(Binary::Less, from, to);
-        if going.register().is_some() {
-            going = self.among_active(going);
-            going = self.variables(&[going])[0];
-        }
-        let (top, end) = (self.new_label(), self.new_label());
-        self.jump(When::None(going), end);
+        let (held, counter) = (self.variables(initial), self.new_scalar());
+        self.emit(Instruction::Copy { to: counter, from });
+        let (top, past) = (self.new_label(), self.new_label());
+        let any = self.integers(Binary::Less, Operand::Scalar(from), Operand::Scalar(end));
+        self.jump(When::None(any), past);
         self.mark(Draft::Label(top));
-        let mut length = self.constant(span);
-        if span > 1 {
-            let left = self.integers(Binary::Subtract, to, counter);
-            length = self.integers(Binary::Min, left, length);
-        }
-        let next = self.integers(Binary::Add, counter, length);
-        let values = self.with_active(going.register(), |this| body(this, counter, next, &held));
-        if going.register().is_some() {
-            let again = self.integers(Binary::Less, next, to);
-            self.end_round(&held, values, going, again);
-        } else {
-            self.set(&held, &values);
-            going = self.integers(Binary::Less, next, to);
-        }
-        self.set(&[counter], &[next]);
-        self.jump(When::Any(going), top);
-        self.mark(Draft::Label(end));
+        let values = body(self, Operand::Scalar(counter), &held);
+        self.set(&held, &values);
+        self.emit(Instruction::Next { counter, end, to: top });
+        self.mark(Draft::Label(past));
         held
+    }
+
+    /// As [`Self::count`], where each lane has bounds of its own. All go round as often as the longest needs.
+    fn count_apart(
+        &mut self,
+        from: Operand,
+        to: Operand,
+        initial: &[Operand],
+        body: impl FnOnce(&mut Self, Operand, &[Operand]) -> Vec<Operand>,
+    ) -> Vec<Operand> {
+        let (rounds, most, zero) =
+            (self.counts(from, to, i32::MAX as u32), self.new_scalar(), self.scalar(Value::ZERO));
+        self.emit(Instruction::Greatest { to: most, of: rounds });
+        self.count(zero, most, initial, |this, round, held| {
+            // A comparison with a single use costs nothing, so each use has its own.
+            let going = |this: &mut Self| this.integers(Binary::Less, round, Operand::Register(rounds));
+            let (active, position) = (going(this).register(), this.integers(Binary::Add, from, round));
+            let values = this.with_active(active, |this| body(this, position, held));
+            let keep = |(new, old): (Operand, &Operand)| {
+                let going = going(this);
+                this.select(going, new, *old)
+            };
+            values.into_iter().zip(held).map(keep).collect()
+        })
+    }
+
+    /// The number of integers between each lane's bounds: none where the lane is idle, and in range even after a fault.
+    pub(super) fn counts(&mut self, from: Operand, to: Operand, most: u32) -> Register {
+        let end = self.integers(Binary::Max, to, from);
+        let count = self.integers(Binary::Subtract, end, from);
+        let possible = self.with_constant(Binary::Below, count, most + 1);
+        let (wanted, zero) = (self.among_active(possible), self.constant(0));
+        let counts = self.select(wanted, count, zero);
+        self.in_register(counts)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::cpu::code::{Instruction, Operand, Register, Spread, When};
+use crate::cpu::code::{Instruction, Operand, Register, Scalar, Spread, When};
 use crate::cpu::vector::Action;
 
 pub(super) enum Draft {
@@ -37,6 +37,12 @@ pub(super) enum Access {
 }
 
 impl Operand {
+    /// Of an operand that is known to be the same in every lane.
+    pub(super) fn scalar(self) -> Scalar {
+        let Operand::Scalar(scalar) = self else { unreachable!("operations on scalars give scalars") };
+        scalar
+    }
+
     pub(super) fn register(self) -> Option<Register> {
         if let Operand::Register(register) = self { Some(register) } else { None }
     }
@@ -98,8 +104,8 @@ fn instruction_registers(instruction: &mut Instruction, visit: &mut impl FnMut(&
                 *number = register.0;
             };
             for step in steps {
-                if matches!(step.action, Action::KeepIf | Action::KeepUnless) {
-                    visit_number(&mut step.condition, Access::Read);
+                if let Some(second) = &mut step.second {
+                    visit_number(second, Access::Read);
                 }
                 if !step.uniform {
                     let access = if step.action == Action::Store { Access::Write } else { Access::Read };
@@ -116,7 +122,9 @@ fn instruction_registers(instruction: &mut Instruction, visit: &mut impl FnMut(&
             visit(positions, Access::Read);
             loads.iter_mut().for_each(|(to, _)| visit(to, Access::Write));
         }
-        Instruction::Close { register, .. } => visit(register, Access::Read),
+        Instruction::Close { register, .. } | Instruction::Greatest { of: register, .. } => {
+            visit(register, Access::Read)
+        }
         Instruction::Insert(insert) => {
             let registers = insert.values.iter_mut().chain(&mut insert.active).chain([&mut insert.rows]);
             registers.for_each(|register| visit(register, Access::Read));
@@ -129,6 +137,7 @@ fn instruction_registers(instruction: &mut Instruction, visit: &mut impl FnMut(&
         | Instruction::Load { .. }
         | Instruction::Store { .. }
         | Instruction::Collect { .. }
+        | Instruction::Next { .. }
         | Instruction::Spread(_)
         | Instruction::Shared(_) => {}
     }
@@ -207,7 +216,7 @@ pub(super) fn assemble(drafts: Vec<Draft>) -> Vec<Instruction> {
     let (mut code, mut outer) = (Vec::new(), Vec::new());
     let resolve = |code: &mut Vec<Instruction>, positions: &HashMap<u32, u32>| {
         for instruction in code {
-            if let Instruction::Jump { to, .. } = instruction {
+            if let Instruction::Jump { to, .. } | Instruction::Next { to, .. } = instruction {
                 *to = positions[to];
             }
         }

@@ -4,7 +4,7 @@ use lusine_compiler::flow::{Binary, Each, Fold, FoldKind, Statement, Value, free
 
 use super::Builder;
 use super::draft::Draft;
-use crate::cpu::code::{Combination, Operand, Reduction, Register, Spread};
+use crate::cpu::code::{Combination, Operand, Reduction, Register, Scalar, Spread};
 use crate::cpu::grid::Grid;
 use crate::cpu::vector::{CHUNK, RUN};
 
@@ -13,13 +13,13 @@ impl Builder<'_> {
         let bounds = (self.operand(each.from), self.operand(each.to));
         let ordered = each.folds.iter().any(Fold::is_ordered);
         let by_lines = ordered && self.grid(each).is_some_and(|grid| grid.dimensions > 1);
-        let shared = bounds.0.register().or(bounds.1.register()).is_none();
-        let lanes = self.frame().most;
-        let results = if shared && !by_lines && lanes >= each.most.min(CHUNK as u32 / 2) {
-            let span = if ordered { (RUN as u32).pow(each.most.saturating_sub(1).max(1).ilog(RUN as u32)) } else { 1 };
-            self.fold_together(each, bounds, span)
-        } else {
-            self.spread(each, bounds)
+        let together = !by_lines && self.frame().most >= each.most.min(CHUNK as u32 / 2);
+        let results = match bounds {
+            (Operand::Scalar(from), Operand::Scalar(to)) if together => {
+                let levels = if ordered { each.most.saturating_sub(1).max(1).ilog(RUN as u32) } else { 0 };
+                self.fold_together(each, from, to, levels)
+            }
+            _ => self.spread(each, bounds),
         };
         self.bind(&each.outputs().into_iter().copied().collect::<Vec<_>>(), &results);
     }
@@ -28,26 +28,40 @@ impl Builder<'_> {
         Grid::new(&self.flow.tables[each.table?].axes)
     }
 
-    /// Folds the totals of spans of rows. A power of the run gives the language's order.
-    fn fold_together(&mut self, each: &Each, bounds: (Operand, Operand), span: u32) -> Vec<Operand> {
-        let identities: Vec<Value> =
-            each.folds.iter().flat_map(|fold| vec![fold.identity(); fold.values.len()]).collect();
-        let identities = self.operands(&identities);
-        self.count(bounds, span, &identities, |this, first, past, held| {
-            let values = if span > 1 {
-                this.fold_together(each, (first, past), span / RUN as u32)
-            } else {
-                this.bind(&[each.row], &[first]);
+    /// Folds the rows, or the totals of runs of them, or of runs of those, to so many `levels`: the language's order.
+    fn fold_together(&mut self, each: &Each, from: Scalar, to: Scalar, levels: u32) -> Vec<Operand> {
+        let identities = each.folds.iter().flat_map(|fold| vec![fold.identity(); fold.values.len()]);
+        let identities = self.operands(&identities.collect::<Vec<_>>());
+        if levels == 0 {
+            return self.count(from, to, &identities, |this, row, held| {
+                this.bind(&[each.row], &[row]);
                 this.statements(&each.body);
-                this.operands(each.folds.iter().flat_map(|fold| &fold.values))
-            };
-            let mut totals = Vec::new();
-            for fold in &each.folds {
-                let done = totals.len();
-                totals.extend(this.accumulate(fold, &held[done..], &values[done..]));
-            }
-            totals
+                let values = this.operands(each.folds.iter().flat_map(|fold| &fold.values));
+                this.accumulate_all(each, held, &values)
+            });
+        }
+        let (from, to, bits) = (Operand::Scalar(from), Operand::Scalar(to), levels * RUN.ilog2());
+        let rows = self.integers(Binary::Subtract, to, from);
+        let last_row = self.with_constant(Binary::Subtract, rows, 1);
+        let last_span = self.with_constant(Binary::ShiftRight, last_row, bits);
+        let (zero, spans) = (self.constant(0), self.with_constant(Binary::Add, last_span, 1));
+        self.count(zero.scalar(), spans.scalar(), &identities, |this, span, held| {
+            let done = this.with_constant(Binary::ShiftLeft, span, bits);
+            let (first, left) = (this.integers(Binary::Add, from, done), this.integers(Binary::Subtract, rows, done));
+            let length = this.with_constant(Binary::Min, left, 1 << bits);
+            let past = this.integers(Binary::Add, first, length);
+            let values = this.fold_together(each, first.scalar(), past.scalar(), levels - 1);
+            this.accumulate_all(each, held, &values)
         })
+    }
+
+    fn accumulate_all(&mut self, each: &Each, held: &[Operand], values: &[Operand]) -> Vec<Operand> {
+        let mut totals = Vec::new();
+        for fold in &each.folds {
+            let done = totals.len();
+            totals.extend(self.accumulate(fold, &held[done..], &values[done..]));
+        }
+        totals
     }
 
     fn accumulate(&mut self, fold: &Fold, held: &[Operand], values: &[Operand]) -> Vec<Operand> {
@@ -63,7 +77,7 @@ impl Builder<'_> {
 
     fn spread(&mut self, each: &Each, (from, to): (Operand, Operand)) -> Vec<Operand> {
         let counts = self.counts(from, to, each.most);
-        let (from, counts, list) = (self.in_register(from), self.in_register(counts), self.new_register());
+        let (from, list) = (self.in_register(from), self.new_register());
         let mut names = free_values(&[Statement::Fold(each.clone())]);
         names.retain(|name| self.operand(*name).register().is_some());
         let outer = self.operands(&names);
@@ -82,15 +96,6 @@ impl Builder<'_> {
         let (grid, imports) = (self.grid(each), imports.collect());
         self.mark(Draft::EndSpread(Box::new(Spread { from, counts, grid, list, imports, body: vec![], reductions })));
         results
-    }
-
-    /// The number of rows in each lane's fold: none where the lane is idle, and in range even after a fault.
-    fn counts(&mut self, from: Operand, to: Operand, most: u32) -> Operand {
-        let end = self.integers(Binary::Max, to, from);
-        let count = self.integers(Binary::Subtract, end, from);
-        let possible = self.with_constant(Binary::Below, count, most + 1);
-        let (wanted, zero) = (self.among_active(possible), self.constant(0));
-        self.select(wanted, count, zero)
     }
 
     /// Where the body just drafted leaves each fold's values, and new places for its results.

@@ -22,6 +22,7 @@ use lusine_compiler::program::TableId;
 use self::draft::{Assignment, Draft, Term};
 use self::loads::Known;
 use super::code::{Code, Insert, Instruction, Operand, Register, Scalar, When};
+use crate::profile::Part;
 
 pub(super) fn compile(flow: &Flow) -> Code {
     let mut builder = Builder {
@@ -31,6 +32,7 @@ pub(super) fn compile(flow: &Flow) -> Code {
         names: vec![None; flow.names as usize],
         doubled: BTreeSet::new(),
         kernels: 0,
+        parts: Vec::new(),
         sheet: Sheet::default(),
         frame: None,
     };
@@ -43,6 +45,7 @@ pub(super) fn compile(flow: &Flow) -> Code {
         scalars: builder.scalars,
         doubled: builder.doubled.into_iter().collect(),
         kernels: builder.kernels,
+        parts: builder.parts,
     }
 }
 
@@ -53,6 +56,7 @@ struct Builder<'a> {
     names: Vec<Option<Operand>>,
     doubled: BTreeSet<ColumnId>,
     kernels: usize,
+    parts: Vec<Part>,
     sheet: Sheet,
     /// None at the top level.
     frame: Option<Frame>,
@@ -122,8 +126,7 @@ impl Builder<'_> {
             }
             Statement::Loop(repeated) => self.repeat(repeated),
             Statement::Fold(each) if self.frame.is_some() => self.fold(each),
-            Statement::Fold(each) | Statement::Pass(each) => self.lone_pass(each),
-            Statement::Chain(passes) => self.chain(passes),
+            Statement::Fold(_) | Statement::Pass(_) | Statement::Chain(_) | Statement::Sort(_) => self.share(statement),
             Statement::Write { slot, value } => {
                 let from = self.scalar(*value);
                 self.emit(Instruction::Copy { to: Scalar(slot.0), from });
@@ -137,7 +140,6 @@ impl Builder<'_> {
                 let Frame { active, rows, .. } = *self.frame();
                 self.emit(Instruction::Insert(Box::new(Insert { table: *table, site: *site, active, rows, values })));
             }
-            Statement::Sort(sort) => self.sort(sort),
             Statement::Index(_) => unreachable!("indexes are expanded before a back end runs"),
         }
     }
@@ -214,8 +216,7 @@ impl Builder<'_> {
     }
 
     fn scalar(&mut self, value: Value) -> Scalar {
-        let Operand::Scalar(scalar) = self.operand(value) else { unreachable!("the top level has only scalars") };
-        scalar
+        self.operand(value).scalar()
     }
 
     fn constant(&mut self, word: u32) -> Operand {

@@ -2,36 +2,57 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use lusine_compiler::flow::{self, ColumnId, Each, Fold, Op, Statement, visit};
+use lusine_compiler::flow::{self, ColumnId, Each, Effects, Fold, Location, Op, Statement, visit};
 
 use super::allocate::allocate;
 use super::draft::{self, Draft};
 use super::loads::Known;
 use super::schedule::schedule;
 use super::{Builder, Frame, Sheet, tiling};
-use crate::cpu::code::{Chain, Instruction, Kernel, Layout, Operand, Pass, Register, Shared, Sort, Source};
+use crate::cpu::code::{Chain, Instruction, Kernel, Layout, Operand, Pass, Register, Shared, Sort, Source, Work};
 use crate::cpu::vector::{CHUNK, RUN};
+use crate::profile::Part;
 
 /// A pass whose rows each do much is cut into about this many blocks, so that threads can share even a short one.
-const SHARES: usize = 64;
+const SHARES: usize = 32;
 
 impl Builder<'_> {
-    pub(super) fn lone_pass(&mut self, each: &Each) {
-        let pass = self.pass(each, BTreeSet::new());
-        self.emit(Instruction::Shared(Box::new(Shared::Pass(pass))));
+    pub(super) fn share(&mut self, statement: &Statement) {
+        let (work, passes) = match statement {
+            Statement::Fold(each) | Statement::Pass(each) => {
+                (Work::Pass(self.pass(each, BTreeSet::new())), std::slice::from_ref(each))
+            }
+            Statement::Chain(passes) => (Work::Chain(self.chain(passes)), &passes[..]),
+            Statement::Sort(sort) => (Work::Sort(self.sort(sort)), &[][..]),
+            _ => unreachable!("threads share nothing else"),
+        };
+        let mut statements = Vec::new();
+        for span in passes.iter().flat_map(|each| &each.origins) {
+            statements.extend((!statements.contains(span)).then_some(*span));
+        }
+        // A sort serves the statements of the pass that gave it its keys.
+        if let (Work::Sort(_), Some(keying)) = (&work, self.parts.last()) {
+            statements.clone_from(&keying.statements);
+        }
+        let Effects { reads, writes } = Effects::of(self.flow, std::slice::from_ref(statement));
+        let bytes = |place: &Location| match place {
+            Location::Column(column) => 4.0 * f64::from(self.flow.columns[*column].length),
+            Location::Slot(_) | Location::Ledger(_) => 0.0,
+        };
+        let bytes = reads.iter().chain(&writes).map(bytes).sum();
+        self.parts.push(Part { statements, seconds: 0.0, dispatches: 1.0, bytes });
+        self.emit(Instruction::Shared(Box::new(Shared { work, part: self.parts.len() - 1 })));
     }
 
-    pub(super) fn chain(&mut self, passes: &[Each]) {
+    fn chain(&mut self, passes: &[Each]) -> Chain {
         let stored: BTreeSet<ColumnId> = passes.iter().flat_map(|each| &each.stores).map(|store| store.0).collect();
         let passes: Vec<Pass> = passes.iter().map(|each| self.pass(each, stored.clone())).collect();
-        let tiling = tiling::plan(&passes);
-        self.emit(Instruction::Shared(Box::new(Shared::Chain(Chain { passes, tiling }))));
+        Chain { tiling: tiling::plan(&passes), passes }
     }
 
-    pub(super) fn sort(&mut self, &flow::Sort { count, groups, keys, order, starts }: &flow::Sort) {
-        let count = self.scalar(count);
+    fn sort(&mut self, &flow::Sort { count, groups, keys, order, starts }: &flow::Sort) -> Sort {
         self.doubled.extend([keys, order]);
-        self.emit(Instruction::Shared(Box::new(Shared::Sort(Sort { count, groups, keys, order, starts }))));
+        Sort { count: self.scalar(count), groups, keys, order, starts }
     }
 
     /// Makes the lanes stand for the rows of `each`, and gives the frame that they stood for.

@@ -25,6 +25,13 @@ pub(super) fn schedule(assignments: &[Assignment], uses: &[Uses]) -> Vec<Step> {
     scheduler.steps
 }
 
+/// The parts of a [`Step`] that few actions have.
+#[derive(Clone, Copy, Default)]
+struct Extra {
+    second: Option<u32>,
+    limit: u32,
+}
+
 #[derive(Default)]
 struct Scheduler {
     steps: Vec<Step>,
@@ -82,7 +89,7 @@ impl Scheduler {
         match self.take(operand) {
             Some((_, term)) => self.evaluate(term),
             None if self.held == Some(operand) => {}
-            None => self.step(Action::Load, operand, 0),
+            None => self.step(Action::Load, operand, Extra::default()),
         }
     }
 
@@ -91,18 +98,69 @@ impl Scheduler {
             Term::Copy(operand) => self.bring(operand),
             Term::Unary(action, operand) => {
                 self.bring(operand);
-                self.steps.push(Step { action, uniform: true, operand: 0, condition: 0 });
+                self.steps.push(Step { action, uniform: true, operand: 0, second: None, limit: 0 });
                 self.held = None;
             }
-            Term::Binary(action, left, right) => self.combine(action, left, right, 0),
+            Term::Binary(action, left, right) => {
+                if self.add_product(action, left, right).is_none() {
+                    self.combine(action, left, right, Extra::default());
+                }
+            }
             Term::Select(condition, then, otherwise) => {
-                self.settle(Operand::Register(condition));
-                self.combine(Action::KeepIf, then, otherwise, condition.0);
+                let (action, tested, limit) = self.comparison(condition).unwrap_or((Action::KeepIf, condition, 0));
+                self.settle(Operand::Register(tested));
+                self.combine(action, then, otherwise, Extra { second: Some(tested.0), limit });
             }
         });
     }
 
-    fn combine(&mut self, action: Action, left: Operand, right: Operand, condition: u32) {
+    /// Takes over a waiting `condition` that compares a register with a scalar, which a selection can do itself.
+    fn comparison(&mut self, condition: Register) -> Option<(Action, Register, u32)> {
+        let (Term::Binary(compare, left, right), _) = *self.waiting.get(&condition)? else { return None };
+        let (less, greater) = match compare {
+            Action::Less => (Action::KeepIfLess, Action::KeepIfGreater),
+            Action::FloatLess => (Action::KeepIfFloatLess, Action::KeepIfFloatGreater),
+            _ => return None,
+        };
+        let found = match (left, right) {
+            (Operand::Register(tested), Operand::Scalar(limit)) => (less, tested, limit.0),
+            (Operand::Scalar(limit), Operand::Register(tested)) => (greater, tested, limit.0),
+            _ => return None,
+        };
+        self.waiting.remove(&condition);
+        Some(found)
+    }
+
+    /// Adds or subtracts a waiting product in one step, if there is one whose factors are in memory.
+    fn add_product(&mut self, action: Action, left: Operand, right: Operand) -> Option<()> {
+        let (action, base, product) = match action {
+            Action::FloatAdd if self.factors(right).is_some() => (Action::FloatAddProduct, left, right),
+            Action::FloatAdd => (Action::FloatAddProduct, right, left),
+            Action::FloatSubtract => (Action::FloatSubtractProduct, left, right),
+            _ => return None,
+        };
+        let (factor, second) = self.factors(product)?;
+        // With a factor already in hand, multiplying and then adding takes as many steps and fewer loads.
+        if self.depth(base) == 0 && [Some(factor), Some(Operand::Register(second))].contains(&self.held) {
+            return None;
+        }
+        self.take(product);
+        self.bring(base);
+        self.step(action, factor, Extra { second: Some(second.0), limit: 0 });
+        Some(())
+    }
+
+    fn factors(&self, product: Operand) -> Option<(Operand, Register)> {
+        let (left, right) = match self.waiting.get(&product.register()?)? {
+            (Term::Binary(Action::FloatMultiply, left, right), _) => (*left, *right),
+            (Term::Unary(Action::FloatSquare, both), _) => (*both, *both),
+            _ => return None,
+        };
+        let factors = right.register().map(|second| (left, second)).or(left.register().map(|second| (right, second)));
+        factors.filter(|_| self.depth(left) + self.depth(right) == 0)
+    }
+
+    fn combine(&mut self, action: Action, left: Operand, right: Operand, extra: Extra) {
         let right_is_held = match (self.depth(left), self.depth(right)) {
             (0, 0) => self.held == Some(right),
             (0, _) => true,
@@ -116,20 +174,20 @@ impl Scheduler {
         };
         self.settle(other);
         self.bring(held);
-        self.step(action, other, condition);
+        self.step(action, other, extra);
     }
 
     fn store(&mut self, to: Register) {
-        self.step(Action::Store, Operand::Register(to), 0);
+        self.step(Action::Store, Operand::Register(to), Extra::default());
     }
 
-    fn step(&mut self, action: Action, operand: Operand, condition: u32) {
+    fn step(&mut self, action: Action, operand: Operand, Extra { second, limit }: Extra) {
         self.held = matches!(action, Action::Load | Action::Store).then_some(operand);
         let (uniform, operand) = match operand {
             Operand::Scalar(scalar) => (true, scalar.0),
             Operand::Register(register) => (false, register.0),
         };
-        self.steps.push(Step { action, uniform, operand, condition });
+        self.steps.push(Step { action, uniform, operand, second, limit });
     }
 }
 
@@ -138,8 +196,12 @@ fn reversed(action: Action) -> Option<Action> {
     use Action::*;
     const SYMMETRIC: [Action; 13] =
         [FloatAdd, FloatMultiply, FloatMin, FloatMax, FloatEqual, Add, Multiply, Min, Max, And, Or, Xor, Equal];
-    const PAIRS: [(Action, Action); 8] = [
+    const PAIRS: [(Action, Action); 12] = [
         (KeepIf, KeepUnless),
+        (KeepIfLess, KeepUnlessLess),
+        (KeepIfGreater, KeepUnlessGreater),
+        (KeepIfFloatLess, KeepUnlessFloatLess),
+        (KeepIfFloatGreater, KeepUnlessFloatGreater),
         (FloatSubtract, FloatSubtractFrom),
         (FloatDivide, FloatDivideInto),
         (FloatLess, FloatGreater),

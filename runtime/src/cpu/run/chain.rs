@@ -19,8 +19,10 @@ use crate::cpu::memory::{PADDING, Words};
 
 /// The words that a tile's rings should fit in: about half a second-level cache.
 const RING_WORDS: i64 = 160 << 10;
-/// A tile is at least this many times as long as its halo, where the lattice and the threads allow.
+/// But a tile is not made to fit by having fewer lines than this many halos.
 const HALOS: i64 = 8;
+/// The share of a tile by which the last thread is expected to finish after the others.
+const STRAGGLING: f64 = 0.3;
 
 /// Whole lines: a range of y and a range of z.
 type Tile = [Range<i64>; 2];
@@ -30,8 +32,8 @@ impl Runner {
         let Some(tiling) = &chain.tiling else { return chain.passes.iter().try_for_each(|pass| self.pass(pass)) };
         let cells = tiling.grid.sizes.iter().product::<i64>() as f64;
         let tasks = self.crew.tasks(usize::MAX, cells * chain.passes.iter().map(|pass| pass.kernel.pace).sum::<f64>());
-        let tiles = tiling.tiles(tasks as i64, tasks.min(self.crew.threads()) as i64);
-        let shares = split(tiles.len(), tasks.min(tiles.len()));
+        let tiles = tiling.tiles(tasks.min(self.crew.threads()) as i64);
+        let shares = split(tiles.len(), if tasks == 1 { 1 } else { tiles.len() });
         let mut done = self.share(shares, |machine, world, share| {
             let begin = |pass: &Pass| Tally::begin(machine.vectors, &pass.kernel.reductions);
             let mut tallies: Vec<_> = chain.passes.iter().map(begin).collect();
@@ -54,19 +56,21 @@ impl Tiling {
         self.grid.dimensions - 2
     }
 
-    /// About so many tiles, or fewer if their halos would cost much, and a multiple of `threads` if that can be.
-    fn tiles(&self, wanted: i64, threads: i64) -> Vec<Tile> {
-        let ([width, lines, planes], halo) = (self.grid.sizes, self.stages[0].halo.map(|halo| halo.max(1)));
-        let mut parts = [1, 1];
-        if self.rolling() == 1 {
-            let fitting = RING_WORDS / (width * self.rings.iter().sum::<i64>()).max(1) - 2 * halo[0];
-            parts[0] = ((lines as u64).div_ceil(fitting.max(HALOS * halo[0]) as u64) as i64).min(lines);
-        }
-        let length = [lines, planes][self.rolling()];
-        let roomy = length / (4 * HALOS * halo[self.rolling()]) * parts[0];
-        let tiles = (roomy.min(wanted) / threads).max(1) * threads;
-        let cuts = (1..=tiles).find(|cuts| cuts * parts[0] >= tiles && cuts * parts[0] % threads == 0);
-        parts[self.rolling()] = cuts.unwrap_or(1).min((length / (2 * halo[self.rolling()])).max(1));
+    /// The tiles that so many threads would finish soonest. Many cost more in halos, and few leave threads waiting.
+    fn tiles(&self, threads: i64) -> Vec<Tile> {
+        let ([width, lines, planes], halo) = (self.grid.sizes, self.stages[0].halo);
+        let fitting = RING_WORDS / (width * self.rings.iter().sum::<i64>()).max(1) - 2 * halo[0];
+        let least = if self.rolling() == 0 { 1 } else { (lines - 1) / fitting.max(HALOS * halo[0]).max(1) + 1 };
+        let time = |parts: &[i64; 2]| {
+            let tiles = parts[0] * parts[1];
+            let turns = ((tiles - 1) / threads + 1) as f64 + if threads > 1 { STRAGGLING } else { 0.0 };
+            turns
+                * (lines as f64 / parts[0] as f64 + halo[0] as f64)
+                * (planes as f64 / parts[1] as f64 + halo[1] as f64)
+        };
+        let cuts = |least: i64, length: i64| least..=length.min(least + 4 * threads.min(64));
+        let ways = cuts(least, lines).flat_map(|across| cuts(1, planes).map(move |along| [across, along]));
+        let parts = ways.min_by(|a, b| time(a).total_cmp(&time(b))).unwrap_or([1, 1]);
         let ranges = |length: i64, parts: i64| {
             split(length as usize, parts as usize).into_iter().map(|part| part.start as i64..part.end as i64)
         };

@@ -11,6 +11,9 @@ use crate::cpu::Processor;
 /// More tasks than threads even out rows, and cores, of different speeds.
 const TASKS_PER_THREAD: usize = 4;
 
+/// Whatever is asked for, more than this would only be in one another's way.
+const MOST_THREADS: usize = 1024;
+
 pub(super) struct Crew {
     threads: usize,
     least_task: f64,
@@ -20,7 +23,11 @@ pub(super) struct Crew {
 
 impl Crew {
     pub fn new(processor: Processor) -> Crew {
-        Crew { threads: processor.threads.get(), least_task: processor.least_task, pool: OnceLock::new() }
+        Crew {
+            threads: processor.threads.get().min(MOST_THREADS),
+            least_task: processor.least_task,
+            pool: OnceLock::new(),
+        }
     }
 
     pub fn threads(&self) -> usize {

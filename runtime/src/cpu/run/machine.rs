@@ -1,11 +1,11 @@
 //! What one thread runs code with.
 
 use lusine_compiler::arena::Arena;
-use lusine_compiler::flow::{ColumnId, Flow, LedgerId, MAIN_LEDGER, evaluate_binary, evaluate_unary};
+use lusine_compiler::flow::{ColumnId, Flow, FoldKind, Kind, LedgerId, MAIN_LEDGER, evaluate_binary, evaluate_unary};
 
 use super::registers::{Frame, Registers, Ring};
 use super::reshape::Inserted;
-use crate::cpu::code::{Instruction, Operand, Scalar, Shared, When};
+use crate::cpu::code::{Combination, Instruction, Operand, Scalar, Shared, When};
 use crate::cpu::memory::{Memory, Scratch};
 use crate::cpu::vector::Vectors;
 
@@ -121,6 +121,17 @@ impl Machine {
                     if self.holds(when) {
                         position = to as usize;
                     }
+                }
+                Instruction::Next { counter, end, to } => {
+                    let next = self.get(counter).wrapping_add(1);
+                    self.set(counter, next);
+                    if next != self.get(end) {
+                        position = to as usize;
+                    }
+                }
+                Instruction::Greatest { to, of } => {
+                    let greatest = Combination(FoldKind::Max, Kind::Integer);
+                    self.set(to, self.vectors.combine(greatest, self.lanes(of), &[])[0]);
                 }
                 Instruction::Formula(ref steps) => {
                     // SAFETY: the steps were compiled with these scalars and this layout, and every register points at

@@ -13,7 +13,9 @@ mod sort;
 mod spread;
 mod tally;
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use lusine_compiler::flow::{Flow, MAIN_LEDGER};
 use rayon::ThreadPool;
@@ -21,7 +23,7 @@ use rayon::ThreadPool;
 use self::crew::Crew;
 use self::machine::{Found, Machine, Stopped, World};
 use super::Processor;
-use super::code::{Code, Instruction, Shared};
+use super::code::{Code, Instruction, Work};
 use super::memory::Memory;
 
 pub(super) struct Runner {
@@ -31,16 +33,20 @@ pub(super) struct Runner {
     /// Machines for other threads, each with the round of shared work whose scalars it has.
     idle: Mutex<Vec<(Machine, u64)>>,
     round: u64,
+    /// Whether the last routine had work for other threads.
+    shared_lately: bool,
     crew: Crew,
     /// For each kernel, the nanoseconds that a row took when last timed.
     paces: Vec<Option<f64>>,
+    /// While profiling, how often each part has run and for how long.
+    pub timings: Option<BTreeMap<usize, (u64, Duration)>>,
 }
 
 impl Runner {
     pub fn new(flow: Arc<Flow>, code: &Code, memory: Memory, processor: Processor) -> Runner {
         let main = Machine::new(&flow, processor.vectors, code.scalars.clone());
         let (idle, crew, paces) = (Mutex::default(), Crew::new(processor), vec![None; code.kernels]);
-        Runner { flow, memory, main, idle, round: 0, crew, paces }
+        Runner { flow, memory, main, idle, round: 0, shared_lately: false, crew, paces, timings: None }
     }
 
     pub fn scalars(&mut self) -> &mut [u32] {
@@ -65,22 +71,35 @@ impl Runner {
     pub fn run(&mut self, routine: &[Instruction], times: u32) {
         let mut left = times;
         while left > 0 && self.main.going().is_ok() {
+            let mut go_on = |this: &mut Self, while_shared: bool| {
+                while left > 0 && this.shared_lately == while_shared && this.main.going().is_ok() {
+                    let round = this.round;
+                    // A fault stays in the main ledger.
+                    this.routine(routine).ok();
+                    (this.shared_lately, left) = (this.round > round, left - 1);
+                }
+            };
             // One of the pool's threads shares out work sooner than an outsider, which must sleep while it waits.
-            if let Some(pool) = self.pool().filter(|_| left > 1) {
-                return pool.install(|| (0..left).try_for_each(|_| self.routine(routine)).unwrap_or_default());
+            let shared = self.shared_lately;
+            match self.pool().filter(|_| shared) {
+                Some(pool) => pool.install(|| go_on(self, shared)),
+                None => go_on(self, shared),
             }
-            self.routine(routine).unwrap_or_default();
-            left -= 1;
         }
     }
 
     fn routine(&mut self, routine: &[Instruction]) -> Result<(), Stopped> {
         let mut next = 0;
         while let Some(shared) = self.main.run(routine, &mut next, World { flow: &self.flow, memory: &self.memory })? {
-            match shared {
-                Shared::Pass(pass) => self.pass(pass)?,
-                Shared::Chain(chain) => self.chain(chain)?,
-                Shared::Sort(sort) => self.sort(sort),
+            let started = self.timings.as_ref().map(|_| Instant::now());
+            match &shared.work {
+                Work::Pass(pass) => self.pass(pass)?,
+                Work::Chain(chain) => self.chain(chain)?,
+                Work::Sort(sort) => self.sort(sort),
+            }
+            if let (Some(timings), Some(started)) = (&mut self.timings, started) {
+                let (runs, time) = timings.entry(shared.part).or_default();
+                (*runs, *time) = (*runs + 1, *time + started.elapsed());
             }
         }
         Ok(())

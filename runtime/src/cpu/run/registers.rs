@@ -99,15 +99,18 @@ impl Machine {
     }
 
     pub fn gather(&mut self, positions: Register, loads: &[(Register, ColumnId)], world: World) {
-        const AT_ONCE: usize = 8;
-        let (positions, length) = (self.registers.start(positions), world.memory.column(loads[0].1).length);
-        for loads in loads.chunks(AT_ONCE) {
-            let mut transfers = [(std::ptr::null(), std::ptr::null_mut()); AT_ONCE];
-            for (transfer, &(to, column)) in transfers.iter_mut().zip(loads) {
-                *transfer = (world.memory.column(column).start.cast_const(), self.registers.start(to));
-            }
+        let (positions, lanes) = (self.registers.start(positions), self.frame.count);
+        let length = world.memory.column(loads[0].1).length.max(1) as u32;
+        let transfer = |(to, column)| (world.memory.column(column).start.cast_const(), self.registers.start(to));
+        for loads in loads.chunks(3) {
             // SAFETY: the columns have one length, they and the registers are padded, and each result has its own.
-            unsafe { self.vectors.gather(positions, self.frame.count, length.max(1) as u32, &transfers[..loads.len()]) }
+            unsafe {
+                match *loads {
+                    [a, b, c] => self.vectors.gather(positions, lanes, length, [transfer(a), transfer(b), transfer(c)]),
+                    [a, b] => self.vectors.gather(positions, lanes, length, [transfer(a), transfer(b)]),
+                    _ => self.vectors.gather(positions, lanes, length, [transfer(loads[0])]),
+                }
+            }
         }
     }
 
@@ -148,7 +151,7 @@ impl Machine {
             Some(list) if by == 0 => {
                 let transfer = (column.start.cast_const(), home.as_mut_ptr());
                 // SAFETY: all three arrays are padded, and the home overlaps nothing.
-                unsafe { self.vectors.gather(list.start, count, column.length.max(1) as u32, &[transfer]) };
+                unsafe { self.vectors.gather(list.start, count, column.length.max(1) as u32, [transfer]) };
                 return None;
             }
             // SAFETY: no pass stores its own list of rows.

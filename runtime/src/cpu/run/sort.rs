@@ -8,6 +8,7 @@ use std::ops::Range;
 use super::Runner;
 use super::crew::split;
 use crate::cpu::code::Sort;
+use crate::cpu::vector::prefetch;
 
 const BUCKET_BITS: u32 = 7;
 const BUCKETS: usize = 1 << BUCKET_BITS;
@@ -68,6 +69,8 @@ impl Runner {
                 let place = &mut next[bucket(key)];
                 // SAFETY: the counts give each task places of its own, all below the number of keys.
                 unsafe { (*dealt_keys.add(*place), *dealt.add(*place)) = (key, position as u32) };
+                prefetch(dealt_keys.wrapping_add(*place + 16));
+                prefetch(dealt.wrapping_add(*place + 16));
                 *place += 1;
             }
         });
@@ -88,6 +91,8 @@ fn count_sort(
     let last = starts.len() - 1;
     let slot = |key: u32| (key.wrapping_sub(least) as usize).min(last);
     starts.fill(0);
+    // Writing it in order brings it into the cache sooner than the scattered writes would.
+    order.fill(0);
     keys.iter().for_each(|&key| starts[slot(key)] += 1);
     let mut end = before;
     for start in starts.iter_mut() {

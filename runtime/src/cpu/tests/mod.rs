@@ -43,17 +43,20 @@ fn outcome(program: &Program, engine: &mut dyn Engine, steps: u32) -> (Progress,
 }
 
 fn assert_agrees(text: &str, defines: &[(&str, &str)], steps: u32) {
-    let program = compiled(text, defines);
+    assert_program_agrees(&compiled(text, defines), &format!("{defines:?}"), steps);
+}
+
+fn assert_program_agrees(program: &Program, case: &str, steps: u32) {
     let mut reference = ReferenceEngine::new(program.checked.clone(), &EngineOptions::default()).unwrap();
-    let (wanted_progress, wanted) = outcome(&program, &mut reference, steps);
+    let (wanted_progress, wanted) = outcome(program, &mut reference, steps);
     assert_eq!(wanted_progress.fault, None);
     for processor in processors() {
-        let (progress, state) = outcome(&program, &mut engine(&program, processor), steps);
-        assert_eq!(progress, wanted_progress, "{defines:?} on {processor:?}");
+        let (progress, state) = outcome(program, &mut engine(program, processor), steps);
+        assert_eq!(progress, wanted_progress, "{case} on {processor:?}");
         for ((name, got), (_, wanted)) in state.iter().zip(&wanted) {
-            assert_eq!(got.len(), wanted.len(), "{name}, {defines:?} on {processor:?}");
+            assert_eq!(got.len(), wanted.len(), "{name}, {case} on {processor:?}");
             let wrong = got.iter().zip(wanted).enumerate().find(|(_, (got, wanted))| got != wanted);
-            assert_eq!(wrong, None, "{name}, {defines:?} on {processor:?}");
+            assert_eq!(wrong, None, "{name}, {case} on {processor:?}");
         }
     }
 }
@@ -108,6 +111,24 @@ fn rows_come_and_go_in_order() {
 }
 
 #[test]
+fn every_workload_gives_the_references_bits() {
+    let sizes = [
+        ("wave", "182"),
+        ("heat", "33"),
+        ("mixtures", "700"),
+        ("springs", "40"),
+        ("crowd", "9"),
+        ("sparks", "3000"),
+        ("bodies", "270"),
+    ];
+    for (workload, n) in sizes {
+        let path = format!("{}/../benches/workloads/{workload}.lus", env!("CARGO_MANIFEST_DIR"));
+        let steps = if workload == "bodies" { 1 } else { 9 };
+        assert_program_agrees(&Compiler::new().define("n", n).compile_path(path).unwrap(), workload, steps);
+    }
+}
+
+#[test]
 fn the_same_fault_is_named_however_rows_are_split() {
     let text = "struct item { integer value; }; table<item> items(rows = 20000);
         void main() { for (i in items) { assert(index(i) % 4999 != 4000); i.value = 1 / (index(i) % 7001 - 7000); } }";
@@ -149,6 +170,18 @@ fn small_work_starts_no_threads() {
     let mut engine = CpuEngine::new(program.checked.clone(), &EngineOptions::default(), NonZeroUsize::MAX).unwrap();
     outcome(&program, &mut engine, 2);
     assert!(engine.runner.pool().is_none());
+}
+
+#[test]
+fn a_profile_counts_the_passes_of_an_average_step() {
+    let text = "struct item { float a; float b; }; table<item> items(rows = 100); float total;
+        void main() { items.a += items.b; if (lusine.step % 2 == 0) total = sum(items.a); }";
+    let mut engine = engine(&compiled(text, &[]), processors()[0]);
+    let parts = engine.profile(10).unwrap();
+    let costs: Vec<_> = parts.iter().map(|part| (part.dispatches, part.bytes)).collect();
+    assert_eq!(costs, [(1.0, 1200.0), (0.5, 200.0)]);
+    assert!(parts[0].statements.len() == 1 && parts[0].seconds > 0.0);
+    assert_eq!(engine.progress().unwrap().steps, 10);
 }
 
 #[test]

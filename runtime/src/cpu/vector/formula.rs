@@ -18,8 +18,10 @@ pub struct Step {
     /// Whether `operand` is the number of a scalar, not of a register.
     pub uniform: bool,
     pub operand: u32,
-    /// The register that `KeepIf` and `KeepUnless` test.
-    pub condition: u32,
+    /// The register that a `Keep` tests, or a product's other factor.
+    pub second: Option<u32>,
+    /// The scalar with which a `Keep` compares.
+    pub limit: u32,
 }
 
 /// What a step does to the accumulator, which is the left operand unless the name says otherwise.
@@ -27,14 +29,25 @@ pub struct Step {
 pub enum Action {
     Load,
     Store,
-    /// Takes the operand where the condition is false.
+    /// Takes the operand where the second register is false.
     KeepIf,
     KeepUnless,
+    KeepIfLess,
+    KeepUnlessLess,
+    KeepIfGreater,
+    KeepUnlessGreater,
+    KeepIfFloatLess,
+    KeepUnlessFloatLess,
+    KeepIfFloatGreater,
+    KeepUnlessFloatGreater,
 
     FloatAdd,
     FloatSubtract,
     FloatSubtractFrom,
     FloatMultiply,
+    /// Rounds the product first, as the language does.
+    FloatAddProduct,
+    FloatSubtractProduct,
     FloatDivide,
     FloatDivideInto,
     FloatMin,
@@ -65,6 +78,7 @@ pub enum Action {
     Below,
 
     // These ignore their operand.
+    FloatSquare,
     Floor,
     Ceil,
     Trunc,
@@ -86,7 +100,7 @@ impl Vectors {
     /// Runs `steps` on the first `lanes` lanes.
     ///
     /// # Safety
-    /// The steps must name only these scalars and places, and each place must have room for the lanes, rounded up to a
+    /// The steps must name only these scalars and places, with a second where the action has one, and each place must have room for the lanes, rounded up to a
     /// [`CHUNK`]: writable room, if it is stored.
     pub unsafe fn formula(self, steps: &[Step], scalars: &[u32], places: &[Place], lanes: usize) {
         // SAFETY: the caller's promise.
@@ -107,8 +121,14 @@ unsafe fn run<S: Simd, const BY_HAND: bool>(simd: S, steps: &[Step], scalars: &[
                 ($register:expr) => {
                     unsafe {
                         let place = places.get_unchecked($register as usize);
+                        std::hint::assert_unchecked(!place.start.is_null());
                         place.start.add(lane & place.advance)
                     }
+                };
+            }
+            macro_rules! scalar {
+                ($scalar:expr) => {
+                    S::u32s::splat(simd, unsafe { *scalars.get_unchecked($scalar as usize) })
                 };
             }
             macro_rules! load {
@@ -135,8 +155,7 @@ unsafe fn run<S: Simd, const BY_HAND: bool>(simd: S, steps: &[Step], scalars: &[
                 };
                 ($ty:ident, $index:ident, |$a:ident, $b:ident| $result:expr) => {
                     if step.uniform {
-                        let word = unsafe { *scalars.get_unchecked(step.operand as usize) };
-                        let $b: S::$ty = S::u32s::splat(simd, word).bitcast();
+                        let $b: S::$ty = scalar!(step.operand).bitcast();
                         unary!($ty, $index, |$a| $result)
                     } else {
                         let address = address!(step.operand);
@@ -146,6 +165,22 @@ unsafe fn run<S: Simd, const BY_HAND: bool>(simd: S, steps: &[Step], scalars: &[
                         })
                     }
                 };
+            }
+            // As `binary`, with the second register's lanes too.
+            macro_rules! ternary {
+                ($ty:ident, |$a:ident, $b:ident, $second:ident| $result:expr) => {{
+                    let address = address!(step.second.unwrap_unchecked());
+                    binary!($ty, index, |$a, $b| {
+                        let $second: S::$ty = load!(address, index).bitcast();
+                        $result
+                    })
+                }};
+            }
+            macro_rules! keep {
+                ($ty:ident, $compare:ident, |$a:ident, $b:ident| $then:ident, $otherwise:ident) => {{
+                    let limit: S::$ty = scalar!(step.limit).bitcast();
+                    ternary!($ty, |$a, $b, tested| tested.$compare(limit).select($then, $otherwise))
+                }};
             }
             match step.action {
                 Action::Load => binary!(u32s, |_a, b| b),
@@ -157,14 +192,22 @@ unsafe fn run<S: Simd, const BY_HAND: bool>(simd: S, steps: &[Step], scalars: &[
                             .store_slice(unsafe { std::slice::from_raw_parts_mut(address.add(index * width), width) });
                     }
                 }
-                Action::KeepIf => {
-                    let tested = address!(step.condition);
-                    binary!(u32s, index, |a, b| load!(tested, index).simd_eq(zero).select(b, a))
-                }
-                Action::KeepUnless => {
-                    let tested = address!(step.condition);
-                    binary!(u32s, index, |a, b| load!(tested, index).simd_eq(zero).select(a, b))
-                }
+                Action::KeepIf => ternary!(u32s, |a, b, tested| tested.simd_eq(zero).select(b, a)),
+                Action::KeepUnless => ternary!(u32s, |a, b, tested| tested.simd_eq(zero).select(a, b)),
+                Action::KeepIfLess => keep!(i32s, simd_lt, |a, b| a, b),
+                Action::KeepUnlessLess => keep!(i32s, simd_lt, |a, b| b, a),
+                Action::KeepIfGreater => keep!(i32s, simd_gt, |a, b| a, b),
+                Action::KeepUnlessGreater => keep!(i32s, simd_gt, |a, b| b, a),
+                Action::KeepIfFloatLess => keep!(f32s, simd_lt, |a, b| a, b),
+                Action::KeepUnlessFloatLess => keep!(f32s, simd_lt, |a, b| b, a),
+                Action::KeepIfFloatGreater => keep!(f32s, simd_gt, |a, b| a, b),
+                Action::KeepUnlessFloatGreater => keep!(f32s, simd_gt, |a, b| b, a),
+                Action::FloatAddProduct => ternary!(f32s, |a, b, c| {
+                    float::sum::<S, BY_HAND>(simd, a + float::multiply::<S, BY_HAND>(simd, b, c))
+                }),
+                Action::FloatSubtractProduct => ternary!(f32s, |a, b, c| {
+                    float::sum::<S, BY_HAND>(simd, a - float::multiply::<S, BY_HAND>(simd, b, c))
+                }),
                 Action::FloatAdd => binary!(f32s, |a, b| float::sum::<S, BY_HAND>(simd, a + b)),
                 Action::FloatSubtract => binary!(f32s, |a, b| float::sum::<S, BY_HAND>(simd, a - b)),
                 Action::FloatSubtractFrom => binary!(f32s, |a, b| float::sum::<S, BY_HAND>(simd, b - a)),
@@ -196,6 +239,7 @@ unsafe fn run<S: Simd, const BY_HAND: bool>(simd: S, steps: &[Step], scalars: &[
                 Action::GreaterEqual => binary!(i32s, |a, b| a.simd_ge(b).select(one, zero)),
                 Action::Equal => binary!(u32s, |a, b| a.simd_eq(b).select(one, zero)),
                 Action::Below => binary!(u32s, |a, b| a.simd_lt(b).select(one, zero)),
+                Action::FloatSquare => unary!(f32s, |a| float::multiply::<S, BY_HAND>(simd, a, a)),
                 Action::Floor => unary!(f32s, |a| a.floor()),
                 Action::Ceil => unary!(f32s, |a| a.ceil()),
                 Action::Trunc => unary!(f32s, |a| a.trunc()),

@@ -14,6 +14,7 @@ use fearless_simd::Level;
 use fearless_simd::x86::{Avx2, Avx512, Sse2};
 
 pub(super) use formula::{Action, CHUNK, Place, Step};
+pub(super) use gather::prefetch;
 pub(super) use reduce::RUN;
 
 /// The instructions that every processor of the architecture has.

@@ -64,19 +64,25 @@ fn sum_runs<S: Simd, const BY_HAND: bool>(simd: S, line: &[u32], totals: &mut Ve
 fn sum_side_by_side<S: Simd, const BY_HAND: bool, const TERMS: usize>(simd: S, lists: &[u32]) -> S::u32s {
     let width = S::u32s::LEN;
     let lists = &lists[..TERMS * width];
-    let mut terms = [S::f32s::splat(simd, 0.0); TERMS];
+    let mut terms = [S::u32s::splat(simd, 0); TERMS];
     for (index, term) in terms.iter_mut().enumerate() {
-        *term = S::u32s::from_slice(simd, &lists[index * width..][..width]).bitcast();
+        *term = S::u32s::from_slice(simd, &lists[index * width..][..width]);
     }
+    sum_transposed::<S, BY_HAND, TERMS>(simd, terms)
+}
+
+/// As [`sum_side_by_side`], of lists that are already in vectors.
+#[inline(always)]
+fn sum_transposed<S: Simd, const BY_HAND: bool, const TERMS: usize>(simd: S, mut terms: [S::u32s; TERMS]) -> S::u32s {
     for _ in 0..TERMS.ilog2() {
         let before = terms;
         for pair in 0..TERMS / 2 {
             (terms[pair], terms[TERMS / 2 + pair]) = before[2 * pair].deinterleave(before[2 * pair + 1]);
         }
     }
-    let mut total = terms[0];
+    let mut total: S::f32s = terms[0].bitcast();
     for &term in &terms[1..] {
-        total = float::sum::<S, BY_HAND>(simd, total + term);
+        total = float::sum::<S, BY_HAND>(simd, total + term.bitcast::<S::f32s>());
     }
     total.bitcast()
 }
@@ -98,12 +104,41 @@ fn sum_groups<S: Simd, const BY_HAND: bool>(simd: S, mut values: &[u32], counts:
             values = &values[width * counts[0] as usize..];
             continue;
         }
+        // Each group has a run's worth of words to read, even the last.
+        if counts.len() == width && counts.iter().sum::<u32>() as usize + RUN <= values.len() {
+            sum_first_runs::<S, BY_HAND>(simd, values, counts).store_slice(results);
+            for (result, &count) in results.iter_mut().zip(counts) {
+                if count as usize > RUN {
+                    *result = sum_nested::<BY_HAND>(&values[..count as usize]).to_bits();
+                }
+                values = &values[count as usize..];
+            }
+            continue;
+        }
         for (result, &count) in results.iter_mut().zip(counts) {
             let (group, rest) = values.split_at(count as usize);
             let total = if group.len() <= RUN { sum_plainly::<BY_HAND>(group) } else { sum_nested::<BY_HAND>(group) };
             (*result, values) = (total.to_bits(), rest);
         }
     }
+}
+
+/// Adds up the first run of as many groups as a vector has lanes, with zeros after the end of each.
+#[inline(always)]
+fn sum_first_runs<S: Simd, const BY_HAND: bool>(simd: S, values: &[u32], counts: &[u32]) -> S::u32s {
+    const PLACES: [u32; RUN] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
+    let (width, zero) = (S::u32s::LEN, S::u32s::splat(simd, 0));
+    let (mut terms, mut start) = ([zero; RUN], 0);
+    for (group, &count) in counts[..width].iter().enumerate() {
+        let run = &values[start..start + RUN];
+        for part in 0..RUN / width {
+            let inside = S::u32s::from_slice(simd, &PLACES[part * width..][..width]).simd_lt(count);
+            terms[group * (RUN / width) + part] =
+                inside.select(S::u32s::from_slice(simd, &run[part * width..][..width]), zero);
+        }
+        start += count as usize;
+    }
+    sum_transposed::<S, BY_HAND, RUN>(simd, terms)
 }
 
 #[inline(always)]
