@@ -9,7 +9,7 @@ use std::ops::Range;
 use lusine_compiler::program::Boundary;
 
 use super::Runner;
-use super::crew::split;
+use super::crew::{TASKS_PER_THREAD, split};
 use super::machine::{Machine, Stopped, World};
 use super::registers::{Frame, Ring};
 use super::tally::Tally;
@@ -68,8 +68,9 @@ impl Tiling {
                 * (lines as f64 / parts[0] as f64 + halo[0] as f64)
                 * (planes as f64 / parts[1] as f64 + halo[1] as f64)
         };
-        let cuts = |least: i64, length: i64| least..=length.min(least + 4 * threads.min(64));
-        let ways = cuts(least, lines).flat_map(|across| cuts(1, planes).map(move |along| [across, along]));
+        let most = TASKS_PER_THREAD as i64 * threads;
+        let along = |across: i64| (1..=planes.min(most / across + 1)).map(move |along| [across, along]);
+        let ways = (least..=lines.min(least + most)).flat_map(along);
         let parts = ways.min_by(|a, b| time(a).total_cmp(&time(b))).unwrap_or([1, 1]);
         let ranges = |length: i64, parts: i64| {
             split(length as usize, parts as usize).into_iter().map(|part| part.start as i64..part.end as i64)

@@ -9,7 +9,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use crate::cpu::Processor;
 
 /// More tasks than threads even out rows, and cores, of different speeds.
-const TASKS_PER_THREAD: usize = 4;
+pub(super) const TASKS_PER_THREAD: usize = 4;
 
 /// Whatever is asked for, more than this would only be in one another's way.
 const MOST_THREADS: usize = 1024;
