@@ -50,7 +50,10 @@ export async function chooseArithmetic(device, probe) {
   const outputs = storageBuffer(device, probe.expected.length + 1);
   device.queue.writeBuffer(inputs, 0, Uint32Array.from(probe.inputs));
   const group = bind(device, layout, [{ buffer: uniformBuffer(device, new Uint32Array(8)) }, inputs, outputs]);
-  for (const candidate of probe.candidates) {
+  // Software compiles slowly, and seldom fuses.
+  const isLate = (/** @type {Arithmetic} */ { fused }) =>
+    Number(fused && device.adapterInfo?.isFallbackAdapter === true);
+  for (const candidate of probe.candidates.toSorted((first, second) => isLate(first) - isLate(second))) {
     const pipeline = await makePipeline(device, layout, { module, constants: overrides(candidate) });
     const encoder = device.createCommandEncoder();
     const pass = encoder.beginComputePass();

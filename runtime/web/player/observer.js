@@ -15,7 +15,6 @@ import { SIGNAL_BUFFER, SIGNAL_WORDS, STATE_BUFFER } from "./player.js";
 
 /** @import { Player } from "./player.js" */
 
-const KINDS = ["cells", "rows", "histogram"];
 const MOST_LINKS = 4;
 const THREADS = 256;
 const HISTOGRAM_HEAD = 5;
@@ -28,31 +27,29 @@ export class Observer {
    * @param {Player} player
    * @param {Built} built
    */
-  static async open(player, built) {
-    const { device } = player;
-    const layout = bindingLayout(device, [true, ...Array(2 + MOST_LINKS).fill(false)]);
-    const module = await compile(device, "reduce.wgsl", built.reduce);
-    const pipelines = await Promise.all(
-      KINDS.map((entryPoint) => makePipeline(device, layout, { module, entryPoint })),
-    );
-    return new Observer(player, built, layout, pipelines);
-  }
-
-  /**
-   * @param {Player} player
-   * @param {Built} built
-   * @param {GPUBindGroupLayout} layout
-   * @param {GPUComputePipeline[]} pipelines
-   */
-  constructor(player, built, layout, pipelines) {
+  constructor(player, built) {
     this.player = player;
     this.built = built;
-    this.layout = layout;
-    this.pipelines = pipelines;
+    this.layout = bindingLayout(player.device, [true, ...Array(2 + MOST_LINKS).fill(false)]);
+    /** @type {Record<string, GPUComputePipeline>} By the kind of read. */
+    this.pipelines = {};
     /** The word of the state buffer that holds each word of all globals. */
     this.globalWords = built.globals.flatMap((slots, global) =>
       slots.map((_, word) => built.plan.layout.globals[global] + word),
     );
+  }
+
+  /**
+   * Compiles what these reads need, unless that has been done.
+   * @param {Read[]} reads
+   */
+  async prepare(reads) {
+    const { device } = this.player;
+    for (const { kind } of reads) {
+      if (this.pipelines[kind]) continue;
+      const module = await compile(device, "reduce.wgsl", this.built.reduce);
+      this.pipelines[kind] = await makePipeline(device, this.layout, { module, entryPoint: kind });
+    }
   }
 
   /**
@@ -122,7 +119,7 @@ export class Observer {
       const capacity = this.built.tables[read.column.table].capacity;
       const threads =
         read.kind === "histogram" ? Math.min(capacity / HISTOGRAM_ROWS, HISTOGRAM_GROUPS * THREADS) : lengths[index];
-      pass.setPipeline(this.pipelines[KINDS.indexOf(read.kind)]);
+      pass.setPipeline(this.pipelines[read.kind]);
       pass.setBindGroup(0, bind(device, layout, [given, output, player.buffer(STATE_BUFFER), column, ...links]));
       pass.dispatchWorkgroups(Math.max(1, Math.ceil(threads / THREADS)));
     }

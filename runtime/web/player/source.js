@@ -27,7 +27,7 @@ export async function openPlayer(built, options) {
   }
   const { device, name } = await openDevice(built.plan.limits);
   const player = await Player.open(device, built, await chooseArithmetic(device, built.probe));
-  const source = new PlayerSource(built, player, await Observer.open(player, built));
+  const source = new PlayerSource(built, player, new Observer(player, built));
   built.description.engine = `${name}, through WebGPU`;
   device.addEventListener("uncapturederror", (event) => source.fail(event.error.message));
   device.lost.then(({ message }) => source.fail(`The device was lost. ${message}`));
@@ -82,18 +82,18 @@ class PlayerSource {
   async frame(request) {
     if (this.failure) throw this.failure;
     if (request.unless === this.version) return null;
-    const { looking, version } = await this.turn(async () => ({
-      looking: this.look(request.reads),
-      version: this.version,
-    }));
+    const { looking, ...status } = await this.turn(async () => {
+      await this.observer.prepare(request.reads);
+      const { version, run, pacer } = this;
+      return { looking: this.look(request.reads), version, run, paused: pacer.paused, pace: pacer.pace };
+    });
     const { steps, failed, rows, globals, results } = await looking;
-    const { run, history, pacer, stopped } = this;
+    const { run, history, stopped } = this;
     return {
-      ...{ edition: 0, version, run, steps, failed, rows, globals, results, stopped, refused: null },
+      ...status,
+      ...{ edition: 0, steps, failed, rows, globals, results, stopped, refused: null },
       seconds: performance.now() / 1000,
-      paused: pacer.paused,
-      pace: pacer.pace,
-      digest: this.digest?.version === version ? this.digest.text : null,
+      digest: this.digest?.version === status.version ? this.digest.text : null,
       texts: this.texts.slice(request.run === run ? request.texts : 0),
       history: history.last(request.run === run ? steps - request.steps : Infinity).slice(),
     };

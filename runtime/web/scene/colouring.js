@@ -40,12 +40,22 @@ export class Colouring {
     this.element = make("div", { class: "legend" }, make("span", {}, title), this.bar, this.nan);
     this.element.hidden = this.own;
     this.drawn = "";
+    this.view = "";
   }
 
   /** @param {boolean} fitted */
   fit(fitted) {
     this.fitted = fitted;
     this.steady.reset();
+  }
+
+  /**
+   * Fitted colours start afresh whenever other values come into view.
+   * @param {unknown} view Anything that changes when they do.
+   */
+  lookAt(view) {
+    if (this.fitted && JSON.stringify(view) !== this.view) this.steady.reset();
+    this.view = JSON.stringify(view);
   }
 
   /**

@@ -105,6 +105,7 @@ export class Field {
     const width = this.columns.length;
     const [window, hovered] = /** @type {Cells[]} */ ([reads[0], reads[width]]);
     this.window = window;
+    this.colouring.lookAt(window);
     this.colouring.partial = window.size.some((blocks, axis) => blocks * window.stride < this.size[axis]);
     this.colouring.take(results.slice(0, width));
     this.hovered = [];

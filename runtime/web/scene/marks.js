@@ -135,6 +135,8 @@ export class Points extends Marks {
     this.colours = new Uint32Array(this.count);
     const shared = colour?.table === null ? wordsOf(colour, frame) : null;
     if (this.colouring) {
+      const { zoom, moved, yaw, pitch } = this.scene.camera;
+      this.colouring.lookAt([zoom, moved, yaw, pitch]);
       this.colouring.take(shared ? Array.from(shared, (word) => this.colours.map(() => word)) : this.words[1]);
       this.colouring.paint(this.colours, frame, (values) => this.onlyInView(values));
     } else if (colour && shared) {

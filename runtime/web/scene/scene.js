@@ -56,7 +56,6 @@ export class Scene {
     /** @type {number[]} How many reads each layer asked for. */
     this.asked = [];
     this.paintedDark = false;
-    this.paintedView = "";
     /** The step count when the pointer was last pressed. */
     this.pressedAt = -1;
     const title = make("span", { class: "title" }, label);
@@ -98,7 +97,8 @@ export class Scene {
   /** @param {(camera: Camera) => void} change */
   move(change) {
     change(this.camera);
-    this.surface.redraw();
+    if (this.colourings.some((colouring) => colouring.fitted)) this.paint();
+    else this.surface.redraw();
   }
 
   /** @param {number[]} pixel */
@@ -169,9 +169,6 @@ export class Scene {
     const { frame } = this;
     if (!frame) return;
     this.paintedDark = darkScheme.matches;
-    const view = JSON.stringify([this.camera.zoom, this.camera.moved, this.camera.yaw, this.camera.pitch]);
-    for (const colouring of this.colourings) if (colouring.fitted && view !== this.paintedView) colouring.fit(true);
-    this.paintedView = view;
     for (const layer of this.layers) layer.paint?.(frame);
     if (this.camera.untouched) this.followBounds(frame.run);
     this.surface.redraw();
