@@ -17,10 +17,10 @@ use crate::failure::{Failure, Outcome, Status};
 pub struct CompileOptions {
     /// Replaces a constant before compiling: n=4096, "gap=50 cm"
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
-    define: Vec<(String, String)>,
+    pub define: Vec<(String, String)>,
     /// Sizes a lattice that declares no size: cells=64x32
     #[arg(long, value_name = "LATTICE=SIZE", value_parser = size)]
-    size: Vec<(String, Vec<u32>)>,
+    pub size: Vec<(String, Vec<u32>)>,
 }
 
 impl CompileOptions {
@@ -75,7 +75,7 @@ impl DeviceOptions {
             (BackendChoice::Auto, None) => match Device::auto() {
                 device if device.backend() == Backend::Gpu => Ok(device),
                 _ => {
-                    console::note("no hardware GPU was found, so this runs on the CPU");
+                    console::note("no hardware GPU was found, so it runs on the CPU");
                     Ok(self.cpu())
                 }
             },
@@ -85,7 +85,11 @@ impl DeviceOptions {
     /// As [`Self::open`], except that `auto` opens no GPU for a run that the CPU would finish sooner.
     pub fn open_for(&self, program: &Program, steps: u32) -> Outcome<Device> {
         let free = self.backend == BackendChoice::Auto && self.device.is_none();
-        if free && internal::beats_opening_a_gpu(program, steps) { Ok(self.cpu()) } else { self.open() }
+        if free && internal::beats_opening_a_gpu(program, steps) {
+            console::note("this is over before a GPU would open, so it runs on the CPU");
+            return Ok(self.cpu());
+        }
+        self.open()
     }
 
     pub fn gpu(&self) -> Result<Device> {

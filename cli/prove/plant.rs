@@ -158,7 +158,7 @@ impl Planter<'_> {
     }
 
     fn never(&mut self, condition: ExpressionId) {
-        let change = format!("the condition {} never holds", self.quote(condition));
+        let change = format!("the condition {} is always false", self.quote(condition));
         self.replace(condition, change, ExpressionKind::Constant(vec![0]));
     }
 
@@ -178,7 +178,7 @@ impl Planter<'_> {
     }
 
     fn quote(&self, id: ExpressionId) -> String {
-        let source = self.program.sources.text(self.program.expressions[id].span);
+        let source = self.program.sources.text(walk::extent(self.program, id));
         let mut words = source.split_whitespace().flat_map(|word| word.chars().chain([' ']));
         let start: String = words.by_ref().take(LONGEST_QUOTE).collect();
         format!("`{}{}`", start.trim_end(), if words.nth(1).is_some() { "…" } else { "" })

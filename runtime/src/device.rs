@@ -58,6 +58,12 @@ impl Device {
         Ok(Self::of(Gpu::open(Some(name), false)?))
     }
 
+    /// A device that the host has opened, so that it can draw from a simulation's buffers. Simulations keep within the
+    /// limits that it was opened with, and submit their work to `queue`.
+    pub fn from_wgpu(device: wgpu::Device, queue: wgpu::Queue) -> Result<Self> {
+        Ok(Self::of(Gpu::from_device(device, queue)?))
+    }
+
     fn of(gpu: Gpu) -> Self {
         Self(Opened::Gpu(Box::new(gpu)))
     }

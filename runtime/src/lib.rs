@@ -49,4 +49,10 @@ pub use error::{Error, ErrorKind, Fault, Result};
 pub use options::Options;
 pub use program::{Compiler, Program};
 pub use serde_json::{Value, json};
-pub use simulation::{Check, Description, Element, Scalar, Simulation};
+pub use simulation::{Check, Description, Element, GpuSlice, Reading, Scalar, Simulation};
+pub use wgpu;
+
+/// Runs the manual's Rust examples as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/rust.md")]
+struct Manual;

@@ -11,7 +11,9 @@ const COPIED_BYTES: usize = 256 << 20;
 /// Statements that run together, and what they cost in an average step.
 #[derive(Clone, Debug, Default)]
 pub struct Part {
+    /// None for the bookkeeping that ends a step.
     pub statements: Vec<Span>,
+    /// Timed by themselves, which adds a little.
     pub seconds: f64,
     /// On the CPU, passes over the rows.
     pub dispatches: f64,

@@ -1,6 +1,8 @@
 //! The Rust API, on every back end.
 
-use lusine_runtime::{Compiler, Device, ErrorKind, Options, Program, Result, Scalar, Simulation, json};
+use lusine_runtime::{
+    Backend, Compiler, Device, ErrorKind, Options, Program, Reading, Result, Scalar, Simulation, json,
+};
 
 use crate::support::devices;
 
@@ -128,6 +130,37 @@ fn checks_latch_and_a_fault_ends_the_run() {
 }
 
 #[test]
+fn a_reading_keeps_its_moment_while_steps_go_on() {
+    on_every_device(|farm| {
+        farm.write("animals.place", &[1.0, 2.0, 3.0, 4.0])?;
+        farm.queue(2)?;
+        let (elapsed, places) = (farm.read_later::<f32>("tally.elapsed")?, farm.read_later::<f32>("animals.place")?);
+        farm.queue(3)?;
+        farm.erase("animals", &[0])?;
+        assert!(elapsed.is_ready());
+        assert_eq!((elapsed.wait()?, places.wait()?), (vec![1.0], vec![1.0, 2.0, 3.0, 4.0]));
+        assert_eq!(farm.read_later::<i32>("barns[south].animals")?.wait()?, [1]);
+        farm.set("share", 0)?;
+        farm.queue(1)?;
+        let fault = farm.read_later::<i32>("barns.animals").and_then(Reading::wait).unwrap_err();
+        assert_eq!(fault.fault().map(|fault| fault.step), Some(5));
+        Ok(())
+    });
+}
+
+#[test]
+fn only_a_column_of_scalars_on_a_gpu_has_a_buffer() {
+    on_every_device(|farm| {
+        let size = farm.column_buffer("animals.place.y").map(|column| column.size).map_err(|error| error.kind());
+        assert_eq!(size, if farm.device().backend() == Backend::Gpu { Ok(16) } else { Err(ErrorKind::Usage) });
+        assert!(
+            ["animals.place", "share", "animals.home.warmth"].iter().all(|place| farm.column_buffer(place).is_err())
+        );
+        Ok(())
+    });
+}
+
+#[test]
 fn history_keeps_the_latest_steps_of_recorded_places() {
     on_every_device(|farm| {
         assert!(farm.history("tally", 5)?.is_empty());
@@ -145,7 +178,7 @@ fn history_keeps_the_latest_steps_of_recorded_places() {
 fn the_digest_never_changes_and_takes_text_by_its_content() -> Result<()> {
     on_every_device(|farm| {
         farm.step(2)?;
-        assert_eq!(farm.digest()?.to_string(), "@DIGEST@");
+        assert_eq!(farm.digest()?.to_string(), "f83460fcad902bc865faca1c2aecab71");
         Ok(())
     });
     let digest = |first: &str| {

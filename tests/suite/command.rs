@@ -136,15 +136,16 @@ fn a_table_too_large_for_memory_is_named() {
 #[cfg(target_os = "linux")]
 fn without_a_gpu_auto_says_that_it_takes_the_cpu() {
     let folder = folder_with(&[("pond.lus", POND)]);
-    let without_drivers = |backend| {
+    let without_drivers = |arguments: &str| {
         let mut run = command(folder.path());
         run.envs(["VK_ICD_FILENAMES", "VK_DRIVER_FILES"].map(|name| (name, folder.path().join("no_driver.json"))));
-        finish(run.args(["run", "pond.lus", "--steps", "1", "--print", "level", "--backend", backend]))
+        finish(run.args(arguments.split(' ')))
     };
-    let auto = without_drivers("auto");
-    assert_eq!((auto.status, auto.out.as_str()), (0, "level  100.5 cm\n"));
-    assert_eq!(auto.err.lines().filter(|line| line.contains("runs on the CPU")).count(), 1);
-    assert_fails(&without_drivers("gpu"), 5, &["adapter"]);
+    for arguments in ["run pond.lus --steps 1", "bench pond.lus --steps 1"] {
+        let ran = without_drivers(arguments);
+        assert_eq!((ran.status, ran.err.matches("runs on the CPU").count()), (0, 1), "{}", ran.err);
+    }
+    assert_fails(&without_drivers("run pond.lus --steps 1 --backend gpu"), 5, &["adapter"]);
 }
 
 #[test]

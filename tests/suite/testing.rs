@@ -16,8 +16,8 @@ const FILES: &[(&str, &str)] = &[
     ("good/plain.lus", "float twice(float x) { return 2 * x; }"),
     (
         "asserts.lus",
-        r#"float<m> depth = 0.25 m;
-        test "sinks" { assert(depth > 0 && depth * 2 < 0.375 m, "too deep"); }
+        r#"float<m> depth = 0.25 m; const float<m> limit = 0.375 m;
+        test "sinks" { assert(depth > 0 && depth * 2 < limit, "too deep"); }
         test "divides" { depth *= float(1 / integer(depth > 1 m)); }"#,
     ),
     ("faults.lus", "struct { bool fine = true; } checks;\nvoid main() { checks.fine = 1 / (3 - lusine.step) < 9; }"),
@@ -46,10 +46,10 @@ fn a_check_that_fails_is_named_with_its_step() {
 #[test]
 fn a_failed_assert_shows_its_operands_with_their_units() {
     let ran = test("asserts.lus --filter sinks");
-    for words in ["too deep", "asserts.lus:2:", "this is 0.5 m"] {
+    for words in ["too deep", "asserts.lus:2:", "`depth * 2` is 0.5 m", "`limit` is 0.375 m"] {
         assert!(ran.err.contains(words), "{} lacks {words}", ran.err);
     }
-    assert!(!ran.err.contains("this is 0.25 m"), "the side that held is shown: {}", ran.err);
+    assert!(!ran.err.contains("is 0.25 m"), "the side that held is shown: {}", ran.err);
 }
 
 #[test]
@@ -65,6 +65,16 @@ fn refusal_outranks_a_fault_which_outranks_a_failed_test() {
 #[test]
 fn a_filter_chooses_tests_by_name() {
     assert!(test("good asserts.lus --filter fills").out.ends_with("1 passed, 0 failed, 4 filtered out\n"));
+}
+
+#[test]
+fn an_input_goes_to_the_files_that_have_its_name() {
+    let ran = test("good asserts.lus --filter sinks --define limit=1 --set depth=0.3 --set inflow=2");
+    assert_eq!(ran.status, 0, "{}", ran.err);
+    for unknown in ["--define limt=1", "--size cells=4", "--set dept=1"] {
+        let ran = test(&format!("good asserts.lus {unknown}"));
+        assert_eq!((ran.status, ran.out.as_str()), (2, ""), "{}", ran.err);
+    }
 }
 
 #[test]

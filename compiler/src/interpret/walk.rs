@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use lusine_syntax::Span;
+
 use crate::program::{
     Access, Among, Call, ExpressionId, ExpressionKind, FunctionId, PlaceRoot, Program, Rows, Statement, StatementKind,
 };
@@ -28,6 +30,21 @@ pub fn reached_functions(program: &Program, roots: impl IntoIterator<Item = Func
 /// The kernel that an expression calls, if it is a call.
 pub fn callee(program: &Program, id: ExpressionId) -> Option<FunctionId> {
     if let ExpressionKind::Call(call) = &program.expressions[id].kind { Some(call.function) } else { None }
+}
+
+/// All the source of an expression. An operator's own span starts at the operator, where its fault is reported.
+pub fn extent(program: &Program, id: ExpressionId) -> Span {
+    let left = |&id: &ExpressionId| match program.expressions[id].kind {
+        ExpressionKind::Binary(_, left, _) | ExpressionKind::And(left, _) | ExpressionKind::Or(left, _) => Some(left),
+        ExpressionKind::Part { of, .. } | ExpressionKind::Field { of, .. } => Some(of),
+        _ => None,
+    };
+    let span = program.expressions[id].span;
+    let starts = std::iter::successors(Some(id), left).map(|id| program.expressions[id].span);
+    Span {
+        start: starts.filter(|left| left.file == span.file).fold(span.start, |start, left| start.min(left.start)),
+        ..span
+    }
 }
 
 /// Every expression of a function.

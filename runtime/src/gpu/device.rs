@@ -142,6 +142,11 @@ impl Gpu {
         polled.map(drop).map_err(|error| self.fail(format!("the device was lost: {error}")))
     }
 
+    /// Lets the device answer for what it has finished, without waiting.
+    pub fn poll(&self) -> DeviceResult<()> {
+        self.survive(|| self.device.poll(wgpu::PollType::Poll)).map(drop)
+    }
+
     /// Runs something in which wgpu panics if the driver has lost the device.
     fn survive<T>(&self, action: impl FnOnce() -> T) -> DeviceResult<T> {
         self.health()?;

@@ -11,7 +11,7 @@ mod transfer;
 
 pub(crate) use device::Gpu;
 pub use device::{Adapter, adapters};
-pub(crate) use engine::GpuEngine;
+pub(crate) use engine::{GpuEngine, clean};
 
 /// The bytes in `words`.
 fn bytes(words: u32) -> u64 {

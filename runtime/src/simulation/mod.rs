@@ -4,7 +4,9 @@ mod arrays;
 mod capture;
 mod encode;
 mod history;
+mod reading;
 mod rows;
+mod shared;
 mod values;
 mod words;
 
@@ -12,6 +14,8 @@ use std::sync::Arc;
 
 pub use arrays::{Description, Element, Scalar};
 use lusine_compiler::program;
+pub use reading::Reading;
+pub use shared::GpuSlice;
 
 use crate::engine::{Engine, Progress};
 use crate::place::Place;
@@ -22,7 +26,7 @@ use crate::{Device, Digest, Error, Options, Program, Result};
 ///
 /// State is reached by *places*, as on the command line: a global, a constant, a table, a column
 /// (`cells.height`), a row (`components["water"]`, `bodies[3]`, `cells[10, 20]`), or a field or element of any of these.
-/// Every read and write waits for the steps before it. After a fault, each gives that fault as its error.
+/// Reads and writes take their turn after the steps before them. Once a fault is known, each gives it as its error.
 pub struct Simulation {
     pub(crate) program: Arc<program::Program>,
     pub(crate) device: Device,

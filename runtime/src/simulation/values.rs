@@ -38,8 +38,8 @@ impl Simulation {
     }
 
     pub(crate) fn set_place(&mut self, place: &Place, value: &Value) -> Result<()> {
-        let (mut words, count) = (self.read_words(place)?, self.value_count(place)?);
-        let width = self.program.width(place.ty) as usize;
+        let (count, width) = (self.value_count(place)?, self.program.width(place.ty) as usize);
+        let mut words = if let Type::Struct(_) = place.ty { self.read_words(place)? } else { vec![0; count * width] };
         let mut encoder = Encoder::new(self);
         let encoded = match (place.table(), value) {
             (Some(_), Value::Array(rows)) => encoder.encode_list(place.ty, count, rows, &mut words),

@@ -22,8 +22,9 @@ enum Holder {
 impl Simulation {
     /// The number of values that a place has: one, or one for each row.
     pub(crate) fn value_count(&mut self, place: &Place) -> Result<usize> {
+        let Some(table) = place.table() else { return Ok(1) };
         self.wait()?;
-        Ok(place.table().map_or(Ok(1), |table| self.engine.row_count(table))? as usize)
+        Ok(self.engine.row_count(table)? as usize)
     }
 
     pub(crate) fn read_words(&mut self, place: &Place) -> Result<Vec<u32>> {
@@ -34,7 +35,11 @@ impl Simulation {
     /// Writes all of a place's values, or if one is not valid, nothing. Floats must be clean, and texts known.
     pub(crate) fn write_words(&mut self, place: &Place, words: &[u32]) -> Result<()> {
         let refuse = |why: &str| Error::usage(format!("`{}` cannot be written: {why}", place.name));
-        let holder = self.locate(place)?;
+        let holder = match place.root {
+            // Finding a global needs no state, so a game can write its inputs without waiting for the last frame.
+            Root::Global(global) if place.through.is_empty() => self.check_fault().map(|()| Holder::Global(global))?,
+            _ => self.locate(place)?,
+        };
         self.check_ranges(place, words)?;
         match holder {
             Holder::Fixed(_) if matches!(place.root, Root::Step) => Err(refuse("only steps change it")),
@@ -149,7 +154,7 @@ impl Simulation {
 }
 
 /// The columns at `offsets`, row after row.
-fn interleave(offsets: Range<u32>, mut read: impl FnMut(u32) -> Result<Vec<u32>>) -> Result<Vec<u32>> {
+pub(super) fn interleave(offsets: Range<u32>, mut read: impl FnMut(u32) -> Result<Vec<u32>>) -> Result<Vec<u32>> {
     let (width, mut words) = (offsets.len(), Vec::new());
     if width == 1 {
         return read(offsets.start);
