@@ -52,6 +52,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    quieten_mesa();
     let outcome = match Cli::parse().command {
         Command::Check(command) => command.run(),
         Command::Run(command) => command.run(),
@@ -68,4 +69,14 @@ fn main() -> ExitCode {
         Command::Lsp(command) => command.run(),
     };
     outcome.map_or_else(|failure| failure.report().into(), |()| ExitCode::SUCCESS)
+}
+
+/// Without a desktop session, Mesa's layer that prefers the display's GPU has nothing to do but print errors.
+fn quieten_mesa() {
+    let is_unset = |name| std::env::var_os(name).is_none();
+    if cfg!(target_os = "linux") && ["XDG_RUNTIME_DIR", "MESA_VK_DEVICE_SELECT", "DRI_PRIME"].into_iter().all(is_unset)
+    {
+        // SAFETY: no other thread has started.
+        unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
+    }
 }

@@ -13,6 +13,18 @@ pub enum Stop {
     Exhausted(Span),
 }
 
+impl Stop {
+    /// What went wrong while a constant was evaluated.
+    pub fn message(&self, program: &Program) -> String {
+        match self {
+            Stop::Fault(fault) => describe(&fault.site.cause, program),
+            Stop::Exhausted(_) => {
+                format!("the constants take more than {} million operations", super::CONSTANT_WORK / 1_000_000)
+            }
+        }
+    }
+}
+
 /// A fault's cause, as a message.
 pub fn describe(cause: &Cause, program: &Program) -> String {
     match cause {
