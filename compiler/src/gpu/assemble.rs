@@ -260,12 +260,12 @@ impl<'a> Assembler<'a> {
             self.shaders.push(Shader { name, source: written.source.clone(), writes: written.writes.clone() });
             self.shaders.len() as u32 - 1
         });
-        let ([a, b, c, d], count) = (written.arguments, workgroups.len() as u32);
+        let ([a, b], count) = (written.arguments, workgroups.len() as u32);
         let rows = count.div_ceil(MOST_WORKGROUPS_IN_A_ROW);
         self.dispatches.push(Dispatch {
             shader,
             buffers: written.buffers.clone(),
-            arguments: [0, 0, workgroups.start, workgroups.end, a, b, c, d],
+            arguments: [0, 0, 0, workgroups.start, workgroups.end, a, b, 0],
             workgroups: [count.div_ceil(rows), rows, 1],
             work,
         });

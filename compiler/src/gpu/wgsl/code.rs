@@ -170,7 +170,7 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
             }
             Statement::Store { column, position, value: stored } => {
                 let (at, length) = (self.temporary("at"), self.module.flow.columns[*column].length);
-                line!(self, "let {at} = {} | zero;", unsigned(*position));
+                line!(self, "let {at} = {} | veil;", unsigned(*position));
                 line!(self, "if ({at} < {length}u) {{ {} }}", self.store(*column, &at, &value(*stored)));
             }
             Statement::Insert { table, values, site } => self.insert(*table, values, *site),

@@ -7,17 +7,20 @@ override fused: bool = false;
 // Whether the device silently leaves loops after some number of rounds.
 override capped: bool = false;
 
-struct Arguments { zero: u32, other_zero: u32, first: u32, end: u32, a: u32, b: u32, c: u32, d: u32 }
+struct Arguments { zero: u32, other_zero: u32, veil: u32, first: u32, end: u32, a: u32, b: u32, spare: u32 }
 @group(0) @binding(0) var<uniform> arguments: Arguments;
 
-// Both are 0, but the driver cannot know it, nor that they are equal.
+// All are 0, but the driver cannot know it, nor that they are equal. Whatever may decide a branch by itself is hidden
+// by `veil`: inside that branch the driver may learn its value, and must not learn that of `zero`.
 var<private> zero: u32;
 var<private> other_zero: u32;
+var<private> veil: u32;
 
 // `layer` is the workgroup's z, always 0. Without it Mesa would try to specialise the shader to its uniform values.
 fn begin(layer: u32) {
   zero = arguments.zero | layer;
   other_zero = arguments.other_zero | layer;
+  veil = arguments.veil | layer;
 }
 
 const SIGN = 0x80000000u;
@@ -26,11 +29,12 @@ const INFINITE = 0x7f800000u;
 const NAN = 0x7fc00000u;
 
 fn opaque(word: u32) -> f32 { return bitcast<f32>(word | zero); }
+fn veiled(word: u32) -> f32 { return bitcast<f32>(word | veil); }
 fn pin(x: f32) -> f32 { return opaque(bitcast<u32>(x)); }
 // Keeps `x - x` and `x == x` from being simplified.
 fn apart(x: f32) -> f32 { return bitcast<f32>(bitcast<u32>(x) | other_zero); }
 // Keeps a comparison from being turned around, which is wrong for `nan`.
-fn truth(holds: bool) -> bool { return (select(0u, 1u, holds) | zero) != 0u; }
+fn truth(holds: bool) -> bool { return (select(0u, 1u, holds) | veil) != 0u; }
 
 fn is_nan(x: f32) -> bool { return (bitcast<u32>(x) & SIZE) > INFINITE; }
 fn from_bits(word: u32) -> f32 { return opaque(select(word, 0u, (word & INFINITE) == 0u)); }
@@ -161,6 +165,6 @@ fn is_mirrored(x: i32, size: u32) -> bool { return (((u32(max(x, ~x)) / size) & 
 // On a device that caps loops, once the rounds are spent every later loop ends after its first.
 fn loops_are_cut() -> bool {
   var trail = 0u;
-  for (var round = zero; round < 8u + other_zero; round++) { trail = trail * 3u + 1u; }
+  for (var round = veil; round < 8u + arguments.spare; round++) { trail = trail * 3u + 1u; }
   return trail != 3280u;
 }

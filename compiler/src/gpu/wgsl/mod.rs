@@ -33,7 +33,7 @@ pub struct Written {
     pub source: String,
     pub buffers: Vec<u32>,
     pub writes: Vec<bool>,
-    pub arguments: [u32; 4],
+    pub arguments: [u32; 2],
     pub threads: u32,
     pub workgroup_bytes: u32,
 }
@@ -146,7 +146,7 @@ impl<'m, 'a> Module<'m, 'a> {
             return format!("{value}u");
         }
         self.arguments.push(value);
-        format!("arguments.{}", ["a", "b", "c", "d"][self.arguments.len() - 1])
+        format!("arguments.{}", ["a", "b"][self.arguments.len() - 1])
     }
 
     /// Makes sure of an array in workgroup memory of at least `words`.

@@ -181,7 +181,7 @@ impl Code<'_, '_, '_> {
     /// Adds each of `lower` to its total in `upper`, and starts it afresh.
     fn carry(&mut self, lower: &[String], upper: &[String]) {
         for (lower, upper) in lower.iter().zip(upper) {
-            line!(self, "{upper} = {}; {lower} = opaque(0u);", self.binary(Binary::Add, Kind::Float, upper, lower));
+            line!(self, "{upper} = {}; {lower} = veiled(0u);", self.binary(Binary::Add, Kind::Float, upper, lower));
         }
     }
 
