@@ -9,8 +9,6 @@ mod generate;
 mod long;
 mod operands;
 mod shrink;
-#[cfg(test)]
-mod tests;
 mod trial;
 
 pub use compare::{Failure, Rival, Verdict, judge};

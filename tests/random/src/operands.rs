@@ -34,6 +34,17 @@ const FAMILIES: &[Family] = &[
             "($a * $b) + ($a * 0.3)",
         ],
     ),
+    // Inside a branch a driver knows its condition, and may learn from it what hides the arithmetic.
+    floats(
+        "guarded",
+        "float",
+        &[
+            "(0.0 < 2.0) ? (($a * 0.3) + $b) : 1.0",
+            "(($a * $b) == 0.0) ? (($a * 0.3) + $b) : 1.0",
+            "(bits(floor($a)) == 0) ? (($a * 0.3) + $b) : 1.0",
+            "(!($a < $b)) ? (($a * 0.3) + $b) : 1.0",
+        ],
+    ),
     floats("quotients", "float", &["$a / $b", "sqrt($a)", "($a / $b) * $b", "$a / sqrt($b)"]),
     floats("selves", "float", &["$a - $a", "$a / $a", "$a + $a", "-$a", "1.0 / (-$a)", "sqrt($a * $a)", "$a + (-$a)"]),
     floats("rounding", "float", &["floor($a)", "ceil($a)", "trunc($a)", "round($a)", "abs($a)", "sign($a)"]),

@@ -99,7 +99,8 @@ impl Generator {
     }
 
     fn program(&mut self) -> String {
-        let mut source = include_str!("prelude.lus").to_owned() + &self.declare_state();
+        // The shrinker removes a function whole only if its first line opens its block.
+        let mut source = include_str!("prelude.lus").replace("\n{\n", " {\n") + &self.declare_state();
         source += &format!("void start() {{\n{}}}\n", self.fill_tables());
         if self.style == Style::Strides {
             return source + &format!("void main() {{\n{}}}\n", self.spare_step());

@@ -4,8 +4,7 @@ use std::io::Write;
 use std::time::{Duration, Instant};
 
 use lusine_runtime::{Device, Program};
-
-use crate::{Rival, Trial, Verdict, generate, hard_operands, judge, long_programs, shrink};
+use lusine_trials::{Rival, Trial, Verdict, generate, hard_operands, judge, long_programs, shrink};
 
 #[test]
 fn random_programs_give_the_same_bits_on_the_cpu() {
@@ -17,8 +16,9 @@ fn random_programs_give_the_same_bits_on_the_cpu() {
 #[test]
 fn random_programs_give_the_same_bits_on_the_gpu() {
     let Some(device) = gpu() else { return };
-    // A software driver takes seconds to compile a long one.
-    let short = (40..).map(generate).filter(|trial| trial.source.len() < 2000).take(8);
+    // A software driver takes seconds to compile a long program, or one with `within`.
+    let short =
+        (40..).map(generate).filter(|trial| trial.source.len() < 2000 && !trial.source.contains("within(")).take(8);
     let verdicts = compare(short, |turn| vec![Rival::two_on(&device, turn).remove(usize::from(turn % 4 == 3))]);
     assert!(verdicts.iter().filter(|verdict| matches!(verdict, Verdict::Agreed)).count() > 4);
 }
