@@ -72,7 +72,8 @@ pub fn tiles(limits: &Limits) -> Tiles {
     let threads = [2, 3].map(|dimensions| sections(dimensions, limits).map(|[x, y]| x * y).max().unwrap_or(1));
     // One thread's worth of words, twice, is kept for the folds that end a chain.
     let exchanges = threads.map(|threads| (limits.workgroup_bytes / 4 / exchange_words(threads)).saturating_sub(1));
-    Tiles { halo: [0, 8, if threads[1] >= 1024 { 3 } else { 2 }], exchanges: [0, exchanges[0], exchanges[1]] }
+    // In three dimensions a wider halo costs more cells computed twice than it saves in traffic.
+    Tiles { halo: [0, 8, 2], exchanges: [0, exchanges[0], exchanges[1]] }
 }
 
 impl Scheduler<'_> {
