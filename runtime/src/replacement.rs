@@ -25,17 +25,16 @@ impl Replacement {
 
     /// Fails if `path` could not be written now, so that a long run need not find out at its end.
     pub fn probe(path: &Path) -> Result<()> {
-        let is_stream = path.metadata().is_ok_and(|old| !old.is_file() && !old.is_dir());
-        if is_stream { Ok(()) } else { Self::create(path).map(drop).map_err(|error| cannot_write(path, error)) }
+        if is_stream(path) { Ok(()) } else { Self::create(path).map(drop).map_err(|error| cannot_write(path, error)) }
     }
 
     /// Starts the next contents of the file at `path`.
     pub fn create(path: &Path) -> io::Result<Self> {
         static COUNT: AtomicU32 = AtomicU32::new(0);
-        let old = path.metadata().ok();
-        if old.as_ref().is_some_and(|old| !old.is_file()) {
-            return Ok(Self { out: BufWriter::new(File::create(path)?), pending: None });
+        if is_stream(path) || path.is_dir() {
+            return Ok(Self { out: BufWriter::new(File::options().append(true).open(path)?), pending: None });
         }
+        let old = path.metadata().ok();
         if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
             return Err(io::Error::other("it is read-only"));
         }
@@ -68,6 +67,12 @@ impl Replacement {
         self.pending = None;
         Ok(())
     }
+}
+
+/// An open descriptor is a stream even if the shell has pointed it at a file, which others go on writing to.
+fn is_stream(path: &Path) -> bool {
+    let is_descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|name| path.starts_with(name));
+    is_descriptor || path.metadata().is_ok_and(|old| !old.is_file() && !old.is_dir())
 }
 
 /// The error for a file that could not be written. One of this crate's errors, carried by `cause`, comes out as it is.

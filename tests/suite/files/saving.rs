@@ -115,6 +115,28 @@ fn a_fault_leaves_old_files_alone_and_a_record_of_the_steps_before_it() {
     assert_eq!(fs::read_to_string(folder.path().join("b.csv")).unwrap(), "step,law.elapsed [ms]\n1,100.0\n2,200.0\n");
 }
 
+#[cfg(unix)]
+#[test]
+fn links_and_redirected_output_are_written_through() {
+    let folder = store_folder();
+    let path = |name| folder.path().join(name);
+    fs::write(path("real.json"), "old").unwrap();
+    std::os::unix::fs::symlink("real.json", path("link.json")).unwrap();
+    let arguments = "run store.lus --steps 1 --record checks=/dev/stdout --save bodies.age=link.json --print checks";
+    let out = fs::File::options().create(true).append(true).open(path("out")).unwrap();
+    assert!(
+        crate::support::command(folder.path())
+            .args(arguments.split(' '))
+            .stdout(out)
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    assert_eq!(fs::read_to_string(path("out")).unwrap(), "step,checks.is_early\n1,true\nchecks  { is_early = true }\n");
+    assert_eq!(fs::read_to_string(path("real.json")).unwrap(), "[\n1,\n1\n]\n");
+}
+
 #[test]
 fn a_file_that_cannot_be_written_is_refused_before_the_run() {
     let folder = store_folder();
