@@ -16,6 +16,8 @@ export class Pacer {
     this.owed = 0;
     this.counted = performance.now();
     this.batch = 1;
+    /** The milliseconds that the browser takes to answer even when the device is idle, which no batch can beat. */
+    this.latency = 0;
   }
 
   /** The milliseconds until a step is due. */
@@ -46,7 +48,8 @@ export class Pacer {
    * @param {number} milliseconds
    */
   took(steps, milliseconds) {
-    if (milliseconds > BATCH_TIMES[1] && steps > 1) this.batch = Math.max(1, this.batch / 2);
-    else if (milliseconds < BATCH_TIMES[0] && steps === this.batch) this.batch = Math.min(2 * this.batch, 1 << 20);
+    const [short, long] = BATCH_TIMES.map((time, index) => time + this.latency * (1.5 + 2 * index));
+    if (milliseconds > long && steps > 1) this.batch = Math.max(1, this.batch / 2);
+    else if (milliseconds < short && steps === this.batch) this.batch = Math.min(2 * this.batch, 1 << 20);
   }
 }

@@ -32,6 +32,7 @@ export async function openPlayer(built, options) {
   device.addEventListener("uncapturederror", (event) => source.fail(event.error.message));
   device.lost.then(({ message }) => source.fail(`The device was lost. ${message}`));
   await source.restart();
+  await source.measureLatency();
   if (steps !== null) source.stopAt(Number(steps));
   source.keepStepping().catch((error) => source.fail(error.message));
   return source;
@@ -137,6 +138,16 @@ class PlayerSource {
     Object.assign(this, { run: this.run + 1, stopped: null, pulses: [], wantsDigest: false });
     this.pacer.singles = 0;
     await this.look([]);
+  }
+
+  async measureLatency() {
+    const times = [];
+    while (times.length < 3) {
+      const started = performance.now();
+      await this.look([]);
+      times.push(performance.now() - started);
+    }
+    this.pacer.latency = Math.min(...times);
   }
 
   /** Submits each batch before it waits for the one before, so that the device is never idle. */

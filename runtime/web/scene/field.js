@@ -101,7 +101,7 @@ export class Field {
    * @param {Read[]} reads
    */
   take(frame, results, reads) {
-    const { label, quantity, slice } = this.description;
+    const { quantity, slice } = this.description;
     const width = this.columns.length;
     const [window, hovered] = /** @type {Cells[]} */ ([reads[0], reads[width]]);
     this.window = window;
@@ -112,7 +112,7 @@ export class Field {
     if (hovered) {
       const words = results.slice(width).map(([word]) => word);
       const value = `${formatValue(quantity, words, this.scene.session.names)} ${symbolOf(unitOf(quantity.scalar))}`;
-      this.hovered = [`cell ${hovered.origin.slice(0, this.axes).join(", ")}`, `${label}: ${value.trim()}`];
+      this.hovered = [`cell ${hovered.origin.slice(0, this.axes).join(", ")}`, `${quantity.name}: ${value.trim()}`];
     }
     if (!slice || this.axes < 3) return;
     this.slice = Math.max(0, Math.min(Math.floor(setting(slice, frame) || 0), this.size[2] - 1));
