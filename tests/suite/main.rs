@@ -10,6 +10,7 @@ mod game;
 mod host_values;
 mod limits;
 mod lsp;
+mod plans;
 mod programs;
 mod proving;
 mod serve;

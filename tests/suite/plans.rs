@@ -1,0 +1,191 @@
+//! Pins each optimisation by the structure of the plan that it gives. No device is needed.
+
+use lusine_compiler::gpu::{Command, Limits, Plan, PlanError, Target, plan, validate};
+use lusine_compiler::{Settings, flow};
+use lusine_runtime::{Program, internal};
+
+use crate::support::{files_under, folder_with, lusine, root};
+
+const POND: &str = "
+    struct water { float<m> height; float<m/s> velocity; };
+    lattice<water, 2> cells(size = { 700, 333 }, boundary = { wall, fixed });
+    struct { bool calm = true; } checks;
+    void ripple()
+    {
+      cells.velocity += 0.1 m2/s * lusine.lattices.laplacian(cells.height);
+      cells.height += 1 s * cells.velocity;
+    }";
+
+const TEAMS: &str = "
+    struct team { float total; float best; };
+    table<team> teams(rows = 50000);
+    struct player { relation<teams> team; float score; };
+    table<player> players(rows = 400000);
+    void tally()
+    {
+      teams.total = sum(players.score) by players.team;
+      teams.best = max(players.score) by players.team;
+    }";
+
+fn settings(without: &str) -> Settings {
+    Settings { disabled: without.split_terminator(',').map(String::from).collect(), ..Settings::default() }
+}
+
+fn planned_for(source: &str, without: &str, target: Target) -> Result<Plan, PlanError> {
+    plan(internal::checked(&Program::from_text(source).unwrap()), &settings(without), &target)
+}
+
+fn planned(declarations: &str, main: &str, without: &str) -> Plan {
+    planned_for(&format!("{declarations} void main() {{ {main} }}"), without, Target::desktop()).unwrap()
+}
+
+/// What each dispatch of `commands` does.
+fn work(plan: &Plan, commands: &[Command]) -> Vec<String> {
+    let of = |command: &Command| match command {
+        Command::Dispatch(dispatch) => vec![plan.dispatches[*dispatch as usize].work.description.clone()],
+        Command::Swap(..) => vec![],
+        Command::Repeat { count, body } => vec![work(plan, body); *count as usize].concat(),
+        Command::While { body, .. } => work(plan, body),
+    };
+    commands.iter().flat_map(of).collect()
+}
+
+/// How many dispatches of a single step are described with `words`.
+fn in_a_step(plan: &Plan, words: &str) -> usize {
+    work(plan, &plan.strides.last().unwrap().commands).iter().filter(|done| done.contains(words)).count()
+}
+
+/// The steps in the longest stride, and its dispatches over `cells`.
+fn longest_stride(plan: &Plan) -> (u32, usize) {
+    let stride = &plan.strides[0];
+    (stride.steps, work(plan, &stride.commands).iter().filter(|done| done.contains("`cells`")).count())
+}
+
+#[test]
+fn column_assignments_and_their_folds_are_one_pass() {
+    let main = "ripple(); checks.calm = max(abs(cells.height)) < 1 m && sum(cells.velocity) < 1 m/s;";
+    assert_eq!(in_a_step(&planned(POND, main, ""), "`cells`"), 1);
+    assert_eq!(in_a_step(&planned(POND, main, "fuse,tile"), "`cells`"), 4);
+}
+
+#[test]
+fn only_a_column_that_is_read_at_other_rows_has_a_second_buffer() {
+    let long = |plan: Plan| plan.buffers.iter().filter(|buffer| buffer.words == 700 * 333).count();
+    assert_eq!(long(planned(POND, "ripple();", "tile")), 3);
+    assert_eq!(long(planned(POND, "cells.height += 1 s * cells.velocity;", "")), 2);
+}
+
+#[test]
+fn a_stencil_takes_eight_steps_in_one_dispatch() {
+    assert_eq!(longest_stride(&planned(POND, "ripple();", "")), (8, 1));
+    assert_eq!(longest_stride(&planned(POND, "ripple();", "tile")), (1, 1));
+    assert_eq!(longest_stride(&planned(POND, "ripple();", "stride")), (1, 1));
+}
+
+#[test]
+fn a_check_at_every_step_does_not_stop_tiling() {
+    for check in ["max(abs(cells.height)) < 1 m", "sum(cells.height) < 1 m"] {
+        let (steps, passes) = longest_stride(&planned(POND, &format!("ripple(); checks.calm = {check};"), ""));
+        assert!(steps >= 4 && passes == 1, "{check}: {steps} steps in {passes} passes");
+    }
+}
+
+#[test]
+fn substeps_share_dispatches() {
+    let main = "for (integer i = 0; i < 20; i++) ripple();";
+    assert_eq!(in_a_step(&planned(POND, main, ""), "`cells`"), 3);
+    assert_eq!(in_a_step(&planned(POND, main, "stride"), "`cells`"), 20);
+}
+
+#[test]
+fn a_fold_that_no_row_changes_runs_once() {
+    let plan = planned(TEAMS, "teams.total = teams.best / sum(players.score);", "");
+    assert_eq!((in_a_step(&plan, "`players`"), in_a_step(&plan, "`teams`")), (1, 1));
+}
+
+#[test]
+fn an_index_that_no_step_changes_is_built_ahead_and_shared() {
+    let plan = planned(TEAMS, "tally();", "");
+    assert_eq!((in_a_step(&plan, "index"), in_a_step(&plan, "`teams`")), (0, 1));
+    assert_eq!(work(&plan, &plan.prepare).iter().filter(|done| done.contains("finding the groups")).count(), 1);
+    assert_eq!(in_a_step(&planned(TEAMS, "tally();", "cache"), "finding the groups"), 2);
+}
+
+#[test]
+fn an_index_that_changes_is_built_once_for_all_its_folds() {
+    let plan = planned(TEAMS, "players.team = row(teams, lusine.step); tally();", "");
+    assert_eq!(in_a_step(&plan, "finding the groups"), 1);
+}
+
+#[test]
+fn unchanging_columns_are_copied_into_group_order() {
+    let long = |without| planned(TEAMS, "tally();", without).buffers.iter().filter(|b| b.words == 400_000).count();
+    assert_eq!(long(""), long("reorder") + 1);
+}
+
+#[test]
+fn a_small_program_takes_many_steps_in_one_dispatch() {
+    let small = "struct bead { float x; }; table<bead> beads(rows = 200); float total;";
+    let main = "beads.x += total + 1; total = mean(beads.x); beads.x -= total;";
+    let plan = planned(small, main, "");
+    assert_eq!((plan.strides[0].steps, work(&plan, &plan.strides[0].commands).len()), (256, 1));
+    assert!(in_a_step(&planned(small, main, "solo"), "") >= 4);
+}
+
+#[test]
+fn short_loops_in_rows_give_constant_offsets() {
+    let main = "for (c in cells) { float<m> near; for (integer x = -1; x <= 1; x++) near += at(cells.height, x, 0);
+                c.height = near / 3; }";
+    assert_eq!(longest_stride(&planned(POND, main, "")), (8, 1));
+    assert_eq!(longest_stride(&planned(POND, main, "unroll")).0, 1);
+}
+
+#[test]
+fn columns_share_buffers_only_when_bindings_run_out() {
+    let source = "struct wide { vector<float, 20> v; }; table<wide> wides(rows = 100000);
+                  void main() { wides.v += row(wides, 0).v; }";
+    let (desktop, web) =
+        [Target::desktop(), Target::web()].map(|target| planned_for(source, "", target).unwrap()).into();
+    assert!(desktop.limits.storage_bindings >= 20);
+    assert!(web.limits.storage_bindings <= Limits::WEB.storage_bindings);
+}
+
+#[test]
+fn a_column_too_long_for_the_device_is_named() {
+    let source = "struct grain { float x; }; table<grain> grains(rows = 600000000); void main() { grains.x += 1; }";
+    let error = planned_for(source, "", Target::web()).unwrap_err().to_string();
+    assert!(error.contains("`grains`") && error.contains("2400000000 bytes"), "{error}");
+}
+
+#[test]
+fn every_workload_gives_valid_shaders_within_a_browsers_limits() {
+    let workloads = files_under(&root().join("benches/workloads"), "lus");
+    let programs = workloads.iter().map(|path| Program::from_path(path).unwrap());
+    let mut shaders = 0;
+    for program in programs.filter(|program| internal::require_main(program).is_ok()) {
+        let plan = plan(internal::checked(&program), &settings(""), &Target::web()).unwrap();
+        assert!(plan.limits.workgroup_bytes <= Limits::WEB.workgroup_bytes && plan.limits.workgroup_threads <= 256);
+        for shader in &plan.shaders {
+            validate(&shader.source).unwrap();
+            shaders += 1;
+        }
+    }
+    assert!(shaders > 20);
+}
+
+#[test]
+fn flow_reads_as_it_runs() {
+    let source = "struct part { relation<bins> bin; float mass; }; table<part> parts(rows = 100);
+struct bin { float share; }; table<bin> bins(rows = 50);
+void main() { bins.share = (sum(parts.mass) by parts.bin) / sum(parts.mass); parts.mass *= 2; }";
+    let flow = flow(internal::checked(&Program::from_text(source).unwrap()), &settings("")).unwrap();
+    insta::assert_snapshot!(format!("{source}\n\n{flow}"));
+}
+
+#[test]
+fn explain_says_why_a_pass_stands_alone() {
+    let source = "struct bead { float x; float y; };\ntable<bead> beads(rows = 1000000);\nvoid main()\n{\n  \
+                  beads.x += 1;\n  beads.y = row(beads, index(beads) / 2).x;\n  beads.y *= 2;\n}\n";
+    let ran = lusine(folder_with(&[("beads.lus", source)]).path(), &["explain", "beads.lus"]);
+    insta::assert_snapshot!(format!("{source}\n{}", ran.out));
+}
