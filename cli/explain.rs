@@ -46,8 +46,12 @@ struct Report<'a> {
 impl Report<'_> {
     fn write(&mut self) {
         let plan = self.plan;
-        if let [longest, .., _] = &plan.strides[..] {
-            self.section(&format!("{} steps at once, in a long run", longest.steps), &longest.commands);
+        if let [longest, .., single] = &plan.strides[..] {
+            let ((dispatches, bytes), (_, each)) = (self.totals(&longest.commands), self.totals(&single.commands));
+            // A stride that only saves the scalars between steps would show the same passes twice.
+            if dispatches == 1 || bytes < each.saturating_mul(longest.steps.into()) {
+                self.section(&format!("{} steps at once, in a long run", longest.steps), &longest.commands);
+            }
         }
         self.section("One step", plan.strides.last().map_or(&[], |single| &single.commands));
         self.section("Before the first step, and when the host writes what an index depends on", &plan.prepare);
@@ -81,10 +85,13 @@ impl Report<'_> {
 
     fn commands(&mut self, commands: &[Command], depth: usize) {
         let margin = "  ".repeat(depth);
-        for command in commands {
-            let (heading, body) = match command {
+        for run in commands
+            .chunk_by(|a, b| self.work(a).zip(self.work(b)).is_some_and(|(a, b)| is_alike(a, b)))
+            .collect::<Vec<_>>()
+        {
+            let (heading, body) = match &run[0] {
                 Command::Dispatch(dispatch) => {
-                    self.dispatch(&self.plan.dispatches[*dispatch as usize].work, &margin);
+                    self.dispatches(&self.plan.dispatches[*dispatch as usize].work, self.totals(run), &margin);
                     continue;
                 }
                 Command::Swap(..) => continue,
@@ -96,10 +103,19 @@ impl Report<'_> {
         }
     }
 
-    fn dispatch(&mut self, work: &Work, margin: &str) {
-        let moved = if work.bytes > 0 { format!(", {}", amount(work.bytes)) } else { String::new() };
+    fn work(&self, command: &Command) -> Option<&Work> {
+        if let Command::Dispatch(dispatch) = command {
+            Some(&self.plan.dispatches[*dispatch as usize].work)
+        } else {
+            None
+        }
+    }
+
+    fn dispatches(&mut self, work: &Work, (count, bytes): (u64, u64), margin: &str) {
+        let parts = if count > 1 { format!(", in {count} dispatches") } else { String::new() };
+        let moved = if bytes > 0 { format!(", {}", amount(bytes)) } else { String::new() };
         let guarded = if work.guarded { ", if its condition holds" } else { "" };
-        _ = writeln!(self.text, "{margin}- {}{moved}{guarded}", work.description);
+        _ = writeln!(self.text, "{margin}- {}{parts}{moved}{guarded}", work.description);
         for origin in &work.origins {
             let statement = self.sources.text(*origin).lines().next().unwrap_or("");
             let shown: String = statement.chars().take(70).collect();
@@ -110,6 +126,11 @@ impl Report<'_> {
             _ = writeln!(self.text, "{margin}    not fused: {reason}");
         }
     }
+}
+
+/// Whether two dispatches are parts of one job.
+fn is_alike(a: &Work, b: &Work) -> bool {
+    (&a.description, &a.origins, &a.apart, a.guarded) == (&b.description, &b.origins, &b.apart, b.guarded)
 }
 
 /// A number of bytes as a person would write it.

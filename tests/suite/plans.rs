@@ -63,7 +63,7 @@ fn longest_stride(plan: &Plan) -> (u32, usize) {
 
 #[test]
 fn column_assignments_and_their_folds_are_one_pass() {
-    let main = "ripple(); checks.calm = max(abs(cells.height)) < 1 m && sum(cells.velocity) < 1 m/s;";
+    let main = "ripple(); checks.calm = max(abs(cells.height)) < 1 s * sum(cells.velocity);";
     assert_eq!(in_a_step(&planned(POND, main, ""), "`cells`"), 1);
     assert_eq!(in_a_step(&planned(POND, main, "fuse,tile"), "`cells`"), 4);
 }
