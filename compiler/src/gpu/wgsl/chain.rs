@@ -19,11 +19,14 @@ use crate::program::Boundary;
 /// A version of a column, as the thread at this offset across has it.
 type Source = (usize, [i32; 2]);
 
+#[derive(Clone)]
 struct March<'p> {
     chain: &'p Chain,
     tiling: &'p Tiling,
     /// The position of the axis along which it marches.
     along: usize,
+    /// Whether every cell that it loads lies inside the lattice, along that axis.
+    inland: bool,
     lags: Vec<u32>,
     /// The oldest age at which each source is read.
     windows: BTreeMap<Source, u32>,
@@ -31,8 +34,14 @@ struct March<'p> {
 
 impl<'p> March<'p> {
     fn new(chain: &'p Chain, dimensions: usize) -> Self {
-        let mut march =
-            March { chain, tiling: &chain.tiling, along: dimensions - 1, lags: vec![], windows: BTreeMap::new() };
+        let mut march = March {
+            chain,
+            tiling: &chain.tiling,
+            along: dimensions - 1,
+            inland: false,
+            lags: vec![],
+            windows: BTreeMap::new(),
+        };
         for stage in &chain.tiling.stencil.stages {
             // What another thread gives in one round can be read in the next.
             let wait =
@@ -58,8 +67,12 @@ impl<'p> March<'p> {
     /// How many rounds ago the value that a stage reads was given: as a rule, and in a mirror.
     fn ages(&self, read: &Reading, lag: u32) -> [u32; 2] {
         let (level, ahead) = (lag - self.lag_of(read.version), read.offset[self.along]);
-        let mirrored = if self.tiling.march.boundary == Boundary::Wall { -ahead } else { ahead };
+        let mirrored = if self.meets_wall() { -ahead } else { ahead };
         [ahead, mirrored].map(|ahead| level.wrapping_add_signed(-ahead))
+    }
+
+    fn meets_wall(&self) -> bool {
+        !self.inland && self.tiling.march.boundary == Boundary::Wall
     }
 
     /// How many rounds ahead cells are loaded. A wide workgroup has the device to itself, so nothing else hides its waits.
@@ -108,10 +121,29 @@ impl Code<'_, '_, '_> {
         self.place_thread(&march);
         let totals: Vec<Vec<String>> = march.folds().map(|(fold, _)| self.totals(fold)).collect();
         self.open_windows(&march);
-        let ramp = chain.tiling.stencil.halo[march.along];
+        // In three dimensions a round is short, so it shows that most tiles have no edge to look out for.
+        if march.along == 2 {
+            let (ramp, beyond) = (chain.tiling.stencil.halo[2], march.last_lag() + 2 * march.turns());
+            line!(self, "if (first >= {ramp}i && end + {beyond}i <= {}i) {{", chain.tiling.march.size);
+            self.rounds(&March { inland: true, ..march.clone() }, &totals);
+            self.line("} else {");
+            self.rounds(&march, &totals);
+            self.line("}");
+        } else {
+            self.rounds(&march, &totals);
+        }
+        for (((fold, _), totals), columns) in march.folds().zip(&totals).zip(&chain.partials) {
+            if !fold.is_ordered() {
+                self.fold_workgroup(fold, chain.tiling.threads(), totals, columns);
+            }
+        }
+    }
+
+    fn rounds(&mut self, march: &March, totals: &[Vec<String>]) {
+        let ramp = march.tiling.stencil.halo[march.along];
         line!(self, "var ahead = first - {ramp}i;");
         let turns = march.turns();
-        (0..turns).for_each(|turn| self.fetch(&march, turn));
+        (0..turns).for_each(|turn| self.fetch(march, turn));
         let sums = u32::from(march.folds().any(|(fold, _)| fold.is_ordered()));
         line!(
             self,
@@ -122,20 +154,15 @@ impl Code<'_, '_, '_> {
         for turn in 0..turns {
             self.line("{");
             line!(self, "let here = block + {turn}i; let now = {}u; let before = {}u;", turn % 2, 1 - turn % 2);
-            self.begin_round(&march, turn);
+            self.begin_round(march, turn);
             let mut remaining = totals.iter().enumerate();
-            for (position, pass) in chain.passes.iter().enumerate() {
-                self.stage(&march, position, pass, remaining.by_ref().take(pass.folds.len()).collect());
+            for (position, pass) in march.chain.passes.iter().enumerate() {
+                self.stage(march, position, pass, remaining.by_ref().take(pass.folds.len()).collect());
             }
-            self.end_round(&march);
+            self.end_round(march);
             self.line("}");
         }
         self.line("}");
-        for (((fold, _), totals), columns) in march.folds().zip(&totals).zip(&chain.partials) {
-            if !fold.is_ordered() {
-                self.fold_workgroup(fold, chain.tiling.threads(), totals, columns);
-            }
-        }
     }
 
     /// Names the thread's cell across the march, whether it is the tile's own, and the tile's `first` and `end`.
@@ -195,10 +222,12 @@ impl Code<'_, '_, '_> {
     fn fetch(&mut self, march: &March, turn: u32) {
         let axis = march.tiling.march;
         line!(self, "along_ahead{turn} = ahead; mirror_ahead{turn} = 0u;");
-        line!(self, "if (u32(ahead) >= {}u) {{", axis.size);
-        line!(self, "along_ahead{turn} = {};", resolved(axis, "ahead"));
-        line!(self, "mirror_ahead{turn} = u32(is_mirrored(ahead, {}u));", axis.size);
-        self.line("}");
+        if !march.inland {
+            line!(self, "if (u32(ahead) >= {}u) {{", axis.size);
+            line!(self, "along_ahead{turn} = {};", resolved(axis, "ahead"));
+            line!(self, "mirror_ahead{turn} = u32(is_mirrored(ahead, {}u));", axis.size);
+            self.line("}");
+        }
         for version in march.loaded() {
             let (column, cell) =
                 (march.tiling.stencil.versions[version].column, format!("u32(across + along_ahead{turn} * section)"));
@@ -209,7 +238,7 @@ impl Code<'_, '_, '_> {
 
     fn begin_round(&mut self, march: &March, turn: u32) {
         line!(self, "let along0 = along_ahead{turn};");
-        if march.tiling.march.boundary == Boundary::Wall {
+        if march.meets_wall() {
             line!(self, "mirrors = (mirrors << 1u) | mirror_ahead{turn};");
         }
         for version in march.loaded() {
