@@ -122,8 +122,8 @@ pub(super) enum Instruction {
         positions: Register,
         loads: Vec<(Register, ColumnId)>,
     },
-    /// Makes a register stand for the rows' place in a column, or in its second buffer. If `loaded`, it starts with their
-    /// words.
+    /// Makes a register stand for the rows' place in a column, or in its second buffer. If `loaded`, it starts with
+    /// their words.
     Open {
         register: Register,
         column: ColumnId,

@@ -1,7 +1,7 @@
 //! The CPU back end: `Flow` interpreted a block of rows at a time, in vector instructions and on many cores.
 //!
-//! [`compile`] turns the `Flow` into [`code`], which [`run`] carries out with the loops of [`vector`]. No result depends
-//! on the number of threads or on the width of the vectors.
+//! [`compile`] turns the `Flow` into [`code`], which [`run`] carries out with the loops of [`vector`]. No result
+//! depends on the number of threads or on the width of the vectors.
 
 mod code;
 mod compile;

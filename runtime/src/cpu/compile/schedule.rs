@@ -1,4 +1,4 @@
-//! Turns assignments into steps of the accumulator. A value with one use is computed where it is used, and never stored.
+//! Turns assignments into steps of the accumulator. A value with one use is computed there, and never stored.
 
 use std::collections::{HashMap, HashSet};
 

@@ -100,8 +100,8 @@ impl Vectors {
     /// Runs `steps` on the first `lanes` lanes.
     ///
     /// # Safety
-    /// The steps must name only these scalars and places, with a second where the action has one, and each place must have room for the lanes, rounded up to a
-    /// [`CHUNK`]: writable room, if it is stored.
+    /// The steps must name only these scalars and places, with a second where the action has one. Each place must have
+    /// room for the lanes, rounded up to a [`CHUNK`]: writable room, if it is stored.
     pub unsafe fn formula(self, steps: &[Step], scalars: &[u32], places: &[Place], lanes: usize) {
         // SAFETY: the caller's promise.
         with_vectors!(self; simd, BY_HAND => unsafe { run::<_, BY_HAND>(simd, steps, scalars, places, lanes) })
