@@ -150,6 +150,19 @@ bothWays("fields zoom and fit their colours, and large tables are reduced", prog
   await hover(page, "dust.ring", [0.5, 0.5], /^\d\.5 to \d\.5\s+14,000 rows$/);
 });
 
+browserTest("a solid scene turns, and goes back", async (page, context) => {
+  await page.goto((await served(program("widgets"), context)).address);
+  await started(page);
+  const scene = page.locator(".scene");
+  const picture = () => scene.locator("canvas").evaluate((canvas) => canvas.toDataURL());
+  await until(() => scene.locator(".bar").textContent(), "0246810");
+  const before = await picture();
+  await scene.locator("canvas").dragTo(scene.locator("canvas"), { targetPosition: { x: 20, y: 20 } });
+  await until(async () => (await picture()) === before, false);
+  await scene.getByRole("button", { name: "Show all" }).click();
+  await until(async () => (await picture()) === before, true);
+});
+
 browserTest("saving reloads, and an error leaves the old program running", async (page, context) => {
   const { address, copy, server } = await served(program("widgets"), context);
   const edit = (from, to) => writeFileSync(copy, readFileSync(copy, "utf8").replace(from, to));
