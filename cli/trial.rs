@@ -6,6 +6,7 @@ use lusine_compiler::interpret::{self, Interpreter, State, Stop};
 use lusine_compiler::program;
 use lusine_runtime::{Device, Program, Result, Simulation, internal};
 
+use crate::failure::{Failure, Outcome, Status};
 use crate::options::RunOptions;
 
 /// The number of steps for which a program's checks are watched, unless the command line gives another.
@@ -66,6 +67,12 @@ impl Trial {
         });
         (interpreter, ended.err())
     }
+}
+
+/// Refuses `--resume`, since every trial runs `start`.
+pub fn require_fresh_state(options: &RunOptions) -> Outcome {
+    let sentence = "tests and proofs run from `start`, so they take no `--resume`; `--load` and `--set` write state";
+    options.inputs.resume.as_ref().map_or(Ok(()), |_| Err(Failure::new(Status::Usage, sentence)))
 }
 
 /// The position of a check that has failed, and its step.

@@ -15,7 +15,7 @@ use crate::console::{self, BAD, GOOD, STRONG};
 use crate::failure::{Failure, Outcome, Status};
 use crate::options::{BackendChoice, RunOptions};
 use crate::paths;
-use crate::trial::{STEPS, Trial, counted};
+use crate::trial::{STEPS, Trial, counted, require_fresh_state};
 use compare::{Comparison, Pair, Side};
 use verdict::{Judged, Verdict};
 
@@ -53,6 +53,7 @@ struct Proof<'a> {
 
 impl Prove {
     pub fn run(self) -> Outcome {
+        require_fresh_state(&self.options)?;
         let program = self.options.compile.compile(&self.file)?;
         let checked = internal::checked(&program);
         if checked.tests.is_empty() {

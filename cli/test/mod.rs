@@ -11,7 +11,7 @@ use lusine_runtime::{Device, ErrorKind, Program, internal};
 use crate::console::{self, BAD, GOOD};
 use crate::failure::{Failure, Outcome, Status};
 use crate::options::RunOptions;
-use crate::trial::{STEPS, Trial};
+use crate::trial::{STEPS, Trial, require_fresh_state};
 use crate::{paths, run};
 use inputs::Inputs;
 
@@ -42,6 +42,7 @@ struct Session<'a> {
 
 impl Test {
     pub fn run(self) -> Outcome {
+        require_fresh_state(&self.options)?;
         let found: Vec<_> = self.paths.iter().map(|path| paths::programs(slice::from_ref(path))).collect();
         let inputs = Inputs::share(&self.options, found.iter().flatten().flatten().map(PathBuf::as_path).collect())?;
         let device = self.options.device.open()?;

@@ -8,12 +8,11 @@
 //! //! law.y ~ 1.5 within 1e-6        the same, to a relative tolerance
 //! //! exit 3 says wet                the run ends with this status, and standard error has these words
 //! //! fault step 2 row 5             the run ends with a fault that names this note's line, step and row
-//! //! error                          `lusine check` refuses the program and names this note's line
 //! ```
 //!
-//! A program without notes belongs in a folder named `imported`. `LUSINE_CASE=wave cargo test programs` runs only the
-//! programs whose paths hold `wave`.
-//! In the folder `large`, a run without `--define` is at full size, and needs `LUSINE_LARGE=1`.
+//! A program without notes belongs in a folder named `imported`, and the checker's tests take those in `refused`. In
+//! `large`, a run without `--define` is at full size, and needs `LUSINE_LARGE=1`. `LUSINE_CASE=wave cargo test programs`
+//! runs only the programs whose paths hold `wave`.
 
 use std::path::Path;
 use std::sync::Mutex;
@@ -23,11 +22,15 @@ use serde_json::Value;
 
 use crate::support::{Ran, devices, files_under, lusine, root};
 
+/// Mesa's software device leaves a loop after 65,535 rounds. There, these may end in the error that says so.
+const PAST_THE_LOOP_CAP: [&str; 1] = ["a_loop_may_go_round_a_million_times.lus"];
+
 #[test]
 fn every_program_meets_its_notes_on_every_back_end() {
     let wanted = std::env::var("LUSINE_CASE").unwrap_or_default();
     let mut paths = files_under(&root().join("tests/programs"), "lus");
-    paths.retain(|path| path.to_string_lossy().contains(&wanted) && !path.parent().unwrap().ends_with("imported"));
+    paths.retain(|path| path.to_string_lossy().contains(&wanted));
+    paths.retain(|path| !["imported", "refused"].iter().any(|folder| path.parent().unwrap().ends_with(folder)));
     assert!(!paths.is_empty(), "there are no programs to run");
     let backends: Vec<_> = devices().iter().map(Device::backend).collect();
     let (waiting, problems) = (Mutex::new(paths), Mutex::new(Vec::new()));
@@ -78,16 +81,16 @@ fn try_program(path: &Path, backends: &[Backend]) -> Result<(), String> {
         if is_full_size && std::env::var_os("LUSINE_LARGE").is_none_or(|value| value != "1") {
             continue;
         }
-        if run.arguments[0] == "check" {
-            run.judge(&lusine(folder, &["check", name]))?;
-            continue;
-        }
         let mut digests = Vec::new();
         for backend in backends.iter().map(Backend::to_string) {
             let mut arguments: Vec<&str> = run.arguments.iter().map(String::as_str).collect();
             arguments.extend([name, "--backend", &backend, "--json", "--digest"]);
             arguments.extend(run.values.iter().flat_map(|(place, ..)| ["--print", place]));
-            let printed = run.judge(&lusine(folder, &arguments));
+            let ran = lusine(folder, &arguments);
+            if PAST_THE_LOOP_CAP.contains(&name) && ran.status == 5 && ran.err.contains("65,535") {
+                continue;
+            }
+            let printed = run.judge(&ran);
             digests.push(printed.map_err(|problem| format!("`{}`: {problem}", arguments.join(" ")))?["digest"].take());
         }
         let is_exact = !run.arguments.iter().any(|argument| argument.ends_with("fast"));
@@ -100,14 +103,8 @@ fn try_program(path: &Path, backends: &[Backend]) -> Result<(), String> {
 
 fn read_notes(name: &str, source: &str) -> Result<Vec<Run>, String> {
     let noted = source.lines().zip(1..).filter_map(|(line, number)| Some((line.split_once("//!")?.1.trim(), number)));
-    let notes: Vec<_> = noted.map(|(note, line)| (note, format!("{name}:{line}:"))).collect();
-    let is_error = |note: &str| note.split([' ', ':']).next() == Some("error") && !note.starts_with("error =");
-    let errors: Vec<_> = notes.iter().filter(|(note, _)| is_error(note)).map(|(_, here)| here.clone()).collect();
-    if !errors.is_empty() {
-        return Ok(vec![Run { arguments: vec!["check".into()], status: 1, phrases: errors, ..Run::default() }]);
-    }
     let mut runs = Vec::new();
-    for (note, here) in notes {
+    for (note, here) in noted.map(|(note, line)| (note, format!("{name}:{line}:"))) {
         let starts_run = note.starts_with("run ");
         if starts_run || runs.is_empty() {
             let arguments = shlex::split(if starts_run { note } else { "run --steps 1" }).unwrap();

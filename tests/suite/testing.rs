@@ -71,7 +71,7 @@ fn a_filter_chooses_tests_by_name() {
 fn an_input_goes_to_the_files_that_have_its_name() {
     let ran = test("good asserts.lus --filter sinks --define limit=1 --set depth=0.3 --set inflow=2");
     assert_eq!(ran.status, 0, "{}", ran.err);
-    for unknown in ["--define limt=1", "--size cells=4", "--set dept=1"] {
+    for unknown in ["--define limt=1", "--size cells=4", "--set dept=1", "--resume state.snapshot"] {
         let ran = test(&format!("good asserts.lus {unknown}"));
         assert_eq!((ran.status, ran.out.as_str()), (2, ""), "{}", ran.err);
     }
