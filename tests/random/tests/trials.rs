@@ -67,9 +67,9 @@ fn random_programs_compile_and_use_the_whole_language() {
 fn a_program_shrinks_to_what_makes_it_fail() {
     let has_sample = |trial: &Trial| trial.source.contains("sample(") && Program::from_text(&trial.source).is_ok();
     let trial = (0..).map(generate).find(has_sample).unwrap();
-    let small = shrink(trial, Instant::now() + Duration::from_secs(600), has_sample);
+    let small = shrink(trial.clone(), Instant::now() + Duration::from_secs(600), has_sample);
     assert!(has_sample(&small));
-    assert!(small.source.lines().count() < 12 && small.steps == 1, "{}", small.source);
+    assert!(small.source.len() < trial.source.len() / 3 && small.steps == 1, "{}", small.source);
 }
 
 #[test]

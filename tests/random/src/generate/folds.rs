@@ -22,7 +22,7 @@ impl Generator {
         };
         let Range { clause, scope } = self.attempt(&[
             (2, &|| self.every_row(table, scope)),
-            (2, &|| self.every_row(table, &Scope { runs: scope.runs.min(8), ..scope.uniform() })),
+            (2, &|| self.every_row(table, &Scope { runs: scope.runs.min(8), ..self.uniform(scope) })),
             (6, &|| self.group(table, scope)),
             (if scope.rows.is_empty() { 1 } else { 3 }, &|| self.vicinity(table, scope)),
         ])?;
@@ -73,7 +73,7 @@ impl Generator {
 
     /// A relation from the rows of `table` to those of `target`, over its columns and uniform values.
     fn grouping(&self, table: usize, target: usize, scope: &Scope) -> String {
-        let scope = self.bound(scope.uniform(), table);
+        let scope = self.bound(self.uniform(scope), table);
         let row = &scope.rows[0];
         let own = |ty| self.of_innermost_row(ty, &scope, 1);
         let through = || {
@@ -96,8 +96,8 @@ impl Generator {
     fn vicinity(&self, table: usize, scope: &Scope) -> Option<Range> {
         let inside = self.repeated(scope, self.tables[table].capacity.div_ceil(12))?;
         let point = Type::Floats(self.one_of(&[1, 2, 2, 3, 3]));
-        let points = self.of_innermost_row(point, &self.bound(scope.uniform(), table), self.number(0..=1));
-        let float = || self.expression(Type::Float, &scope.uniform(), 0);
+        let points = self.of_innermost_row(point, &self.bound(self.uniform(scope), table), self.number(0..=1));
+        let float = || self.expression(Type::Float, &self.uniform(scope), 0);
         let radius = match self.number(0..=3) {
             _ if self.dares() => float(),
             0 => format!("(0.3 + (abs(tame({})) * 0.01))", float()),

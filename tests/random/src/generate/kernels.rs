@@ -16,6 +16,7 @@ pub struct Kernel {
     bound: Option<usize>,
     reads: Vec<Column>,
     runs: usize,
+    needs_uniform: bool,
 }
 
 impl Generator {
@@ -30,14 +31,25 @@ impl Generator {
             (Field { name: self.name("p"), ty }, ty.adds() && self.chance(25))
         };
         let parameters = (0..self.number(0..=2)).map(parameter).collect();
-        let mut kernel = Kernel { name: self.name("k"), result, parameters, whole, bound, reads: Vec::new(), runs: 1 };
+        let mut kernel = Kernel {
+            name: self.name("k"),
+            result,
+            parameters,
+            whole,
+            bound,
+            reads: Vec::new(),
+            runs: 1,
+            needs_uniform: false,
+        };
         self.tables.extend(kernel.whole.iter().map(|(_, parameter)| parameter.clone()));
         self.read.take();
         self.peak_runs.set(1);
+        self.needs_uniform.set(false);
         let source = self.signature(&kernel) + &self.body(&kernel);
         self.tables.truncate(tables);
         kernel.reads = self.read.take();
         kernel.runs = self.peak_runs.get();
+        kernel.needs_uniform = self.needs_uniform.get();
         self.kernels.push(kernel);
         source
     }
@@ -133,6 +145,7 @@ impl Generator {
         let inside = self.repeated(scope, kernel.runs)?;
         self.spend(&inside, 10);
         self.read.borrow_mut().extend(&kernel.reads);
+        let inside = if kernel.needs_uniform { self.uniform(&inside) } else { inside };
         let mut arguments = Vec::from_iter(kernel.whole.as_ref().map(|whole| self.whole_argument(whole, &inside)));
         let mut by_name = false;
         for (Field { name, ty }, has_default) in &kernel.parameters {

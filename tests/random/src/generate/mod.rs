@@ -76,6 +76,8 @@ struct Generator {
     assigned: RefCell<Vec<Column>>,
     /// The most times that the function being written evaluates anything.
     peak_runs: Cell<usize>,
+    /// Whether the function being written may rely on a whole argument being the same for all the rows that call it.
+    needs_uniform: Cell<bool>,
     /// About how many expressions a step evaluates.
     work: Cell<usize>,
 }
@@ -94,6 +96,7 @@ impl Generator {
             read: RefCell::default(),
             assigned: RefCell::default(),
             peak_runs: Cell::new(1),
+            needs_uniform: Cell::new(false),
             work: Cell::new(0),
         }
     }

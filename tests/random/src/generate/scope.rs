@@ -55,12 +55,6 @@ impl Scope {
         Self { within: Within::Procedure, locals, rows, current, runs: 1, nesting: 0, in_loop: false }
     }
 
-    /// With only the locals that are the same for all rows, and no rows.
-    pub fn uniform(&self) -> Self {
-        let locals = self.locals.iter().filter(|local| local.uniform).cloned().collect();
-        Self { locals, rows: Vec::new(), ..self.clone() }
-    }
-
     pub fn with_local(mut self, name: &str, ty: Type, assignable: bool) -> Self {
         let uniform = matches!(self.within, Within::Procedure);
         self.locals.push(Local { name: name.to_owned(), ty, assignable, uniform });
@@ -89,6 +83,13 @@ impl Generator {
         let runs = Some(scope.runs * times.max(1)).filter(|&runs| runs <= MOST_RUNS)?;
         self.peak_runs.set(self.peak_runs.get().max(runs));
         Some(Scope { runs, ..scope.clone() })
+    }
+
+    /// With only the locals that are the same for all rows, and no rows.
+    pub(super) fn uniform(&self, scope: &Scope) -> Scope {
+        self.needs_uniform.set(true);
+        let locals = scope.locals.iter().filter(|local| local.uniform).cloned().collect();
+        Scope { locals, rows: Vec::new(), ..scope.clone() }
     }
 
     /// Counts the work of so many expressions at one point.

@@ -38,7 +38,7 @@ impl Generator {
     fn declare_local(&self, scope: &mut Scope) -> String {
         let (name, ty) = (self.name("v"), self.one_of(&[Type::Float, self.some_type(self.state_tables())]));
         if !matches!(scope.within, Within::Procedure) && self.chance(15) {
-            let value = self.expression(ty, &scope.uniform(), 2);
+            let value = self.expression(ty, &self.uniform(scope), 2);
             scope.locals.push(Local { name: name.clone(), ty, assignable: false, uniform: true });
             return format!("const {ty} {name} = {value};\n");
         }
