@@ -9,6 +9,7 @@ mod files;
 mod game;
 mod host_values;
 mod limits;
+mod library;
 mod lsp;
 mod plans;
 mod programs;
