@@ -65,13 +65,7 @@ impl CpuEngine {
     }
 
     fn on(processor: Processor, program: Arc<Program>, options: &EngineOptions) -> DeviceResult<Self> {
-        let settings = Settings {
-            trap_nan: options.trap_nan,
-            recorded: options.recorded.clone(),
-            test: options.test,
-            disabled: options.disabled.clone(),
-            tiles: Some(TILES),
-        };
+        let settings = Settings { tiles: Some(TILES), ..options.settings() };
         let flow =
             Arc::new(lusine_compiler::flow(&program, &settings).map_err(|error| DeviceError(error.to_string()))?);
         let code = compile::compile(&flow);
