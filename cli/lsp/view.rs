@@ -1,10 +1,11 @@
 //! One document as the compiler sees it, with its imports and the library files that it uses.
 
 use std::collections::HashMap;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use lusine_compiler::{Analysis, Facts};
+use lusine_runtime::internal::cache_folder;
 use lusine_syntax::lexer::{Token, tokens};
 use lusine_syntax::tree::{self, DeclarationKind};
 use lusine_syntax::{Diagnostic, FileId, SourceFile, Sources, Span};
@@ -104,8 +105,5 @@ fn library_copy(file: &SourceFile) -> Option<PathBuf> {
 }
 
 fn library_directory() -> Option<PathBuf> {
-    let named = |variable| env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-    let cache =
-        named("XDG_CACHE_HOME").or_else(|| named("LOCALAPPDATA")).or_else(|| Some(env::home_dir()?.join(".cache")));
-    Some(cache?.join("lusine").join(env!("CARGO_PKG_VERSION")))
+    Some(cache_folder()?.join(env!("CARGO_PKG_VERSION")))
 }

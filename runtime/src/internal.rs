@@ -7,6 +7,7 @@ use lusine_compiler::program::{self, Type, WidgetKind};
 use serde_json::Value;
 
 pub use crate::batches::Batches;
+pub use crate::cache_folder::cache_folder;
 pub use crate::error::fault_diagnostic;
 pub use crate::gpu::{Adapter, adapters};
 use crate::json::Decoder;

@@ -21,6 +21,7 @@
 #![warn(missing_docs)]
 
 mod batches;
+mod cache_folder;
 mod cpu;
 mod device;
 mod digest;

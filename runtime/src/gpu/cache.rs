@@ -4,11 +4,12 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::{fs, io};
 
 use lusine_compiler::gpu::Plan;
 
 use super::Gpu;
+use crate::cache_folder::cache_folder;
 
 const MOST_FILES: usize = 64;
 
@@ -27,7 +28,7 @@ impl Cache {
         let mut hasher = DefaultHasher::new();
         wgpu::util::pipeline_cache_key(&gpu.info)?.hash(&mut hasher);
         plan.shaders.iter().for_each(|shader| shader.source.hash(&mut hasher));
-        let path = folder()?.join(format!("{:016x}", hasher.finish()));
+        let path = cache_folder()?.join("pipelines").join(format!("{:016x}", hasher.finish()));
         let file = fs::read(&path).unwrap_or_default();
         let data = file.split_first_chunk().filter(|(sum, data)| **sum == checksum(data)).map(|(_, data)| data);
         // SAFETY: the checksum shows that the data is what `get_data` gave. wgpu discards it if the driver has changed.
@@ -43,13 +44,6 @@ impl Cache {
             _ = write(&self.path, &data);
         }
     }
-}
-
-fn folder() -> Option<PathBuf> {
-    let named = |variable| env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-    let caches =
-        named("XDG_CACHE_HOME").or_else(|| named("LOCALAPPDATA")).or_else(|| Some(env::home_dir()?.join(".cache")));
-    Some(caches?.join("lusine").join("pipelines"))
 }
 
 fn checksum(data: &[u8]) -> [u8; 8] {
