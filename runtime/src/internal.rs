@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use lusine_compiler::interpret::State;
-use lusine_compiler::program::{self, Type, WidgetKind};
-use serde_json::Value;
+use lusine_compiler::program::{self, Type};
 
 pub use crate::batches::Batches;
 pub use crate::cache_folder::cache_folder;
@@ -12,7 +11,7 @@ pub use crate::error::fault_diagnostic;
 pub use crate::gpu::{Adapter, adapters};
 use crate::json::Decoder;
 pub use crate::panels::{Answer, Event, Live, Remote, build, live_page};
-use crate::place::Place;
+pub use crate::printed::Printed;
 pub use crate::profile::Part;
 pub use crate::program::read_source;
 pub use crate::replacement::{Replacement, cannot_write};
@@ -98,53 +97,4 @@ pub fn restore(simulation: &mut Simulation, state: &State) -> Result<()> {
 /// A value with its units, whose texts are the simulation's. A relation is shown as a position.
 pub fn show_words(simulation: &Simulation, ty: Type, words: &[u32]) -> String {
     show(&simulation.program, ty, &Decoder::without_keys(&simulation.program, simulation.texts.list()).value(ty, words))
-}
-
-/// A place that a run prints.
-pub struct Printed {
-    /// A widget's label, or else the place's name.
-    pub label: String,
-    place: Place,
-}
-
-impl Printed {
-    /// A place as typed.
-    pub fn named(program: &Program, name: &str) -> Result<Self> {
-        Ok(Self { label: name.to_owned(), place: Place::parse(&program.checked, name)? })
-    }
-
-    /// The `output` state that no `lusine.value` widget shows, and then every such widget.
-    pub fn defaults(program: &Program) -> Result<Vec<Self>> {
-        let checked = &program.checked;
-        let shown = |widget: &program::Widget| match &widget.kind {
-            WidgetKind::Value { quantity } => {
-                Some(Self { label: widget.label.clone(), place: Place::shown(checked, quantity) })
-            }
-            _ => None,
-        };
-        let widgets: Vec<Self> = checked.widgets.iter().filter_map(shown).collect();
-        let globals = checked.globals.values().filter(|global| global.output).map(|global| &global.name);
-        let tables = checked.tables.values().filter(|table| table.output).map(|table| &table.name);
-        let outputs = globals.chain(tables).filter(|name| widgets.iter().all(|widget| widget.name() != *name));
-        let outputs: Vec<Self> = outputs.map(|name| Self::named(program, name)).collect::<Result<_>>()?;
-        Ok(outputs.into_iter().chain(widgets).collect())
-    }
-
-    /// The place as it was typed or written.
-    pub fn name(&self) -> &str {
-        &self.place.name
-    }
-
-    /// The value as JSON.
-    pub fn json(&self, simulation: &mut Simulation) -> Result<Value> {
-        simulation.get_place(&self.place)
-    }
-
-    /// The value with its units.
-    pub fn text(&self, simulation: &mut Simulation) -> Result<String> {
-        Ok(match (self.json(simulation)?, self.place.table()) {
-            (Value::Array(rows), Some(_)) => crate::show::show_rows(&simulation.program, self.place.ty, &rows),
-            (value, _) => show(&simulation.program, self.place.ty, &value),
-        })
-    }
 }

@@ -34,6 +34,7 @@ mod json;
 mod options;
 mod panels;
 mod place;
+mod printed;
 mod profile;
 mod program;
 mod reference;
