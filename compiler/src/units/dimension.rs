@@ -106,7 +106,7 @@ impl Dimension {
     }
 
     /// How long the dimension is to write: mostly its factors, then their powers.
-    pub fn complexity(&self) -> i64 {
+    fn complexity(&self) -> i64 {
         self.factors().map(|(_, power)| 3 + power.numerator.abs() + 4 * (power.denominator - 1)).sum()
     }
 

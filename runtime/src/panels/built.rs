@@ -25,9 +25,7 @@ pub fn build(program: &Program) -> Result<Vec<(String, String)>> {
     for (index, shader) in plan.shaders.iter().enumerate() {
         gpu::validate(&shader.source)
             .map_err(|error| Error::refused(format!("a shader is not valid, which is a bug in lusine: {error}")))?;
-        let name: String =
-            shader.name.chars().filter(|letter| letter.is_alphanumeric() || *letter == '_').take(60).collect();
-        let file = format!("{index:02}_{name}.wgsl");
+        let file = format!("{}.wgsl", shader.name);
         listed["shaders"][index]["file"] = json!(file);
         files.push((file, shader.source.clone()));
     }
