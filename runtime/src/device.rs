@@ -42,12 +42,6 @@ impl Device {
         Gpu::open(None, true).ok().filter(|gpu| gpu.arithmetic.is_some()).map_or_else(Self::cpu, Self::of)
     }
 
-    /// As [`Device::auto`], but the CPU if it would take that many `steps` of `program` before a GPU had opened. Without
-    /// a number, that is if its steps are too short to be any faster on a GPU.
-    pub fn auto_for(program: &crate::Program, steps: Option<u64>) -> Self {
-        if cpu::beats_opening_a_gpu(&program.checked, steps) { Self::cpu() } else { Self::auto() }
-    }
-
     /// The best wgpu adapter, a software one too.
     pub fn gpu() -> Result<Self> {
         Ok(Self::of(Gpu::open(None, false)?))

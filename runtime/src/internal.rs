@@ -31,7 +31,7 @@ pub fn with_code(program: &Program, checked: program::Program) -> Program {
 
 /// Whether the CPU would take so many steps before a GPU had opened.
 pub fn beats_opening_a_gpu(program: &Program, steps: u32) -> bool {
-    crate::cpu::beats_opening_a_gpu(&program.checked, Some(steps.into()))
+    crate::cpu::beats_opening_a_gpu(&program.checked, steps)
 }
 
 /// Refuses a library.

@@ -16,15 +16,14 @@ const ROUNDS: f64 = 32.0;
 /// The operations in an elementary function.
 const CALL: f64 = 40.0;
 
-/// Whether one core would take `steps` steps, or any number of them, sooner than a GPU that has yet to be opened.
-pub(crate) fn beats_opening_a_gpu(program: &Program, steps: Option<u64>) -> bool {
+/// Whether one core would take `steps` steps sooner than a GPU that has yet to be opened.
+pub(crate) fn beats_opening_a_gpu(program: &Program, steps: u32) -> bool {
     let Ok(flow) = lusine_compiler::flow(program, &Settings::default()) else { return false };
     let most_rows = flow.tables.values().map(|table| table.capacity).max().unwrap_or(1);
     let guess = Guess { most_rows: f64::from(most_rows).max(ROUNDS) };
     let [start, prepare, step] =
         [&flow.start, &flow.prepare, &flow.step].map(|code| guess.seconds(&code.statements, None));
-    let stepping =
-        if step <= SHORT_STEP_SECONDS { 0.0 } else { steps.map_or(f64::INFINITY, |steps| steps as f64 * step) };
+    let stepping = if step <= SHORT_STEP_SECONDS { 0.0 } else { f64::from(steps) * step };
     start + prepare + stepping < OPENING_SECONDS
 }
 

@@ -203,9 +203,8 @@ fn only_small_runs_beat_opening_a_gpu() {
         let text = include_str!("plane.lus").replace("size = 8", size);
         beats_opening_a_gpu(&compiled(&text, &[]).checked, steps)
     };
-    assert!(beats("size = 16", None));
-    assert!(beats("size = 512", Some(3)));
-    assert!(!beats("size = 512", Some(100_000)));
-    assert!(!beats("size = 512", None));
-    assert!(!beats("size = 30000", Some(1)));
+    assert!(beats("size = 16", u32::MAX));
+    assert!(beats("size = 512", 3));
+    assert!(!beats("size = 512", 100_000));
+    assert!(!beats("size = 30000", 1));
 }
