@@ -44,6 +44,7 @@ pub(super) struct Records<'t> {
     reader: csv::Reader<&'t [u8]>,
     record: StringRecord,
     is_spaced: bool,
+    line_end: u8,
     /// The line that the byte at `start` is in, and where the last record started.
     line: u32,
     start: usize,
@@ -53,8 +54,16 @@ impl<'t> Records<'t> {
     pub fn new(text: &'t str, Dialect { delimiter, above }: Dialect) -> Self {
         let mut builder = csv::ReaderBuilder::new();
         let reader = builder.delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes());
-        let mut records =
-            Self { text, reader, record: StringRecord::new(), is_spaced: delimiter == b' ', line: 1, start: 0 };
+        let line_end = if text.contains('\n') { b'\n' } else { b'\r' };
+        let mut records = Self {
+            text,
+            reader,
+            record: StringRecord::new(),
+            is_spaced: delimiter == b' ',
+            line_end,
+            line: 1,
+            start: 0,
+        };
         for _ in 0..above {
             records.next();
         }
@@ -69,9 +78,7 @@ impl<'t> Records<'t> {
             // Reading cannot fail: the text is in memory, is UTF-8, and may be ragged.
             self.reader.read_record(&mut self.record).ok().filter(|found| *found)?;
             let start = after_last + bytes[after_last..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
-            let ends_line =
-                |&at: &usize| bytes[at] == b'\n' || (bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n'));
-            self.line += (self.start..start).filter(ends_line).count() as u32;
+            self.line += bytes[self.start..start].iter().filter(|byte| **byte == self.line_end).count() as u32;
             self.start = start;
             if self.record.iter().any(|field| !field.trim().is_empty()) {
                 break;

@@ -58,6 +58,13 @@ impl Habits {
     }
 }
 
+/// The value of a field that needs no respelling, as nearly all do.
+pub(super) fn plain(field: &str, delimiter: u8, habits: impl FnOnce() -> Habits) -> Option<f64> {
+    let number = field.parse().ok().filter(|number: &f64| number.is_finite())?;
+    let could_mark_thousands = field.as_bytes().iter().nth_back(3) == Some(&b'.');
+    (!could_mark_thousands || habits().settle('.', delimiter, false) == Some('.')).then_some(number)
+}
+
 /// A field as lusine writes numbers. One that is no number comes back as it is, for its reader to refuse.
 pub(super) fn respell(
     field: &str,

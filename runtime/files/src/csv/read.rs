@@ -12,7 +12,7 @@ use lusine_runtime::{Error, Result};
 
 use super::dialect::{Dialect, Records};
 use super::escape;
-use super::numbers::{Habits, respell};
+use super::numbers::{Habits, plain, respell};
 use crate::cell::Cell;
 use crate::encoding::decode;
 use crate::header::{Heading, Named};
@@ -115,6 +115,13 @@ impl<'t> Reader<'_, '_, 't> {
         self.check_width(line, record)?;
         for (index, taken) in self.columns.iter().enumerate() {
             let raw = &record[taken.position];
+            let habits = || *self.habits.get_or_init(|| self.find_habits());
+            if matches!(taken.scalar, Type::Float(_) | Type::Integer)
+                && let Some(number) = plain(raw, self.dialect.delimiter, habits)
+            {
+                self.intake.put(taken.handle, row, Cell::Float(number))?;
+                continue;
+            }
             let field = unquote(raw);
             let respelt;
             let cell = match (taken.scalar, &*field) {
@@ -126,7 +133,6 @@ impl<'t> Reader<'_, '_, 't> {
                     Cell::Missing
                 }
                 (Type::Float(_) | Type::Integer, number) => {
-                    let habits = || *self.habits.get_or_init(|| self.find_habits());
                     let number = respell(number, self.dialect.delimiter, taken.scalar == Type::Integer, habits);
                     respelt = number.map_err(|cause| self.intake.refuse_cell(taken.handle, row, cause))?;
                     Cell::Text(&respelt)
