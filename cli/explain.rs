@@ -10,7 +10,7 @@ use lusine_syntax::Sources;
 
 use crate::console;
 use crate::failure::{Failure, Outcome, Status};
-use crate::options::{CodeOptions, CompileOptions};
+use crate::options::{CodeOptions, CompileOptions, Math};
 
 /// Shows the dispatches of a step on a desktop GPU, what each does and moves, and why it stands alone; needs no device
 #[derive(clap::Args)]
@@ -29,7 +29,7 @@ impl Explain {
         internal::require_main(&program)?;
         let settings = Settings { trap_nan: self.code.trap_nan, disabled: self.code.without, ..Settings::default() };
         let checked = internal::checked(&program);
-        let plan = plan(checked, &settings, &Target::desktop());
+        let plan = plan(checked, &settings, &Target { fast_math: self.code.math == Math::Fast, ..Target::desktop() });
         let plan = plan.map_err(|error| Failure::new(Status::Device, error.to_string()))?;
         let mut report = Report { plan: &plan, sources: &checked.sources, text: String::new() };
         report.write();

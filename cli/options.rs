@@ -67,6 +67,9 @@ pub enum BackendChoice {
 impl DeviceOptions {
     /// Opens the device, and says so if `auto` found no GPU.
     pub fn open(&self) -> Outcome<Device> {
+        if self.threads.is_some() && matches!(self.backend, BackendChoice::Gpu | BackendChoice::Reference) {
+            console::note("`--threads` is for `--backend cpu`, and does nothing here");
+        }
         match (self.backend, &self.device) {
             (BackendChoice::Gpu, _) | (BackendChoice::Auto, Some(_)) => Ok(self.gpu()?),
             (_, Some(_)) => Err(Failure::new(Status::Usage, "`--device` chooses a GPU, so it needs `--backend gpu`")),

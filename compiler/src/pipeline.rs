@@ -38,6 +38,8 @@ pub struct Settings {
     pub disabled: Vec<String>,
     /// How large a chain of passes the back end can run tile by tile, if it can.
     pub tiles: Option<Tiles>,
+    /// The most words in a column that is added for speed alone.
+    pub longest_column: u32,
 }
 
 impl Settings {
@@ -55,7 +57,7 @@ pub enum Optimisation {
     Fuse,
     /// Keeps an index until what it depends on is written.
     Cache,
-    /// Copies columns into the order of an index, and visits rows in that order.
+    /// Copies columns into the order of an index, or weaves those that it fetches, and visits rows in its order.
     Reorder,
     /// Runs several stencil passes tile by tile.
     Tile,

@@ -24,7 +24,7 @@ pub(crate) struct EngineOptions {
 impl EngineOptions {
     pub fn settings(&self) -> Settings {
         let Self { trap_nan, recorded, test, disabled, .. } = self.clone();
-        Settings { trap_nan, recorded, test, disabled, tiles: None }
+        Settings { trap_nan, recorded, test, disabled, ..Settings::default() }
     }
 }
 

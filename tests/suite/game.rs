@@ -1,9 +1,10 @@
-//! The example game draws what the simulation holds.
+//! A game's own device: the example draws what the simulation holds, and losing the device is an error.
 
 #[path = "../../runtime/examples/game/game.rs"]
 mod example;
 
 use example::{Game, SIDE};
+use lusine_runtime::{Device, Program, Simulation, wgpu};
 
 #[test]
 fn a_game_draws_each_live_row_straight_from_its_buffers() {
@@ -27,4 +28,18 @@ fn a_game_draws_each_live_row_straight_from_its_buffers() {
         lit += u32::from(pixel[0] == 255);
     }
     assert!(lit > 2000, "only {lit} pixels are lit");
+}
+
+#[test]
+fn a_lost_device_is_an_error_from_then_on() {
+    let Some(_) = crate::support::gpu() else { return };
+    let adapter = pollster::block_on(wgpu::Instance::default().request_adapter(&Default::default())).unwrap();
+    let (device, queue) = pollster::block_on(adapter.request_device(&Default::default())).unwrap();
+    let program = Program::from_text("float x; void main() { x += 1; }").unwrap();
+    let mut simulation = Simulation::new(&program, &Device::from_wgpu(device.clone(), queue).unwrap()).unwrap();
+    simulation.step(1).unwrap();
+    device.destroy();
+    for error in [simulation.step(1).unwrap_err(), simulation.digest().unwrap_err()] {
+        assert!(error.to_string().contains("the device was lost"), "{error}");
+    }
 }

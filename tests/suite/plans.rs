@@ -124,6 +124,30 @@ fn unchanging_columns_are_copied_into_group_order() {
 }
 
 #[test]
+fn unchanging_columns_are_woven_for_an_index_that_changes() {
+    let source = "struct bin { vector<float, 3> total; }; table<bin> bins(rows = 5000);
+                  struct part { relation<bins> bin; vector<float, 3> mass; }; table<part> parts(rows = ROWS);
+                  void main() { parts.bin = row(bins, lusine.step); bins.total = sum(parts.mass) by parts.bin; }";
+    let longest = |rows: u32, without| {
+        let plan = planned_for(&source.replace("ROWS", &rows.to_string()), without, Target::web()).unwrap();
+        plan.buffers.iter().map(|buffer| buffer.words).max().unwrap()
+    };
+    assert_eq!((longest(400_000, ""), longest(400_000, "reorder")), (1_200_000, 400_000));
+    assert_eq!(longest(20_000_000, ""), 20_000_000, "a woven column would not fit a buffer");
+}
+
+#[test]
+fn fast_arithmetic_divides_by_a_root_in_one_operation() {
+    let source = "struct bead { float x; }; table<bead> beads(rows = 100000);
+                  void main() { beads.x = 3 / (beads.x * sqrt(beads.x)); }";
+    let inverts = |fast_math| {
+        let plan = planned_for(source, "", Target { fast_math, ..Target::desktop() }).unwrap();
+        plan.shaders.iter().any(|shader| shader.source.contains(") * inverseSqrt(v"))
+    };
+    assert!(inverts(true) && !inverts(false));
+}
+
+#[test]
 fn a_small_program_takes_many_steps_in_one_dispatch() {
     let small = "struct bead { float x; }; table<bead> beads(rows = 200); float total;";
     let main = "beads.x += total + 1; total = mean(beads.x); beads.x -= total;";
@@ -155,6 +179,20 @@ fn a_column_too_long_for_the_device_is_named() {
     let source = "struct grain { float x; }; table<grain> grains(rows = 600000000); void main() { grains.x += 1; }";
     let error = planned_for(source, "", Target::web()).unwrap_err().to_string();
     assert!(error.contains("`grains`") && error.contains("2400000000 bytes"), "{error}");
+}
+
+#[test]
+fn small_work_that_needs_too_much_workgroup_memory_together_runs_apart() {
+    let source = "struct bead { float x; integer bin; }; table<bead> beads(rows = 600);
+                  struct cup { float total; float pull; }; table<cup> cups(rows = 8);
+                  void main() {
+                    beads.bin = (index(beads) + lusine.step) % 8;
+                    cups.total = sum(beads.x) by row(cups, beads.bin);
+                    for (c in cups) c.pull = sum(beads.x * c.total);
+                  }";
+    let needs = |target| planned_for(source, "", target).unwrap().limits.workgroup_bytes;
+    assert!(needs(Target::desktop()) > Limits::WEB.workgroup_bytes);
+    assert!(needs(Target::web()) <= Limits::WEB.workgroup_bytes);
 }
 
 #[test]

@@ -122,6 +122,13 @@ impl Flow {
         Value::Name(kind, self.names - 1)
     }
 
+    /// Adds `op` to `statements`, and gives its name.
+    pub(crate) fn compute(&mut self, op: Op, statements: &mut Vec<Statement>) -> Value {
+        let name = self.name(op.result(self));
+        statements.push(Statement::Let(name, op));
+        name
+    }
+
     pub fn slot_of(&self, word: GlobalWord) -> SlotId {
         SlotId(self.globals[word.global].0 + word.offset)
     }

@@ -10,8 +10,7 @@ use super::schedule::{Scheduler, copy};
 use super::solo::Grouper;
 use super::wgsl::{Module, Written};
 use super::{
-    ColumnLayout, Command, Dispatch, Initial, Layout, Limits, Plan, PlanError, Shader, Stride, TableLayout, Target,
-    Work,
+    ColumnLayout, Command, Dispatch, Layout, Limits, Plan, PlanError, Shader, Stride, TableLayout, Target, Work,
 };
 use crate::deep;
 use crate::flow::{Block, ColumnId, Flow, Location, SlotId};
@@ -97,7 +96,7 @@ impl<'a> Assembler<'a> {
             let columns = table.columns.iter().enumerate().map(|(offset, column)| ColumnLayout {
                 array: self.memory.array(*column),
                 prepared: flow.prepared_from.contains(&Location::Column(*column)),
-                initial: Initial::of(program, declared, offset),
+                initial: program.initial(declared, offset),
             });
             TableLayout { count: table.count.0, columns: columns.collect() }
         });
@@ -162,7 +161,7 @@ impl<'a> Assembler<'a> {
         for node in nodes {
             match node {
                 Node::Piece(piece) => commands.extend(self.piece(piece)?),
-                Node::Solo { times, body } => commands.push(self.solo(*times, body)?),
+                Node::Solo { times, body } => commands.extend(self.solo(*times, body)?),
                 Node::Swap(first, second) => {
                     *swaps = &*swaps ^ &Swaps::from([(*first, *second)]);
                     commands.push(Command::Swap(self.memory.array(*first).buffer, self.memory.array(*second).buffer));
@@ -224,8 +223,12 @@ impl<'a> Assembler<'a> {
         Ok(commands)
     }
 
-    fn solo(&mut self, times: u32, body: &[Node]) -> Result<Command, PlanError> {
+    /// One dispatch for `body`, unless its pieces together need more workgroup memory than there is.
+    fn solo(&mut self, times: u32, body: &[Node]) -> Result<Vec<Command>, PlanError> {
         let written = self.module().solo_shader(times, body)?;
+        if written.workgroup_bytes > self.target.limits.workgroup_bytes {
+            return Ok(vec![Command::Repeat { count: times, body: self.nodes(body, &mut Swaps::new())? }]);
+        }
         let mut pieces = Vec::new();
         collect_pieces(body, &mut pieces);
         let origins: BTreeSet<_> = pieces.iter().flat_map(|piece| piece.origins.iter().copied()).collect();
@@ -239,7 +242,7 @@ impl<'a> Assembler<'a> {
             guarded: !self.guards.is_empty(),
             cost: total(&|piece| piece.cost(self.flow).operations).saturating_mul(FEWEST_WORKGROUPS * u64::from(LANES)),
         };
-        self.dispatch(&written, 0..1, work)
+        Ok(vec![self.dispatch(&written, 0..1, work)?])
     }
 
     fn dispatch(

@@ -82,9 +82,10 @@ impl Piece {
             Task::Chain(chain) => (row, chain.tiling.length.into()),
             Task::Copy { .. } => (fixed(2, 0), 4),
             Task::Rank { .. } => (fixed(3, 0), LANES.into()),
-            Task::Histogram(digit) | Task::Offsets(digit) | Task::Scatter(digit) => {
+            Task::Histogram(digit) | Task::Scatter(digit) => {
                 (fixed(80, 100), tiles(flow.columns[digit.keys[0]].length))
             }
+            Task::Offsets(_) => (fixed(200, 32), 1),
             Task::Starts { keys, .. } => (fixed(6, 0), u64::from(flow.columns[*keys].length.ilog2()) + 1),
         };
         each.times(times, times)

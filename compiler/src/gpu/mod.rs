@@ -13,11 +13,13 @@ mod reduce;
 mod schedule;
 mod solo;
 mod sort;
+mod spirv;
 mod tile;
 mod wgsl;
 
 pub use plan::*;
 pub use probe::{Arithmetic, Probe, probe};
+pub use spirv::marked_spirv;
 
 use crate::pipeline::{LoweringError, Settings, flow};
 use crate::program::Program;
@@ -67,7 +69,8 @@ pub enum PlanError {
 
 /// Plans `program` for `target`, sharing buffers among columns only as far as its bindings demand.
 pub fn plan(program: &Program, settings: &Settings, target: &Target) -> Result<Plan, PlanError> {
-    let settings = Settings { tiles: Some(tile::tiles(&target.limits)), ..settings.clone() };
+    let longest_column = (target.limits.binding_bytes / 4).min(i32::MAX as u64) as u32;
+    let settings = Settings { tiles: Some(tile::tiles(&target.limits)), longest_column, ..settings.clone() };
     let flow = flow(program, &settings)?;
     let attempt = |limits: Limits| {
         let target = Target { limits, ..*target };
@@ -83,7 +86,12 @@ pub fn plan(program: &Program, settings: &Settings, target: &Target) -> Result<P
 
 /// Has naga parse and validate a shader, as a device will.
 pub fn validate(source: &str) -> Result<(), String> {
+    parse(source).map(drop)
+}
+
+fn parse(source: &str) -> Result<(naga::Module, naga::valid::ModuleInfo), String> {
     let module = naga::front::wgsl::parse_str(source).map_err(|error| error.emit_to_string(source))?;
     let mut validator = naga::valid::Validator::new(naga::valid::ValidationFlags::all(), Default::default());
-    validator.validate(&module).map(drop).map_err(|error| error.emit_to_string(source))
+    let info = validator.validate(&module).map_err(|error| error.emit_to_string(source))?;
+    Ok((module, info))
 }

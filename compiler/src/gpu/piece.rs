@@ -68,9 +68,9 @@ pub enum Task {
         keys: ColumnId,
         order: ColumnId,
     },
-    /// Counts each digit in each workgroup's keys.
+    /// Counts each digit in each chunk of the keys.
     Histogram(Digit),
-    /// Turns those counts into running totals over the workgroups.
+    /// Turns those counts into running totals over the chunks.
     Offsets(Digit),
     Scatter(Digit),
     /// Finds where each group starts among sorted keys.
@@ -131,11 +131,14 @@ pub struct Digit {
     pub count: Value,
     pub shift: u32,
     pub mask: u32,
+    /// Keys are counted in this many chunks, each of `chunk_tiles` tiles.
     pub chunks: u32,
+    pub chunk_tiles: u32,
     /// The keys and their rows, before and after. Before the first round each row is its position.
     pub keys: [ColumnId; 2],
     pub rows: [ColumnId; 2],
-    /// For each chunk a count for each digit, and then each digit's total.
+    /// Rows of a count for each digit: one for each chunk, one of totals and, if a chunk has several tiles, one for
+    /// each tile, of the keys before it in its chunk.
     pub counts: ColumnId,
 }
 

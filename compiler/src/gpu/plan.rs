@@ -7,7 +7,7 @@ use lusine_syntax::Span;
 use serde::Serialize;
 
 use crate::fault::Site;
-use crate::program::DefaultWord;
+use crate::program::Initial;
 
 /// The buffer that holds the globals and every small array.
 pub const STATE_BUFFER: u32 = 0;
@@ -155,28 +155,6 @@ pub struct ColumnLayout {
     pub array: Array,
     pub prepared: bool,
     pub initial: Initial,
-}
-
-/// What the host writes to a column before `start`.
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Initial {
-    Rows(Vec<u32>),
-    Fill { word: u32, rows: u32 },
-}
-
-impl Initial {
-    /// How the column at word `offset` of `table`'s rows starts.
-    pub fn of(program: &crate::program::Program, table: &crate::program::Table, offset: usize) -> Initial {
-        if !table.written.is_empty() {
-            return Initial::Rows(table.written.iter().skip(offset).step_by(table.defaults.len()).copied().collect());
-        }
-        let word = match table.defaults[offset] {
-            DefaultWord::Constant(word) => word,
-            DefaultWord::Row(global) => program.globals[global].initial[0],
-        };
-        Initial::Fill { word, rows: table.rows }
-    }
 }
 
 /// Consecutive words of one buffer.

@@ -9,11 +9,21 @@ const CASES: u32 = 384;
 const THREADS: u32 = 64;
 
 /// The values of the overrides that every shader declares, by their names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Arithmetic {
     pub flush_by_hand: bool,
     pub fused: bool,
     pub capped: bool,
+    /// True only of a shader that is compiled by [`marked_spirv`](super::marked_spirv).
+    pub marked: bool,
+}
+
+impl Arithmetic {
+    pub fn overrides(self) -> [(&'static str, f64); 4] {
+        let Self { flush_by_hand, fused, capped, marked } = self;
+        [("flush_by_hand", flush_by_hand), ("fused", fused), ("capped", capped), ("marked", marked)]
+            .map(|(name, set)| (name, f64::from(set)))
+    }
 }
 
 /// A shader whose binding 0 is a uniform buffer of zeros, 1 the `inputs`, and 2 one word more than `expected`.
@@ -41,7 +51,7 @@ pub fn probe() -> Probe {
     // Normal numbers of both signs, near enough in size for their sums to round.
     let scattered = (1u32..).map(|seed| (seed.wrapping_mul(0x9e37_79b1).wrapping_pow(3) & 0x83ff_ffff) | 0x3c00_0000);
     let inputs: Vec<u32> = directed.chain(scattered).take(2 * CASES as usize).collect();
-    let candidate = |(flush_by_hand, fused)| Arithmetic { flush_by_hand, fused, capped: false };
+    let candidate = |(flush_by_hand, fused)| Arithmetic { flush_by_hand, fused, ..Arithmetic::default() };
     Probe {
         source: format!("{EXACT}\n{}", include_str!("wgsl/probe.wgsl")),
         workgroups: CASES / THREADS,

@@ -74,7 +74,7 @@ impl Scheduler<'_> {
     fn fold_runs(&mut self, folds: &[Fold], [columns, next]: [&[Vec<ColumnId>]; 2], length: u32, run: u32) -> Each {
         let (outputs, runs) = (self.flow.columns[next[0][0]].length, whole(length.div_ceil(run)));
         let mut pass = Each::new(self.flow.name(Kind::Integer), whole(outputs), outputs);
-        let mut compute = |op, a, b| self.compute(Op::Binary(op, a, b), &mut pass.body);
+        let mut compute = |op, a, b| self.flow.compute(Op::Binary(op, a, b), &mut pass.body);
         let (list, place) = (compute(Binary::Divide, pass.row, runs), compute(Binary::Remainder, pass.row, runs));
         let (first, skipped) =
             (compute(Binary::Multiply, list, whole(length)), compute(Binary::Multiply, place, whole(run)));
@@ -98,7 +98,7 @@ impl Scheduler<'_> {
         let mut each = Each { from, ..Each::new(self.flow.name(Kind::Integer), to, most) };
         for (fold, columns) in folds.iter_mut().zip(columns) {
             fold.values =
-                columns.iter().map(|column| self.compute(Op::Load(*column, each.row), &mut each.body)).collect();
+                columns.iter().map(|column| self.flow.compute(Op::Load(*column, each.row), &mut each.body)).collect();
         }
         Each { folds, origins: self.origins.clone(), ..each }
     }

@@ -89,7 +89,7 @@ impl<'a> Scheduler<'a> {
     }
 
     fn branch(&mut self, condition: Value, blocks: [Block; 2], results: &[Value], out: &mut Sequence) {
-        let negated = self.compute(Op::Unary(Unary::Not, condition), &mut out.scalars);
+        let negated = self.flow.compute(Op::Unary(Unary::Not, condition), &mut out.scalars);
         let mut regions = Vec::new();
         for (block, taken) in blocks.into_iter().zip([condition, negated]) {
             let mut arm = self.sequence(block.statements);
@@ -121,7 +121,8 @@ impl<'a> Scheduler<'a> {
         if let Rounds::Counted { counter, from, .. } = rounds
             && (body.results.contains(&counter) || free_values(&body.statements).contains(&counter))
         {
-            body.results.push(self.compute(Op::Binary(Binary::Add, counter, Value::integer(1)), &mut body.statements));
+            body.results
+                .push(self.flow.compute(Op::Binary(Binary::Add, counter, Value::integer(1)), &mut body.statements));
             parameters.push(counter);
             initial.push(from);
         }
@@ -171,7 +172,7 @@ impl<'a> Scheduler<'a> {
                 tables.insert(*table);
             }
         });
-        let count = |table| (table, self.compute(Op::Read(self.flow.tables[table].count), &mut out.scalars));
+        let count = |table| (table, self.flow.compute(Op::Read(self.flow.tables[table].count), &mut out.scalars));
         let targets: Vec<_> = tables.into_iter().map(count).collect();
         let seconds = self.seconds(match each.table.filter(|_| each.erase.is_some()) {
             Some(table) => self.flow.tables[table].columns.clone(),
@@ -205,12 +206,6 @@ impl<'a> Scheduler<'a> {
     pub fn scratch(&mut self, purpose: &'static str, length: u32) -> ColumnId {
         let new = || self.flow.add_column(purpose.to_owned(), Kind::Integer, length, None);
         *self.scratch.entry((purpose, length)).or_insert_with(new)
-    }
-
-    pub fn compute(&mut self, op: Op, statements: &mut Vec<Statement>) -> Value {
-        let name = self.flow.name(op.result(self.flow));
-        statements.push(Statement::Let(name, op));
-        name
     }
 
     pub fn add(&mut self, task: Task, workgroups: u32, out: &mut Sequence) {

@@ -4,10 +4,14 @@ use super::piece::{Digit, LANES, Task};
 use super::schedule::{Scheduler, Sequence};
 use crate::flow::{ColumnId, Sort};
 
-/// Enough chunks to fill a device, and few enough that the ends of all their digits' runs stay in its cache.
+/// Enough chunks to fill a device.
 const MOST_CHUNKS: u32 = 1024;
 /// The keys that each thread takes of a tile.
 pub const TURNS: u32 = 8;
+/// The keys that one workgroup moves. Workgroups that run together then write beside one another.
+pub const TILE: u32 = TURNS * LANES;
+/// As many digits' counts as one trip to memory is sure to bring.
+pub const DIGITS_AT_ONCE: u32 = 8;
 
 impl Scheduler<'_> {
     pub fn sort(&mut self, sort: Sort, out: &mut Sequence) {
@@ -23,9 +27,10 @@ impl Scheduler<'_> {
     /// Gives the column that ends with the sorted keys.
     fn radix_sort(&mut self, Sort { count, groups, keys, order, .. }: Sort, out: &mut Sequence) -> ColumnId {
         let (length, bits) = (self.flow.columns[order].length, groups.ilog2() + 1);
-        let (rounds, chunks) = (bits.div_ceil(LANES.ilog2()), length.div_ceil(TURNS * LANES).min(MOST_CHUNKS));
-        let width = bits.div_ceil(rounds);
-        let counts = self.scratch("counts of digits", (chunks + 1) * LANES);
+        let (rounds, tiles) = (bits.div_ceil(LANES.ilog2()), length.div_ceil(TILE));
+        let (width, chunk_tiles) = (bits.div_ceil(rounds), tiles.div_ceil(MOST_CHUNKS));
+        let chunks = tiles.div_ceil(chunk_tiles);
+        let counts = self.scratch("counts of digits", (chunks + 1 + if chunk_tiles > 1 { tiles } else { 0 }) * LANES);
         let (mut keys, mut rows) = ([keys, self.scratch("keys being sorted", length)], [order, order]);
         if rounds > 1 {
             rows[usize::from(rounds.is_multiple_of(2))] = self.scratch("rows being sorted", length);
@@ -34,12 +39,13 @@ impl Scheduler<'_> {
             rows[0] = keys[0];
         }
         for round in 0..rounds {
-            let digit = Digit { count, shift: round * width, mask: (1 << width) - 1, chunks, keys, rows, counts };
+            let (shift, mask) = (round * width, (1 << width) - 1);
+            let digit = Digit { count, shift, mask, chunks, chunk_tiles, keys, rows, counts };
             self.add(Task::Histogram(digit), chunks, out);
             if digit.has_offsets() {
-                self.add(Task::Offsets(digit), LANES, out);
+                self.add(Task::Offsets(digit), LANES / DIGITS_AT_ONCE, out);
             }
-            self.add(Task::Scatter(digit), chunks, out);
+            self.add(Task::Scatter(digit), tiles, out);
             keys.reverse();
             rows.reverse();
         }

@@ -119,7 +119,7 @@ impl<'a> Lowerer<'a> {
             this.bucket(&ring, &point, radius)
         });
         let (middle, reach) = (self.bucket(&ring, &centre, radius), self.binary(Binary::Multiply, radius, radius));
-        let lines = (Value::ZERO, whole(3u32.pow(centre.len() as u32 - 1)));
+        let lines = 3u32.pow(centre.len() as u32 - 1);
         self.scope(|this| {
             let held = this.variables.push(Total::identities(totals));
             let carried: Vec<usize> = held.clone().collect();
@@ -137,13 +137,22 @@ impl<'a> Lowerer<'a> {
                     });
                 });
             };
-            this.repeat(Frame::Rows, Some(lines), &carried, |this, line| {
+            // At most one line goes round the ring's end. It takes two rounds, which makes those after it `late`.
+            let late = this.variables.push([Value::FALSE]).start;
+            let rounds = Some((Value::ZERO, whole(lines + 1)));
+            this.repeat(Frame::Rows, rounds, &[&carried[..], &[late]].concat(), |this, round| {
+                let was_late = this.variables.get(late);
+                let lost = this.select(was_late, whole(1), Value::ZERO);
+                let line = this.binary(Binary::Subtract, round, lost);
+                let (goes_round, (from, to)) = this.line(&ring, handle, middle, line);
+                let is_late = this.binary(Binary::Or, was_late, goes_round);
+                this.variables.set_all([late], vec![is_late]);
                 let count = this.count(fold.table);
-                let bounds = this.line(&ring, handle, middle, line, count);
+                let halves = [this.select(was_late, Value::ZERO, from), this.select(was_late, to, count)];
+                let (from, to) = (this.select(goes_round, halves[0], from), this.select(goes_round, halves[1], to));
+                let is_real = this.binary(Binary::Less, line, whole(lines));
+                let bounds = (from, this.select(is_real, to, from));
                 this.repeat(Frame::Loop { writes: Some(BTreeSet::new()) }, Some(bounds), &carried, |this, position| {
-                    let around = this.binary(Binary::Subtract, position, count);
-                    let wrapped = this.is_none(around);
-                    let position = this.select(wrapped, position, around);
                     let row = this.member(handle, position);
                     this.at_row(fold, row, |this| visit(this, row));
                     Value::TRUE
@@ -160,8 +169,8 @@ impl<'a> Lowerer<'a> {
         self.binary(Binary::And, sum, whole(ring.mask))
     }
 
-    /// The positions of the rows in line number `line` around the bucket `middle`. Those from `count` on go round.
-    fn line(&mut self, ring: &Ring, handle: Value, middle: Value, line: Value, count: Value) -> (Value, Value) {
+    /// Whether line number `line` around the bucket `middle` goes round the ring's end, and where its rows start and end.
+    fn line(&mut self, ring: &Ring, handle: Value, middle: Value, line: Value) -> (Value, (Value, Value)) {
         let steps = [self.binary(Binary::Remainder, line, whole(3)), self.binary(Binary::Divide, line, whole(3))];
         let back = ring.strides.iter().fold(0u32, |sum, stride| sum.wrapping_sub(*stride));
         let mut terms = vec![middle, whole(back)];
@@ -171,9 +180,7 @@ impl<'a> Lowerer<'a> {
         let first = self.reduce(Binary::Add, terms);
         let past = self.binary(Binary::Add, first, whole(3));
         let [first, past] = [first, past].map(|bucket| self.binary(Binary::And, bucket, whole(ring.mask)));
-        let goes_round = self.binary(Binary::Less, past, first);
-        let (extra, end) = (self.select(goes_round, count, Value::ZERO), self.start(handle, past));
-        (self.start(handle, first), self.binary(Binary::Add, end, extra))
+        (self.binary(Binary::Less, past, first), (self.start(handle, first), self.start(handle, past)))
     }
 
     /// The row of `table` whose key is `wanted`, or none.

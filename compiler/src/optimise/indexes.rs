@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::sharing::{Descriptions, Routine};
+use super::weave::weave;
 use crate::deep;
 use crate::flow::{
     Binary, Block, ColumnId, Each, Effects, Flow, Index, IndexPart, Kind, Location, Op, SlotId, Sort, Statement, Unary,
@@ -111,6 +112,13 @@ impl<'a> Expander<'a> {
         match self.prepare {
             Some(prepare) => {
                 prepare.extend(reset);
+                if self.settings.allows(Optimisation::Reorder) {
+                    let groupings = changing.iter().filter(|(_, usage)| usage.near.is_none());
+                    let mut orders: BTreeSet<_> =
+                        groupings.map(|(index, _)| self.shared.storage[index].order).collect();
+                    orders.retain(|order| self.flow.columns[*order].length >= FEWEST_REORDERED_ROWS);
+                    prepare.extend(weave(self.flow, &mut block.statements, &orders, self.settings.longest_column));
+                }
                 self.shared.watched.extend(changing.iter().flat_map(|(_, usage)| &usage.depends_on));
             }
             None => _ = block.statements.splice(0..0, reset),
@@ -265,11 +273,7 @@ impl<'a> Expander<'a> {
     fn staleness(&mut self, description: usize, uniform: &[Value], statements: &mut Vec<Statement>) -> Value {
         let (flow, storage) = (&mut *self.flow, self.shared.storage.get_mut(&description).expect("it was admitted"));
         let mut writes = Vec::new();
-        let mut compute = |flow: &mut Flow, op: Op| {
-            let name = flow.name(op.result(flow));
-            statements.push(Statement::Let(name, op));
-            name
-        };
+        let mut compute = |flow: &mut Flow, op: Op| flow.compute(op, statements);
         let mut stale = compute(flow, Op::Read(storage.stale));
         for (position, value) in uniform.iter().enumerate() {
             let now = match value.kind() {

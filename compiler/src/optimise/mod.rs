@@ -7,6 +7,7 @@ mod indexes;
 mod repeat;
 mod sharing;
 mod stencil;
+mod weave;
 
 pub use chain::Tiles;
 pub(crate) use indexes::expand_indexes;

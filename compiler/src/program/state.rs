@@ -1,7 +1,9 @@
 //! Constants, globals, tables and lattices.
 
-use super::{GlobalId, StructId, Type};
 use lusine_syntax::Span;
+use serde::Serialize;
+
+use super::{GlobalId, Program, StructId, Type};
 
 /// A top-level `const`, kept so that the host can print it. Code holds its words instead.
 #[derive(Clone, Debug)]
@@ -52,6 +54,28 @@ pub enum DefaultWord {
     Constant(u32),
     /// A relation to a row that the program starts with: whatever this hidden global holds now.
     Row(GlobalId),
+}
+
+/// What a column holds before `start`.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Initial {
+    Rows(Vec<u32>),
+    Fill { word: u32, rows: u32 },
+}
+
+impl Program {
+    /// How the column at word `offset` of `table`'s rows starts.
+    pub fn initial(&self, table: &Table, offset: usize) -> Initial {
+        if !table.written.is_empty() {
+            return Initial::Rows(table.written.iter().skip(offset).step_by(table.defaults.len()).copied().collect());
+        }
+        let word = match table.defaults[offset] {
+            DefaultWord::Constant(word) => word,
+            DefaultWord::Row(global) => self.globals[global].initial[0],
+        };
+        Initial::Fill { word, rows: table.rows }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -20,9 +20,8 @@ use std::time::Duration;
 
 use lusine_compiler::fault::Fault;
 use lusine_compiler::flow::{ColumnId, Flow, Kind, Location, SlotId, Unary, evaluate_unary};
-use lusine_compiler::gpu::Initial;
 use lusine_compiler::optimise::Tiles;
-use lusine_compiler::program::{GlobalId, GlobalWord, Program, TableId};
+use lusine_compiler::program::{GlobalId, GlobalWord, Initial, Program, TableId};
 use lusine_compiler::{HISTORY, Settings};
 
 use self::code::Code;
@@ -65,14 +64,14 @@ impl CpuEngine {
     }
 
     fn on(processor: Processor, program: Arc<Program>, options: &EngineOptions) -> DeviceResult<Self> {
-        let settings = Settings { tiles: Some(TILES), ..options.settings() };
+        let settings = Settings { tiles: Some(TILES), longest_column: i32::MAX as u32, ..options.settings() };
         let flow =
             Arc::new(lusine_compiler::flow(&program, &settings).map_err(|error| DeviceError(error.to_string()))?);
         let code = compile::compile(&flow);
         let mut memory = Memory::new(&flow, &code.doubled)?;
         for (table, declared) in flow.tables.values().zip(program.tables.values()) {
             for (offset, &column) in table.columns.iter().enumerate() {
-                match Initial::of(&program, declared, offset) {
+                match program.initial(declared, offset) {
                     Initial::Rows(words) => memory.words(column)[..words.len()].copy_from_slice(&words),
                     Initial::Fill { word: 0, .. } => {}
                     Initial::Fill { word, rows } => memory.words(column)[..rows as usize].fill(word),

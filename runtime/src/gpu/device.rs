@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
 
 use lusine_compiler::gpu::{Arithmetic, Limits, Target};
+use wgpu::Features;
 
 use crate::engine::{DeviceError, DeviceResult};
 
@@ -81,8 +82,9 @@ impl Gpu {
                 _ => "no GPU adapter was found; is a Vulkan, Metal or Direct3D 12 driver installed?".into(),
             }));
         };
+        let wanted = Features::TIMESTAMP_QUERY | Features::PIPELINE_CACHE | Features::PASSTHROUGH_SHADERS;
         let descriptor = wgpu::DeviceDescriptor {
-            required_features: adapter.features() & (wgpu::Features::TIMESTAMP_QUERY | wgpu::Features::PIPELINE_CACHE),
+            required_features: adapter.features() & wanted,
             required_limits: adapter.limits(),
             ..Default::default()
         };
@@ -108,6 +110,11 @@ impl Gpu {
 
     pub fn is_hardware(&self) -> bool {
         is_hardware(&self.info)
+    }
+
+    /// Whether it can be given SPIR-V.
+    pub fn takes_spirv(&self) -> bool {
+        self.info.backend == wgpu::Backend::Vulkan && self.device.features().contains(Features::PASSTHROUGH_SHADERS)
     }
 
     pub fn target(&self, fast_math: bool) -> Target {

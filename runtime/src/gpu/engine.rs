@@ -6,10 +6,9 @@ use std::sync::Arc;
 use lusine_compiler::HISTORY;
 use lusine_compiler::fault::Fault;
 use lusine_compiler::gpu::{
-    Arithmetic, Command, Initial, Plan, SIGNAL_BUFFER, SIGNAL_LOOP_CUT, SIGNAL_ROW, SIGNAL_SITE, SIGNAL_STEP,
-    STATE_BUFFER, plan,
+    Arithmetic, Command, Plan, SIGNAL_BUFFER, SIGNAL_LOOP_CUT, SIGNAL_ROW, SIGNAL_SITE, SIGNAL_STEP, STATE_BUFFER, plan,
 };
-use lusine_compiler::program::{GlobalId, GlobalWord, NAN, NONE, Program, TableId, Type};
+use lusine_compiler::program::{GlobalId, GlobalWord, Initial, NAN, NONE, Program, TableId, Type};
 
 use super::Gpu;
 use super::player::{Player, SIGNALS};
@@ -38,11 +37,12 @@ pub(crate) fn clean(ty: Type, word: u32) -> u32 {
 
 impl GpuEngine {
     pub fn new(gpu: &Gpu, program: Arc<Program>, options: &EngineOptions) -> DeviceResult<GpuEngine> {
-        let loose = Arithmetic { flush_by_hand: true, fused: false, capped: gpu.capped };
+        let loose = Arithmetic { flush_by_hand: true, capped: gpu.capped, ..Arithmetic::default() };
         let arithmetic = gpu.arithmetic.or(options.fast_math.then_some(loose)).ok_or_else(|| {
             let name = &gpu.info.name;
             DeviceError(format!("`{name}` cannot be made to round exactly; use `--backend cpu`, or `--math fast`"))
         })?;
+        let arithmetic = Arithmetic { marked: arithmetic.marked && !options.fast_math, ..arithmetic };
         let plan = plan(&program, &options.settings(), &gpu.target(options.fast_math));
         let mut player = Player::new(gpu, plan.map_err(|error| DeviceError(error.to_string()))?, arithmetic)?;
         let plan = player.plan.clone();

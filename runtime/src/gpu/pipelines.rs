@@ -1,6 +1,6 @@
 //! Compiles shaders.
 
-use lusine_compiler::gpu::{ARGUMENTS, Arithmetic, Shader, validate};
+use lusine_compiler::gpu::{ARGUMENTS, Arithmetic, Shader, marked_spirv, validate};
 
 use super::{Gpu, bytes};
 use crate::engine::{DeviceError, DeviceResult};
@@ -17,30 +17,28 @@ impl Pipeline {
         arithmetic: Arithmetic,
         cache: Option<&wgpu::PipelineCache>,
     ) -> DeviceResult<Self> {
+        let refused = |reason| DeviceError(format!("the device refused a shader, which is a bug in lusine: {reason}"));
+        let spirv = arithmetic.marked.then(|| marked_spirv(&shader.source, arithmetic)).transpose().map_err(refused)?;
+        let overrides = arithmetic.overrides();
         let compiled = gpu.attempt(|| {
             let layout = bind_group_layout(gpu, &shader.writes);
-            let Arithmetic { flush_by_hand, fused, capped } = arithmetic;
-            let constants = [("flush_by_hand", flush_by_hand), ("fused", fused), ("capped", capped)];
             let pipeline = gpu.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                 label: Some(&shader.name),
                 layout: Some(&gpu.device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
                     bind_group_layouts: &[Some(&layout)],
                     ..Default::default()
                 })),
-                module: &module(gpu, shader),
+                module: &spirv.as_deref().map_or_else(|| wgsl_module(gpu, shader), |words| spirv_module(gpu, words)),
                 entry_point: Some("main"),
                 compilation_options: wgpu::PipelineCompilationOptions {
-                    constants: &constants.map(|(name, set)| (name, f64::from(set))),
+                    constants: if spirv.is_some() { &[] } else { &overrides },
                     zero_initialize_workgroup_memory: false,
                 },
                 cache,
             });
             Pipeline { pipeline, layout }
         });
-        compiled.map_err(|error| {
-            let reason = validate(&shader.source).err().unwrap_or(error.to_string());
-            DeviceError(format!("the device refused a shader, which is a bug in lusine: {reason}"))
-        })
+        compiled.map_err(|error| refused(validate(&shader.source).err().unwrap_or(error.to_string())))
     }
 
     /// Binds `buffers`, after the arguments that start at byte `offset` of `arguments`.
@@ -63,7 +61,20 @@ impl Pipeline {
     }
 }
 
-fn module(gpu: &Gpu, shader: &Shader) -> wgpu::ShaderModule {
+fn spirv_module(gpu: &Gpu, words: &[u32]) -> wgpu::ShaderModule {
+    // Only Metal reads the size given here.
+    let entry = wgpu::PassthroughShaderEntryPoint { name: "main".into(), workgroup_size: (1, 1, 1) };
+    let descriptor = wgpu::ShaderModuleDescriptorPassthrough {
+        entry_points: vec![entry].into(),
+        spirv: Some(words.into()),
+        ..Default::default()
+    };
+    // SAFETY: naga validated the shader and wrote these words, with workgroup indices clamped. The device bounds
+    // accesses to buffers, the layout is made from the same shader's bindings, and its loops end, as below.
+    unsafe { gpu.device.create_shader_module_passthrough(descriptor) }
+}
+
+fn wgsl_module(gpu: &Gpu, shader: &Shader) -> wgpu::ShaderModule {
     let source = wgpu::ShaderSource::Wgsl(shader.source.as_str().into());
     let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..wgpu::ShaderRuntimeChecks::checked() };
     // SAFETY: the one check left out guards against loops that never end. Every loop that the compiler writes has a

@@ -1,11 +1,14 @@
 //! Runs the arithmetic probe on a device that has just been opened.
 
-use lusine_compiler::gpu::{ARGUMENTS, Arithmetic, Shader};
+use lusine_compiler::gpu::{ARGUMENTS, Arithmetic, Probe, Shader};
 
 use super::Gpu;
 use super::pipelines::Pipeline;
 use super::transfer::Words;
 use crate::engine::DeviceResult;
+
+/// The one maker whose driver has been seen, over thousands of programs, to respect marked arithmetic.
+const NVIDIA: u32 = 0x10de;
 
 /// How the device is made exact, if it can be, and whether it cuts long loops short.
 pub(super) fn probe(gpu: &Gpu) -> DeviceResult<(Option<Arithmetic>, bool)> {
@@ -13,7 +16,13 @@ pub(super) fn probe(gpu: &Gpu) -> DeviceResult<(Option<Arithmetic>, bool)> {
     if !gpu.is_hardware() {
         // Software compiles slowly, and is likeliest to need every help.
         probe.candidates.reverse();
+    } else if gpu.takes_spirv() && gpu.info.vendor == NVIDIA {
+        probe.candidates.insert(0, Arithmetic { marked: true, ..probe.candidates[0] });
     }
+    first_exact(gpu, probe)
+}
+
+fn first_exact(gpu: &Gpu, probe: Probe) -> DeviceResult<(Option<Arithmetic>, bool)> {
     let shader = Shader { name: "probe".into(), source: probe.source, writes: vec![false, true] };
     let count = probe.expected.len() as u32 + 1;
     let (inputs, outputs) = (gpu.storage(probe.inputs.len() as u32), gpu.storage(count));
@@ -35,4 +44,20 @@ pub(super) fn probe(gpu: &Gpu) -> DeviceResult<(Option<Arithmetic>, bool)> {
         }
     }
     Ok((None, capped))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_vulkan_device_passes_the_probe_as_marked_spirv() {
+        let Some(gpu) = Gpu::open(None, false).ok().filter(Gpu::takes_spirv) else {
+            assert!(std::env::var_os("LUSINE_REQUIRE_DEVICES").is_none(), "there is no Vulkan adapter");
+            return eprintln!("skipped: there is no Vulkan adapter");
+        };
+        let marked = Arithmetic { marked: true, ..gpu.arithmetic.unwrap() };
+        let probe = Probe { candidates: vec![marked], ..lusine_compiler::gpu::probe() };
+        assert_eq!(first_exact(&gpu, probe).unwrap().0, Some(marked));
+    }
 }

@@ -59,7 +59,7 @@ impl Stopwatch {
 }
 
 const COPY: &str = "
-override flush_by_hand: bool; override fused: bool; override capped: bool;
+override flush_by_hand: bool; override fused: bool; override capped: bool; override marked: bool;
 @group(0) @binding(1) var<storage, read> source: array<vec4<u32>>;
 @group(0) @binding(2) var<storage, read_write> copy: array<vec4<u32>>;
 @compute @workgroup_size(256) fn main(@builtin(global_invocation_id) id: vec3<u32>) { copy[id.x] = source[id.x]; }";
@@ -72,8 +72,7 @@ impl Gpu {
         let buffers = self.attempt(|| [(); 2].map(|()| self.storage(1024 * workgroups)));
         let buffers = buffers.map_err(|error| DeviceError(format!("there is no room to measure a copy: {error}")))?;
         let shader = Shader { name: "copy".into(), source: COPY.into(), writes: vec![false, true] };
-        let pipeline =
-            Pipeline::new(self, &shader, Arithmetic { flush_by_hand: false, fused: false, capped: false }, None)?;
+        let pipeline = Pipeline::new(self, &shader, Arithmetic::default(), None)?;
         let arguments = self.buffer(ARGUMENTS as u32, wgpu::BufferUsages::UNIFORM);
         let bind_group = pipeline.bind(self, (&arguments, 0), buffers.iter());
         let mut best = f64::INFINITY;

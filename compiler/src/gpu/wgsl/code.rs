@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::operations::{from_word, to_word, type_of, unsigned, value};
 use super::{Helper, Module};
 use crate::deep;
-use crate::flow::{Block, ColumnId, Effects, LedgerId, Loop, MAIN_LEDGER, Rounds, SlotId, Statement, Value};
+use crate::flow::{Block, ColumnId, Effects, LedgerId, Loop, MAIN_LEDGER, Op, Rounds, SlotId, Statement, Value};
 use crate::gpu::memory::ledger_position;
 use crate::program::TableId;
 
@@ -48,6 +48,8 @@ pub struct Code<'c, 'm, 'a> {
     /// The rows whose coordinates are at hand.
     pub cells: FxHashMap<Value, Vec<String>>,
     pub inserts: BTreeMap<TableId, Inserts>,
+    /// The operation behind each name so far, if the arithmetic is not exact and so may be rearranged.
+    pub definitions: FxHashMap<Value, Op>,
     text: String,
     pub depth: u32,
     pub faults: Faults,
@@ -68,6 +70,7 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
             provided,
             cells,
             inserts,
+            definitions: FxHashMap::default(),
             text,
             depth,
             faults,
@@ -130,6 +133,9 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
             Statement::Let(name, op) => {
                 let computed = self.provided.get(name).cloned().unwrap_or_else(|| self.operation(op));
                 line!(self, "let {} = {computed};", value(*name));
+                if !self.exact {
+                    self.definitions.insert(*name, *op);
+                }
             }
             Statement::If { condition, then, otherwise, results } if self.depth >= MOST_NESTED_BRANCHES => {
                 self.flat_branch(*condition, [then, otherwise], results);

@@ -6,6 +6,8 @@ override flush_by_hand: bool = true;
 override fused: bool = false;
 // Whether the device silently leaves loops after some number of rounds.
 override capped: bool = false;
+// Whether the driver has been told not to fuse or regroup sums and products, which then need not be hidden from it.
+override marked: bool = false;
 
 struct Arguments { zero: u32, other_zero: u32, veil: u32, first: u32, end: u32, a: u32, b: u32, spare: u32 }
 @group(0) @binding(0) var<uniform> arguments: Arguments;
@@ -46,6 +48,7 @@ fn to_bits(x: f32) -> i32 {
 
 fn settle(x: f32) -> f32 {
   if (flush_by_hand) { return from_bits(bitcast<u32>(x)); }
+  if (marked) { return x; }
   return pin(x);
 }
 
@@ -53,8 +56,8 @@ fn add(a: f32, b: f32) -> f32 { return settle(a + b); }
 fn subtract(a: f32, b: f32) -> f32 { return settle(a - apart(b)); }
 
 fn multiply(a: f32, b: f32) -> f32 {
+  if (!flush_by_hand) { return settle(a * b); }
   let product = bitcast<u32>(a * b) | zero;
-  if (!flush_by_hand) { return bitcast<f32>(product); }
   // Near the least normal number, only a product four times as large is rounded to 24 bits.
   let larger = (bitcast<u32>(pin(a * 4.0) * b) | zero) & SIZE;
   let tiny = select(0u, (product & SIGN) | 0x00800000u, larger == 0x01800000u);

@@ -4,6 +4,9 @@ use super::code::Code;
 use crate::flow::{Binary, Kind, Op, Unary, Value};
 use crate::program::{Axis, Boundary, Elementary, TableId};
 
+/// How far a divisor is taken apart in search of a root.
+const MOST_FACTORS: usize = 6;
+
 pub fn type_of(kind: Kind) -> &'static str {
     match kind {
         Kind::Bool => "bool",
@@ -68,6 +71,9 @@ impl Code<'_, '_, '_> {
             Op::Binary(op @ (Binary::ShiftLeft | Binary::ShiftRight | Binary::ShiftRightLogical), a, b) => {
                 shift(op, a, b)
             }
+            Op::Binary(Binary::Divide, a, b) if let Some(inverse) = self.inverse_by_root(b) => {
+                format!("({} * {inverse})", value(a))
+            }
             Op::Binary(op, a, b) => self.binary(op, a.kind(), &value(a), &value(b)),
             Op::Select(condition, a, b) => format!("select({}, {}, {})", value(b), value(a), value(condition)),
             Op::Call(function, a, b) => self.call(function, a, b),
@@ -75,6 +81,28 @@ impl Code<'_, '_, '_> {
             Op::Coordinate { table, row, axis } => self.coordinate(table, row, axis as usize),
             Op::Indexed { .. } => unreachable!("indexes have been expanded"),
         }
+    }
+
+    /// One over `divisor`, if it is a product of a number and its root, which a device inverts in one operation.
+    fn inverse_by_root(&self, divisor: Value) -> Option<String> {
+        let mut factors = vec![divisor];
+        for _ in 1..MOST_FACTORS {
+            let product = |(at, factor)| match self.definitions.get(factor)? {
+                Op::Binary(Binary::Multiply, a, b) => Some((at, [*a, *b])),
+                _ => None,
+            };
+            let Some((at, operands)) = factors.iter().enumerate().find_map(product) else { break };
+            factors.splice(at..=at, operands);
+        }
+        let square_of = |factor: &Value| match self.definitions.get(factor)? {
+            Op::Unary(Unary::Sqrt, square) => Some(*square),
+            _ => None,
+        };
+        let square = factors.iter().find_map(square_of)?;
+        let halves =
+            |factor: &Value| if *factor == square { Some(2) } else { (square_of(factor)? == square).then_some(1) };
+        let power: usize = factors.iter().map(halves).sum::<Option<_>>()?;
+        Some(format!("({})", vec![format!("inverseSqrt({})", value(square)); power].join(" * ")))
     }
 
     fn unary(&self, op: Unary, kind: Kind, a: &str) -> String {

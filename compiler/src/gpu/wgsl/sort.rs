@@ -5,7 +5,12 @@ use super::code::Code;
 use super::operations::unsigned;
 use crate::flow::{ColumnId, Value};
 use crate::gpu::piece::{Digit, LANES};
-use crate::gpu::sort::TURNS;
+use crate::gpu::sort::{DIGITS_AT_ONCE, TILE, TURNS};
+
+/// What the lane's team has counted of the digit of its key in `turn`.
+fn team_tally(turn: u32) -> String {
+    format!("((atomicLoad(&digits[tally + digit{turn}]) >> side) & 0xffffu)")
+}
 
 impl Code<'_, '_, '_> {
     pub fn rank(&mut self, count: Value, keys: ColumnId, order: ColumnId) {
@@ -27,103 +32,139 @@ impl Code<'_, '_, '_> {
         self.line("}");
     }
 
-    /// Names the workgroup's `chunk` of the keys, and the `shift` and `mask` of their digit.
+    /// Names the `count` of keys, and the `shift` and `mask` of their digit.
     fn digit(&mut self, digit: &Digit) {
-        self.module.helpers.extend([Helper::Scan, Helper::Digits]);
-        line!(self, "let chunk = chunk_of(group, {}u, {});", digit.chunks, self.module.agree(&unsigned(digit.count)));
+        self.module.helpers.insert(Helper::Digits);
+        line!(self, "let count = {};", self.module.agree(&unsigned(digit.count)));
         line!(self, "let shift = {}; let mask = {}u;", self.module.argument(digit.shift), digit.mask);
+    }
+
+    /// The lane's digit's count in one row of the `counts`.
+    fn digit_count(&mut self, digit: &Digit, row: &str, writes: bool) -> String {
+        self.module.word(digit.counts, &format!("({row}) * 256u + lane"), writes)
     }
 
     pub fn histogram(&mut self, digit: &Digit) {
         self.digit(digit);
-        self.line("atomicStore(&digits[lane], 0u);");
+        self.line("atomicStore(&digits[lane], 0u); var seen = 0u;");
+        line!(self, "let end = min((group + 1u) * {}u, (count + {}u) / {TILE}u);", digit.chunk_tiles, TILE - 1);
+        line!(self, "for (var tile = group * {}u; tile < end; tile++) {{", digit.chunk_tiles);
+        for turn in 0..TURNS {
+            line!(self, "let at{turn} = tile * {TILE}u + {}u + lane;", turn * LANES);
+            line!(self, "let key{turn} = {};", self.module.word(digit.keys[0], &format!("at{turn}"), false));
+        }
+        if digit.chunk_tiles > 1 {
+            line!(self, "{} = seen;", self.digit_count(digit, &format!("{}u + tile", digit.chunks + 1), true));
+        }
         self.line("workgroupBarrier();");
-        line!(self, "for (var at = chunk.x + lane; at < chunk.y; at += {}u) {{", 4 * LANES);
-        for turn in 0..4 {
-            line!(
-                self,
-                "let key{turn} = {};",
-                self.module.word(digit.keys[0], &format!("at + {}u", turn * LANES), false)
-            );
+        for turn in 0..TURNS {
+            line!(self, "if (at{turn} < count) {{ atomicAdd(&digits[(key{turn} >> shift) & mask], 1u); }}");
         }
-        for turn in 0..4 {
-            line!(
-                self,
-                "if (at + {}u < chunk.y) {{ atomicAdd(&digits[(key{turn} >> shift) & mask], 1u); }}",
-                turn * LANES
-            );
-        }
+        self.line("workgroupBarrier();");
+        self.line("seen = atomicLoad(&digits[lane]);");
         self.line("}");
-        self.line("workgroupBarrier();");
-        line!(self, "{} = atomicLoad(&digits[lane]);", self.module.word(digit.counts, "group * 256u + lane", true));
+        line!(self, "{} = seen;", self.digit_count(digit, "group", true));
     }
 
-    /// Each workgroup takes one digit, and each lane a few chunks.
-    pub fn offsets(&mut self, Digit { chunks, counts, .. }: &Digit) {
-        self.module.helpers.insert(Helper::Scan);
-        let (each, count) = (chunks.div_ceil(LANES), self.module.word(*counts, "chunk * 256u + group", true));
-        let own_chunks =
-            format!("for (var chunk = lane * {each}u; chunk < min(lane * {each}u + {each}u, {chunks}u); chunk++) {{");
-        self.line("var total = 0u;");
-        self.line(&own_chunks);
-        line!(self, "total += {count};");
-        self.line("}");
-        self.line("var totals = scan(lane, total);");
-        self.line(&own_chunks);
-        line!(self, "let own = {count}; {count} = totals.x; totals.x += own;");
-        self.line("}");
-        line!(self, "if (lane == 0u) {{ let chunk = {chunks}u; {count} = totals.y; }}");
+    /// Each workgroup takes a few neighbouring digits, and each lane a part of the chunks for one of them.
+    pub fn offsets(&mut self, &Digit { chunks, counts, .. }: &Digit) {
+        self.module.reserve("pool", LANES);
+        let each = chunks.div_ceil(LANES / DIGITS_AT_ONCE);
+        line!(self, "let place = lane % {DIGITS_AT_ONCE}u; let first = lane / {DIGITS_AT_ONCE}u * {each}u;");
+        let mut count = |chunk: &str| {
+            self.module.word(counts, &format!("({chunk}) * 256u + group * {DIGITS_AT_ONCE}u + place"), true)
+        };
+        let (all, own) = (count(&format!("{chunks}u")), (0..each).map(|turn| count(&format!("first + {turn}u"))));
+        let own: Vec<String> = own.collect();
+        self.line("let before0 = 0u;");
+        for (turn, count) in own.iter().enumerate() {
+            line!(self, "let before{} = before{turn} + select(0u, {count}, first + {turn}u < {chunks}u);", turn + 1);
+        }
+        line!(self, "pool[lane] = before{each}; var earlier = 0u;");
+        self.line("workgroupBarrier();");
+        line!(self, "for (var other = place; other < lane; other += {DIGITS_AT_ONCE}u) {{ earlier += pool[other]; }}");
+        for (turn, count) in own.iter().enumerate() {
+            line!(self, "if (first + {turn}u < {chunks}u) {{ {count} = earlier + before{turn}; }}");
+        }
+        line!(self, "if (lane >= {}u) {{ {all} = earlier + before{each}; }}", LANES - DIGITS_AT_ONCE);
     }
 
-    /// Moves each key and its row to their place. A tile of them is sorted in workgroup memory first, so that
+    /// Moves each key of a tile, and its row, to their place. The tile is sorted in workgroup memory first, so that
     /// neighbouring lanes write neighbouring words.
     pub fn scatter(&mut self, digit: &Digit) {
         self.digit(digit);
-        self.first_places(digit);
-        line!(self, "for (var tile = chunk.x; tile < chunk.y; tile += {}u) {{", TURNS * LANES);
+        self.module.helpers.insert(Helper::Scan);
+        self.module.reserve("pool", LANES);
+        line!(self, "let first = group * {TILE}u; if (first >= count) {{ return; }}");
+        self.line("let word = (lane >> 5u) * 256u; let bit = 1u << (lane & 31u);");
         for turn in 0..TURNS {
             let at = format!("at{turn}");
-            line!(self, "let {at} = tile + {}u + lane; let live{turn} = {at} < chunk.y;", turn * LANES);
+            line!(self, "let {at} = first + word + {}u + (lane & 31u); let live{turn} = {at} < count;", turn * 32);
             line!(self, "let key{turn} = {}; var row{turn} = {at};", self.module.word(digit.keys[0], &at, false));
             line!(self, "if (shift != 0u) {{ row{turn} = {}; }}", self.module.word(digit.rows[0], &at, false));
         }
-        self.line("var seen = 0u; pool[lane] = 0u;");
-        (0..TURNS).for_each(|turn| self.rank_among_digit(turn));
-        self.line("let smaller = scan(lane, seen).x;");
-        self.line("pool[lane] = smaller; pool[256u + lane] = next - smaller; next += seen;");
-        self.line("workgroupBarrier();");
-        (0..TURNS).for_each(|turn| line!(self, "rank{turn} += pool[digit{turn}];"));
+        (0..TURNS + 4).for_each(|turn| line!(self, "atomicStore(&digits[{}u + lane], 0u);", turn * LANES));
+        self.first_place(digit);
+        self.rank_tile();
         self.pass_through_memory("key", |this, turn| {
-            line!(
-                this,
-                "let place{turn} = pool[256u + ((sorted_key{turn} >> shift) & mask)] + {}u + lane;",
-                turn * LANES
-            );
+            line!(this, "let place{turn} = pool[(sorted_key{turn} >> shift) & mask] + {}u + lane;", turn * LANES);
             this.module.word(digit.keys[1], &format!("place{turn}"), true)
         });
+        self.line("workgroupBarrier();");
         self.pass_through_memory("row", |this, turn| this.module.word(digit.rows[1], &format!("place{turn}"), true));
-        self.line("}");
     }
 
-    /// Counts the tile's earlier keys with the same digit. Each lane sets its bit among its digit's, and the bits
-    /// before its own are the keys of this turn that it must follow.
-    fn rank_among_digit(&mut self, turn: u32) {
-        line!(self, "let digit{turn} = (key{turn} >> shift) & mask;");
-        line!(self, "if (live{turn}) {{ atomicOr(&digits[word + digit{turn}], bit); }}");
-        self.line("workgroupBarrier();");
-        line!(
-            self,
-            "var rank{turn} = pool[digit{turn}] + countOneBits(atomicLoad(&digits[word + digit{turn}]) & (bit - 1u));"
-        );
-        self.line("for (var earlier = 0u; earlier < word; earlier += 256u) {");
-        line!(self, "rank{turn} += countOneBits(atomicLoad(&digits[earlier + digit{turn}]));");
-        self.line("}");
-        self.line("workgroupBarrier();");
-        for word in (0..8).map(|word| format!("&digits[{}u + lane]", word * LANES)) {
-            line!(self, "seen += countOneBits(atomicLoad({word})); atomicStore({word}, 0u);");
+    /// Names the `next` place for the tile's keys that have the lane's digit.
+    fn first_place(&mut self, digit: &Digit) {
+        line!(self, "let chunk = group / {}u; var before = 0u; var total = 0u;", digit.chunk_tiles);
+        if digit.has_offsets() {
+            let [own, all] = ["chunk", &format!("{}u", digit.chunks)].map(|row| self.digit_count(digit, row, false));
+            line!(self, "before = {own}; total = {all};");
+        } else {
+            line!(self, "for (var other = 0u; other < {}u; other++) {{", digit.chunks);
+            line!(self, "let counted = {};", self.digit_count(digit, "other", false));
+            self.line("total += counted; before += select(0u, counted, other < chunk);");
+            self.line("}");
         }
-        self.line("pool[lane] = seen;");
+        if digit.chunk_tiles > 1 {
+            line!(self, "before += {};", self.digit_count(digit, &format!("{}u + group", digit.chunks + 1), false));
+        }
+        self.line("let next = scan(lane, total).x + before;");
+    }
+
+    /// Gives each key its `rank` in the tile. Each team of 32 lanes ranks its own 256 keys, and the teams' tallies of
+    /// each digit are then added up. Two teams keep theirs in the halves of one word.
+    fn rank_tile(&mut self) {
+        let tallies = |pair: u32| format!("&digits[{}u + lane]", (TURNS + pair) * LANES);
+        line!(self, "let tally = {}u + (lane >> 6u) * 256u; let side = (lane >> 1u) & 16u;", TURNS * LANES);
+        (0..TURNS).for_each(|turn| self.rank_in_team(turn));
         self.line("workgroupBarrier();");
+        (0..4).for_each(|pair| line!(self, "let pair{pair} = atomicLoad({});", tallies(pair)));
+        self.line("let both = pair0 + pair1 + pair2 + pair3; let seen = (both & 0xffffu) + (both >> 16u);");
+        self.line("var smaller = scan(lane, seen).x;");
+        self.line("pool[lane] = next - smaller;");
+        for pair in 0..4 {
+            line!(self, "atomicStore({}, smaller * 0x10001u + (pair{pair} << 16u));", tallies(pair));
+            line!(self, "smaller += (pair{pair} & 0xffffu) + (pair{pair} >> 16u);");
+        }
+        self.line("workgroupBarrier();");
+        (0..TURNS).for_each(|turn| line!(self, "rank{turn} += {};", team_tally(turn)));
+    }
+
+    /// Each lane flips its bit among its digit's, and the bits before its own are the keys of this turn that it must
+    /// follow. The first of them flips them all back, which may overlap the next turn.
+    fn rank_in_team(&mut self, turn: u32) {
+        let bits = format!("&digits[word + digit{turn}]");
+        line!(self, "let digit{turn} = (key{turn} >> shift) & mask;");
+        line!(self, "if (live{turn}) {{ atomicXor({bits}, bit); }}");
+        self.line("workgroupBarrier();");
+        line!(self, "let alike{turn} = atomicLoad({bits});");
+        line!(self, "var rank{turn} = {} + countOneBits(alike{turn} & (bit - 1u));", team_tally(turn));
+        self.line("workgroupBarrier();");
+        line!(self, "if ((alike{turn} & (2u * bit - 1u)) == bit) {{");
+        line!(self, "atomicXor({bits}, alike{turn});");
+        line!(self, "atomicAdd(&digits[tally + digit{turn}], countOneBits(alike{turn}) << side);");
+        self.line("}");
     }
 
     /// Sorts the tile's keys or rows by their ranks, and writes each turn of them where `target` says.
@@ -132,32 +173,10 @@ impl Code<'_, '_, '_> {
             .for_each(|turn| line!(self, "if (live{turn}) {{ atomicStore(&digits[rank{turn}], {what}{turn}); }}"));
         self.line("workgroupBarrier();");
         for turn in 0..TURNS {
-            let own = format!("&digits[{}u + lane]", turn * LANES);
-            line!(self, "let sorted_{what}{turn} = atomicLoad({own});");
-            if what == "row" {
-                line!(self, "atomicStore({own}, 0u);");
-            }
-            line!(self, "if (live{turn}) {{ {} = sorted_{what}{turn}; }}", target(self, turn));
+            let own = format!("{}u + lane", turn * LANES);
+            line!(self, "let sorted_{what}{turn} = atomicLoad(&digits[{own}]);");
+            line!(self, "if (first + {own} < count) {{ {} = sorted_{what}{turn}; }}", target(self, turn));
         }
-        self.line("workgroupBarrier();");
-    }
-
-    /// Names the `next` place for the lane's digit, and clears the digits' bits.
-    fn first_places(&mut self, digit: &Digit) {
-        self.module.reserve("pool", 2 * LANES);
-        let mut count = |chunk: &str| self.module.word(digit.counts, &format!("{chunk} * 256u + lane"), false);
-        let (own, all, other) = (count("group"), count(&format!("{}u", digit.chunks)), count("other"));
-        if digit.has_offsets() {
-            line!(self, "let before = {own}; let total = {all};");
-        } else {
-            self.line("var before = 0u; var total = 0u;");
-            line!(self, "for (var other = 0u; other < {}u; other++) {{", digit.chunks);
-            line!(self, "total += {other}; before += select(0u, {other}, other < group);");
-            self.line("}");
-        }
-        (0..TURNS).for_each(|turn| line!(self, "atomicStore(&digits[{}u + lane], 0u);", turn * LANES));
-        self.line("var next = scan(lane, total).x + before;");
-        self.line("let word = (lane >> 5u) * 256u; let bit = 1u << (lane & 31u);");
     }
 
     pub fn starts(&mut self, count: Value, keys: ColumnId, starts: ColumnId) {

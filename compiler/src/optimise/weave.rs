@@ -1,0 +1,107 @@
+//! Weaves columns that are fetched together through a changing index into one, so that a row costs one trip to memory.
+//!
+//! Such an index lists rows in no useful order, and memory is fetched in lines of many words. Only columns that no
+//! step changes are woven, which is done once, in `prepare`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashMap;
+
+use crate::deep;
+use crate::flow::{
+    Binary, ColumnId, Each, Effects, Flow, Kind, Location, Op, Statement, Unary, Value, definitions, visit,
+};
+
+/// As many words as one trip to memory is sure to bring.
+const MOST_STRANDS: u32 = 8;
+
+/// Where a column's words are in a woven one: row `r` is at `r * width + place`.
+#[derive(Clone, Copy)]
+struct Strand {
+    woven: ColumnId,
+    width: u32,
+    place: u32,
+}
+
+/// Redirects the loads in `step` at the rows that `orders` list, and gives the passes that weave their columns, none
+/// longer than `most_words`.
+pub(super) fn weave(
+    flow: &mut Flow,
+    step: &mut Vec<Statement>,
+    orders: &BTreeSet<ColumnId>,
+    most_words: u32,
+) -> Vec<Statement> {
+    let (known, written) = (definitions(step), Effects::of(flow, step).writes);
+    let order_of = |row: &Value| match known.get(row) {
+        Some(Op::Load(order, _)) if orders.contains(order) => Some(*order),
+        _ => None,
+    };
+    let (mut fetched, mut loads) = (BTreeMap::<ColumnId, BTreeSet<ColumnId>>::new(), Vec::new());
+    visit(step, &mut |statement| {
+        if let Statement::Let(name, Op::Load(column, row)) = statement
+            && let Some(order) = order_of(row)
+            && flow.columns[order].table.is_some_and(|table| flow.tables[table].columns.contains(column))
+            && !written.contains(&Location::Column(*column))
+        {
+            fetched.entry(order).or_default().insert(*column);
+            loads.push((*name, (order, *column)));
+        }
+    });
+    let (mut strands, mut passes) = (BTreeMap::new(), Vec::new());
+    for (order, columns) in fetched {
+        let widest = (most_words / flow.columns[order].length).clamp(1, MOST_STRANDS);
+        for columns in Vec::from_iter(columns).chunks(widest as usize).filter(|columns| columns.len() > 1) {
+            let (woven, pass) = weaving(flow, columns);
+            let strand = |place| Strand { woven, width: columns.len() as u32, place };
+            strands.extend(columns.iter().zip(0..).map(|(column, place)| ((order, *column), strand(place))));
+            passes.push(Statement::Pass(pass));
+        }
+    }
+    let redirected = loads.into_iter().filter_map(|(name, load)| Some((name, *strands.get(&load)?))).collect();
+    redirect(flow, step, &redirected);
+    passes
+}
+
+/// A new column for the words of `columns`, row by row, and the pass that fills it.
+fn weaving(flow: &mut Flow, columns: &[ColumnId]) -> (ColumnId, Each) {
+    let (first, width) = (flow.columns[columns[0]].clone(), Value::integer(columns.len() as i32));
+    let length = first.length * columns.len() as u32;
+    let woven = flow.add_column(format!("{} and others, woven", first.label), Kind::Integer, length, first.table);
+    let mut pass = Each::new(flow.name(Kind::Integer), Value::integer(length as i32), length);
+    let mut compute = |op| flow.compute(op, &mut pass.body);
+    let [row, place] = [Binary::Divide, Binary::Remainder].map(|op| compute(Op::Binary(op, pass.row, width)));
+    let mut chosen = Value::ZERO;
+    for (column, own) in columns.iter().zip(0..) {
+        let loaded = compute(Op::Load(*column, row));
+        let word = match loaded.kind() {
+            Kind::Float => compute(Op::Unary(Unary::Bits, loaded)),
+            Kind::Bool => compute(Op::Select(loaded, Value::integer(1), Value::ZERO)),
+            Kind::Integer => loaded,
+        };
+        let is_own = compute(Op::Binary(Binary::Equal, place, Value::integer(own)));
+        chosen = compute(Op::Select(is_own, word, chosen));
+    }
+    pass.stores.push((woven, chosen));
+    (woven, pass)
+}
+
+fn redirect(flow: &mut Flow, statements: &mut Vec<Statement>, strands: &FxHashMap<Value, Strand>) {
+    for mut statement in std::mem::take(statements) {
+        statement.children_mut().into_iter().for_each(|inner| deep(|| redirect(flow, inner, strands)));
+        if let Statement::Let(name, op) = &mut statement
+            && let (Op::Load(_, row), Some(strand)) = (*op, strands.get(name))
+        {
+            let first =
+                flow.compute(Op::Binary(Binary::Multiply, row, Value::integer(strand.width as i32)), statements);
+            let position =
+                flow.compute(Op::Binary(Binary::Add, first, Value::integer(strand.place as i32)), statements);
+            let load = Op::Load(strand.woven, position);
+            *op = match name.kind() {
+                Kind::Float => Op::Unary(Unary::FromBits, flow.compute(load, statements)),
+                Kind::Bool => Op::Binary(Binary::Equal, flow.compute(load, statements), Value::integer(1)),
+                Kind::Integer => load,
+            };
+        }
+        statements.push(statement);
+    }
+}
