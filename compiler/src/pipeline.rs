@@ -8,13 +8,15 @@ use crate::program::{GlobalWord, Program};
 /// Lowers and optimises `program`.
 pub fn flow(program: &Program, settings: &Settings) -> Result<Flow, LoweringError> {
     let mut flow = lower(program, settings)?;
-    let passes: [(&str, fn(&mut Flow, &Settings)); 7] = [
+    let passes: [(&str, fn(&mut Flow, &Settings)); 9] = [
         ("lowering", |_, _| ()),
         ("simplifying", optimise::simplify),
+        ("recomputing", optimise::recompute),
         ("expanding indexes", optimise::expand_indexes),
         ("simplifying indexes", optimise::simplify),
         ("writing out substeps", optimise::write_out_substeps),
         ("taking strides", optimise::take_strides),
+        ("making the lean step", optimise::make_lean_step),
         ("fusing and chaining", optimise::combine),
     ];
     for (name, pass) in passes {
@@ -40,6 +42,8 @@ pub struct Settings {
     pub tiles: Option<Tiles>,
     /// The most words in a column that is added for speed alone.
     pub longest_column: u32,
+    /// Whether the back end takes [lean](Flow::lean) steps, which spare memory at the cost of arithmetic.
+    pub lean_steps: bool,
 }
 
 impl Settings {
@@ -59,6 +63,8 @@ pub enum Optimisation {
     Cache,
     /// Copies columns into the order of an index, or weaves those that it fetches, and visits rows in its order.
     Reorder,
+    /// Computes a light column where `by` folds read it, and stores it only at the ends of a run of steps.
+    Recompute,
     /// Runs several stencil passes tile by tile.
     Tile,
     /// Compiles several steps or substeps as one.
@@ -68,8 +74,8 @@ pub enum Optimisation {
 }
 
 impl Optimisation {
-    pub const ALL: [Optimisation; 7] =
-        [Self::Unroll, Self::Fuse, Self::Cache, Self::Reorder, Self::Tile, Self::Stride, Self::Solo];
+    pub const ALL: [Optimisation; 8] =
+        [Self::Unroll, Self::Fuse, Self::Cache, Self::Reorder, Self::Recompute, Self::Tile, Self::Stride, Self::Solo];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -77,6 +83,7 @@ impl Optimisation {
             Self::Fuse => "fuse",
             Self::Cache => "cache",
             Self::Reorder => "reorder",
+            Self::Recompute => "recompute",
             Self::Tile => "tile",
             Self::Stride => "stride",
             Self::Solo => "solo",

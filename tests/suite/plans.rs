@@ -124,6 +124,32 @@ fn unchanging_columns_are_copied_into_group_order() {
 }
 
 #[test]
+fn a_column_that_only_groups_read_is_stored_only_at_the_ends_of_a_run() {
+    let net = "struct knot { float x; }; table<knot> knots(rows = 50000); float total; integer gap;
+               struct link { relation<knots> a; relation<knots> b; float pull; }; table<link> links(rows = 100000);
+               void pull() { links.pull = links.b.x - links.a.x; }
+               void move() { knots.x += sum(links.pull) by links.a - sum(links.pull) by links.b; }";
+    let passes = |main: &str, without| {
+        let plan = planned(net, main, without);
+        let (stride, is_pass) = (&plan.strides[0], |done: &&String| done.starts_with("a pass over `links`"));
+        work(&plan, &stride.commands).iter().filter(is_pass).count() as f32 / stride.steps as f32
+    };
+    assert_eq!(passes("pull(); move();", ""), 2.0 / 64.0);
+    assert_eq!(passes("for (integer i = 0; i < 20; i++) { pull(); move(); }", ""), 40.0 / 64.0);
+    assert_eq!(passes("pull(); move();", "recompute"), 1.0);
+    for needed in [
+        "pull();",
+        "pull(); move(); total = row(links, 7).pull;",
+        "move(); pull();",
+        "pull(); knots.x *= 0.5; move();",
+        "if (total > 0) { pull(); move(); }",
+        "gap -= 1; links.pull = links.a.x * float(index(links) / gap); move();",
+    ] {
+        assert!(passes(needed, "") >= 1.0, "{needed}");
+    }
+}
+
+#[test]
 fn unchanging_columns_are_woven_for_an_index_that_changes() {
     let source = "struct bin { vector<float, 3> total; }; table<bin> bins(rows = 5000);
                   struct part { relation<bins> bin; vector<float, 3> mass; }; table<part> parts(rows = ROWS);

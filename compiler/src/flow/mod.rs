@@ -62,6 +62,11 @@ pub struct Flow {
     pub step: Block,
     /// Several steps at once, where that is faster than one at a time.
     pub stride: Option<Stride>,
+    /// Columns that a step stores, but computes again wherever it needs them.
+    pub recomputed: Vec<ColumnId>,
+    /// The step without the passes that store those. It may stand for any step between two whole ones, unless the host
+    /// reads or writes in between.
+    pub lean: Option<Block>,
     /// The test that was asked for, or nothing.
     pub test: Block,
     /// Every name is below this.
@@ -149,7 +154,8 @@ impl Flow {
     /// Each routine that the host can run, with its name.
     pub fn routines(&self) -> impl Iterator<Item = (&'static str, &Block)> {
         let always = [("start", &self.start), ("prepare", &self.prepare), ("step", &self.step), ("test", &self.test)];
-        always.into_iter().chain(self.stride.iter().map(|stride| ("stride", &stride.body)))
+        let stride = self.stride.iter().map(|stride| ("stride", &stride.body));
+        always.into_iter().chain(stride).chain(self.lean.iter().map(|lean| ("lean step", lean)))
     }
 
     /// Replaces each routine with what `change` makes of it.

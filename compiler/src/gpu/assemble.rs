@@ -22,6 +22,8 @@ const MOST_OPERATIONS: u64 = 1 << 39;
 /// But no part has fewer workgroups than this, which would leave most of a device idle.
 const FEWEST_WORKGROUPS: u64 = 512;
 const OVERLAPPED_STEPS: u32 = 16;
+/// The lengths of the strides that have lean steps between two whole ones.
+const LEAN_STRIDES: [u32; 3] = [64, 16, 4];
 const MOST_WORKGROUPS_IN_A_ROW: u32 = 32_768;
 
 pub fn assemble(
@@ -34,9 +36,11 @@ pub fn assemble(
     let (steps, stride) = flow.stride.take().map_or((0, Block::default()), |stride| (stride.steps, stride.body));
     let [start, prepare, step, test] =
         [&mut flow.start, &mut flow.prepare, &mut flow.step, &mut flow.test].map(std::mem::take);
+    let lean = flow.lean.take();
     let mut scheduler = Scheduler::new(&mut flow, target.limits, packing);
     let [start, prepare, step, test, stride] =
         [start, prepare, step, test, stride].map(|block| scheduler.routine(block));
+    let lean = lean.map(|lean| scheduler.routine(lean));
     let swapped = scheduler.swapped();
     let mut assembler =
         Assembler::new(&flow, settings, target, Memory::new(&flow, packing, swapped, target.limits.binding_bytes));
@@ -45,7 +49,10 @@ pub fn assemble(
     if steps > 0 {
         strides.push(Stride { steps, commands: assembler.routine(stride)? });
     }
-    strides.extend(assembler.steps(step)?.into_iter().filter(|other| steps == 0 || other.steps < steps));
+    match lean {
+        Some(lean) => strides.extend(assembler.lean_steps(step, lean)?),
+        None => strides.extend(assembler.steps(step)?.into_iter().filter(|other| steps == 0 || other.steps < steps)),
+    }
     let (start, prepare, test) = (assembler.routine(start)?, assembler.routine(prepare)?, assembler.routine(test)?);
     let Assembler { memory, shaders, dispatches, needs, .. } = assembler;
     let buffers = memory.finish()?;
@@ -130,6 +137,13 @@ impl<'a> Assembler<'a> {
             strides.push(Stride { steps, commands: self.nodes(&[solo], &mut Swaps::new())? });
         }
         Ok(strides)
+    }
+
+    fn lean_steps(&mut self, whole: Vec<Node>, lean: Vec<Node>) -> Result<Vec<Stride>, PlanError> {
+        let (whole, lean) = (self.routine(whole)?, self.routine(lean)?);
+        let between = |steps| [Command::Repeat { count: steps - 2, body: lean.clone() }];
+        let stride = |steps| Stride { steps, commands: [&whole[..], &between(steps), &whole].concat() };
+        Ok([Vec::from(LEAN_STRIDES.map(stride)), vec![Stride { steps: 1, commands: whole }]].concat())
     }
 
     /// Several steps, if each begins and ends with small work, so that one dispatch can end a step and begin the next.

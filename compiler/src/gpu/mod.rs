@@ -70,7 +70,8 @@ pub enum PlanError {
 /// Plans `program` for `target`, sharing buffers among columns only as far as its bindings demand.
 pub fn plan(program: &Program, settings: &Settings, target: &Target) -> Result<Plan, PlanError> {
     let longest_column = (target.limits.binding_bytes / 4).min(i32::MAX as u64) as u32;
-    let settings = Settings { tiles: Some(tile::tiles(&target.limits)), longest_column, ..settings.clone() };
+    let tiles = Some(tile::tiles(&target.limits));
+    let settings = Settings { tiles, longest_column, lean_steps: true, ..settings.clone() };
     let flow = flow(program, &settings)?;
     let attempt = |limits: Limits| {
         let target = Target { limits, ..*target };

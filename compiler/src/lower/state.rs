@@ -24,6 +24,8 @@ pub(super) fn declare(program: &Program, settings: &Settings) -> Flow {
         prepared_from: vec![],
         step: Block::default(),
         stride: None,
+        recomputed: vec![],
+        lean: None,
         test: Block::default(),
         names: 0,
     };

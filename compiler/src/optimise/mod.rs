@@ -4,6 +4,7 @@ mod chain;
 mod fuse;
 mod gather;
 mod indexes;
+mod recompute;
 mod repeat;
 mod sharing;
 mod stencil;
@@ -11,6 +12,7 @@ mod weave;
 
 pub use chain::Tiles;
 pub(crate) use indexes::expand_indexes;
+pub(crate) use recompute::{make_lean_step, recompute};
 pub(crate) use repeat::{take_strides, write_out_substeps};
 pub use stencil::{Reading, Stage, Stencil, Version};
 

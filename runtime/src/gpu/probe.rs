@@ -48,13 +48,16 @@ fn first_exact(gpu: &Gpu, probe: Probe) -> DeviceResult<(Option<Arithmetic>, boo
 
 #[cfg(test)]
 mod tests {
+    use std::io::Write;
+
     use super::*;
 
     #[test]
     fn a_vulkan_device_passes_the_probe_as_marked_spirv() {
         let Some(gpu) = Gpu::open(None, false).ok().filter(Gpu::takes_spirv) else {
-            assert!(std::env::var_os("LUSINE_REQUIRE_DEVICES").is_none(), "there is no Vulkan adapter");
-            return eprintln!("skipped: there is no Vulkan adapter");
+            let required = std::env::var_os("LUSINE_REQUIRE_DEVICES").is_some_and(|value| value == "1");
+            assert!(!required, "there is no Vulkan adapter, and LUSINE_REQUIRE_DEVICES=1");
+            return writeln!(std::io::stderr(), "skipped: there is no Vulkan adapter").unwrap();
         };
         let marked = Arithmetic { marked: true, ..gpu.arithmetic.unwrap() };
         let probe = Probe { candidates: vec![marked], ..lusine_compiler::gpu::probe() };

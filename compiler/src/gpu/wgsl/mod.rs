@@ -79,7 +79,7 @@ impl Helper {
             Helper::Agree => (include_str!("agree.wgsl"), 1),
             Helper::Scan => (include_str!("scan.wgsl"), 288),
             Helper::Report => (include_str!("report.wgsl"), 0),
-            Helper::Staged => ("var<workgroup> staged: array<vec4<u32>, 512>;\n", 2048),
+            Helper::Staged => ("var<workgroup> staged: array<array<vec4<u32>, 8>, 64>;\n", 2048),
             Helper::Digits => ("var<workgroup> digits: array<atomic<u32>, 3072>;\n", 3072),
         }
     }

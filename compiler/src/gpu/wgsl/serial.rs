@@ -15,6 +15,8 @@ use crate::gpu::reduce::RUN;
 const FEWEST_LONG_ROWS: u32 = 1024;
 const MOST_LIGHT_STATEMENTS: usize = 80;
 const MOST_STAGED_COLUMNS: usize = 8;
+/// Staged rows lie on shelves of this many, so that rows taken together share one check of their index.
+const SHELF: u32 = 8;
 
 fn names(values: &[Value]) -> Vec<String> {
     values.iter().map(|name| value(*name)).collect()
@@ -48,7 +50,7 @@ struct Run<'e> {
 impl Run<'_> {
     /// Loads from workgroup memory take few registers, which leaves room for more rows.
     fn rows_at_once(&self) -> u32 {
-        if self.staged.is_empty() || size(&self.each.body) > MOST_LIGHT_STATEMENTS / 2 { 4 } else { 8 }
+        if self.staged.is_empty() || size(&self.each.body) > MOST_LIGHT_STATEMENTS / 2 { 4 } else { SHELF }
     }
 }
 
@@ -124,7 +126,8 @@ impl Code<'_, '_, '_> {
                 .map(|column| self.module.word(*column, &format!("u32({first}) + lane"), false))
                 .collect();
             words.resize(4, "0u".into());
-            line!(self, "staged[{}u + lane] = vec4<u32>({});", group * LANES, words.join(", "));
+            let place = format!("staged[({}u + lane) / {SHELF}u][lane % {SHELF}u]", group * LANES);
+            line!(self, "{place} = vec4<u32>({});", words.join(", "));
         }
         self.line("workgroupBarrier();");
         self.line("}");
@@ -141,7 +144,7 @@ impl Code<'_, '_, '_> {
             self.line("}");
         }
         line!(self, "for (; {at} < {past}; {at}++) {{");
-        self.fold_row(run, &at, &format!("(u32({at}) & {}u)", LANES - 1));
+        self.fold_row(run, &at, 0, &format!("u32({at}) % {SHELF}u"));
         self.line("}");
     }
 
@@ -154,11 +157,9 @@ impl Code<'_, '_, '_> {
         self.guessing = true;
         for turn in 0..run.rows_at_once() {
             self.line("{");
-            self.fold_row(
-                run,
-                &format!("{at} + {turn}i"),
-                &format!("(u32({at}) & {}u) + {turn}u", LANES - run.rows_at_once()),
-            );
+            let place = format!("(u32({at}) & {}u) + {turn}u", SHELF - run.rows_at_once());
+            let place = if run.rows_at_once() == SHELF { format!("{turn}u") } else { place };
+            self.fold_row(run, at, turn, &place);
             self.line("}");
         }
         self.guessing = false;
@@ -168,11 +169,11 @@ impl Code<'_, '_, '_> {
         self.line("}");
     }
 
-    /// Folds `row`, which is at `place` among those that are staged.
-    fn fold_row(&mut self, Run { each, totals, staged }: &Run, row: &str, place: &str) {
-        line!(self, "let {} = {row};", value(each.row));
+    /// Folds the row `turn` after `at`. If it is staged, it is at `place` on the shelf of `at`.
+    fn fold_row(&mut self, Run { each, totals, staged }: &Run, at: &str, turn: u32, place: &str) {
+        line!(self, "let {} = {at} + {turn}i;", value(each.row));
         for group in 0..staged.len().div_ceil(4) as u32 {
-            line!(self, "let words{group} = staged[{}u + {place}];", group * LANES);
+            line!(self, "let words{group} = staged[({}u + u32({at}) % {LANES}u) / {SHELF}u][{place}];", group * LANES);
         }
         self.statements(&each.body);
         each.folds.iter().zip(totals).for_each(|(fold, totals)| self.combine(fold, totals, &names(&fold.values)));
