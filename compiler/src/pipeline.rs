@@ -5,10 +5,12 @@ use crate::lower::lower;
 use crate::optimise::{self, Tiles};
 use crate::program::{GlobalWord, Program};
 
+type Transformation = fn(&mut Flow, &Settings);
+
 /// Lowers and optimises `program`.
 pub fn flow(program: &Program, settings: &Settings) -> Result<Flow, LoweringError> {
     let mut flow = lower(program, settings)?;
-    let passes: [(&str, fn(&mut Flow, &Settings)); 9] = [
+    let passes: [(&str, Transformation); 9] = [
         ("lowering", |_, _| ()),
         ("simplifying", optimise::simplify),
         ("recomputing", optimise::recompute),

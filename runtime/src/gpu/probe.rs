@@ -57,7 +57,7 @@ mod tests {
         let Some(gpu) = Gpu::open(None, false).ok().filter(Gpu::takes_spirv) else {
             let required = std::env::var_os("LUSINE_REQUIRE_DEVICES").is_some_and(|value| value == "1");
             assert!(!required, "there is no Vulkan adapter, and LUSINE_REQUIRE_DEVICES=1");
-            return writeln!(std::io::stderr(), "skipped: there is no Vulkan adapter").unwrap();
+            return writeln!(std::io::stderr().lock(), "skipped: there is no Vulkan adapter").unwrap();
         };
         let marked = Arithmetic { marked: true, ..gpu.arithmetic.unwrap() };
         let probe = Probe { candidates: vec![marked], ..lusine_compiler::gpu::probe() };

@@ -97,7 +97,7 @@ fn gpu() -> Option<Device> {
     let required = std::env::var_os("LUSINE_REQUIRE_DEVICES").is_some_and(|value| value == "1");
     let skip = |error| {
         assert!(!required, "{error}, and LUSINE_REQUIRE_DEVICES=1");
-        writeln!(std::io::stderr(), "skipped: {error}").unwrap();
+        writeln!(std::io::stderr().lock(), "skipped: {error}").unwrap();
     };
     Device::gpu().map_err(skip).ok()
 }
