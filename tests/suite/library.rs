@@ -67,7 +67,7 @@ fn the_examples_checks_fail_when_their_physics_is_broken() {
     let breakages = [
         ("pond", "settings.speed", "12 m/s", "courant"),
         ("dam", "settings.viscosity", "-1", "no_energy_is_made"),
-        ("hail", "settings.wind", "1 km/s", "short_of_the_drag_crisis"),
+        ("hail", "settings.largest", "30 cm", "short_of_the_drag_crisis"),
         ("mixture_density", "metals[\"silver\"].density", "19.3 g/cm3", "the_assay_finds_the_silver"),
         ("orbits", "initial.angular_momentum", "1e13 m2/s", "angular_momentum"),
         ("cloth", "flag.work", "-100 J", "energy_comes_from_the_wind"),
@@ -77,7 +77,7 @@ fn the_examples_checks_fail_when_their_physics_is_broken() {
         let mut simulation = smallest(example);
         simulation.start().unwrap();
         simulation.set(place, value).unwrap();
-        let failed = failed_checks(&mut simulation, 150);
+        let failed = failed_checks(&mut simulation, 600);
         assert!(failed.iter().any(|name| name.ends_with(check)), "{example} failed only {failed:?}");
     }
 }

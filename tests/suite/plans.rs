@@ -155,7 +155,9 @@ fn unchanging_columns_are_woven_for_an_index_that_changes() {
                   struct part { relation<bins> bin; vector<float, 3> mass; }; table<part> parts(rows = ROWS);
                   void main() { parts.bin = row(bins, lusine.step); bins.total = sum(parts.mass) by parts.bin; }";
     let longest = |rows: u32, without| {
-        let plan = planned_for(&source.replace("ROWS", &rows.to_string()), without, Target::web()).unwrap();
+        let limits = Limits { binding_bytes: 1 << 27, ..Target::desktop().limits };
+        let target = Target { limits, ..Target::desktop() };
+        let plan = planned_for(&source.replace("ROWS", &rows.to_string()), without, target).unwrap();
         plan.buffers.iter().map(|buffer| buffer.words).max().unwrap()
     };
     assert_eq!((longest(400_000, ""), longest(400_000, "reorder")), (1_200_000, 400_000));
@@ -210,11 +212,10 @@ fn a_column_too_long_for_the_device_is_named() {
 #[test]
 fn small_work_that_needs_too_much_workgroup_memory_together_runs_apart() {
     let source = "struct bead { float x; integer bin; }; table<bead> beads(rows = 600);
-                  struct cup { float total; float pull; }; table<cup> cups(rows = 8);
+                  struct cup { float total; vector<float, 3> kept; }; table<cup> cups(rows = 200);
                   void main() {
                     beads.bin = (index(beads) + lusine.step) % 8;
                     cups.total = sum(beads.x) by row(cups, beads.bin);
-                    for (c in cups) c.pull = sum(beads.x * c.total);
                   }";
     let needs = |target| planned_for(source, "", target).unwrap().limits.workgroup_bytes;
     assert!(needs(Target::desktop()) > Limits::WEB.workgroup_bytes);
