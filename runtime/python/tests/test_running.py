@@ -3,6 +3,7 @@ import math
 import os
 import pickle
 import re
+import signal
 import threading
 import time
 from pathlib import Path
@@ -99,6 +100,8 @@ def test_other_threads_run_during_steps_and_ctrl_c_stops_them(simulation):
         time.sleep(0.2)
         _thread.interrupt_main()
 
+    # A job that a shell starts in the background ignores Ctrl-C.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     simulation.set("wind.speed", 0)
     thread = threading.Thread(target=interrupt)
     with pytest.raises(KeyboardInterrupt):
