@@ -7,7 +7,7 @@ use super::pipelines::Pipeline;
 use super::transfer::Words;
 use crate::engine::DeviceResult;
 
-/// The one maker whose driver has been seen, over thousands of programs, to respect marked arithmetic.
+/// The one maker whose driver has been seen, over many random programs, to respect marked arithmetic.
 const NVIDIA: u32 = 0x10de;
 
 /// How the device is made exact, if it can be, and whether it cuts long loops short.
