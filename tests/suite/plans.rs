@@ -223,6 +223,17 @@ fn small_work_that_needs_too_much_workgroup_memory_together_runs_apart() {
 }
 
 #[test]
+fn a_software_device_gets_one_round_of_a_sort_in_a_shader() {
+    let source = "struct bead { vector<float, 2> at; integer near; }; table<bead> beads(rows = 300);
+                  void main() { beads.at.x += 1; for (b in beads) b.near = count(beads) within(beads.at, b.at, 1); }";
+    let most_rounds = |capped| {
+        let plan = planned_for(source, "", Target { capped, ..Target::desktop() }).unwrap();
+        plan.shaders.iter().map(|shader| shader.source.matches("let next = scan").count()).max().unwrap()
+    };
+    assert_eq!((most_rounds(false), most_rounds(true)), (2, 1));
+}
+
+#[test]
 fn every_workload_gives_valid_shaders_within_a_browsers_limits() {
     let workloads = files_under(&root().join("benches/workloads"), "lus");
     let programs = workloads.iter().map(|path| Program::from_path(path).unwrap());

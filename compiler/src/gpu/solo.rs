@@ -88,7 +88,10 @@ impl Grouper<'_> {
                 let (cost, workgroups) = (piece.cost(self.flow), u64::from(piece.workgroups));
                 let barrier = Cost { operations: 50, rounds: 0 };
                 let small = cost.operations.saturating_mul(workgroups - 1) <= MOST_EXTRA_OPERATIONS;
-                small.then_some(Size { cost: cost.times(workgroups, workgroups).plus(barrier), pieces: 1 })
+                // A device that caps loops is software, whose time to compile grows far faster than a shader's barriers.
+                let only_one = self.target.capped && matches!(piece.task, Task::Scatter(_));
+                let pieces = if only_one { MOST_PIECES / 2 + 1 } else { 1 };
+                small.then_some(Size { cost: cost.times(workgroups, workgroups).plus(barrier), pieces })
             }
             Node::Swap(..) | Node::Solo { .. } => None,
             Node::When { body, .. } => inside(body, 1, 1),
