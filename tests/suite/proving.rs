@@ -59,6 +59,12 @@ fn a_library_is_proved_by_its_tests_and_a_fault_that_hangs_is_caught() {
 }
 
 #[test]
+fn a_dropped_term_is_quoted_with_its_brackets() {
+    let source = r#"float f(float x) { return ( (1 - x) * 2 - x) / 3 + x; } test "f" { assert(f(1) > 0); }"#;
+    assert_has_line(&prove(source, &["--backend", "cpu"]).0.out, &["the term `( (1 - x) * 2 - x) / 3` is dropped"]);
+}
+
+#[test]
 fn a_program_that_fails_as_written_is_not_proved() {
     for (condition, status) in [("lusine.step < 1", 3), ("1 / (1 - lusine.step) > 0", 4)] {
         let source = format!("struct {{ bool fine; }} checks; void main() {{ checks.fine = {condition}; }}");

@@ -41,10 +41,13 @@ pub fn extent(program: &Program, id: ExpressionId) -> Span {
     };
     let span = program.expressions[id].span;
     let starts = std::iter::successors(Some(id), left).map(|id| program.expressions[id].span);
-    Span {
-        start: starts.filter(|left| left.file == span.file).fold(span.start, |start, left| start.min(left.start)),
-        ..span
-    }
+    let start = starts.filter(|left| left.file == span.file).fold(span.start, |start, left| start.min(left.start));
+    // No expression's span holds the brackets around it, so those that its first operands close lie before `start`.
+    let [before, own] =
+        [Span { start: 0, end: start, ..span }, Span { start, ..span }].map(|part| program.sources.text(part));
+    let unopened = own.matches(')').count().saturating_sub(own.matches('(').count());
+    let before = (0..unopened).fold(before, |before, _| before.trim_end().strip_suffix('(').unwrap_or(before));
+    Span { start: before.len() as u32, ..span }
 }
 
 /// Every expression of a function.
