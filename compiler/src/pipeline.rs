@@ -44,7 +44,7 @@ pub struct Settings {
     pub tiles: Option<Tiles>,
     /// The most words in a column that is added for speed alone.
     pub longest_column: u32,
-    /// Whether the back end takes [lean](Flow::lean) steps, which spare memory at the cost of arithmetic.
+    /// Whether the back end takes [lean](crate::flow::Entry::Lean) steps, which spare memory at the cost of arithmetic.
     pub lean_steps: bool,
 }
 

@@ -22,6 +22,8 @@ pub(crate) use rebuild::Rebuilder;
 pub use validate::validate;
 pub use walk::{definitions, free_values, remove_dead, size, substitute, visit, visit_mut};
 
+use std::collections::BTreeMap;
+
 use crate::arena::{Arena, handles};
 use crate::fault::Site;
 use crate::program::{Axis, Elementary, GlobalId, GlobalWord, TableId};
@@ -54,21 +56,12 @@ pub struct Flow {
     pub ledgers: u32,
     /// The definition of each elementary function that is called. They touch no state and never fault.
     pub functions: Vec<Function>,
-    pub start: Block,
-    /// Brings the indexes up to date. It must run before the first step, and again before the next one whenever the
-    /// host has written any of `prepared_from`.
-    pub prepare: Block,
+    /// The code that the host can run. Every flow has a start, a preparation, a step and a test, which may be empty.
+    pub routines: BTreeMap<Entry, Block>,
+    /// What [`Entry::Prepare`] depends on.
     pub prepared_from: Vec<Location>,
-    pub step: Block,
-    /// Several steps at once, where that is faster than one at a time.
-    pub stride: Option<Stride>,
     /// Columns that a step stores, but computes again wherever it needs them.
     pub recomputed: Vec<ColumnId>,
-    /// The step without the passes that store those. It may stand for any step between two whole ones, unless the host
-    /// reads or writes in between.
-    pub lean: Option<Block>,
-    /// The test that was asked for, or nothing.
-    pub test: Block,
     /// Every name is below this.
     pub names: u32,
 }
@@ -114,10 +107,34 @@ pub struct Function {
     pub body: Block,
 }
 
-#[derive(Clone, Debug)]
-pub struct Stride {
-    pub steps: u32,
-    pub body: Block,
+/// Which routine: an entry point for the host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Entry {
+    Start,
+    /// Brings the indexes up to date. It must run before the first step, and again before the next one whenever the
+    /// host has written any of [`Flow::prepared_from`].
+    Prepare,
+    Step,
+    /// The test that was asked for, or nothing.
+    Test,
+    /// This many steps at once, where that is faster than one at a time.
+    Stride(u32),
+    /// The step without the passes that store [`Flow::recomputed`]. It may stand for any step between two whole ones,
+    /// unless the host reads or writes in between.
+    Lean,
+}
+
+impl Entry {
+    pub fn name(self) -> &'static str {
+        match self {
+            Entry::Start => "start",
+            Entry::Prepare => "prepare",
+            Entry::Step => "step",
+            Entry::Test => "test",
+            Entry::Stride(_) => "stride",
+            Entry::Lean => "lean step",
+        }
+    }
 }
 
 impl Flow {
@@ -151,20 +168,24 @@ impl Flow {
         LedgerId(self.ledgers - 1)
     }
 
-    /// Each routine that the host can run, with its name.
-    pub fn routines(&self) -> impl Iterator<Item = (&'static str, &Block)> {
-        let always = [("start", &self.start), ("prepare", &self.prepare), ("step", &self.step), ("test", &self.test)];
-        let stride = self.stride.iter().map(|stride| ("stride", &stride.body));
-        always.into_iter().chain(stride).chain(self.lean.iter().map(|lean| ("lean step", lean)))
+    /// The routine that takes several steps at once, with how many.
+    pub fn stride(&self) -> Option<(u32, &Block)> {
+        self.routines.iter().find_map(|(entry, block)| match entry {
+            Entry::Stride(steps) => Some((*steps, block)),
+            Entry::Start | Entry::Prepare | Entry::Step | Entry::Test | Entry::Lean => None,
+        })
+    }
+
+    /// Takes a routine out, to be changed and put back.
+    pub(crate) fn take(&mut self, entry: Entry) -> Block {
+        self.routines.remove(&entry).unwrap_or_default()
     }
 
     /// Replaces each routine with what `change` makes of it.
     pub(crate) fn transform(&mut self, mut change: impl FnMut(&mut Flow, Block) -> Block) {
-        let routines: [fn(&mut Flow) -> &mut Block; 4] =
-            [|flow| &mut flow.start, |flow| &mut flow.prepare, |flow| &mut flow.step, |flow| &mut flow.test];
-        for routine in routines {
-            let block = std::mem::take(routine(self));
-            *routine(self) = change(self, block);
+        for (entry, block) in std::mem::take(&mut self.routines) {
+            let changed = change(self, block);
+            self.routines.insert(entry, changed);
         }
     }
 }

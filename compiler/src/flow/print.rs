@@ -18,8 +18,8 @@ impl Display for Value {
 
 impl Display for Flow {
     fn fmt(&self, out: &mut Formatter) -> Result {
-        for (name, block) in self.routines().filter(|(_, block)| !block.statements.is_empty()) {
-            writeln!(out, "{name}:")?;
+        for (entry, block) in self.routines.iter().filter(|(_, block)| !block.statements.is_empty()) {
+            writeln!(out, "{}:", entry.name())?;
             Printer { flow: self, out, depth: 0 }.block(block)?;
         }
         Ok(())

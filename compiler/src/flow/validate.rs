@@ -9,7 +9,8 @@ use crate::deep;
 /// Says what is wrong with `flow`, if anything.
 pub fn validate(flow: &Flow) -> Result<(), String> {
     let functions = flow.functions.iter().map(|function| ("function", &function.body, &function.parameters[..]));
-    for (name, block, parameters) in flow.routines().map(|(name, block)| (name, block, &[][..])).chain(functions) {
+    let routines = flow.routines.iter().map(|(entry, block)| (entry.name(), block, &[][..]));
+    for (name, block, parameters) in routines.chain(functions) {
         let mut validator = Validator { flow, visible: FxHashSet::default(), given: FxHashSet::default(), rows: 0 };
         validator
             .scope(parameters, &block.statements, &block.results)

@@ -13,7 +13,7 @@ use super::{
     ColumnLayout, Command, Dispatch, Layout, Limits, Plan, PlanError, Shader, Stride, TableLayout, Target, Work,
 };
 use crate::deep;
-use crate::flow::{Block, ColumnId, Flow, Location, SlotId};
+use crate::flow::{ColumnId, Entry, Flow, Location, SlotId};
 use crate::pipeline::{Optimisation, Settings};
 use crate::program::Program;
 
@@ -33,10 +33,10 @@ pub fn assemble(
     target: &Target,
     packing: Packing,
 ) -> Result<Plan, PlanError> {
-    let (steps, stride) = flow.stride.take().map_or((0, Block::default()), |stride| (stride.steps, stride.body));
-    let [start, prepare, step, test] =
-        [&mut flow.start, &mut flow.prepare, &mut flow.step, &mut flow.test].map(std::mem::take);
-    let lean = flow.lean.take();
+    let steps = flow.stride().map_or(0, |(steps, _)| steps);
+    let [start, prepare, step, test, stride] =
+        [Entry::Start, Entry::Prepare, Entry::Step, Entry::Test, Entry::Stride(steps)].map(|entry| flow.take(entry));
+    let lean = flow.routines.remove(&Entry::Lean);
     let mut scheduler = Scheduler::new(&mut flow, target.limits, packing);
     let [start, prepare, step, test, stride] =
         [start, prepare, step, test, stride].map(|block| scheduler.routine(block));

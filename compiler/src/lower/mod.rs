@@ -21,7 +21,7 @@ use lusine_syntax::Span;
 use rustc_hash::FxHashMap;
 
 use crate::fault::{Cause, Site};
-use crate::flow::{Binary, Block, Builder, Flow, Function, Kind, Unary, Value};
+use crate::flow::{Binary, Block, Builder, Entry, Flow, Function, Kind, Unary, Value};
 use crate::pipeline::{LoweringError, Settings};
 use crate::program::{Elementary, FunctionId, Program};
 use calls::Activation;
@@ -34,9 +34,10 @@ const MOST_WORK: u32 = 16_000_000;
 pub(crate) fn lower(program: &Program, settings: &Settings) -> Result<Flow, LoweringError> {
     let mut flow = state::declare(program, settings);
     let test = settings.test.map(|test| program.tests[test].function);
-    flow.start = routine(program, settings, &mut flow, |lowerer| lowerer.procedure(program.start))?;
-    flow.step = routine(program, settings, &mut flow, |lowerer| lowerer.step())?;
-    flow.test = routine(program, settings, &mut flow, |lowerer| lowerer.procedure(test))?;
+    let start = routine(program, settings, &mut flow, |lowerer| lowerer.procedure(program.start))?;
+    let step = routine(program, settings, &mut flow, |lowerer| lowerer.step())?;
+    let test = routine(program, settings, &mut flow, |lowerer| lowerer.procedure(test))?;
+    flow.routines.extend([(Entry::Start, start), (Entry::Step, step), (Entry::Test, test)]);
     for &(elementary, kernel) in &program.elementary {
         let function = define(program, settings, &mut flow, elementary, kernel)?;
         flow.functions.push(function);

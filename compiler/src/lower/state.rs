@@ -3,7 +3,7 @@
 use super::{Lowerer, whole};
 use crate::HISTORY;
 use crate::arena::Arena;
-use crate::flow::{Binary, Block, ColumnId, Flow, Kind, Needs, Op, SlotId, Statement, Table, Value};
+use crate::flow::{Binary, Block, ColumnId, Entry, Flow, Kind, Needs, Op, SlotId, Statement, Table, Value};
 use crate::pipeline::Settings;
 use crate::program::{NONE, Program, TableId, Type};
 
@@ -19,14 +19,9 @@ pub(super) fn declare(program: &Program, settings: &Settings) -> Flow {
         sites: vec![],
         ledgers: 1,
         functions: vec![],
-        start: Block::default(),
-        prepare: Block::default(),
+        routines: [(Entry::Prepare, Block::default())].into(),
         prepared_from: vec![],
-        step: Block::default(),
-        stride: None,
         recomputed: vec![],
-        lean: None,
-        test: Block::default(),
         names: 0,
     };
     flow.steps = flow.add_slot("lusine.step", Kind::Integer, 0);

@@ -11,8 +11,8 @@ use super::sharing::{Descriptions, Routine};
 use super::weave::weave;
 use crate::deep;
 use crate::flow::{
-    Binary, Block, ColumnId, Each, Effects, Flow, Index, IndexPart, Kind, Location, Op, SlotId, Sort, Statement, Unary,
-    Value, free_values, visit, visit_mut,
+    Binary, Block, ColumnId, Each, Effects, Entry, Flow, Index, IndexPart, Kind, Location, Op, SlotId, Sort, Statement,
+    Unary, Value, free_values, visit, visit_mut,
 };
 use crate::pipeline::{Optimisation, Settings};
 
@@ -21,14 +21,15 @@ const FEWEST_REORDERED_ROWS: u32 = 4096;
 
 pub(crate) fn expand_indexes(flow: &mut Flow, settings: &Settings) {
     let mut shared = Shared::default();
-    let [start, step, test] = [&mut flow.start, &mut flow.step, &mut flow.test].map(std::mem::take);
+    let [start, step, test] = [Entry::Start, Entry::Step, Entry::Test].map(|entry| flow.take(entry));
     let mut prepare = Vec::new();
-    flow.step = Expander::new(flow, settings, &mut shared, &step, Some(&mut prepare)).expand(step);
-    flow.start = Expander::new(flow, settings, &mut shared, &start, None).expand(start);
-    flow.test = Expander::new(flow, settings, &mut shared, &test, None).expand(test);
+    let step = Expander::new(flow, settings, &mut shared, &step, Some(&mut prepare)).expand(step);
+    let start = Expander::new(flow, settings, &mut shared, &start, None).expand(start);
+    let test = Expander::new(flow, settings, &mut shared, &test, None).expand(test);
     shared.watched.extend(Effects::of(flow, &prepare).reads);
     flow.prepared_from = shared.watched.into_iter().collect();
-    flow.prepare.statements = prepare;
+    let prepare = Block { statements: prepare, results: vec![] };
+    flow.routines.extend([(Entry::Start, start), (Entry::Prepare, prepare), (Entry::Step, step), (Entry::Test, test)]);
 }
 
 /// What the routines have in common.

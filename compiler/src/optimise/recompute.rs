@@ -1,17 +1,16 @@
 //! Computes a light column where `by` folds read it, such as a spring's pull at each of its ends.
 //!
 //! The pass that stores the column is then needed only for its faults and for the host, so the first and last steps of
-//! a run do it and the [lean](Flow::lean) steps between them do not. They do its arithmetic all the same.
+//! a run do it and the [lean](Entry::Lean) steps between them do not. They do its arithmetic all the same.
 
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::combined;
 use super::sharing::{Descriptions, Routine};
 use crate::deep;
 use crate::flow::{
-    Block, ColumnId, Each, Effects, Flow, IndexPart, Location, Loop, Op, Rebuilder, Rounds, Statement, Value,
+    Block, ColumnId, Each, Effects, Entry, Flow, IndexPart, Location, Loop, Op, Rebuilder, Rounds, Statement, Value,
     free_values, remove_dead, size, visit, visit_mut,
 };
 use crate::pipeline::{Optimisation, Settings};
@@ -29,7 +28,7 @@ pub(crate) fn recompute(flow: &mut Flow, settings: &Settings) {
     if !settings.lean_steps || !needed.into_iter().all(|optimisation| settings.allows(optimisation)) {
         return;
     }
-    let mut step = std::mem::take(&mut flow.step);
+    let mut step = flow.take(Entry::Step);
     let mut tried = BTreeSet::new();
     for _ in 0..MOST_TRIES {
         let mut survey = Survey::new(flow, &step);
@@ -49,20 +48,20 @@ pub(crate) fn recompute(flow: &mut Flow, settings: &Settings) {
             step = Rebuilder::repeat(flow, &step, 1);
         }
     }
-    flow.step = step;
+    flow.routines.insert(Entry::Step, step);
 }
 
-pub(crate) fn make_lean_step(flow: &mut Flow, settings: &Settings) {
-    if flow.recomputed.is_empty() || flow.stride.is_some() {
+pub(crate) fn make_lean_step(flow: &mut Flow, _: &Settings) {
+    if flow.recomputed.is_empty() || flow.stride().is_some() {
         return;
     }
-    let mut lean = flow.step.clone();
+    let mut lean = flow.routines[&Entry::Step].clone();
     let is_spare = |pass: &Each| pass.stores.iter().any(|(column, _)| flow.recomputed.contains(column));
     each_sure_list(&mut lean.statements, &mut |statements| {
         statements.retain(|statement| !matches!(statement, Statement::Pass(pass) if is_spare(pass)));
     });
     let lean = Rebuilder::repeat(flow, &lean, 1);
-    flow.lean = Some(combined(flow, settings, lean));
+    flow.routines.insert(Entry::Lean, lean);
 }
 
 /// Calls `action` on `statements`, and on the body of each loop in them that is sure to run.

@@ -3,7 +3,7 @@
 use super::chain::{MOST_WORK, work};
 use super::combined;
 use crate::deep;
-use crate::flow::{Binary, Block, Flow, Frame, Kind, Loop, Needs, Rebuilder, Rounds, Statement, Stride, Value};
+use crate::flow::{Binary, Block, Entry, Flow, Frame, Kind, Loop, Needs, Rebuilder, Rounds, Statement, Value};
 use crate::pipeline::{Optimisation, Settings};
 
 const MOST_COPIES: u32 = 8;
@@ -11,12 +11,13 @@ const MOST_COPIES: u32 = 8;
 const MOST_SMALL_ROWS: u32 = 1024;
 
 pub(crate) fn take_strides(flow: &mut Flow, settings: &Settings) {
-    let step = std::mem::take(&mut flow.step);
-    flow.stride = (2..=MOST_COPIES).rev().filter(|_| may_collapse(settings, &step)).find_map(|steps| {
+    let step = flow.take(Entry::Step);
+    let stride = (2..=MOST_COPIES).rev().filter(|_| may_collapse(settings, &step)).find_map(|steps| {
         let written_out = Rebuilder::repeat(flow, &step, steps);
-        collapse(flow, settings, written_out).map(|body| Stride { steps, body })
+        collapses(flow, settings, written_out.clone()).then_some((Entry::Stride(steps), written_out))
     });
-    flow.step = step;
+    flow.routines.extend(stride);
+    flow.routines.insert(Entry::Step, step);
 }
 
 pub(crate) fn write_out_substeps(flow: &mut Flow, settings: &Settings) {
@@ -62,12 +63,11 @@ fn may_collapse(settings: &Settings, block: &Block) -> bool {
         && work(&block.statements) <= MOST_WORK
 }
 
-/// `block` combined, if that leaves one pass or chain of modest size.
-fn collapse(flow: &mut Flow, settings: &Settings, block: Block) -> Option<Block> {
+/// Whether combining `block` leaves one pass or chain of modest size.
+fn collapses(flow: &mut Flow, settings: &Settings, block: Block) -> bool {
     let block = combined(flow, settings, block);
     let parallel: Vec<&Statement> = block.statements.iter().filter(|statement| statement.is_parallel()).collect();
-    let single = matches!(parallel[..], [only] if work(std::slice::from_ref(only)) <= MOST_WORK);
-    single.then_some(block)
+    matches!(parallel[..], [only] if work(std::slice::from_ref(only)) <= MOST_WORK)
 }
 
 /// A loop that counts between constants.
@@ -94,7 +94,7 @@ impl<'a> Substeps<'a> {
             let mut rebuilder = Rebuilder::new(flow);
             let results = self.copy(&mut rebuilder, self.counter, *copies, self.repeated.parameters.clone());
             let block = rebuilder.builder.finish(results);
-            collapse(flow, settings, block).is_some()
+            collapses(flow, settings, block)
         })?;
         // As few rounds as the most copies allow, and then as evenly filled as may be.
         let copies = self.count.div_ceil(self.count.div_ceil(most));

@@ -1,6 +1,6 @@
 //! Whether a program is so small that the CPU would finish before a GPU had opened.
 
-use lusine_compiler::flow::{Each, Op, Rounds, Statement, Value};
+use lusine_compiler::flow::{Each, Entry, Op, Rounds, Statement, Value};
 use lusine_compiler::program::Program;
 use lusine_compiler::{Settings, deep};
 
@@ -22,7 +22,7 @@ pub(crate) fn beats_opening_a_gpu(program: &Program, steps: u32) -> bool {
     let most_rows = flow.tables.values().map(|table| table.capacity).max().unwrap_or(1);
     let guess = Guess { most_rows: f64::from(most_rows).max(ROUNDS) };
     let [start, prepare, step] =
-        [&flow.start, &flow.prepare, &flow.step].map(|code| guess.seconds(&code.statements, None));
+        [Entry::Start, Entry::Prepare, Entry::Step].map(|entry| guess.seconds(&flow.routines[&entry].statements, None));
     let stepping = if step <= SHORT_STEP_SECONDS { 0.0 } else { f64::from(steps) * step };
     start + prepare + stepping < OPENING_SECONDS
 }

@@ -16,7 +16,7 @@ mod tiling;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use lusine_compiler::deep;
-use lusine_compiler::flow::{Block, ColumnId, Flow, LedgerId, Op, Statement, Value};
+use lusine_compiler::flow::{Block, ColumnId, Entry, Flow, LedgerId, Op, Statement, Value};
 use lusine_compiler::program::TableId;
 
 use self::draft::{Assignment, Draft, Term};
@@ -37,11 +37,11 @@ pub(super) fn compile(flow: &Flow) -> Code {
         frame: None,
     };
     Code {
-        start: builder.routine(&flow.start),
-        prepare: builder.routine(&flow.prepare),
-        step: builder.routine(&flow.step),
-        stride: flow.stride.as_ref().map(|stride| (stride.steps, builder.routine(&stride.body))),
-        test: builder.routine(&flow.test),
+        start: builder.routine(&flow.routines[&Entry::Start]),
+        prepare: builder.routine(&flow.routines[&Entry::Prepare]),
+        step: builder.routine(&flow.routines[&Entry::Step]),
+        stride: flow.stride().map(|(steps, body)| (steps, builder.routine(body))),
+        test: builder.routine(&flow.routines[&Entry::Test]),
         scalars: builder.scalars,
         doubled: builder.doubled.into_iter().collect(),
         kernels: builder.kernels,
