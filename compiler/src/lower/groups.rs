@@ -7,7 +7,7 @@ use lusine_syntax::Span;
 use super::folds::Total;
 use super::{Lowerer, whole};
 use crate::fault::Cause;
-use crate::flow::{Binary, FoldKind, Frame, Index, IndexPart, Kind, Op, Value};
+use crate::flow::{Binary, FoldKind, Frame, Index, IndexPart, Kind, Op, Unary, Value};
 use crate::pipeline::LoweringError;
 use crate::program::{Boundary, ExpressionId, Fold, LocalId, TableId};
 
@@ -15,6 +15,10 @@ use crate::program::{Boundary, ExpressionId, Fold, LocalId, TableId};
 const MOST_COMPARED_ROWS: u32 = 8;
 /// And in a loop, without an index, in one of up to this many.
 const MOST_SCANNED_ROWS: u32 = 64;
+
+/// This many radii from the origin, floats are more than a radius apart, so only equal coordinates are near. A hash of
+/// the coordinate then stands for the cell, whose own number would have no low bits, or would not fit.
+const FARTHEST_CELL: u32 = 1 << 26;
 
 /// Spreads the cells of space over a ring of buckets, with the cells of a line along x in consecutive ones.
 ///
@@ -116,9 +120,10 @@ impl<'a> Lowerer<'a> {
         let ring = Ring::new(self.program.tables[fold.table].capacity, centre.len());
         let handle = self.index(fold.table, ring.mask, true, |this, row| {
             let point = this.at_row(fold, row, |this| this.expression(points));
-            this.bucket(&ring, &point, radius)
+            this.bucket(&ring, &point, radius, row)
         });
-        let (middle, reach) = (self.bucket(&ring, &centre, radius), self.binary(Binary::Multiply, radius, radius));
+        let middle = self.bucket(&ring, &centre, radius, Value::ZERO);
+        let reach = self.binary(Binary::Multiply, radius, radius);
         let lines = 3u32.pow(centre.len() as u32 - 1);
         self.scope(|this| {
             let held = this.variables.push(Total::identities(totals));
@@ -163,8 +168,17 @@ impl<'a> Lowerer<'a> {
         })
     }
 
-    fn bucket(&mut self, ring: &Ring, point: &[Value], radius: Value) -> Value {
-        let cell = self.grid_coordinates(point, radius);
+    /// The bucket of `point`. One that is not finite is near nothing, and its `row` scatters it so that it crowds none.
+    fn bucket(&mut self, ring: &Ring, point: &[Value], radius: Value, row: Value) -> Value {
+        let mut cell = self.grid_coordinates(point, radius);
+        for (cell, x) in cell.iter_mut().zip(point) {
+            let moved = self.binary(Binary::Add, *cell, whole(FARTHEST_CELL));
+            let (counted, finite) = (self.binary(Binary::Below, moved, whole(2 * FARTHEST_CELL)), self.is_finite(*x));
+            let (plain, bits) = (self.binary(Binary::And, counted, finite), self.unary(Unary::Bits, *x));
+            let seed = self.select(finite, bits, row);
+            let scattered = self.hash(seed, ring.mask.count_ones());
+            *cell = self.select(plain, *cell, scattered);
+        }
         let sum = self.dot(&cell, &ring.strides.iter().map(|stride| whole(*stride)).collect::<Vec<_>>());
         self.binary(Binary::And, sum, whole(ring.mask))
     }
