@@ -268,7 +268,7 @@ impl Code<'_, '_, '_> {
         }
         let across = ["cell0", "cell1"].into_iter().take(march.along).map(String::from);
         self.cells.insert(pass.row, across.chain([format!("along{lag}")]).collect());
-        line!(self, "let {} = across + along{lag} * section;", value(pass.row));
+        self.define(pass.row, &format!("across + along{lag} * section"), true);
         self.body(&pass.body, Faults::Kept);
         let gives = self.temporary("gives");
         line!(self, "let {gives} = own & (u32(here - {lag}i - first) < u32(end - first));");

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::operations::{from_word, to_word, type_of, unsigned, value};
 use super::{Helper, Module};
 use crate::deep;
-use crate::flow::{Block, ColumnId, Effects, LedgerId, Loop, MAIN_LEDGER, Op, Rounds, SlotId, Statement, Value};
+use crate::flow::{Block, ColumnId, Effects, Kind, LedgerId, Loop, MAIN_LEDGER, Op, Rounds, SlotId, Statement, Value};
 use crate::gpu::memory::ledger_position;
 use crate::program::TableId;
 
@@ -50,6 +50,8 @@ pub struct Code<'c, 'm, 'a> {
     pub inserts: BTreeMap<TableId, Inserts>,
     /// The operation behind each name so far, if the arithmetic is not exact and so may be rearranged.
     pub definitions: FxHashMap<Value, Op>,
+    /// The names that the driver can see may differ from lane to lane.
+    varying: FxHashSet<Value>,
     text: String,
     pub depth: u32,
     pub faults: Faults,
@@ -71,6 +73,7 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
             cells,
             inserts,
             definitions: FxHashMap::default(),
+            varying: FxHashSet::default(),
             text,
             depth,
             faults,
@@ -101,7 +104,28 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
 
     pub fn inputs(&mut self, inputs: &[(Value, SlotId)]) {
         for (name, slot) in inputs {
-            line!(self, "let {} = {};", value(*name), from_word(name.kind(), &self.module.slot(*slot, false)));
+            let word = from_word(name.kind(), &self.module.slot(*slot, false));
+            self.define(*name, &word, false);
+        }
+    }
+
+    pub fn varies(&self, name: Value) -> bool {
+        self.varying.contains(&name)
+    }
+
+    /// Names `computed`, and sees that it seems to vary from lane to lane if it is a bool.
+    ///
+    /// NVIDIA's compiler makes one instruction of `a & b` and `a | b`. Where it finds that all lanes agree on `a` and
+    /// `b`, it moves that instruction to the unit that a warp shares, and loses its second result on the way.
+    pub fn define(&mut self, name: Value, computed: &str, varies: bool) {
+        let is_bool = name.kind() == Kind::Bool;
+        if is_bool && !varies {
+            line!(self, "let {} = truth({computed});", value(name));
+        } else {
+            line!(self, "let {} = {computed};", value(name));
+        }
+        if varies || is_bool {
+            self.varying.insert(name);
         }
     }
 
@@ -132,7 +156,8 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
         match statement {
             Statement::Let(name, op) => {
                 let computed = self.provided.get(name).cloned().unwrap_or_else(|| self.operation(op));
-                line!(self, "let {} = {computed};", value(*name));
+                let varies = op.operands().into_iter().any(|operand| self.varies(*operand));
+                self.define(*name, &computed, varies);
                 if !self.exact {
                     self.definitions.insert(*name, *op);
                 }
@@ -146,6 +171,9 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
             _ => {
                 for output in statement.outputs() {
                     line!(self, "var {}: {};", value(*output), type_of(output.kind()));
+                    if matches!(statement, Statement::If { condition, .. } if self.varies(*condition)) {
+                        self.varying.insert(*output);
+                    }
                 }
                 let predicate = self.predicate.take();
                 predicate.iter().for_each(|predicate| line!(self, "if ({predicate}) {{"));
@@ -224,7 +252,7 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
         match repeated.rounds {
             Rounds::Counted { counter, from, to } => {
                 line!(self, "for (var {round} = {}; {round} < {}; {round}++) {{", value(from), value(to));
-                line!(self, "let {} = {round};", value(counter));
+                self.define(counter, &round, self.varies(from));
             }
             Rounds::While { .. } => line!(self, "for (var {round} = 1u; ; {round}++) {{"),
         }

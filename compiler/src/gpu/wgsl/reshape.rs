@@ -53,7 +53,7 @@ impl Code<'_, '_, '_> {
             (*table, Inserts { cursor: format!("made{counter}"), columns: None })
         };
         self.inserts = targets.iter().zip(1..).map(counting).collect();
-        line!(self, "let {} = i32(at);", value(each.row));
+        self.define(each.row, "i32(at)", true);
         self.body(&deciding(each), Faults::Ignored);
         each.erase.iter().for_each(|erased| line!(self, "made0 += u32(!{});", value(*erased)));
     }
@@ -113,7 +113,7 @@ impl Code<'_, '_, '_> {
             let columns = Some(flow.tables[*table].columns.iter().map(written).collect());
             self.inserts.insert(*table, Inserts { cursor: format!("to{counter}"), columns });
         }
-        line!(self, "let {} = i32(at);", value(each.row));
+        self.define(each.row, "i32(at)", true);
         let erasing = each.table.filter(|_| each.erase.is_some()).map(|table| &flow.tables[table]);
         let columns = erasing.iter().flat_map(|table| &table.columns);
         let unchanged: Vec<_> =

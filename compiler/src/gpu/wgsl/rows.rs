@@ -66,7 +66,7 @@ impl Code<'_, '_, '_> {
             // A thread with several rows runs those past the end too, since their code neither loops nor faults.
             self.line("{");
         }
-        line!(self, "let {} = i32(min({row}, {}u));", value(each.row), each.most - 1);
+        self.define(each.row, &format!("i32(min({row}, {}u))", each.most - 1), true);
         self.body(&each.body, Faults::Kept);
         for (variable, (_, stored)) in stores.iter().zip(&each.stores) {
             line!(self, "{variable} = {};", value(*stored));

@@ -171,7 +171,7 @@ impl Code<'_, '_, '_> {
 
     /// Folds the row `turn` after `at`. If it is staged, it is at `place` on the shelf of `at`.
     fn fold_row(&mut self, Run { each, totals, staged }: &Run, at: &str, turn: u32, place: &str) {
-        line!(self, "let {} = {at} + {turn}i;", value(each.row));
+        self.define(each.row, &format!("{at} + {turn}i"), self.varies(each.from));
         for group in 0..staged.len().div_ceil(4) as u32 {
             line!(self, "let words{group} = staged[({}u + u32({at}) % {LANES}u) / {SHELF}u][{place}];", group * LANES);
         }

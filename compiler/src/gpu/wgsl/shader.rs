@@ -75,7 +75,8 @@ impl Module<'_, '_> {
     /// Ends the shader with an entry point that runs `body` if its guards hold. With `waits`, `body` has barriers.
     fn entry(mut self, threads: u32, waits: bool, body: impl FnOnce(&mut Code)) -> Result<Written, PlanError> {
         let mut code = Code::new(&mut self);
-        code.line("begin(id.z);");
+        // No condition that is hidden by `veil` may seem the same in every lane; see `Code::define`.
+        code.line("begin(id.z); veil |= arguments.veil & lane;");
         let flags: Vec<String> =
             code.module.guards.clone().into_iter().map(|flag| code.module.slot(flag, false)).collect();
         if let Some((first, rest)) = flags.split_first() {
@@ -108,10 +109,13 @@ impl Module<'_, '_> {
         {
             let mut code = Code::new(self);
             code.exact = true;
+            for name in &function.parameters {
+                code.define(*name, &format!("veiled(bitcast<u32>(given_{}))", value(*name)), true);
+            }
             code.statements(&function.body.statements);
             line!(code, "return {};", value(function.body.results[0]));
             let parameters: Vec<String> =
-                function.parameters.iter().map(|name| format!("{}: f32", value(*name))).collect();
+                function.parameters.iter().map(|name| format!("given_{}: f32", value(*name))).collect();
             code.finish(&format!("fn {}({}) -> f32", function_name(function.elementary), parameters.join(", ")));
         }
     }
