@@ -2,7 +2,10 @@
 //!
 //! An operation is folded if its operands are constants, shared if it was computed already, and placed outside every
 //! loop that it does not depend on. The same goes for whole folds and branches inside a pass, which is what makes a
-//! uniform fold run once. Their faults are kept in a ledger, and raised where the statement stood.
+//! uniform fold run once. Their faults are kept in a ledger, and raised where the statement stood. One that may take
+//! long moves only under a condition that [some row reaches it](reach).
+
+mod reach;
 
 use std::collections::BTreeSet;
 
@@ -10,8 +13,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::constants::simplify;
 use super::{
-    Binary, Block, Effects, Flow, Index, Kind, LedgerId, Location, MAIN_LEDGER, Op, Rounds, Statement, Unary, Value,
-    visit_mut,
+    Binary, Block, Each, Effects, Flow, Index, Kind, LedgerId, Location, MAIN_LEDGER, Op, Rounds, Statement, Unary,
+    Value, visit_mut,
 };
 use crate::deep;
 
@@ -57,6 +60,8 @@ type Computation = (Op, u32);
 
 struct Open {
     frame: Frame,
+    /// The rows of a pass or a fold, without its body.
+    outline: Option<Each>,
     statements: Vec<Statement>,
     needs: Needs,
     computed: Vec<Computation>,
@@ -119,8 +124,13 @@ impl<'a> Builder<'a> {
         if matches!(frame, Frame::Loop { .. } | Frame::Rows) {
             self.loops.push(self.open.len());
         }
-        let needs = Needs::default();
-        self.open.push(Open { frame, statements: vec![], needs, computed: vec![], checked: vec![], names: vec![] });
+        let (outline, statements, needs, computed, checked, names) = Default::default();
+        self.open.push(Open { frame, outline, statements, needs, computed, checked, names });
+    }
+
+    /// Says which rows the innermost block is the body for.
+    pub fn outline(&mut self, each: &Each) {
+        self.open.last_mut().expect("a block is open").outline = Some(each.outline());
     }
 
     /// Ends the innermost block, which goes on to use `results`.
@@ -252,16 +262,22 @@ impl<'a> Builder<'a> {
         needs.depths.extend(bounds.iter().map(|value| self.depth_of(*value)));
         let needed = needs.depths.last().copied().unwrap_or(0);
         let (top, depth) = (self.top(), self.outside_loops(needed.max(self.top()), None));
+        if self.depth() == top {
+            return self.push(share_among_threads(statement), needs);
+        }
+        let stays = depth == self.depth() || needs.inserts || (needs.faults && depth > top);
+        let Some(reached) = (!stays).then(|| self.reached(&statement, depth)).flatten() else {
+            return self.push(statement, needs);
+        };
         if depth == top {
             statement = share_among_threads(statement);
-        }
-        if depth == self.depth() || needs.inserts || (needs.faults && depth > top) {
-            return self.push(statement, needs);
-        }
-        if depth == top {
             share_inner_folds(&mut statement);
         }
         let ledger = std::mem::take(&mut needs.faults).then(|| self.defer(&mut statement, true));
+        if reached != Value::TRUE {
+            needs.depths.insert(self.depth_of(reached));
+            statement = self.only_if(reached, true, statement);
+        }
         let statement = self.guard(statement, depth, &mut needs);
         self.adopt(depth, needs);
         self.append(depth, statement);
@@ -316,19 +332,20 @@ impl<'a> Builder<'a> {
                 continue;
             }
             needs.depths.insert(self.depth_of(condition));
-            let (mut results, mut inner) = (Vec::new(), Vec::new());
-            for output in statement.outputs_mut() {
-                results.push(*output);
-                *output = self.flow.name(output.kind());
-                inner.push(*output);
-            }
-            let unused = results.iter().map(|result| Value::Constant(result.kind(), 0)).collect();
-            let work = Block { statements: vec![statement], results: inner };
-            let idle = Block { statements: vec![], results: unused };
-            let (then, otherwise) = if taken { (work, idle) } else { (idle, work) };
-            statement = Statement::If { condition, then, otherwise, results };
+            statement = self.only_if(condition, taken, statement);
         }
         statement
+    }
+
+    /// A branch that runs `statement` if the condition is as `taken` says, and else gives zeros for its outputs.
+    fn only_if(&mut self, condition: Value, taken: bool, mut statement: Statement) -> Statement {
+        let (mut results, mut inner) = (Vec::new(), Vec::new());
+        for output in statement.outputs_mut() {
+            results.push(*output);
+            *output = self.flow.name(output.kind());
+            inner.push(*output);
+        }
+        Statement::one_arm(condition, taken, Block { statements: vec![statement], results: inner }, results)
     }
 
     fn depth(&self) -> usize {

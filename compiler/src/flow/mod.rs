@@ -8,6 +8,7 @@
 mod build;
 mod code;
 mod constants;
+mod copy;
 mod effects;
 mod print;
 mod rebuild;
@@ -17,6 +18,7 @@ mod walk;
 pub(crate) use build::{Builder, Frame, Needs};
 pub use code::*;
 pub use constants::{evaluate_binary, evaluate_unary};
+pub(crate) use copy::{rename, silence};
 pub use effects::{Effects, Location};
 pub(crate) use rebuild::Rebuilder;
 pub use validate::validate;

@@ -185,4 +185,12 @@ impl Statement {
     pub(crate) fn alias(name: Value, value: Value) -> Statement {
         Statement::Let(name, Op::Select(Value::TRUE, value, value))
     }
+
+    /// A branch that runs `work` if the condition is as `taken` says, and else gives zeros.
+    pub(crate) fn one_arm(condition: Value, taken: bool, work: Block, results: Vec<Value>) -> Statement {
+        let zeros = results.iter().map(|result| Value::Constant(result.kind(), 0)).collect();
+        let idle = Block { statements: vec![], results: zeros };
+        let (then, otherwise) = if taken { (work, idle) } else { (idle, work) };
+        Statement::If { condition, then, otherwise, results }
+    }
 }

@@ -8,13 +8,13 @@ use crate::deep;
 /// Writes a method twice: for shared references, and for mutable ones.
 macro_rules! shared_and_mutable {
     ($definition:ident) => {
-        $definition!(operands, outputs, children,);
-        $definition!(operands_mut, outputs_mut, children_mut, mut);
+        $definition!(operands, outputs, children, binders_ref,);
+        $definition!(operands_mut, outputs_mut, children_mut, binders_mut, mut);
     };
 }
 
 macro_rules! parts {
-    ($operands:ident, $outputs:ident, $children:ident, $($mutable:tt)?) => {
+    ($operands:ident, $outputs:ident, $children:ident, $binders:ident, $($mutable:tt)?) => {
         impl Op {
             pub fn $operands(&$($mutable)? self) -> Vec<&$($mutable)? Value> {
                 match self {
@@ -116,6 +116,27 @@ macro_rules! parts {
                 all
             }
 
+            pub(super) fn $binders(&$($mutable)? self) -> Vec<&$($mutable)? Value> {
+                let mut all = Vec::new();
+                match self {
+                    Statement::Loop(repeated) => {
+                        all.extend(&$($mutable)? repeated.parameters);
+                        if let Rounds::Counted { counter, .. } = &$($mutable)? repeated.rounds {
+                            all.push(counter);
+                        }
+                    }
+                    Statement::Fold(each) | Statement::Pass(each) => all.push(&$($mutable)? each.row),
+                    Statement::Chain(passes) => {
+                        for pass in passes {
+                            all.push(&$($mutable)? pass.row);
+                        }
+                    }
+                    Statement::Index(index) => all.push(&$($mutable)? index.each.row),
+                    _ => {}
+                }
+                all
+            }
+
             /// The lists of statements directly inside it.
             pub fn $children(&$($mutable)? self) -> Vec<&$($mutable)? Vec<Statement>> {
                 let mut all = Vec::new();
@@ -149,16 +170,7 @@ shared_and_mutable!(parts);
 impl Statement {
     /// The names that it gives to the statements inside it.
     pub fn binders(&self) -> Vec<Value> {
-        match self {
-            Statement::Loop(repeated) => match repeated.rounds {
-                Rounds::Counted { counter, .. } => repeated.parameters.iter().copied().chain([counter]).collect(),
-                Rounds::While { .. } => repeated.parameters.clone(),
-            },
-            Statement::Fold(each) | Statement::Pass(each) => vec![each.row],
-            Statement::Chain(passes) => passes.iter().map(|pass| pass.row).collect(),
-            Statement::Index(index) => vec![index.each.row],
-            _ => vec![],
-        }
+        self.binders_ref().into_iter().copied().collect()
     }
 
     /// Whether `test` holds of it or of any statement inside it.

@@ -29,6 +29,7 @@ impl<'a> Lowerer<'a> {
         self.build.open(Frame::Rows);
         let row = self.build.binder(Kind::Integer);
         let mut each = Each { table, from, origins: vec![self.origin], ..Each::new(self.build.row(row), to, most) };
+        self.build.outline(&each);
         self.scope(|this| body(this, &mut each));
         let (block, needs) = self.build.close(each.operands().into_iter().copied().collect());
         (Each { body: block.statements, ..each }, needs)
