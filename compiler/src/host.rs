@@ -2,7 +2,7 @@
 
 use crate::nearest::nearest;
 use crate::program::{Enum, NONE, Program, StructId, TableId, Type, Unit};
-use crate::units::read_unit;
+use crate::units::{Case, read_typed_unit};
 
 /// What reading a value needs from whoever holds the state.
 pub trait Host {
@@ -52,7 +52,7 @@ fn read_integer(text: &str) -> Result<i32, String> {
 /// Reads the word of a float: a number in the `declared` unit, or a number and a unit of the same dimension.
 pub fn read_float(program: &Program, declared: &Unit, text: &str) -> Result<u32, String> {
     let (number, rest) = leading_number(text.trim()).ok_or_else(|| format!("expected a number, found `{text}`"))?;
-    let written = if rest.is_empty() { None } else { Some(read_unit(program, rest)?) };
+    let written = if rest.is_empty() { None } else { Some(read_typed_unit(program, rest, declared, Case::Kept)?) };
     let unit = written.as_ref().unwrap_or(declared);
     if unit.dimension != declared.dimension {
         return Err(match declared.name.as_str() {

@@ -2,7 +2,7 @@
 
 use lusine_compiler::host::{Host, read_value};
 use lusine_compiler::program::{NONE, Program, TableId};
-use lusine_compiler::units::read_unit;
+use lusine_compiler::units::{Case, read_typed_unit, read_unit};
 
 use crate::checking::compile_text;
 
@@ -89,4 +89,47 @@ fn units_may_be_written_with_typographic_signs() {
         assert_eq!((first.scale, first.offset, first.dimension), (second.scale, second.offset, second.dimension));
     }
     assert!(read_unit(&program, "furlong").unwrap_err().contains("unknown unit"));
+}
+
+#[test]
+fn the_wanted_dimension_decides_what_a_typed_unit_means() {
+    let program = program("float");
+    let typed = |text, declared| read_typed_unit(&program, text, &read_unit(&program, declared).unwrap(), Case::Any);
+    for (texts, declared, meant) in [
+        ("C|c|deg C|deg. C|degrees Celsius|degree_Celsius|ºC|oC|° C|DEG C|°c|Celsius", "K", "degC"),
+        ("F|deg F|°F|degrees Fahrenheit", "K", "degF"),
+        ("K|k|deg K|°K|degK|Kelvin", "degC", "K"),
+        ("C|coulombs", "mC", "C"),
+        ("degrees|Deg.|°|degrees_north", "rad", "deg"),
+        ("J/g*K|J/g K|J/gK|J/g-K|J/(g.K)|J g-1 K-1|kJ/kg°C|kJ/KgK|J g^{-1} K^{-1}", "J/(kg*K)", "J/(g*K)"),
+        ("W/m2K|W m-2 K-1|Wm-2K-1|W/m²·K|W/m^2/K", "mW/(m2*K)", "W/(m2*K)"),
+        ("m s-1|ms-1|m.s-1|m/sec|metres per second|M/S|m s**-1", "km/h", "m/s"),
+        ("cm-3|/cm3|#/cm3|1/cc|1 / cm3", "1/m3", "1/cm3"),
+        ("kNm|kN m|kN-m|kN.m", "N*m", "kN*m"),
+        ("kJ/mole|kilojoules/mole|kJ mol-1", "J/mol", "kJ/mol"),
+        ("kWhr/m^2|KWH/M2|kW h m-2", "J/m2", "kWh/m2"),
+        ("km / s|km s^-1|kms-1", "m/s", "km/s"),
+        ("in|in.|inches", "m", "inch"),
+        ("KM|Km|kilometres|Kilometers", "m", "km"),
+        ("ml|cc|millilitres", "m3", "mL"),
+        ("m^(1/2)|metre^(1/2)", "cm^(1/2)", "m^(1/2)"),
+        ("degC/min|°C min-1", "K/s", "K/min"),
+        ("NM|Nm", "nm", "nm"),
+        ("PF|pf", "F", "pF"),
+        ("PS|Ps", "s", "ps"),
+        ("pc|PC", "C", "pC"),
+        ("PJ", "TJ", "PJ"),
+        ("PJ", "nJ", "pJ"),
+        ("FOOT", "m", "foot"),
+    ] {
+        let meant = read_unit(&program, meant).unwrap();
+        for text in texts.split('|') {
+            let unit = typed(text, declared).unwrap_or_else(|problem| panic!("{text}: {problem}"));
+            assert_eq!((unit.offset, &unit.dimension), (meant.offset, &meant.dimension), "{text}");
+            assert!((unit.scale / meant.scale - 1.0).abs() < 1e-12, "{text} is {}", unit.scale);
+        }
+    }
+    for (text, declared) in [("NM", "km"), ("MG", "kg"), ("Cal", "J"), ("MM", "m")] {
+        assert!(typed(text, declared).unwrap_err().contains("is ambiguous"), "{text}");
+    }
 }

@@ -7,6 +7,7 @@ use crate::program::{Program, Unit};
 
 /// Each prefix with its power of ten. The micro sign and the Greek letter look alike, so both count.
 pub const PREFIXES: &[(&str, i32)] = &[
+    ("f", -15),
     ("p", -12),
     ("n", -9),
     ("u", -6),
@@ -20,6 +21,7 @@ pub const PREFIXES: &[(&str, i32)] = &[
     ("M", 6),
     ("G", 9),
     ("T", 12),
+    ("P", 15),
 ];
 
 /// The base units, sorted as a [`Dimension`] is.
@@ -53,7 +55,8 @@ const RATE: [i8; 7] = [0, 0, 0, 0, 0, 0, -1];
 const PRESSURE: [i8; 7] = [0, 0, 0, 1, -1, 0, -2];
 const ENERGY: [i8; 7] = [0, 0, 0, 1, 2, 0, -2];
 
-const ENTRIES: &[Entry] = &[
+/// The units that every release has had.
+const CORE: &[Entry] = &[
     prefixed("m", 0, LENGTH),
     alone("kg", 1.0, MASS),
     prefixed("s", 0, TIME),
@@ -93,6 +96,30 @@ const ENTRIES: &[Entry] = &[
     Entry { offset: 459.67 * 5.0 / 9.0, ..alone("degF", 5.0 / 9.0, TEMPERATURE) },
 ];
 
+const POUND: f64 = 0.453_592_37;
+const INCH: f64 = 0.0254;
+
+/// The dalton is CODATA's of 2022, and the rest are exact by definition.
+const FURTHER: &[Entry] = &[
+    Entry { decade: -10, ..alone("angstrom", 1.0, LENGTH) },
+    // The Swedish letter and the angstrom sign look alike.
+    Entry { decade: -10, ..alone("\u{c5}", 1.0, LENGTH) },
+    Entry { decade: -10, ..alone("\u{212b}", 1.0, LENGTH) },
+    Entry { factor: 1.660_539_068_92e-27, ..prefixed("Da", 0, MASS) },
+    Entry { factor: 149_597_870_700.0 * 648_000.0 / PI, ..prefixed("pc", 0, LENGTH) },
+    alone("ly", 299_792_458.0 * 31_557_600.0, LENGTH),
+    alone("ft", 0.3048, LENGTH),
+    alone("inch", INCH, LENGTH),
+    alone("mile", 1609.344, LENGTH),
+    alone("knot", 1852.0 / 3600.0, [0, 0, 0, 0, 1, 0, -1]),
+    alone("lb", POUND, MASS),
+    alone("psi", POUND * 9.806_65 / (INCH * INCH), PRESSURE),
+    alone("mmHg", 133.322_387_415, PRESSURE),
+    Entry { factor: 4.184, ..prefixed("cal", 0, ENERGY) },
+    Entry { factor: 3600.0, ..prefixed("Wh", 0, ENERGY) },
+    Entry { decade: -6, ..alone("ppm", 1.0, PLAIN) },
+];
+
 impl Entry {
     fn dimension(&self) -> Dimension {
         let used = BASES.iter().zip(self.powers).filter(|(_, power)| *power != 0);
@@ -107,8 +134,12 @@ impl Entry {
     }
 }
 
+fn entries() -> impl Iterator<Item = &'static Entry> {
+    CORE.iter().chain(FURTHER)
+}
+
 fn entry(name: &str) -> Option<&'static Entry> {
-    ENTRIES.iter().find(|entry| entry.name == name)
+    entries().find(|entry| entry.name == name)
 }
 
 /// Each way to read `name` as a prefix and a built-in unit, whether or not the unit takes prefixes.
@@ -121,6 +152,30 @@ pub(super) fn built_in(name: &str) -> Option<Unit> {
     let whole = entry(name).map(|entry| (entry, 0));
     let (entry, prefix) = whole.or_else(|| prefixed_readings(name).find(|(entry, _)| entry.prefixed))?;
     Some(entry.unit(name, prefix))
+}
+
+/// Whether every release has had this unit. Any other name may already mean something else in a user's programs, files
+/// and snapshots, which must keep their meaning.
+pub(super) fn is_core(name: &str) -> bool {
+    let is_among = |name: &str| CORE.iter().any(|entry| entry.name == name);
+    let is_prefixed = |(entry, decade): (&Entry, i32)| entry.prefixed && decade.abs() <= 12 && is_among(entry.name);
+    is_among(name) || prefixed_readings(name).any(is_prefixed)
+}
+
+/// The names that differ from `word` only in case, without the prefix peta, which would put every `p` in doubt.
+pub(super) fn in_any_case(word: &str) -> Vec<String> {
+    let prefixes = PREFIXES.iter().map(|(prefix, _)| *prefix).filter(|prefix| *prefix != "P");
+    let with = |prefix: &'static str| {
+        let rest = word.split_at_checked(prefix.len()).filter(|(start, _)| start.eq_ignore_ascii_case(prefix));
+        let fits = move |entry: &&Entry| {
+            (entry.prefixed || prefix.is_empty()) && rest.is_some_and(|(_, rest)| rest.eq_ignore_ascii_case(entry.name))
+        };
+        entries().filter(fits).map(move |entry| format!("{prefix}{}", entry.name))
+    };
+    let mut names: Vec<_> = [""].into_iter().chain(prefixes).flat_map(with).collect();
+    // `kg` is a name, and a prefixed one too.
+    names.dedup();
+    names
 }
 
 /// The unit in `name` that would be meant if it took prefixes.
@@ -137,5 +192,5 @@ pub(super) fn customary() -> impl Iterator<Item = (&'static str, Dimension)> {
 /// Every unit that a program can name, and whether it takes prefixes. Its own come first, and hide the others.
 pub fn named(program: &Program) -> Vec<(Unit, bool)> {
     let own = program.declared_units.iter().map(|unit| (unit.clone(), false));
-    own.chain(ENTRIES.iter().map(|entry| (entry.unit(entry.name, 0), entry.prefixed))).collect()
+    own.chain(entries().map(|entry| (entry.unit(entry.name, 0), entry.prefixed))).collect()
 }

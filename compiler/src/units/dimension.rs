@@ -47,7 +47,7 @@ impl Fraction {
         Self::new(numerator, self.denominator * other.denominator)
     }
 
-    fn times(self, other: Self) -> Self {
+    pub(super) fn times(self, other: Self) -> Self {
         Self::new(self.numerator * other.numerator, self.denominator * other.denominator)
     }
 }

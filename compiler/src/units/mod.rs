@@ -3,11 +3,15 @@
 mod catalogue;
 mod dimension;
 mod reading;
+mod spellings;
+mod typed;
 
 pub use catalogue::{PREFIXES, named};
 pub use dimension::{Dimension, Fraction, MOST_POWER};
-pub use reading::read_unit;
 pub(crate) use reading::{UnitNames, past_power_limit, resolve};
+pub use reading::{is_core, read_unit};
+pub use spellings::spelt;
+pub use typed::{Case, plain_unit, read_typed_unit};
 
 use crate::interpret::float::clean;
 use crate::program::Unit;

@@ -3,6 +3,7 @@
 use lusine_syntax::tree::{self, FactorBase, Name};
 use lusine_syntax::{Diagnostic, FileId, Span};
 
+use super::spellings::Spelt;
 use super::{Dimension, Fraction, MOST_POWER, catalogue};
 use crate::nearest::nearest;
 use crate::program::{Program, Unit};
@@ -44,8 +45,18 @@ pub fn read_unit(mut program: &Program, text: &str) -> Result<Unit, String> {
     }
 }
 
+/// Whether each name in a unit is the program's own, or one that [every release has had](catalogue::is_core).
+pub fn is_core(program: &Program, text: &str) -> bool {
+    let is_known = |name: &str| catalogue::is_core(name) || program.declared_units.iter().any(|unit| unit.name == name);
+    let is_word_known = |word: &str| {
+        let stem = word.trim_end_matches(|letter: char| letter.is_ascii_digit());
+        stem.is_empty() || is_known(word) || is_known(stem)
+    };
+    respell(text).split(|letter: char| !letter.is_alphanumeric() && letter != '_').all(is_word_known)
+}
+
 /// Replaces typographic signs with the language's own.
-fn respell(text: &str) -> String {
+pub(super) fn respell(text: &str) -> String {
     const SIGNS: [(&str, &str); 13] = [
         ("°C", "degC"),
         ("℃", "degC"),
@@ -105,6 +116,17 @@ pub(crate) fn resolve(written: &tree::Unit, names: &mut dyn UnitNames) -> Result
     }
 }
 
+/// `product * base^power`, named as a program could write it, or `None` if a power would pass the limit.
+pub(super) fn times(product: &Unit, base: &Unit, power: Fraction) -> Option<Unit> {
+    let factor = match power {
+        Fraction::ONE => base.name.clone(),
+        _ if base.name.contains(['*', '^']) => format!("({})^{}", base.name, power.numerator),
+        _ => format!("{}^{}", base.name, power.numerator),
+    };
+    let name = if product.name.is_empty() { factor } else { format!("{}*{factor}", product.name) };
+    Some(Unit::new(name, scaled(product.scale, base.scale, power), product.powers().times(&base.powers(), power)?))
+}
+
 /// `scale * base^power`, by exact operations where the power is whole.
 fn scaled(scale: f64, base: f64, power: Fraction) -> f64 {
     let root = match power.denominator {
@@ -131,47 +153,31 @@ fn named(name: &Name, names: &mut dyn UnitNames) -> Result<(Unit, i64), Diagnost
 
 fn unknown(names: &dyn UnitNames, name: &str, span: Span) -> Diagnostic {
     let error = Diagnostic::error(span, format!("unknown unit `{name}`"));
-    if let Some(symbol) = symbol_for(name) {
-        return error.hint(format!("write `{symbol}`"));
+    match Spelt::find(name) {
+        // A single letter is more often a value's name than a unit's.
+        _ if name.len() == 1 && name != "l" => {}
+        Some(Spelt { factor: 1.0, symbol }) => return error.hint(format!("write `{symbol}`")),
+        Some(Spelt { factor, symbol }) => {
+            return error.hint(format!("declare it: `unit {name} = {factor:?} {symbol};`"));
+        }
+        None => {}
     }
-    if let Some(unit) = catalogue::wrongly_prefixed(name) {
+    let cased = catalogue::in_any_case(name);
+    if !cased.is_empty() {
+        return error.hint(format!("case counts in a unit; did you mean `{}`?", cased.join("` or `")));
+    }
+    if let Some(unit) = catalogue::wrongly_prefixed(name).filter(|unit| unit.len() > 1) {
         return error.hint(format!("`{unit}` takes no prefix: put the factor in the number"));
     }
+    // Any short symbol is within a letter of some other, which measures something else.
     let built_in = catalogue::named(&Program::default()).into_iter().map(|(unit, _)| unit.name);
-    let known: Vec<_> = names.declared_names().into_iter().chain(built_in).collect();
+    let known: Vec<_> = names.declared_names().into_iter().chain(built_in.filter(|known| known.len() > 4)).collect();
     match nearest(name, known.iter().map(String::as_str)) {
         Some(near) => error.hint(format!("did you mean `{near}`?")),
-        None => {
-            error.hint(format!("a program declares a unit of its own as `unit {name} = 0.3048 m;` or `unit {name};`"))
-        }
+        None => error.hint(format!(
+            "a program declares a unit of its own as `unit {name} = ` and its value, or a new dimension as `unit {name};`"
+        )),
     }
-}
-
-/// The symbol of a unit that people often spell another way.
-fn symbol_for(word: &str) -> Option<&'static str> {
-    let word = word.to_lowercase();
-    Some(match word.strip_suffix('s').unwrap_or(&word) {
-        "metre" | "meter" => "m",
-        "sec" | "second" => "s",
-        "minute" => "min",
-        "hr" | "hour" => "h",
-        "yr" => "year",
-        "gram" => "g",
-        "kilogram" | "kg" => "kg",
-        "kelvin" => "K",
-        "celsiu" => "degC",
-        "degree" => "deg",
-        "radian" => "rad",
-        "l" | "litre" | "liter" => "L",
-        "ml" => "mL",
-        "newton" => "N",
-        "nm" => "N*m",
-        "joule" => "J",
-        "watt" => "W",
-        "kwh" => "kW*h",
-        "kph" | "kmh" => "km/h",
-        _ => return None,
-    })
 }
 
 fn scale_in_compound(unit: &Unit, span: Span) -> Diagnostic {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use lusine_compiler::arena::Handle;
 use lusine_compiler::program::{self, GlobalId, GlobalWord, Program, Setting, Shown, ShownRoot, TableId, Type};
-use lusine_compiler::units::{PREFIXES, named};
+use lusine_compiler::units::{PREFIXES, named, spelt};
 use lusine_syntax::FileId;
 use serde::Serialize;
 
@@ -90,8 +90,9 @@ impl Description {
             remembered,
             pace,
             units: named(program)
-                .iter()
-                .map(|(unit, prefixed)| NamedUnit { unit: unit.into(), prefixed: *prefixed })
+                .into_iter()
+                .chain(spelt().into_iter().map(|unit| (unit, false)))
+                .map(|(unit, prefixed)| NamedUnit { unit: (&unit).into(), prefixed })
                 .collect(),
             prefixes: PREFIXES.iter().map(|&(prefix, power)| (prefix, 10f64.powi(power))).collect(),
             lamps,

@@ -45,7 +45,7 @@ export function symbolOf(unit) {
 }
 
 /**
- * Reads a unit as a program writes it, or as `symbolOf` does.
+ * Reads a unit as a program writes it, as `symbolOf` does, or with spaces for products: `kg m-3`.
  * @param {string} text
  * @param {Description} description
  * @returns {Unit}
@@ -54,6 +54,7 @@ export function parseUnit(text, description) {
   const plain = text
     .replace(/[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+/g, (power) => `^${power.replace(/./g, (digit) => LEVEL[RAISED.indexOf(digit)])}`)
     .replaceAll("°", "deg")
+    .replace(/deg(?:rees?)?\s*([CFK])\b/g, "deg$1")
     .replaceAll("%", "percent")
     .replaceAll("·", "*");
   const tokens = plain.match(/[\p{L}_]+|\^?-?\d+|\^\(-?\d+\/\d+\)|\S/gu) ?? [];
@@ -62,8 +63,9 @@ export function parseUnit(text, description) {
   /** @returns {Unit} */
   function product() {
     let unit = factor();
-    while (tokens[0] === "*" || tokens[0] === "/") {
-      const sign = tokens.shift() === "*" ? 1 : -1;
+    while (/^[*/\p{L}]/u.test(tokens[0] ?? "")) {
+      const sign = tokens[0] === "/" ? -1 : 1;
+      if (tokens[0] === "*" || tokens[0] === "/") tokens.shift();
       unit = multiply(unit, factor(), sign);
     }
     return unit;

@@ -83,7 +83,8 @@ impl<'a> Checker<'a> {
                 Some(value) => checker.multiple(name, value),
                 None => {
                     // A new dimension must not be taken for the built-in one whose name it hides.
-                    let hides = units::read_unit(&Program::default(), &name.text).is_ok();
+                    let none = Program::default();
+                    let hides = units::read_unit(&none, &name.text).is_ok() && units::is_core(&none, &name.text);
                     let base = if hides {
                         format!("{}'", checker.names.qualified(item))
                     } else {
