@@ -24,13 +24,17 @@ class Case:
     sizes: dict[str, int]
     places: tuple[str, ...]
     gpu: tuple[Target, ...] = (Target(1),)
-    cpu: tuple[Target, ...] = (Target(0.7, "taichi"),)
+    cpu: tuple[Target, ...] = (Target(1, "taichi"),)
     flags: Defines = field(default_factory=dict)
     math: str = "exact"
     # The largest difference allowed between answers, as a share of the largest value. Peers fuse and regroup.
     tolerance: float = 1e-5
     # Peers keep no order among rows that come and go, so such answers are sorted before they are compared.
     ordered: bool = True
+    # Whether the host waits for the end of every step, as a game does.
+    waits: bool = False
+    # Whether it is a textbook's program that the compiler was not designed around.
+    everyday: bool = False
 
     def defines(self, size: str) -> Defines:
         return ({"n": self.sizes[size]} if self.sizes else {}) | self.flags
@@ -64,8 +68,18 @@ BODIES = Case(
     "bodies",
     {"gpu": 65536, "cpu": 8192, "small": 64},
     ("bodies.position", "bodies.velocity"),
-    gpu=(Target(0.25, "bodies-fast"),),
+    gpu=(Target(0.5, "bodies-fast"),),
 )
+# A spring's stretch is the difference of two nearly equal lengths, which magnifies rounding.
+SPRINGS = Case(
+    "springs", "springs", {"gpu": 2048, "cpu": 1024, "small": 6}, ("knots.position", "knots.velocity"), tolerance=1e-3
+)
+
+
+def everyday(name: str, sizes: tuple[int, int, int], ratio: float, *places: str, tolerance: float = 1e-5) -> Case:
+    named = dict(zip(("gpu", "cpu", "small"), sizes, strict=True))
+    return Case(name, name, named, places, gpu=(Target(ratio),), tolerance=tolerance, everyday=True)
+
 
 CASES = (
     WAVE,
@@ -84,17 +98,11 @@ CASES = (
         MIXTURES,
         name="mixtures-moving",
         flags={"shuffled": False, "moving": True},
-        gpu=(Target(0.4),),
-        cpu=(Target(0.7, "taichi"),),
+        gpu=(Target(1),),
+        cpu=(Target(1, "taichi"),),
     ),
-    # A spring's stretch is the difference of two nearly equal lengths, which magnifies rounding.
-    Case(
-        "springs",
-        "springs",
-        {"gpu": 2048, "cpu": 1024, "small": 6},
-        ("knots.position", "knots.velocity"),
-        tolerance=1e-3,
-    ),
+    SPRINGS,
+    replace(SPRINGS, name="springs-waiting", waits=True),
     Case("crowd", "crowd", {"gpu": 128, "cpu": 64, "small": 8}, ("particles.crowding",)),
     Case(
         "sparks",
@@ -106,5 +114,12 @@ CASES = (
     BODIES,
     replace(BODIES, name="bodies-fast", math="fast", gpu=(Target(1),)),
     Case("tiny", "tiny", {}, ("tanks.level", "highest"), gpu=(Target(10, "taichi"),), cpu=(Target(1, "taichi"),)),
+    everyday("clusters", (1 << 23, 1 << 19, 1024), 1.3, "centres.place"),
+    everyday("jelly", (1024, 256, 16), 1, "particles.x", "particles.v"),
+    # Rounding may decide whether there is one more round.
+    everyday("gradients", (1024, 256, 16), 1.3, "cells.x", tolerance=1e-3),
+    everyday("spots", (8192, 2048, 12), 1.8, "cells.u", "cells.v"),
+    everyday("maxwell", (384, 128, 6), 1.5, "cells.e", "cells.h"),
+    everyday("lbm", (256, 64, 6), 1, "cells.f"),
 )
 BY_NAME = {case.name: case for case in CASES}

@@ -9,13 +9,15 @@ import shlex
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 from .cases import BY_NAME, CASES, Case
+from .layout import duration
 from .ours import Lusine
-from .peers import NAMES
-from .report import Report, duration
+from .peers import BASELINE, NAMES
+from .report import Report
 from .results import LUSINE, Result, Results
 from .workers import Workers
 
@@ -55,7 +57,14 @@ def arguments() -> argparse.ArgumentParser:
     add("--small", action="store_true", help="times everything at the size at which answers are compared")
     add("--json", type=Path, metavar="FILE", help="writes the results here as they come")
     add("--merge", nargs="*", default=[], type=Path, metavar="FILE", help="takes what is not run now from these")
-    add("--jobs", type=int, default=os.cpu_count(), metavar="N", help="processes at once, while nothing is timed")
+    add(
+        "--jobs",
+        type=int,
+        choices=range(1, 257),
+        default=os.cpu_count(),
+        metavar="N",
+        help="cases that get ready at once",
+    )
     add("--timeout", type=float, default=180, metavar="SECONDS", help="for one runner on one case")
     return parser
 
@@ -87,7 +96,10 @@ def measure(options: argparse.Namespace, results: Results, cases: list[Case], ch
         lusine = Lusine(options.lusine, ["--backend", options.on, *shlex.split(options.options)], options.timeout)
         for case in chosen:
             results.forget(case.name, LUSINE)
-            report(lusine.case(case, size))
+        with ThreadPoolExecutor(options.jobs) as pool:
+            list(map(report, pool.map(lusine.answer, chosen)))
+        for case in chosen:
+            report(lusine.time(case, size))
         for program in options.programs:
             results.forget(program, LUSINE)
             report(lusine.program(program, [program]))
@@ -95,6 +107,8 @@ def measure(options: argparse.Namespace, results: Results, cases: list[Case], ch
     peers = [peer for peer in NAMES if peer in runners and workers.installed(MODULES.get(peer, peer))]
     theirs = [case for case in cases if any(case.name == each.peers_case for each in chosen)]
     for peer in peers:
-        for case in theirs:
+        its = [case for case in theirs if not (peer == BASELINE and case.everyday)]
+        for case in its:
             results.forget(case.name, peer)
-    workers.run(peers, theirs, size, options.jobs)
+        for first in range(0, len(its), options.jobs):
+            workers.run(peer, its[first : first + options.jobs], size)

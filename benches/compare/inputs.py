@@ -1,6 +1,7 @@
 """The state that each workload's `start` makes, as NumPy arrays for the peers to upload."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,12 @@ from .cases import Defines
 Inputs = dict[str, NDArray[np.float32] | NDArray[np.int32]]
 
 ROWS_IN_CACHE = 1 << 16
+
+# The nineteen directions of `lbm`, as x, y and z, and their weights.
+DIRECTIONS = [(0, 0, 0), (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)]
+DIRECTIONS += [(1, 1, 0), (-1, -1, 0), (1, 0, 1), (-1, 0, -1), (0, 1, 1), (0, -1, -1)]
+DIRECTIONS += [(1, -1, 0), (-1, 1, 0), (1, 0, -1), (-1, 0, 1), (0, 1, -1), (0, -1, 1)]
+WEIGHTS = [1 / 3] + [1 / 18] * 6 + [1 / 36] * 12
 
 
 def whole(rows: int, stream: int) -> NDArray[np.int32]:
@@ -85,7 +92,57 @@ def tiny(_n: int, _: Defines) -> Inputs:
     }
 
 
+def settled(q: int, rho: Any, x: Any, y: Any, z: Any) -> Any:
+    """The equilibrium of `lbm` in one direction, on any kind of array."""
+    along = 3 * (DIRECTIONS[q][0] * x + DIRECTIONS[q][1] * y + DIRECTIONS[q][2] * z)
+    return WEIGHTS[q] * rho * (1 + along + 0.5 * along * along - 1.5 * (x * x + y * y + z * z))
+
+
+def lbm(n: int, _: Defines) -> Inputs:
+    angles = np.arange(n, dtype=np.float32) * np.float32(2 * np.pi / n)
+    z, y, x = np.meshgrid(angles, angles, angles, indexing="ij", sparse=True)
+    u, v = 0.05 * np.sin(x) * np.cos(y) * np.cos(z), -0.05 * np.cos(x) * np.sin(y) * np.cos(z)
+    return {"f": np.stack([settled(q, 1, u, v, 0) for q in range(19)], dtype=np.float32)}
+
+
+def maxwell(n: int, _: Defines) -> Inputs:
+    return {"ez": share(n**3, 0, offset=-0.5).reshape(n, n, n)}
+
+
+def spots(n: int, _: Defines) -> Inputs:
+    return {"v": share(n * n, 0, 0.5).reshape(n, n)}
+
+
+def gradients(n: int, _: Defines) -> Inputs:
+    return {"b": share(n * n, 0, offset=-0.5).reshape(n, n)}
+
+
+def clusters(n: int, _: Defines) -> Inputs:
+    return {"place": scatter(n, 0)}
+
+
+def jelly(n: int, _: Defines) -> Inputs:
+    x = np.stack([share(2 * n * n, axis, 0.7, 0.15) for axis in range(2)])
+    return {"x": x, "v": np.stack([0.5 - x[1], x[0] - 0.5], dtype=np.float32)}
+
+
 # A column of vectors has the shape (3, rows).
 STARTS: dict[str, Callable[[int, Defines], Inputs]] = {
-    start.__name__: start for start in (wave, heat, mixtures, springs, crowd, sparks, bodies, tiny)
+    start.__name__: start
+    for start in (
+        wave,
+        heat,
+        mixtures,
+        springs,
+        crowd,
+        sparks,
+        bodies,
+        tiny,
+        lbm,
+        maxwell,
+        spots,
+        gradients,
+        clusters,
+        jelly,
+    )
 }

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .cases import CHECKED_STEPS, Case, Defines
+from .cases import CHECKED_STEPS, Case
 from .results import LUSINE, Result
 
 WORKLOADS = Path(__file__).parent.parent / "workloads"
@@ -25,13 +25,16 @@ class Lusine:
     options: list[str]
     timeout: float
 
-    def case(self, case: Case, size: str) -> Result:
-        program = [str(WORKLOADS / f"{case.workload}.lus"), "--math", case.math]
-        result = self.program(case.name, program + defining(case.defines(size)))
+    def time(self, case: Case, size: str) -> Result:
+        result = self.program(case.name, naming(case, size) + ["--steps=1"] * case.waits)
         result.defines = case.defines(size)
+        return result
+
+    def answer(self, case: Case) -> Result:
+        result = Result(case.name, LUSINE)
         places = [word for place in case.places for word in ("--print", place)]
         try:
-            printed = self.ask("run", [*program, *defining(case.defines("small")), f"--steps={CHECKED_STEPS}", *places])
+            printed = self.ask("run", [*naming(case, "small"), f"--steps={CHECKED_STEPS}", *places])
             result.answer = {place: np.array(printed[place], float).ravel().tolist() for place in case.places}
         except Failed as failure:
             result.error = str(failure)
@@ -62,5 +65,6 @@ class Lusine:
             raise Failed(f"`lusine {subcommand}`: {error}") from error
 
 
-def defining(defines: Defines) -> list[str]:
-    return [f"--define={name}={json.dumps(value)}" for name, value in defines.items()]
+def naming(case: Case, size: str) -> list[str]:
+    defines = (f"--define={name}={json.dumps(value)}" for name, value in case.defines(size).items())
+    return [str(WORKLOADS / f"{case.workload}.lus"), "--math", case.math, *defines]

@@ -1,10 +1,12 @@
 """Judges the results and lays them out as Markdown."""
 
+import statistics
 from dataclasses import dataclass
 
 import numpy as np
 
 from .cases import BY_NAME, FASTEST_PEER, Case, Target
+from .layout import duration, table
 from .peers import BASELINE, NAMES
 from .results import LUSINE, Result, Results
 
@@ -21,7 +23,7 @@ class Report:
     def markdown(self) -> str:
         devices = dict.fromkeys(f"{each.runner}: {each.device}" for each in self.results.all.values() if each.device)
         notes = "\n".join(f"- {note}" for note in [*devices, *self.problems()])
-        return "\n\n".join([self.steps(), self.first_steps(), notes])
+        return "\n\n".join([self.steps(), self.summary(), self.first_steps(), notes])
 
     def steps(self) -> str:
         peers = self.present(tuple(NAMES))
@@ -34,6 +36,17 @@ class Report:
             rows.append([case.name, size, *times, f"{ratio:.2f}×" if ratio else "", targets])
         rows += [[each.case, "", duration(each.step_seconds), *[""] * (len(peers) + 2)] for each in self.programs()]
         return table(rows)
+
+    def summary(self) -> str:
+        lines = []
+        for sort, everyday in (("All", {False, True}), ("Designed for", {False}), ("Everyday", {True})):
+            cases = [case for case in self.cases if case.everyday in everyday]
+            if ratios := {case.name: ratio for case in cases if (ratio := self.ratio(case, FASTEST_PEER))}:
+                mean, worst = statistics.geometric_mean(ratios.values()), min(ratios, key=lambda name: ratios[name])
+                lines.append(
+                    f"- {sort} ({len(ratios)}): geometric mean {mean:.2f}×; worst {worst}, {ratios[worst]:.2f}×"
+                )
+        return "\n".join(lines)
 
     def first_steps(self) -> str:
         runners = (LUSINE, *self.present(COLD_STARTERS))
@@ -106,15 +119,3 @@ class Report:
         if ratio is None:
             return aim
         return f"{aim}: {'met' if ratio >= target.ratio else 'missed'}" + (f" ({ratio:.2f}×)" if named else "")
-
-
-def duration(seconds: float | None) -> str:
-    if seconds is None:
-        return ""
-    scale, unit = (1, "s") if seconds >= 0.9995 else (1e3, "ms") if seconds >= 0.9995e-3 else (1e6, "µs")
-    return f"{seconds * scale:.3g} {unit}"
-
-
-def table(rows: list[list[str]]) -> str:
-    lines = [f"| {' | '.join(row)} |" for row in rows]
-    return "\n".join([lines[0], "|---" * len(rows[0]) + "|", *lines[1:]])

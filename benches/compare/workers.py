@@ -1,4 +1,4 @@
-"""Runs the peers: first, side by side, all that is not timed; then each peer alone, to time it."""
+"""Runs the peers: several cases get ready side by side, and are then timed one at a time while the others wait."""
 
 import json
 import os
@@ -7,17 +7,16 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from .cases import Case, Defines
+from .cases import Case
 from .results import Result
-from .worker import DONE, RESULT
+from .worker import DONE, READY, RESULT
 
-Job = tuple[str, str, Defines]
+Process = subprocess.Popen[str]
 
-# This peer takes many seconds to compile a step, so each case is compiled ahead in a process of its own.
-COMPILED_AHEAD = "torch"
 ENVIRONMENT = {
     "TI_SKIP_VERSION_CHECK": "ON",
     "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
@@ -32,53 +31,42 @@ class Workers:
     timeout: float
     report: Callable[[Result], None]
 
-    def run(self, peers: list[str], cases: list[Case], size: str, processes: int) -> None:
-        groups: list[tuple[str, list[Job]]] = []
-        for peer in peers:
-            checks: list[Job] = [("check", case.name, case.defines("small")) for case in cases]
-            if peer == COMPILED_AHEAD:
-                warms: list[Job] = [("warm", case.name, case.defines(size)) for case in cases]
-                groups += [(peer, [*jobs]) for jobs in zip(checks, warms, strict=True)]
-            else:
-                groups.append((peer, checks))
-        with ThreadPoolExecutor(processes) as pool:
-            list(pool.map(lambda group: self.finish(*group), groups))
-        for peer in peers:
-            self.finish(peer, [("measure", case.name, case.defines(size)) for case in cases])
+    def run(self, peer: str, cases: list[Case], size: str) -> None:
+        """Takes all the `cases` at once, so their state must fit on the device together."""
+        with ExitStack() as stack, ThreadPoolExecutor(len(cases)) as pool:
+            processes = [stack.enter_context(self.start(peer, case, size)) for case in cases]
+            ready = list(pool.map(lambda process, case: self.follow(process, peer, case, READY), processes, cases))
+            for process, case, is_ready in zip(processes, cases, ready, strict=True):
+                assert process.stdin
+                if is_ready:
+                    with suppress(BrokenPipeError):
+                        os.write(process.stdin.fileno(), b"\n")
+                    self.follow(process, peer, case, DONE)
+            # A process that ends keeps the device busy for a while, so none does until all are timed.
+            for process in processes:
+                process.kill()
 
-    def finish(self, peer: str, jobs: list[Job]) -> None:
-        """A job that ends its process is reported, and a new process takes up the rest."""
-        while jobs := jobs[self.attempt(peer, jobs) :]:
-            self.report(Result(jobs[0][1], peer, error="its process ended or ran out of time"))
-            jobs = jobs[1:]
+    def start(self, peer: str, case: Case, size: str) -> Process:
+        sizing = json.dumps([case.defines("small"), case.defines(size)])
+        command = [self.python, "-m", f"{__package__}.worker", peer, self.on, case.name, sizing]
+        pipe, folder, environment = subprocess.PIPE, Path(__file__).parent.parent, ENVIRONMENT | dict(os.environ)
+        return subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, cwd=folder, env=environment)
 
-    def attempt(self, peer: str, jobs: list[Job]) -> int:
-        """Gives the number of jobs that one process finished."""
-        if not jobs:
-            return 0
-        command = [self.python, "-m", f"{__package__}.worker", peer, self.on]
-        environment = ENVIRONMENT | dict(os.environ)
-        pipe, folder, finished = subprocess.PIPE, Path(__file__).parent.parent, 0
-        with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, cwd=folder, env=environment) as process:
-            assert process.stdin and process.stdout
-            process.stdin.write(json.dumps(jobs))
-            process.stdin.close()
-            alarm = self.alarm(process)
+    def follow(self, process: Process, peer: str, case: Case, until: str) -> bool:
+        """Reports a worker's results up to the line `until`, and says whether that came."""
+        assert process.stdout
+        alarm = threading.Timer(self.timeout, process.kill)
+        alarm.start()
+        try:
             for line in process.stdout:
                 if line.startswith(RESULT):
                     self.report(Result(**json.loads(line.removeprefix(RESULT))))
-                elif line.strip() == DONE:
-                    finished += 1
-                    alarm.cancel()
-                    alarm = self.alarm(process)
-        alarm.cancel()
-        return finished
-
-    def alarm(self, process: subprocess.Popen[str]) -> threading.Timer:
-        timer = threading.Timer(self.timeout, process.kill)
-        timer.daemon = True
-        timer.start()
-        return timer
+                elif line.strip() == until:
+                    return True
+        finally:
+            alarm.cancel()
+        self.report(Result(case.name, peer, error="its process ended or ran out of time"))
+        return False
 
     def installed(self, module: str) -> bool:
         finds = f"import importlib.util, sys; sys.exit(importlib.util.find_spec({module!r}) is None)"

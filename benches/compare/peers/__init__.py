@@ -2,15 +2,17 @@
 
 A peer's module has `open_device(on)`, which gives the device's name and drops whatever the last workload held, and
 `WAYS`, which lists the ways in which each workload is written. Every way is timed and the fastest counts. A way takes
-the inputs and the workload's constants, and gives a `Simulation`.
+the inputs and the workload's constants, and gives a `Simulation`. `everyday/` has the `WAYS` of the everyday workloads.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 # In the order of the table. CUDA C is the hand-written baseline, and is not among the peers that targets name.
-NAMES = {"taichi": "Taichi", "jax": "JAX", "torch": "torch.compile", "cuda": "CUDA C"}
+NAMES = {"taichi": "Taichi", "jax": "JAX", "torch": "torch.compile", "warp": "Warp", "cuda": "CUDA C"}
 BASELINE = "cuda"
 
 
@@ -30,6 +32,11 @@ Ways = dict[str, dict[str, Callable[..., Simulation]]]
 def signed(word: int) -> int:
     """Reads 32 bits as two's complement."""
     return word - (word >> 31 << 32)
+
+
+def by_cell(parts: Any) -> Any:
+    """A column of vectors, from an array for each part."""
+    return np.stack(parts, axis=-1)
 
 
 def live_sparks(position: Any, life: Any) -> list[Any]:

@@ -1,12 +1,13 @@
 """The workloads in PyTorch: one graph a step under `torch.compile`, with a vector as one tensor an axis."""
 
+import fcntl
 import gc
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
-import torch._inductor.config
+import torch._inductor
 
 from ..inputs import Inputs
 from . import Simulation, Ways, live_sparks, signed
@@ -14,8 +15,6 @@ from . import Simulation, Ways, live_sparks, signed
 # Shapes are fixed, so a particle looks at this many others in each line of three cells, which hold 24 on average.
 WINDOW = 64
 
-# Launch sizes tuned while other processes share the device must not be kept for the timing.
-torch._inductor.config.autotune_local_cache = False
 device = torch.device("cpu")
 
 
@@ -31,10 +30,30 @@ def open_device(on: str) -> str:
     return f"PyTorch {torch.__version__} on {torch.cuda.get_device_name()}"
 
 
+def graph(function: Callable[..., Any]) -> Any:
+    return torch.compile(function, fullgraph=True, dynamic=False, backend=inductor)
+
+
+def inductor(traced: Any, examples: Any) -> Callable[..., Any]:
+    """The usual back end. A first run tunes launch sizes by timing them, so processes take turns at that."""
+    compiled, tuned = torch._inductor.compile(traced, examples), False
+
+    def run(*tensors: Any) -> Any:
+        nonlocal tuned
+        if tuned:
+            return compiled(*tensors)
+        with open(__file__, "rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            tuned = True
+            return compiled(*tensors)
+
+    return run
+
+
 def simulate(advance: Callable[..., Any], state: Any, read: Callable[..., list[Any]], fixed: Any = ()) -> Simulation:
     """Steps by `state = advance(*state, *fixed)`."""
     state, fixed = ([torch.tensor(values, device=device) for values in each] for each in (state, fixed))
-    compiled = torch.compile(advance, fullgraph=True, dynamic=False)
+    compiled = graph(advance)
 
     def step(_: int) -> None:
         nonlocal state

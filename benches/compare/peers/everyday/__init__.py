@@ -1,0 +1,1 @@
+"""The everyday workloads, written for each peer as the others are in the folder above."""
