@@ -1,7 +1,7 @@
 //! Where two states differ, in words.
 
 use lusine_compiler::interpret::State;
-use lusine_compiler::program::{self, Number, Type};
+use lusine_compiler::program::{self, Leaf, Type};
 use lusine_runtime::{Fault, Program, Simulation, internal};
 
 use super::compare::Left;
@@ -88,33 +88,13 @@ pub fn samples(program: &Program, reference: &Simulation, expected: &State, foun
 fn strands<'a>(program: &program::Program, state: &'a State) -> Vec<Strand<'a>> {
     let mut strands = Vec::new();
     for (id, global) in program.globals.iter() {
-        let words = scalars(program, global.name.clone(), global.ty).into_iter().zip(state.globals[id].chunks(1));
-        strands.extend(words.map(|((name, scalar), words)| Strand { name, scalar, is_column: false, words }));
+        let words = program.named_leaves(&global.name, global.ty).into_iter().zip(state.globals[id].chunks(1));
+        strands.extend(words.map(|((name, leaf), words)| Strand { name, scalar: leaf.ty, is_column: false, words }));
     }
     for (id, table) in program.tables.iter() {
-        for ((name, scalar), offset) in
-            scalars(program, table.name.clone(), Type::Struct(table.row)).into_iter().zip(0..)
-        {
+        for (name, Leaf { ty: scalar, offset, .. }) in program.named_leaves(&table.name, Type::Struct(table.row)) {
             strands.push(Strand { name, scalar, is_column: true, words: state.column(id, offset) });
         }
     }
     strands
-}
-
-/// The place and the type of each word in a value named `name`.
-fn scalars(program: &program::Program, name: String, ty: Type) -> Vec<(String, Type)> {
-    let parts: Vec<(String, Type)> = match ty {
-        Type::Struct(id) => {
-            program.structs[id].fields.iter().map(|field| (format!(".{}", field.name), field.ty)).collect()
-        }
-        Type::Vector(number, length @ ..=4) => {
-            [".x", ".y", ".z", ".w"][..length as usize].iter().map(|&axis| (axis.to_owned(), number.into())).collect()
-        }
-        Type::Vector(number, length) => (0..length).map(|index| (format!("[{index}]"), number.into())).collect(),
-        Type::Matrix { unit, rows, columns } => {
-            (0..rows).map(|row| (format!("[{row}]"), Type::Vector(Number::Float(unit), columns))).collect()
-        }
-        _ => return vec![(name, ty)],
-    };
-    parts.into_iter().flat_map(|(part, ty)| scalars(program, name.clone() + &part, ty)).collect()
 }

@@ -314,20 +314,13 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Visits each field that `root` reads by any route but a row loop's name.
-    pub(super) fn visit_reads(&self, root: NodeId, mut visitor: impl FnMut(TableRef, &'a str, &Node<'a>)) {
-        self.visit(root, |node, _| match &node.op {
-            Op::Field(field) => {
-                if let Ty::Relation(table) = self[node.operands[0]].ty {
-                    visitor(table, field, node);
-                }
-            }
-            Op::Call(callee) => {
-                for &(table, field) in &self.checked_body(callee.function).reads {
-                    visitor(callee.table(table), field, node);
-                }
-            }
-            _ => {}
-        });
+    /// The node at the start of what an assignment writes, and the indices on the way from it.
+    pub(super) fn target_root(&self, mut target: NodeId) -> (NodeId, Vec<NodeId>) {
+        let mut indices = Vec::new();
+        while let Op::Member(_) | Op::Element = self[target].op {
+            indices.extend(self[target].operands.get(1));
+            target = self[target].operands[0];
+        }
+        (target, indices)
     }
 }

@@ -84,6 +84,8 @@ pub struct Column {
     pub length: u32,
     /// The table that the column belongs to or serves.
     pub table: Option<TableId>,
+    /// Whether it is a word of a procedure's column local, which holds nothing from one routine to the next.
+    pub local: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -162,7 +164,7 @@ impl Flow {
     }
 
     pub(crate) fn add_column(&mut self, label: String, kind: Kind, length: u32, table: Option<TableId>) -> ColumnId {
-        self.columns.push(Column { label, kind, length, table })
+        self.columns.push(Column { label, kind, length, table, local: false })
     }
 
     pub(crate) fn add_ledger(&mut self) -> LedgerId {

@@ -5,7 +5,7 @@ use lusine_syntax::Span;
 use super::operator::{self, holds_floats, is_scalar};
 use super::{Machine, Outcome};
 use crate::fault::Cause;
-use crate::program::{Access, Binary, Expression, ExpressionId, ExpressionKind, NONE, TableId, Type, Unary};
+use crate::program::{Access, Binary, ColumnId, Expression, ExpressionId, ExpressionKind, NONE, TableId, Type, Unary};
 
 impl<'p> Machine<'p> {
     /// Evaluates an expression whose value is one word. The commonest ones never touch the stack.
@@ -58,12 +58,12 @@ impl<'p> Machine<'p> {
                 self.push(of)?;
                 self.take_part(start, access, expression)?;
             }
-            Kind::Field { of, field } => self.field(of, field, expression.span)?,
-            Kind::Own { field } => self.own_field(field),
+            Kind::Field { of, column } => self.field(of, column, expression.span)?,
+            Kind::Own { column } => self.own_column(column),
             Kind::Relation(row) => self.cell(self.table_of(row), row)?,
             Kind::RowAt { table, position } => {
                 let position = self.word(position)?;
-                self.stack.push(if position < self.state.tables[table].rows { position } else { NONE });
+                self.stack.push(if position < self.row_count(table) { position } else { NONE });
             }
             Kind::Lookup { table, key } => {
                 let key = self.word(key)?;
@@ -130,7 +130,7 @@ impl<'p> Machine<'p> {
         }
     }
 
-    fn field(&mut self, of: ExpressionId, field: u32, span: Span) -> Outcome<()> {
+    fn field(&mut self, of: ExpressionId, column: ColumnId, span: Span) -> Outcome<()> {
         let table = self.table_of(of);
         self.push(of)?;
         let is_relation = matches!(self.program.expressions[of].ty, Type::Relation(_));
@@ -138,18 +138,8 @@ impl<'p> Machine<'p> {
         if row == NONE && is_relation {
             return Err(self.fault(Cause::ReadThroughNone, span));
         }
-        self.push_field(table, row, field);
+        self.push_column(column, row);
         Ok(())
-    }
-
-    /// Pushes a field of a row, or its default if the row is [`NONE`].
-    pub(super) fn push_field(&mut self, table: TableId, row: u32, field: u32) {
-        for offset in super::state::field_words(self.program, table, field) {
-            self.stack.push(match row {
-                NONE => self.state.default_word(self.program.tables[table].defaults[offset]),
-                _ => self.state.tables[table].columns[offset][row as usize],
-            });
-        }
     }
 
     /// The table of a relation or a current row.

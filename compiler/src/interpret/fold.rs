@@ -23,7 +23,7 @@ struct Folding<'p> {
 impl<'p> Machine<'p> {
     /// Pushes the result of the fold at `id`, which is remembered so that a uniform fold does not run once a row.
     pub(super) fn fold(&mut self, fold: &'p Fold, id: ExpressionId) -> Outcome<()> {
-        let rows = self.state.tables[fold.table].rows;
+        let rows = self.row_count(fold.table);
         if let (FoldKind::Count, Among::All, None) = (fold.kind, fold.among, fold.condition) {
             self.stack.push(rows);
             return Ok(());

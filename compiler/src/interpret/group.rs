@@ -28,7 +28,7 @@ impl<'p> Machine<'p> {
     pub(super) fn list(&mut self, fold: &Fold, span: Span) -> Outcome<Range<usize>> {
         let first = self.listed.len();
         match fold.among {
-            Among::All => return Ok(0..self.state.tables[fold.table].rows as usize),
+            Among::All => return Ok(0..self.row_count(fold.table) as usize),
             Among::By { relation, target } => {
                 let (members, target) = (self.members(fold, relation)?, self.group_target(target));
                 let from = &members[members.partition_point(|member| member.0 < target)..];
@@ -54,7 +54,7 @@ impl<'p> Machine<'p> {
             return Ok(members.clone());
         }
         let mut members = Vec::new();
-        for row in 0..self.state.tables[fold.table].rows {
+        for row in 0..self.row_count(fold.table) {
             self.set_row(fold.row, fold.table, row);
             if self.follow(relation).map_err(|stop| blame_row(stop, row))? {
                 members.push((self.pop(), row));
@@ -72,10 +72,10 @@ impl<'p> Machine<'p> {
         let expression = &self.program.expressions[id];
         let start = self.stack.len();
         crate::deep(|| match expression.kind {
-            ExpressionKind::Field { of, field } if matches!(self.program.expressions[of].ty, Type::Relation(_)) => {
+            ExpressionKind::Field { of, column } if matches!(self.program.expressions[of].ty, Type::Relation(_)) => {
                 let row = if self.follow(of)? { self.pop() } else { NONE };
                 if row != NONE {
-                    self.push_field(self.table_of(of), row, field);
+                    self.push_column(column, row);
                 }
                 Ok(row != NONE)
             }
@@ -96,7 +96,7 @@ impl<'p> Machine<'p> {
             return Ok(grid.clone());
         }
         let mut grid = Vec::new();
-        for row in 0..self.state.tables[fold.table].rows {
+        for row in 0..self.row_count(fold.table) {
             self.set_row(fold.row, fold.table, row);
             let point = self.point(points).map_err(|stop| blame_row(stop, row))?;
             grid.push(Placed { cell: cell_of(point, radius), row, point });

@@ -12,7 +12,7 @@ use super::call::Frame;
 use super::group::{Member, Placed};
 use super::{Machine, Operand, walk};
 use crate::program::{
-    Among, Expression, ExpressionId, ExpressionKind, Fold, FunctionId, GlobalId, LocalId, Program, TableId, Type,
+    Among, ColumnId, Expression, ExpressionId, ExpressionKind, Fold, FunctionId, GlobalId, LocalId, Program, TableId,
 };
 
 #[derive(Default)]
@@ -37,7 +37,7 @@ pub(super) struct Memory {
 pub(super) enum Input {
     Step,
     Global(GlobalId),
-    Field(TableId, u32),
+    Column(ColumnId),
     /// Which rows a table has.
     Rows(TableId),
 }
@@ -126,9 +126,9 @@ impl Machine<'_> {
         for &local in uses.locals.iter().filter(|&&local| local != row) {
             key.words.extend_from_slice(&self.stack[self.span_of(frame, local)]);
         }
-        for &field in &uses.own_fields {
+        for &column in &uses.own_columns {
             let start = self.stack.len();
-            self.own_field(field);
+            self.own_column(column);
             key.words.extend(self.stack.drain(start..));
         }
         key.written = uses.inputs.iter().map(|&input| self.memory.last_write(input)).fold(key.written, u64::max);
@@ -142,7 +142,7 @@ impl Machine<'_> {
 #[derive(Default)]
 struct Uses {
     locals: BTreeSet<LocalId>,
-    own_fields: BTreeSet<u32>,
+    own_columns: BTreeSet<ColumnId>,
     wholes: BTreeSet<u32>,
     inputs: BTreeSet<Input>,
 }
@@ -158,7 +158,7 @@ impl Uses {
         let called = walk::reached_functions(program, within.iter().filter_map(|&id| walk::callee(program, id)));
         let bodies = called.into_iter().flat_map(|function| walk::expressions(program, function));
         let reached = within.iter().copied().chain(bodies);
-        uses.inputs = reached.filter_map(|id| input(program, &program.expressions[id])).collect();
+        uses.inputs = reached.filter_map(|id| input(&program.expressions[id])).collect();
         uses
     }
 
@@ -166,7 +166,7 @@ impl Uses {
     fn note_frame(&mut self, kind: &ExpressionKind, bound: &mut Vec<LocalId>) {
         match kind {
             ExpressionKind::Local(local) => self.locals.extend([local]),
-            ExpressionKind::Own { field } => self.own_fields.extend([field]),
+            ExpressionKind::Own { column } => self.own_columns.extend([column]),
             ExpressionKind::Whole { parameter, row } => {
                 self.wholes.insert(*parameter);
                 self.locals.insert(*row);
@@ -189,14 +189,11 @@ impl Uses {
 }
 
 /// The state that one operation reads.
-fn input(program: &Program, expression: &Expression) -> Option<Input> {
+fn input(expression: &Expression) -> Option<Input> {
     match expression.kind {
         ExpressionKind::Step => Some(Input::Step),
         ExpressionKind::Global(global) => Some(Input::Global(global)),
-        ExpressionKind::Field { of, field } => match program.expressions[of].ty {
-            Type::Relation(table) | Type::Row(table) => Some(Input::Field(table, field)),
-            _ => None,
-        },
+        ExpressionKind::Field { column, .. } => Some(Input::Column(column)),
         ExpressionKind::RowAt { table, .. } | ExpressionKind::Lookup { table, .. } => Some(Input::Rows(table)),
         ExpressionKind::Fold(ref fold) => Some(Input::Rows(fold.table)),
         _ => None,

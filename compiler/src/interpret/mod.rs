@@ -7,6 +7,7 @@
 
 mod built_in;
 mod call;
+mod columns;
 mod evidence;
 mod expression;
 pub mod float;
@@ -28,7 +29,7 @@ pub use evidence::Operand;
 pub use state::{Columns, Erasure, State};
 pub use stop::{Stop, describe};
 
-use crate::program::{FunctionId, GlobalWord, Program};
+use crate::program::{ColumnId, FunctionId, GlobalWord, Program};
 use call::Frame;
 use memory::Memory;
 use rows::RowLoop;
@@ -131,6 +132,8 @@ struct Machine<'p> {
     /// The rows that the running `by` and `within` folds have listed, the innermost last.
     listed: Vec<u32>,
     row_loop: Option<RowLoop>,
+    /// The scratch columns that are alive, oldest first, each with an array for each word.
+    scratch: Vec<(ColumnId, Vec<Vec<u32>>)>,
 }
 
 impl<'p> Machine<'p> {
@@ -145,6 +148,7 @@ impl<'p> Machine<'p> {
             callers: Vec::new(),
             listed: Vec::new(),
             row_loop: None,
+            scratch: Vec::new(),
         }
     }
 

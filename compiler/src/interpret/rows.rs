@@ -2,16 +2,15 @@
 //!
 //! A row loop changes no state until it ends, which is how all its rows run as if at once.
 
-use std::ops::Range;
-
 use lusine_syntax::Span;
+use rustc_hash::FxHashMap;
 
 use super::memory::Input;
 use super::state::{Erasure, field_words};
 use super::stop::blame_row;
 use super::{Machine, Outcome};
 use crate::fault::Cause;
-use crate::program::{ExpressionId, LocalId, Rows, Statement, TableId, Type};
+use crate::program::{ColumnId, ExpressionId, LocalId, Rows, Statement, TableId, Type};
 
 /// A running row loop, and what it will do when it ends.
 #[derive(Default)]
@@ -19,8 +18,8 @@ pub(super) struct RowLoop {
     /// `None` over a range.
     table: Option<TableId>,
     row: u32,
-    /// For each word of a row that has been assigned, its field and the new column.
-    assigned: Vec<Option<(u32, Vec<u32>)>>,
+    /// The new array of each word of a column that has been assigned.
+    assigned: FxHashMap<(ColumnId, usize), Vec<u32>>,
     /// In order.
     erased: Vec<u32>,
     inserted: Vec<Insertions>,
@@ -38,11 +37,10 @@ pub(super) struct Insertions {
 impl<'p> Machine<'p> {
     pub(super) fn row_loop(&mut self, over: Rows, local: LocalId, body: &'p [Statement], span: Span) -> Outcome<()> {
         let (table, rows) = match over {
-            Rows::Table(table) => (Some(table), self.state.tables[table].rows),
+            Rows::Table(table) => (Some(table), self.row_count(table)),
             Rows::Range(count) => (None, (self.word(count)? as i32).max(0) as u32),
         };
-        let assigned = vec![None; table.map_or(0, |table| self.state.tables[table].columns.len())];
-        self.row_loop = Some(RowLoop { table, assigned, ..RowLoop::default() });
+        self.row_loop = Some(RowLoop { table, ..RowLoop::default() });
         for row in 0..rows {
             self.check_work(span)?;
             self.running_mut().row = row;
@@ -58,13 +56,10 @@ impl<'p> Machine<'p> {
 
     fn end_row_loop(&mut self) -> Outcome<()> {
         let RowLoop { table, assigned, erased, mut inserted, .. } = self.row_loop.take().expect("a row loop runs");
+        for ((column, word), array) in assigned {
+            *self.array_mut(column, word) = array;
+        }
         if let Some(table) = table {
-            for (column, assigned) in self.state.tables[table].columns.iter_mut().zip(assigned) {
-                if let Some((field, words)) = assigned {
-                    *column = words;
-                    self.memory.note_write(Input::Field(table, field));
-                }
-            }
             self.erase(table, &erased, &mut inserted);
         }
         for Insertions { table, words, origins } in inserted {
@@ -77,9 +72,8 @@ impl<'p> Machine<'p> {
     }
 
     #[inline]
-    fn running(&self) -> (&RowLoop, TableId) {
-        let running = self.row_loop.as_ref().expect("a row loop runs");
-        (running, running.table.expect("only a loop over a table has a row of its own"))
+    fn running(&self) -> &RowLoop {
+        self.row_loop.as_ref().expect("a row loop runs")
     }
 
     #[inline]
@@ -87,29 +81,23 @@ impl<'p> Machine<'p> {
         self.row_loop.as_mut().expect("a row loop runs")
     }
 
-    pub(super) fn own_words(&self, field: u32) -> Range<usize> {
-        field_words(self.program, self.running().1, field)
-    }
-
-    pub(super) fn own_field(&mut self, field: u32) {
-        for offset in self.own_words(field) {
-            self.stack.push(self.own_word(offset));
+    pub(super) fn own_column(&mut self, column: ColumnId) {
+        for word in 0..self.program.columns[column].outside.len() {
+            self.stack.push(self.own_word(column, word));
         }
     }
 
     #[inline]
-    pub(super) fn own_word(&self, offset: usize) -> u32 {
-        let (running, table) = self.running();
-        match &running.assigned[offset] {
-            Some((_, column)) => column[running.row as usize],
-            None => self.state.tables[table].columns[offset][running.row as usize],
-        }
+    pub(super) fn own_word(&self, column: ColumnId, word: usize) -> u32 {
+        let RowLoop { assigned, row, .. } = self.running();
+        assigned.get(&(column, word)).unwrap_or_else(|| self.array(column, word))[*row as usize]
     }
 
-    pub(super) fn write_own(&mut self, field: u32, offset: usize, word: u32) {
-        let before = &self.state.tables[self.running().1].columns[offset];
-        let running = self.row_loop.as_mut().expect("a row loop runs");
-        running.assigned[offset].get_or_insert_with(|| (field, before.clone())).1[running.row as usize] = word;
+    pub(super) fn write_own(&mut self, column: ColumnId, word: usize, value: u32) {
+        let mut running = self.row_loop.take().expect("a row loop runs");
+        let array = running.assigned.entry((column, word)).or_insert_with(|| self.array(column, word).clone());
+        array[running.row as usize] = value;
+        self.row_loop = Some(running);
     }
 
     pub(super) fn insert(&mut self, table: TableId, row: ExpressionId, span: Span) -> Outcome<()> {
@@ -165,6 +153,10 @@ impl<'p> Machine<'p> {
         self.state.erase(&erasure);
         for Insertions { table, words, .. } in inserted {
             erasure.follow_values(Type::Struct(self.program.tables[*table].row), words);
+        }
+        for (column, arrays) in &mut self.scratch {
+            let scalars = self.program.scalars(self.program.columns[*column].ty);
+            scalars.into_iter().zip(arrays).for_each(|(scalar, array)| erasure.follow_values(scalar, array));
         }
         for frame in self.callers.iter().chain([&self.frame]) {
             for (id, local) in frame.function.iter().flat_map(|function| function.locals.iter()) {

@@ -4,10 +4,11 @@ use lusine_syntax::Span;
 
 use super::memory::Input;
 use super::operator::holds_floats;
-use super::state::field_words;
 use super::{Machine, Outcome, float};
 use crate::fault::{Cause, MOST_ROUNDS};
-use crate::program::{Binary, ExpressionId, GlobalId, NONE, Place, PlaceRoot, Statement, StatementKind, TableId, Type};
+use crate::program::{
+    Binary, ColumnId, ExpressionId, GlobalId, NONE, Place, PlaceRoot, Statement, StatementKind, Type,
+};
 
 /// How a statement ended. A `return` leaves its value on the stack.
 #[derive(Clone, Copy, PartialEq)]
@@ -23,19 +24,21 @@ pub(super) enum Exit {
 enum Holder {
     Stack,
     Global(GlobalId),
-    Own { field: u32 },
-    Row { table: TableId, row: u32, field: u32 },
+    Own(ColumnId),
+    Row(ColumnId, u32),
 }
 
 impl<'p> Machine<'p> {
     pub(super) fn block(&mut self, block: &'p [Statement]) -> Outcome<Exit> {
+        let (living, mut exit) = (self.scratch.len(), Exit::Next);
         for statement in block {
-            let exit = self.statement(statement)?;
+            exit = self.statement(statement)?;
             if exit != Exit::Next {
-                return Ok(exit);
+                break;
             }
         }
-        Ok(Exit::Next)
+        self.scratch.truncate(living);
+        Ok(exit)
     }
 
     fn statement(&mut self, statement: &'p Statement) -> Outcome<Exit> {
@@ -46,6 +49,7 @@ impl<'p> Machine<'p> {
                 self.push(value)?;
                 self.store(Holder::Stack, self.slot(local), start);
             }
+            StatementKind::Column(column) => self.begin_column(column),
             StatementKind::Assign { ref place, operator, value } => self.assign(place, operator, value, span)?,
             StatementKind::If { ref branches, ref otherwise } => return self.branch(branches, otherwise),
             StatementKind::Loop { condition, ref body, ref next } => return self.repeat(condition, body, next, span),
@@ -140,13 +144,13 @@ impl<'p> Machine<'p> {
         Ok(match root {
             PlaceRoot::Local(local) => (Holder::Stack, self.slot(local)),
             PlaceRoot::Global(global) => (Holder::Global(global), 0),
-            PlaceRoot::Own { field } => (Holder::Own { field }, self.own_words(field).start),
-            PlaceRoot::Field { relation, field } => {
-                let (table, row) = (self.table_of(relation), self.word(relation)?);
+            PlaceRoot::Own { column } => (Holder::Own(column), 0),
+            PlaceRoot::Field { relation, column } => {
+                let row = self.word(relation)?;
                 if row == NONE {
                     return Err(self.fault(Cause::WriteThroughNone, span));
                 }
-                (Holder::Row { table, row, field }, field_words(self.program, table, field).start)
+                (Holder::Row(column, row), 0)
             }
         })
     }
@@ -155,8 +159,8 @@ impl<'p> Machine<'p> {
         match holder {
             Holder::Stack => self.stack[offset],
             Holder::Global(global) => self.state.globals[global][offset],
-            Holder::Own { .. } => self.own_word(offset),
-            Holder::Row { table, row, .. } => self.state.tables[table].columns[offset][row as usize],
+            Holder::Own(column) => self.own_word(column, offset),
+            Holder::Row(column, row) => self.array(column, offset)[row as usize],
         }
     }
 
@@ -168,14 +172,12 @@ impl<'p> Machine<'p> {
             match holder {
                 Holder::Stack => self.stack[offset] = word,
                 Holder::Global(global) => self.state.globals[global][offset] = word,
-                Holder::Own { field } => self.write_own(field, offset, word),
-                Holder::Row { table, row, .. } => self.state.tables[table].columns[offset][row as usize] = word,
+                Holder::Own(column) => self.write_own(column, offset, word),
+                Holder::Row(column, row) => self.array_mut(column, offset)[row as usize] = word,
             }
         }
-        match holder {
-            Holder::Stack | Holder::Own { .. } => {}
-            Holder::Global(global) => self.memory.note_write(Input::Global(global)),
-            Holder::Row { table, field, .. } => self.memory.note_write(Input::Field(table, field)),
+        if let Holder::Global(global) = holder {
+            self.memory.note_write(Input::Global(global));
         }
     }
 

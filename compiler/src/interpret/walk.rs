@@ -92,6 +92,7 @@ pub fn roots(statement: &Statement) -> Vec<ExpressionId> {
         | StatementKind::Insert { row: value, .. }
         | StatementKind::Erase { relation: value, .. } => vec![value],
         StatementKind::Rows { over: Rows::Table(_), .. }
+        | StatementKind::Column(_)
         | StatementKind::Break
         | StatementKind::Continue
         | StatementKind::Return(None)
@@ -111,7 +112,8 @@ pub fn subexpressions(program: &Program, roots: impl IntoIterator<Item = Express
     found
 }
 
-fn add_operands(kind: &ExpressionKind, found: &mut Vec<ExpressionId>) {
+/// Adds the expressions that stand directly in one.
+pub fn add_operands(kind: &ExpressionKind, found: &mut Vec<ExpressionId>) {
     use ExpressionKind as Kind;
     match *kind {
         Kind::Constant(_) | Kind::Local(_) | Kind::Global(_) | Kind::Step | Kind::Own { .. } | Kind::Whole { .. } => {}

@@ -66,11 +66,12 @@ impl Variables {
 }
 
 impl Lowerer<'_> {
-    /// Lowers `body`, and then forgets the variables that it made.
+    /// Lowers `body`, and then forgets the variables and the scratch columns that it made.
     pub(super) fn scope<T>(&mut self, body: impl FnOnce(&mut Self) -> T) -> T {
-        let len = self.variables.len();
+        let (len, living) = (self.variables.len(), self.scratch.len());
         let result = deep(|| body(self));
         self.variables.truncate(len);
+        self.scratch.truncate(living);
         result
     }
 

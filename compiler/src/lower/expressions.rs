@@ -31,7 +31,7 @@ impl<'a> Lowerer<'a> {
             ExpressionKind::Part { .. } | ExpressionKind::Field { .. } | ExpressionKind::Whole { .. } => {
                 self.reach(id, &mut None)
             }
-            ExpressionKind::Own { field } => self.variables.all(self.own_field(field)),
+            ExpressionKind::Own { column } => self.variables.all(self.own_column(column)),
             ExpressionKind::Relation(current) => {
                 let values = self.expression(current);
                 vec![self.relation(self.table_of(current), &values)]
@@ -86,10 +86,10 @@ impl<'a> Lowerer<'a> {
                 let value = deep(|| self.reach(of, missed));
                 self.part(&value, access, self.program.width(*ty), *span)
             }
-            ExpressionKind::Field { of, field } => {
-                let (table, row) = (self.table_of(of), deep(|| self.reach(of, missed)));
+            ExpressionKind::Field { of, column } => {
+                let row = deep(|| self.reach(of, missed));
                 if let Type::Row(_) = self.program.expressions[of].ty {
-                    return self.current_field(table, &row, field);
+                    return self.current_field(&row, column);
                 }
                 match missed {
                     Some(missed) => {
@@ -98,7 +98,7 @@ impl<'a> Lowerer<'a> {
                     }
                     None => self.check_present(row[0], Cause::ReadThroughNone, *span),
                 }
-                self.columns_of(table, field).into_iter().map(|column| self.load(column, row[0])).collect()
+                self.columns_of(column).into_iter().map(|column| self.load(column, row[0])).collect()
             }
             ExpressionKind::Whole { parameter, row } => {
                 self.whole(parameter, row, |this, value| this.reach(value, missed))

@@ -200,7 +200,7 @@ impl<'a> Lowerer<'a> {
     /// The row of `table` whose key is `wanted`, or none.
     pub(super) fn lookup(&mut self, id: TableId, wanted: Value) -> Value {
         let table = &self.program.tables[id];
-        let keys = self.columns_of(id, table.key.expect("only a table with a key is looked up"))[0];
+        let keys = self.columns_of(table.columns[table.key.expect("only a table with a key is looked up") as usize])[0];
         let if_wanted = |this: &mut Self, row: Value, otherwise: Value| {
             let key = this.load(keys, row);
             let matches = this.equal(key, wanted);

@@ -23,7 +23,7 @@ const MOST_WORK_TO_UNROLL: u32 = 50_000;
 struct Survey {
     assigned: BTreeSet<LocalId>,
     declared: BTreeSet<LocalId>,
-    own_fields: BTreeSet<u32>,
+    own_columns: BTreeSet<program::ColumnId>,
     erases: bool,
     breaks: bool,
     returns: bool,
@@ -34,7 +34,7 @@ impl Survey {
         visit(statements, &mut |kind| match kind {
             StatementKind::Assign { place, .. } => match place.root {
                 PlaceRoot::Local(local) => _ = self.assigned.insert(local),
-                PlaceRoot::Own { field } => _ = self.own_fields.insert(field),
+                PlaceRoot::Own { column } => _ = self.own_columns.insert(column),
                 PlaceRoot::Global(_) | PlaceRoot::Field { .. } => {}
             },
             StatementKind::Declare { local, .. } | StatementKind::Rows { row: local, .. } => {
@@ -143,7 +143,7 @@ impl<'a> Lowerer<'a> {
         let locals = survey.assigned.difference(&survey.declared);
         let mut carried: BTreeSet<usize> = locals.flat_map(|local| self.variables_of(*local)).collect();
         if let Some(own) = &self.own {
-            carried.extend(survey.own_fields.iter().flat_map(|field| self.own_field(*field)));
+            carried.extend(survey.own_columns.iter().flat_map(|column| self.own_column(*column)));
             carried.extend(survey.erases.then_some(own.erased));
         }
         if self.may_write_state() {

@@ -5,6 +5,7 @@
 
 mod arithmetic;
 mod calls;
+mod columns;
 mod control;
 mod expressions;
 mod folds;
@@ -80,6 +81,8 @@ struct Lowerer<'a> {
     /// The position of the activation whose code is being lowered.
     current: usize,
     own: Option<OwnRow>,
+    /// The scratch columns that are alive, oldest first, each with its words.
+    scratch: Vec<(crate::program::ColumnId, Vec<crate::flow::ColumnId>)>,
     /// The procedure's statement that is being lowered.
     origin: Span,
     sites: FxHashMap<Site, u32>,
@@ -100,6 +103,7 @@ impl<'a> Lowerer<'a> {
             activations: Vec::new(),
             current: 0,
             own: None,
+            scratch: Vec::new(),
             origin: Span::default(),
             copies: 1,
             work: 0,

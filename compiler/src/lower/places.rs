@@ -56,11 +56,11 @@ impl Lowerer<'_> {
         match root {
             PlaceRoot::Local(local) => Root::Variables(self.variables_of(local).start),
             PlaceRoot::Global(global) => Root::Slots(self.build.flow.globals[global]),
-            PlaceRoot::Own { field } => Root::Variables(self.own_field(field).start),
-            PlaceRoot::Field { relation, field } => {
+            PlaceRoot::Own { column } => Root::Variables(self.own_column(column).start),
+            PlaceRoot::Field { relation, column } => {
                 let row = self.scalar(relation);
                 self.check_present(row, Cause::WriteThroughNone, span);
-                Root::Row(self.columns_of(self.table_of(relation), field), row)
+                Root::Row(self.columns_of(column), row)
             }
         }
     }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use lusine_syntax::Span;
+use rustc_hash::FxHashMap;
 
 use super::statements::RUNNING;
 use super::{Lowerer, whole};
@@ -12,8 +13,7 @@ use crate::program::{self, ExpressionId, LocalId, Rows, TableId, Type};
 
 /// The variables that hold a row loop's row as its body has left it so far.
 pub(super) struct OwnRow {
-    table: Option<TableId>,
-    first: usize,
+    columns: FxHashMap<program::ColumnId, Range<usize>>,
     pub erased: usize,
 }
 
@@ -63,11 +63,16 @@ impl<'a> Lowerer<'a> {
     }
 
     fn own_rows(&mut self, each: &mut Each, row: LocalId, body: &'a [program::Statement]) {
-        let columns = each.table.map_or(vec![], |table| self.build.flow.tables[table].columns.clone());
+        let (first, mut columns, mut variables) = (self.variables.len(), Vec::new(), FxHashMap::default());
+        for column in each.table.map_or(vec![], |table| self.living_columns(table)) {
+            let start = first + columns.len();
+            columns.extend(self.columns_of(column));
+            variables.insert(column, start..first + columns.len());
+        }
         let before: Vec<Value> = columns.iter().map(|column| self.load(*column, each.row)).collect();
         let fields = self.variables.push(before.clone());
         let erased = self.variables.push([Value::FALSE]).start;
-        self.own = Some(OwnRow { table: each.table, first: fields.start, erased });
+        self.own = Some(OwnRow { columns: variables, erased });
         let current = each.table.map_or(vec![each.row], |table| self.current_row(table, each.row));
         self.with(row, current, |this| this.statements(body));
         self.set_course(RUNNING);
@@ -81,10 +86,8 @@ impl<'a> Lowerer<'a> {
         self.own.as_ref().expect("a row loop encloses whatever names its row")
     }
 
-    pub(super) fn own_field(&self, field: u32) -> Range<usize> {
-        let own = self.own_row();
-        let words = self.words_of(own.table.expect("only a table's rows have fields"), field);
-        own.first + words.start..own.first + words.end
+    pub(super) fn own_column(&self, column: program::ColumnId) -> Range<usize> {
+        self.own_row().columns[&column].clone()
     }
 
     /// Adds a pass, and if it erases, makes every relation follow its row.
@@ -129,9 +132,12 @@ impl<'a> Lowerer<'a> {
             .globals
             .iter()
             .flat_map(|(id, global)| words(global.ty).map(move |word: u32| SlotId(flow.globals[id].0 + word)));
-        let columns = program.tables.iter().map(|(id, table)| {
-            (id, words(Type::Struct(table.row)).map(|word| flow.tables[id].columns[word as usize]).collect::<Vec<_>>())
-        });
+        let relations = |id: program::ColumnId| {
+            let columns = self.columns_of(id);
+            words(program.columns[id].ty).map(move |word| columns[word as usize])
+        };
+        let holder = |id| (id, self.living_columns(id).into_iter().flat_map(relations).collect::<Vec<_>>());
+        let columns = program.tables.all().handles().map(holder);
         (slots.collect(), columns.filter(|(_, columns)| !columns.is_empty()).collect())
     }
 

@@ -5,7 +5,7 @@ use crate::HISTORY;
 use crate::arena::Arena;
 use crate::flow::{Binary, Block, ColumnId, Entry, Flow, Kind, Needs, Op, SlotId, Statement, Table, Value};
 use crate::pipeline::Settings;
-use crate::program::{NONE, Program, TableId, Type};
+use crate::program::{Leaf, NONE, Program, TableId, Type};
 
 pub(super) fn declare(program: &Program, settings: &Settings) -> Flow {
     let mut flow = Flow {
@@ -31,11 +31,11 @@ pub(super) fn declare(program: &Program, settings: &Settings) -> Flow {
     }
     for global in program.globals.values() {
         flow.globals.push(SlotId(flow.slots.len() as u32));
-        for ((label, ty), initial) in leaves(program, &global.name, global.ty).into_iter().zip(&global.initial) {
-            flow.add_slot(label, kind_of(ty), *initial);
+        for ((label, leaf), initial) in program.named_leaves(&global.name, global.ty).into_iter().zip(&global.initial) {
+            flow.add_slot(label, kind_of(leaf.ty), *initial);
         }
     }
-    for table in program.tables.handles() {
+    for table in program.tables.all().handles() {
         let declared = declare_table(program, &mut flow, table);
         flow.tables.push(declared);
     }
@@ -49,29 +49,15 @@ pub(super) fn declare(program: &Program, settings: &Settings) -> Flow {
 
 fn declare_table(program: &Program, flow: &mut Flow, id: TableId) -> Table {
     let table = &program.tables[id];
-    let column = |(label, ty)| flow.add_column(label, kind_of(ty), table.capacity, Some(id));
+    let column = |(label, leaf): (_, Leaf)| flow.add_column(label, kind_of(leaf.ty), table.capacity, Some(id));
     Table {
         name: table.name.clone(),
         capacity: table.capacity,
-        columns: leaves(program, &table.name, Type::Struct(table.row)).into_iter().map(column).collect(),
+        columns: program.named_leaves(&table.name, Type::Struct(table.row)).into_iter().map(column).collect(),
         count: flow.add_slot(format!("count({})", table.name), Kind::Integer, table.rows),
         axes: table.lattice.as_ref().map_or(vec![], |lattice| lattice.axes.clone()),
         drop_when_full: table.drop_when_full,
         moved: None,
-    }
-}
-
-/// The name and type of each word of a value called `name`.
-fn leaves(program: &Program, name: &str, ty: Type) -> Vec<(String, Type)> {
-    match ty {
-        Type::Struct(id) => {
-            let fields = program.structs[id].fields.iter();
-            fields.flat_map(|field| leaves(program, &format!("{name}.{}", field.name), field.ty)).collect()
-        }
-        Type::Vector(..) | Type::Matrix { .. } => {
-            program.scalars(ty).into_iter().enumerate().map(|(word, ty)| (format!("{name}[{word}]"), ty)).collect()
-        }
-        _ => vec![(name.to_owned(), ty)],
     }
 }
 

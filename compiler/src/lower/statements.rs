@@ -37,6 +37,7 @@ impl<'a> Lowerer<'a> {
                 let values = self.expression(*value);
                 self.declare(*local, values);
             }
+            StatementKind::Column(column) => self.begin_column(*column),
             StatementKind::Assign { place, operator, value } => self.assign(place, *operator, *value, span),
             StatementKind::If { branches, otherwise } => self.scope(|this| {
                 this.first_case(0..branches.len(), &|this, case| this.scalar(branches[case].0), &|this, case| {
@@ -83,7 +84,7 @@ impl<'a> Lowerer<'a> {
 /// How many statements to put under one guard: up to the next that may leave, or all if a local would end with it.
 fn guarded_together(statements: &[Statement]) -> usize {
     for (position, statement) in statements.iter().enumerate() {
-        if matches!(statement.kind, StatementKind::Declare { .. }) {
+        if matches!(statement.kind, StatementKind::Declare { .. } | StatementKind::Column(_)) {
             break;
         }
         let mut leaves = false;

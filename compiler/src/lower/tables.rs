@@ -10,7 +10,7 @@ use lusine_syntax::Span;
 use super::{Lowerer, whole};
 use crate::fault::Cause;
 use crate::flow::{Binary, ColumnId, Op, Unary, Value};
-use crate::program::{Axis, Boundary, DefaultWord, ExpressionId, LocalId, TableId, Type};
+use crate::program::{self, Axis, Boundary, DefaultWord, ExpressionId, LocalId, TableId, Type};
 
 /// Below this, no size plus an offset can wrap.
 const SMALL: u32 = 1 << 29;
@@ -42,10 +42,6 @@ impl<'a> Lowerer<'a> {
     pub(super) fn words_of(&self, table: TableId, field: u32) -> Range<usize> {
         let field = &self.program.structs[self.program.tables[table].row].fields[field as usize];
         field.offset as usize..(field.offset + self.program.width(field.ty)) as usize
-    }
-
-    pub(super) fn columns_of(&self, table: TableId, field: u32) -> Vec<ColumnId> {
-        self.build.flow.tables[table].columns[self.words_of(table, field)].to_vec()
     }
 
     pub(super) fn count(&mut self, table: TableId) -> Value {
@@ -138,13 +134,14 @@ impl<'a> Lowerer<'a> {
         self.select(forward, along, backward)
     }
 
-    /// A field of a current row: past a fixed edge, its default.
-    pub(super) fn current_field(&mut self, table: TableId, current: &[Value], field: u32) -> Vec<Value> {
-        let row = self.relation(table, current);
-        let (outside, words) = (self.is_none(row), self.words_of(table, field));
-        let word = |word: usize| {
-            let held = self.load(self.build.flow.tables[table].columns[word], row);
-            let default = match self.program.tables[table].defaults[word] {
+    /// A column at a current row, which may lie past a fixed edge.
+    pub(super) fn current_field(&mut self, current: &[Value], id: program::ColumnId) -> Vec<Value> {
+        let column = &self.program.columns[id];
+        let row = self.relation(column.table, current);
+        let (outside, words) = (self.is_none(row), self.columns_of(id).into_iter().zip(&column.outside));
+        let word = |(word, default): (ColumnId, &DefaultWord)| {
+            let held = self.load(word, row);
+            let default = match *default {
                 DefaultWord::Constant(word) => Value::Constant(held.kind(), word),
                 DefaultWord::Row(global) => self.read(self.build.flow.globals[global]),
             };

@@ -3,7 +3,7 @@
 //! Operands are evaluated left to right. A flat chain such as `a + b + c ...` is a deep tree here, so whatever walks
 //! expressions recurses through [`crate::deep`].
 
-use super::{ExpressionId, FunctionId, GlobalId, LocalId, TableId, Type};
+use super::{ColumnId, ExpressionId, FunctionId, GlobalId, LocalId, TableId, Type};
 use crate::arena::Arena;
 use lusine_syntax::Span;
 
@@ -41,6 +41,9 @@ pub enum StatementKind {
         local: LocalId,
         value: ExpressionId,
     },
+    /// Brings a scratch column to life, until the end of the block. Every row is assigned before any is read, and its
+    /// table gains and loses no rows meanwhile.
+    Column(ColumnId),
     /// The place's relation and indexes are evaluated first, once. With an operator, the place takes
     /// `place operator value`; `++` and `--` are written so too.
     Assign {
@@ -48,7 +51,7 @@ pub enum StatementKind {
         operator: Option<Binary>,
         value: ExpressionId,
     },
-    /// An `if` with its `else if`s.
+    /// An `if` with its `else if`s. With no branches it is a plain block.
     If {
         branches: Vec<(ExpressionId, Vec<Statement>)>,
         otherwise: Vec<Statement>,
@@ -107,20 +110,21 @@ pub struct Place {
     pub path: Vec<Access>,
     /// The type at the end of the path.
     pub ty: Type,
+    pub span: Span,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub enum PlaceRoot {
     Local(LocalId),
     Global(GlobalId),
-    /// A field, by position, of the enclosing row loop's row.
+    /// A column at the enclosing row loop's row.
     Own {
-        field: u32,
+        column: ColumnId,
     },
-    /// A field of the row that a relation names, outside row loops.
+    /// A column at the row that a relation names, outside row loops.
     Field {
         relation: ExpressionId,
-        field: u32,
+        column: ColumnId,
     },
 }
 
@@ -155,15 +159,15 @@ pub enum ExpressionKind {
         of: ExpressionId,
         access: Access,
     },
-    /// A field, by position, as it was before the enclosing row loop. `of` is a relation, for which `none` is a fault,
-    /// or a [`Type::Row`], to which the boundary is applied, giving the field's default past a `fixed` edge.
+    /// A column at a row, as it was before the enclosing row loop. `of` is a relation, for which `none` is a fault,
+    /// or a [`Type::Row`], to which the boundary is applied, giving the column's `outside` past a `fixed` edge.
     Field {
         of: ExpressionId,
-        field: u32,
+        column: ColumnId,
     },
-    /// A field read through the enclosing row loop's name, which sees the row's own writes.
+    /// A column read through the enclosing row loop's name, which sees the row's own writes.
     Own {
-        field: u32,
+        column: ColumnId,
     },
     /// A [`Type::Row`] as a relation, with the boundary applied.
     Relation(ExpressionId),

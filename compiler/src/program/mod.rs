@@ -8,12 +8,18 @@
 //! A value is a flat list of 32-bit words (see [`Type`]), in the interpreter, on a device and in the host alike.
 
 mod code;
+mod columns;
+mod leaves;
 mod state;
+mod tables;
 mod types;
 mod widgets;
 
 pub use code::*;
+pub use columns::*;
+pub use leaves::*;
 pub use state::*;
+pub use tables::*;
 pub use types::*;
 pub use widgets::*;
 
@@ -21,6 +27,7 @@ use crate::arena::{Arena, handles};
 use lusine_syntax::{Sources, Span};
 
 handles!(
+    ColumnId,
     ConstantId,
     EnumId,
     ExpressionId,
@@ -45,7 +52,8 @@ pub struct Program {
     pub texts: Vec<String>,
     pub constants: Arena<ConstantId, Constant>,
     pub globals: Arena<GlobalId, Global>,
-    pub tables: Arena<TableId, Table>,
+    pub tables: Tables,
+    pub columns: Arena<ColumnId, Column>,
     pub functions: Arena<FunctionId, Function>,
     pub expressions: Arena<ExpressionId, Expression>,
     /// The library kernel that defines each elementary function the program uses, over scalars without units.

@@ -3,7 +3,7 @@
 use lusine_syntax::Span;
 use serde::Serialize;
 
-use super::{GlobalId, Program, StructId, Type};
+use super::{ColumnId, GlobalId, Program, StructId, Type};
 
 /// A top-level `const`, kept so that the host can print it. Code holds its words instead.
 #[derive(Clone, Debug)]
@@ -26,11 +26,13 @@ pub struct Global {
     pub span: Span,
 }
 
-/// A table or a lattice. Each word of its rows is one scalar column.
+/// A table or a lattice. Each word of its rows is stored as one array.
 #[derive(Clone, Debug)]
 pub struct Table {
     pub name: String,
     pub row: StructId,
+    /// One for each field of `row`.
+    pub columns: Vec<ColumnId>,
     /// At least 1.
     pub capacity: u32,
     /// The number of rows it starts with.

@@ -96,16 +96,4 @@ impl Program {
             Type::Row(table) => self.tables[table].lattice.as_ref().map_or(1, |lattice| lattice.axes.len() as u32),
         }
     }
-
-    /// The scalar type of each word in a value of `ty`.
-    pub fn scalars(&self, ty: Type) -> Vec<Type> {
-        let width = self.width(ty) as usize;
-        match ty {
-            Type::Bool | Type::Integer | Type::Float(_) | Type::Text | Type::Enum(_) | Type::Relation(_) => vec![ty],
-            Type::Vector(number, _) => vec![number.into(); width],
-            Type::Matrix { unit, .. } => vec![Type::Float(unit); width],
-            Type::Struct(id) => self.structs[id].fields.iter().flat_map(|field| self.scalars(field.ty)).collect(),
-            Type::Row(_) => vec![Type::Integer; width],
-        }
-    }
 }

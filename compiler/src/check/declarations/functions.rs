@@ -18,8 +18,6 @@ pub(in crate::check) struct Body<'a> {
     pub bound: Vec<Use>,
     pub needs: Needs,
     pub uniform: Demands,
-    /// The fields that it reads, itself or through its calls, other than in its whole arguments.
-    pub reads: Vec<(TableRef, &'a str)>,
     pub reads_state: bool,
     /// Its operations once its calls are expanded, and how many of them evaluate each whole argument.
     pub size: u64,
@@ -117,11 +115,8 @@ impl<'a> Checker<'a> {
         }
         let uniform = self.check_uniformity()?;
         self.warn_of_unused_bindings();
-        let (mut reads, mut seen) = (Vec::new(), FxHashSet::default());
-        for &root in self.frame.roots.iter().filter(|_| self.frame.role == Role::Kernel) {
-            self.visit_reads(root, |table, field, _| {
-                reads.extend(seen.insert((table, field)).then_some((table, field)))
-            });
+        let has_wholes = !whole_uses.is_empty();
+        for &root in self.frame.roots.iter().filter(|_| has_wholes) {
             self.visit(root, |node, copies| {
                 if let Op::Whole(whole) = node.op {
                     whole_uses[whole] = whole_uses[whole].saturating_add(copies);
@@ -132,6 +127,6 @@ impl<'a> Checker<'a> {
         let frame = &mut *self.frame;
         let (code, bound, needs) = (take(&mut frame.code), take(&mut frame.uses), take(&mut frame.needs));
         let (size, defaults) = (frame.size, Vec::new());
-        Ok(Body { code, actions, parameters, defaults, bound, needs, uniform, reads, reads_state, size, whole_uses })
+        Ok(Body { code, actions, parameters, defaults, bound, needs, uniform, reads_state, size, whole_uses })
     }
 }

@@ -67,16 +67,35 @@ impl<'a> Checker<'a> {
         }
         self.check_overloads(&items);
         let tests = self.check_tests();
-        self.complete_state();
+        let state = self.complete_state();
         self.check_text_keys();
+        if self.usage.is_some() || state.is_err() {
+            return;
+        }
         let mut diagnostics = self.diagnostics.iter().chain(&self.frame.diagnostics);
-        if self.usage.is_none()
-            && !diagnostics.any(Diagnostic::is_error)
+        if !diagnostics.any(Diagnostic::is_error)
             && let Ok(tests) = tests
             && self.specialise_entries(&items, &tests).is_ok()
         {
             self.warn_of_unused_items();
         }
+        self.try_other_procedures(&items);
+    }
+
+    /// Some rules are checked on a procedure's specialised copy, so each one that needs no call to settle it gets a
+    /// copy, even if nothing calls it or other functions have errors.
+    fn try_other_procedures(&mut self, items: &[ItemId]) {
+        let (functions, elementary) = (self.program.functions.len(), self.program.elementary.len());
+        for &item in items {
+            if let Some(Some(Ok(signature))) = self.declared.signatures.get(&item)
+                && signature.result.is_none()
+                && !signature.is_generic()
+            {
+                let _ = self.specialise(item, Instance::default());
+            }
+        }
+        self.program.functions.truncate(functions);
+        self.program.elementary.truncate(elementary);
     }
 
     fn check_item(&mut self, item: ItemId) -> Checked<()> {

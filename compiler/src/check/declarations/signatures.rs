@@ -17,6 +17,13 @@ pub(in crate::check) struct Signature<'a> {
     pub lengths: Vec<(usize, std::ops::RangeInclusive<u32>, Span)>,
 }
 
+impl Signature<'_> {
+    /// Whether the program's copy of it depends on the call.
+    pub fn is_generic(&self) -> bool {
+        !(self.variables.lengths.is_empty() && self.variables.tables.is_empty())
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(in crate::check) struct Parameter<'a> {
     pub written: &'a tree::Parameter,

@@ -75,6 +75,7 @@ impl<'a> Checker<'a> {
                 let table = Table {
                     name,
                     row,
+                    columns: Vec::new(),
                     capacity: 1,
                     rows: 0,
                     written,
@@ -200,20 +201,23 @@ impl<'a> Checker<'a> {
     }
 
     /// Fills in every global and table that has a place in the program, which may bring in more.
-    pub(super) fn complete_state(&mut self) {
-        let (mut globals, mut tables) = (0, 0);
+    pub(super) fn complete_state(&mut self) -> Checked<()> {
+        let (mut globals, mut tables, mut outcome) = (0, 0, Ok(()));
         while globals < self.declared.globals.len() || tables < self.declared.tables.len() {
             if let Some(&(id, item)) = self.declared.globals.get(globals) {
                 globals += 1;
                 if let Ok((ty, words)) = self.initial_value(item, self.global(item).name.span) {
                     self.program.globals[id].ty = self.lower_settled(ty);
                     self.program.globals[id].initial = words.to_vec();
+                } else {
+                    outcome = Err(Reported);
                 }
             } else {
-                let _ = self.complete_table(TableId(tables as u32));
+                outcome = self.complete_table(TableId(tables as u32)).and(outcome);
                 tables += 1;
             }
         }
+        outcome
     }
 
     /// The type of a constant or a global.

@@ -207,8 +207,24 @@ impl<'a> Checker<'a> {
             (stored.row, stored.key, stored.defaults, stored.written) = (row, key, defaults, written.concat());
             (stored.capacity, stored.rows) = (layout.capacity, layout.rows);
             (stored.drop_when_full, stored.lattice) = (layout.drop_when_full, layout.lattice.clone());
+            checker.add_columns(table);
             Ok(())
         })
+    }
+
+    /// Makes a column of each field of a complete table.
+    fn add_columns(&mut self, id: TableId) {
+        let program = &self.program;
+        let table = &program.tables[id];
+        let column = |field: &program::Field| program::Column {
+            name: format!("{}.{}", table.name, field.name),
+            table: id,
+            ty: field.ty,
+            outside: table.defaults[field.offset as usize..][..program.width(field.ty) as usize].to_vec(),
+            lifetime: program::Lifetime::State { offset: field.offset },
+        };
+        let columns: Vec<_> = program.structs[table.row].fields.iter().map(column).collect();
+        self.program.tables[id].columns = columns.into_iter().map(|column| self.program.columns.push(column)).collect();
     }
 
     /// A row found by key, position, coordinates or point. Initial state finds it among the table's first rows.

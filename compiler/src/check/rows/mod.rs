@@ -5,7 +5,6 @@
 
 mod choice;
 mod folds;
-mod hazards;
 mod neighbours;
 mod uniformity;
 

@@ -53,9 +53,9 @@ impl Specialiser<'_, '_> {
             Op::CurrentRow(_) | Op::NamedRow(_) => Kind::Relation(self.row_or_relation(id)?),
             Op::Field(name) => Kind::Field {
                 of: self.row_or_relation(operands[0])?,
-                field: self.field(self.target(operands[0]), name, span)?,
+                column: self.field(self.target(operands[0]), name, span)?,
             },
-            Op::Own(name) => Kind::Own { field: self.own_field(name, span)? },
+            Op::Own(name) => Kind::Own { column: self.own_field(name, span)? },
             Op::Whole(whole) => Kind::Whole { parameter: *whole as u32, row: self.row(operands[0]) },
             Op::RowAt => Kind::RowAt { table: self.target(id), position: self.expression(operands[0])? },
             Op::Lookup => Kind::Lookup { table: self.target(id), key: self.expression(operands[0])? },
@@ -119,7 +119,7 @@ impl Specialiser<'_, '_> {
         Ok(local)
     }
 
-    pub(super) fn own_field(&mut self, name: &str, span: Span) -> Checked<u32> {
+    pub(super) fn own_field(&mut self, name: &str, span: Span) -> Checked<program::ColumnId> {
         self.field(self.own.expect("a row's own fields are used only in its loop"), name, span)
     }
 

@@ -1,8 +1,11 @@
 //! Copies typed code into the program, with its lengths and tables settled and its current rows made into locals.
 
 mod expressions;
+mod hazards;
+mod reads;
 mod statements;
 
+use self::reads::Summary;
 use super::names::ELEMENTARY;
 use super::*;
 use crate::interpret::Stop;
@@ -34,7 +37,8 @@ impl Instance {
 /// What has been copied so far.
 #[derive(Default)]
 pub(super) struct Specialised {
-    functions: FxHashMap<(ItemId, Instance), FunctionId>,
+    functions: FxHashMap<(ItemId, Instance), Checked<FunctionId>>,
+    summaries: FxHashMap<FunctionId, Summary>,
     /// The word of each constant exponent that does not fault.
     exponents: FxHashMap<(Span, Instance), Option<u32>>,
 }
@@ -62,14 +66,14 @@ impl<'a> Checker<'a> {
     pub(super) fn specialise(&mut self, item: ItemId, instance: Instance) -> Checked<FunctionId> {
         let key = (item, instance);
         if let Some(&function) = self.specialised.functions.get(&key) {
-            return Ok(function);
+            return function;
         }
         let span = self.names.items[item].name.span;
         let (signature, body) = (self.signature(item, span)?, self.body(item, span)?);
         let function =
-            deep(|| self.specialise_body(&body, (self.names.qualified(item), span, signature.result), &key.1))?;
+            deep(|| self.specialise_body(&body, (self.names.qualified(item), span, signature.result), &key.1));
         self.specialised.functions.insert(key, function);
-        Ok(function)
+        function
     }
 
     pub(super) fn specialise_body(
@@ -95,7 +99,13 @@ impl<'a> Checker<'a> {
             statements.push(Statement { kind: StatementKind::Return(Some(value)), span });
         }
         let locals = copy.locals;
-        Ok(self.program.functions.push(Function { name, parameters, locals, result, body: statements, span }))
+        let summary = match result {
+            Some(_) => Summary { reads: self.reads_of(&statements), ..Summary::default() },
+            None => Summary { exposures: self.check_hazards(&statements), ..Summary::default() },
+        };
+        let id = self.program.functions.push(Function { name, parameters, locals, result, body: statements, span });
+        self.specialised.summaries.insert(id, summary);
+        Ok(id)
     }
 
     /// Has the interpreter evaluate a constant node of `code`.
@@ -203,10 +213,10 @@ impl<'c, 'a> Specialiser<'c, 'a> {
         self.push(program::ExpressionKind::Constant(words), ty, span)
     }
 
-    /// The position of a field among those of a table's rows.
-    fn field(&mut self, table: TableId, name: &str, span: Span) -> Checked<u32> {
+    /// The column of a table's field.
+    fn field(&mut self, table: TableId, name: &str, span: Span) -> Checked<program::ColumnId> {
         let record = self.checker.row_type(table, span)?;
-        Ok(self.checker.types.records[record].positions[name] as u32)
+        Ok(self.checker.program.tables[table].columns[self.checker.types.records[record].positions[name]])
     }
 
     /// The table that a relation leads to.

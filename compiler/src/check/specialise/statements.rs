@@ -76,13 +76,13 @@ impl Specialiser<'_, '_> {
         let root = match op {
             Op::Binding(binding) => PlaceRoot::Local(self.local(*binding)?),
             Op::Global(global) => PlaceRoot::Global(*global),
-            Op::Own(name) => PlaceRoot::Own { field: self.own_field(name, *span)? },
+            Op::Own(name) => PlaceRoot::Own { column: self.own_field(name, *span)? },
             Op::Field(name) => {
                 let table = self.changed(operands[0], Change::Field(name))?;
-                PlaceRoot::Field { relation: self.expression(operands[0])?, field: self.field(table, name, *span)? }
+                PlaceRoot::Field { relation: self.expression(operands[0])?, column: self.field(table, name, *span)? }
             }
             _ => unreachable!("the checker has seen that this can be assigned"),
         };
-        Ok(Place { root, path, ty: self.ty(code.nodes[target].ty) })
+        Ok(Place { root, path, ty: self.ty(code.nodes[target].ty), span: code.nodes[target].span })
     }
 }

@@ -220,7 +220,6 @@ impl<'a> Checker<'a> {
         self.note_range(span, declared);
         let (name, body) =
             self.row_body(row, Ty::Relation(declared), BindingKind::LoopRow(table), vec![declared], body);
-        self.check_hazards(table, row, &body)?;
         Ok(ActionKind::Rows { table, row: Some(name), body })
     }
 

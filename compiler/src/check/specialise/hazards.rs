@@ -1,0 +1,151 @@
+//! The rule that a row loop reads no column by another route where its body may already have assigned it.
+//!
+//! It is checked on specialised code, where every name for one column is the same [`ColumnId`]. Only a whole argument
+//! is still unknown there, so a loop that evaluates one leaves an [`Exposure`] for each call to check:
+//!
+//! ```text
+//! void f(inout table<float> x, table<float> y) { for (r in x) { x = 1; x += y; } }  // `y` must not read `x`
+//! f(t.a, 2 * t.a);                                                                  // but does
+//! ```
+
+use std::collections::BTreeMap;
+
+use super::reads::Read;
+use crate::check::{Checker, Diagnostic, Span, deep, error};
+use crate::interpret::walk;
+use crate::program::{Call, ColumnId, ExpressionId, PlaceRoot, Statement, StatementKind};
+
+/// A whole argument that is evaluated after `column` may have been assigned, at `write`.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Exposure {
+    whole: u32,
+    column: ColumnId,
+    write: Span,
+}
+
+/// The columns that may have been assigned on the way to a point, and where. `None` if there is no way there.
+type Assigned = Option<BTreeMap<ColumnId, Span>>;
+
+fn join(into: &mut Assigned, other: Assigned) {
+    match (into.as_mut(), other) {
+        (Some(columns), Some(more)) => columns.extend(more),
+        (None, other) => *into = other,
+        (Some(_), None) => {}
+    }
+}
+
+/// A walk through one procedure.
+struct Walk<'c, 'a> {
+    checker: &'c Checker<'a>,
+    /// What reaches the `break`s and the `continue`s of the innermost loop.
+    broken: Assigned,
+    continued: Assigned,
+    /// Whether reads are looked at. They are not while the walk only learns what a round of a loop assigns.
+    reading: bool,
+    exposures: Vec<Exposure>,
+    problems: Vec<Diagnostic>,
+}
+
+impl Checker<'_> {
+    /// Reports the hazards of a procedure, and gives what its callers must check.
+    pub(super) fn check_hazards(&mut self, body: &[Statement]) -> Vec<Exposure> {
+        let (exposures, problems) = (Vec::new(), Vec::new());
+        let mut walk = Walk { checker: self, broken: None, continued: None, reading: true, exposures, problems };
+        for statement in walk::statements(body) {
+            if let StatementKind::Rows { body, .. } = &statement.kind {
+                walk.block(body, &mut Some(BTreeMap::new()));
+            } else if let StatementKind::Call(call) = &statement.kind {
+                walk.call(call);
+            }
+        }
+        let Walk { exposures, problems, .. } = walk;
+        problems.into_iter().for_each(|problem| _ = self.report(problem));
+        exposures
+    }
+}
+
+impl Walk<'_, '_> {
+    fn call(&mut self, call: &Call) {
+        for exposure in &self.checker.specialised.summaries[&call.function].exposures {
+            let assigned = Some(BTreeMap::from([(exposure.column, exposure.write)]));
+            self.read(call.wholes[exposure.whole as usize].value, &assigned);
+        }
+    }
+
+    fn block(&mut self, statements: &[Statement], assigned: &mut Assigned) {
+        for statement in statements {
+            deep(|| self.statement(statement, assigned));
+        }
+    }
+
+    fn statement(&mut self, statement: &Statement, assigned: &mut Assigned) {
+        match &statement.kind {
+            StatementKind::If { branches, otherwise } => {
+                let mut after = None;
+                for (condition, body) in branches {
+                    self.read(*condition, assigned);
+                    let mut inside = assigned.clone();
+                    self.block(body, &mut inside);
+                    join(&mut after, inside);
+                }
+                self.block(otherwise, assigned);
+                join(assigned, after);
+            }
+            StatementKind::Loop { condition, body, next } => self.repeat(*condition, body, next, assigned),
+            StatementKind::Break => join(&mut self.broken, assigned.take()),
+            StatementKind::Continue => join(&mut self.continued, assigned.take()),
+            // No other statement that can stand in a row loop holds a block, or changes where control goes.
+            kind => {
+                walk::roots(statement).into_iter().for_each(|root| self.read(root, assigned));
+                if let (StatementKind::Assign { place, .. }, Some(columns)) = (kind, assigned)
+                    && let PlaceRoot::Own { column } = place.root
+                {
+                    columns.entry(column).or_insert(place.span);
+                }
+            }
+        }
+    }
+
+    /// A first round learns what reaches the next, and a second looks at the reads.
+    fn repeat(&mut self, condition: ExpressionId, body: &[Statement], next: &[Statement], assigned: &mut Assigned) {
+        let (outer, reading) = ((self.broken.take(), self.continued.take()), self.reading);
+        for second in [false, true].into_iter().filter(|&second| reading || !second) {
+            self.reading = second;
+            self.read(condition, assigned);
+            let mut round = assigned.clone();
+            self.block(body, &mut round);
+            join(&mut round, self.continued.take());
+            self.block(next, &mut round);
+            join(assigned, round);
+        }
+        join(assigned, self.broken.take());
+        ((self.broken, self.continued), self.reading) = (outer, reading);
+    }
+
+    fn read(&mut self, value: ExpressionId, assigned: &Assigned) {
+        let Some(columns) = assigned.as_ref().filter(|columns| self.reading && !columns.is_empty()) else { return };
+        let mut found = None;
+        self.checker.visit_reads(value, |read, span| match read {
+            Read::Column(column) => found = found.or(columns.get(&column).map(|&write| (column, span, write))),
+            Read::Whole(whole) => {
+                for (&column, &write) in columns {
+                    if !self.exposures.iter().any(|known| (known.whole, known.column) == (whole, column)) {
+                        self.exposures.push(Exposure { whole, column, write });
+                    }
+                }
+            }
+        });
+        self.problems.extend(found.map(|(column, read, write)| self.checker.stale_read(column, read, write)));
+    }
+}
+
+impl Checker<'_> {
+    fn stale_read(&self, column: ColumnId, read: Span, write: Span) -> Diagnostic {
+        let name = &self.program.columns[column].name;
+        error(read, format!("this reads `{name}` as it was before the loop, but the loop may already have assigned it"))
+            .label(read, "this sees the old values")
+            .label(write, "assigned here")
+            .hint("read it into a local before the assignment, or split the loop in two to see the new values")
+            .hint(format!("`{}` is this row's new value", self.quote(write)))
+    }
+}
