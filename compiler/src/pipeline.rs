@@ -23,7 +23,7 @@ pub fn flow(program: &Program, settings: &Settings) -> Result<Flow, LoweringErro
     ];
     for (name, pass) in passes {
         pass(&mut flow, settings);
-        if cfg!(debug_assertions) {
+        if cfg!(debug_assertions) || settings.validate {
             validate(&flow).map_err(|error| LoweringError::Internal(format!("after {name}, {error}")))?;
         }
     }
@@ -40,6 +40,8 @@ pub struct Settings {
     pub test: Option<usize>,
     /// The names of the optimisations that are switched off, or `all`.
     pub disabled: Vec<String>,
+    /// Whether `Flow` is validated after each pass, as it always is in a debug build.
+    pub validate: bool,
     /// How large a chain of passes the back end can run tile by tile, if it can.
     pub tiles: Option<Tiles>,
     /// The most words in a column that is added for speed alone.

@@ -19,12 +19,13 @@ pub(crate) struct EngineOptions {
     pub test: Option<usize>,
     /// The optimisations that are switched off, by name.
     pub disabled: Vec<String>,
+    pub validate: bool,
 }
 
 impl EngineOptions {
     pub fn settings(&self) -> Settings {
-        let Self { trap_nan, recorded, test, disabled, .. } = self.clone();
-        Settings { trap_nan, recorded, test, disabled, ..Settings::default() }
+        let Self { trap_nan, recorded, test, disabled, validate, .. } = self.clone();
+        Settings { trap_nan, recorded, test, disabled, validate, ..Settings::default() }
     }
 }
 

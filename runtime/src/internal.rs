@@ -55,6 +55,12 @@ pub fn without(mut options: Options, names: &[String]) -> Options {
     options
 }
 
+/// Has the compiler check its own work after each pass, as it always does in a debug build.
+pub fn validated(mut options: Options) -> Options {
+    options.engine.validate = true;
+    options
+}
+
 /// Makes a simulation ready for [`run_test`], with the test at this position.
 pub fn for_test(mut options: Options, test: usize) -> Options {
     options.engine.test = Some(test);

@@ -4,7 +4,7 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use lusine_compiler::Optimisation;
-use lusine_runtime::{Check, Device, Digest, Error, Options, Program, Simulation, internal};
+use lusine_runtime::{Backend, Check, Device, Digest, Error, Options, Program, Simulation, internal};
 use serde_json::Value;
 
 use crate::{RECORDED, Trial};
@@ -133,23 +133,48 @@ fn watch(trial: &Trial, program: &Program, rival: &Rival) -> Result<Vec<Sight>, 
     let mut simulation = rival.simulation(trial, program)?;
     let mut sights = Vec::new();
     for pause in pauses(trial) {
-        if let Err(error) = advance(trial, program, &mut simulation, pause) {
+        if let Err(error) = advance(trial, program, rival, &mut simulation, pause) {
             sights.push(Sight::Fault { step: error.fault().map(|fault| fault.step).ok_or(error)? });
             break;
         }
         let records = program.globals().any(|global| global == RECORDED);
-        let history = records.then(|| simulation.history(RECORDED, pause)).transpose()?;
+        let kept = pause.saturating_sub(if trial.resumes { trial.steps / 2 } else { 0 });
+        let history = records.then(|| simulation.history(RECORDED, kept)).transpose()?;
         sights.push(Sight::State { digest: simulation.digest()?, checks: simulation.checks()?, history });
     }
     Ok(sights)
 }
 
-fn advance(trial: &Trial, program: &Program, simulation: &mut Simulation, until: u32) -> Result<(), Error> {
+fn advance(
+    trial: &Trial,
+    program: &Program,
+    rival: &Rival,
+    simulation: &mut Simulation,
+    until: u32,
+) -> Result<(), Error> {
     if until > trial.steps {
         program.tables().try_for_each(|table| reverse_columns(simulation, table))?;
     }
-    let done = simulation.steps()?;
+    let (mut done, half) = (simulation.steps()?, trial.steps / 2);
+    if trial.resumes && rival.device.backend() != Backend::Reference && (done + 1..=until).contains(&half) {
+        simulation.step(half - done)?;
+        resume(trial, program, rival, simulation)?;
+        done = half;
+    }
     simulation.step(until.saturating_sub(done))
+}
+
+/// Goes on from a snapshot: in a new simulation, where `start` has not run, or else in this one after it has run on,
+/// where every index is of the wrong state.
+fn resume(trial: &Trial, program: &Program, rival: &Rival, simulation: &mut Simulation) -> Result<(), Error> {
+    let mut snapshot = Vec::new();
+    simulation.snapshot_to(&mut snapshot)?;
+    if trial.steps.is_multiple_of(2) {
+        *simulation = rival.simulation(trial, program)?;
+    } else {
+        simulation.step(2).or_else(|error| if error.fault().is_some() { Ok(()) } else { Err(error) })?;
+    }
+    simulation.resume_from(&snapshot[..]).map(drop)
 }
 
 fn reverse_columns(simulation: &mut Simulation, table: &str) -> Result<(), Error> {
@@ -171,8 +196,8 @@ fn first_difference(
 ) -> Result<Option<String>, Error> {
     let (mut expected, mut seen) = (pair[0].simulation(trial, program)?, pair[1].simulation(trial, program)?);
     for &until in &pauses(trial)[..=pause] {
-        advance(trial, program, &mut expected, until)?;
-        advance(trial, program, &mut seen, until)?;
+        advance(trial, program, pair[0], &mut expected, until)?;
+        advance(trial, program, pair[1], &mut seen, until)?;
     }
     for place in program.globals().chain(program.tables()) {
         if let Some(difference) = difference(place, &expected.get(place)?, &seen.get(place)?) {

@@ -16,6 +16,7 @@ type Edit = (Range<usize>, String);
 pub fn shrink(mut trial: Trial, deadline: Instant, fails: impl Fn(&Trial) -> bool) -> Trial {
     let fails = |trial: &Trial| Instant::now() < deadline && fails(trial);
     trial.host_writes &= !fails(&Trial { host_writes: false, ..trial.clone() });
+    trial.resumes &= !fails(&Trial { resumes: false, ..trial.clone() });
     loop {
         let before = (trial.source.clone(), trial.steps);
         let mut shorter = [1, 2, 3, 5, 9].into_iter().filter(|&steps| steps < trial.steps);

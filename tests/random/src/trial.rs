@@ -1,6 +1,6 @@
 //! A program to try, and its form as a file of the test suite.
 
-use lusine_runtime::{Device, Options, Program, Result, Simulation};
+use lusine_runtime::{Device, Options, Program, Result, Simulation, internal};
 
 use crate::RECORDED;
 use crate::compare::guarded;
@@ -8,6 +8,7 @@ use crate::compare::guarded;
 /// Values longer than this are left out of a file's notes; the suite compares digests as well.
 const LONGEST_NOTE: usize = 600;
 const HOST_WRITES: &str = "// The host then reverses every column, and runs on.\n";
+const RESUMES: &str = "// Half way, the run goes on from a snapshot.\n";
 
 /// A program and how to run it.
 #[derive(Clone, Debug)]
@@ -18,12 +19,14 @@ pub struct Trial {
     pub trap_nan: bool,
     /// Whether the host then reverses every column and runs on, which must outdate any index that a back end keeps.
     pub host_writes: bool,
+    /// Whether each rival goes on from a snapshot half way, which the reference does not.
+    pub resumes: bool,
 }
 
 impl Trial {
     /// A program that runs for some steps, with nothing else done to it.
     pub fn new(name: String, source: String, steps: u32) -> Self {
-        Self { name, source, steps, trap_nan: false, host_writes: false }
+        Self { name, source, steps, trap_nan: false, host_writes: false, resumes: false }
     }
 
     /// Reads a program, and its first `//! run` note if it has one.
@@ -36,6 +39,7 @@ impl Trial {
             steps: steps.and_then(|steps| steps.parse().ok()).unwrap_or(1),
             trap_nan: run.contains("--trap-nan"),
             host_writes: text.contains(HOST_WRITES),
+            resumes: text.contains(RESUMES),
         }
     }
 
@@ -44,7 +48,8 @@ impl Trial {
         let trap = if self.trap_nan { " --trap-nan" } else { "" };
         let notes = guarded(|| self.notes()).unwrap_or_default();
         let host = if self.host_writes { HOST_WRITES } else { "" };
-        format!("{}\n{host}//! run --steps {}{trap}\n{notes}", self.source, self.steps)
+        let resumes = if self.resumes { RESUMES } else { "" };
+        format!("{}\n{resumes}{host}//! run --steps {}{trap}\n{notes}", self.source, self.steps)
     }
 
     fn notes(&self) -> Result<String> {
@@ -63,7 +68,7 @@ impl Trial {
     }
 
     pub(crate) fn simulation(&self, program: &Program, device: &Device, options: Options) -> Result<Simulation> {
-        let options = options.trap_nan(self.trap_nan);
+        let options = internal::validated(options.trap_nan(self.trap_nan));
         let records = program.globals().any(|global| global == RECORDED);
         Simulation::with_options(program, device, &if records { options.record(RECORDED) } else { options })
     }

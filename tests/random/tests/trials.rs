@@ -1,6 +1,7 @@
 //! The quick comparison, and tests of the machinery that makes it.
 
 use std::io::Write;
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use lusine_runtime::{Device, Program};
@@ -51,16 +52,38 @@ fn long_and_deep_programs_run_on_every_back_end() {
 
 #[test]
 fn random_programs_compile_and_use_the_whole_language() {
-    let sources: Vec<_> = (1000..1300).map(|seed| generate(seed).source).collect();
+    let sources: Vec<_> = (1000..1400).map(|seed| generate(seed).source).collect();
     for source in &sources {
         Program::from_text(source).unwrap_or_else(|error| panic!("{error}"));
     }
     let words = "lattice< wrap wall fixed key= at( sample( within( )by where argmin( mean( any( count( insert( erase( \
-                 inrows( while( break; continue; return; matrix< inverse( atan2( shape_ checks.holds= assert( act";
+                 inrows( while( break; continue; return; matrix< inverse( atan2( shape_ checks.holds= assert( act \
+                 rows=6553 key=\"k64\" *65539)]";
     let sources: Vec<_> = sources.iter().map(|source| source.replace(' ', "")).collect();
     for word in words.split(' ') {
         assert!(sources.iter().any(|source| source.contains(word)), "no program has `{word}`");
     }
+    let some_line = |fits: &dyn Fn(&str) -> bool| sources.iter().flat_map(|source| source.lines()).any(fits);
+    assert!(some_line(&|line| line.starts_with("relation<") && line.contains(">f") && line.contains("=row(")));
+    let nests = |source: &String| {
+        source.split("voidact").skip(2).any(|rest| rest.split("voidmain").next().unwrap().contains("\nact"))
+    };
+    assert!(sources.iter().any(nests));
+}
+
+#[test]
+fn the_command_counts_what_its_workers_did_even_when_it_is_cut_off() {
+    let run = |arguments: &str| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_lusine-trials"));
+        command.args(["--backends", "cpu", "--jobs", "2", "--out", env!("CARGO_TARGET_TMPDIR")]);
+        let output = command.args(arguments.split(' ')).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    };
+    let whole = run("--seeds 0..3");
+    assert!(whole.starts_with("3 of 3 programs on CPU"), "{whole}");
+    let cut = run("--seeds 0..1000000 --seconds 1");
+    assert!(cut.contains(" of 1000000 programs"), "{cut}");
 }
 
 #[test]

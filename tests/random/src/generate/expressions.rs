@@ -2,7 +2,7 @@
 
 use super::Generator;
 use super::scope::{Row, Scope};
-use super::state::keys;
+use super::state::{KEY_STRIDE, keys};
 use super::types::Type;
 
 impl Generator {
@@ -145,6 +145,10 @@ impl Generator {
             (1, &|| Some(format!("({} ? none : {})", inner(Type::Bool), inner(Type::Relation(table))))),
             (3, &|| Some(format!("{name}[{}]", self.one_of(&keys(self.tables[table].key?))))),
             (3, &|| Some(format!("{name}[{}]", inner(self.tables[table].key?)))),
+            (6, &|| {
+                let strided = || format!("{name}[(mod({}, {}) * {KEY_STRIDE})]", inner(Type::Integer), capacity + 1);
+                (self.tables[table].key? == Type::Integer).then(strided)
+            }),
             (6, &|| self.cell(table, &inner)),
         ])
     }

@@ -5,29 +5,54 @@ use super::scope::{Row, Scope};
 use super::types::Type;
 
 /// The rows that a fold ranges over.
-struct Range {
+pub struct Range {
     /// `by ...`, `within(...)` or nothing.
-    clause: String,
+    pub clause: String,
     /// The scope of the fold's value, as yet without its row.
-    scope: Scope,
+    pub scope: Scope,
+}
+
+/// A fold's function, the type that it folds, and its table.
+#[derive(Clone, Copy)]
+pub struct Folding {
+    pub function: &'static str,
+    pub folded: Type,
+    pub table: usize,
 }
 
 impl Generator {
     pub(super) fn fold(&self, ty: Type, scope: &Scope, depth: usize) -> Option<String> {
-        let (table, function, folded) = match ty {
-            Type::Relation(table) => {
-                (table, self.one_of(&["argmin", "argmax"]), self.one_of(&[Type::Float, Type::Float, Type::Integer]))
-            }
-            _ => (self.some_table(|_| true)?, self.fold_giving(ty)?, ty),
-        };
-        let Range { clause, scope } = self.attempt(&[
+        let table = if let Type::Relation(table) = ty { table } else { self.some_table(|_| true)? };
+        let folding = self.folding(ty, table)?;
+        let range = self.attempt(&[
             (2, &|| self.every_row(table, scope)),
             (2, &|| self.every_row(table, &Scope { runs: scope.runs.min(8), ..self.uniform(scope) })),
             (6, &|| self.group(table, scope)),
             (if scope.rows.is_empty() { 1 } else { 3 }, &|| self.vicinity(table, scope)),
         ])?;
+        Some(self.fold_over(folding, range, depth, &|_| None))
+    }
+
+    /// A way to fold `table` into a value of type `ty`.
+    pub(super) fn folding(&self, ty: Type, table: usize) -> Option<Folding> {
+        let (function, folded) = match ty {
+            Type::Relation(_) => {
+                (self.one_of(&["argmin", "argmax"]), self.one_of(&[Type::Float, Type::Float, Type::Integer]))
+            }
+            _ => (self.fold_giving(ty)?, ty),
+        };
+        Some(Folding { function, folded, table })
+    }
+
+    /// `weight` may give an integer, from the scope of the fold's value, on which the result must then depend.
+    pub(super) fn fold_over(
+        &self,
+        Folding { function, folded, table }: Folding,
+        Range { clause, mut scope }: Range,
+        depth: usize,
+        weight: &dyn Fn(&Scope) -> Option<String>,
+    ) -> String {
         let name = &self.tables[table].name;
-        let mut scope = scope;
         let must_name = scope.current.contains(&table);
         scope = self.bound(scope, table);
         let mut binding = String::new();
@@ -36,14 +61,26 @@ impl Generator {
             binding = format!("{row} in {name}");
             scope = scope.with_row(table, &row);
         }
+        let mut weight = weight(&scope);
         let value = match function {
             "count" if binding.is_empty() => name.clone(),
             "count" => binding,
-            _ if binding.is_empty() => self.of_innermost_row(folded, &scope, depth + 1),
-            _ => format!("{binding}: {}", self.of_innermost_row(folded, &scope, depth + 1)),
+            _ => {
+                let value = self.of_innermost_row(folded, &scope, depth + 1);
+                let value = match weight.take_if(|_| folded.adds() && self.chance(70)) {
+                    Some(weight) if folded.element() == Type::Integer => format!("({value} * {weight})"),
+                    Some(weight) => format!("({value} * (float(({weight} % 9)) + 0.3))"),
+                    None => value,
+                };
+                if binding.is_empty() { value } else { format!("{binding}: {value}") }
+            }
         };
-        let filter = || format!(" where {}", self.expression(Type::Bool, &scope, depth.max(1)));
-        Some(format!("({function}({value}){clause}{})", if self.chance(35) { filter() } else { String::new() }))
+        let filter = match weight {
+            Some(weight) => format!(" where (({weight} % 3) != 0)"),
+            None if self.chance(35) => format!(" where {}", self.expression(Type::Bool, &scope, depth.max(1))),
+            None => String::new(),
+        };
+        format!("({function}({value}){clause}{filter})")
     }
 
     pub(super) fn fold_giving(&self, ty: Type) -> Option<&'static str> {
@@ -57,7 +94,7 @@ impl Generator {
         })
     }
 
-    fn every_row(&self, table: usize, scope: &Scope) -> Option<Range> {
+    pub(super) fn every_row(&self, table: usize, scope: &Scope) -> Option<Range> {
         Some(Range { clause: String::new(), scope: self.repeated(scope, self.tables[table].capacity)? })
     }
 

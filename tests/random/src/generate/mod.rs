@@ -7,6 +7,7 @@ mod expressions;
 mod folds;
 mod kernels;
 mod lattices;
+mod patterns;
 mod rows;
 mod scope;
 mod state;
@@ -24,20 +25,27 @@ use state::{Field, Table};
 
 use crate::Trial;
 
-/// The most evaluations of expressions in a run, which keeps the interpreter to a fraction of a second.
-const MOST_WORK: usize = 1_500_000;
-
 /// The program of a seed.
 pub fn generate(seed: u64) -> Trial {
     let mut random = fastrand::Rng::with_seed(seed);
-    let style = [Style::Tiny, Style::Large, Style::Stencils, Style::Strides][random.usize(..4)];
+    let style = match random.usize(..100) {
+        0..20 => Style::Tiny,
+        20..38 => Style::Large,
+        38..56 => Style::Stencils,
+        56..72 => Style::Strides,
+        72..97 => Style::Folds,
+        _ => Style::Huge,
+    };
     loop {
         let mut generator = Generator::new(random.fork(), style);
         let source = indent(&generator.program());
-        let steps = generator.number(if generator.steps_stencils() { 10..=21 } else { 2..=7 });
-        if generator.work.get() * steps <= MOST_WORK {
-            let (trap_nan, host_writes) = (generator.risky && generator.chance(25), generator.chance(30));
-            return Trial { name: format!("seed-{seed}"), source, steps: steps as u32, trap_nan, host_writes };
+        let steps = generator.number(style.steps());
+        if generator.work.get() * steps <= style.most_work() {
+            let trap_nan = generator.risky && generator.chance(25);
+            // The host writes through JSON, which takes seconds for a huge table.
+            let host_writes = style != Style::Huge && generator.chance(25);
+            let (name, resumes) = (format!("seed-{seed}"), generator.chance(20));
+            return Trial { name, source, steps: steps as u32, trap_nan, host_writes, resumes };
         }
     }
 }
@@ -53,6 +61,41 @@ enum Style {
     Stencils,
     /// Just a stencil or two and some folds, so that several steps or substeps fit in one pass.
     Strides,
+    /// A long table, a short one and a lattice, and mostly the [`patterns`] that folds are optimised for.
+    Folds,
+    /// The same, with 65,536 rows or more.
+    Huge,
+}
+
+impl Style {
+    fn steps(self) -> RangeInclusive<usize> {
+        match self {
+            Style::Tiny | Style::Large => 2..=7,
+            Style::Stencils | Style::Strides => 10..=21,
+            Style::Folds => 2..=5,
+            // Five steps are the fewest whose longest batch has a lean step in it.
+            Style::Huge => 2..=6,
+        }
+    }
+
+    /// The most evaluations of expressions in a run, which keeps the interpreter to a fraction of a second, or for a
+    /// huge program to a few.
+    fn most_work(self) -> usize {
+        match self {
+            Style::Tiny | Style::Large | Style::Stencils | Style::Strides => 1_500_000,
+            Style::Folds => 2_000_000,
+            Style::Huge => 12_000_000,
+        }
+    }
+
+    /// The most times that a step may evaluate one expression.
+    fn most_runs(self) -> usize {
+        match self {
+            Style::Tiny | Style::Large | Style::Stencils | Style::Strides => 40_000,
+            Style::Folds => 200_000,
+            Style::Huge => 1_200_000,
+        }
+    }
 }
 
 /// A weight, and a way to write something that gives up if the scope does not allow it.
@@ -108,14 +151,22 @@ impl Generator {
         if self.style == Style::Strides {
             return source + &format!("void main() {{\n{}}}\n", self.spare_step());
         }
-        for _ in 0..self.number(0..=if self.steps_stencils() { self.chance(20).into() } else { 2 }) {
+        let is_mixed = matches!(self.style, Style::Tiny | Style::Large);
+        for _ in 0..self.number(0..=if is_mixed { 2 } else { self.chance(20).into() }) {
             source += &self.declare_kernel();
         }
-        if self.chance(30) {
+        for _ in 0..if self.chance(if is_mixed { 35 } else { 15 }) { self.one_of(&[1, 1, 2, 3]) } else { 0 } {
             source += &self.declare_procedure();
         }
         let calls: String = self.kernels.iter().filter_map(|kernel| self.witnessed_call(kernel)).collect();
-        source + &format!("void main() {{\n{calls}{}}}\n", self.block(&Scope::procedure(), 2..=5))
+        let calls = calls + &self.look_up_every_key();
+        let (scope, statements) = (Scope::procedure(), if self.folds_long_tables() { 1..=3 } else { 2..=5 });
+        let acts = self.call_last_procedure(&scope).unwrap_or_default();
+        source + &format!("void main() {{\n{calls}{acts}{}}}\n", self.block(&scope, statements))
+    }
+
+    fn folds_long_tables(&self) -> bool {
+        matches!(self.style, Style::Folds | Style::Huge)
     }
 
     fn steps_stencils(&self) -> bool {
@@ -125,7 +176,7 @@ impl Generator {
     /// Whether to write, among stencils, something that may keep them from being tiled.
     fn strays(&self, percent: usize) -> bool {
         match self.style {
-            Style::Tiny | Style::Large => true,
+            Style::Tiny | Style::Large | Style::Folds | Style::Huge => true,
             Style::Stencils => self.chance(percent),
             Style::Strides => false,
         }

@@ -6,11 +6,19 @@ use super::state::{Field, Table};
 use super::types::Type;
 
 impl Generator {
-    /// A table to write, and the scope in which each of its rows is current.
-    fn over_rows(&self, scope: &Scope) -> Option<(usize, Scope)> {
-        let first = self.steps_stencils() && self.chance(85);
-        let table = if first { 0 } else { self.some_table(|_| true)? };
-        Some((table, self.bound(self.repeated(scope, self.tables[table].capacity)?, table)))
+    fn table_to_write(&self) -> Option<usize> {
+        if self.steps_stencils() && self.chance(85) { Some(0) } else { self.some_table(|_| true) }
+    }
+
+    /// The scope in which each row of `table` is current.
+    pub(super) fn rows_of(&self, table: usize, scope: &Scope) -> Option<Scope> {
+        Some(self.bound(self.repeated(scope, self.tables[table].capacity)?, table))
+    }
+
+    /// The scope of the body of a row loop whose row is called `name`.
+    pub(super) fn row_scope(&self, table: usize, name: &str, scope: &Scope) -> Option<Scope> {
+        let within = Within::RowLoop(Some(Row { table, name: name.to_owned() }));
+        Some(Scope { within, ..self.sealed(&self.rows_of(table, scope)?) }.with_row(table, name))
     }
 
     fn assignable_field(&self, table: usize) -> &Field {
@@ -18,7 +26,8 @@ impl Generator {
     }
 
     pub(super) fn assign_column(&self, scope: &Scope) -> Option<String> {
-        let (table, inside) = self.over_rows(scope)?;
+        let table = self.table_to_write()?;
+        let inside = self.rows_of(table, scope)?;
         let Field { name, ty } = self.assignable_field(table);
         Some(self.assign(&format!("t{table}.{name}"), *ty, &inside))
     }
@@ -32,10 +41,8 @@ impl Generator {
     }
 
     pub(super) fn row_loop(&self, scope: &Scope) -> Option<String> {
-        let (table, inside) = self.over_rows(scope)?;
-        let name = self.name("r");
-        let within = Within::RowLoop(Some(Row { table, name: name.clone() }));
-        let inside = Scope { within, ..self.sealed(&inside) }.with_row(table, &name);
+        let (table, name) = (self.table_to_write()?, self.name("r"));
+        let inside = self.row_scope(table, &name, scope)?;
         let body = self.block(&inside, 1..=4);
         self.assigned.take();
         Some(format!("for ({name} in t{table}) {{\n{body}}}\n"))

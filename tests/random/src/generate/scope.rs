@@ -3,9 +3,6 @@
 use super::Generator;
 use super::types::Type;
 
-/// The most times that a step may evaluate one expression.
-const MOST_RUNS: usize = 40_000;
-
 /// The positions of a table and of one of its fields.
 pub type Column = (usize, usize);
 
@@ -80,7 +77,7 @@ impl Scope {
 impl Generator {
     /// The scope of something that is evaluated so many times more, unless that would be too slow.
     pub(super) fn repeated(&self, scope: &Scope, times: usize) -> Option<Scope> {
-        let runs = Some(scope.runs * times.max(1)).filter(|&runs| runs <= MOST_RUNS)?;
+        let runs = Some(scope.runs * times.max(1)).filter(|&runs| runs <= self.style.most_runs())?;
         self.peak_runs.set(self.peak_runs.get().max(runs));
         Some(Scope { runs, ..scope.clone() })
     }

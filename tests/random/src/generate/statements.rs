@@ -6,14 +6,15 @@ use super::Generator;
 use super::scope::{Local, Scope, Within};
 use super::types::Type;
 
-const MOST_NESTING: usize = 3;
+pub const MOST_NESTING: usize = 3;
 
 impl Generator {
     pub(super) fn declare_procedure(&mut self) -> String {
         self.peak_runs.set(1);
         let name = self.name("act");
         let scope = Scope { nesting: 1, ..Scope::procedure() }.with_local("amount", Type::Float, false);
-        let source = format!("void {name}(float amount) {{\n{}}}\n", self.block(&scope, 1..=3));
+        let inner = self.call_last_procedure(&scope).unwrap_or_default();
+        let source = format!("void {name}(float amount) {{\n{}{inner}}}\n", self.block(&scope, 1..=2));
         self.procedures.push((name, self.peak_runs.get()));
         source
     }
@@ -55,13 +56,15 @@ impl Generator {
         let procedure = usize::from(matches!(scope.within, Within::Procedure));
         let opens = usize::from(scope.nesting < MOST_NESTING);
         let any_shape = usize::from(self.strays(20));
+        let patterns = if self.folds_long_tables() { 200 } else { 3 * any_shape };
         self.attempt(&[
+            (patterns * procedure, &|| self.pattern(scope)),
             (10 * procedure, &|| self.assign_column(scope)),
             (8 * procedure, &|| self.row_loop(scope)),
             (5 * procedure, &|| self.any(&self.globals).map(|global| self.assign(&global.name, global.ty, scope))),
             (procedure * any_shape, &|| self.assign_one_row(scope)),
             (4 * procedure * any_shape, &|| self.change_rows(scope)),
-            (5 * procedure, &|| self.call_procedure(scope)),
+            (5 * procedure, &|| self.call_procedure(self.any(&self.procedures)?, scope)),
             (14, &|| self.assign_own_field(scope)),
             (5, &|| self.change_rows_in_loop(scope)),
             (4, &|| self.assign_local(scope)),
@@ -100,8 +103,13 @@ impl Generator {
         Some(self.assign(&local.name, local.ty, scope) + &self.perhaps_witness(&local.name, local.ty, scope))
     }
 
-    fn call_procedure(&self, scope: &Scope) -> Option<String> {
-        let (name, runs) = self.any(&self.procedures)?;
+    /// Each procedure calls the one before it, and `main` the last, some of them under a condition.
+    pub(super) fn call_last_procedure(&self, scope: &Scope) -> Option<String> {
+        let call = self.call_procedure(self.procedures.last()?, scope)?;
+        Some(if self.chance(40) { format!("if ({}) {{\n{call}}}\n", self.lively_condition(scope)) } else { call })
+    }
+
+    fn call_procedure(&self, (name, runs): &(String, usize), scope: &Scope) -> Option<String> {
         self.spend(&self.repeated(scope, *runs)?, 10);
         Some(format!("{name}({});\n", self.expression(Type::Float, scope, 1)))
     }
