@@ -75,11 +75,22 @@ pub enum Optimisation {
     Stride,
     /// Gives small work to one workgroup, in one dispatch.
     Solo,
+    /// Shares a long fold inside a pass among many threads.
+    Spread,
 }
 
 impl Optimisation {
-    pub const ALL: [Optimisation; 8] =
-        [Self::Unroll, Self::Fuse, Self::Cache, Self::Reorder, Self::Recompute, Self::Tile, Self::Stride, Self::Solo];
+    pub const ALL: [Optimisation; 9] = [
+        Self::Unroll,
+        Self::Fuse,
+        Self::Cache,
+        Self::Reorder,
+        Self::Recompute,
+        Self::Tile,
+        Self::Stride,
+        Self::Solo,
+        Self::Spread,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -91,6 +102,7 @@ impl Optimisation {
             Self::Tile => "tile",
             Self::Stride => "stride",
             Self::Solo => "solo",
+            Self::Spread => "spread",
         }
     }
 }

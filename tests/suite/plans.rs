@@ -265,3 +265,32 @@ fn explain_says_why_a_pass_stands_alone() {
     let ran = lusine(folder_with(&[("beads.lus", source)]).path(), &["explain", "beads.lus"]);
     insta::assert_snapshot!(format!("{source}\n{}", ran.out));
 }
+
+/// The workgroups of the widest dispatch among `commands`.
+fn widest(plan: &Plan, commands: &[Command]) -> u32 {
+    let of = |command: &Command| match command {
+        Command::Dispatch(dispatch) => plan.dispatches[*dispatch as usize].workgroups.iter().product(),
+        _ => 0,
+    };
+    commands.iter().map(of).max().unwrap()
+}
+
+#[test]
+fn a_long_fold_in_a_few_rows_is_spread_over_many_threads() {
+    let tables = "struct item { float x; }; table<item> items(rows = 1000000); table<item> probes(rows = 20);";
+    let widest = |without| {
+        let plan = planned(tables, "for (p in probes) p.x = sum(abs(items.x - p.x));", without);
+        widest(&plan, &plan.strides.last().unwrap().commands)
+    };
+    assert!(widest("") >= 1000);
+    assert_eq!(widest("spread"), 1);
+}
+
+#[test]
+fn small_groups_are_spread_only_in_the_strides_for_uneven_ones() {
+    let plan = planned(TEAMS, "tally();", "");
+    assert_eq!(widest(&plan, &plan.strides.last().unwrap().commands), 50_000u32.div_ceil(256));
+    let uneven = plan.uneven.as_ref().unwrap();
+    assert_eq!(widest(&plan, &uneven.strides.last().unwrap().commands), 400_000u32.div_ceil(4 * 256));
+    assert!(planned(TEAMS, "tally();", "spread").uneven.is_none());
+}

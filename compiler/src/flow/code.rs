@@ -139,6 +139,8 @@ pub struct Each {
     pub to: Value,
     /// A bound on the number of rows.
     pub most: u32,
+    /// A hint: that there are usually that many, though the bounds do not show it.
+    pub dense: bool,
     pub row: Value,
     pub body: Vec<Statement>,
     /// What each of these columns holds at `row` afterwards.

@@ -12,8 +12,10 @@ mod copy;
 mod effects;
 mod print;
 mod rebuild;
+mod slice;
 mod validate;
 mod walk;
+mod write;
 
 pub(crate) use build::{Builder, Frame, Needs};
 pub use code::*;
@@ -21,8 +23,10 @@ pub use constants::{evaluate_binary, evaluate_unary};
 pub(crate) use copy::{rename, silence};
 pub use effects::{Effects, Location};
 pub(crate) use rebuild::Rebuilder;
+pub(crate) use slice::{Slice, outermost_folds, replace_fold};
 pub use validate::validate;
 pub use walk::{definitions, free_values, remove_dead, size, substitute, visit, visit_mut};
+pub(crate) use write::{Writer, whole};
 
 use std::collections::BTreeMap;
 

@@ -156,6 +156,7 @@ impl Each {
             from: Value::ZERO,
             to,
             most,
+            dense: false,
             row,
             body: vec![],
             stores: vec![],

@@ -1,6 +1,6 @@
 //! Turns scheduled routines into shaders, dispatches and commands.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
@@ -8,9 +8,10 @@ use super::memory::{Memory, Packing};
 use super::piece::{LANES, Node, Piece, Task};
 use super::schedule::{Scheduler, copy};
 use super::solo::Grouper;
+use super::spread::Spreader;
 use super::wgsl::{Module, Written};
 use super::{
-    ColumnLayout, Command, Dispatch, Layout, Limits, Plan, PlanError, Shader, Stride, TableLayout, Target, Work,
+    ColumnLayout, Command, Dispatch, Layout, Limits, Plan, PlanError, Shader, Stride, TableLayout, Target, Uneven, Work,
 };
 use crate::deep;
 use crate::flow::{ColumnId, Entry, Flow, Location, SlotId};
@@ -33,26 +34,29 @@ pub fn assemble(
     target: &Target,
     packing: Packing,
 ) -> Result<Plan, PlanError> {
-    let steps = flow.stride().map_or(0, |(steps, _)| steps);
-    let [start, prepare, step, test, stride] =
-        [Entry::Start, Entry::Prepare, Entry::Step, Entry::Test, Entry::Stride(steps)].map(|entry| flow.take(entry));
-    let lean = flow.routines.remove(&Entry::Lean);
+    let spreader = settings.allows(Optimisation::Spread).then(|| Spreader::new(&flow));
+    let [start, prepare, test] = [Entry::Start, Entry::Prepare, Entry::Test].map(|entry| flow.take(entry));
+    let ways = std::mem::take(&mut flow.routines);
     let mut scheduler = Scheduler::new(&mut flow, target.limits, packing);
-    let [start, prepare, step, test, stride] =
-        [start, prepare, step, test, stride].map(|block| scheduler.routine(block));
-    let lean = lean.map(|lean| scheduler.routine(lean));
+    scheduler.spreader = spreader;
+    let schedule = |scheduler: &mut Scheduler| -> Ways {
+        ways.iter().map(|(entry, block)| (*entry, scheduler.routine(block.clone()))).collect()
+    };
+    let even = schedule(&mut scheduler);
+    let survey = scheduler.spreader.as_mut().and_then(|spreader| spreader.provide_for_uneven(scheduler.flow));
+    let uneven = survey.map(|(flag, survey)| (flag, scheduler.routine(survey), schedule(&mut scheduler)));
+    let [start, prepare, test] = [start, prepare, test].map(|block| scheduler.routine(block));
     let swapped = scheduler.swapped();
     let mut assembler =
         Assembler::new(&flow, settings, target, Memory::new(&flow, packing, swapped, target.limits.binding_bytes));
     let layout = assembler.layout(program);
-    let mut strides = Vec::new();
-    if steps > 0 {
-        strides.push(Stride { steps, commands: assembler.routine(stride)? });
-    }
-    match lean {
-        Some(lean) => strides.extend(assembler.lean_steps(step, lean)?),
-        None => strides.extend(assembler.steps(step)?.into_iter().filter(|other| steps == 0 || other.steps < steps)),
-    }
+    let strides = assembler.strides(even)?;
+    let uneven = match uneven {
+        Some((SlotId(flag), survey, ways)) => {
+            Some(Uneven { survey: assembler.routine(survey)?, flag, strides: assembler.strides(ways)? })
+        }
+        None => None,
+    };
     let (start, prepare, test) = (assembler.routine(start)?, assembler.routine(prepare)?, assembler.routine(test)?);
     let Assembler { memory, shaders, dispatches, needs, .. } = assembler;
     let buffers = memory.finish()?;
@@ -68,6 +72,7 @@ pub fn assemble(
         start,
         prepare,
         strides,
+        uneven,
         test,
         limits,
     })
@@ -86,6 +91,9 @@ struct Assembler<'a> {
     /// The flags of the regions around the nodes that are being assembled.
     guards: Vec<SlotId>,
 }
+
+/// The routines that take steps.
+type Ways = BTreeMap<Entry, Vec<Node>>;
 
 /// The pairs of columns that have traded buffers an odd number of times.
 type Swaps = BTreeSet<(ColumnId, ColumnId)>;
@@ -120,6 +128,20 @@ impl<'a> Assembler<'a> {
 
     fn grouper(&self) -> Option<Grouper<'a>> {
         self.settings.allows(Optimisation::Solo).then_some(Grouper { flow: self.flow, target: self.target })
+    }
+
+    fn strides(&mut self, mut ways: Ways) -> Result<Vec<Stride>, PlanError> {
+        let (step, lean) = (ways.remove(&Entry::Step).unwrap_or_default(), ways.remove(&Entry::Lean));
+        let mut strides = Vec::new();
+        if let Some((Entry::Stride(steps), stride)) = ways.pop_first() {
+            strides.push(Stride { steps, commands: self.routine(stride)? });
+        }
+        let longest = strides.first().map_or(u32::MAX, |stride| stride.steps);
+        match lean {
+            Some(lean) => strides.extend(self.lean_steps(step, lean)?),
+            None => strides.extend(self.steps(step)?.into_iter().filter(|other| other.steps < longest)),
+        }
+        Ok(strides)
     }
 
     /// The ways to take steps: if one workgroup can take a whole step, it takes many in one dispatch.

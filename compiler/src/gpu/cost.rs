@@ -52,7 +52,11 @@ impl Cost {
             Statement::Fold(each) => {
                 let most = u64::from(each.most);
                 inside.times(
-                    known(each.from, each.to).unwrap_or(if each.table.is_some() { most } else { most.min(16) }),
+                    known(each.from, each.to).unwrap_or(if each.table.is_some() || each.dense {
+                        most
+                    } else {
+                        most.min(16)
+                    }),
                     most,
                 )
             }

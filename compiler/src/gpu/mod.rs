@@ -14,6 +14,7 @@ mod schedule;
 mod solo;
 mod sort;
 mod spirv;
+mod spread;
 mod tile;
 mod wgsl;
 

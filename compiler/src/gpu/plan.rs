@@ -40,6 +40,7 @@ pub struct Plan {
     pub prepare: Vec<Command>,
     /// Ways to take steps, the longest first; the last takes one. To take `n`, play the first that fits, and so on.
     pub strides: Vec<Stride>,
+    pub uneven: Option<Uneven>,
     pub test: Vec<Command>,
     /// The least that the device must allow.
     pub limits: Limits,
@@ -124,6 +125,15 @@ impl Command {
 pub struct Stride {
     pub steps: u32,
     pub commands: Vec<Command>,
+}
+
+/// Other ways to take the same steps, which are faster if some group of a `by` is far larger than the rest.
+#[derive(Clone, Debug, Serialize)]
+pub struct Uneven {
+    /// Sets word `flag` of [`STATE_BUFFER`] if that is so now. A player may play it between steps, as seldom as it likes.
+    pub survey: Vec<Command>,
+    pub flag: u32,
+    pub strides: Vec<Stride>,
 }
 
 /// Where the host finds state. Floats there may be -0 or any `nan`, so readers clean them.

@@ -124,7 +124,7 @@ pub fn add_line_by_line(flow: &mut Flow, statements: &mut [Statement]) {
             each.body = vec![
                 Statement::Let(from, Op::Binary(Binary::Multiply, line, whole(size))),
                 Statement::Let(to, Op::Binary(Binary::Add, from, whole(size))),
-                Statement::Fold(Each { table: None, from, to, most: size, ..inner }),
+                Statement::Fold(Each { table: None, from, to, most: size, dense: true, ..inner }),
             ];
         }
     });

@@ -7,7 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Limits;
 use super::memory::Packing;
-use super::piece::{LANES, Node, Piece, Reshape, Rows, Seconds, Task};
+use super::piece::{LANES, Node, Partials, Piece, Reshape, Rows, Seconds, Task};
+use super::spread::{Spreader, Stage};
 use crate::deep;
 use crate::flow::{
     Binary, Block, ColumnId, Each, Effects, Flow, Kind, Loop, Op, Rounds, SlotId, Statement, Unary, Value, free_values,
@@ -29,6 +30,7 @@ pub struct Scheduler<'a> {
     scratch: FxHashMap<(&'static str, u32), ColumnId>,
     /// The source statements behind the last pass.
     pub origins: Vec<Span>,
+    pub spreader: Option<Spreader>,
 }
 
 /// Nodes, and the scalar code after them that is not yet a piece.
@@ -41,7 +43,7 @@ pub struct Sequence {
 impl<'a> Scheduler<'a> {
     pub fn new(flow: &'a mut Flow, limits: Limits, packing: Packing) -> Self {
         let (slots, seconds, scratch, origins) = Default::default();
-        Scheduler { flow, limits, packing, slots, seconds, scratch, origins }
+        Scheduler { flow, limits, packing, slots, seconds, scratch, origins, spreader: None }
     }
 
     pub fn routine(&mut self, mut block: Block) -> Vec<Node> {
@@ -80,8 +82,7 @@ impl<'a> Scheduler<'a> {
                 self.branch(condition, [then, otherwise], &results, out);
             }
             Statement::Loop(repeated) => self.repetition(repeated, out),
-            Statement::Pass(each) if each.reshapes() => self.reshape(each, out),
-            Statement::Pass(each) => self.rows(each, out),
+            Statement::Pass(each) => self.pass(each, out),
             Statement::Chain(passes) => self.chain(passes, out),
             Statement::Sort(sort) => self.sort(sort, out),
             _ => unreachable!("nothing else holds a pass"),
@@ -147,12 +148,28 @@ impl<'a> Scheduler<'a> {
         self.push(region, out);
     }
 
-    fn rows(&mut self, each: Each, out: &mut Sequence) {
+    fn pass(&mut self, each: Each, out: &mut Sequence) {
+        let stages = match &mut self.spreader {
+            Some(spreader) => spreader.stages(self.flow, each),
+            None => vec![Stage::Plain(Statement::Pass(each))],
+        };
+        for stage in stages {
+            match stage {
+                Stage::Plain(Statement::Pass(each)) if each.reshapes() => self.reshape(each, out),
+                Stage::Plain(Statement::Pass(each)) => self.rows(each, None, out),
+                Stage::Plain(scalar) => out.scalars.push(scalar),
+                Stage::Blocks(each, partials) => self.rows(each, Some(partials), out),
+            }
+        }
+    }
+
+    /// With `blocks`, the pass leaves its folds there, unfinished.
+    fn rows(&mut self, each: Each, blocks: Option<Partials>, out: &mut Sequence) {
         let seconds = self.seconds(overwritten(&each));
-        let repeats = each.holds(|inner| !matches!(inner, Statement::Let(..) | Statement::If { .. }));
+        let repeats = each.holds(|inner| matches!(inner, Statement::Loop(_) | Statement::Fold(_)));
         let light = !repeats && size(&each.body) <= 100 && each.through.is_none();
         let depth = if light && each.most >= FEWEST_DEEP_ROWS { 4 } else { 1 };
-        let (partials, conclusion) = self.partials(&each).unzip();
+        let (partials, conclusion) = if blocks.is_some() { (blocks, None) } else { self.partials(&each).unzip() };
         let positions = partials
             .as_ref()
             .map_or(each.most.into(), |partials| u64::from(partials.blocks) * u64::from(partials.block));

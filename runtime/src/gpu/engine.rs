@@ -6,13 +6,15 @@ use std::sync::Arc;
 use lusine_compiler::HISTORY;
 use lusine_compiler::fault::Fault;
 use lusine_compiler::gpu::{
-    Arithmetic, Command, Plan, SIGNAL_BUFFER, SIGNAL_LOOP_CUT, SIGNAL_ROW, SIGNAL_SITE, SIGNAL_STEP, STATE_BUFFER, plan,
+    Arithmetic, Command, Plan, SIGNAL_BUFFER, SIGNAL_LOOP_CUT, SIGNAL_ROW, SIGNAL_SITE, SIGNAL_STEP, STATE_BUFFER,
+    Stride, plan,
 };
 use lusine_compiler::program::{GlobalId, GlobalWord, Initial, NAN, NONE, Program, TableId, Type};
 
 use super::Gpu;
 use super::player::{Player, SIGNALS};
 use super::profile::Stopwatch;
+use super::survey::Survey;
 use crate::engine::{DeviceError, DeviceResult, Engine, EngineOptions, Progress};
 use crate::profile::Part;
 
@@ -24,6 +26,7 @@ pub(crate) struct GpuEngine {
     prepared: bool,
     /// The signals and the slots, if nothing has changed them since they were read.
     known: Option<Vec<u32>>,
+    survey: Survey,
 }
 
 /// A word of type `ty` as the host may see it, with one zero and one `nan`.
@@ -55,6 +58,7 @@ impl GpuEngine {
             player,
             prepared: false,
             known: None,
+            survey: Survey::default(),
         })
     }
 
@@ -98,6 +102,8 @@ impl GpuEngine {
             Some(words) => words,
             None => self.player.read_state(0, self.player.plan.initial.len() as u32)?,
         };
+        self.survey.uneven =
+            self.plan().uneven.as_ref().is_some_and(|uneven| words[(SIGNALS + uneven.flag) as usize] != 0);
         Ok(self.known.insert(words).split_at(SIGNALS as usize))
     }
 
@@ -115,6 +121,14 @@ impl GpuEngine {
         (self.known, self.prepared) = (None, false);
         self.player.play(routine(&self.player.plan.clone()), 1)?;
         self.player.finish()
+    }
+
+    fn take_strides(&mut self, strides: &[Stride], mut steps: u32) -> DeviceResult<()> {
+        for stride in strides {
+            self.player.play(&stride.commands, steps / stride.steps)?;
+            steps %= stride.steps;
+        }
+        Ok(())
     }
 
     fn column(&self, table: TableId, offset: u32) -> &lusine_compiler::gpu::ColumnLayout {
@@ -147,9 +161,24 @@ impl Engine for GpuEngine {
         if steps > 0 && !std::mem::replace(&mut self.prepared, true) {
             self.player.play(&plan.prepare, 1)?;
         }
-        for stride in &plan.strides {
-            self.player.play(&stride.commands, steps / stride.steps)?;
-            steps %= stride.steps;
+        let Some(uneven) = &plan.uneven else {
+            self.take_strides(&plan.strides, steps)?;
+            return self.player.finish();
+        };
+        while steps > 0 && !self.player.stopped {
+            let run = steps.min(self.survey.due_in);
+            self.take_strides(if self.survey.uneven { &uneven.strides } else { &plan.strides }, run)?;
+            (steps, self.survey.due_in) = (steps - run, self.survey.due_in - run);
+            if self.survey.due_in == 0 {
+                self.player.play(&uneven.survey, 1)?;
+                self.survey.played();
+                // With no steps left to take, the answer can wait for the next read.
+                if steps > 0 {
+                    self.player.finish()?;
+                    self.state()?;
+                    self.known = None;
+                }
+            }
         }
         self.player.finish()
     }

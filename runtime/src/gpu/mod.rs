@@ -7,6 +7,7 @@ mod pipelines;
 mod player;
 mod probe;
 mod profile;
+mod survey;
 mod transfer;
 
 pub(crate) use device::Gpu;

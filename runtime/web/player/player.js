@@ -20,6 +20,7 @@ const MOST_DISPATCHES = 2048;
 const MOST_COST = 2 ** 32;
 /** The most rounds of a `while` that are played before its flag is read. */
 const MOST_BLIND_ROUNDS = 64;
+const LONGEST_SURVEY_GAP = 1024;
 const FILL_WORDS = 1 << 20;
 
 export class Player {
@@ -63,6 +64,8 @@ export class Player {
     /** @type {{encoder: GPUCommandEncoder, pass: GPUComputePassEncoder, dispatches: number, cost: number} | null} */
     this.open = null;
     this.prepared = false;
+    /** Whether the plan's uneven strides were last found to be faster, and the steps until that is asked again. */
+    this.survey = { uneven: false, dueIn: 0, steps: 0 };
   }
 
   /** @param {number} number As the plan counts. */
@@ -125,8 +128,30 @@ export class Player {
   async step(steps) {
     await this.perform(this.plan.prepare, this.prepared ? 0 : 1);
     this.prepared = true;
+    const { strides, uneven } = this.plan;
+    if (!uneven) return this.takeStrides(strides, steps);
+    const { survey } = this;
+    for (let left = steps; left > 0; ) {
+      const run = Math.min(left, survey.dueIn);
+      await this.takeStrides(survey.uneven ? uneven.strides : strides, run);
+      left -= run;
+      survey.dueIn -= run;
+      if (survey.dueIn > 0) continue;
+      await this.perform(uneven.survey, 1);
+      const [flag] = await this.read([{ buffer: STATE_BUFFER, offset: uneven.flag, words: 1 }]);
+      survey.uneven = flag[0] !== 0;
+      survey.dueIn = Math.min(Math.max(3 * survey.steps, 1), LONGEST_SURVEY_GAP);
+      survey.steps += survey.dueIn;
+    }
+  }
+
+  /**
+   * @param {Built["plan"]["strides"]} strides
+   * @param {number} steps
+   */
+  async takeStrides(strides, steps) {
     let left = steps;
-    for (const stride of this.plan.strides) {
+    for (const stride of strides) {
       await this.perform(stride.commands, Math.floor(left / stride.steps));
       left %= stride.steps;
     }

@@ -33,6 +33,7 @@ interface Plan {
   start: PlanCommand[];
   prepare: PlanCommand[];
   strides: { steps: number; commands: PlanCommand[] }[];
+  uneven: { survey: PlanCommand[]; flag: number; strides: Plan["strides"] } | null;
   limits: { binding_bytes: number; storage_bindings: number; workgroup_threads: number; workgroup_bytes: number };
 }
 

@@ -41,8 +41,8 @@ pub struct Code<'c, 'm, 'a> {
     pub exact: bool,
     /// Whether quotients and roots are guessed without a branch, clearing the variable `sure` if one is in doubt.
     pub guessing: bool,
-    /// The depth at which every lane of the workgroup runs, and the condition that its row is a real one, if they do.
-    pub together: Option<(u32, String)>,
+    /// The depth at which every lane of the workgroup runs, if they do.
+    pub together: Option<u32>,
     /// The names whose values are at hand, and need not be loaded.
     pub provided: FxHashMap<Value, String>,
     /// The rows whose coordinates are at hand.
@@ -131,16 +131,27 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
 
     /// Writes the whole of what a thread does for one row, or once.
     pub fn body(&mut self, statements: &[Statement], faults: Faults) {
+        let ledgers = self.open_ledgers(statements, faults);
+        self.statements(statements);
+        if faults == Faults::Kept {
+            self.report_kept(&ledgers);
+        }
+    }
+
+    /// Declares the registers that keep the faults of `statements`.
+    pub fn open_ledgers(&mut self, statements: &[Statement], faults: Faults) -> BTreeSet<LedgerId> {
         let ledgers = self.ledgers(statements);
         self.faults = faults;
         for LedgerId(ledger) in &ledgers {
             line!(self, "var site{ledger} = 0i; var row{ledger} = 0i;");
         }
-        self.statements(statements);
-        for ledger in ledgers.into_iter().filter(|_| faults == Faults::Kept) {
-            let report = self.report(ledger, &format!("site{}", ledger.0), &format!("row{}", ledger.0));
-            let real = self.together.as_ref().map_or(String::new(), |(_, live)| format!(" && {live}"));
-            line!(self, "if (site{} != 0i{real}) {{ {report} }}", ledger.0);
+        ledgers
+    }
+
+    pub fn report_kept(&mut self, ledgers: &BTreeSet<LedgerId>) {
+        for ledger in ledgers {
+            let report = self.report(*ledger, &format!("site{}", ledger.0), &format!("row{}", ledger.0));
+            line!(self, "if (site{} != 0i) {{ {report} }}", ledger.0);
         }
     }
 

@@ -1,9 +1,11 @@
 //! A plain pass, and a copy.
 
+use std::collections::BTreeSet;
+
 use super::code::{Code, Faults};
 use super::operations::{type_of, value};
 use super::serial::folds_together;
-use crate::flow::{ColumnId, Each, Value};
+use crate::flow::{ColumnId, Each, LedgerId, Value};
 use crate::gpu::piece::{LANES, Partials, Rows};
 
 /// What one of a thread's rows gave.
@@ -24,7 +26,9 @@ impl Code<'_, '_, '_> {
             false => self.line("let tile = group;"),
         }
         // Every load comes before every store, so that the device may overlap them.
-        let outcomes: Vec<Outcome> = (0..*depth).map(|turn| self.row(rows, turn)).collect();
+        let ledgers = self.open_ledgers(&each.body, Faults::Kept);
+        let outcomes: Vec<Outcome> = (0..*depth).map(|turn| self.row(rows, turn, &ledgers)).collect();
+        self.report_kept(&ledgers);
         for outcome in outcomes.iter().filter(|_| !each.stores.is_empty()) {
             line!(self, "if ({}) {{", outcome.live);
             for ((column, _), stored) in each.stores.iter().zip(&outcome.stores) {
@@ -40,7 +44,7 @@ impl Code<'_, '_, '_> {
         }
     }
 
-    fn row(&mut self, Rows { each, depth, partials, .. }: &Rows, turn: u32) -> Outcome {
+    fn row(&mut self, Rows { each, depth, partials, .. }: &Rows, turn: u32, ledgers: &BTreeSet<LedgerId>) -> Outcome {
         let [at, live, row] = ["at", "live", "cell"].map(|stem| self.temporary(stem));
         line!(self, "let {at} = tile * {}u + {}u + lane;", depth * LANES, turn * LANES);
         match partials {
@@ -59,15 +63,20 @@ impl Code<'_, '_, '_> {
         if !self.module.solo && folds_together(each) && partials.as_ref().is_none_or(|partials| partials.line.is_none())
         {
             line!(self, "if (tile * {LANES}u < {}) {{", self.module.agree("count"));
-            self.together = Some((self.depth, live.clone()));
+            self.together = Some(self.depth);
         } else if *depth == 1 {
             line!(self, "if ({live}) {{");
         } else {
-            // A thread with several rows runs those past the end too, since their code neither loops nor faults.
+            // A thread with several rows runs those past the end too, since their code has no loops.
             self.line("{");
         }
         self.define(each.row, &format!("i32(min({row}, {}u))", each.most - 1), true);
-        self.body(&each.body, Faults::Kept);
+        // A row past the end has no faults.
+        ledgers.iter().for_each(|LedgerId(ledger)| line!(self, "let earlier{ledger} = site{ledger};"));
+        self.statements(&each.body);
+        for LedgerId(ledger) in ledgers {
+            line!(self, "site{ledger} = select(earlier{ledger}, site{ledger}, {live});");
+        }
         for (variable, (_, stored)) in stores.iter().zip(&each.stores) {
             line!(self, "{variable} = {};", value(*stored));
         }

@@ -36,7 +36,9 @@ fn is_long_table(each: &Each) -> bool {
 fn is_long_and_light(each: &Each) -> bool {
     let heavy =
         |inner: &Statement| matches!(inner, Statement::Fold(_) | Statement::Loop(_) | Statement::Let(_, Op::Call(..)));
-    each.most >= FEWEST_LONG_ROWS && size(&each.body) <= MOST_LIGHT_STATEMENTS && !each.holds(heavy)
+    (each.most >= FEWEST_LONG_ROWS || (each.dense && each.most >= RUN))
+        && size(&each.body) <= MOST_LIGHT_STATEMENTS
+        && !each.holds(heavy)
 }
 
 /// What the rows of one run are folded with.
@@ -100,7 +102,7 @@ impl Code<'_, '_, '_> {
     /// The columns that the workgroup loads together for `each`, if it does.
     fn stage_columns(&mut self, each: &Each) -> Vec<ColumnId> {
         let mut columns = Vec::new();
-        if self.together.as_ref().is_some_and(|(depth, _)| *depth == self.depth) && is_long_table(each) {
+        if self.together == Some(self.depth) && is_long_table(each) {
             visit(&each.body, &mut |statement| {
                 let &Statement::Let(name, Op::Load(column, position)) = statement else { return };
                 let place = columns.iter().position(|staged| *staged == column).unwrap_or(columns.len());
