@@ -1,7 +1,7 @@
 //! The standard library of lusine, as lusine source.
 //!
-//! A name that starts with `_` is private to the library. `lusine.elementary` defines the built-in functions from `cbrt`
-//! to `atan2`, and only the compiler reaches it. Every other name is promised to users for good.
+//! A name that starts with `_` is private to the library. `lusine.elementary` defines the built-in functions such as
+//! `exp`, and only the compiler reaches it. Every other name is promised to users for good.
 
 /// One file of the library.
 pub struct File {
@@ -26,9 +26,12 @@ pub const FILES: &[File] = &[
     library_file!("lusine.constants", "constants.lus"),
     library_file!("lusine.elementary", "elementary/binary.lus"),
     library_file!("lusine.elementary", "elementary/circular.lus"),
+    library_file!("lusine.elementary", "elementary/error_function.lus"),
     library_file!("lusine.elementary", "elementary/exponential.lus"),
     library_file!("lusine.elementary", "elementary/hyperbolic.lus"),
+    library_file!("lusine.elementary", "elementary/hypotenuse.lus"),
     library_file!("lusine.elementary", "elementary/inverse_circular.lus"),
+    library_file!("lusine.elementary", "elementary/inverse_hyperbolic.lus"),
     library_file!("lusine.elementary", "elementary/logarithm.lus"),
     library_file!("lusine.elementary", "elementary/power.lus"),
     library_file!("lusine.fluids", "fluids/drag.lus"),
@@ -40,6 +43,9 @@ pub const FILES: &[File] = &[
     library_file!("lusine.lattices", "lattices/advection.lus"),
     library_file!("lusine.lattices", "lattices/derivatives.lus"),
     library_file!("lusine.lattices", "lattices/laplacian.lus"),
+    library_file!("lusine.matrices", "matrices/jacobi.lus"),
+    library_file!("lusine.matrices", "matrices/singular.lus"),
+    library_file!("lusine.matrices", "matrices/symmetric.lus"),
     library_file!("lusine.mechanics", "mechanics/contact.lus"),
     library_file!("lusine.mechanics", "mechanics/orbits.lus"),
     library_file!("lusine.particles", "particles.lus"),

@@ -14,7 +14,7 @@ type Exact = fn(f64) -> f64;
 
 #[test]
 fn functions_of_one_argument_keep_their_bound() {
-    let functions: [(&str, Exact); 14] = [
+    let functions: [(&str, Exact); 19] = [
         ("cbrt", f64::cbrt),
         ("exp", f64::exp),
         ("exp2", f64::exp2),
@@ -29,6 +29,11 @@ fn functions_of_one_argument_keep_their_bound() {
         ("sinh", f64::sinh),
         ("cosh", f64::cosh),
         ("tanh", f64::tanh),
+        ("asinh", libm::asinh),
+        ("acosh", |x| if x < 1.0 { f64::NAN } else { libm::acosh(x) }),
+        ("atanh", libm::atanh),
+        ("erf", libm::erf),
+        ("erfc", libm::erfc),
     ];
     let arguments: Vec<_> = whole_range().map(|x| (x, 0.0)).collect();
     for (name, exact) in functions {
@@ -72,11 +77,12 @@ fn pow_is_exact_for_the_first_power_and_for_powers_of_two() {
 }
 
 #[test]
-fn atan2_keeps_its_bound() {
+fn atan2_and_hypot_keep_their_bound() {
     let mut arguments = special_pairs();
     arguments.extend(patterns(8000).zip(spread(8000, -3.0, 3.0)).map(|(x, slope)| (x, x * slope)));
     arguments.extend(patterns(2000).zip(patterns(4000).step_by(2)));
     assert_accurate("atan2(t.y, t.x)", &arguments, |x, y| y.atan2(x));
+    assert_accurate("hypot(t.x, t.y)", &arguments, f64::hypot);
 }
 
 fn assert_accurate(call: &str, arguments: &[(f32, f32)], exact: impl Fn(f64, f64) -> f64) {
@@ -126,7 +132,7 @@ fn whole_range() -> impl Iterator<Item = f32> {
         [0.5, 0.625, 1.0, 0.5 * LN_2 as f32, 0.5f32.sqrt(), 2f32.sqrt(), 2f32.sqrt() - 1.0, 20.0, LARGEST_ANGLE];
     let limits = [126.0, 128.0, 126.0 * LN_2 as f32, 128.0 * LN_2 as f32, 129.0 * LN_2 as f32];
     let edges = seams.into_iter().chain(limits).flat_map(|edge| (-4..=4).map(move |steps| nudged(edge, steps)));
-    let inner = spread(3000, -2.0, 2.0).chain(spread(3000, -130.0, 130.0));
+    let inner = spread(3000, -2.0, 2.0).chain(spread(1000, -10.0, 10.0)).chain(spread(3000, -130.0, 130.0));
     patterns(6000).chain(inner).chain(edges.flat_map(|x| [x, -x])).chain(specials())
 }
 

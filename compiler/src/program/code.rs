@@ -381,4 +381,17 @@ pub enum Elementary {
     Sinh,
     Cosh,
     Tanh,
+    Asinh,
+    Acosh,
+    Atanh,
+    Erf,
+    Erfc,
+    Hypot,
+}
+
+impl Elementary {
+    /// How many arguments it takes.
+    pub fn arity(self) -> usize {
+        if matches!(self, Self::Pow | Self::Atan2 | Self::Hypot) { 2 } else { 1 }
+    }
 }

@@ -11,6 +11,8 @@ use crate::units::{Fraction, past_power_limit};
 enum Rule {
     /// Integers, or floats of one unit, which the result has.
     Keeps,
+    /// Floats of one unit, which the result has.
+    KeepsFloats,
     Sign,
     /// Floats without a unit.
     Plain,
@@ -48,6 +50,7 @@ const FUNCTIONS: &[Function] = &[
     ("cbrt", &["x"], Rule::Root(3), BuiltIn::Elementary(Elementary::Cbrt)),
     ("pow", &["x", "y"], Rule::Pow, BuiltIn::Elementary(Elementary::Pow)),
     ("atan2", &["y", "x"], Rule::Ratio, BuiltIn::Elementary(Elementary::Atan2)),
+    ("hypot", &["x", "y"], Rule::KeepsFloats, BuiltIn::Elementary(Elementary::Hypot)),
     elementary("exp", Elementary::Exp),
     elementary("exp2", Elementary::Exp2),
     elementary("expm1", Elementary::Expm1),
@@ -64,6 +67,11 @@ const FUNCTIONS: &[Function] = &[
     elementary("sinh", Elementary::Sinh),
     elementary("cosh", Elementary::Cosh),
     elementary("tanh", Elementary::Tanh),
+    elementary("asinh", Elementary::Asinh),
+    elementary("acosh", Elementary::Acosh),
+    elementary("atanh", Elementary::Atanh),
+    elementary("erf", Elementary::Erf),
+    elementary("erfc", Elementary::Erfc),
     ("is_nan", &["x"], Rule::Inspects(Ty::Bool), BuiltIn::IsNan),
     ("is_finite", &["x"], Rule::Inspects(Ty::Bool), BuiltIn::IsFinite),
     ("bits", &["x"], Rule::Inspects(Ty::Integer), BuiltIn::Bits),
@@ -122,7 +130,7 @@ impl<'a> Checker<'a> {
             return Ok(layout);
         }
         Ok(layout.with(match rule {
-            Rule::Keeps => self.common_unit(nodes)?,
+            Rule::Keeps | Rule::KeepsFloats => self.common_unit(nodes)?,
             Rule::Mix => self.require_plain(name, nodes[2]).and_then(|_| self.common_unit(&nodes[..2]))?,
             Rule::Ratio => self.common_unit(nodes).map(|_| PLAIN)?,
             Rule::Plain => self.require_plain(name, nodes[0])?,

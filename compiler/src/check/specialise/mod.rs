@@ -145,7 +145,7 @@ impl<'a> Checker<'a> {
             return self.refuse(error(span, format!("`{ELEMENTARY}` does not define `{name}`")));
         };
         let signature = self.signature(item, span)?;
-        let arity = if matches!(function, Elementary::Pow | Elementary::Atan2) { 2 } else { 1 };
+        let arity = function.arity();
         let types: Vec<_> = signature.parameters.iter().map(|parameter| parameter.ty).chain(signature.result).collect();
         if types != vec![Ty::Float(PLAIN); arity + 1] || signature.wholes > 0 || self.body(item, span)?.reads_state {
             return self.refuse(error(

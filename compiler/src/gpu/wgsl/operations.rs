@@ -162,8 +162,8 @@ impl Code<'_, '_, '_> {
     }
 
     fn call(&mut self, function: Elementary, a: Value, b: Value) -> String {
-        use Elementary::{Atan2, Cos, Exp, Exp2, Log, Log2, Pow, Sin};
-        let arguments = if matches!(function, Pow | Atan2) { format!("{}, {}", value(a), value(b)) } else { value(a) };
+        use Elementary::{Cos, Exp, Exp2, Log, Log2, Sin};
+        let arguments = if function.arity() == 2 { format!("{}, {}", value(a), value(b)) } else { value(a) };
         if !self.exact && a.constant().is_none() && matches!(function, Exp | Exp2 | Log | Log2 | Sin | Cos) {
             return format!("{function:?}({arguments})").to_lowercase();
         }

@@ -5,9 +5,9 @@ use super::scope::Scope;
 use super::types::Type;
 
 /// Functions with a finite value nearly everywhere.
-const TOTAL: [&str; 9] = ["sin", "cos", "tan", "atan", "tanh", "cbrt", "exp", "exp2", "expm1"];
-const OF_POSITIVES: [&str; 4] = ["log", "log2", "log10", "log1p"];
-const OF_SMALL_VALUES: [&str; 4] = ["asin", "acos", "sinh", "cosh"];
+const TOTAL: [&str; 12] = ["sin", "cos", "tan", "atan", "tanh", "asinh", "cbrt", "exp", "exp2", "expm1", "erf", "erfc"];
+const OF_POSITIVES: [&str; 5] = ["log", "log2", "log10", "log1p", "acosh"];
+const OF_SMALL_VALUES: [&str; 5] = ["asin", "acos", "sinh", "cosh", "atanh"];
 
 impl Generator {
     pub(super) fn float_operation(&self, ty: Type, scope: &Scope, depth: usize) -> Option<String> {
@@ -43,7 +43,7 @@ impl Generator {
             0..=4 => format!("{}({})", self.one_of(&TOTAL), argument()),
             5..=6 => format!("{}(abs({}))", self.one_of(&OF_POSITIVES), argument()),
             7 => format!("{}(({} * 0.2))", self.one_of(&OF_SMALL_VALUES), argument()),
-            8 => format!("atan2({}, {})", argument(), argument()),
+            8 => format!("{}({}, {})", self.one_of(&["atan2", "hypot"]), argument(), argument()),
             _ => format!("pow(abs({}), {})", argument(), argument()),
         }
     }
