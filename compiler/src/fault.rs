@@ -35,6 +35,7 @@ pub enum Cause {
     FullTable(TableId),
     RepeatedKey(TableId),
     BadRadius,
+    BadPeriod,
     Assert(Option<String>),
     EndlessLoop,
     /// With `--trap-nan`: an assignment to state, or an `insert`, of `nan` or an infinity.

@@ -25,11 +25,7 @@ pub fn read_value(program: &Program, ty: Type, text: &str, host: &mut dyn Host) 
         Type::Enum(id) => read_member(&program.enums[id], &unquoted(trimmed))?,
         Type::Relation(_) if matches!(trimmed, "none" | "null") => NONE,
         Type::Relation(table) | Type::Row(table) => host.row(table, &unquoted(trimmed))?,
-        Type::Vector(number, length) => return read_list(program, number.into(), length, trimmed, host),
-        Type::Matrix { unit, rows, columns } => {
-            let row = Type::Vector(crate::program::Number::Float(unit), columns);
-            return read_list(program, row, rows, trimmed, host);
-        }
+        Type::Vector(..) | Type::List(..) | Type::Matrix { .. } => return read_list(program, ty, trimmed, host),
         Type::Struct(id) => return read_struct(program, id, trimmed, host),
     };
     Ok(vec![word])
@@ -91,7 +87,8 @@ fn read_member(declared: &Enum, text: &str) -> Result<u32, String> {
     })
 }
 
-fn read_list(program: &Program, item: Type, length: u32, text: &str, host: &mut dyn Host) -> Result<Vec<u32>, String> {
+fn read_list(program: &Program, ty: Type, text: &str, host: &mut dyn Host) -> Result<Vec<u32>, String> {
+    let (item, length) = program.element_of(ty).expect("a list has elements");
     let items = items(text);
     if items.len() != length as usize {
         return Err(format!("expected a list of {length} in braces, found {} in `{text}`", items.len()));

@@ -10,9 +10,10 @@ type Transformation = fn(&mut Flow, &Settings);
 /// Lowers and optimises `program`.
 pub fn flow(program: &Program, settings: &Settings) -> Result<Flow, LoweringError> {
     let mut flow = lower(program, settings)?;
-    let passes: [(&str, Transformation); 9] = [
+    let passes: [(&str, Transformation); 10] = [
         ("lowering", |_, _| ()),
         ("simplifying", optimise::simplify),
+        ("expanding sends", optimise::expand_sends),
         ("recomputing", optimise::recompute),
         ("expanding indexes", optimise::expand_indexes),
         ("simplifying indexes", optimise::simplify),

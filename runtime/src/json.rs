@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use lusine_compiler::program::{Field, NONE, Number, Program, TableId, Type, Unit};
+use lusine_compiler::program::{Field, NONE, Program, TableId, Type, Unit};
 use serde_json::Value;
 
 /// The key column of each keyed table that some value's relations lead to.
@@ -35,9 +35,9 @@ impl<'a> Decoder<'a> {
                 (Some(field), Some(keys)) => self.value(field.ty, &keys[words[0] as usize..]),
                 _ => words[0].into(),
             },
-            Type::Vector(number, length) => self.values(number.into(), length as usize, words).into(),
-            Type::Matrix { unit, rows, columns } => {
-                self.values(Type::Vector(Number::Float(unit), columns), rows as usize, words).into()
+            Type::Vector(..) | Type::List(..) | Type::Matrix { .. } => {
+                let (element, length) = self.program.element_of(ty).expect("a list has elements");
+                self.values(element, length as usize, words).into()
             }
             Type::Struct(id) => {
                 let entry = |field: &Field| (field.name.clone(), self.value(field.ty, &words[field.offset as usize..]));

@@ -1,7 +1,7 @@
 //! Places: the names by which the host reaches state.
 
 use lusine_compiler::nearest::nearest;
-use lusine_compiler::program::{ConstantId, GlobalId, Number, Program, Shown, ShownRoot, TableId, Type};
+use lusine_compiler::program::{ConstantId, GlobalId, Program, Shown, ShownRoot, TableId, Type};
 
 use crate::{Error, Result};
 
@@ -95,8 +95,10 @@ impl Place {
         }
         let parts: Vec<(&str, u32, Type)> = match self.ty {
             Type::Struct(id) => program.structs[id].fields.iter().map(|it| (&*it.name, it.offset, it.ty)).collect(),
-            Type::Vector(number, length) => {
-                ["x", "y", "z", "w"].into_iter().zip(0..length).map(|(name, at)| (name, at, number.into())).collect()
+            Type::Vector(..) | Type::List(..) => {
+                let (element, length) = program.element_of(self.ty).expect("a list has elements");
+                let named = ["x", "y", "z", "w"].into_iter().zip(0..length);
+                named.map(|(name, at)| (name, at * program.width(element), element)).collect()
             }
             _ => Vec::new(),
         };
@@ -107,10 +109,11 @@ impl Place {
     }
 
     fn enter_element(&mut self, program: &Program, inside: String) -> std::result::Result<(), String> {
-        let (count, element) = match (self.ty, &self.root) {
-            (Type::Vector(number, length), _) => (length, number.into()),
-            (Type::Matrix { unit, rows, columns }, _) => (rows, Type::Vector(Number::Float(unit), columns)),
-            (ty, &Root::Table(table)) if self.through.is_empty() && ty == Type::Struct(program.tables[table].row) => {
+        let (element, count) = match (program.element_of(self.ty), &self.root) {
+            (Some(indexed), _) => indexed,
+            (None, &Root::Table(table))
+                if self.through.is_empty() && self.ty == Type::Struct(program.tables[table].row) =>
+            {
                 self.root = Root::Row(table, inside);
                 return Ok(());
             }

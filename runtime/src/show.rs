@@ -1,6 +1,6 @@
 //! Values as people read them, with their units.
 
-use lusine_compiler::program::{Number, Program, Type, Unit};
+use lusine_compiler::program::{Program, Type, Unit};
 use serde_json::Value;
 
 /// The JSON of one value of type `ty`, written much as lusine source would write it.
@@ -21,12 +21,7 @@ pub(crate) fn show_rows(program: &Program, ty: Type, rows: &[Value]) -> String {
 
 /// The unit of a float, or of a vector or matrix of floats.
 pub(crate) fn unit_of(program: &Program, ty: Type) -> Option<&Unit> {
-    match ty {
-        Type::Float(unit) | Type::Vector(Number::Float(unit), _) | Type::Matrix { unit, .. } => {
-            Some(&program.units[unit])
-        }
-        _ => None,
-    }
+    if let Type::Float(unit) = program.shape_of(ty).0 { Some(&program.units[unit]) } else { None }
 }
 
 fn with_unit(text: String, program: &Program, ty: Type) -> String {
@@ -43,7 +38,9 @@ fn bare(program: &Program, ty: Type, value: &Value) -> String {
             let fields = program.structs[id].fields.iter();
             braces(fields.map(|it| format!("{} = {}", it.name, show(program, it.ty, &value[&it.name]))).collect())
         }
-        (_, Value::Array(items)) => braces(items.iter().map(|item| bare(program, ty, item)).collect()),
+        (_, Value::Array(items)) => {
+            braces(items.iter().map(|item| bare(program, program.shape_of(ty).0, item)).collect())
+        }
         (_, Value::Null) => "none".to_owned(),
         (Type::Text | Type::Relation(_), Value::String(_)) => value.to_string(),
         (_, Value::String(name)) => name.clone(),

@@ -113,8 +113,10 @@ pub(super) struct Ranging {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum RangingKind {
     /// Inside: the relation or points, if any; the value, but for `count`; the condition, if any. Outside: the row of
-    /// the relation's target, or the centre and the radius.
+    /// the relation's target, or the centre, the radius and any period.
     Fold(FoldKind, Grouping),
+    /// A fold over `rows(n)`, which has no table. Inside: the value, but for `count`; the condition, if any. Outside: `n`.
+    Range(FoldKind),
     /// Inside: the value. Outside: the row to move from, and the offset.
     At,
     /// Inside: the value. Outside: the point.
@@ -175,7 +177,7 @@ pub(super) enum BindingKind {
     },
     FoldRow(TableRef),
     LoopRow(TableId),
-    /// The `i` of `for (i in rows(n))`.
+    /// The `i` of `i in rows(n)`, in a row loop or a fold.
     Counter,
 }
 
@@ -275,8 +277,9 @@ impl<'a> Checker<'a> {
     pub(super) fn reads_state(&self, op: &Op) -> bool {
         match op {
             Op::Call(callee) => self.checked_body(callee.function).reads_state,
+            Op::Ranging(ranging) => !matches!(ranging.kind, RangingKind::Range(_)),
             Op::Default(_) | Op::Global(_) | Op::Step | Op::CurrentRow(_) | Op::NamedRow(_) | Op::Field(_) => true,
-            Op::Own(_) | Op::Whole(_) | Op::RowAt | Op::Lookup | Op::Cell | Op::CellAt | Op::Ranging(_) => true,
+            Op::Own(_) | Op::Whole(_) | Op::RowAt | Op::Lookup | Op::Cell | Op::CellAt => true,
             Op::Coordinates | Op::Position => true,
             Op::Integer(_) | Op::Constant(_) | Op::Zero | Op::Length(_) | Op::Binding(_) | Op::Measure(..) => false,
             Op::Compose | Op::Member(_) | Op::Element | Op::Unary(_) | Op::Binary(..) | Op::And | Op::Or => false,

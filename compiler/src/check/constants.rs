@@ -55,7 +55,8 @@ impl<'a> Checker<'a> {
 
     /// The default of a type that is no struct.
     pub(super) fn zero_words(&self, ty: program::Type) -> Vec<u32> {
-        vec![if matches!(ty, program::Type::Relation(_)) { NONE } else { 0 }; self.program.width(ty) as usize]
+        let is_relation = matches!(self.program.shape_of(ty).0, program::Type::Relation(_));
+        vec![if is_relation { NONE } else { 0 }; self.program.width(ty) as usize]
     }
 
     pub(super) fn integer_word(&mut self, value: f64, span: Span) -> Checked<u32> {

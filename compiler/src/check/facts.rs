@@ -41,8 +41,8 @@ impl Checker<'_> {
             return;
         }
         let members: Vec<_> = match (ty, self.fields_of(ty)) {
-            (Ty::Vector(element, length), _) => {
-                expressions::axis_names(length).iter().map(|&name| (name, Ty::number(element))).collect()
+            (Ty::Vector(_, length) | Ty::List(_, _, length), _) => {
+                expressions::axis_names(length).iter().filter_map(|&name| Some((name, self.element_of(ty)?))).collect()
             }
             (_, Ok(Some(record))) => record.fields.iter().map(|field| (field.name(), field.ty)).collect(),
             _ => return,

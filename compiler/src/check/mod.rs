@@ -14,6 +14,7 @@ mod declarations;
 mod expressions;
 mod facts;
 mod frame;
+mod lists;
 mod names;
 mod rows;
 mod specialise;
@@ -47,6 +48,9 @@ use crate::{Options, deep};
 
 /// The most operations in one statement once its kernels are expanded.
 const MOST_OPERATIONS: u64 = 1_000_000;
+
+/// The most words in one value.
+const MOST_BULK: usize = 1 << 16;
 
 /// The most declarations that may wait for one another at once.
 const MOST_WAITING: u32 = 20_000;

@@ -5,7 +5,7 @@ use crate::arena::handles;
 use crate::program::{EnumId, Number, StructId, Type, Unit, UnitId};
 use crate::units::{Dimension, Fraction, past_power_limit};
 
-handles!(DimensionId, RecordId);
+handles!(DimensionId, ElementId, RecordId);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Ty {
@@ -19,6 +19,8 @@ pub(super) enum Ty {
     None,
     /// Of floats, or of integers if there is no quantity.
     Vector(Option<Quantity>, Length),
+    /// A vector of anything but numbers, with the unit of its floats if it has any.
+    List(Option<Quantity>, ElementId, Length),
     Matrix(Quantity, Length, Length),
     Struct(RecordId),
 }
@@ -96,6 +98,10 @@ pub(super) struct TableVariable {
 #[derive(Default)]
 pub(super) struct Types<'a> {
     pub records: Arena<RecordId, Rc<Record<'a>>>,
+    /// The elements of lists, without their units.
+    pub elements: Arena<ElementId, Ty>,
+    pub element_ids: FxHashMap<String, ElementId>,
+    lowered_elements: FxHashMap<Type, program::ElementId>,
     dimensions: Arena<DimensionId, Dimension>,
     dimension_ids: FxHashMap<Dimension, DimensionId>,
     unit_ids: FxHashMap<(String, u64, DimensionId), UnitId>,
@@ -111,6 +117,7 @@ impl Ty {
     pub fn quantity(self) -> Option<Quantity> {
         match self {
             Self::Float(quantity) | Self::Vector(Some(quantity), _) | Self::Matrix(quantity, ..) => Some(quantity),
+            Self::List(quantity, ..) => quantity,
             _ => None,
         }
     }
@@ -128,6 +135,7 @@ impl Ty {
         match self {
             Self::Integer | Self::Float(_) => Self::Float(quantity),
             Self::Vector(_, length) => Self::Vector(Some(quantity), length),
+            Self::List(Some(_), element, length) => Self::List(Some(quantity), element, length),
             Self::Matrix(_, rows, columns) => Self::Matrix(quantity, rows, columns),
             other => other,
         }
@@ -211,8 +219,10 @@ impl<'a> Checker<'a> {
         match ty {
             Ty::Relation(TableRef::Variable(_))
             | Ty::Vector(_, Length::Variable(_))
+            | Ty::List(_, _, Length::Variable(_))
             | Ty::Matrix(_, Length::Variable(_), _)
             | Ty::Matrix(_, _, Length::Variable(_)) => false,
+            Ty::List(_, element, _) => self.is_settled(self.types.elements[element]),
             Ty::Struct(id) => self.types.records[id].plain.is_some(),
             _ => true,
         }
@@ -235,6 +245,11 @@ impl<'a> Checker<'a> {
             Ty::Vector(element, length) => {
                 let number = element.map_or(Number::Integer, |quantity| Number::Float(quantity.shown));
                 Type::Vector(number, instance.length(length))
+            }
+            Ty::List(quantity, element, length) => {
+                let element = self.lower(self.list_element(quantity, element), instance);
+                let known = self.types.lowered_elements.entry(element);
+                Type::List(*known.or_insert_with(|| self.program.elements.push(element)), instance.length(length))
             }
             Ty::Matrix(quantity, rows, columns) => {
                 Type::Matrix { unit: quantity.shown, rows: instance.length(rows), columns: instance.length(columns) }
@@ -313,6 +328,10 @@ impl<'a> Checker<'a> {
                 None => "relation".to_owned(),
             },
             Ty::Vector(element, count) => format!("vector<{}, {}>", self.describe(Ty::number(element)), length(count)),
+            Ty::List(quantity, element, count) => {
+                let element = self.describe_among(self.list_element(quantity, element), variables);
+                format!("vector<{element}, {}>", length(count))
+            }
             Ty::Matrix(quantity, rows, columns) => {
                 format!("matrix<{}, {}, {}>", self.describe(Ty::Float(quantity)), length(rows), length(columns))
             }

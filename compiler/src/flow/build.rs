@@ -241,11 +241,11 @@ impl<'a> Builder<'a> {
         let depth = self.depth();
         let mut effects = Effects::default();
         effects.add(self.flow, &statement);
-        // What a pass inserts lands when it ends.
+        // What a pass inserts or sends lands when it ends.
         if let Statement::Pass(each) = &statement {
             effects = Effects::of_each(self.flow, each);
         }
-        let inserts = matches!(statement, Statement::Insert { .. });
+        let inserts = matches!(statement, Statement::Insert { .. } | Statement::Send(_));
         if !inserts {
             effects.writes.into_iter().for_each(|place| self.touch(place));
         }
@@ -431,7 +431,7 @@ fn outer_operands(statement: &Statement) -> Vec<Value> {
 fn share_among_threads(statement: Statement) -> Statement {
     let repeats = |inner: &Statement| matches!(inner, Statement::Fold(_) | Statement::Loop(_));
     match statement {
-        Statement::Fold(each) if each.table.is_some() && (each.most > MOST_SERIAL_ROWS || each.holds(repeats)) => {
+        Statement::Fold(each) if each.can_be_shared() && (each.most > MOST_SERIAL_ROWS || each.holds(repeats)) => {
             Statement::Pass(each)
         }
         other => other,

@@ -106,6 +106,8 @@ pub enum Statement {
         values: Vec<Value>,
         site: u32,
     },
+    /// Exists only until the sends are expanded; no back end sees one.
+    Send(Send),
     Sort(Sort),
     /// Exists only until the indexes are expanded; no back end sees one.
     Index(Index),
@@ -208,6 +210,19 @@ impl FoldKind {
             (FoldKind::Max, _) => Value::integer(i32::MIN),
         }
     }
+}
+
+/// In a pass, adds `values` to a row's columns when the pass ends, before its erasures, in the language's order.
+#[derive(Clone, Debug)]
+pub struct Send {
+    pub table: TableId,
+    /// Nothing is sent to one that the table does not have.
+    pub row: Value,
+    /// A hint: the coordinates that `row` is the cell at, or its position in a table. Empty if they are not known.
+    pub coordinates: Vec<Value>,
+    pub values: Vec<(ColumnId, Value)>,
+    /// The site that faults if a finite float overflows.
+    pub overflow: Option<u32>,
 }
 
 /// Sorts the positions below `count` by their `keys`, which run from 0 to `groups` inclusive, keeping ties in order.

@@ -20,14 +20,14 @@ pub(crate) fn rename(flow: &mut Flow, statements: &mut [Statement]) -> FxHashMap
     renamed
 }
 
-/// Removes the checks and the inserts of `statements`, but not the checks in a `while`, which might not end without.
+/// Removes the checks, inserts and sends of `statements`, but not the checks in a `while`, which might not end without.
 pub(crate) fn silence(statements: &mut Vec<Statement>) {
     remove_effects(statements, false);
 }
 
 fn remove_effects(statements: &mut Vec<Statement>, in_while: bool) {
-    let is_insert = |statement: &Statement| matches!(statement, Statement::Insert { .. });
-    statements.retain(|statement| !is_insert(statement) && (in_while || !matches!(statement, Statement::Check { .. })));
+    let writes = |statement: &Statement| matches!(statement, Statement::Insert { .. } | Statement::Send(_));
+    statements.retain(|statement| !writes(statement) && (in_while || !matches!(statement, Statement::Check { .. })));
     for statement in statements {
         let in_while = in_while || statement.is_while();
         statement.children_mut().into_iter().for_each(|inner| deep(|| remove_effects(inner, in_while)));

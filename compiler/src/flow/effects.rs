@@ -61,6 +61,9 @@ impl Effects {
                 self.add_reshaping(flow, *table);
                 self.add_fault(flow, MAIN_LEDGER);
             }
+            Statement::Send(send) => {
+                self.writes.extend(send.values.iter().map(|(column, _)| Location::Column(*column)))
+            }
             Statement::Sort(sort) => self.writes.extend([sort.keys, sort.order, sort.starts].map(Location::Column)),
         }
     }

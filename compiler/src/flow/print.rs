@@ -96,6 +96,9 @@ impl<W: Write> Printer<'_, W> {
             Statement::Insert { table, values, .. } => {
                 self.line(format!("insert {} ({})", tables[*table].name, list(values)))
             }
+            Statement::Send(send) => send.values.iter().try_for_each(|(column, value)| {
+                self.line(format!("send {}[{}] += {value}", columns[*column].label, send.row))
+            }),
             Statement::Sort(sort) => self.line(format!("sort {} of {}", sort.count, columns[sort.keys].label)),
             Statement::Index(index) => self.each(&format!("{named}index by {}", index.key), &index.each),
         }

@@ -85,6 +85,7 @@ impl<'a> Rebuilder<'a> {
             | Statement::Write { .. }
             | Statement::Store { .. }
             | Statement::Insert { .. }
+            | Statement::Send(_)
             | Statement::Sort(_) => {
                 let mut copy = statement.clone();
                 copy.operands_mut().into_iter().for_each(|operand| *operand = self.value(*operand));

@@ -79,7 +79,7 @@ impl Validator<'_> {
                 | Statement::Loop(_)
                 | Statement::Fold(_)
         );
-        let wants_rows = matches!(statement, Statement::Insert { .. });
+        let wants_rows = matches!(statement, Statement::Insert { .. } | Statement::Send(_));
         ensure(anywhere || wants_rows == (self.rows > 0), || "a statement stands at the wrong level".into())?;
         match statement {
             Statement::Let(name, op) => self.op(*name, op),
@@ -107,6 +107,9 @@ impl Validator<'_> {
             Statement::Index(index) => self.each(&index.each, Some(index.key)),
             Statement::Write { slot, value } => of_kind(*value, self.flow.slots[*slot].kind),
             Statement::Store { column, value, .. } => of_kind(*value, self.flow.columns[*column].kind),
+            Statement::Send(send) => {
+                send.values.iter().try_for_each(|(column, value)| of_kind(*value, self.flow.columns[*column].kind))
+            }
             Statement::Collect { .. } | Statement::Insert { .. } | Statement::Sort(_) => Ok(()),
         }
     }

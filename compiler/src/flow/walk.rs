@@ -81,6 +81,13 @@ macro_rules! parts {
                     Statement::Write { value, .. } => all.push(value),
                     Statement::Store { position, value, .. } => all.extend([position, value]),
                     Statement::Insert { values, .. } => all.extend(values),
+                    Statement::Send(send) => {
+                        all.push(&$($mutable)? send.row);
+                        all.extend(&$($mutable)? send.coordinates);
+                        for (_, value) in &$($mutable)? send.values {
+                            all.push(value);
+                        }
+                    }
                     Statement::Sort(sort) => all.push(&$($mutable)? sort.count),
                     Statement::Index(index) => {
                         all.extend(index.each.$operands());
@@ -111,6 +118,7 @@ macro_rules! parts {
                     | Statement::Write { .. }
                     | Statement::Store { .. }
                     | Statement::Insert { .. }
+                    | Statement::Send(_)
                     | Statement::Sort(_) => {}
                 }
                 all
@@ -158,6 +166,7 @@ macro_rules! parts {
                     | Statement::Write { .. }
                     | Statement::Store { .. }
                     | Statement::Insert { .. }
+                    | Statement::Send(_)
                     | Statement::Sort(_) => {}
                 }
                 all
@@ -185,6 +194,11 @@ impl Statement {
 }
 
 impl Each {
+    /// Whether a fold could be a pass: it starts at 0, and there is a useful bound on its rows.
+    pub fn can_be_shared(&self) -> bool {
+        self.table.is_some() || (self.from == Value::ZERO && self.most <= 1 << 24)
+    }
+
     /// Whether it inserts or erases.
     pub fn reshapes(&self) -> bool {
         self.erase.is_some() || self.holds(|inner| matches!(inner, Statement::Insert { .. }))
@@ -316,6 +330,7 @@ fn trim(statement: &mut Statement, live: &mut FxHashSet<Value>) -> bool {
         | Statement::Write { .. }
         | Statement::Store { .. }
         | Statement::Insert { .. }
+        | Statement::Send(_)
         | Statement::Sort(_) => true,
     }
 }
@@ -338,6 +353,7 @@ fn has_effect(statement: &Statement) -> bool {
         | Statement::Write { .. }
         | Statement::Store { .. }
         | Statement::Insert { .. }
+        | Statement::Send(_)
         | Statement::Sort(_) => true,
     }
 }

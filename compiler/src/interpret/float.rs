@@ -91,6 +91,11 @@ pub fn modulo(a: u32, b: u32) -> u32 {
     if value(rest).is_finite() && outside { ZERO } else { rest }
 }
 
+pub fn nearest_image(apart: u32, period: u32) -> u32 {
+    let periods = clean(value(multiply(apart, divide(ONE, period))).round_ties_even());
+    if period == ZERO { apart } else { subtract(apart, multiply(period, periods)) }
+}
+
 pub fn mix(a: u32, b: u32, share: u32) -> u32 {
     add(a, multiply(subtract(b, a), share))
 }

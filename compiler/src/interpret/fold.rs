@@ -5,10 +5,10 @@ use std::ops::Range;
 use super::operator::holds_floats;
 use super::stop::blame_row;
 use super::{Machine, Outcome, built_in, float};
-use crate::program::{Among, Axis, ExpressionId, Fold, FoldKind, NAN, NONE, Type};
+use crate::program::{Among, Axis, ExpressionId, Fold, FoldKind, NAN, NONE, Rows, Type};
 
 /// The length of the runs into which a sum is cut.
-const RUN: usize = 16;
+pub(super) const RUN: usize = 16;
 
 /// A fold that is running.
 struct Folding<'p> {
@@ -16,6 +16,8 @@ struct Folding<'p> {
     /// The width of the value, and whether it is made of floats.
     width: usize,
     floats: bool,
+    /// The words of a sum that are integers.
+    integers: Vec<usize>,
     /// How many rows it has kept.
     kept: u32,
 }
@@ -23,30 +25,35 @@ struct Folding<'p> {
 impl<'p> Machine<'p> {
     /// Pushes the result of the fold at `id`, which is remembered so that a uniform fold does not run once a row.
     pub(super) fn fold(&mut self, fold: &'p Fold, id: ExpressionId) -> Outcome<()> {
-        let rows = self.row_count(fold.table);
+        let rows = match fold.over {
+            Rows::Table(table) => self.row_count(table),
+            Rows::Range(count) => (self.word(count)? as i32).max(0) as u32,
+        };
         if let (FoldKind::Count, Among::All, None) = (fold.kind, fold.among, fold.condition) {
             self.stack.push(rows);
             return Ok(());
         }
         self.check_work(self.program.expressions[id].span)?;
         if rows as usize <= RUN || matches!(fold.among, Among::By { .. }) {
-            return self.run_fold(fold, id);
+            return self.run_fold(fold, rows, id);
         }
         let (start, key) = (self.stack.len(), self.key(id, fold.row));
         if let Some(words) = self.memory.folds.get(&key) {
             self.stack.extend_from_slice(words);
             return Ok(());
         }
-        self.run_fold(fold, id)?;
+        self.run_fold(fold, rows, id)?;
         self.memory.folds.insert(key, self.stack[start..].to_vec(), 0);
         Ok(())
     }
 
-    fn run_fold(&mut self, fold: &'p Fold, id: ExpressionId) -> Outcome<()> {
+    fn run_fold(&mut self, fold: &'p Fold, rows: u32, id: ExpressionId) -> Outcome<()> {
         let first_listed = self.listed.len();
-        let list = self.list(fold, self.program.expressions[id].span)?;
+        let list = self.list(fold, rows, self.program.expressions[id].span)?;
         let ty = fold.value.map_or(Type::Bool, |value| self.program.expressions[value].ty);
-        let folding = &mut Folding { fold, width: self.width(ty), floats: holds_floats(ty), kept: 0 };
+        let fields = if holds_floats(ty) || fold.kind != FoldKind::Sum { Vec::new() } else { self.program.scalars(ty) };
+        let integers = (0..fields.len()).filter(|&word| fields[word] == Type::Integer).collect();
+        let folding = &mut Folding { fold, width: self.width(ty), floats: holds_floats(ty), integers, kept: 0 };
         let floats = folding.floats;
         let limit = |float: f32, integer: i32| if floats { float.to_bits() } else { integer as u32 };
         match fold.kind {
@@ -77,7 +84,14 @@ impl<'p> Machine<'p> {
     /// Pushes the value of the row at `place` in the list, if the condition keeps it. A count's value is 1.
     fn visit(&mut self, folding: &mut Folding, place: usize) -> Outcome<bool> {
         let (fold, row) = (folding.fold, self.listed_row(folding.fold, place));
-        self.set_row(fold.row, fold.table, row);
+        match fold.over {
+            Rows::Table(table) => self.set_row(fold.row, table, row),
+            Rows::Range(count) => {
+                self.check_work(self.program.expressions[count].span)?;
+                let slot = self.slot(fold.row);
+                self.stack[slot] = row;
+            }
+        }
         if let Some(condition) = fold.condition
             && !self.holds(condition).map_err(|stop| blame_row(stop, row))?
         {
@@ -137,13 +151,17 @@ impl<'p> Machine<'p> {
     }
 
     fn sum(&mut self, folding: &mut Folding, list: Range<usize>) -> Outcome<()> {
-        match (folding.fold.among, &self.program.tables[folding.fold.table].lattice) {
-            _ if !folding.floats => self.reduce(folding, list, 0, u32::wrapping_add),
-            (Among::Within { .. }, _) => self.reduce(folding, list, float::ZERO, float::add),
-            (Among::All, Some(lattice)) => self.sum_block(folding, &lattice.axes, 0),
-            (Among::All | Among::By { .. }, _) => {
-                self.add_in_runs(folding.width, list, |machine, place| machine.term(folding, place))
+        let lattice = match folding.fold.over {
+            Rows::Table(table) => self.program.tables[table].lattice.as_ref(),
+            Rows::Range(_) => None,
+        };
+        match (folding.fold.among, lattice) {
+            (Among::Within { .. }, _) => {
+                self.stack.resize(self.stack.len() + folding.width, float::ZERO);
+                list.into_iter().try_for_each(|place| self.term(folding, place).map(|()| self.add_last_two(folding)))
             }
+            (Among::All, Some(lattice)) => self.sum_block(folding, &lattice.axes, 0),
+            (Among::All | Among::By { .. }, _) => self.add_in_runs(folding, list, Self::term),
         }
     }
 
@@ -151,7 +169,7 @@ impl<'p> Machine<'p> {
     fn sum_block(&mut self, folding: &mut Folding, axes: &[Axis], block: usize) -> Outcome<()> {
         let Some((last, inner)) = axes.split_last() else { return self.term(folding, block) };
         let parts = block * last.size as usize..(block + 1) * last.size as usize;
-        self.add_in_runs(folding.width, parts, |machine, part| machine.sum_block(folding, inner, part))
+        self.add_in_runs(folding, parts, |machine, folding, part| machine.sum_block(folding, inner, part))
     }
 
     /// A row that is rejected keeps its place and adds 0.
@@ -165,23 +183,35 @@ impl<'p> Machine<'p> {
     /// Adds terms in runs, then the runs' totals in runs, and so on. The stack holds the open run of each level.
     fn add_in_runs(
         &mut self,
-        width: usize,
+        folding: &mut Folding,
         terms: Range<usize>,
-        mut push_term: impl FnMut(&mut Self, usize) -> Outcome<()>,
+        mut push_term: impl FnMut(&mut Self, &mut Folding, usize) -> Outcome<()>,
     ) -> Outcome<()> {
-        let start = self.stack.len();
+        let (start, width) = (self.stack.len(), folding.width);
         for (mut place, term) in terms.enumerate() {
-            push_term(self, term)?;
+            push_term(self, folding, term)?;
             while place % RUN != 0 {
-                self.merge(width, float::add);
+                self.add_last_two(folding);
                 place = if place % RUN == RUN - 1 { place / RUN } else { 0 };
             }
         }
         while self.stack.len() > start + width {
-            self.merge(width, float::add);
+            self.add_last_two(folding);
         }
         self.stack.resize(start + width, float::ZERO);
         Ok(())
+    }
+
+    /// Replaces the two values on top of the stack with their sum.
+    #[inline]
+    fn add_last_two(&mut self, folding: &Folding) {
+        let second = self.stack.len() - folding.width;
+        for word in 0..folding.width {
+            let (a, b) = (self.stack[second - folding.width + word], self.stack[second + word]);
+            let is_integer = folding.integers.binary_search(&word).is_ok();
+            self.stack[second - folding.width + word] = if is_integer { a.wrapping_add(b) } else { float::add(a, b) };
+        }
+        self.stack.truncate(second);
     }
 
     /// Replaces the two values on top of the stack with their combination, by element.

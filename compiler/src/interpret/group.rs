@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use lusine_syntax::Span;
 
+use super::periods::Periodic;
 use super::stop::blame_row;
 use super::{Machine, Outcome, float};
 use crate::fault::Cause;
@@ -24,24 +25,31 @@ pub(super) struct Placed {
 }
 
 impl<'p> Machine<'p> {
-    /// The places of the rows that a fold lists: their positions for a whole table, else places in `listed`.
-    pub(super) fn list(&mut self, fold: &Fold, span: Span) -> Outcome<Range<usize>> {
+    /// The places of the rows that a fold lists: the positions of all its `rows`, or else places in `listed`.
+    pub(super) fn list(&mut self, fold: &Fold, rows: u32, span: Span) -> Outcome<Range<usize>> {
         let first = self.listed.len();
         match fold.among {
-            Among::All => return Ok(0..self.row_count(fold.table) as usize),
+            Among::All => return Ok(0..rows as usize),
             Among::By { relation, target } => {
                 let (members, target) = (self.members(fold, relation)?, self.group_target(target));
                 let from = &members[members.partition_point(|member| member.0 < target)..];
                 self.listed.extend(from.iter().take_while(|member| member.0 == target).map(|member| member.1));
             }
-            Among::Within { points, centre, radius } => {
+            Among::Within { points, centre, radius, period } => {
                 let centre = self.point(centre)?;
                 let radius = self.word(radius)?;
+                let period = period.map(|period| self.point(period)).transpose()?;
                 if !(float::value(radius) > 0.0 && float::value(radius).is_finite()) {
                     return Err(self.fault(Cause::BadRadius, span));
                 }
-                let grid = self.grid(fold, points, radius)?;
-                list_near(&grid, centre, radius, &mut self.listed);
+                let periodic =
+                    period.map(|it| Periodic::new(it, radius).ok_or_else(|| self.fault(Cause::BadPeriod, span)));
+                let periodic = periodic.transpose()?;
+                let grid = self.grid(fold, points, radius, periodic)?;
+                match periodic {
+                    Some(periodic) => list_images(&grid, centre, radius, &periodic, &mut self.listed),
+                    None => list_near(&grid, centre, radius, &mut self.listed),
+                }
             }
         }
         Ok(first..self.listed.len())
@@ -54,8 +62,8 @@ impl<'p> Machine<'p> {
             return Ok(members.clone());
         }
         let mut members = Vec::new();
-        for row in 0..self.row_count(fold.table) {
-            self.set_row(fold.row, fold.table, row);
+        for row in 0..self.row_count(fold.table()) {
+            self.set_row(fold.row, fold.table(), row);
             if self.follow(relation).map_err(|stop| blame_row(stop, row))? {
                 members.push((self.pop(), row));
             }
@@ -89,17 +97,25 @@ impl<'p> Machine<'p> {
         })
     }
 
-    fn grid(&mut self, fold: &Fold, points: ExpressionId, radius: u32) -> Outcome<Arc<Vec<Placed>>> {
+    fn grid(
+        &mut self,
+        fold: &Fold,
+        points: ExpressionId,
+        radius: u32,
+        periodic: Option<Periodic>,
+    ) -> Outcome<Arc<Vec<Placed>>> {
         let mut key = self.sort_key(fold, points);
         key.words.push(radius);
+        key.words.extend(periodic.iter().flat_map(|periodic| periodic.period));
         if let Some(grid) = self.memory.grids.get(&key) {
             return Ok(grid.clone());
         }
         let mut grid = Vec::new();
-        for row in 0..self.row_count(fold.table) {
-            self.set_row(fold.row, fold.table, row);
+        for row in 0..self.row_count(fold.table()) {
+            self.set_row(fold.row, fold.table(), row);
             let point = self.point(points).map_err(|stop| blame_row(stop, row))?;
-            grid.push(Placed { cell: cell_of(point, radius), row, point });
+            let cell = periodic.map_or_else(|| Some(cell_of(point, radius)), |periodic| periodic.cell_of(point));
+            grid.extend(cell.map(|cell| Placed { cell, row, point }));
         }
         grid.sort_unstable();
         let grid = Arc::new(grid);
@@ -130,5 +146,19 @@ fn list_near(grid: &[Placed], centre: [u32; 3], radius: u32, listed: &mut Vec<u3
         let from = &grid[grid.partition_point(|placed| placed.cell < [z, y, *x.start()])..];
         let line = from.iter().take_while(|placed| placed.cell <= [z, y, *x.end()]);
         listed.extend(line.filter(is_near).map(|placed| placed.row));
+    }
+}
+
+fn list_images(grid: &[Placed], centre: [u32; 3], radius: u32, periodic: &Periodic, listed: &mut Vec<u32>) {
+    let reach = float::value(float::multiply(radius, radius));
+    let is_near = |placed: &&Placed| {
+        let along = |axis: usize| {
+            float::nearest_image(float::subtract(placed.point[axis], centre[axis]), periodic.period[axis])
+        };
+        float::value(float::dot((0..3).map(along).map(|apart| (apart, apart)))) < reach
+    };
+    for cell in periodic.cell_of(centre).map_or(Vec::new(), |middle| periodic.around(middle)) {
+        let from = &grid[grid.partition_point(|placed| placed.cell < cell)..];
+        listed.extend(from.iter().take_while(|placed| placed.cell == cell).filter(is_near).map(|placed| placed.row));
     }
 }

@@ -12,7 +12,8 @@ use super::call::Frame;
 use super::group::{Member, Placed};
 use super::{Machine, Operand, walk};
 use crate::program::{
-    Among, ColumnId, Expression, ExpressionId, ExpressionKind, Fold, FunctionId, GlobalId, LocalId, Program, TableId,
+    Among, ColumnId, Expression, ExpressionId, ExpressionKind, Fold, FunctionId, GlobalId, LocalId, Program, Rows,
+    TableId,
 };
 
 #[derive(Default)]
@@ -115,7 +116,7 @@ impl Machine<'_> {
     /// The key of a fold's table, sorted by `order`.
     pub(super) fn sort_key(&mut self, fold: &Fold, order: ExpressionId) -> Key {
         let mut key = self.key(order, fold.row);
-        key.written = key.written.max(self.memory.last_write(Input::Rows(fold.table)));
+        key.written = key.written.max(self.memory.last_write(Input::Rows(fold.table())));
         key
     }
 
@@ -195,7 +196,10 @@ fn input(expression: &Expression) -> Option<Input> {
         ExpressionKind::Global(global) => Some(Input::Global(global)),
         ExpressionKind::Field { column, .. } => Some(Input::Column(column)),
         ExpressionKind::RowAt { table, .. } | ExpressionKind::Lookup { table, .. } => Some(Input::Rows(table)),
-        ExpressionKind::Fold(ref fold) => Some(Input::Rows(fold.table)),
+        ExpressionKind::Fold(ref fold) => match fold.over {
+            Rows::Table(table) => Some(Input::Rows(table)),
+            Rows::Range(_) => None,
+        },
         _ => None,
     }
 }

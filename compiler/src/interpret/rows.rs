@@ -6,11 +6,12 @@ use lusine_syntax::Span;
 use rustc_hash::FxHashMap;
 
 use super::memory::Input;
+use super::sends::Outbox;
 use super::state::{Erasure, field_words};
 use super::stop::blame_row;
 use super::{Machine, Outcome};
 use crate::fault::Cause;
-use crate::program::{ColumnId, ExpressionId, LocalId, Rows, Statement, TableId, Type};
+use crate::program::{ColumnId, ExpressionId, LocalId, Rows, SENDING_BATCH, Statement, TableId, Type};
 
 /// A running row loop, and what it will do when it ends.
 #[derive(Default)]
@@ -23,6 +24,8 @@ pub(super) struct RowLoop {
     /// In order.
     erased: Vec<u32>,
     inserted: Vec<Insertions>,
+    /// `None` if the loop never sends.
+    outbox: Option<Outbox>,
 }
 
 /// The rows that a loop has inserted into one table.
@@ -40,10 +43,13 @@ impl<'p> Machine<'p> {
             Rows::Table(table) => (Some(table), self.row_count(table)),
             Rows::Range(count) => (None, (self.word(count)? as i32).max(0) as u32),
         };
-        self.row_loop = Some(RowLoop { table, ..RowLoop::default() });
+        self.row_loop = Some(RowLoop { table, outbox: Outbox::new(body), ..RowLoop::default() });
         for row in 0..rows {
             self.check_work(span)?;
             self.running_mut().row = row;
+            if let Some(outbox) = self.outbox() {
+                outbox.begin_row(if table.is_some() { 0 } else { row / SENDING_BATCH });
+            }
             let slot = self.slot(local);
             match table {
                 Some(table) => self.set_row(local, table, row),
@@ -55,9 +61,13 @@ impl<'p> Machine<'p> {
     }
 
     fn end_row_loop(&mut self) -> Outcome<()> {
-        let RowLoop { table, assigned, erased, mut inserted, .. } = self.row_loop.take().expect("a row loop runs");
+        let RowLoop { table, assigned, erased, mut inserted, outbox, .. } =
+            self.row_loop.take().expect("a row loop runs");
         for ((column, word), array) in assigned {
             *self.array_mut(column, word) = array;
+        }
+        if let Some(outbox) = outbox {
+            self.deliver(outbox)?;
         }
         if let Some(table) = table {
             self.erase(table, &erased, &mut inserted);
@@ -79,6 +89,11 @@ impl<'p> Machine<'p> {
     #[inline]
     fn running_mut(&mut self) -> &mut RowLoop {
         self.row_loop.as_mut().expect("a row loop runs")
+    }
+
+    /// That of the running row loop, if it sends.
+    pub(super) fn outbox(&mut self) -> Option<&mut Outbox> {
+        self.row_loop.as_mut()?.outbox.as_mut()
     }
 
     pub(super) fn own_column(&mut self, column: ColumnId) {

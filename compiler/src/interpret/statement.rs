@@ -106,6 +106,9 @@ impl<'p> Machine<'p> {
             if rounds == MOST_ROUNDS {
                 return Err(self.fault(Cause::EndlessLoop, span));
             }
+            if let Some(outbox) = self.outbox() {
+                outbox.turn(condition, Some(rounds));
+            }
             rounds += 1;
             self.check_work(span)?;
             match crate::deep(|| self.block(body))? {
@@ -114,6 +117,9 @@ impl<'p> Machine<'p> {
                 Exit::Next | Exit::Continue => self.block(next)?,
             };
         }
+        if let Some(outbox) = self.outbox() {
+            outbox.turn(condition, None);
+        }
         Ok(Exit::Next)
     }
 
@@ -121,6 +127,9 @@ impl<'p> Machine<'p> {
         let (holder, mut first) = self.locate(place.root, span)?;
         for &access in &place.path {
             first += self.offset(access, span)?;
+        }
+        if let (Holder::Row(column, row), Some(_)) = (holder, &self.row_loop) {
+            return self.send((column, row, first), operator, value, span);
         }
         let start = self.stack.len();
         if let Some(operator) = operator {

@@ -39,6 +39,7 @@ pub fn describe(cause: &Cause, program: &Program) -> String {
         }
         Cause::RepeatedKey(table) => format!("`{}` already has a row with this key", program.tables[*table].name),
         Cause::BadRadius => "the radius of `within` is not positive and finite".into(),
+        Cause::BadPeriod => "a period of `within` must be 0, or finite and at least twice the radius".into(),
         Cause::Assert(None) => "assertion failed".into(),
         Cause::Assert(Some(message)) => format!("assertion failed: {message}"),
         Cause::EndlessLoop => "a loop went round more than 1,048,576 times".into(),

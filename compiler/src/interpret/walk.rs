@@ -140,7 +140,12 @@ pub fn add_operands(kind: &ExpressionKind, found: &mut Vec<ExpressionId>) {
             match fold.among {
                 Among::All => {}
                 Among::By { relation, .. } => found.push(relation),
-                Among::Within { points, centre, radius } => found.extend([points, centre, radius]),
+                Among::Within { points, centre, radius, period } => {
+                    found.extend([points, centre, radius].into_iter().chain(period));
+                }
+            }
+            if let Rows::Range(count) = fold.over {
+                found.push(count);
             }
         }
     }

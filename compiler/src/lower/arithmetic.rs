@@ -85,9 +85,8 @@ impl Lowerer<'_> {
             self.by_element(function, [argument(0), argument(1), argument(2)], span)
         };
         let width = values.iter().map(Vec::len).max().unwrap_or(1);
-        let mut results: Vec<Value> = (0..width).map(apply).collect();
-        results.resize(self.program.width(ty) as usize, results[0]);
-        results
+        let results: Vec<Value> = (0..width).map(apply).collect();
+        results.into_iter().cycle().take(self.program.width(ty) as usize).collect()
     }
 
     fn by_element(&mut self, function: BuiltIn, [x, y, z]: [Value; 3], span: Span) -> Value {
@@ -112,6 +111,7 @@ impl Lowerer<'_> {
             }
             (BuiltIn::Mix, _) => self.mix(x, y, z),
             (BuiltIn::Smoothstep, _) => self.smoothstep(x, y, z),
+            (BuiltIn::NearestImage, _) => self.nearest_image(x, y),
             (BuiltIn::Sqrt, _) => self.unary(Unary::Sqrt, x),
             (BuiltIn::Power(exponent), _) => self.power(x, exponent),
             (BuiltIn::Elementary(elementary), _) => self.build.op(Op::Call(elementary, x, y)),

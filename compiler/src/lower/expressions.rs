@@ -38,7 +38,8 @@ impl<'a> Lowerer<'a> {
             }
             ExpressionKind::RowAt { table, position } => {
                 let position = self.scalar(position);
-                vec![self.row_at(table, position)]
+                let row = self.row_at(table, position);
+                self.note_found(table, row, vec![position])
             }
             ExpressionKind::Lookup { table, key } => {
                 let key = self.scalar(key);
@@ -46,7 +47,8 @@ impl<'a> Lowerer<'a> {
             }
             ExpressionKind::Cell { table, coordinates } => {
                 let coordinates = self.expression(coordinates);
-                vec![self.cell(table, &coordinates)]
+                let cell = self.cell(table, &coordinates);
+                self.note_found(table, cell, coordinates)
             }
             ExpressionKind::CellAt { table, point } => vec![self.cell_at(table, point)],
             ExpressionKind::Coordinates(cell) => self.coordinates_of(cell, span),

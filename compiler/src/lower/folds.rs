@@ -1,11 +1,13 @@
 //! Folds. Each kind is a few of `Flow`'s, to which a row that `where` rejects contributes their identities.
 
+use std::ops::Range;
+
 use lusine_syntax::Span;
 
 use super::state::kind_of;
 use super::{Lowerer, whole};
 use crate::flow::{self, Binary, Each, FoldKind as Combine, Kind, Statement, Unary, Value};
-use crate::program::{Among, Fold, FoldKind};
+use crate::program::{Among, Fold, FoldKind, Rows, TableId};
 
 /// One running total of a fold.
 #[derive(Clone, Copy)]
@@ -27,16 +29,23 @@ impl Total {
 impl<'a> Lowerer<'a> {
     pub(super) fn fold(&mut self, fold: &'a Fold, span: Span) -> Vec<Value> {
         let totals = self.totals(fold);
-        let results = match fold.among {
-            Among::All => {
-                let count = self.count(fold.table);
-                self.fold_listed(fold, &totals, Some(fold.table), (Value::ZERO, count), |_, row| row)
+        let results = match (fold.over, fold.among) {
+            (Rows::Range(count), _) => {
+                let count = self.scalar(count);
+                self.fold_range(fold, &totals, count)
             }
-            Among::By { relation, target } => {
-                let (index, bounds) = self.group(fold, relation, target);
-                self.fold_listed(fold, &totals, None, bounds, |this, position| this.member(index, position))
+            (Rows::Table(table), Among::All) => {
+                let (count, most) = (self.count(table), self.program.tables[table].capacity);
+                self.fold_listed(fold, &totals, (Some(table), most), (Value::ZERO, count), |_, row| row)
             }
-            Among::Within { points, centre, radius } => self.fold_near(fold, &totals, [points, centre, radius], span),
+            (Rows::Table(table), Among::By { relation, target }) => {
+                let ((index, bounds), most) = (self.group(fold, relation, target), self.program.tables[table].capacity);
+                self.fold_listed(fold, &totals, (None, most), bounds, |this, position| this.member(index, position))
+            }
+            (Rows::Table(_), Among::Within { points, centre, radius, period }) => match period {
+                Some(period) => self.fold_periodic(fold, &totals, [points, centre, radius, period], span),
+                None => self.fold_near(fold, &totals, [points, centre, radius], span),
+            },
         };
         self.conclude(fold.kind, results)
     }
@@ -55,27 +64,42 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    /// Folds the rows that `row_at` lists between `bounds`.
-    fn fold_listed(
+    /// Folds the rows that `row_at` lists between `bounds`, which are at `most` so far apart.
+    pub(super) fn fold_listed(
         &mut self,
         fold: &'a Fold,
         totals: &[Total],
-        table: Option<crate::program::TableId>,
+        (table, most): (Option<TableId>, u32),
         bounds: (Value, Value),
         row_at: impl FnOnce(&mut Self, Value) -> Value,
     ) -> Vec<Value> {
         if fold.value.is_none() && fold.condition.is_none() {
             return vec![self.binary(Binary::Subtract, bounds.1, bounds.0)];
         }
-        let (each, needs) = self.each(table, bounds, self.program.tables[fold.table].capacity, |this, each| {
+        let (each, needs) = self.each(table, bounds, most, |this, each| {
             let row = row_at(this, each.row);
-            let values = this.at_row(fold, row, |this| {
-                let kept = fold.condition.map_or(Value::TRUE, |condition| this.scalar(condition));
-                this.values_if(kept, Total::identities(totals), |this| this.contribution(fold, row))
-            });
+            let values = this.terms(fold, totals, row);
             this.add_folds(each, totals, values);
         });
         self.place_fold(each, needs)
+    }
+
+    /// What `row` gives to each total.
+    pub(super) fn terms(&mut self, fold: &Fold, totals: &[Total], row: Value) -> Vec<Value> {
+        self.at_row(fold, row, |this| {
+            let kept = fold.condition.map_or(Value::TRUE, |condition| this.scalar(condition));
+            this.values_if(kept, Total::identities(totals), |this| this.contribution(fold, row))
+        })
+    }
+
+    /// Adds the current `row` to the totals that the variables `held` hold, if the condition keeps it.
+    pub(super) fn add_if_kept(&mut self, fold: &Fold, totals: &[Total], held: Range<usize>, row: Value) {
+        let kept = fold.condition.map_or(Value::TRUE, |condition| self.scalar(condition));
+        self.when(kept, |this| {
+            let values = this.contribution(fold, row);
+            let next = this.accumulate(totals, &this.variables.all(held.clone()), &values);
+            this.variables.set_all(held, next);
+        });
     }
 
     pub(super) fn add_folds(&mut self, each: &mut Each, totals: &[Total], values: Vec<Value>) {
@@ -95,7 +119,8 @@ impl<'a> Lowerer<'a> {
 
     /// Lowers `body` with `row` as the fold's current row.
     pub(super) fn at_row<T>(&mut self, fold: &Fold, row: Value, body: impl FnOnce(&mut Self) -> T) -> T {
-        self.with(fold.row, self.current_row(fold.table, row), |this| this.blaming(row, body))
+        let current = if let Rows::Table(table) = fold.over { self.current_row(table, row) } else { vec![row] };
+        self.with(fold.row, current, |this| this.blaming(row, body))
     }
 
     /// What a kept row gives to each total.

@@ -25,13 +25,13 @@ const FARTHEST_CELL: u32 = 1 << 26;
 /// Cells up to three apart on each axis never share a bucket. Rounding cannot put a point that is within the radius
 /// more than two cells from the centre's, so of the rows in the buckets around a centre, those within the radius are
 /// exactly those that the language keeps, and each is met once.
-struct Ring {
-    mask: u32,
-    strides: Vec<u32>,
+pub(super) struct Ring {
+    pub mask: u32,
+    pub strides: Vec<u32>,
 }
 
 impl Ring {
-    fn new(rows: u32, axes: usize) -> Ring {
+    pub fn new(rows: u32, axes: usize) -> Ring {
         let buckets = rows.clamp(1 << 10, 1 << 28).next_power_of_two();
         // The inverse powers of the golden and the plastic ratio keep multiples of the strides evenly apart.
         let shares: &[f64] = [&[][..], &[0.618_033_989], &[0.754_877_666, 0.569_840_291]][axes - 1];
@@ -54,7 +54,13 @@ impl Ring {
 
 impl<'a> Lowerer<'a> {
     /// The handle of `table`'s rows grouped by `key`.
-    fn index(&mut self, table: TableId, groups: u32, near: bool, key: impl FnOnce(&mut Self, Value) -> Value) -> Value {
+    pub(super) fn index(
+        &mut self,
+        table: TableId,
+        groups: u32,
+        near: bool,
+        key: impl FnOnce(&mut Self, Value) -> Value,
+    ) -> Value {
         let mut group = Value::ZERO;
         let (each, needs) = self.each_row(table, |this, each| group = key(this, each.row));
         let [handle, site, row] = [(); 3].map(|()| self.build.flow.name(Kind::Integer));
@@ -69,7 +75,7 @@ impl<'a> Lowerer<'a> {
         self.build.op(Op::Indexed { handle, part: IndexPart::Starts, position: group })
     }
 
-    fn bounds(&mut self, handle: Value, group: Value) -> (Value, Value) {
+    pub(super) fn bounds(&mut self, handle: Value, group: Value) -> (Value, Value) {
         let next = self.binary(Binary::Add, group, whole(1));
         (self.start(handle, group), self.start(handle, next))
     }
@@ -83,7 +89,7 @@ impl<'a> Lowerer<'a> {
     pub(super) fn group(&mut self, fold: &Fold, relation: ExpressionId, target: LocalId) -> (Value, (Value, Value)) {
         let (targets, current) = (self.table_of_local(target), self.local(target));
         let groups = self.program.tables[targets].capacity;
-        let handle = self.index(fold.table, groups, false, |this, row| {
+        let handle = self.index(fold.table(), groups, false, |this, row| {
             let mut missed = Some(Value::FALSE);
             let named = this.at_row(fold, row, |this| this.reach(relation, &mut missed))[0];
             let named = this.select(missed.unwrap_or(Value::FALSE), Value::NONE, named);
@@ -105,6 +111,12 @@ impl<'a> Lowerer<'a> {
         (handle, (from, self.select(inside, to, from)))
     }
 
+    pub(super) fn check_radius(&mut self, radius: Value, span: Span) {
+        let (positive, finite) = (self.binary(Binary::Less, Value::float(0.0), radius), self.is_finite(radius));
+        let usable = self.binary(Binary::And, positive, finite);
+        self.check(usable, Cause::BadRadius, span);
+    }
+
     /// The totals of a `within` fold: a loop over the lines of three cells around the centre, and one along each.
     pub(super) fn fold_near(
         &mut self,
@@ -114,11 +126,9 @@ impl<'a> Lowerer<'a> {
         span: Span,
     ) -> Vec<Value> {
         let (centre, radius) = (self.expression(centre), self.scalar(radius));
-        let (positive, finite) = (self.binary(Binary::Less, Value::float(0.0), radius), self.is_finite(radius));
-        let usable = self.binary(Binary::And, positive, finite);
-        self.check(usable, Cause::BadRadius, span);
-        let ring = Ring::new(self.program.tables[fold.table].capacity, centre.len());
-        let handle = self.index(fold.table, ring.mask, true, |this, row| {
+        self.check_radius(radius, span);
+        let ring = Ring::new(self.program.tables[fold.table()].capacity, centre.len());
+        let handle = self.index(fold.table(), ring.mask, true, |this, row| {
             let point = this.at_row(fold, row, |this| this.expression(points));
             this.bucket(&ring, &point, radius, row)
         });
@@ -133,14 +143,7 @@ impl<'a> Lowerer<'a> {
                 let apart = this.difference(&point, &centre);
                 let square = this.dot(&apart, &apart);
                 let near = this.binary(Binary::Less, square, reach);
-                this.when(near, |this| {
-                    let kept = fold.condition.map_or(Value::TRUE, |condition| this.scalar(condition));
-                    this.when(kept, |this| {
-                        let values = this.contribution(fold, row);
-                        let next = this.accumulate(totals, &this.variables.all(held.clone()), &values);
-                        this.variables.set_all(held.clone(), next);
-                    });
-                });
+                this.when(near, |this| this.add_if_kept(fold, totals, held.clone(), row));
             };
             // At most one line goes round the ring's end. It takes two rounds, which makes those after it `late`.
             let late = this.variables.push([Value::FALSE]).start;
@@ -152,7 +155,7 @@ impl<'a> Lowerer<'a> {
                 let (goes_round, (from, to)) = this.line(&ring, handle, middle, line);
                 let is_late = this.binary(Binary::Or, was_late, goes_round);
                 this.variables.set_all([late], vec![is_late]);
-                let count = this.count(fold.table);
+                let count = this.count(fold.table());
                 let halves = [this.select(was_late, Value::ZERO, from), this.select(was_late, to, count)];
                 let (from, to) = (this.select(goes_round, halves[0], from), this.select(goes_round, halves[1], to));
                 let is_real = this.binary(Binary::Less, line, whole(lines));

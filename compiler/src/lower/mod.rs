@@ -12,8 +12,11 @@ mod folds;
 mod geometry;
 mod groups;
 mod loops;
+mod periods;
 mod places;
+mod ranges;
 mod rows;
+mod sends;
 mod state;
 mod statements;
 mod tables;
@@ -86,6 +89,8 @@ struct Lowerer<'a> {
     /// The procedure's statement that is being lowered.
     origin: Span,
     sites: FxHashMap<Site, u32>,
+    /// The coordinates, or the position, that each of these rows was found at.
+    found_at: FxHashMap<(crate::program::TableId, Value), Vec<Value>>,
     /// How many times over the loops around this code were written out.
     copies: u32,
     work: u32,
@@ -103,6 +108,7 @@ impl<'a> Lowerer<'a> {
             activations: Vec::new(),
             current: 0,
             own: None,
+            found_at: FxHashMap::default(),
             scratch: Vec::new(),
             origin: Span::default(),
             copies: 1,

@@ -19,6 +19,9 @@ enum Root {
 
 impl Lowerer<'_> {
     pub(super) fn assign(&mut self, place: &Place, operator: Option<program::Binary>, value: ExpressionId, span: Span) {
+        if let (PlaceRoot::Field { relation, column }, true) = (place.root, self.build.in_rows()) {
+            return self.send((relation, column, place), operator, value, span);
+        }
         let root = self.root(place.root, span);
         let offsets = self.offsets(&place.path, span);
         let mut values = self.expression(value);
@@ -81,7 +84,7 @@ impl Lowerer<'_> {
         }
     }
 
-    fn offsets(&mut self, path: &[Access], span: Span) -> Offsets {
+    pub(super) fn offsets(&mut self, path: &[Access], span: Span) -> Offsets {
         let mut offsets = vec![(Value::TRUE, 0)];
         for access in path {
             let steps = self.steps(*access, span);

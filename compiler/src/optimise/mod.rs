@@ -6,6 +6,7 @@ mod gather;
 mod indexes;
 mod recompute;
 mod repeat;
+mod sends;
 mod sharing;
 mod stencil;
 mod weave;
@@ -14,6 +15,7 @@ pub use chain::Tiles;
 pub(crate) use indexes::expand_indexes;
 pub(crate) use recompute::{make_lean_step, recompute};
 pub(crate) use repeat::{take_strides, write_out_substeps};
+pub(crate) use sends::expand_sends;
 pub use stencil::{Reading, Stage, Stencil, Version};
 
 use crate::flow::{Block, Flow, Rebuilder};

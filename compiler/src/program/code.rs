@@ -7,6 +7,11 @@ use super::{ColumnId, ExpressionId, FunctionId, GlobalId, LocalId, TableId, Type
 use crate::arena::Arena;
 use lusine_syntax::Span;
 
+/// What a loop over a range sends arrives in batches of this many of its integers.
+pub const SENDING_BATCH: u32 = 1 << 20;
+/// The most cells that `within` cuts a period into. A point this many from the origin is near nothing.
+pub const MOST_CELLS: u32 = 1 << 30;
+
 /// One specialisation of a kernel, a procedure or a test.
 #[derive(Clone, Debug)]
 pub struct Function {
@@ -97,6 +102,16 @@ pub enum StatementKind {
     EraseOwn,
 }
 
+impl StatementKind {
+    /// The value that it sends, if it stands in a row loop.
+    pub fn sent(&self) -> Option<ExpressionId> {
+        match self {
+            Self::Assign { place: Place { root: PlaceRoot::Field { .. }, .. }, value, .. } => Some(*value),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum Rows {
     Table(TableId),
@@ -121,7 +136,8 @@ pub enum PlaceRoot {
     Own {
         column: ColumnId,
     },
-    /// A column at the row that a relation names, outside row loops.
+    /// A column at the row that a relation names. In a row loop the operator is `Add` or `Subtract`, and the value is
+    /// sent: it arrives when the loop ends.
     Field {
         relation: ExpressionId,
         column: ColumnId,
@@ -248,13 +264,24 @@ pub struct WholeArgument {
 #[derive(Clone, Debug)]
 pub struct Fold {
     pub kind: FoldKind,
-    pub table: TableId,
-    /// Holds each row in turn, for `value`, `condition`, and the `relation` or `points` of `among`.
+    /// A range is evaluated first, and has no `by` or `within`.
+    pub over: Rows,
+    /// Holds each row or integer in turn, for `value`, `condition`, and the `relation` or `points` of `among`.
     pub row: LocalId,
     /// `None` for `count` alone.
     pub value: Option<ExpressionId>,
     pub among: Among,
     pub condition: Option<ExpressionId>,
+}
+
+impl Fold {
+    /// The table of a fold that is not over a range.
+    pub fn table(&self) -> TableId {
+        match self.over {
+            Rows::Table(table) => table,
+            Rows::Range(_) => unreachable!("a fold over a range has no table"),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -270,7 +297,7 @@ pub enum FoldKind {
     All,
 }
 
-/// Which rows a fold lists. `relation`, `points` and `radius` use nothing but the fold's row and uniform values.
+/// Which rows a fold lists. `relation`, `points`, `radius` and `period` use nothing but the fold's row and uniform values.
 #[derive(Clone, Copy, Debug)]
 pub enum Among {
     All,
@@ -285,6 +312,7 @@ pub enum Among {
         points: ExpressionId,
         centre: ExpressionId,
         radius: ExpressionId,
+        period: Option<ExpressionId>,
     },
 }
 
@@ -331,6 +359,7 @@ pub enum BuiltIn {
     Mod,
     Mix,
     Smoothstep,
+    NearestImage,
     Sqrt,
     /// `pow` of its one argument to a whole constant from -16 to 16.
     Power(i32),

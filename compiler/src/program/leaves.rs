@@ -52,6 +52,7 @@ impl Program {
                 visit(Leaf { ty, offset, width: self.width(ty) }, path);
             }
             Type::Vector(number, length) => elements(number.into(), length),
+            Type::List(element, length) => elements(self.elements[element], length),
             Type::Row(_) => elements(Type::Integer, self.width(ty)),
             Type::Matrix { unit, rows, columns } => {
                 let element = Type::Float(unit);

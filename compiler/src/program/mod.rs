@@ -29,6 +29,7 @@ use lusine_syntax::{Sources, Span};
 handles!(
     ColumnId,
     ConstantId,
+    ElementId,
     EnumId,
     ExpressionId,
     FunctionId,
@@ -48,6 +49,8 @@ pub struct Program {
     pub declared_units: Vec<Unit>,
     pub enums: Arena<EnumId, Enum>,
     pub structs: Arena<StructId, Struct>,
+    /// Every distinct type of the elements of a list.
+    pub elements: Arena<ElementId, Type>,
     /// Every distinct text; a text value is a position here. The first is `""`. The host may add more.
     pub texts: Vec<String>,
     pub constants: Arena<ConstantId, Constant>,

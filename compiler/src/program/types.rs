@@ -1,6 +1,6 @@
 //! Types, and how their values lie in words.
 
-use super::{EnumId, Program, StructId, TableId, UnitId};
+use super::{ElementId, EnumId, Program, StructId, TableId, UnitId};
 
 /// The word of a relation that names no row.
 pub const NONE: u32 = u32::MAX;
@@ -22,6 +22,8 @@ pub enum Type {
     /// The row's position, or [`NONE`].
     Relation(TableId),
     Vector(Number, u32),
+    /// A vector of anything but numbers, element after element. Their type is in [`Program::elements`].
+    List(ElementId, u32),
     /// Row after row.
     Matrix {
         unit: UnitId,
@@ -86,11 +88,33 @@ pub struct Field {
 }
 
 impl Program {
+    /// The type that an index gives of a vector, a list or a matrix, and the number of indexes.
+    pub fn element_of(&self, ty: Type) -> Option<(Type, u32)> {
+        match ty {
+            Type::Vector(number, length) => Some((number.into(), length)),
+            Type::List(element, length) => Some((self.elements[element], length)),
+            Type::Matrix { unit, rows, columns } => Some((Type::Vector(Number::Float(unit), columns), rows)),
+            Type::Bool | Type::Integer | Type::Float(_) | Type::Text | Type::Enum(_) | Type::Relation(_) => None,
+            Type::Struct(_) | Type::Row(_) => None,
+        }
+    }
+
+    /// What is left of `ty` once it has taken all its indexes, and the range of each, outermost first.
+    pub fn shape_of(&self, mut ty: Type) -> (Type, Vec<u32>) {
+        let mut shape = Vec::new();
+        while let Some((element, length)) = self.element_of(ty) {
+            ty = element;
+            shape.push(length);
+        }
+        (ty, shape)
+    }
+
     /// The number of words in a value of `ty`.
     pub fn width(&self, ty: Type) -> u32 {
         match ty {
             Type::Bool | Type::Integer | Type::Float(_) | Type::Text | Type::Enum(_) | Type::Relation(_) => 1,
             Type::Vector(_, length) => length,
+            Type::List(element, length) => length * self.width(self.elements[element]),
             Type::Matrix { rows, columns, .. } => rows * columns,
             Type::Struct(id) => self.structs[id].width,
             Type::Row(table) => self.tables[table].lattice.as_ref().map_or(1, |lattice| lattice.axes.len() as u32),

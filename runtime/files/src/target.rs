@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use lusine_compiler::program::{Number, Program, Table, TableId, Type, Unit};
+use lusine_compiler::program::{Branch, Program, Table, TableId, Type, Unit};
 use lusine_runtime::Result;
 use lusine_runtime::internal::{Located, usage};
 
@@ -72,26 +72,20 @@ impl Leaf {
 
 /// The words of a value of type `ty` that is called `field`.
 pub(crate) fn leaves(program: &Program, field: &str, ty: Type) -> Vec<Leaf> {
-    let leaf = |scalar: Type, indices: Vec<u32>, suffix: String| {
-        let unit = if let Type::Float(unit) = scalar { program.units[unit].clone() } else { Unit::plain() };
-        Leaf { field: field.to_owned(), indices, name: format!("{field}{suffix}"), scalar, unit }
-    };
-    match ty {
-        Type::Struct(id) => {
-            let inner = |name: &str| if field.is_empty() { name.to_owned() } else { format!("{field}.{name}") };
-            program.structs[id].fields.iter().flat_map(|it| leaves(program, &inner(&it.name), it.ty)).collect()
-        }
-        Type::Vector(number, length) => {
-            let suffix = |at: u32| match length {
-                ..=4 => [".x", ".y", ".z", ".w"][at as usize].to_owned(),
-                _ => format!("[{at}]"),
-            };
-            (0..length).map(|at| leaf(number.into(), vec![at], suffix(at))).collect()
-        }
-        Type::Matrix { unit, rows, columns } => (0..rows * columns)
-            .map(|at| (at / columns, at % columns))
-            .map(|(row, column)| leaf(Number::Float(unit).into(), vec![row, column], format!("[{row}][{column}]")))
-            .collect(),
-        _ => vec![leaf(ty, Vec::new(), String::new())],
-    }
+    let mut leaves = Vec::new();
+    program.visit_leaves(ty, &mut |leaf, path| {
+        let index = |branch: &Branch| match *branch {
+            Branch::Field(_) => None,
+            Branch::Element { index, .. } | Branch::Index(index) => Some(index),
+        };
+        let named = |path: &[Branch]| {
+            let name = path.iter().fold(field.to_owned(), |name, branch| format!("{name}{branch}"));
+            name.trim_start_matches('.').to_owned()
+        };
+        let indices: Vec<u32> = path.iter().filter_map(index).collect();
+        let (field, name) = (named(&path[..path.len() - indices.len()]), named(path));
+        let unit = if let Type::Float(unit) = leaf.ty { program.units[unit].clone() } else { Unit::plain() };
+        leaves.push(Leaf { field, indices, name, scalar: leaf.ty, unit });
+    });
+    leaves
 }

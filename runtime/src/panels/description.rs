@@ -160,11 +160,7 @@ impl Place {
             Some(&Type::Relation(table)) => Scalar::Relation { table },
             _ => Scalar::Integer,
         };
-        let shape = match ty {
-            Type::Vector(_, length) => vec![length],
-            Type::Matrix { rows, columns, .. } => vec![rows, columns],
-            _ => Vec::new(),
-        };
+        let shape = program.shape_of(ty).1;
         Self { name: name.to_owned(), scalar, shape, offset: 0, table: None, through: Vec::new(), words: None }
     }
 }

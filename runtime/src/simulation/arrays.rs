@@ -95,15 +95,15 @@ impl Simulation {
             None => Vec::new(),
         };
         let mut names = Vec::new();
-        match place.ty {
-            Type::Vector(_, length) => shape.push(length as usize),
-            Type::Matrix { rows, columns, .. } => shape.extend([rows as usize, columns as usize]),
+        let (element, sides) = self.program.shape_of(place.ty);
+        shape.extend(sides.into_iter().map(|side| side as usize));
+        match element {
             Type::Struct(id) => names.extend(self.program.structs[id].fields.iter().map(|field| field.name.clone())),
             Type::Enum(id) => names.clone_from(&self.program.enums[id].members),
             _ => {}
         }
         let unit = unit_of(&self.program, place.ty).map(|unit| unit.name.clone()).unwrap_or_default();
-        Ok(Description { element: scalar(place.ty), unit, shape, names })
+        Ok(Description { element: scalar(&self.program, place.ty), unit, shape, names })
     }
 
     /// All the elements of a place, in the order of its [shape](Description::shape). Floats are in the declared unit.
@@ -152,7 +152,7 @@ pub(crate) fn from_words<T: Element>(words: Vec<u32>, unit: &Unit) -> Vec<T> {
 
 /// The unit of an array of `T` that is to hold a place: the one asked for, or else the declared one.
 pub(crate) fn array_unit<T: Element>(program: &Program, place: &Place, asked: Option<&str>) -> Result<Unit> {
-    let (name, scalar) = (&place.name, scalar(place.ty));
+    let (name, scalar) = (&place.name, scalar(program, place.ty));
     if !T::HOLDS.contains(&scalar) {
         let advice = match scalar {
             Scalar::Bool => "holds bools: use `bool`",
@@ -177,8 +177,9 @@ pub(crate) fn array_unit<T: Element>(program: &Program, place: &Place, asked: Op
     }
 }
 
-fn scalar(ty: Type) -> Scalar {
+fn scalar(program: &Program, ty: Type) -> Scalar {
     match ty {
+        Type::List(element, _) => scalar(program, program.elements[element]),
         Type::Bool => Scalar::Bool,
         Type::Integer | Type::Vector(Number::Integer, _) | Type::Row(_) => Scalar::Integer,
         Type::Float(_) | Type::Vector(Number::Float(_), _) | Type::Matrix { .. } => Scalar::Float,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use lusine_compiler::host::{Host, read_value};
 use lusine_compiler::nearest::nearest;
-use lusine_compiler::program::{Field, Lattice, NONE, Number, Program, StructId, TableId, Type};
+use lusine_compiler::program::{Field, Lattice, NONE, Program, StructId, TableId, Type};
 use serde_json::{Map, Value};
 
 use super::Simulation;
@@ -42,11 +42,9 @@ impl<'s> Encoder<'s> {
             (Type::Text, Value::String(text)) => words[0] = self.text(text),
             (Type::Relation(_), Value::Null) => words[0] = NONE,
             (Type::Relation(table), Value::String(name)) => words[0] = self.row(table, name)?,
-            (Type::Vector(number, length), Value::Array(items)) => {
-                self.encode_list(number.into(), length as usize, items, words)?;
-            }
-            (Type::Matrix { unit, rows, columns }, Value::Array(items)) => {
-                self.encode_list(Type::Vector(Number::Float(unit), columns), rows as usize, items, words)?;
+            (Type::Vector(..) | Type::List(..) | Type::Matrix { .. }, Value::Array(items)) => {
+                let (element, length) = self.program.element_of(ty).expect("a list has elements");
+                self.encode_list(element, length as usize, items, words)?;
             }
             (Type::Struct(id), Value::Object(entries)) => self.encode_struct(id, entries, words)?,
             (Type::Text, _) => return Err(format!("expected text, found `{value}`")),

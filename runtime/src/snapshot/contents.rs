@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use lusine_compiler::program::{Number, Program, Table, Type};
+use lusine_compiler::program::{Program, Table, Type};
 use serde::{Deserialize, Serialize};
 
 use crate::json::key_field;
@@ -108,21 +108,19 @@ pub(super) fn sides(table: &Table) -> Vec<u32> {
 
 /// The parts of a value, in the order of its words.
 pub(super) fn fields(program: &Program, place: &str, ty: Type) -> Vec<Stored> {
-    let float = |unit| Kind::Float { dimension: program.units[unit].dimension.clone() };
-    let (kind, shape) = match ty {
+    let (scalar, shape) = program.shape_of(ty);
+    let kind = match scalar {
         Type::Struct(id) => {
             let inner = program.structs[id].fields.iter();
             return inner.flat_map(|field| fields(program, &format!("{place}.{}", field.name), field.ty)).collect();
         }
-        Type::Bool => (Kind::Bool, vec![]),
-        Type::Integer | Type::Row(_) => (Kind::Integer, vec![]),
-        Type::Float(unit) => (float(unit), vec![]),
-        Type::Text => (Kind::Text, vec![]),
-        Type::Enum(id) => (Kind::Enum { members: program.enums[id].members.clone() }, vec![]),
-        Type::Relation(table) => (Kind::Relation { table: program.tables[table].name.clone() }, vec![]),
-        Type::Vector(Number::Integer, length) => (Kind::Integer, vec![length]),
-        Type::Vector(Number::Float(unit), length) => (float(unit), vec![length]),
-        Type::Matrix { unit, rows, columns } => (float(unit), vec![rows, columns]),
+        Type::Bool => Kind::Bool,
+        Type::Integer | Type::Row(_) => Kind::Integer,
+        Type::Float(unit) => Kind::Float { dimension: program.units[unit].dimension.clone() },
+        Type::Text => Kind::Text,
+        Type::Enum(id) => Kind::Enum { members: program.enums[id].members.clone() },
+        Type::Relation(table) => Kind::Relation { table: program.tables[table].name.clone() },
+        Type::Vector(..) | Type::List(..) | Type::Matrix { .. } => unreachable!("the shape has taken every index"),
     };
     vec![Stored { place: place.to_owned(), kind, shape }]
 }
@@ -144,10 +142,9 @@ impl fmt::Display for Stored {
             Kind::Enum { .. } => "enum".to_owned(),
             Kind::Relation { table } => format!("relation<{table}>"),
         };
-        match self.shape[..] {
-            [] => out.write_str(&scalar),
-            [length] => write!(out, "vector<{scalar}, {length}>"),
-            [rows, columns, ..] => write!(out, "matrix<{scalar}, {rows}, {columns}>"),
+        match (&self.kind, &self.shape[..]) {
+            (Kind::Float { .. }, [rows @ 2..=4, columns @ 2..=4]) => write!(out, "matrix<{scalar}, {rows}, {columns}>"),
+            (_, shape) => out.write_str(&shape.iter().rfold(scalar, |inner, side| format!("vector<{inner}, {side}>"))),
         }
     }
 }

@@ -181,8 +181,8 @@ impl Fitter<'_> {
         let Some(&(old, words)) = self.stored.get(field.place.as_str()) else { return Ok(None) };
         let place = &field.place;
         let members: Vec<_> = match (&old.kind, &field.kind) {
-            (Kind::Enum { members: old }, Kind::Enum { members }) => {
-                old.iter().map(|name| members.iter().position(|member| member == name).ok_or(name)).collect()
+            (Kind::Enum { members: were }, Kind::Enum { members }) if old.shape == field.shape => {
+                were.iter().map(|name| members.iter().position(|member| member == name).ok_or(name)).collect()
             }
             (was, is) if was == is && old.shape == field.shape => Vec::new(),
             _ => return Err(format!("`{place}` is `{old}` there and `{field}` in this program")),

@@ -66,16 +66,10 @@ impl<'a> Checker<'a> {
         self.refuse_clauses(call, span)?;
         match name {
             "at" => self.at(&call.arguments, span),
-            "vector" => match self.inferred_list(&call.arguments, span)?.0 {
-                node if matches!(self[node].ty, Ty::Vector(..)) => Ok(node),
-                _ => self.refuse(
-                    error(span, "a vector holds numbers, not other vectors")
-                        .hint("a matrix is a list of rows in braces"),
-                ),
-            },
+            "vector" => Ok(self.inferred_list(&call.arguments, false, span)?.0),
             "rows" => self.refuse(
-                error(span, "`rows` stands only in a row loop")
-                    .hint("write `for (i in rows(n))`; a table's rows are `count(t)`"),
+                error(span, "`rows` stands only in a row loop or a fold")
+                    .hint("write `for (i in rows(n))` or `sum(i in rows(n): ...)`; a table's rows are `count(t)`"),
             ),
             _ if STATEMENTS.contains(&name) => {
                 self.refuse(error(span, format!("`{name}` is a statement, and has no value")))

@@ -39,6 +39,7 @@ const FUNCTIONS: &[Function] = &[
     ("max", &["a", "b"], Rule::Keeps, BuiltIn::Max),
     ("clamp", &["x", "low", "high"], Rule::Keeps, BuiltIn::Clamp),
     ("mod", &["a", "b"], Rule::Keeps, BuiltIn::Mod),
+    ("nearest_image", &["d", "period"], Rule::KeepsFloats, BuiltIn::NearestImage),
     ("sign", &["x"], Rule::Sign, BuiltIn::Sign),
     ("floor", &["x"], Rule::Plain, BuiltIn::Floor),
     ("ceil", &["x"], Rule::Plain, BuiltIn::Ceil),

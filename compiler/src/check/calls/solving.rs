@@ -219,6 +219,15 @@ impl<'a> Checker<'a> {
             (Ty::Vector(floats, length), Ty::Vector(own, count)) => {
                 floats.is_some() == own.is_some() && solution.fit_length(length, count)
             }
+            (Ty::List(quantity, element, length), Ty::List(own, held, count))
+                if !self.is_settled(self.types.elements[element]) && solution.fit_length(length, count) =>
+            {
+                let offer = Offer { ty: self.list_element(own, held), ..given };
+                return self.fit(solution, self.list_element(quantity, element), offer, origin);
+            }
+            (Ty::List(_, element, length), Ty::List(_, held, count)) => {
+                element == held && solution.fit_length(length, count)
+            }
             (Ty::Matrix(_, rows, columns), Ty::Matrix(_, high, wide)) => {
                 solution.fit_length(rows, high) && solution.fit_length(columns, wide)
             }
@@ -331,6 +340,10 @@ impl<'a> Checker<'a> {
             Ty::Relation(table) => Ty::Relation(callee.table(table)),
             Ty::Vector(element, length) => Ty::Vector(element, callee.length(length)),
             Ty::Matrix(quantity, rows, columns) => Ty::Matrix(quantity, callee.length(rows), callee.length(columns)),
+            Ty::List(quantity, element, length) => {
+                let element = self.substitute(solution, callee, self.list_element(quantity, element), span)?;
+                return self.vector_of(element, callee.length(length), span);
+            }
             Ty::Struct(shape) => {
                 let shape = self.record(shape);
                 let fields = self.each(&shape.fields, |checker, field| {

@@ -111,6 +111,10 @@ impl<'a> Checker<'a> {
         for parameter in parameters {
             let mut waiting = vec![parameter.ty];
             while let Some(ty) = waiting.pop() {
+                if let Ty::List(quantity, element, _) = ty {
+                    waiting.push(self.list_element(quantity, element));
+                    continue;
+                }
                 let open = match ty {
                     Ty::Relation(TableRef::Variable(table)) => seen.insert(table),
                     _ => !self.is_settled(ty),
@@ -160,13 +164,19 @@ impl<'a> Checker<'a> {
         let tables = &signature.variables.tables;
         let length = |length| if let Length::Known(length) = length { length } else { 0 };
         let declared = |record: RecordId| self.types.records[record].fields.first().map(|field| field.written.span);
-        let row = match parameter.ty.with_plain_unit() {
+        let (mut ty, mut lists) = (parameter.ty.with_plain_unit(), String::new());
+        while let Ty::List(_, element, count) = ty {
+            lists += &format!("list {} ", length(count));
+            ty = self.types.elements[element];
+        }
+        let row = match ty {
             Ty::Vector(element, count) => format!("vector {element:?} {}", length(count)),
             Ty::Matrix(_, rows, columns) => format!("matrix {} {}", length(rows), length(columns)),
             Ty::Relation(TableRef::Variable(table)) => format!("relation {:?}", tables[table].fields.map(declared)),
             Ty::Struct(record) => format!("struct {} {:?}", self.types.records[record].name, declared(record)),
             other => format!("{other:?}"),
         };
+        let row = lists + &row;
         match parameter.passing {
             Passing::Value => row,
             Passing::Whole(table) => format!("whole {row} {:?}", tables[table].axes.map(length)),

@@ -9,9 +9,6 @@ use super::Storage;
 use super::units::unsolvable;
 use crate::check::*;
 
-/// The most words in a value.
-const MOST_BULK: usize = 1 << 16;
-
 /// The most shapes that the parameters of one function may hold, one inside another.
 const MOST_SHAPES: usize = 256;
 
@@ -33,10 +30,8 @@ impl<'a> Checker<'a> {
             TypeKind::Float(Some(unit)) => self.unit(unit).map(|unit| Ty::Float(self.shown_in(unit))),
             TypeKind::Vector { element, length } => {
                 let element_ty = self.written_type(element, owner)?;
-                if !element_ty.is_scalar() {
-                    return self.refuse(error(element.span, "a vector holds floats or integers"));
-                }
-                Ok(Ty::Vector(element_ty.quantity(), self.written_length(length, 1..=32, "a vector's length")?))
+                let length = self.written_length(length, 1..=32, "a vector's length")?;
+                self.vector_of(element_ty, length, element.span)
             }
             TypeKind::Matrix { element, rows, columns } => {
                 let Ty::Float(quantity) = self.written_type(element, owner)? else {
@@ -265,17 +260,11 @@ impl<'a> Checker<'a> {
         span: Span,
     ) -> Checked<RecordId> {
         let (mut depth, mut bulk) = (1, 0);
-        let most = |length| if let Length::Known(length) = length { length as usize } else { 32 };
         for field in &fields {
-            bulk += match field.ty {
-                Ty::Vector(_, length) => most(length),
-                Ty::Matrix(_, rows, columns) => most(rows) * most(columns),
-                Ty::Struct(inner) => {
-                    depth = depth.max(self.types.records[inner].depth + 1);
-                    self.types.records[inner].bulk.max(1)
-                }
-                _ => 1,
-            };
+            bulk += self.bulk(field.ty);
+            if let Ty::Struct(inner) = field.ty {
+                depth = depth.max(self.types.records[inner].depth + 1);
+            }
         }
         if depth > NESTING_LIMIT {
             return self

@@ -49,10 +49,10 @@ impl<'a> Checker<'a> {
                 );
             }
             (_, Some(record)) => self.declared_field(&record, name).and_then(|_| self.field(of, &name.text, span))?,
-            (Ty::Vector(element, length), _) if axis_names(length).contains(&name.text.as_str()) => {
+            (Ty::Vector(_, length) | Ty::List(_, _, length), _) if axis_names(length).contains(&name.text.as_str()) => {
                 let position = AXES.iter().take_while(|&&axis| axis != name.text).count();
                 let index = self.push(Op::Integer(position as f64), Vec::new(), Ty::Integer, name.span);
-                self.push(Op::Element, vec![of, index], Ty::number(element), span)
+                self.push(Op::Element, vec![of, index], self.element_of(ty).expect("a vector has elements"), span)
             }
             _ => return self.refuse(self.no_such_field(ty, name)),
         };
@@ -78,10 +78,15 @@ impl<'a> Checker<'a> {
     fn no_such_field(&self, ty: Ty, name: &Name) -> Diagnostic {
         let problem = error(name.span, format!("`{}` has no field `{}`", self.describe(ty), name.text));
         match ty {
-            Ty::Vector(_, Length::Variable(_)) => {
+            Ty::Vector(_, Length::Variable(_)) | Ty::List(_, _, Length::Variable(_)) => {
                 problem.hint("a vector of any length is sure only of `.x`: write `[i]`")
             }
-            Ty::Vector(_, length) => self.suggest(problem, &name.text, axis_names(length).iter().copied()),
+            Ty::List(_, element, _) if matches!(self.types.elements[element], Ty::Relation(_)) => {
+                problem.hint(format!("take one of its rows first: `[i].{}`", name.text))
+            }
+            Ty::Vector(_, length) | Ty::List(_, _, length) => {
+                self.suggest(problem, &name.text, axis_names(length).iter().copied())
+            }
             Ty::Matrix(..) => problem.hint("a matrix has `[row][column]`"),
             Ty::Relation(_) => problem.hint("write `relation<S>`, where the struct `S` has the fields that are read"),
             _ => problem,
@@ -107,16 +112,11 @@ impl<'a> Checker<'a> {
     }
 
     fn element(&mut self, of: NodeId, indices: &'a [Expression], brackets: Span) -> Checked<NodeId> {
-        let ty = match self[of].ty {
-            Ty::Vector(element, _) => Ty::number(element),
-            Ty::Matrix(quantity, _, columns) => Ty::Vector(Some(quantity), columns),
-            other => {
-                let problem = error(brackets, format!("`{}` takes no index", self.describe(other)));
-                let of_column = matches!(self[of].op, Op::Field(_) | Op::Whole(_));
-                let hint =
-                    "find the row first, as in `row(t, i).field` or `cells[x, y].field`; a neighbour is `at(...)`";
-                return self.refuse(if of_column { problem.hint(hint) } else { problem });
-            }
+        let Some(ty) = self.element_of(self[of].ty) else {
+            let problem = error(brackets, format!("`{}` takes no index", self.describe(self[of].ty)));
+            let of_column = matches!(self[of].op, Op::Field(_) | Op::Whole(_));
+            let hint = "find the row first, as in `row(t, i).field` or `cells[x, y].field`; a neighbour is `at(...)`";
+            return self.refuse(if of_column { problem.hint(hint) } else { problem });
         };
         let [index] = indices else {
             return self.refuse(error(brackets, "expected one index").hint("a matrix has `[row][column]`"));

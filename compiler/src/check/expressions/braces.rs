@@ -38,13 +38,15 @@ impl<'a> Checker<'a> {
         let span = braces.span;
         match written.map_or(Ok(place), |ty| Ok(Place::Typed(self.written_type(ty, "")?, ty.span)))? {
             Place::Typed(Ty::Struct(record), _) => self.struct_braces(braces, items, record),
-            Place::Typed(ty @ (Ty::Vector(..) | Ty::Matrix(..)), origin) => self.list(items, ty, origin, span),
+            Place::Typed(ty @ (Ty::Vector(..) | Ty::List(..) | Ty::Matrix(..)), origin) => {
+                self.list(items, ty, origin, span)
+            }
             Place::Typed(ty, _) => self.refuse(
                 error(span, format!("expected `{}`, found braces", self.describe(ty)))
                     .hint("braces make a vector, a matrix or a struct"),
             ),
             Place::Argument if named_items(braces).is_none() => {
-                let (node, literal) = self.inferred_list(items, span)?;
+                let (node, literal) = self.inferred_list(items, true, span)?;
                 self[node].literal = literal;
                 Ok(node)
             }
@@ -117,6 +119,7 @@ impl<'a> Checker<'a> {
         let (part, count, noun) = match ty {
             Ty::Matrix(quantity, rows, columns) => (Ty::Vector(Some(quantity), columns), rows, "row"),
             Ty::Vector(element, length) => (Ty::number(element), length, "element"),
+            Ty::List(quantity, element, length) => (self.list_element(quantity, element), length, "element"),
             _ => return self.refuse(error(span, "only a vector or a matrix is made from a list")),
         };
         if count != Length::Known(items.len() as u32) {
@@ -132,32 +135,33 @@ impl<'a> Checker<'a> {
         Ok(self.push(Op::Compose, parts, ty, span))
     }
 
-    /// A vector or a matrix whose parts say its type.
+    /// A vector or a matrix whose parts say its type. Vectors `in_braces` are a matrix's rows, if they can be.
     pub(in crate::check) fn inferred_list(
         &mut self,
         items: &'a [tree::Argument],
+        in_braces: bool,
         span: Span,
     ) -> Checked<(NodeId, Literal)> {
         self.unnamed(items)?;
         let count = Length::Known(items.len() as u32);
         self.require_length(count, 1..=32, span, "a vector's length")?;
         let mut parts = self.each(items, |checker, item| checker.argument_value(&item.value))?;
-        if matches!(self[parts[0]].ty, Ty::Vector(..)) {
+        let is_side = |length| matches!(length, Length::Known(2..=4) | Length::Variable(_));
+        let are_rows = in_braces && is_side(count) && matches!(self[parts[0]].ty, Ty::Vector(_, side) if is_side(side));
+        if are_rows {
             parts.iter().try_for_each(|&row| self.make_float(row))?;
         }
-        let (part, literal) = self.unite(&mut parts)?;
+        let (part, mut literal) = self.unite(&mut parts)?;
         let ty = match part {
-            Ty::Integer | Ty::Float(_) => Ty::Vector(part.quantity(), count),
-            Ty::Vector(Some(quantity), columns) => {
-                self.require_length(count, 2..=4, span, "a matrix's side")?;
+            Ty::Vector(Some(quantity), columns) if are_rows => {
                 self.require_length(columns, 2..=4, span, "a matrix's side")?;
                 Ty::Matrix(quantity, count, columns)
             }
-            other => {
-                return self
-                    .refuse(error(span, format!("a vector holds floats or integers, not `{}`", self.describe(other))));
-            }
+            _ => self.vector_of(part, count, span)?,
         };
+        if let Ty::List(..) = ty {
+            literal.integers = 0;
+        }
         Ok((self.push(Op::Compose, parts, ty, span), Literal { on_a_scale: false, ..literal }))
     }
 
@@ -169,9 +173,10 @@ impl<'a> Checker<'a> {
         span: Span,
     ) -> Checked<NodeId> {
         match (self.written_type(written, "")?, arguments) {
-            (ty @ Ty::Vector(element, _), [only]) => {
+            (ty @ (Ty::Vector(..) | Ty::List(..)), [only]) => {
                 self.unnamed(arguments)?;
-                let value = self.value_as(&only.value, Ty::number(element), written.span)?;
+                let element = self.element_of(ty).expect("a vector has elements");
+                let value = self.value_as(&only.value, element, written.span)?;
                 Ok(self.push(Op::BuiltIn(program::BuiltIn::Repeat), vec![value], ty, span))
             }
             (Ty::Float(_), _) => self.refuse(

@@ -107,6 +107,9 @@ impl<'a> Checker<'a> {
                 self.require_real_table(second, span);
                 self.require_same_table(first, second, span)
             }
+            (Ty::List(own, first, count), Ty::List(unit, second, length)) if (own, count) == (unit, length) => {
+                self.agree(self.types.elements[first], self.types.elements[second], span)
+            }
             (Ty::Struct(first), Ty::Struct(second)) if !self.is_settled(wanted) => {
                 let (first, second) = (self.record(first), self.record(second));
                 first.names().eq(second.names())
@@ -162,6 +165,7 @@ impl<'a> Checker<'a> {
             (Ty::Integer | Ty::Float(_), Ty::Vector(..)) => {
                 format!("`{}({text})` repeats it in every element", self.describe(wanted))
             }
+            (Ty::Matrix(..), Ty::List(..)) => "for a list of vectors, write `vector(a, b)` and not braces".to_owned(),
             (Ty::Vector(..), Ty::Float(_) | Ty::Integer) => {
                 format!("take one element, as in `.x`, or `length({text})`")
             }

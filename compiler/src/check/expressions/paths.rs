@@ -76,7 +76,7 @@ impl<'a> Checker<'a> {
             Meaning::Member(..) | Meaning::BuiltIn(..) => return false,
         };
         match ty {
-            Ok(Ty::Vector(_, length)) => axis_names(length).contains(&name.text.as_str()),
+            Ok(Ty::Vector(_, length) | Ty::List(_, _, length)) => axis_names(length).contains(&name.text.as_str()),
             Ok(ty) => {
                 self.fields_of(ty).is_ok_and(|record| record.is_some_and(|record| record.field(&name.text).is_some()))
             }

@@ -29,6 +29,11 @@ struct Inside {
 impl<'a> Checker<'a> {
     pub(in crate::check) fn fold(&mut self, kind: FoldKind, call: &'a Call, span: Span) -> Checked<NodeId> {
         let value = self.fold_argument(kind, call, span)?;
+        if let Some(row) = &call.row
+            && let Some(count) = self.range_count(&row.table)
+        {
+            return self.range_fold((kind, call), (&row.name, count?), value, span);
+        }
         let (inside, tables, name) = match &call.row {
             Some(row) => self.named_fold(call, row, value)?,
             None => {
@@ -40,12 +45,16 @@ impl<'a> Checker<'a> {
         if !self.frame.provisional {
             self.note_range(span, tables[0]);
         }
-        let ty = self.fold_type(kind, call, inside.value, tables[0])?;
+        let ty = self.fold_type(kind, call, inside.value, Ty::Relation(tables[0]))?;
         let (grouping, outside) = match (&call.group, inside.key) {
             (Some(Group::By(_)), Some(relation)) => (Grouping::By, vec![self.group_row(relation, span)?]),
-            (Some(Group::Within { centre, radius, .. }), Some(points)) => {
+            (Some(Group::Within { centre, radius, period, .. }), Some(points)) => {
                 let own = if name.is_some() { &[][..] } else { &tables };
-                (Grouping::Within, self.neighbourhood(points, centre, radius, own)?.into())
+                let mut outside = self.neighbourhood(points, centre, radius, own)?.to_vec();
+                if let Some(period) = period {
+                    outside.push(self.value_as(period, self[points].ty, self[points].span)?);
+                }
+                (Grouping::Within, outside)
             }
             _ => (Grouping::All, Vec::new()),
         };
@@ -123,12 +132,16 @@ impl<'a> Checker<'a> {
         Ok(Inside { key: key.transpose()?, value: value.transpose()?, condition: condition.transpose()? })
     }
 
-    fn fold_type(&mut self, kind: FoldKind, call: &Call, value: Option<NodeId>, table: TableRef) -> Checked<Ty> {
+    /// The type of a fold whose rows are of type `row`.
+    pub(super) fn fold_type(&mut self, kind: FoldKind, call: &Call, value: Option<NodeId>, row: Ty) -> Checked<Ty> {
         let Some(value) = value else { return Ok(Ty::Integer) };
         if kind == FoldKind::Mean {
             self.make_float(value)?;
         }
         let (ty, span) = (self[value].ty, self[value].span);
+        if let (FoldKind::Sum | FoldKind::Mean, Ty::Struct(record)) = (kind, ty) {
+            return self.require_addable(kind, call, record, span).map(|()| ty);
+        }
         let (fits, takes, like) = match kind {
             FoldKind::Sum | FoldKind::Count => (ty.is_numeric(), "numbers, vectors or matrices", Ty::Integer),
             FoldKind::Mean => {
@@ -145,7 +158,26 @@ impl<'a> Checker<'a> {
                 error(span, format!("`{}` takes {takes}, but this is `{}`", call.function, self.describe(ty)));
             return self.refuse(self.repair(ty, span, like).into_iter().fold(problem, Diagnostic::hint));
         }
-        Ok(if matches!(kind, FoldKind::ArgMin | FoldKind::ArgMax) { Ty::Relation(table) } else { ty })
+        Ok(if matches!(kind, FoldKind::ArgMin | FoldKind::ArgMax) { row } else { ty })
+    }
+
+    /// Requires `sum` or `mean` to take each field of a struct.
+    fn require_addable(&mut self, kind: FoldKind, call: &Call, record: RecordId, span: Span) -> Checked<()> {
+        for field in &self.record(record).fields {
+            if let Ty::Struct(inner) = field.ty {
+                self.require_addable(kind, call, inner, span)?;
+            } else if !field.ty.is_numeric() || (kind == FoldKind::Mean && field.ty.quantity().is_none()) {
+                let (takes, found) =
+                    (if kind == FoldKind::Mean { "floats" } else { "numbers" }, self.describe(field.ty));
+                let message = format!(
+                    "`{}` takes a struct of {takes}, but its field `{}` is `{found}`",
+                    call.function,
+                    field.name()
+                );
+                return self.refuse(error(span, message).label(field.written.span, "declared here"));
+            }
+        }
+        Ok(())
     }
 
     /// The current row of the table that a `by` relation leads to.

@@ -6,6 +6,7 @@
 mod choice;
 mod folds;
 mod neighbours;
+mod ranges;
 mod uniformity;
 
 pub(super) use self::choice::{Chooser, Ranged};

@@ -47,7 +47,7 @@ impl<'a> Checker<'a> {
     ) -> Checked<NodeId> {
         let (node, tables, axes) = self.over_a_lattice(Chooser::Sample, value, "sample")?;
         let ty = self[node].ty;
-        if ty.quantity().is_none() {
+        if ty.quantity().is_none() || !ty.is_numeric() {
             let problem =
                 error(value.span, format!("`sample` interpolates floats, but this is `{}`", self.describe(ty)));
             return self.refuse(

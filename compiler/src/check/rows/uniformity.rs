@@ -56,11 +56,16 @@ impl<'c> Search<'c, '_> {
                         "the rows are sorted into groups once, for all the rows that ask; test the rest with `where`",
                     )
                 })?;
-                if let (true, Some(&radius)) = (within, node.operands.last()) {
-                    self.require(radius, &mut Vec::new(), None).map_err(|span| {
-                        differs(span, "the radius of `within` must be the same for every row").hint(
-                            "give the largest radius, such as a `max(...)` of the column, and narrow it with `where`",
-                        )
+                let uniform = [
+                    (
+                        "radius",
+                        "give the largest radius, such as a `max(...)` of the column, and narrow it with `where`",
+                    ),
+                    ("period", "keep the size of the box in a constant or a global"),
+                ];
+                for (&operand, (what, hint)) in node.operands[fold.inside..].iter().skip(1).zip(uniform) {
+                    self.require(operand, &mut Vec::new(), None).map_err(|span| {
+                        differs(span, &format!("the {what} of `within` must be the same for every row")).hint(hint)
                     })?;
                 }
             }
@@ -99,6 +104,7 @@ impl<'c> Search<'c, '_> {
                 Op::CurrentRow(table) if !own.iter().any(|around| around.tables.contains(table)) => return Err(*span),
                 Op::NamedRow(name) if !own.iter().any(|around| around.name == Some(*name)) => return Err(*span),
                 Op::Own(_) => return Err(*span),
+                Op::Binding(counter) if own.iter().any(|around| around.name == Some(*counter)) => {}
                 Op::Binding(binding) if !self.is_uniform(*binding) => return Err(*span),
                 Op::Whole(whole) => demand(&mut self.demands.wholes, *whole, self.asker),
                 Op::Ranging(ranging) => {

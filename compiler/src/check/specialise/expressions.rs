@@ -4,7 +4,7 @@ use super::Specialiser;
 use crate::check::*;
 use crate::program::{
     Access, Among, BuiltIn, Call, DefaultWord, Elementary, ExpressionId, ExpressionKind as Kind, Fold, FoldKind,
-    LocalId, Statement, StatementKind, Type, WholeArgument,
+    LocalId, Rows, Statement, StatementKind, Type, WholeArgument,
 };
 
 /// The largest exponent that `pow` works out by repeated multiplication.
@@ -130,9 +130,11 @@ impl Specialiser<'_, '_> {
             (Op::Member(position), Type::Struct(id)) => {
                 return Ok(Access::Member { offset: self.checker.program.structs[id].fields[*position].offset });
             }
-            (_, Type::Vector(_, length)) => (length, 1),
-            (_, Type::Matrix { rows, columns, .. }) => (rows, columns),
-            _ => unreachable!("only structs, vectors and matrices have parts"),
+            (_, ty) => {
+                let program = &self.checker.program;
+                let (element, count) = program.element_of(ty).expect("only structs, vectors and matrices have parts");
+                (count, program.width(element))
+            }
         };
         Ok(match code.nodes[node.operands[1]].op {
             Op::Integer(index) if (0.0..f64::from(count)).contains(&index) => {
@@ -166,8 +168,11 @@ impl Specialiser<'_, '_> {
 
     fn ranging(&mut self, ranging: &Ranging, operands: &[NodeId]) -> Checked<Kind> {
         let (inside, outside) = operands.split_at(ranging.inside);
-        let (row, inside) = self.with_rows(&ranging.tables, ranging.name, |copy| copy.expressions(inside))?;
-        let (kind, grouping) = match ranging.kind {
+        let (row, inside) = match (ranging.kind, ranging.name) {
+            (RangingKind::Range(_), Some(counter)) => (self.declare(counter)?, self.expressions(inside)?),
+            _ => self.with_rows(&ranging.tables, ranging.name, |copy| copy.expressions(inside))?,
+        };
+        let (kind, grouping, over) = match ranging.kind {
             RangingKind::At => {
                 return Ok(Kind::At {
                     from: self.row(outside[0]),
@@ -180,7 +185,8 @@ impl Specialiser<'_, '_> {
                 return Ok(Kind::Sample { point: self.expression(outside[0])?, row, value: inside[0] });
             }
             RangingKind::WholeArgument => unreachable!("a whole argument stands only in a call"),
-            RangingKind::Fold(kind, grouping) => (kind, grouping),
+            RangingKind::Fold(kind, grouping) => (kind, grouping, Rows::Table(self.instance.table(ranging.tables[0]))),
+            RangingKind::Range(kind) => (kind, Grouping::All, Rows::Range(self.expression(outside[0])?)),
         };
         let among = match grouping {
             Grouping::All => Among::All,
@@ -189,12 +195,12 @@ impl Specialiser<'_, '_> {
                 points: inside[0],
                 centre: self.expression(outside[0])?,
                 radius: self.expression(outside[1])?,
+                period: outside.get(2).map(|&period| self.expression(period)).transpose()?,
             },
         };
         let mut rest = inside.into_iter().skip(usize::from(grouping != Grouping::All));
         let value = if kind == FoldKind::Count { None } else { rest.next() };
-        let table = self.instance.table(ranging.tables[0]);
-        Ok(Kind::Fold(Box::new(Fold { kind, table, row, value, among, condition: rest.next() })))
+        Ok(Kind::Fold(Box::new(Fold { kind, over, row, value, among, condition: rest.next() })))
     }
 
     pub(super) fn call(&mut self, id: NodeId) -> Checked<Call> {

@@ -54,6 +54,7 @@ impl Checker<'_> {
         for statement in walk::statements(body) {
             if let StatementKind::Rows { body, .. } = &statement.kind {
                 walk.block(body, &mut Some(BTreeMap::new()));
+                walk.problems.extend(self.assigned_and_sent(body));
             } else if let StatementKind::Call(call) = &statement.kind {
                 walk.call(call);
             }
@@ -140,6 +141,27 @@ impl Walk<'_, '_> {
 }
 
 impl Checker<'_> {
+    /// The error of a row loop that both assigns a column and sends to it.
+    fn assigned_and_sent(&self, body: &[Statement]) -> Option<Diagnostic> {
+        let (mut assigned, mut sent) = (BTreeMap::new(), Vec::new());
+        for statement in walk::statements(body) {
+            let StatementKind::Assign { place, .. } = &statement.kind else { continue };
+            match place.root {
+                PlaceRoot::Own { column } => _ = assigned.insert(column, place.span),
+                PlaceRoot::Field { column, .. } => sent.push((column, place.span)),
+                PlaceRoot::Local(_) | PlaceRoot::Global(_) => {}
+            }
+        }
+        let (column, send) = sent.into_iter().find(|(column, _)| assigned.contains_key(column))?;
+        let name = &self.program.columns[column].name;
+        let problem = error(send, format!("a row loop cannot both assign `{name}` and send to it"));
+        Some(
+            problem
+                .label(assigned[&column], "assigned here")
+                .hint("assign it in a statement of its own, before the loop"),
+        )
+    }
+
     fn stale_read(&self, column: ColumnId, read: Span, write: Span) -> Diagnostic {
         let name = &self.program.columns[column].name;
         error(read, format!("this reads `{name}` as it was before the loop, but the loop may already have assigned it"))

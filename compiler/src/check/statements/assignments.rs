@@ -13,7 +13,7 @@ pub(in crate::check) enum Change<'n> {
 }
 
 /// An operator such as that of `+=`, and where it stands.
-type Compound = Option<(Operator, Span)>;
+pub(super) type Compound = Option<(Operator, Span)>;
 
 impl<'a> Checker<'a> {
     /// Without a `value`, this is `++` or `--`.
@@ -31,22 +31,47 @@ impl<'a> Checker<'a> {
             (Op::Field(field), Some(Op::CurrentRow(TableRef::Declared(table)))) => Some((*table, *field)),
             _ => None,
         };
-        let Some((table, field)) = column.filter(|_| self.frame.role != Role::Kernel && self.frame.row_loop.is_none())
-        else {
+        let stands_alone = self.frame.role != Role::Kernel && self.frame.row_loop.is_none();
+        let Some((table, field)) = column.filter(|_| stands_alone) else {
+            if let (&Op::Field(field), true) = (&self[root].op, self.frame.role != Role::Kernel) {
+                let sender = self.frame.uses.first().map(|used| used.table).filter(|_| stands_alone);
+                if sender.is_some() || !stands_alone {
+                    self.require_sendable(root, field, compound)?;
+                }
+                if let Some(TableRef::Declared(table)) = sender {
+                    self.frame.go_back(&mark);
+                    return self.for_each_row(table, span, |checker| {
+                        checker.target(target, compound).and_then(|node| checker.assign(node, compound, value))
+                    });
+                }
+                if !stands_alone {
+                    return self.assign(node, compound, value);
+                }
+            }
             self.require_writable(root)?;
             return self.assign(node, compound, value);
         };
         self.require_changeable(table, Change::Field(field), target.span)?;
-        self.note_range(span, TableRef::Declared(table));
         // The target's indices are checked again, now that its table has a current row.
         self.frame.go_back(&mark);
-        self.with_current(Current::Tables(vec![TableRef::Declared(table)]), |checker| {
+        self.for_each_row(table, span, |checker| {
             let node = checker.target(target, compound)?;
             let root = checker.target_root(node).0;
             (checker[root].op, checker[root].operands) = (Op::Own(field), Vec::new());
-            let kind = checker.assign(node, compound, value)?;
-            Ok(ActionKind::Rows { table, row: None, body: vec![Action { kind, span }] })
+            checker.assign(node, compound, value)
         })
+    }
+
+    /// A row loop of one statement, whose row has no name.
+    fn for_each_row(
+        &mut self,
+        table: TableId,
+        span: Span,
+        statement: impl FnOnce(&mut Self) -> Checked<ActionKind>,
+    ) -> Checked<ActionKind> {
+        self.note_range(span, TableRef::Declared(table));
+        let kind = self.with_current(Current::Tables(vec![TableRef::Declared(table)]), statement)?;
+        Ok(ActionKind::Rows { table, row: None, body: vec![Action { kind, span }] })
     }
 
     /// Checks what is assigned. To be given a value with `=` is no use of a local.
@@ -62,7 +87,7 @@ impl<'a> Checker<'a> {
         if let Some((local, used)) = before {
             self.frame.code.bindings[local].used = used;
         }
-        Ok(node)
+        Ok(self.through_at(node))
     }
 
     fn assign(&mut self, target: NodeId, compound: Compound, value: Option<&'a Expression>) -> Checked<ActionKind> {
@@ -142,12 +167,8 @@ impl<'a> Checker<'a> {
                 format!("a row loop cannot assign the global `{name}`, since all its rows run at once"),
                 FOLD_INSTEAD.into(),
             ),
-            (Op::Field(field), Some((row, _))) => (
-                format!("a row loop assigns only its own row, through the name `{}`", row.text),
-                format!("write `{}.{field}` for this row; another row gathers with `sum(...) by` a relation", row.text),
-            ),
             (&Op::Global(global), None) => return self.require_not_host(self.program.globals[global].host, span),
-            (&Op::Field(field), None) => return self.require_one_row(root, field),
+            (&Op::Field(field), _) => return self.require_changeable_row(root, field),
             (Op::CurrentRow(_) | Op::NamedRow(_) | Op::RowAt | Op::Lookup | Op::Cell | Op::CellAt, _) => (
                 "a whole row or table cannot be assigned".to_owned(),
                 format!("assign its fields, as in `{name}.field = ...`"),
@@ -181,16 +202,9 @@ impl<'a> Checker<'a> {
         )
     }
 
-    /// Checks a write to the one row that a relation names.
-    fn require_one_row(&mut self, root: NodeId, field: &str) -> Checked<()> {
+    /// Checks a write to the row that a relation names.
+    pub(super) fn require_changeable_row(&mut self, root: NodeId, field: &str) -> Checked<()> {
         let span = self[root].span;
-        if let Some(used) = self.frame.uses.first() {
-            let table = self.table_name(used.table);
-            return self.refuse(
-                error(span, format!("a row of `{table}` writes only itself, not a row that it leads to"))
-                    .hint(format!("assign that table's column, gathering from `{table}` with `sum(...) by`")),
-            );
-        }
         match self[self[root].operands[0]].ty {
             Ty::Relation(TableRef::Declared(table)) => self.require_changeable(table, Change::Field(field), span),
             // Which table this is, each specialisation checks.

@@ -2,6 +2,7 @@
 
 mod assignments;
 mod effects;
+mod sends;
 
 use lusine_syntax::tree::{Statement, StatementKind, TypeKind};
 
@@ -204,13 +205,7 @@ impl<'a> Checker<'a> {
         if self.frame.row_loop.is_some() {
             return self.refuse(error(heading, "row loops do not nest").hint(instead));
         }
-        if let ExpressionKind::Call(call) = &rows.kind
-            && self.built_in_name(call) == Some("rows")
-        {
-            self.refuse_clauses(call, rows.span)?;
-            let count = self
-                .built_in_arguments(call, &["n"], rows.span)
-                .and_then(|count| self.value_as(count[0], Ty::Integer, count[0].span));
+        if let Some(count) = self.range_count(rows) {
             let count = self.settled(count);
             let (counter, body) = self.row_body(row, Ty::Integer, BindingKind::Counter, Vec::new(), body);
             return Ok(ActionKind::Range { count: count?, counter, body });

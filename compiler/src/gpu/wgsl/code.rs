@@ -220,7 +220,11 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
             }
             Statement::Insert { table, values, site } => self.insert(*table, values, *site),
             Statement::Let(..) | Statement::Check { .. } => unreachable!("these have no effect of their own"),
-            Statement::Pass(_) | Statement::Chain(_) | Statement::Sort(_) | Statement::Index(_) => {
+            Statement::Pass(_)
+            | Statement::Chain(_)
+            | Statement::Sort(_)
+            | Statement::Index(_)
+            | Statement::Send(_) => {
                 unreachable!("scheduling leaves nothing parallel in a thread")
             }
         }

@@ -103,7 +103,7 @@ fn unary(operand: Rule<Expression>) -> Rule<Expression> {
         .then(nested(need_value(operand)))
         .map(|(operator, operand)| ExpressionKind::Unary { operator, operand: Box::new(operand) })
         .map_with(node);
-    folds::with_clauses(postfix(&expressions), expressions.expression, expressions.binary).or(prefixed).boxed()
+    folds::with_clauses(postfix(&expressions), expressions.argument, expressions.binary).or(prefixed).boxed()
 }
 
 fn postfix<'a>(expressions: &Expressions<'a>) -> Rule<'a, Expression> {

@@ -8,7 +8,7 @@ use super::reader::{Reader, Role};
 use super::recovery::Bracket;
 use crate::Diagnostic;
 use crate::lexer::{Keyword, Kind};
-use crate::tree::{Call, Expression, ExpressionKind, Group, NamedRow, Operator};
+use crate::tree::{Argument, Call, Expression, ExpressionKind, Group, NamedRow, Operator};
 
 /// `a in bodies:`, which lacks its colon if no value follows.
 pub fn named_row(expression: Rule<Expression>) -> Rule<NamedRow> {
@@ -33,7 +33,7 @@ pub fn row_name(reader: &mut Reader) -> Option<crate::tree::Name> {
 /// A postfix expression and, if it is a call, its clauses. `condition` is what may follow `where`.
 pub fn with_clauses<'a>(
     postfix: Rule<'a, Expression>,
-    expression: Rule<'a, Expression>,
+    argument: Rule<'a, Argument>,
     condition: Rule<'a, Expression>,
 ) -> Rule<'a, Expression> {
     let by = read(|reader| reader.peek_word(0, "by").then(|| reader.take_as(Role::Clause)))
@@ -42,7 +42,7 @@ pub fn with_clauses<'a>(
     let within = read(|reader| {
         (reader.peek_word(0, "within") && reader.peek(1) == Kind::OpenRound).then(|| reader.take_as(Role::Clause))
     })
-    .ignore_then(list(Bracket::Round, expression, "a value"))
+    .ignore_then(list(Bracket::Round, argument, "a value"))
     .map_with(within);
     let condition = token(Keyword::Where).ignore_then(nested(need_value(condition)));
     let clauses = by.or(within).or_not().map(Option::flatten).then(condition.or_not()).boxed();
@@ -61,17 +61,19 @@ pub fn with_clauses<'a>(
     .boxed()
 }
 
-fn within(arguments: Vec<Expression>, context: &mut Context) -> Option<Group> {
+fn within(mut arguments: Vec<Argument>, context: &mut Context) -> Option<Group> {
     let span = span_of(context);
-    let Ok([points, centre, radius]) = <[Expression; 3]>::try_from(arguments) else {
+    let period = arguments.pop_if(|last| last.name.as_ref().is_some_and(|name| name.text == "period"));
+    let values: Option<Vec<_>> = arguments.into_iter().map(|it| it.name.is_none().then_some(it.value)).collect();
+    let Some([points, centre, radius]) = values.and_then(|values| <[Expression; 3]>::try_from(values).ok()) else {
         let reader = context.state();
         if reader.diagnostics.last().is_none_or(|last| last.span.start < span.start) {
             let error = Diagnostic::error(span, "`within` takes three values: the points, a centre and a radius");
-            reader.report(error.hint("as in `within(boids.position, here, 2 m)`"));
+            reader.report(error.hint("as in `within(boids.position, here, 2 m)`; `period = box` may follow them"));
         }
         return None;
     };
-    Some(Group::Within { points, centre, radius, span })
+    Some(Group::Within { points, centre, radius, period: period.map(|period| Box::new(period.value)), span })
 }
 
 fn gives_a_bool(call: &Call) -> bool {

@@ -57,7 +57,7 @@ fn hint(reader: &Reader, what: &str) -> Option<&'static str> {
         }
         (_, "+", _) if what == "a value" => "there is no `+` before a value; leave it out",
         (_, "[", _) if what == "a value" => "write a vector in braces, `{ 1, 2 }`, or as `vector(1, 2)`",
-        (_, "[", _) => "there are no arrays; use a `vector<float, 3>` or a table",
+        (_, "[", _) => "the length is part of the type: `vector<float, 3> v`, or `vector<relation<nodes>, 4> corners`",
         (_, ",", _) if ends_statement => "declare or assign one thing at a time",
         (_, ":", ":") => "names are joined by a dot: `lusine.constants`",
         (_, ":", _) if what.contains('}') => "give a field its value with `=`: `{ mass = 1 kg }`",

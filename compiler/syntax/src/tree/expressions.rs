@@ -99,6 +99,7 @@ pub enum Group {
         points: Expression,
         centre: Expression,
         radius: Expression,
+        period: Option<Box<Expression>>,
         span: Span,
     },
 }

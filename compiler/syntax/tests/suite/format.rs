@@ -22,6 +22,8 @@ fn spaces_follow_the_grammar() {
         ("x = vector<float,2> ( 1 ) [ 0 ] . y+float (i);", "x = vector<float, 2>(1)[0].y + float(i);"),
         ("x=sum (a in t : a.m)by(t.r)where(b?c:d);", "x = sum(a in t: a.m) by (t.r) where (b ? c : d);"),
         ("x = count(t)within (p,q,2m);", "x = count(t) within(p, q, 2 m);"),
+        ("x = count(t)within(p,q,2m,period=box);", "x = count(t) within(p, q, 2 m, period = box);"),
+        ("x = sum(k in rows (3):v [k]);", "x = sum(k in rows(3): v[k]);"),
         ("for(;;++ i)if(! a)i ++;else{ }", "for (;; ++i) if (!a) i++; else {}"),
         ("f( /* a */1 /* b */ ) ;   // c  ", "f(/* a */ 1 /* b */);   // c"),
     ] {

@@ -140,7 +140,9 @@ impl Builder<'_> {
                 let Frame { active, rows, .. } = *self.frame();
                 self.emit(Instruction::Insert(Box::new(Insert { table: *table, site: *site, active, rows, values })));
             }
-            Statement::Index(_) => unreachable!("indexes are expanded before a back end runs"),
+            Statement::Index(_) | Statement::Send(_) => {
+                unreachable!("indexes and sends are expanded before a back end runs")
+            }
         }
     }
 

@@ -1,0 +1,134 @@
+//! Sending to another row, and the order in which what is sent arrives.
+
+use std::collections::BTreeMap;
+
+use lusine_syntax::Span;
+use rustc_hash::FxHashMap;
+
+use super::fold::RUN;
+use super::operator::{self, holds_floats};
+use super::{Machine, Outcome, float, walk};
+use crate::fault::Cause;
+use crate::program::{Binary, ColumnId, ExpressionId, Statement, StatementKind, Unary};
+
+/// What a row loop has sent so far.
+#[derive(Default)]
+pub(super) struct Outbox {
+    /// A number for each send of the loop, by its value, and for each loop round one, by its condition. They rise in the
+    /// order of the source, except that a `for`'s last clause follows its body.
+    numbers: FxHashMap<ExpressionId, u32>,
+    /// Where the running row is: its batch, and then the number and the round of each loop that it is in.
+    moment: Vec<u32>,
+    /// By the moment and the number of the statement, which is the order in which they arrive.
+    sent: BTreeMap<Vec<u32>, Sent>,
+}
+
+/// What one statement sent in one round.
+struct Sent {
+    column: ColumnId,
+    floats: bool,
+    span: Span,
+    /// In the order of the rows that sent them.
+    messages: Vec<Message>,
+}
+
+struct Message {
+    target: u32,
+    /// Where its words go among the column's.
+    first: usize,
+    words: Vec<u32>,
+}
+
+impl Outbox {
+    /// That of a row loop with this body, unless it never sends.
+    pub fn new(body: &[Statement]) -> Option<Self> {
+        walk::statements(body).iter().any(|statement| statement.kind.sent().is_some()).then(|| {
+            let mut outbox = Outbox::default();
+            outbox.number(body);
+            outbox
+        })
+    }
+
+    pub fn begin_row(&mut self, batch: u32) {
+        self.moment.clear();
+        self.moment.push(batch);
+    }
+
+    /// Notes that the loop with this condition begins a round, or ends if there is none. A kernel's loops do not count.
+    pub fn turn(&mut self, condition: ExpressionId, round: Option<u32>) {
+        let Some(&number) = self.numbers.get(&condition) else { return };
+        if self.moment.len() > 1 && self.moment[self.moment.len() - 2] == number {
+            self.moment.truncate(self.moment.len() - 2);
+        }
+        self.moment.extend(round.into_iter().flat_map(|round| [number, round]));
+    }
+
+    fn number(&mut self, block: &[Statement]) {
+        for statement in block {
+            let (name, inner): (_, Vec<&Vec<Statement>>) = match &statement.kind {
+                StatementKind::Loop { condition, body, next } => (Some(*condition), vec![body, next]),
+                StatementKind::If { branches, otherwise } => {
+                    (None, branches.iter().map(|branch| &branch.1).chain([otherwise]).collect())
+                }
+                other => (other.sent(), vec![]),
+            };
+            let number = self.numbers.len() as u32;
+            self.numbers.extend(name.map(|name| (name, number)));
+            inner.into_iter().for_each(|block| crate::deep(|| self.number(block)));
+        }
+    }
+}
+
+impl Machine<'_> {
+    /// Sends `value` to the words of `column` from `first` on, in the row `target`.
+    pub(super) fn send(
+        &mut self,
+        (column, target, first): (ColumnId, u32, usize),
+        operator: Option<Binary>,
+        value: ExpressionId,
+        span: Span,
+    ) -> Outcome<()> {
+        let (start, ty) = (self.stack.len(), self.program.expressions[value].ty);
+        self.push(value)?;
+        self.trap_nan(ty, start, span)?;
+        let (mut words, floats) = (self.stack.split_off(start), holds_floats(ty));
+        if operator == Some(Binary::Subtract) {
+            words.iter_mut().for_each(|word| *word = operator::unary(Unary::Negate, floats, *word));
+        }
+        let outbox = self.outbox().expect("only a row loop sends");
+        let moment = [&outbox.moment[..], &[outbox.numbers[&value]]].concat();
+        let sent = outbox.sent.entry(moment).or_insert(Sent { column, floats, span, messages: Vec::new() });
+        sent.messages.push(Message { target, first, words });
+        Ok(())
+    }
+
+    /// Adds to each row the sum of what each statement sent it in each round.
+    pub(super) fn deliver(&mut self, outbox: Outbox) -> Outcome<()> {
+        for Sent { column, floats, span, mut messages } in outbox.sent.into_values() {
+            let add = if floats { float::add } else { u32::wrapping_add };
+            messages.sort_by_key(|message| message.target);
+            for group in messages.chunk_by(|a, b| a.target == b.target) {
+                let first = group.iter().map(|message| message.first).min().unwrap_or(0);
+                let end = group.iter().map(|message| message.first + message.words.len()).max().unwrap_or(0);
+                for word in first..end {
+                    let term = |message: &Message| *message.words.get(word.wrapping_sub(message.first)).unwrap_or(&0);
+                    let total = add_in_runs(group.iter().map(term).collect(), add);
+                    let held = &mut self.array_mut(column, word)[group[0].target as usize];
+                    let [was_finite, is_finite] = [*held, add(*held, total)].map(|word| float::value(word).is_finite());
+                    *held = add(*held, total);
+                    if self.options.trap_nan && floats && was_finite && !is_finite {
+                        return Err(self.fault(Cause::NotFinite, span));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn add_in_runs(mut terms: Vec<u32>, add: fn(u32, u32) -> u32) -> u32 {
+    while terms.len() > 1 {
+        terms = terms.chunks(RUN).map(|run| run.iter().copied().fold(0, add)).collect();
+    }
+    terms[0]
+}
