@@ -76,6 +76,16 @@ SPRINGS = Case(
 )
 
 
+SPLASH = Case(
+    "splash-3d",
+    "splash",
+    {"gpu": 128, "cpu": 64, "small": 8},
+    ("particles.x", "particles.v"),
+    flags={"axes": 3},
+    everyday=True,
+)
+
+
 def everyday(name: str, sizes: tuple[int, int, int], ratio: float, *places: str, tolerance: float = 1e-5) -> Case:
     named = dict(zip(("gpu", "cpu", "small"), sizes, strict=True))
     return Case(name, name, named, places, gpu=(Target(ratio),), tolerance=tolerance, everyday=True)
@@ -116,6 +126,10 @@ CASES = (
     Case("tiny", "tiny", {}, ("tanks.level", "highest"), gpu=(Target(10, "taichi"),), cpu=(Target(1, "taichi"),)),
     everyday("clusters", (1 << 23, 1 << 19, 1024), 1.3, "centres.place"),
     everyday("jelly", (1024, 256, 16), 1, "particles.x", "particles.v"),
+    replace(SPLASH, name="splash-2d", sizes={"gpu": 2048, "cpu": 512, "small": 16}, flags={"axes": 2}),
+    SPLASH,
+    # Rounding may decide whether a pair is inside the cutoff.
+    everyday("atoms", (100, 40, 10), 1, "atoms.position", "atoms.velocity", tolerance=1e-3),
     # Rounding may decide whether there is one more round.
     everyday("gradients", (1024, 256, 16), 1.3, "cells.x", tolerance=1e-3),
     everyday("spots", (8192, 2048, 12), 1.8, "cells.u", "cells.v"),

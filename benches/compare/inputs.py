@@ -17,6 +17,8 @@ DIRECTIONS = [(0, 0, 0), (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1)
 DIRECTIONS += [(1, 1, 0), (-1, -1, 0), (1, 0, 1), (-1, 0, -1), (0, 1, 1), (0, -1, -1)]
 DIRECTIONS += [(1, -1, 0), (-1, 1, 0), (1, 0, -1), (-1, 0, 1), (0, 1, -1), (0, -1, 1)]
 WEIGHTS = [1 / 3] + [1 / 18] * 6 + [1 / 36] * 12
+# The distance between the `atoms` at the start, and that at which they stop pulling.
+PITCH, CUTOFF = 1.0580784, 2.5
 
 
 def whole(rows: int, stream: int) -> NDArray[np.int32]:
@@ -126,6 +128,18 @@ def jelly(n: int, _: Defines) -> Inputs:
     return {"x": x, "v": np.stack([0.5 - x[1], x[0] - 0.5], dtype=np.float32)}
 
 
+def splash(n: int, defines: Defines) -> Inputs:
+    x = np.stack([share(n ** defines["axes"], axis, 0.5, 0.25) for axis in range(defines["axes"])])
+    v = np.zeros_like(x)
+    v[0], v[1] = 0.5 - x[1], x[0] - 0.5
+    return {"x": x, "v": v}
+
+
+def atoms(n: int, _: Defines) -> Inputs:
+    sites = np.indices((n, n, n), np.float32).reshape(3, -1)[::-1]
+    return {"position": sites * np.float32(PITCH) + scatter(n**3, 0, 0.1, -0.05), "velocity": scatter(n**3, 3, 4, -2)}
+
+
 # A column of vectors has the shape (3, rows).
 STARTS: dict[str, Callable[[int, Defines], Inputs]] = {
     start.__name__: start
@@ -144,5 +158,7 @@ STARTS: dict[str, Callable[[int, Defines], Inputs]] = {
         gradients,
         clusters,
         jelly,
+        splash,
+        atoms,
     )
 }

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import taichi as ti
 
-from ...inputs import DIRECTIONS, WEIGHTS, Inputs
+from ...inputs import CUTOFF, DIRECTIONS, PITCH, WEIGHTS, Inputs
 from .. import Simulation, Ways, by_cell
 from ..in_taichi import Field, scalars, vectors
 
@@ -194,6 +194,78 @@ def jelly(inputs: Inputs, n: int) -> Simulation:
     return Simulation(lambda _: advance(), ti.sync, lambda: [x.to_numpy(), v.to_numpy()])
 
 
+def splash(inputs: Inputs, n: int, axes: int) -> Simulation:
+    x, v, j = vectors(inputs["x"]), vectors(inputs["v"]), scalars(np.ones(n**axes, np.float32))
+    c, dt = ti.Matrix.field(axes, axes, ti.f32, n**axes), 0.0256 / n
+    speed, mass = ti.Vector.field(axes, ti.f32, (n,) * axes), ti.field(ti.f32, (n,) * axes)
+
+    @ti.func
+    def weight(f: Field, offset: Field) -> ti.f32:
+        spline = [0.5 * (1.5 - f) ** 2, 0.75 - (f - 1) ** 2, 0.5 * (f - 0.5) ** 2]
+        product = 1.0
+        for axis in ti.static(range(axes)):
+            product *= spline[offset[axis]][axis]
+        return product
+
+    @ti.kernel
+    def advance():
+        for node in ti.grouped(mass):
+            speed[node], mass[node] = 0, 0
+        for p in x:
+            base = int(x[p] * n - 0.5)
+            f, u = x[p] * n - base, v[p]
+            affine = c[p] / n - ti.Matrix.identity(ti.f32, axes) * dt * 1600 * n * (j[p] - 1)
+            for offset in ti.static(ti.grouped(ti.ndrange(*(3,) * axes))):
+                speed[base + offset] += weight(f, offset) * (u + affine @ (offset - f))
+                mass[base + offset] += weight(f, offset)
+        for node in ti.grouped(mass):
+            u = ti.select(mass[node] > 0, speed[node] / mass[node], 0.0)
+            u.y -= dt * 9.8
+            speed[node] = ti.select((node < 3) & (u < 0) | (node > n - 3) & (u > 0), 0.0, u)
+        for p in x:
+            base = int(x[p] * n - 0.5)
+            f, u, m = x[p] * n - base, ti.Vector.zero(ti.f32, axes), ti.Matrix.zero(ti.f32, axes, axes)
+            for offset in ti.static(ti.grouped(ti.ndrange(*(3,) * axes))):
+                there = weight(f, offset) * speed[base + offset]
+                u += there
+                m += 4 * n * there.outer_product(offset - f)
+            v[p], x[p], j[p], c[p] = u, x[p] + dt * u, j[p] * (1 + dt * m.trace()), m
+
+    return Simulation(lambda _: advance(), ti.sync, lambda: [x.to_numpy(), v.to_numpy()])
+
+
+def atoms(inputs: Inputs, n: int) -> Simulation:
+    """Each cell has room for more atoms than can crowd into it, and a copy of their places."""
+    position, velocity, box = vectors(inputs["position"]), vectors(inputs["velocity"]), n * PITCH
+    side, room = int(box / CUTOFF), 40
+    counts, origin = ti.field(ti.i32, (side,) * 3), ti.field(ti.i32, (side, side, side, room))
+    placed = ti.Vector.field(3, ti.f32, (side, side, side, room))
+
+    @ti.kernel
+    def advance():
+        for cell in ti.grouped(counts):
+            counts[cell] = 0
+        for atom in position:
+            position[atom] = position[atom] + 0.005 * velocity[atom]
+            home = ti.floor(position[atom] * (side / box), ti.i32) % side
+            slot = ti.atomic_add(counts[home], 1)
+            placed[home, slot], origin[home, slot] = position[atom], atom
+        for atom in position:
+            here, force = position[atom], ti.Vector.zero(ti.f32, 3)
+            home = ti.floor(here * (side / box), ti.i32)
+            for offset in ti.grouped(ti.ndrange((-1, 2), (-1, 2), (-1, 2))):
+                cell = (home + offset) % side
+                for slot in range(counts[cell]):
+                    apart = placed[cell, slot] - here
+                    apart -= box * ti.round(apart * (1 / box))
+                    if apart.norm_sqr() < CUTOFF**2 and origin[cell, slot] != atom:
+                        inverse = 1 / apart.norm_sqr()
+                        force += inverse**4 * (24 - 48 * inverse**3) * apart
+            velocity[atom] = velocity[atom] + 0.005 * force
+
+    return Simulation(lambda _: advance(), ti.sync, lambda: [position.to_numpy(), velocity.to_numpy()])
+
+
 WAYS: Ways = {
     "lbm": {"two buffers": lbm},
     "maxwell": {"in place": maxwell},
@@ -201,4 +273,6 @@ WAYS: Ways = {
     "gradients": {"a launch a round": gradients},
     "clusters": {"atomics": clusters},
     "jelly": {"atomics": jelly},
+    "splash": {"atomics": splash},
+    "atoms": {"cells": atoms},
 }

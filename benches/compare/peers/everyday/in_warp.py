@@ -8,7 +8,7 @@ from typing import Any
 
 import warp as wp
 
-from ...inputs import DIRECTIONS, WEIGHTS, Inputs
+from ...inputs import CUTOFF, DIRECTIONS, PITCH, WEIGHTS, Inputs
 from .. import Simulation, Ways, by_cell
 from ..in_warp import Cube, Floats, Integers, Pairs, Plane, Triples, around, kernel, launching, simulate, vectors, wrap
 
@@ -162,10 +162,117 @@ def jelly(inputs: Inputs, n: int) -> Simulation:
     return simulate([turn], lambda _: [column.numpy() for column in columns[:2]])
 
 
+def splash(inputs: Inputs, n: int, axes: int) -> Simulation:
+    rows, cells, dt, layers = n**axes, float(n), 0.0256 / n, 3 if axes == 3 else 1
+    point, square = (wp.vec3, wp.mat33) if axes == 3 else (wp.vec2, wp.mat22)
+    Points, Squares = wp.array(dtype=point), wp.array(dtype=square)  # noqa: N806
+    columns: list[Any] = [vectors(inputs["x"]), vectors(inputs["v"]), wp.zeros(rows, dtype=square), wp.ones(rows)]
+    sent, mass, speeds = wp.zeros(rows, dtype=point), wp.zeros(rows), wp.zeros(rows, dtype=point)
+
+    @wp.func
+    def corner(x: point, i: int, k: int, layer: int) -> tuple[int, float, point]:
+        """A node around `x`, its weight, and the way to it in cells."""
+        offset, node, weight, way = wp.vec3i(i, k, layer), int(0), float(1.0), point()
+        for axis in range(axes):
+            base = int(x[axis] * cells - 0.5)
+            f = x[axis] * cells - float(base)
+            node = node * n + base + offset[axis]
+            weight *= spline(f)[offset[axis]]
+            way[axis] = float(offset[axis]) - f
+        return node, weight, way
+
+    @kernel
+    def scatter(x: Points, v: Points, c: Squares, j: Floats, sent: Points, mass: Floats) -> None:
+        p = wp.tid()
+        here, u, affine = x[p], v[p], c[p] / cells - wp.diag(point(dt * 1600.0 * cells * (j[p] - 1.0)))
+        for i in range(3):
+            for k in range(3):
+                for layer in range(layers):
+                    node, weight, way = corner(here, i, k, layer)
+                    wp.atomic_add(sent, node, weight * (u + affine * way))
+                    wp.atomic_add(mass, node, weight)
+
+    @kernel
+    def settle(sent: Points, mass: Floats, speeds: Points) -> None:
+        node = wp.tid()
+        u, rest = wp.where(mass[node] > 0.0, sent[node] / mass[node], point()), int(node)
+        u[1] -= dt * 9.8
+        for turn in range(axes):
+            here, along = rest % n, u[axes - 1 - turn]
+            if (here < 3 and along < 0.0) or (here > n - 3 and along > 0.0):
+                u[axes - 1 - turn] = 0.0
+            rest = rest // n
+        speeds[node] = u
+        sent[node] = point()
+        mass[node] = 0.0
+
+    @kernel
+    def gather(x: Points, v: Points, c: Squares, j: Floats, speeds: Points) -> None:
+        p = wp.tid()
+        here, u, m = x[p], point(), square()
+        for i in range(3):
+            for k in range(3):
+                for layer in range(layers):
+                    node, weight, way = corner(here, i, k, layer)
+                    u += weight * speeds[node]
+                    m += 4.0 * cells * wp.outer(weight * speeds[node], way)
+        v[p] = u
+        x[p] = here + dt * u
+        j[p] = j[p] * (1.0 + dt * wp.trace(m))
+        c[p] = m
+
+    turn = launching(
+        (scatter, rows, [*columns, sent, mass]),
+        (settle, rows, [sent, mass, speeds]),
+        (gather, rows, [*columns, speeds]),
+    )
+    return simulate([turn], lambda _: [column.numpy() for column in columns[:2]])
+
+
+def atoms(inputs: Inputs, n: int) -> Simulation:
+    """Warp's hash grid repeats, so one as large as the box is periodic. It is given places with no negative part."""
+    position, velocity, placed = vectors(inputs["position"]), vectors(inputs["velocity"]), wp.zeros(n**3, dtype=wp.vec3)
+    box = n * PITCH
+    side = int(box / CUTOFF)
+    grid = wp.HashGrid(side, side, side)
+
+    @kernel
+    def move(position: Triples, velocity: Triples, placed: Triples) -> None:
+        atom = wp.tid()
+        here = position[atom] + 0.005 * velocity[atom]
+        position[atom] = here
+        for axis in range(3):
+            here[axis] += box * (1.0 - wp.floor(here[axis] / box))
+        placed[atom] = here
+
+    @kernel
+    def pull(grid: wp.uint64, position: Triples, velocity: Triples, placed: Triples) -> None:
+        atom = wp.hash_grid_point_id(grid, wp.tid())
+        here, force = position[atom], wp.vec3()
+        for other in wp.hash_grid_query(grid, placed[atom], CUTOFF):
+            apart = position[other] - here
+            for axis in range(3):
+                apart[axis] -= box * wp.rint(apart[axis] * (1.0 / box))
+            if wp.length_sq(apart) < CUTOFF * CUTOFF and other != atom:
+                inverse = 1.0 / wp.length_sq(apart)
+                sixth = inverse * inverse * inverse
+                force += inverse * sixth * (24.0 - 48.0 * sixth) * apart
+        velocity[atom] = velocity[atom] + 0.005 * force
+
+    def turn() -> None:
+        wp.launch(move, n**3, [position, velocity, placed])
+        grid.build(placed, box / side)
+        wp.launch(pull, n**3, [grid.id, position, velocity, placed])
+
+    return simulate([turn], lambda _: [position.numpy(), velocity.numpy()], graphs=False)
+
+
 WAYS: Ways = {
     "lbm": {"two buffers": lbm},
     "maxwell": {"in place": maxwell},
     "spots": {"two buffers": spots},
     "clusters": {"atomics": clusters},
     "jelly": {"atomics": jelly},
+    "splash": {"atomics": splash},
+    "atoms": {"hash grid": atoms},
 }
