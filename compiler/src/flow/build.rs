@@ -154,6 +154,11 @@ impl<'a> Builder<'a> {
         name
     }
 
+    /// The operation that gave `value`, if one did.
+    pub fn definition(&self, value: Value) -> Option<Op> {
+        self.definitions.get(&value).copied()
+    }
+
     /// Whether `value` was given by a block that is still open.
     pub fn is_visible(&self, value: Value) -> bool {
         self.depth_of(value) != CLOSED

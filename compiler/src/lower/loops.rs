@@ -7,16 +7,40 @@ use lusine_syntax::Span;
 use super::statements::{BREAKING, CONTINUING, RUNNING, visit};
 use super::{Lowerer, whole};
 use crate::fault::{Cause, MOST_ROUNDS};
-use crate::flow::{Binary, Frame, Kind, Value};
-use crate::pipeline::Optimisation;
+use crate::flow::{Binary, Frame, Kind, Value, evaluate_binary};
 use crate::program::{self, ExpressionId, ExpressionKind, LocalId, Place, PlaceRoot, Statement, StatementKind};
 
-/// A loop of up to this many rounds is written out, so that its offsets and indexes become constants.
-const MOST_UNROLLED_ROUNDS: u32 = 9;
-/// The same, for the rounds of nested loops multiplied.
-const MOST_COPIES: u32 = 32;
-/// No loop is written out in a routine that has taken this much work already.
-const MOST_WORK_TO_UNROLL: u32 = 50_000;
+/// The values of an integer that goes from `first` by a constant step, for as long as a loop's condition holds.
+struct Progression {
+    counter: LocalId,
+    first: i32,
+    rounds: u32,
+    step: (Binary, i32),
+}
+
+impl Progression {
+    fn values(&self) -> impl Iterator<Item = i32> {
+        let (op, step) = self.step;
+        std::iter::successors(Some(self.first), move |value| Some(evaluate(op, *value, step)))
+    }
+}
+
+fn evaluate(op: Binary, a: i32, b: i32) -> i32 {
+    evaluate_binary(op, Kind::Integer, a as u32, b as u32) as i32
+}
+
+/// The operation that `operator` is on integers, if it cannot fault with this second operand.
+fn total_operation(operator: program::Binary, second: i32) -> Option<Binary> {
+    match operator {
+        program::Binary::Add => Some(Binary::Add),
+        program::Binary::Subtract => Some(Binary::Subtract),
+        program::Binary::Multiply => Some(Binary::Multiply),
+        program::Binary::Divide if second > 0 => Some(Binary::Divide),
+        program::Binary::ShiftLeft => Some(Binary::ShiftLeft),
+        program::Binary::ShiftRight => Some(Binary::ShiftRight),
+        _ => None,
+    }
+}
 
 /// What the statements of a loop do to the variables around it.
 #[derive(Default)]
@@ -58,14 +82,30 @@ impl<'a> Lowerer<'a> {
     ) {
         let mut survey = Survey::default();
         survey.add(body);
-        if let Some((counter, from, to)) = self.counting(condition, next, &survey) {
-            return self.counted_loop(counter, from, to, body, &survey);
-        }
+        let progression = self.progression(condition, next, &survey);
         survey.add(next);
+        let Some(progression) = progression else { return self.tested_loop(condition, [body, next], &survey, span) };
+        let leaves = survey.breaks || survey.returns;
+        match (self.open_counted(condition, progression.rounds, leaves), leaves) {
+            (true, _) => self.write_out(&progression, [body, next], &survey),
+            (false, true) => self.tested_loop(condition, [body, next], &survey, span),
+            (false, false) => self.counted_loop(&progression, [body, next], &survey),
+        }
+        self.close_counted();
+    }
+
+    /// A loop that tests its condition before each round.
+    fn tested_loop(
+        &mut self,
+        condition: ExpressionId,
+        [body, next]: [&'a [Statement]; 2],
+        survey: &Survey,
+        span: Span,
+    ) {
         let course = self.activation().course;
         self.scope(|this| {
             let rounds = this.variables.push([Value::ZERO]).start;
-            let mut carried = this.carried(&survey);
+            let mut carried = this.carried(survey);
             carried.push(rounds);
             if survey.returns {
                 carried.extend(this.activation().result.clone().chain([course]));
@@ -92,51 +132,98 @@ impl<'a> Lowerer<'a> {
         self.statements(next);
     }
 
-    fn counted_loop(&mut self, counter: LocalId, from: i32, to: i32, body: &'a [Statement], survey: &Survey) {
-        let variable = self.variables_of(counter).start;
-        let round = |this: &mut Self, count: Value| {
-            this.variables.set(variable, count);
-            this.scope(|this| this.statements(body));
-            this.set_course(RUNNING);
-            Value::TRUE
-        };
-        let (rounds, copies) = (to.abs_diff(from), self.copies);
-        let short = rounds <= MOST_UNROLLED_ROUNDS && rounds * copies <= MOST_COPIES && self.work < MOST_WORK_TO_UNROLL;
-        if rounds <= 1 || (short && !self.may_write_state() && self.settings.allows(Optimisation::Unroll)) {
-            self.copies *= rounds.max(1);
-            (from..to).for_each(|count| _ = round(self, Value::integer(count)));
-            self.copies = copies;
-        } else {
-            let bounds = (Value::integer(from), Value::integer(to));
-            self.repeat(self.loop_frame(), Some(bounds), &self.carried(survey), round);
+    /// Lowers each round by itself. Should that grow too long, the rounds that remain stay a loop.
+    fn write_out(&mut self, progression: &Progression, [body, next]: [&'a [Statement]; 2], survey: &Survey) {
+        let (variable, course) = (self.variables_of(progression.counter).start, self.activation().course);
+        for (left, value) in (1..=progression.rounds).rev().zip(progression.values()) {
+            if left > 1 && !self.may_unroll() && !survey.breaks && !survey.returns {
+                return self.counted_loop(
+                    &Progression { first: value, rounds: left, ..*progression },
+                    [body, next],
+                    survey,
+                );
+            }
+            let running = self.equal(self.variables.get(course), RUNNING);
+            self.when(running, |this| {
+                this.set_course(RUNNING);
+                this.variables.set(variable, Value::integer(value));
+                this.scope(|this| this.statements(body));
+                if survey.breaks || survey.returns {
+                    this.resume(CONTINUING)
+                } else {
+                    this.set_course(RUNNING)
+                }
+                this.statements(next);
+            });
         }
-        self.variables.set(variable, Value::integer(to));
+        if survey.returns { self.resume(BREAKING) } else { self.set_course(RUNNING) }
     }
 
-    /// The counter and its first and last values, if the loop is `i < n; i++` between constants and never leaves early.
-    fn counting(&self, condition: ExpressionId, next: &[Statement], body: &Survey) -> Option<(LocalId, i32, i32)> {
-        use program::Binary::{Add, Less, LessEqual};
-        let kind = |expression: ExpressionId| &self.program.expressions[expression].kind;
-        let known = |expression: ExpressionId| match kind(expression) {
-            ExpressionKind::Constant(words) => words.first().map(|word| *word as i32),
-            ExpressionKind::Local(local) if !body.assigned.contains(local) => match self.local(*local)[..] {
-                [Value::Constant(Kind::Integer, word)] => Some(word as i32),
-                _ => None,
-            },
-            _ => None,
-        };
-        let [Statement { kind: StatementKind::Assign { place, operator: Some(Add), value }, .. }] = next else {
+    /// A loop that never leaves early.
+    fn counted_loop(&mut self, progression: &Progression, [body, next]: [&'a [Statement]; 2], survey: &Survey) {
+        let &Progression { counter, first, rounds, step } = progression;
+        let (variable, mut carried) = (self.variables_of(counter).start, self.carried(survey));
+        let last = progression.values().nth(rounds as usize).expect("a progression has no end");
+        // The loop's own counter goes up by one. Any other is carried from round to round.
+        let is_own = step == (Binary::Add, 1) && first < last;
+        carried.retain(|other| !is_own || *other != variable);
+        let (from, to) = if is_own { (first, last) } else { (0, rounds as i32) };
+        self.repeat(self.loop_frame(), Some((Value::integer(from), Value::integer(to))), &carried, |this, count| {
+            if is_own {
+                this.variables.set(variable, count);
+            }
+            this.scope(|this| this.statements(body));
+            this.set_course(RUNNING);
+            this.statements(next);
+            Value::TRUE
+        });
+        self.variables.set(variable, Value::integer(last));
+    }
+
+    /// What the counter goes through, if the loop is like `i < n; i++` or `i > 0; i /= 2`, with constants.
+    fn progression(&self, condition: ExpressionId, next: &[Statement], body: &Survey) -> Option<Progression> {
+        use program::Binary::{Greater, GreaterEqual, Less, LessEqual, NotEqual};
+        let [Statement { kind: StatementKind::Assign { place, operator: Some(operator), value }, .. }] = next else {
             return None;
         };
         let &Place { root: PlaceRoot::Local(counter), .. } = place else { return None };
-        let &ExpressionKind::Binary(order @ (Less | LessEqual), left, bound) = kind(condition) else { return None };
-        let is_counter = |expression| matches!(kind(expression), ExpressionKind::Local(local) if *local == counter);
-        if body.breaks || body.returns || !is_counter(left) || is_counter(bound) || is_counter(*value) {
+        let kind = |expression: ExpressionId| &self.program.expressions[expression].kind;
+        let &ExpressionKind::Binary(order, left, bound) = kind(condition) else { return None };
+        if !matches!(kind(left), ExpressionKind::Local(local) if *local == counter) {
             return None;
         }
-        let from = known(left)?;
-        let to = known(bound)?.checked_add(i32::from(order == LessEqual))?.max(from);
-        (known(*value)? == 1 && to.abs_diff(from) <= MOST_ROUNDS).then_some((counter, from, to))
+        let first = self.known(left, &|local| body.assigned.contains(&local))?;
+        let varies = |local| local == counter || body.assigned.contains(&local);
+        let (bound, step) = (self.known(bound, &varies)?, self.known(*value, &varies)?);
+        let holds: fn(&i32, &i32) -> bool = match order {
+            Less => i32::lt,
+            LessEqual => i32::le,
+            Greater => i32::gt,
+            GreaterEqual => i32::ge,
+            NotEqual => i32::ne,
+            _ => return None,
+        };
+        let endless = Progression { counter, first, rounds: 0, step: (total_operation(*operator, step)?, step) };
+        let rounds = endless.values().take(MOST_ROUNDS as usize + 1).position(|value| !holds(&value, &bound))?;
+        Some(Progression { rounds: rounds as u32, ..endless })
+    }
+
+    /// The value of an integer expression that is made of constants, and of locals that hold them and do not vary.
+    fn known(&self, expression: ExpressionId, varies: &impl Fn(LocalId) -> bool) -> Option<i32> {
+        let known = |operand| crate::deep(|| self.known(operand, varies));
+        match self.program.expressions[expression].kind {
+            ExpressionKind::Constant(ref words) => words.first().map(|word| *word as i32),
+            ExpressionKind::Local(local) if !varies(local) => match self.local(local)[..] {
+                [Value::Constant(Kind::Integer, word)] => Some(word as i32),
+                _ => None,
+            },
+            ExpressionKind::Unary(program::Unary::Negate, operand) => known(operand).map(i32::wrapping_neg),
+            ExpressionKind::Binary(operator, left, right) => {
+                let second = known(right)?;
+                Some(evaluate(total_operation(operator, second)?, known(left)?, second))
+            }
+            _ => None,
+        }
     }
 
     fn carried(&self, survey: &Survey) -> Vec<usize> {

@@ -20,6 +20,7 @@ mod sends;
 mod state;
 mod statements;
 mod tables;
+mod unroll;
 
 use lusine_syntax::Span;
 use rustc_hash::FxHashMap;
@@ -31,9 +32,12 @@ use crate::program::{Elementary, FunctionId, Program};
 use calls::Activation;
 use control::Variables;
 use rows::OwnRow;
+use unroll::{Loops, Unrolling};
 
 /// The most expressions that one routine may expand to.
 const MOST_WORK: u32 = 16_000_000;
+/// Writing a loop out may show that one inside it should be too, so a routine is lowered up to this many times.
+const MOST_LOWERINGS: u32 = 5;
 
 pub(crate) fn lower(program: &Program, settings: &Settings) -> Result<Flow, LoweringError> {
     let mut flow = state::declare(program, settings);
@@ -53,11 +57,19 @@ fn routine(
     program: &Program,
     settings: &Settings,
     flow: &mut Flow,
-    body: impl FnOnce(&mut Lowerer),
+    body: impl Fn(&mut Lowerer),
 ) -> Result<Block, LoweringError> {
-    let mut lowerer = Lowerer::new(program, settings, flow);
-    body(&mut lowerer);
-    lowerer.finish(vec![])
+    let (before, mut wanted, mut tries) = (flow.clone(), Loops::new(), 1..MOST_LOWERINGS);
+    loop {
+        let (known, mut lowerer) = (wanted.len(), Lowerer::new(program, settings, flow));
+        lowerer.unrolling = Unrolling::new(wanted);
+        body(&mut lowerer);
+        wanted = std::mem::take(&mut lowerer.unrolling.wanted);
+        if wanted.len() == known || lowerer.error.is_some() || tries.next().is_none() {
+            return lowerer.finish(vec![]);
+        }
+        *flow = before.clone();
+    }
 }
 
 fn define(
@@ -91,8 +103,7 @@ struct Lowerer<'a> {
     sites: FxHashMap<Site, u32>,
     /// The coordinates, or the position, that each of these rows was found at.
     found_at: FxHashMap<(crate::program::TableId, Value), Vec<Value>>,
-    /// How many times over the loops around this code were written out.
-    copies: u32,
+    unrolling: Unrolling,
     work: u32,
     error: Option<LoweringError>,
 }
@@ -111,7 +122,7 @@ impl<'a> Lowerer<'a> {
             found_at: FxHashMap::default(),
             scratch: Vec::new(),
             origin: Span::default(),
-            copies: 1,
+            unrolling: Unrolling::default(),
             work: 0,
             error: None,
         }

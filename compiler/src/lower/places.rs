@@ -100,6 +100,7 @@ impl Lowerer<'_> {
             Access::Member { offset } => vec![(Value::TRUE, offset as usize)],
             Access::Element { index, count, stride } => {
                 let index = self.scalar(index);
+                self.prefer_constant(index);
                 let inside = self.binary(Binary::Below, index, whole(count));
                 self.check(inside, Cause::IndexOutOfRange, span);
                 match index.constant() {

@@ -189,9 +189,26 @@ impl<'a> Lowerer<'a> {
     pub(super) fn at(&mut self, from: LocalId, offset: ExpressionId, row: LocalId, value: ExpressionId) -> Vec<Value> {
         let (mut current, offset) = (self.local(from), self.expression(offset));
         for (moved, further) in current[1..].iter_mut().zip(offset) {
+            self.prefer_constant(further);
             *moved = self.binary(Binary::Add, *moved, further);
         }
-        self.with(row, current, |this| this.expression(value))
+        // An offset such as `wind > 0 ? -1 : 1` chooses between two constant ones, and so stays a stencil.
+        let choice =
+            current.iter().enumerate().skip(1).find_map(|(at, moved)| match self.build.definition(*moved)? {
+                Op::Select(condition, a @ Value::Constant(..), b @ Value::Constant(..)) => Some((at, condition, a, b)),
+                _ => None,
+            });
+        let Some((at, condition, a, b)) = choice.filter(|_| self.may_unroll()) else {
+            return self.with(row, current, |this| this.expression(value));
+        };
+        let moved_by = |this: &mut Self, offset| {
+            let current = [&current[..at], &[offset], &current[at + 1..]].concat();
+            this.with(row, current, |this| this.expression(value))
+        };
+        let unset = self.constant(self.program.expressions[value].ty, std::iter::repeat(0));
+        let opposite = self.not(condition);
+        let second = self.values_if(opposite, unset, |this| moved_by(this, b));
+        self.values_if(condition, second, |this| moved_by(this, a))
     }
 
     pub(super) fn sample(&mut self, point: ExpressionId, row: LocalId, value: ExpressionId) -> Vec<Value> {
