@@ -39,6 +39,8 @@ pub struct Inserts {
 pub struct Code<'c, 'm, 'a> {
     pub module: &'c mut Module<'m, 'a>,
     pub exact: bool,
+    /// Whether it defines an elementary function. Those never let the bits of -0 or `nan` show, nor make a subnormal.
+    pub elementary: bool,
     /// Whether quotients and roots are guessed without a branch, clearing the variable `sure` if one is in doubt.
     pub guessing: bool,
     /// The depth at which every lane of the workgroup runs, if they do.
@@ -67,6 +69,7 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
         Code {
             module,
             exact,
+            elementary: false,
             guessing,
             together,
             provided,

@@ -122,6 +122,8 @@ impl Code<'_, '_, '_> {
             (Unary::ToFloat, _) => pinned(format!("f32({a})")),
             (Unary::ToInteger, _) => format!("to_integer({a})"),
             (Unary::IsNan, _) => format!("is_nan({a})"),
+            (Unary::Bits, _) if self.elementary => format!("bitcast<i32>({a})"),
+            (Unary::FromBits, _) if self.elementary => format!("settle(bitcast<f32>({a}))"),
             (Unary::Bits, _) => format!("to_bits({a})"),
             (Unary::FromBits, _) => format!("from_bits(bitcast<u32>({a}))"),
         }

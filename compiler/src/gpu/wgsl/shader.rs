@@ -108,7 +108,7 @@ impl Module<'_, '_> {
             .find(|function| self.called.contains(&function.elementary) && defined.insert(function.elementary))
         {
             let mut code = Code::new(self);
-            code.exact = true;
+            (code.exact, code.elementary) = (true, true);
             for name in &function.parameters {
                 code.define(*name, &format!("veiled(bitcast<u32>(given_{}))", value(*name)), true);
             }
