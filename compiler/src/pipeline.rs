@@ -17,6 +17,7 @@ pub fn flow(program: &Program, settings: &Settings) -> Result<Flow, LoweringErro
         ("recomputing", optimise::recompute),
         ("expanding indexes", optimise::expand_indexes),
         ("simplifying indexes", optimise::simplify),
+        ("splitting off the epilogue", optimise::split_epilogue),
         ("writing out substeps", optimise::write_out_substeps),
         ("taking strides", optimise::take_strides),
         ("making the lean step", optimise::make_lean_step),
@@ -47,7 +48,7 @@ pub struct Settings {
     pub tiles: Option<Tiles>,
     /// The most words in a column that is added for speed alone.
     pub longest_column: u32,
-    /// Whether the back end takes [lean](crate::flow::Entry::Lean) steps, which spare memory at the cost of arithmetic.
+    /// Whether the back end takes [lean](crate::flow::Entry::Lean) steps, and runs an epilogue.
     pub lean_steps: bool,
 }
 
@@ -60,7 +61,7 @@ impl Settings {
 /// Something that the compiler does for speed alone. None changes a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Optimisation {
-    /// Writes out short counted loops inside rows and kernels.
+    /// Writes out counted loops that are short, or that indexes or offsets depend on.
     Unroll,
     /// Makes one pass, or one loop, of neighbouring ones over the same rows.
     Fuse,

@@ -130,6 +130,8 @@ pub enum Entry {
     /// The step without the passes that store [`Flow::recomputed`]. It may stand for any step between two whole ones,
     /// unless the host reads or writes in between.
     Lean,
+    /// The part of the step that only the last of a run needs. It must follow that one, before the host reads or writes.
+    Epilogue,
 }
 
 impl Entry {
@@ -141,6 +143,7 @@ impl Entry {
             Entry::Test => "test",
             Entry::Stride(_) => "stride",
             Entry::Lean => "lean step",
+            Entry::Epilogue => "epilogue",
         }
     }
 }
@@ -180,7 +183,7 @@ impl Flow {
     pub fn stride(&self) -> Option<(u32, &Block)> {
         self.routines.iter().find_map(|(entry, block)| match entry {
             Entry::Stride(steps) => Some((*steps, block)),
-            Entry::Start | Entry::Prepare | Entry::Step | Entry::Test | Entry::Lean => None,
+            Entry::Start | Entry::Prepare | Entry::Step | Entry::Test | Entry::Lean | Entry::Epilogue => None,
         })
     }
 

@@ -25,6 +25,7 @@ const FEWEST_WORKGROUPS: u64 = 512;
 const OVERLAPPED_STEPS: u32 = 16;
 /// The lengths of the strides that have lean steps between two whole ones.
 const LEAN_STRIDES: [u32; 3] = [64, 16, 4];
+const STEPS_BETWEEN_EPILOGUES: u32 = 64;
 const MOST_WORKGROUPS_IN_A_ROW: u32 = 32_768;
 
 pub fn assemble(
@@ -76,6 +77,17 @@ pub fn assemble(
         test,
         limits,
     })
+}
+
+/// Ends each of `strides` with `epilogue`, and adds longer ones so that a long run seldom pays for it.
+fn with_epilogue(mut strides: Vec<Stride>, epilogue: &[Command]) -> Vec<Stride> {
+    while strides[0].steps < STEPS_BETWEEN_EPILOGUES {
+        let Stride { steps, commands } = &strides[0];
+        let longer = Stride { steps: 4 * steps, commands: vec![Command::Repeat { count: 4, body: commands.clone() }] };
+        strides.insert(0, longer);
+    }
+    strides.iter_mut().for_each(|stride| stride.commands.extend_from_slice(epilogue));
+    strides
 }
 
 struct Assembler<'a> {
@@ -132,6 +144,7 @@ impl<'a> Assembler<'a> {
 
     fn strides(&mut self, mut ways: Ways) -> Result<Vec<Stride>, PlanError> {
         let (step, lean) = (ways.remove(&Entry::Step).unwrap_or_default(), ways.remove(&Entry::Lean));
+        let epilogue = ways.remove(&Entry::Epilogue);
         let mut strides = Vec::new();
         if let Some((Entry::Stride(steps), stride)) = ways.pop_first() {
             strides.push(Stride { steps, commands: self.routine(stride)? });
@@ -140,6 +153,9 @@ impl<'a> Assembler<'a> {
         match lean {
             Some(lean) => strides.extend(self.lean_steps(step, lean)?),
             None => strides.extend(self.steps(step)?.into_iter().filter(|other| other.steps < longest)),
+        }
+        if let Some(epilogue) = epilogue {
+            strides = with_epilogue(strides, &self.routine(epilogue)?);
         }
         Ok(strides)
     }

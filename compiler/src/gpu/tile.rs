@@ -4,36 +4,44 @@
 //! a little behind the one before, so a thread finds its neighbours along the march in its own registers and those
 //! across in workgroup memory. Memory is read once and written once for the whole chain; the cells of the halo around
 //! a tile are computed by its neighbours too.
+//!
+//! A lattice of one dimension has no axis to spare, so there a workgroup marches from one tile to the next.
 
 use super::Limits;
 use super::piece::{Chain, Task};
 use super::reduce::RUN;
 use super::schedule::{Scheduler, Sequence};
 use crate::flow::{Each, Fold};
-use crate::optimise::{Stencil, Tiles};
+use crate::optimise::{Halo, Stencil, Tiles};
 use crate::program::Axis;
 
 /// Enough workgroups to keep a large device busy to the end.
 const WANTED_WORKGROUPS: u32 = 2048;
 /// The longest march, which keeps its loop short.
 const LONGEST_MARCH: u32 = 512;
+/// The threads of a workgroup share its registers, so with more versions than this it has fewer threads.
+const FEW_VERSIONS: usize = 8;
+const MOST_THREADS_WITH_MANY_VERSIONS: u32 = 512;
 
 #[derive(Clone, Debug)]
 pub struct Tiling {
     pub stencil: Stencil,
     /// The axes across the march; a lattice of two dimensions has a second of one cell.
     pub across: [Across; 2],
+    /// On a lattice of one dimension, its cells stand for the tiles.
     pub march: Axis,
     /// The cells that a workgroup gives along the march, and how many such lengths cover the lattice.
     pub length: u32,
     pub lengths: u32,
+    /// Whether workgroup memory holds two rounds of what is passed, so that a round needs one barrier and not two.
+    pub double_buffered: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Across {
     pub axis: Axis,
     pub threads: u32,
-    pub halo: u32,
+    pub halo: Halo,
     /// The cells that a workgroup gives.
     pub inside: u32,
 }
@@ -50,39 +58,54 @@ impl Tiling {
     }
 
     pub fn workgroups(&self) -> u32 {
-        self.across[0].tiles() * self.across[1].tiles() * self.lengths
+        self.side_by_side() * self.lengths
     }
+
+    /// The workgroups that it takes to cover a cross-section.
+    pub fn side_by_side(&self) -> u32 {
+        side_by_side(&self.stencil, &self.across)
+    }
+}
+
+fn side_by_side(stencil: &Stencil, across: &[Across; 2]) -> u32 {
+    stencil.march.map_or(1, |_| across[0].tiles() * across[1].tiles())
 }
 
 /// The cross-sections that a workgroup may have on a lattice of `dimensions`.
 fn sections(dimensions: usize, limits: &Limits) -> impl Iterator<Item = [u32; 2]> {
     let all: &[[u32; 2]] = match dimensions {
+        1 => &[[256, 1]],
         2 => &[[256, 1], [128, 1], [64, 1]],
         _ => &[[32, 32], [64, 16], [32, 16], [16, 16], [32, 8]],
     };
     all.iter().copied().filter(|[x, y]| x * y <= limits.workgroup_threads)
 }
 
-/// The workgroup memory that one value takes to pass between `threads`: two rounds of it, padded.
+/// The workgroup memory that one value takes to pass between `threads` in one round, padded.
 pub fn exchange_words(threads: u32) -> u32 {
-    2 * (threads + threads / RUN)
+    threads + threads / RUN
+}
+
+/// How many values `threads` have room to pass in one round. Three values' worth is kept, for the folds that end a
+/// chain and for its guards.
+fn room(threads: u32, limits: &Limits) -> u32 {
+    (limits.workgroup_bytes / 4 / exchange_words(threads)).saturating_sub(3)
 }
 
 pub fn tiles(limits: &Limits) -> Tiles {
-    let threads = [2, 3].map(|dimensions| sections(dimensions, limits).map(|[x, y]| x * y).max().unwrap_or(1));
-    // One thread's worth of words, twice, is kept for the folds that end a chain.
-    let exchanges = threads.map(|threads| (limits.workgroup_bytes / 4 / exchange_words(threads)).saturating_sub(1));
+    let exchanges =
+        [256, 256, MOST_THREADS_WITH_MANY_VERSIONS].map(|threads| room(limits.workgroup_threads.min(threads), limits));
     // In three dimensions a wider halo costs more cells computed twice than it saves in traffic.
-    Tiles { halo: [0, 8, 2], exchanges: [0, exchanges[0], exchanges[1]] }
+    Tiles { halo: [16, 8, 2], exchanges }
 }
 
 impl Scheduler<'_> {
     pub fn chain(&mut self, passes: Vec<Each>, out: &mut Sequence) {
         let folds: Vec<Fold> = passes.iter().flat_map(|pass| pass.folds.clone()).collect();
         let axes = self.flow.tables[passes[0].table.expect("a chain is over a lattice")].axes.clone();
-        let stencil = Stencil::of(&passes).expect("a chain is a stencil");
-        let seconds = self.seconds(stencil.versions.iter().map(|version| version.column));
-        let tiling = tile(stencil, &axes, folds.iter().any(Fold::is_ordered), &self.limits);
+        let stencil = Stencil::of(&passes, &axes).expect("a chain is a stencil");
+        let seconds = self.seconds(stencil.stored());
+        let tiling = tile(stencil, &axes, folds.iter().filter(|fold| fold.is_ordered()).count() as u32, &self.limits);
         let workgroups = tiling.workgroups();
         let mut runs: Vec<u32> = axes.iter().map(|axis| axis.size).collect();
         runs[0] = runs[0].div_ceil(RUN);
@@ -106,29 +129,38 @@ impl Scheduler<'_> {
     }
 }
 
-/// The tiling that computes the fewest cells twice. With `whole_runs`, no run of 16 along x is split between tiles.
-fn tile(stencil: Stencil, axes: &[Axis], whole_runs: bool, limits: &Limits) -> Tiling {
-    let last = axes.len() - 1;
+/// The tiling that computes the fewest cells twice. With ordered `sums`, no run of 16 along x is split between tiles.
+fn tile(stencil: Stencil, axes: &[Axis], sums: u32, limits: &Limits) -> Tiling {
+    let exchanges = stencil.shared().len() as u32 + sums;
     let section = |threads: [u32; 2]| {
         let across = |position: usize| {
-            let (axis, halo) = if position < last {
+            let (axis, halo) = if position < stencil.march.unwrap_or(1) {
                 (axes[position], stencil.halo[position])
             } else {
-                (Axis { size: 1, ..axes[0] }, 0)
+                (Axis { size: 1, ..axes[0] }, Halo::default())
             };
-            let grain = if whole_runs && position == 0 { RUN } else { 1 };
-            let inside = threads[position].saturating_sub(2 * halo) / grain * grain;
+            let grain = if sums > 0 && position == 0 { RUN } else { 1 };
+            let inside = threads[position].saturating_sub(halo.width()) / grain * grain;
             (inside > 0).then_some(Across { axis, threads: threads[position], halo, inside })
         };
         Some([across(0)?, across(1)?])
     };
+    let has_room = |[x, y]: &[u32; 2]| {
+        exchanges <= room(x * y, limits)
+            && (x * y <= MOST_THREADS_WITH_MANY_VERSIONS || stencil.versions.len() <= FEW_VERSIONS)
+    };
     let threads = |across: &[Across; 2]| {
         across.iter().map(|axis| u64::from(axis.tiles()) * u64::from(axis.threads)).product::<u64>()
     };
-    let across = sections(axes.len(), limits).filter_map(section).min_by_key(threads).expect("the halo leaves room");
-    let (march, wanted) = (axes[last], WANTED_WORKGROUPS.div_ceil(across[0].tiles() * across[1].tiles()));
-    let shortest = (6 * stencil.halo[last]).max(8) * across[0].threads * across[1].threads / 256;
+    let sections = sections(axes.len(), limits).filter(has_room).filter_map(section);
+    let across = sections.min_by_key(threads).expect("the halo leaves room");
+    let threads = across[0].threads * across[1].threads;
+    let march = stencil.march.map_or(Axis { size: across[0].tiles(), ..axes[0] }, |last| axes[last]);
+    let wanted = WANTED_WORKGROUPS.div_ceil(side_by_side(&stencil, &across));
+    // The rounds that a march spends before its first cell is ready.
+    let ramp = stencil.march.map_or(stencil.stages.len() as u32, |last| stencil.halo[last].width());
+    let shortest = (3 * ramp).max(8) * threads / 256;
     let length = march.size.div_ceil(wanted).clamp(shortest.max(8), LONGEST_MARCH);
-    let lengths = march.size.div_ceil(length);
-    Tiling { stencil, across, march, length: march.size.div_ceil(lengths), lengths }
+    let (lengths, double_buffered) = (march.size.div_ceil(length), 2 * exchanges <= room(threads, limits));
+    Tiling { stencil, across, march, length: march.size.div_ceil(lengths), lengths, double_buffered }
 }

@@ -1,7 +1,5 @@
 //! Chains stencil passes that cannot be fused, so that a back end can run them all on one tile before the next.
 
-use std::collections::BTreeSet;
-
 use super::gather::{Joiner, gather};
 use super::stencil::Stencil;
 use crate::flow::{Each, Flow, Op, Statement, visit};
@@ -16,9 +14,10 @@ const MOST_VERSIONS: usize = 40;
 /// How large a chain may be, on lattices of 1, 2 and 3 dimensions.
 #[derive(Clone, Copy, Debug)]
 pub struct Tiles {
-    /// How far along any axis its results may depend on cells before it. With 0, nothing is chained.
+    /// How far along any axis its results may depend on cells before it, as the mean of the two sides. With 0,
+    /// nothing is chained.
     pub halo: [u32; 3],
-    /// How many values may be read by a cell's neighbours or added in order.
+    /// How many values may be read across the march or added in order.
     pub exchanges: [u32; 3],
 }
 
@@ -57,14 +56,12 @@ impl Tiles {
         if table.axes.is_empty() || table.capacity <= MOST_UNTILED_CELLS || !passes.iter().all(suits) {
             return false;
         }
-        let Some(stencil) = Stencil::of(passes.iter().copied()) else { return false };
-        let readings = stencil.stages.iter().flat_map(|stage| &stage.readings);
-        let shared: BTreeSet<usize> = readings.filter(|read| read.offset != [0; 3]).map(|read| read.version).collect();
+        let Some(stencil) = Stencil::of(passes.iter().copied(), &table.axes) else { return false };
         let sums = passes.iter().flat_map(|pass| &pass.folds).filter(|fold| fold.is_ordered()).count();
         let dimension = table.axes.len() - 1;
         self.halo[dimension] > 0
-            && stencil.halo.iter().all(|halo| *halo <= self.halo[dimension])
-            && shared.len() + sums <= self.exchanges[dimension] as usize
+            && stencil.halo.iter().all(|halo| halo.width() <= 2 * self.halo[dimension])
+            && stencil.shared().len() + sums <= self.exchanges[dimension] as usize
             && stencil.versions.len() <= MOST_VERSIONS
             && passes.iter().map(|pass| work(&pass.body)).sum::<usize>() <= MOST_WORK
     }

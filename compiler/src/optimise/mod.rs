@@ -1,6 +1,8 @@
 //! Transformations of `Flow`. `pipeline.rs` gives their order.
 
+mod absorb;
 mod chain;
+mod epilogue;
 mod fuse;
 mod gather;
 mod indexes;
@@ -12,11 +14,12 @@ mod stencil;
 mod weave;
 
 pub use chain::Tiles;
+pub(crate) use epilogue::split_epilogue;
 pub(crate) use indexes::expand_indexes;
 pub(crate) use recompute::{make_lean_step, recompute};
 pub(crate) use repeat::{take_strides, write_out_substeps};
 pub(crate) use sends::expand_sends;
-pub use stencil::{Reading, Stage, Stencil, Version};
+pub use stencil::{Halo, MOST_REACH, Reading, Stage, Stencil, Version};
 
 use crate::flow::{Block, Flow, Rebuilder};
 use crate::pipeline::{Optimisation, Settings};

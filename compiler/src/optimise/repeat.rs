@@ -1,5 +1,6 @@
 //! Writes out several substeps, or several steps, where they then fuse or chain into a single pass over memory.
 
+use super::absorb::absorb;
 use super::chain::{MOST_WORK, work};
 use super::combined;
 use crate::deep;
@@ -12,8 +13,9 @@ const MOST_SMALL_ROWS: u32 = 1024;
 
 pub(crate) fn take_strides(flow: &mut Flow, settings: &Settings) {
     let step = flow.take(Entry::Step);
-    let stride = (2..=MOST_COPIES).rev().filter(|_| may_collapse(settings, &step)).find_map(|steps| {
-        let written_out = Rebuilder::repeat(flow, &step, steps);
+    let plain = plain_passes(flow, settings, &step);
+    let stride = (2..=MOST_COPIES).rev().find_map(|steps| {
+        let written_out = Rebuilder::repeat(flow, plain.as_ref()?, steps);
         collapses(flow, settings, written_out.clone()).then_some((Entry::Stride(steps), written_out))
     });
     flow.routines.extend(stride);
@@ -45,6 +47,12 @@ fn write_out_loops(flow: &mut Flow, settings: &Settings, statements: &mut Vec<St
         }
     }
     found
+}
+
+/// `block` with all that touches its table in passes, if copies of it may then collapse.
+fn plain_passes(flow: &mut Flow, settings: &Settings, block: &Block) -> Option<Block> {
+    let absorbed = (work(&block.statements) <= MOST_WORK).then(|| absorb(flow, block))?;
+    may_collapse(settings, &absorbed).then_some(absorbed)
 }
 
 /// Whether the only parallel work in `block` is a little, in plain passes over one large table.
@@ -88,9 +96,12 @@ impl<'a> Substeps<'a> {
     }
 
     fn written_out(&self, flow: &mut Flow, settings: &Settings) -> Option<Vec<Statement>> {
-        let candidates =
-            (2..=MOST_COPIES.min(self.count)).rev().filter(|_| may_collapse(settings, &self.repeated.body));
-        let most = candidates.into_iter().find(|copies| {
+        let repeated = &Loop { body: plain_passes(flow, settings, &self.repeated.body)?, ..self.repeated.clone() };
+        Substeps { repeated, ..*self }.collapsed(flow, settings)
+    }
+
+    fn collapsed(&self, flow: &mut Flow, settings: &Settings) -> Option<Vec<Statement>> {
+        let most = (2..=MOST_COPIES.min(self.count)).rev().find(|copies| {
             let mut rebuilder = Rebuilder::new(flow);
             let results = self.copy(&mut rebuilder, self.counter, *copies, self.repeated.parameters.clone());
             let block = rebuilder.builder.finish(results);

@@ -1,19 +1,19 @@
 //! A chain of stencil passes, marching through one tile. `tile.rs` describes the method.
 //!
 //! In each round a thread loads one more cell, and each stage gives the cell that is its *lag* behind that. A *window*
-//! is a run of variables that holds one value as it was in each of the last few rounds. A thread whose cell lies past a
-//! wall stands for the mirror image, and so takes its offsets the other way round: it then repeats the very operations
-//! of the cell that it mirrors.
+//! is a run of variables that holds one value as it was in each of the last few rounds. A round whose cell lies past a
+//! wall stands for the mirror image, and so takes its offsets along the march the other way round: it then repeats the
+//! very operations of the cell that it mirrors. Across the march, a thread by a wall reads the thread that has the cell.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::code::{Code, Faults};
 use super::operations::{from_word, resolved, to_word, type_of, value};
-use crate::flow::{Each, Fold, Kind};
+use crate::flow::{Binary, Each, Fold, Kind, Op, Statement, Value, definitions, visit};
 use crate::gpu::piece::Chain;
 use crate::gpu::reduce::RUN;
-use crate::gpu::tile::{Tiling, exchange_words};
-use crate::optimise::Reading;
+use crate::gpu::tile::{Across, Tiling, exchange_words};
+use crate::optimise::{MOST_REACH, Reading};
 use crate::program::Boundary;
 
 /// A version of a column, as the thread at this offset across has it.
@@ -23,9 +23,7 @@ type Source = (usize, [i32; 2]);
 struct March<'p> {
     chain: &'p Chain,
     tiling: &'p Tiling,
-    /// The position of the axis along which it marches.
-    along: usize,
-    /// Whether every cell that it loads lies inside the lattice, along that axis.
+    /// Whether the tile lies so far inside the lattice that no cell of it meets a `fixed` edge, or any along the march.
     inland: bool,
     lags: Vec<u32>,
     /// The oldest age at which each source is read.
@@ -33,19 +31,14 @@ struct March<'p> {
 }
 
 impl<'p> March<'p> {
-    fn new(chain: &'p Chain, dimensions: usize) -> Self {
-        let mut march = March {
-            chain,
-            tiling: &chain.tiling,
-            along: dimensions - 1,
-            inland: false,
-            lags: vec![],
-            windows: BTreeMap::new(),
-        };
+    fn new(chain: &'p Chain) -> Self {
+        let mut march = March { chain, tiling: &chain.tiling, inland: false, lags: vec![], windows: BTreeMap::new() };
         for stage in &chain.tiling.stencil.stages {
             // What another thread gives in one round can be read in the next.
-            let wait =
-                |read: &Reading| read.offset[march.along].unsigned_abs() + u32::from(march.source(read).1 != [0; 2]);
+            let wait = |read: &Reading| {
+                let ahead = march.ahead(read);
+                youngest(march.source(read)).saturating_add_signed(if march.meets_wall() { ahead.abs() } else { ahead })
+            };
             let lag = stage.readings.iter().map(|read| march.lag_of(read.version) + wait(read)).max().unwrap_or(0);
             march.lags.push(lag);
             for read in &stage.readings {
@@ -57,7 +50,57 @@ impl<'p> March<'p> {
     }
 
     fn source(&self, read: &Reading) -> Source {
-        (read.version, [read.offset[0], if self.along == 2 { read.offset[1] } else { 0 }])
+        (read.version, self.tiling.stencil.across(read.offset))
+    }
+
+    fn ahead(&self, read: &Reading) -> i32 {
+        self.tiling.stencil.march.map_or(0, |axis| read.offset[axis])
+    }
+
+    /// Whether the lattice has one dimension, so that each round takes another tile.
+    fn is_linear(&self) -> bool {
+        self.tiling.stencil.march.is_none()
+    }
+
+    /// How many cells before its first the march begins.
+    fn ramp(&self) -> u32 {
+        self.tiling.stencil.march.map_or(0, |axis| self.tiling.stencil.halo[axis].below)
+    }
+
+    /// On a lattice of one dimension, the thread's place in `tile`.
+    fn place_in(&self, tile: &str) -> String {
+        let x = self.tiling.across[0];
+        format!("(({tile}) * {}i + i32(lane) - {}i)", x.inside, x.halo.below)
+    }
+
+    /// The lane that has the cell at the offset `across` from this thread's `cells`.
+    fn beside(&self, across: [i32; 2], cells: [&str; 2]) -> String {
+        let step = |n: usize| match self.tiling.across[n].axis {
+            axis if axis.boundary == Boundary::Wall && across[n] != 0 && !self.inland => {
+                format!("({} - {})", resolved(axis, &format!("{} + ({})", cells[n], across[n])), cells[n])
+            }
+            _ => format!("({})", across[n]),
+        };
+        let (row, last) = (self.tiling.across[0].threads, self.tiling.threads() - 1);
+        format!("u32(clamp(i32(lane) + {} + {} * {row}i, 0i, {last}i))", step(0), step(1))
+    }
+
+    /// What makes a tile inland, if any can be and would gain by it.
+    fn inland_condition(&self) -> Option<String> {
+        let Tiling { across, march, lengths, ref stencil, .. } = *self.tiling;
+        let is_fixed =
+            |(n, across): &(usize, Across)| *n < stencil.march.unwrap_or(0) && across.axis.boundary == Boundary::Fixed;
+        let fixed: Vec<(usize, Across)> = across.into_iter().enumerate().filter(is_fixed).collect();
+        // In three dimensions a round is short, so even looking out for the lattice's end shows.
+        let gains = stencil.march != Some(1) || march.boundary != Boundary::Wrap || !fixed.is_empty();
+        let margin = if self.is_linear() { 1 } else { u32::from(march.boundary == Boundary::Fixed) * MOST_REACH };
+        let (before, after) = (self.ramp() + margin, self.last_lag() + 2 * self.turns() + margin);
+        let mut condition = format!("first >= {before}i && end + {after}i <= {}i", march.size);
+        for (n, Across { axis, threads, halo, inside }) in &fixed {
+            let (start, before) = (format!("tile{n} * {inside}u"), halo.below + MOST_REACH);
+            condition += &format!(" && {start} >= {before}u && {start} + {}u <= {}u", threads + MOST_REACH, axis.size);
+        }
+        (gains && lengths > 2 && fixed.iter().all(|(_, across)| across.tiles() > 2)).then_some(condition)
     }
 
     fn lag_of(&self, version: usize) -> u32 {
@@ -66,13 +109,13 @@ impl<'p> March<'p> {
 
     /// How many rounds ago the value that a stage reads was given: as a rule, and in a mirror.
     fn ages(&self, read: &Reading, lag: u32) -> [u32; 2] {
-        let (level, ahead) = (lag - self.lag_of(read.version), read.offset[self.along]);
+        let (level, ahead) = (lag - self.lag_of(read.version), self.ahead(read));
         let mirrored = if self.meets_wall() { -ahead } else { ahead };
         [ahead, mirrored].map(|ahead| level.wrapping_add_signed(-ahead))
     }
 
     fn meets_wall(&self) -> bool {
-        !self.inland && self.tiling.march.boundary == Boundary::Wall
+        !self.inland && !self.is_linear() && self.tiling.march.boundary == Boundary::Wall
     }
 
     /// How many rounds ahead cells are loaded. A wide workgroup has the device to itself, so nothing else hides its waits.
@@ -84,9 +127,9 @@ impl<'p> March<'p> {
         self.lags.iter().copied().max().unwrap_or(0)
     }
 
-    /// The versions that other threads read.
-    fn shared(&self) -> BTreeSet<usize> {
-        self.windows.keys().filter(|(_, across)| *across != [0; 2]).map(|(version, _)| *version).collect()
+    /// How many rounds of each value workgroup memory holds.
+    fn halves(&self) -> u32 {
+        1 + u32::from(self.tiling.double_buffered)
     }
 
     /// The versions that come from memory and are read.
@@ -114,17 +157,27 @@ fn youngest((_, across): Source) -> u32 {
     u32::from(across != [0; 2])
 }
 
+/// The names in `pass` that say whether a cell nearby lies past a `fixed` edge.
+fn edge_tests(pass: &Each) -> Vec<Value> {
+    let (mut tests, definitions) = (Vec::new(), definitions(&pass.body));
+    visit(&pass.body, &mut |statement| {
+        if let Statement::Let(name, Op::Binary(Binary::Less, cell, Value::ZERO)) = statement
+            && definitions.get(cell).is_some_and(|op| pass.near_offset(op).is_some())
+        {
+            tests.push(*name);
+        }
+    });
+    tests
+}
+
 impl Code<'_, '_, '_> {
     pub fn chain(&mut self, chain: &Chain) {
-        let table = chain.passes[0].table.expect("a chain is over a lattice");
-        let march = March::new(chain, self.module.flow.tables[table].axes.len());
+        let march = March::new(chain);
         self.place_thread(&march);
         let totals: Vec<Vec<String>> = march.folds().map(|(fold, _)| self.totals(fold)).collect();
         self.open_windows(&march);
-        // In three dimensions a round is short, so it shows that most tiles have no edge to look out for.
-        if march.along == 2 {
-            let (ramp, beyond) = (chain.tiling.stencil.halo[2], march.last_lag() + 2 * march.turns());
-            line!(self, "if (first >= {ramp}i && end + {beyond}i <= {}i) {{", chain.tiling.march.size);
+        if let Some(condition) = march.inland_condition() {
+            line!(self, "if ({condition}) {{");
             self.rounds(&March { inland: true, ..march.clone() }, &totals);
             self.line("} else {");
             self.rounds(&march, &totals);
@@ -140,7 +193,7 @@ impl Code<'_, '_, '_> {
     }
 
     fn rounds(&mut self, march: &March, totals: &[Vec<String>]) {
-        let ramp = march.tiling.stencil.halo[march.along];
+        let ramp = march.ramp();
         line!(self, "var ahead = first - {ramp}i;");
         let turns = march.turns();
         (0..turns).for_each(|turn| self.fetch(march, turn));
@@ -153,7 +206,8 @@ impl Code<'_, '_, '_> {
         // Several rounds are written out, so that each knows which registers and which half of memory are its own.
         for turn in 0..turns {
             self.line("{");
-            line!(self, "let here = block + {turn}i; let now = {}u; let before = {}u;", turn % 2, 1 - turn % 2);
+            let [now, before] = [turn, turn + 1].map(|turn| turn % march.halves());
+            line!(self, "let here = block + {turn}i; let now = {now}u; let before = {before}u;");
             self.begin_round(march, turn);
             let mut remaining = totals.iter().enumerate();
             for (position, pass) in march.chain.passes.iter().enumerate() {
@@ -168,23 +222,22 @@ impl Code<'_, '_, '_> {
     /// Names the thread's cell across the march, whether it is the tile's own, and the tile's `first` and `end`.
     fn place_thread(&mut self, march: &March) {
         let Tiling { across: [x, y], march: along, length, .. } = march.tiling;
-        line!(self, "let tile0 = group % {}u; let tile1 = group / {0}u % {}u;", x.tiles(), y.tiles());
-        line!(self, "let first = i32(group / {}u * {length}u);", x.tiles() * y.tiles());
+        line!(self, "let first = i32(group / {}u * {length}u);", march.tiling.side_by_side());
         line!(self, "let end = min(first + {length}i, {}i);", along.size);
-        line!(self, "let lane0 = lane % {}u; let lane1 = lane / {0}u;", x.threads);
-        for (n, across) in [x, y].into_iter().enumerate() {
-            line!(self, "let place{n} = i32(tile{n} * {}u + lane{n}) - {}i;", across.inside, across.halo);
-            line!(self, "let cell{n} = {};", resolved(across.axis, &format!("place{n}")));
-            line!(
+        if march.is_linear() {
+            return line!(
                 self,
-                "let own{n} = (lane{n} - {}u < {}u) & (place{n} < {}i);",
-                across.halo,
-                across.inside,
-                across.axis.size
+                "let own = lane - {}u < {}u; let across = 0i; let section = 1i;",
+                x.halo.below,
+                x.inside
             );
-            let mirrored = (across.axis.boundary == Boundary::Wall)
-                .then(|| format!("is_mirrored(place{n}, {}u)", across.axis.size));
-            line!(self, "let way{n} = select(1i, -1i, {});", mirrored.as_deref().unwrap_or("false"));
+        }
+        line!(self, "let tile0 = group % {}u; let tile1 = group / {0}u % {}u;", x.tiles(), y.tiles());
+        line!(self, "let lane0 = lane % {}u; let lane1 = lane / {0}u;", x.threads);
+        for (n, Across { axis, halo, inside, .. }) in march.tiling.across.into_iter().enumerate() {
+            line!(self, "let place{n} = i32(tile{n} * {inside}u + lane{n}) - {}i;", halo.below);
+            line!(self, "let cell{n} = {};", resolved(axis, &format!("place{n}")));
+            line!(self, "let own{n} = (lane{n} - {}u < {inside}u) & (place{n} < {}i);", halo.below, axis.size);
         }
         line!(
             self,
@@ -195,8 +248,7 @@ impl Code<'_, '_, '_> {
         let sides: BTreeSet<[i32; 2]> =
             march.windows.keys().map(|(_, across)| *across).filter(|across| *across != [0; 2]).collect();
         for across in sides {
-            let lane = format!("i32(lane) + way0 * ({}) + way1 * ({})", across[0], across[1] * x.threads as i32);
-            line!(self, "let beside{} = u32(clamp({lane}, 0i, {}i));", side(across), march.tiling.threads() - 1);
+            line!(self, "let beside{} = {};", side(across), march.beside(across, ["cell0", "cell1"]));
         }
     }
 
@@ -220,12 +272,15 @@ impl Code<'_, '_, '_> {
 
     /// Starts to load the cell `ahead`, which the next round at this `turn` takes.
     fn fetch(&mut self, march: &March, turn: u32) {
-        let axis = march.tiling.march;
-        line!(self, "along_ahead{turn} = ahead; mirror_ahead{turn} = 0u;");
+        let (axis, place) = match march.is_linear() {
+            true => (march.tiling.across[0].axis, march.place_in("ahead")),
+            false => (march.tiling.march, "ahead".to_owned()),
+        };
+        line!(self, "along_ahead{turn} = {place}; mirror_ahead{turn} = 0u;");
         if !march.inland {
-            line!(self, "if (u32(ahead) >= {}u) {{", axis.size);
-            line!(self, "along_ahead{turn} = {};", resolved(axis, "ahead"));
-            line!(self, "mirror_ahead{turn} = u32(is_mirrored(ahead, {}u));", axis.size);
+            line!(self, "if (u32({place}) >= {}u) {{", axis.size);
+            line!(self, "along_ahead{turn} = {};", resolved(axis, &place));
+            line!(self, "mirror_ahead{turn} = u32(is_mirrored({place}, {}u));", axis.size);
             self.line("}");
         }
         for version in march.loaded() {
@@ -251,11 +306,18 @@ impl Code<'_, '_, '_> {
         }
         self.fetch(march, turn);
         for &(version, across) in march.windows.keys().filter(|(_, across)| *across != [0; 2]) {
-            let word = format!("shared{version}[before * {}u + beside{}]", march.tiling.threads(), side(across));
+            let lane = match march.is_linear() {
+                true => march.beside(across, [&format!("along{}", march.lag_of(version) + 1), "0"]),
+                false => format!("beside{}", side(across)),
+            };
+            let word = format!("shared{version}[before * {}u + {lane}]", march.tiling.threads());
             line!(self, "let {} = {};", window((version, across), 1), from_word(self.kind_of(march, version), &word));
         }
         for (position, (fold, lag)) in march.folds().enumerate().filter(|(_, (fold, _))| fold.is_ordered()) {
             self.add_runs(march, position, fold, lag);
+        }
+        if !march.tiling.double_buffered {
+            self.line("workgroupBarrier();");
         }
     }
 
@@ -266,17 +328,30 @@ impl Code<'_, '_, '_> {
             let either = format!("select({direct}, {mirrored}, (mirrors & {}u) != 0u)", 1u32 << lag);
             self.provided.insert(read.name, if direct == mirrored { direct } else { either });
         }
-        let across = ["cell0", "cell1"].into_iter().take(march.along).map(String::from);
+        let across = ["cell0", "cell1"].into_iter().take(stencil.march.unwrap_or(0)).map(String::from);
         self.cells.insert(pass.row, across.chain([format!("along{lag}")]).collect());
         self.define(pass.row, &format!("across + along{lag} * section"), true);
+        for test in edge_tests(pass) {
+            match march.inland {
+                true => self.provided.insert(test, "false".into()),
+                false => self.provided.remove(&test),
+            };
+        }
         self.body(&pass.body, Faults::Kept);
-        let gives = self.temporary("gives");
-        line!(self, "let {gives} = own & (u32(here - {lag}i - first) < u32(end - first));");
+        let (gives, level) = (self.temporary("gives"), format!("here - {lag}i"));
+        let (cell, exists) = match march.is_linear() {
+            true => (
+                march.place_in(&level),
+                format!("({} < {}i)", march.place_in(&level), march.tiling.across[0].axis.size),
+            ),
+            false => (format!("across + ({level}) * section"), "true".to_owned()),
+        };
+        line!(self, "let {gives} = own & (u32({level} - first) < u32(end - first)) & {exists};");
         for (number, version) in stencil.versions.iter().enumerate() {
             let Some((_, stored)) = version.source.filter(|(stage, _)| *stage == position) else { continue };
             line!(self, "let {} = {};", window((number, [0; 2]), 0), value(stored));
             if stencil.latest(version.column) == Some(number) {
-                let cell = format!("u32(across + (here - {lag}i) * section)");
+                let cell = format!("u32({cell})");
                 line!(
                     self,
                     "if ({gives}) {{ {} }}",
@@ -289,8 +364,8 @@ impl Code<'_, '_, '_> {
             let values: Vec<String> = fold.values.iter().map(kept).collect();
             if fold.is_ordered() {
                 let (half, place) = (
-                    exchange_words(march.tiling.threads()) / 2,
-                    format!("((lane - {}u) % {}u)", march.tiling.across[0].halo, march.tiling.threads()),
+                    exchange_words(march.tiling.threads()),
+                    format!("((lane - {}u) % {}u)", march.tiling.across[0].halo.below, march.tiling.threads()),
                 );
                 line!(self, "terms{number}[now * {half}u + {place} + {place} / {RUN}u] = bitcast<u32>({});", values[0]);
             } else {
@@ -303,16 +378,22 @@ impl Code<'_, '_, '_> {
     fn add_runs(&mut self, march: &March, number: usize, fold: &Fold, lag: u32) {
         let ([x, y], threads) = (march.tiling.across, march.tiling.threads());
         let (runs, line) = (x.inside / RUN, x.axis.size.div_ceil(RUN));
-        self.module.reserve(&format!("terms{number}"), exchange_words(threads));
+        self.module.reserve(&format!("terms{number}"), march.halves() * exchange_words(threads));
         self.line("{");
         line!(self, "let task = (lane + {}u) % {threads}u; let level = here - {}i;", 32 * number, lag + 1);
-        line!(self, "let run = tile0 * {runs}u + task % {runs}u; let line = tile1 * {}u + task / {runs}u;", y.inside);
+        let [tile0, tile1, plane] =
+            if march.is_linear() { ["u32(level)", "0u", "0u"] } else { ["tile0", "tile1", "u32(level)"] };
+        line!(
+            self,
+            "let run = {tile0} * {runs}u + task % {runs}u; let line = {tile1} * {}u + task / {runs}u;",
+            y.inside
+        );
         let wanted = format!("(task < {}u) & (run < {line}u) & (line < {}u)", runs * y.inside, y.axis.size);
         line!(self, "if ({wanted} & (level >= first) & (level < end)) {{");
-        let run = format!("((task / {runs}u + {}u) * {}u + task % {runs}u)", y.halo, x.threads / RUN);
-        let from = format!("before * {}u + {run} * {}u", exchange_words(threads) / 2, RUN + 1);
+        let run = format!("((task / {runs}u + {}u) * {}u + task % {runs}u)", y.halo.below, x.threads / RUN);
+        let from = format!("before * {}u + {run} * {}u", exchange_words(threads), RUN + 1);
         let totals = self.fold_run(fold, &format!("terms{number}"), &from, RUN, 0);
-        let position = format!("run + {line}u * (line + {}u * u32(level))", y.axis.size);
+        let position = format!("run + {line}u * (line + {}u * {plane})", y.axis.size);
         self.store_totals(&march.chain.partials[number], &position, &totals);
         self.line("}");
         self.line("}");
@@ -320,8 +401,8 @@ impl Code<'_, '_, '_> {
 
     fn end_round(&mut self, march: &March) {
         let threads = march.tiling.threads();
-        for version in march.shared() {
-            self.module.reserve(&format!("shared{version}"), 2 * threads);
+        for version in march.tiling.stencil.shared() {
+            self.module.reserve(&format!("shared{version}"), march.halves() * threads);
             let word = to_word(self.kind_of(march, version), &window((version, [0; 2]), 0));
             line!(self, "shared{version}[now * {threads}u + lane] = {word};");
         }
