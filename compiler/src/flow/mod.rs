@@ -5,6 +5,7 @@
 //! [`Statement::Check`] faults. A float may be -0 or any `nan` here, in state too, but never subnormal: the operations
 //! that could tell say so, and whoever reads state for the host cleans it.
 
+mod boundary;
 mod build;
 mod code;
 mod constants;
@@ -17,6 +18,7 @@ mod validate;
 mod walk;
 mod write;
 
+pub use boundary::{Integers, Known};
 pub(crate) use build::{Builder, Frame, Needs};
 pub use code::*;
 pub use constants::{evaluate_binary, evaluate_unary};

@@ -11,11 +11,13 @@ fn locate(axes: &[Axis], coordinates: &[u32]) -> u32 {
     let mut position = 0;
     for (axis, &coordinate) in axes.iter().zip(coordinates).rev() {
         let (size, signed) = (i64::from(axis.size), i64::from(coordinate as i32));
-        let inside = match axis.boundary {
+        let inside = match axis.sides {
             _ if coordinate < axis.size => signed,
-            Boundary::Fixed => return NONE,
-            Boundary::Wrap => signed.rem_euclid(size),
-            Boundary::Wall => signed.rem_euclid(2 * size).min((-1 - signed).rem_euclid(2 * size)),
+            [Boundary::Wrap, _] => signed.rem_euclid(size),
+            [Boundary::Wall, Boundary::Wall] => signed.rem_euclid(2 * size).min((-1 - signed).rem_euclid(2 * size)),
+            [Boundary::Wall, _] if (-size..0).contains(&signed) => -1 - signed,
+            [_, Boundary::Wall] if (size..2 * size).contains(&signed) => 2 * size - 1 - signed,
+            _ => return NONE,
         };
         position = position * axis.size + inside as u32;
     }
@@ -53,7 +55,7 @@ impl<'p> Machine<'p> {
         let words = &self.stack[self.span_of(self.frame, target)];
         let Type::Row(table) = self.local_type(target) else { unreachable!("a group's target is a current row") };
         let Some(Lattice { axes, .. }) = &self.program.tables[table].lattice else { return words[0] };
-        let has_group = |(axis, &coordinate): (&Axis, &u32)| coordinate < axis.size || axis.boundary == Boundary::Wrap;
+        let has_group = |(axis, &coordinate): (&Axis, &u32)| coordinate < axis.size || axis.sides[0] == Boundary::Wrap;
         if axes.iter().zip(words).all(has_group) { locate(axes, words) } else { NONE }
     }
 

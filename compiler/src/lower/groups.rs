@@ -9,7 +9,7 @@ use super::{Lowerer, whole};
 use crate::fault::Cause;
 use crate::flow::{Binary, FoldKind, Frame, Index, IndexPart, Kind, Op, Unary, Value};
 use crate::pipeline::LoweringError;
-use crate::program::{Boundary, ExpressionId, Fold, LocalId, TableId};
+use crate::program::{ExpressionId, Fold, LocalId, TableId};
 
 /// A key is compared with each row in turn, without a loop, in a table of up to this many rows.
 const MOST_COMPARED_ROWS: u32 = 8;
@@ -100,7 +100,7 @@ impl<'a> Lowerer<'a> {
         for ((axis, coordinate), moved) in
             self.axes(targets).iter().zip(self.coordinates(targets, &current)).zip(&current[1..])
         {
-            if axis.boundary != Boundary::Wrap && *moved != Value::ZERO {
+            if !axis.wraps() && *moved != Value::ZERO {
                 let within = self.binary(Binary::Below, coordinate, whole(axis.size));
                 inside = self.binary(Binary::And, inside, within);
             }

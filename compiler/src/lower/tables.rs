@@ -90,7 +90,7 @@ impl<'a> Lowerer<'a> {
             }
         }
         let cell = self.build.op(Op::Shift { table, row, offset });
-        let leaves = self.axes(table).iter().zip(offset).any(|(axis, by)| by != 0 && axis.boundary == Boundary::Fixed);
+        let leaves = self.axes(table).iter().zip(offset).any(|(axis, by)| axis.may_leave(by));
         if leaves { cell } else { self.build.row(cell) }
     }
 
@@ -107,31 +107,15 @@ impl<'a> Lowerer<'a> {
     pub(super) fn cell(&mut self, table: TableId, coordinates: &[Value]) -> Value {
         let (mut cell, mut inside) = (Value::ZERO, Value::TRUE);
         for (axis, coordinate) in self.axes(table).iter().zip(coordinates).rev() {
-            let size = whole(axis.size);
-            let along = match axis.boundary {
-                Boundary::Wrap => self.modulo(*coordinate, size),
-                Boundary::Wall => self.mirror(*coordinate, size),
-                Boundary::Fixed => {
-                    let within = self.binary(Binary::Below, *coordinate, size);
-                    inside = self.binary(Binary::And, inside, within);
-                    *coordinate
-                }
-            };
-            let lines = self.binary(Binary::Multiply, cell, size);
+            let along = axis.land(&mut self.build, *coordinate);
+            if axis.has(Boundary::Fixed) {
+                let within = axis.holds(&mut self.build, along);
+                inside = self.binary(Binary::And, inside, within);
+            }
+            let lines = self.binary(Binary::Multiply, cell, whole(axis.size));
             cell = self.binary(Binary::Add, lines, along);
         }
         if inside == Value::TRUE { self.build.row(cell) } else { self.select(inside, cell, Value::NONE) }
-    }
-
-    fn mirror(&mut self, coordinate: Value, size: Value) -> Value {
-        // Cell -1 - c is cell c, and every second copy of the lattice runs backward.
-        let reflected = self.not(coordinate);
-        let distance = self.binary(Binary::Max, coordinate, reflected);
-        let (copy, along) =
-            (self.binary(Binary::Divide, distance, size), self.binary(Binary::Remainder, distance, size));
-        let (odd, before) = (self.binary(Binary::And, copy, whole(1)), self.not(along));
-        let (forward, backward) = (self.equal(odd, Value::ZERO), self.binary(Binary::Add, size, before));
-        self.select(forward, along, backward)
     }
 
     /// A column at a current row, which may lie past a fixed edge.

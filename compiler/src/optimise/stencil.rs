@@ -40,7 +40,7 @@ impl Halo {
     /// by up to one cell less. Along the march whole stages run in the wall's mirror, and look just as far back.
     fn seen_from(self, offset: i32, axis: Axis, marches: bool) -> Halo {
         let far = offset.unsigned_abs();
-        let back = if axis.boundary == Boundary::Wall { far.saturating_sub(u32::from(!marches)) } else { 0 };
+        let back = if axis.has(Boundary::Wall) { far.saturating_sub(u32::from(!marches)) } else { 0 };
         let (down, up) = if offset < 0 { (far, back) } else { (back, far) };
         Halo { below: self.below + down, above: self.above + up }
     }

@@ -93,7 +93,8 @@ pub struct Lattice {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Axis {
     pub size: u32,
-    pub boundary: Boundary,
+    /// The low side and the high one. If either wraps, both do.
+    pub sides: [Boundary; 2],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -6,7 +6,7 @@ use lusine_compiler::program::{Axis, Boundary};
 #[derive(Clone, Copy)]
 pub(super) struct Grid {
     pub sizes: [i64; 3],
-    pub boundaries: [Boundary; 3],
+    pub axes: [Axis; 3],
     pub dimensions: usize,
 }
 
@@ -44,10 +44,10 @@ fn lapped(value: i64, period: i64) -> i64 {
 
 impl Grid {
     pub fn new(axes: &[Axis]) -> Option<Grid> {
-        let axis = |index: usize| axes.get(index).copied().unwrap_or(Axis { size: 1, boundary: Boundary::Wall });
+        let axis = |index: usize| axes.get(index).copied().unwrap_or(Axis::new(1, Boundary::Wall));
         (!axes.is_empty()).then(|| Grid {
             sizes: [0, 1, 2].map(|index| i64::from(axis(index).size)),
-            boundaries: [0, 1, 2].map(|index| axis(index).boundary),
+            axes: [0, 1, 2].map(axis),
             dimensions: axes.len(),
         })
     }
@@ -72,13 +72,8 @@ impl Grid {
 
     /// Applies the boundary, except that a coordinate that wraps is left for its window to wrap.
     fn bounded(&self, axis: usize, coordinate: i64) -> Option<i64> {
-        let size = self.sizes[axis];
-        match self.boundaries[axis] {
-            _ if (0..size).contains(&coordinate) => Some(coordinate),
-            Boundary::Wrap => Some(coordinate),
-            Boundary::Fixed => None,
-            Boundary::Wall => Some(lapped(coordinate, 2 * size)).map(|lap| lap.min(2 * size - 1 - lap)),
-        }
+        let stays = (0..self.sizes[axis]).contains(&coordinate) || self.axes[axis].wraps();
+        if stays { Some(coordinate) } else { self.axes[axis].cell(coordinate as i32).map(i64::from) }
     }
 
     /// The stretch that starts at line `line` of `cells`.

@@ -146,7 +146,7 @@ impl<'a> Checker<'a> {
         }
         let (sizes, boundaries, spacing) =
             (self.sizes(item, axes), self.boundaries(global, axes), self.spacing(global));
-        let axes = sizes?.into_iter().zip(boundaries?).map(|(size, boundary)| Axis { size, boundary });
+        let axes = sizes?.into_iter().zip(boundaries?).map(|(size, sides)| Axis { size, sides });
         let lattice = Lattice { axes: axes.collect(), spacing: spacing?, sized: option(global, "size").is_some() };
         let cells = lattice.axes.iter().fold(1_u64, |cells, axis| cells.saturating_mul(axis.size.into()));
         match option(global, "size") {
@@ -198,12 +198,31 @@ impl<'a> Checker<'a> {
         self.one_an_axis(sizes, axes, size.span)
     }
 
-    fn boundaries(&mut self, global: &'a tree::Global, axes: usize) -> Checked<Vec<Boundary>> {
-        let Some(value) = option(global, "boundary") else { return Ok(vec![Boundary::Wall; axes]) };
-        let words = [("wall", Boundary::Wall), ("wrap", Boundary::Wrap), ("fixed", Boundary::Fixed)];
-        let given = listed(value).unwrap_or_else(|| vec![value; axes]);
-        let boundaries = self.each(given, |checker, word| checker.word_option(word, "a boundary", &words))?;
+    fn boundaries(&mut self, global: &'a tree::Global, axes: usize) -> Checked<Vec<[Boundary; 2]>> {
+        let Some(value) = option(global, "boundary") else { return Ok(vec![[Boundary::Wall; 2]; axes]) };
+        let Some(given) = listed(value) else { return Ok(vec![self.sides(value)?; axes]) };
+        let boundaries = self.each(given, Self::sides)?;
+        if axes == 1 && boundaries.len() == 2 {
+            let problem = error(value.span, "this lists 2, but the lattice has 1 dimension");
+            return self.refuse(
+                problem.hint(format!("for the two sides of its axis, write `{{ {} }}`", self.quote(value.span))),
+            );
+        }
         self.one_an_axis(boundaries, axes, value.span)
+    }
+
+    /// The low and the high side of an axis, from one word or a pair.
+    fn sides(&mut self, value: &'a Expression) -> Checked<[Boundary; 2]> {
+        let words = [("wall", Boundary::Wall), ("wrap", Boundary::Wrap), ("fixed", Boundary::Fixed)];
+        let Some(pair) = listed(value) else { return Ok([self.word_option(value, "a boundary", &words)?; 2]) };
+        match self.each(pair, |checker, word| checker.word_option(word, "a boundary", &words))?[..] {
+            [low, high] if (low == Boundary::Wrap) == (high == Boundary::Wrap) => Ok([low, high]),
+            [_, _] => self.refuse(error(value.span, "`wrap` joins the two sides of an axis, so it takes both")),
+            ref other => {
+                let problem = error(value.span, format!("this lists {}, but an axis has 2 sides", other.len()));
+                self.refuse(problem.hint("give the low side and the high one, or one without braces for both"))
+            }
+        }
     }
 
     fn spacing(&mut self, global: &'a tree::Global) -> Checked<f32> {

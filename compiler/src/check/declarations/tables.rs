@@ -7,7 +7,7 @@ use lusine_syntax::tree::{DeclarationKind, TypeKind};
 use super::table_options::option;
 use crate::check::*;
 use crate::interpret::float::clean;
-use crate::program::{Boundary, NONE};
+use crate::program::NONE;
 
 /// The `T` of `table<T>` or `lattice<T, n>`.
 pub(super) fn written_row(ty: &tree::Type) -> Option<&tree::Type> {
@@ -274,16 +274,9 @@ impl<'a> Checker<'a> {
 /// The position of the cell at some coordinates, once the boundary is applied.
 fn cell_at(lattice: &program::Lattice, coordinates: impl Iterator<Item = i32>) -> Option<u32> {
     let (mut position, mut stride) = (0, 1);
-    for (axis, coordinate) in lattice.axes.iter().zip(coordinates.map(i64::from)) {
-        let size = i64::from(axis.size);
-        let mirrored = coordinate.rem_euclid(2 * size);
-        position += stride
-            * match axis.boundary {
-                Boundary::Wall => mirrored.min(2 * size - 1 - mirrored),
-                Boundary::Wrap => coordinate.rem_euclid(size),
-                Boundary::Fixed => Some(coordinate).filter(|inside| (0..size).contains(inside))?,
-            };
-        stride *= size;
+    for (axis, coordinate) in lattice.axes.iter().zip(coordinates) {
+        position += stride * axis.cell(coordinate)?;
+        stride *= axis.size;
     }
-    Some(position as u32)
+    Some(position)
 }

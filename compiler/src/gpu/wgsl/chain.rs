@@ -8,13 +8,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::code::{Code, Faults};
-use super::operations::{from_word, resolved, to_word, type_of, value};
+use super::operations::{Expressions, from_word, to_word, type_of, value};
 use crate::flow::{Binary, Each, Fold, Kind, Op, Statement, Value, definitions, visit};
 use crate::gpu::piece::Chain;
 use crate::gpu::reduce::RUN;
 use crate::gpu::tile::{Across, Tiling, exchange_words};
 use crate::optimise::{MOST_REACH, Reading};
-use crate::program::Boundary;
+use crate::program::{Axis, Boundary};
 
 /// A version of a column, as the thread at this offset across has it.
 type Source = (usize, [i32; 2]);
@@ -76,8 +76,8 @@ impl<'p> March<'p> {
     /// The lane that has the cell at the offset `across` from this thread's `cells`.
     fn beside(&self, across: [i32; 2], cells: [&str; 2]) -> String {
         let step = |n: usize| match self.tiling.across[n].axis {
-            axis if axis.boundary == Boundary::Wall && across[n] != 0 && !self.inland => {
-                format!("({} - {})", resolved(axis, &format!("{} + ({})", cells[n], across[n])), cells[n])
+            axis if across[n] != 0 && axis.side(across[n]) == Boundary::Wall && !self.inland => {
+                format!("({} - {})", axis.step(&mut Expressions, cells[n].to_owned(), across[n]), cells[n])
             }
             _ => format!("({})", across[n]),
         };
@@ -89,11 +89,11 @@ impl<'p> March<'p> {
     fn inland_condition(&self) -> Option<String> {
         let Tiling { across, march, lengths, ref stencil, .. } = *self.tiling;
         let is_fixed =
-            |(n, across): &(usize, Across)| *n < stencil.march.unwrap_or(0) && across.axis.boundary == Boundary::Fixed;
+            |(n, across): &(usize, Across)| *n < stencil.march.unwrap_or(0) && across.axis.has(Boundary::Fixed);
         let fixed: Vec<(usize, Across)> = across.into_iter().enumerate().filter(is_fixed).collect();
         // In three dimensions a round is short, so even looking out for the lattice's end shows.
-        let gains = stencil.march != Some(1) || march.boundary != Boundary::Wrap || !fixed.is_empty();
-        let margin = if self.is_linear() { 1 } else { u32::from(march.boundary == Boundary::Fixed) * MOST_REACH };
+        let gains = stencil.march != Some(1) || !march.wraps() || !fixed.is_empty();
+        let margin = if self.is_linear() { 1 } else { u32::from(march.has(Boundary::Fixed)) * MOST_REACH };
         let (before, after) = (self.ramp() + margin, self.last_lag() + 2 * self.turns() + margin);
         let mut condition = format!("first >= {before}i && end + {after}i <= {}i", march.size);
         for (n, Across { axis, threads, halo, inside }) in &fixed {
@@ -115,7 +115,7 @@ impl<'p> March<'p> {
     }
 
     fn meets_wall(&self) -> bool {
-        !self.inland && !self.is_linear() && self.tiling.march.boundary == Boundary::Wall
+        !self.inland && !self.is_linear() && self.tiling.march.has(Boundary::Wall)
     }
 
     /// How many rounds ahead cells are loaded. A wide workgroup has the device to itself, so nothing else hides its waits.
@@ -142,6 +142,12 @@ impl<'p> March<'p> {
     fn folds(&self) -> impl Iterator<Item = (&'p Fold, u32)> {
         self.chain.passes.iter().zip(&self.lags).flat_map(|(pass, lag)| pass.folds.iter().map(|fold| (fold, *lag)))
     }
+}
+
+/// The cell that the coordinate `place` stands for. Past a fixed edge, where nothing that it holds is used, it is any.
+fn resolved(axis: Axis, place: &str) -> String {
+    let cell = axis.land(&mut Expressions, place.to_owned());
+    if axis.has(Boundary::Fixed) { format!("clamp({cell}, 0i, {}i)", axis.size - 1) } else { cell }
 }
 
 fn side(across: [i32; 2]) -> String {
@@ -280,7 +286,9 @@ impl Code<'_, '_, '_> {
         if !march.inland {
             line!(self, "if (u32({place}) >= {}u) {{", axis.size);
             line!(self, "along_ahead{turn} = {};", resolved(axis, &place));
-            line!(self, "mirror_ahead{turn} = u32(is_mirrored({place}, {}u));", axis.size);
+            if march.meets_wall() {
+                line!(self, "mirror_ahead{turn} = u32({});", axis.is_mirrored(&mut Expressions, place));
+            }
             self.line("}");
         }
         for version in march.loaded() {

@@ -152,19 +152,6 @@ fn with_sign(size: u32, negative: bool) -> i32 { return bitcast<i32>(select(size
 fn quotient_of(a: i32, b: i32) -> i32 { return with_sign(magnitude(a) / magnitude(b), (a ^ b) < 0); }
 fn remainder_of(a: i32, b: i32) -> i32 { return with_sign(magnitude(a) % magnitude(b), a < 0); }
 
-// The cell that a coordinate stands for on an axis of `size` cells, and for a wall, whether it is seen in a mirror.
-fn wrapped(x: i32, size: u32) -> i32 {
-  let along = u32(max(x, ~x)) % size;
-  return i32(select(along, size - 1u - along, x < 0));
-}
-
-fn mirrored(x: i32, size: u32) -> i32 {
-  let distance = u32(max(x, ~x));
-  return i32(select(distance % size, size - 1u - distance % size, ((distance / size) & 1u) == 1u));
-}
-
-fn is_mirrored(x: i32, size: u32) -> bool { return (((u32(max(x, ~x)) / size) & 1u) == 1u) != (x < 0); }
-
 // On a device that caps loops, once the rounds are spent every later loop ends after its first.
 fn loops_are_cut() -> bool {
   var trail = 0u;

@@ -1,8 +1,8 @@
 //! Values and operations as WGSL expressions.
 
 use super::code::Code;
-use crate::flow::{Binary, Kind, Op, Unary, Value};
-use crate::program::{Axis, Boundary, Elementary, TableId};
+use crate::flow::{Binary, Integers, Kind, Op, Unary, Value};
+use crate::program::{Elementary, TableId};
 
 /// How far a divisor is taken apart in search of a root.
 const MOST_FACTORS: usize = 6;
@@ -47,12 +47,28 @@ pub fn function_name(function: Elementary) -> String {
     format!("exact_{function:?}").to_lowercase()
 }
 
-/// The cell that `coordinate`, of type `i32`, stands for along `axis`. Past a fixed edge it is the nearest.
-pub fn resolved(axis: Axis, coordinate: &str) -> String {
-    match axis.boundary {
-        Boundary::Wrap => format!("wrapped({coordinate}, {}u)", axis.size),
-        Boundary::Wall => format!("mirrored({coordinate}, {}u)", axis.size),
-        Boundary::Fixed => format!("clamp({coordinate}, 0i, {}i)", axis.size - 1),
+/// Integers as expressions of type `i32`.
+pub struct Expressions;
+
+impl Integers for Expressions {
+    type Value = String;
+
+    fn constant(&mut self, number: i32) -> String {
+        value(Value::integer(number))
+    }
+
+    fn binary(&mut self, op: Binary, a: String, b: String) -> String {
+        match op {
+            Binary::Below => format!("(u32({a}) < u32({b}))"),
+            Binary::Divide => format!("i32(u32({a}) / u32({b}))"),
+            Binary::Remainder => format!("i32(u32({a}) % u32({b}))"),
+            Binary::ShiftRight => format!("({a} >> u32({b}))"),
+            _ => plain(op, Kind::Integer, &a, &b),
+        }
+    }
+
+    fn select(&mut self, condition: String, then: String, otherwise: String) -> String {
+        format!("select({otherwise}, {then}, {condition})")
     }
 }
 
@@ -130,7 +146,7 @@ impl Code<'_, '_, '_> {
     }
 
     pub fn binary(&self, op: Binary, kind: Kind, a: &str, b: &str) -> String {
-        let (call, infix) = (|name: &str| format!("{name}({a}, {b})"), |symbol: &str| format!("({a} {symbol} {b})"));
+        let call = |name: &str| format!("{name}({a}, {b})");
         let exact = self.exact && kind == Kind::Float;
         match op {
             Binary::Add if exact => call("add"),
@@ -143,23 +159,7 @@ impl Code<'_, '_, '_> {
             Binary::Less if exact => format!("truth({a} < {b})"),
             Binary::LessEqual if exact => format!("truth({a} <= apart({b}))"),
             Binary::Equal if exact => format!("truth({a} == apart({b}))"),
-            Binary::Add => infix("+"),
-            Binary::Subtract => infix("-"),
-            Binary::Multiply => infix("*"),
-            Binary::Divide if kind == Kind::Float => infix("/"),
-            Binary::Divide => call("quotient_of"),
-            Binary::Remainder => call("remainder_of"),
-            Binary::Min => call("min"),
-            Binary::Max => call("max"),
-            Binary::And => infix("&"),
-            Binary::Or => infix("|"),
-            Binary::Xor => infix(if kind == Kind::Bool { "!=" } else { "^" }),
-            Binary::Less => infix("<"),
-            Binary::LessEqual => infix("<="),
-            Binary::Equal => infix("=="),
-            Binary::ShiftLeft | Binary::ShiftRight | Binary::ShiftRightLogical | Binary::Below => {
-                unreachable!("these take operands without a sign")
-            }
+            _ => plain(op, kind, a, b),
         }
     }
 
@@ -187,10 +187,10 @@ impl Code<'_, '_, '_> {
         for (position, (axis, by)) in self.module.flow.tables[table].axes.iter().zip(offset).enumerate() {
             if by != 0 {
                 let (from, to) = (self.temporary("from"), self.temporary("to"));
-                line!(self, "let {from} = {}; let {to} = {from} + ({by});", self.coordinate(table, row, position));
-                let landed = if axis.boundary == Boundary::Fixed { to.clone() } else { landing(*axis, &to, by) };
-                inside.extend((axis.boundary == Boundary::Fixed).then(|| format!("(u32({to}) < {}u)", axis.size)));
-                cell += &format!(" + ({landed} - {from}) * {stride}i");
+                line!(self, "let {from} = {};", self.coordinate(table, row, position));
+                line!(self, "let {to} = {};", axis.step(&mut Expressions, from.clone(), by));
+                inside.extend(axis.may_leave(by).then(|| axis.holds(&mut Expressions, to.clone())));
+                cell += &format!(" + ({to} - {from}) * {stride}i");
             }
             stride *= axis.size;
         }
@@ -198,15 +198,27 @@ impl Code<'_, '_, '_> {
     }
 }
 
-/// Where `to`, which is `by` from a cell, lands on an axis with a wall or one that wraps.
-fn landing(axis: Axis, to: &str, by: i32) -> String {
-    let size = axis.size;
-    match (axis.boundary, by < 0) {
-        _ if by.unsigned_abs() > size => resolved(axis, to),
-        (Boundary::Wrap, true) => format!("select({to}, {to} + {size}i, {to} < 0i)"),
-        (Boundary::Wrap, false) => format!("select({to}, {to} - {size}i, {to} >= {size}i)"),
-        (_, true) => format!("max({to}, ~{to})"),
-        (_, false) => format!("min({to}, {}i - {to})", 2 * size - 1),
+/// `op`, with no care for exactness.
+fn plain(op: Binary, kind: Kind, a: &str, b: &str) -> String {
+    let (call, infix) = (|name: &str| format!("{name}({a}, {b})"), |symbol: &str| format!("({a} {symbol} {b})"));
+    match op {
+        Binary::Add => infix("+"),
+        Binary::Subtract => infix("-"),
+        Binary::Multiply => infix("*"),
+        Binary::Divide if kind == Kind::Float => infix("/"),
+        Binary::Divide => call("quotient_of"),
+        Binary::Remainder => call("remainder_of"),
+        Binary::Min => call("min"),
+        Binary::Max => call("max"),
+        Binary::And => infix("&"),
+        Binary::Or => infix("|"),
+        Binary::Xor => infix(if kind == Kind::Bool { "!=" } else { "^" }),
+        Binary::Less => infix("<"),
+        Binary::LessEqual => infix("<="),
+        Binary::Equal => infix("=="),
+        Binary::ShiftLeft | Binary::ShiftRight | Binary::ShiftRightLogical | Binary::Below => {
+            unreachable!("these take operands without a sign")
+        }
     }
 }
 

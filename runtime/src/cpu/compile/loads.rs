@@ -1,7 +1,7 @@
 //! Loads and lattice geometry. What follows from a lane's own row is found in place, and the rest is gathered.
 
-use lusine_compiler::flow::{Binary, ColumnId, Kind, Value};
-use lusine_compiler::program::{Axis, Boundary, TableId};
+use lusine_compiler::flow::{Binary, ColumnId, Integers, Kind, Value};
+use lusine_compiler::program::{Axis, TableId};
 
 use super::Builder;
 use super::draft::Draft;
@@ -119,9 +119,9 @@ impl Builder<'_> {
         let (mut cell, mut insides) = (row, Vec::new());
         for (index, axis) in axes.iter().enumerate().filter(|(index, _)| offset[*index] != 0) {
             let coordinate = self.coordinate(table, row, index as u32);
-            let moved = self.moved(coordinate, *axis, offset[index]);
-            if axis.boundary == Boundary::Fixed {
-                insides.push(self.with_constant(Binary::Below, moved, axis.size));
+            let moved = axis.step(self, coordinate, offset[index]);
+            if axis.may_leave(offset[index]) {
+                insides.push(axis.holds(self, moved));
             }
             let distance = self.integers(Binary::Subtract, moved, coordinate);
             let rows = self.with_constant(Binary::Multiply, distance, stride(axes, index));
@@ -130,23 +130,21 @@ impl Builder<'_> {
         let none = self.constant(u32::MAX);
         insides.into_iter().fold(cell, |cell, inside| self.select(inside, cell, none))
     }
+}
 
-    /// A coordinate moved `by` cells, with any boundary but a fixed one applied.
-    fn moved(&mut self, coordinate: Operand, Axis { size, boundary }: Axis, by: i32) -> Operand {
-        if boundary == Boundary::Fixed {
-            return self.with_constant(Binary::Add, coordinate, by as u32);
-        }
-        let (laps, rest) = (by.div_euclid(size as i32), by.rem_euclid(size as i32) as u32);
-        let ahead = self.with_constant(Binary::Add, coordinate, rest);
-        let inside = self.with_constant(Binary::Below, ahead, size);
-        let around = self.with_constant(Binary::Subtract, ahead, size);
-        let wrapped = self.select(inside, ahead, around);
-        if boundary == Boundary::Wrap {
-            return wrapped;
-        }
-        let last = self.constant(size - 1);
-        let mirrored = self.integers(Binary::Subtract, last, wrapped);
-        if laps % 2 == 0 { self.select(inside, wrapped, mirrored) } else { self.select(inside, mirrored, wrapped) }
+impl Integers for Builder<'_> {
+    type Value = Operand;
+
+    fn constant(&mut self, number: i32) -> Operand {
+        Builder::constant(self, number as u32)
+    }
+
+    fn binary(&mut self, op: Binary, a: Operand, b: Operand) -> Operand {
+        self.integers(op, a, b)
+    }
+
+    fn select(&mut self, condition: Operand, then: Operand, otherwise: Operand) -> Operand {
+        Builder::select(self, condition, then, otherwise)
     }
 }
 

@@ -6,8 +6,6 @@
 
 use std::ops::Range;
 
-use lusine_compiler::program::Boundary;
-
 use super::Runner;
 use super::crew::{TASKS_PER_THREAD, split};
 use super::machine::{Machine, Stopped, World};
@@ -82,10 +80,7 @@ impl Tiling {
     fn reach(&self, tile: &Tile, stage: &Stage) -> Tile {
         [0, 1].map(|axis| {
             let (start, end) = (tile[axis].start - stage.halo[axis], tile[axis].end + stage.halo[axis]);
-            match self.grid.boundaries[axis + 1] {
-                Boundary::Wrap => start..end,
-                Boundary::Wall | Boundary::Fixed => start.max(0)..end.min(self.grid.sizes[axis + 1]),
-            }
+            if self.grid.axes[axis + 1].wraps() { start..end } else { start.max(0)..end.min(self.grid.sizes[axis + 1]) }
         })
     }
 

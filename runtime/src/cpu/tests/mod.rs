@@ -79,12 +79,13 @@ fn neighbours_are_found_whatever_the_shape_of_the_blocks() {
     assert_stencil_agrees(text, "7, 9, 11", "wrap, fixed, wrap", 2);
     assert_stencil_agrees(text, "32, 16, 5", "fixed, wall, fixed", 1);
     assert_stencil_agrees(text, "2100, 2, 1", "wall, wrap, fixed", 1);
+    assert_stencil_agrees(text, "9, 2, 1", "{ wall, fixed }, { fixed, wall }, { wall, fixed }", 1);
 }
 
 #[test]
 fn tiles_of_a_plane_give_what_whole_passes_do() {
     assert_stencil_agrees(include_str!("plane.lus"), "256, 128", "wrap, wrap", 2);
-    assert_stencil_agrees(include_str!("plane.lus"), "131, 251", "fixed, wall", 1);
+    assert_stencil_agrees(include_str!("plane.lus"), "131, 251", "fixed, { wall, fixed }", 1);
 }
 
 #[test]

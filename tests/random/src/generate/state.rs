@@ -186,8 +186,11 @@ impl Generator {
         let size = std::iter::from_fn(draw)
             .find(|size| cells.contains(&size.iter().product::<usize>()))
             .expect("some size fits");
-        let boundary = |_| self.one_of(&["wall", "wrap", "fixed"]).to_owned();
-        let boundary = if self.chance(60) { boundary(0) } else { format!("{{ {} }}", list(axes, boundary)) };
+        let boundaries = ["wall", "wrap", "fixed", "{ wall, fixed }", "{ fixed, wall }"];
+        let boundary = match self.chance(50) {
+            true => self.one_of(&boundaries[..3]).to_owned(),
+            false => format!("{{ {} }}", list(axes, |_| self.one_of(&boundaries).to_owned())),
+        };
         let declaration = format!(
             "lattice<s{position}, {axes}> t{position}(size = {{ {} }}, spacing = {}, boundary = {boundary})",
             list(axes, |axis| size[axis].to_string()),
