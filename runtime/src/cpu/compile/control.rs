@@ -1,6 +1,6 @@
 //! Branches and loops. Where lanes may go different ways all are taken along, and a register says which are active.
 
-use lusine_compiler::flow::{Binary, Block, Effects, Loop, Op, Rounds, Statement, Value};
+use lusine_compiler::flow::{Binary, Block, Effects, Kind, Loop, Op, Rounds, Statement, Unary, Value};
 
 use super::Builder;
 use super::draft::{Draft, Term};
@@ -208,6 +208,8 @@ fn is_cheap(block: &Block) -> bool {
             cost += match statement {
                 Statement::Let(_, Op::Call(..)) => CHEAP,
                 Statement::Let(_, Op::Load(..) | Op::Binary(Binary::Divide | Binary::Remainder, ..)) => 3,
+                Statement::Let(_, Op::Unary(Unary::ToInteger, _)) => 3,
+                Statement::Let(Value::Name(Kind::Float, _), Op::Binary(Binary::Min | Binary::Max, ..)) => 3,
                 Statement::Let(..) | Statement::Check { .. } | Statement::If { .. } => 1,
                 _ => CHEAP,
             };
