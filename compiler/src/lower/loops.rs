@@ -19,9 +19,34 @@ struct Progression {
 }
 
 impl Progression {
-    fn values(&self) -> impl Iterator<Item = i32> {
+    /// What a round adds, if it adds.
+    fn difference(&self) -> Option<i64> {
+        match self.step {
+            (Binary::Add, step) => Some(step.into()),
+            (Binary::Subtract, step) => Some(-i64::from(step)),
+            _ => None,
+        }
+    }
+
+    /// The counter after so many `rounds`.
+    fn after(&self, rounds: u32) -> i32 {
         let (op, step) = self.step;
-        std::iter::successors(Some(self.first), move |value| Some(evaluate(op, *value, step)))
+        match self.difference() {
+            Some(difference) => (i64::from(self.first) + i64::from(rounds) * difference) as i32,
+            None => (0..rounds).fold(self.first, |value, _| evaluate(op, value, step)),
+        }
+    }
+
+    /// The first round whose counter fails `holds`, which compares it with `bound`, if that is easy to tell.
+    fn end(&self, bound: i32, holds: impl Fn(i32) -> bool) -> Option<u32> {
+        let Some(difference) = self.difference() else { return (0..=i32::BITS).find(|n| !holds(self.after(*n))) };
+        // Until it wraps, a comparison can change only where the counter reaches the bound, or in the round after.
+        let reaching = (i64::from(bound) - i64::from(self.first)).checked_div(difference)?;
+        let is_end = |n: &i64| {
+            (0..=i64::from(MOST_ROUNDS)).contains(n)
+                && i32::try_from(i64::from(self.first) + n * difference).is_ok_and(|value| !holds(value))
+        };
+        [0, reaching, reaching + 1].into_iter().find(is_end).map(|n| n as u32)
     }
 }
 
@@ -135,7 +160,8 @@ impl<'a> Lowerer<'a> {
     /// Lowers each round by itself. Should that grow too long, the rounds that remain stay a loop.
     fn write_out(&mut self, progression: &Progression, [body, next]: [&'a [Statement]; 2], survey: &Survey) {
         let (variable, course) = (self.variables_of(progression.counter).start, self.activation().course);
-        for (left, value) in (1..=progression.rounds).rev().zip(progression.values()) {
+        for done in 0..progression.rounds {
+            let (left, value) = (progression.rounds - done, progression.after(done));
             if left > 1 && !self.may_unroll() && !survey.breaks && !survey.returns {
                 return self.counted_loop(
                     &Progression { first: value, rounds: left, ..*progression },
@@ -163,7 +189,7 @@ impl<'a> Lowerer<'a> {
     fn counted_loop(&mut self, progression: &Progression, [body, next]: [&'a [Statement]; 2], survey: &Survey) {
         let &Progression { counter, first, rounds, step } = progression;
         let (variable, mut carried) = (self.variables_of(counter).start, self.carried(survey));
-        let last = progression.values().nth(rounds as usize).expect("a progression has no end");
+        let last = progression.after(rounds);
         // The loop's own counter goes up by one. Any other is carried from round to round.
         let is_own = step == (Binary::Add, 1) && first < last;
         carried.retain(|other| !is_own || *other != variable);
@@ -204,8 +230,7 @@ impl<'a> Lowerer<'a> {
             _ => return None,
         };
         let endless = Progression { counter, first, rounds: 0, step: (total_operation(*operator, step)?, step) };
-        let rounds = endless.values().take(MOST_ROUNDS as usize + 1).position(|value| !holds(&value, &bound))?;
-        Some(Progression { rounds: rounds as u32, ..endless })
+        Some(Progression { rounds: endless.end(bound, |value| holds(&value, &bound))?, ..endless })
     }
 
     /// The value of an integer expression that is made of constants, and of locals that hold them and do not vary.
