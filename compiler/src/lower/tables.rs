@@ -105,6 +105,9 @@ impl<'a> Lowerer<'a> {
 
     /// The cell at `coordinates`, with the boundary applied.
     pub(super) fn cell(&mut self, table: TableId, coordinates: &[Value]) -> Value {
+        if let Some(neighbour) = self.as_neighbour(table, coordinates) {
+            return self.relation(table, &neighbour);
+        }
         let (mut cell, mut inside) = (Value::ZERO, Value::TRUE);
         for (axis, coordinate) in self.axes(table).iter().zip(coordinates).rev() {
             let along = axis.land(&mut self.build, *coordinate);
@@ -116,6 +119,25 @@ impl<'a> Lowerer<'a> {
             cell = self.binary(Binary::Add, lines, along);
         }
         if inside == Value::TRUE { self.build.row(cell) } else { self.select(inside, cell, Value::NONE) }
+    }
+
+    /// `coordinates` as a current row, if they are a cell's own plus small constants, as in `cells[p.x + 1, p.y]`.
+    fn as_neighbour(&self, table: TableId, coordinates: &[Value]) -> Option<Vec<Value>> {
+        let mut current = Vec::new();
+        for (along, coordinate) in (0..).zip(coordinates) {
+            let (base, by) = match self.build.definition(*coordinate)? {
+                Op::Binary(Binary::Add, base, Value::Constant(_, by))
+                | Op::Binary(Binary::Add, Value::Constant(_, by), base) => (base, by),
+                Op::Binary(Binary::Subtract, base, Value::Constant(_, by)) => (base, by.wrapping_neg()),
+                _ => (*coordinate, 0),
+            };
+            let Op::Coordinate { row, .. } = self.build.definition(base)? else { return None };
+            current.extend(current.is_empty().then_some(row));
+            let is_own = self.build.definition(base) == Some(Op::Coordinate { table, row: current[0], axis: along });
+            let is_small = (by as i32).unsigned_abs().max(self.axes(table)[along as usize].size) < SMALL;
+            current.push((is_own && is_small).then_some(Value::integer(by as i32))?);
+        }
+        Some(current)
     }
 
     /// A column at a current row, which may lie past a fixed edge.
