@@ -7,19 +7,19 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
+use super::chain::work;
 use super::sharing::{Descriptions, Routine};
 use crate::deep;
 use crate::flow::{
-    Block, ColumnId, Each, Effects, Entry, Flow, IndexPart, Location, Loop, Op, Rebuilder, Rounds, Statement, Value,
-    free_values, remove_dead, size, visit, visit_mut,
+    Block, ColumnId, Each, Effects, Entry, Flow, Index, IndexPart, Location, Loop, Op, Rebuilder, Rounds, Statement,
+    Value, definitions, free_values, remove_dead, visit, visit_mut,
 };
 use crate::pipeline::{Optimisation, Settings};
 
 /// A shorter column stays in cache, where loading it is cheaper than computing it.
 const FEWEST_ROWS: u32 = 1 << 16;
-const MOST_STATEMENTS: usize = 80;
-/// How many times over a row may be computed.
-const MOST_READERS: usize = 2;
+/// The most [`work`] that all the readers of a row may do for it.
+const MOST_WORK: usize = 400;
 /// Each pass that is tried costs a walk of the whole step.
 const MOST_TRIES: usize = 16;
 
@@ -78,18 +78,60 @@ fn each_sure_list(statements: &mut Vec<Statement>, action: &mut impl FnMut(&mut 
 
 fn light_pass(statement: &Statement) -> Option<&Each> {
     let Statement::Pass(pass) = statement else { return None };
-    let heavy =
-        |inner: &Statement| matches!(inner, Statement::Fold(_) | Statement::Loop(_) | Statement::Let(_, Op::Call(..)));
+    let heavy = |inner: &Statement| matches!(inner, Statement::Fold(_) | Statement::Loop(_));
     let only_stores = !pass.stores.is_empty() && pass.folds.is_empty() && !pass.reshapes();
-    (only_stores && pass.most >= FEWEST_ROWS && size(&pass.body) <= MOST_STATEMENTS && !pass.holds(heavy))
-        .then_some(pass)
+    (only_stores && pass.most >= FEWEST_ROWS && !pass.holds(heavy)).then_some(pass)
+}
+
+/// Whether so many `readers` would move fewer words by computing the rows of `pass`, and not compute too much.
+fn pays(pass: &Each, readers: usize) -> bool {
+    let mut inputs = BTreeSet::new();
+    visit(&pass.body, &mut |statement| match statement {
+        Statement::Let(_, Op::Load(column, row)) if *row == pass.row => _ = inputs.insert(*column),
+        _ => {}
+    });
+    // A reader either finds a row and loads its results, or loads its inputs, of which it knows the relation.
+    let (inputs, results) = (inputs.len(), pass.stores.len());
+    readers * inputs.saturating_sub(1) < inputs + results + readers * (1 + results)
+        && readers * work(&pass.body) <= MOST_WORK
+}
+
+/// A `by` index that depends on nothing that the step writes.
+#[derive(Clone, Copy)]
+struct Fixed {
+    groups: u32,
+    /// The column that names each row's group, if one does.
+    relation: Option<ColumnId>,
+}
+
+impl Fixed {
+    fn of(index: &Index) -> Fixed {
+        let definitions = definitions(&index.each.body);
+        let relation = match definitions.get(&index.key) {
+            Some(Op::Select(_, named, _)) => definitions.get(named),
+            _ => None,
+        };
+        let relation = relation.and_then(|op| match *op {
+            Op::Load(column, row) if row == index.each.row => Some(column),
+            _ => None,
+        });
+        Fixed { groups: index.groups, relation }
+    }
+}
+
+/// A fold over a group of a fixed index.
+struct Reader<'s> {
+    body: &'s mut Vec<Statement>,
+    /// Where in `body` a row of the group is named.
+    position: usize,
+    /// A column that holds the same for all those rows, and what it holds.
+    known: Option<(ColumnId, Value)>,
 }
 
 /// What the whole step does.
 struct Survey {
     routine: Routine,
-    /// The number of groups of each `by` index that depends on nothing that the step writes.
-    fixed: FxHashMap<Value, u32>,
+    fixed: FxHashMap<Value, Fixed>,
     /// The rows at which each column is loaded, and how many statements write it.
     loads: FxHashMap<ColumnId, Vec<Value>>,
     writers: FxHashMap<ColumnId, usize>,
@@ -106,7 +148,7 @@ impl Survey {
                 pass.stores.iter().for_each(|(column, _)| *survey.writers.entry(*column).or_default() += 1);
             }
             Statement::Index(index) if !index.near && survey.is_steady(statement) => {
-                survey.fixed.insert(index.handle, index.groups);
+                survey.fixed.insert(index.handle, Fixed::of(index));
             }
             _ => {}
         });
@@ -145,48 +187,60 @@ impl Survey {
         let columns = source.stores.iter().map(|(column, _)| *column);
         let rows: BTreeSet<Value> =
             columns.clone().filter_map(|column| self.loads.get(&column)).flatten().copied().collect();
-        if rows.is_empty() || rows.len() > MOST_READERS || !self.can_spare(source) {
+        if rows.is_empty() || !pays(source, rows.len()) || !self.can_spare(source) {
             return;
         }
         let (inputs, mut readers) = (Effects::of(flow, &source.body).reads, Vec::new());
         for statement in later {
             let is_last = !Effects::of(flow, std::slice::from_ref(statement)).writes.is_disjoint(&inputs);
             if let Statement::Pass(pass) = statement {
-                let most = pass.most;
-                readers.extend(pass.body.iter_mut().filter_map(|inner| self.reader(inner, &rows, most)));
+                let (most, around) = (pass.most, definitions(&pass.body));
+                readers.extend(pass.body.iter_mut().filter_map(|inner| self.reader(inner, &rows, most, &around)));
             }
             if is_last {
                 break;
             }
         }
         if readers.len() == rows.len() {
-            readers.into_iter().for_each(|(body, position)| inline(flow, source, body, position));
+            readers.into_iter().for_each(|reader| inline(flow, source, reader));
             flow.recomputed.extend(columns);
         }
     }
 
-    /// If `statement`, in a pass of `most` rows, folds groups of a fixed index: its body, and where that names one of
-    /// `rows`.
+    /// `statement`, in a pass of `most` rows that defines `around`, if it is a reader that names one of `rows`.
     fn reader<'s>(
         &self,
         statement: &'s mut Statement,
         rows: &BTreeSet<Value>,
         most: u32,
-    ) -> Option<(&'s mut Vec<Statement>, usize)> {
+        around: &FxHashMap<Value, Op>,
+    ) -> Option<Reader<'s>> {
         let Statement::Fold(fold) = statement else { return None };
-        let position = fold.body.iter().position(|inner| {
-            matches!(inner, Statement::Let(row, Op::Indexed { handle, part: IndexPart::Order, .. })
-                if rows.contains(row) && self.fixed.get(handle).is_some_and(|groups| most <= *groups))
+        let (position, fixed) = fold.body.iter().enumerate().find_map(|(position, inner)| match inner {
+            Statement::Let(row, Op::Indexed { handle, part: IndexPart::Order, .. }) if rows.contains(row) => {
+                self.fixed.get(handle).filter(|fixed| most <= fixed.groups).map(|fixed| (position, fixed))
+            }
+            _ => None,
         })?;
-        Some((&mut fold.body, position))
+        let group = match around.get(&fold.from) {
+            Some(Op::Indexed { part: IndexPart::Starts, position, .. }) => Some(*position),
+            _ => None,
+        };
+        Some(Reader { body: &mut fold.body, position, known: fixed.relation.zip(group) })
     }
 }
 
-/// Computes `source` at the row that `body[position]` names, in place of loading it. Names repeat until the next
-/// rebuilding.
-fn inline(flow: &mut Flow, source: &Each, body: &mut Vec<Statement>, position: usize) {
+/// Has a reader compute `source` in place of loading it. Names repeat until the next rebuilding.
+fn inline(flow: &mut Flow, source: &Each, Reader { body, position, known }: Reader) {
     let row = *body[position].outputs()[0];
     let mut copy = [&[Statement::alias(source.row, row)], &source.body[..]].concat();
+    visit_mut(&mut copy, &mut |statement| {
+        if let (&mut Statement::Let(name, op), Some((relation, group))) = (&mut *statement, known)
+            && op == Op::Load(relation, source.row)
+        {
+            *statement = Statement::alias(name, group);
+        }
+    });
     remove_checks(&mut copy);
     let mut computed = FxHashMap::default();
     for (column, value) in &source.stores {
