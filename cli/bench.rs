@@ -17,6 +17,7 @@ const BATCHES: usize = 5;
 /// A batch grows until it takes this long, so that waiting for its end is a small part of it.
 const BATCH_SECONDS: f64 = 0.1;
 const LARGEST_BATCH: u32 = 1 << 24;
+const MOST_SINGLE_STEPS: u32 = 64;
 
 /// Times a step, by statement, beside the device's measured copy rate
 #[derive(clap::Args)]
@@ -45,6 +46,8 @@ struct Report {
     fastest_step_seconds: f64,
     slowest_step_seconds: f64,
     steps_per_batch: u32,
+    /// The median of steps that are taken and waited for one at a time, and so share no work.
+    single_step_seconds: f64,
     dispatches_per_step: f64,
     /// Bytes read plus bytes written.
     copy_bytes_per_second: f64,
@@ -75,6 +78,9 @@ impl Bench {
         let batch = |_| timed(|| simulation.step(steps)).map(|((), seconds)| seconds / f64::from(steps));
         let mut seconds: Vec<f64> = (0..BATCHES).map(batch).collect::<Result<_>>()?;
         seconds.sort_by(f64::total_cmp);
+        let single = |_| timed(|| simulation.step(1)).map(|((), seconds)| seconds);
+        let mut singles: Vec<f64> = (0..steps.min(MOST_SINGLE_STEPS)).map(single).collect::<Result<_>>()?;
+        singles.sort_by(f64::total_cmp);
         let profile = internal::profile(&mut simulation, steps)?;
         let checks = report_checks(&mut simulation);
         drop(simulation);
@@ -86,6 +92,7 @@ impl Bench {
             fastest_step_seconds: seconds[0],
             slowest_step_seconds: seconds[BATCHES - 1],
             steps_per_batch: steps,
+            single_step_seconds: singles[singles.len() / 2],
             dispatches_per_step: profile.iter().fold(0.0, |total, part| total + part.dispatches),
             copy_bytes_per_second: internal::copy_rate(&device)?,
             statements: profile.iter().map(|part| Timed::new(part, &program)).collect(),
@@ -142,6 +149,10 @@ impl Report {
             (
                 "step",
                 format!("{STRONG}{}{STRONG:#} ({fastest} to {slowest} in {batches})", duration(self.step_seconds)),
+            ),
+            (
+                "single step",
+                format!("{} (waiting for each, so that steps share no work)", duration(self.single_step_seconds)),
             ),
             ("dispatches", format!("{} a step", significant(self.dispatches_per_step))),
             ("copy rate", rate(self.copy_bytes_per_second)),

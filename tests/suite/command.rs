@@ -156,7 +156,8 @@ fn bench_reports_each_figure_on_every_back_end() {
         assert_eq!((&report["backend"], &report["steps_per_batch"]), (&json!(backend.to_string()), &json!(2)));
         let figure = |name: &str| report[name].as_f64().unwrap();
         assert!(figure("fastest_step_seconds") <= figure("step_seconds"), "{report}");
-        assert!(["compile_seconds", "step_seconds", "copy_bytes_per_second"].iter().all(|name| figure(name) > 0.0));
+        let positive = ["compile_seconds", "step_seconds", "single_step_seconds", "copy_bytes_per_second"];
+        assert!(positive.iter().all(|name| figure(name) > 0.0), "{report}");
         assert!(figure("dispatches_per_step") > 0.0 || backend != Backend::Gpu, "{report}");
     }
 }
