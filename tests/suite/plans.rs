@@ -90,6 +90,44 @@ fn a_check_at_every_step_does_not_stop_tiling() {
     }
 }
 
+/// How many steps of a long run share each trip to `cells`.
+fn steps_in_a_trip(plan: &Plan) -> u32 {
+    let (steps, trips) = longest_stride(plan);
+    (steps as f32 / trips as f32).round() as u32
+}
+
+#[test]
+fn sources_probes_and_conditions_do_not_stop_tiling() {
+    let declarations = format!("{POND} host bool measure; float<m> seen;");
+    for light in [
+        "if (measure) seen = sum(cells.height);",
+        "if (lusine.step % 10 == 0) seen = max(cells.height);",
+        "cells[5, 7].height += 1 mm;",
+        "seen += cells[5, 7].height;",
+    ] {
+        assert!(steps_in_a_trip(&planned(&declarations, &format!("ripple(); {light}"), "")) >= 7, "{light}");
+    }
+}
+
+#[test]
+fn stencils_share_trips_in_any_style_and_dimension() {
+    let shared = |lattice: &str, main: &str| {
+        let state = format!("struct site {{ vector<float, 12> f; float e; float h; }}; lattice<site, {lattice};");
+        steps_in_a_trip(&planned(&state, main, ""))
+    };
+    let (line, plane, box_) =
+        ("1> cells(size = 90000)", "2> cells(size = 300)", "3> cells(size = 90, boundary = wrap)");
+    assert_eq!(shared(line, "cells.e += at(cells.e, cells.e > 0 ? -1 : 1);"), 8);
+    assert_eq!(shared(plane, "cells.e += cells[coordinates(cells) + vector(1, -1)].e;"), 8);
+    assert_eq!(shared(box_, "cells.h += at(cells.e, 1, 1, 0); cells.e += at(cells.h, -1, -1, 0);"), 2);
+    let listed = "for (c in cells) {
+                    vector<float, 12> f;
+                    for (integer q = 11; q >= 0; q--) f[q] = at(cells.f[11 - q], q % 3 - 1, 0);
+                    c.f = f;
+                  }";
+    assert_eq!(shared(plane, listed), 2);
+}
+
 #[test]
 fn substeps_share_dispatches() {
     let main = "for (integer i = 0; i < 20; i++) ripple();";
@@ -136,6 +174,16 @@ fn a_column_that_only_groups_read_is_stored_only_at_the_ends_of_a_run() {
     };
     assert_eq!(passes("pull(); move();", ""), 2.0 / 64.0);
     assert_eq!(passes("for (integer i = 0; i < 20; i++) { pull(); move(); }", ""), 40.0 / 64.0);
+    assert_eq!(passes("links.pull = sin(links.b.x - links.a.x); move();", ""), 2.0 / 64.0);
+    assert_eq!(passes("pull(); move(); knots.x += max(links.pull) by links.a;", ""), 1.0);
+    assert_eq!(
+        passes(
+            "pull(); knots.x += sum(links.pull) by links.a * max(links.pull) by links.a
+                               + min(links.pull) by links.b;",
+            ""
+        ),
+        2.0 / 64.0
+    );
     assert_eq!(passes("pull(); move();", "recompute"), 1.0);
     for needed in [
         "pull();",
