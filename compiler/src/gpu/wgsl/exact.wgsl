@@ -46,10 +46,14 @@ fn to_bits(x: f32) -> i32 {
   return bitcast<i32>(select(select(word, 0u, (word & INFINITE) == 0u), NAN, is_nan(x)));
 }
 
-fn settle(x: f32) -> f32 {
-  if (flush_by_hand) { return from_bits(bitcast<u32>(x)); }
+fn hide(x: f32) -> f32 {
   if (marked) { return x; }
   return pin(x);
+}
+
+fn settle(x: f32) -> f32 {
+  if (flush_by_hand) { return from_bits(bitcast<u32>(x)); }
+  return hide(x);
 }
 
 fn add(a: f32, b: f32) -> f32 { return settle(a + b); }
@@ -73,17 +77,22 @@ fn to_integer(x: f32) -> i32 {
   return select(i32(x), saturated, (word & SIZE) >= 0x4f000000u);
 }
 
-// The greatest power of two below the size of `x`, by which its nearest neighbours lie at least 2^-23 of it away.
-fn power_below(x: f32) -> f32 { return bitcast<f32>(bitcast<u32>(x * 0.99999994) & INFINITE); }
+// `first + rest * scale`, where `rest` is right to one part in 2^21. Rounding keeps order, so it stays `sure` if a little
+// less and a little more round alike, and `size` shows that no remainder that matters was small enough to be flushed.
+fn corrected(first: f32, rest: f32, scale: f32, size: f32, sure: ptr<function, bool>) -> f32 {
+  let less = hide(fma(rest, scale * 0.99999905, first));
+  *sure &= (less == hide(fma(rest, scale * 1.00000095, first))) & (size > 1e-28);
+  return less;
+}
 
-// A quotient that is nearly always right. It stays `sure` only if its exact remainder shows that no neighbour is nearer.
+// A quotient that is nearly always right: the device's own, corrected by its remainder.
 fn guess_quotient(a: f32, b: f32, sure: ptr<function, bool>) -> f32 {
   if (!fused) { return opaque(divide_words(bitcast<u32>(a), bitcast<u32>(b))); }
-  let inverse = 1.0 / b;
-  let first = pin(a * inverse);
-  let guess = pin(fma(fma(-b, first, a), inverse, first));
-  *sure &= fma(abs(fma(-b, guess, a)), 16777216.0, 1e-29) < abs(b) * power_below(guess);
-  return guess;
+  let inverse = hide(1.0 / b);
+  let first = hide(a * inverse);
+  // A subnormal inverse has too few bits.
+  if (flush_by_hand) { *sure &= abs(b) < 1e37; }
+  return corrected(first, hide(fma(-b, first, a)) * inverse, 1.0, min(abs(a), abs(first)), sure);
 }
 
 fn divide(a: f32, b: f32) -> f32 {
@@ -118,11 +127,9 @@ fn divide_words(a: u32, b: u32) -> u32 {
 
 fn guess_root(x: f32, sure: ptr<function, bool>) -> f32 {
   if (!fused) { return opaque(root_word(bitcast<u32>(x))); }
-  let inverse = inverseSqrt(x);
-  let first = pin(x * inverse);
-  let guess = pin(fma(fma(-first, first, x), 0.5 * inverse, first));
-  *sure &= fma(abs(fma(-guess, guess, x)), 8388616.0, 1e-29) < guess * power_below(guess);
-  return guess;
+  let inverse = hide(inverseSqrt(x));
+  let first = hide(x * inverse);
+  return corrected(first, hide(fma(-first, first, x)) * inverse, 0.5, x, sure);
 }
 
 fn root(x: f32) -> f32 {
