@@ -10,7 +10,7 @@ type Transformation = fn(&mut Flow, &Settings);
 /// Lowers and optimises `program`.
 pub fn flow(program: &Program, settings: &Settings) -> Result<Flow, LoweringError> {
     let mut flow = lower(program, settings)?;
-    let passes: [(&str, Transformation); 10] = [
+    let passes: [(&str, Transformation); 11] = [
         ("lowering", |_, _| ()),
         ("simplifying", optimise::simplify),
         ("expanding sends", optimise::expand_sends),

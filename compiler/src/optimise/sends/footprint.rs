@@ -28,7 +28,7 @@ struct Side {
 
 impl Side {
     fn wraps(&self) -> bool {
-        self.axis.boundary == Boundary::Wrap
+        self.axis.wraps()
     }
 
     fn groups(&self) -> u32 {
@@ -40,7 +40,7 @@ impl Footprint {
     /// That of these offsets, if it is small enough to share a sort. A table that is no lattice is a line of rows.
     pub fn new<'o>(table: &Table, offsets: impl Iterator<Item = &'o [i32]> + Clone) -> Option<Footprint> {
         let is_lattice = !table.axes.is_empty();
-        let line = [Axis { size: table.capacity, boundary: Boundary::Fixed }];
+        let line = [Axis::new(table.capacity, Boundary::Fixed)];
         let side = |(position, axis): (usize, &Axis)| {
             let along = offsets.clone().map(|offset| offset.get(position).copied());
             let (low, high) = (along.clone().min()??, along.max()??);
@@ -99,11 +99,8 @@ impl Footprint {
 
     /// Whether any target can be astray.
     pub fn can_stray(&self) -> bool {
-        self.sides.iter().any(|side| match side.axis.boundary {
-            Boundary::Wall => true,
-            Boundary::Fixed => false,
-            Boundary::Wrap => side.span > 0 && !side.axis.size.is_power_of_two(),
-        })
+        let is_uneven = |side: &Side| side.wraps() && side.span > 0 && !side.axis.size.is_power_of_two();
+        self.sides.iter().any(|side| side.axis.has(Boundary::Wall) || is_uneven(side))
     }
 
     /// Whether the target at `offset` from `base` is astray, and whether any cell looks for it.
@@ -112,14 +109,14 @@ impl Footprint {
         for ((side, base), offset) in self.sides.iter().zip(base).zip(offset) {
             let coordinate = code.binary(Binary::Add, *base, Value::integer(*offset));
             let inside = code.binary(Binary::Below, coordinate, whole(side.axis.size));
-            let strays = match side.axis.boundary {
-                Boundary::Wall => code.not(inside),
+            let strays = match side.axis.sides {
+                [Boundary::Wall, _] | [_, Boundary::Wall] => code.not(inside),
                 // The integers themselves wrap between here and the corner, which no other size divides evenly.
-                Boundary::Wrap if !side.axis.size.is_power_of_two() => {
+                [Boundary::Wrap, _] if !side.axis.size.is_power_of_two() => {
                     let corner = code.binary(Binary::Add, *base, Value::integer(side.high));
                     code.binary(Binary::Less, corner, coordinate)
                 }
-                Boundary::Wrap | Boundary::Fixed => Value::FALSE,
+                [Boundary::Wrap | Boundary::Fixed, _] => Value::FALSE,
             };
             astray = code.binary(Binary::Or, astray, strays);
             sought = code.binary(Binary::And, sought, if side.wraps() { Value::TRUE } else { inside });
