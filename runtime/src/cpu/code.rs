@@ -40,6 +40,8 @@ pub(super) struct Code {
     pub kernels: usize,
     /// What one run of each piece of shared work does, for people.
     pub parts: Vec<Part>,
+    /// The functions of every [`Native`].
+    pub machine_code: Vec<u8>,
 }
 
 pub(super) enum Instruction {
@@ -110,16 +112,17 @@ pub(super) enum Instruction {
     Divide {
         to: Register,
         dividend: Register,
-        divisor: Register,
+        divisor: Operand,
     },
     /// Makes a register stand for words that follow from the rows, without copying them if they lie in a column.
     View {
         to: Register,
         source: Source,
     },
-    /// Loads columns of one length.
+    /// Loads columns of one length. Only native code has an offset, which it adds to the positions.
     Gather {
         positions: Register,
+        offset: Option<Scalar>,
         loads: Vec<(Register, ColumnId)>,
     },
     /// Makes a register stand for the rows' place in a column, or in its second buffer. If `loaded`, it starts with
@@ -138,9 +141,41 @@ pub(super) enum Instruction {
     },
     Insert(Box<Insert>),
     Spread(Box<Spread>),
+    Native(Box<Native>),
 
     /// Work that a machine hands to its caller, since threads may share it.
     Shared(Box<Shared>),
+}
+
+impl Instruction {
+    /// Whether it can stand in a loop that takes some of a block's lanes at a time, or else before that loop.
+    pub fn runs_by_strips(&self) -> bool {
+        use Instruction::*;
+        match self {
+            Copy { .. } | Binary { .. } | Select { .. } | Load { .. } | Check { .. } | Jump { .. } | Next { .. } => {
+                true
+            }
+            Greatest { .. } | Divide { .. } | Gather { .. } | View { .. } | Open { .. } => true,
+            Unary { .. } | Store { .. } | Collect { .. } | Formula(_) | Close { .. } => false,
+            Insert(_) | Spread(_) | Native(_) | Shared(_) => false,
+        }
+    }
+}
+
+/// A function of the machine's scalars, a table of pointers, room to spill in, and the number of lanes.
+pub(super) struct Native {
+    /// Where it starts in [`Code::machine_code`].
+    pub entry: usize,
+    pub pointers: Vec<Pointer>,
+    /// The ledgers that it uses, each with the site and the row of its fault. A site of 0 stands for none.
+    pub ledgers: Vec<(LedgerId, [Scalar; 2])>,
+    pub spilled_words: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Pointer {
+    Register(Register),
+    Column(ColumnId),
 }
 
 #[derive(Clone, Copy)]
@@ -186,6 +221,8 @@ pub(super) struct Spread {
     pub imports: Vec<(Register, Register)>,
     pub body: Vec<Instruction>,
     pub reductions: Vec<Reduction<Register>>,
+    /// A guess at the nanoseconds that a row takes.
+    pub pace: f64,
 }
 
 /// A fold's values, as its body leaves them, and its results. Only a pair uses the second of either.

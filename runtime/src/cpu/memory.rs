@@ -74,7 +74,7 @@ pub(super) struct Memory {
 }
 
 impl Memory {
-    /// Zeros for every column. The system is asked for all at once, so that it refuses what it could not give later.
+    /// Zeros for every column, with padding before each as well as after. The system is asked for all at once, so that it refuses what it could not give later.
     pub fn new(flow: &Flow, doubled: &[ColumnId]) -> DeviceResult<Memory> {
         let room = |column: ColumnId| u64::from(flow.columns[column].length).next_multiple_of(32) + PADDING as u64;
         let all = || flow.columns.handles().chain(doubled.iter().copied());
@@ -91,7 +91,7 @@ impl Memory {
             // Only a hint: small pages are merely slower.
             map.advise(memmap2::Advice::HugePage).ok();
         }
-        let mut next = map.as_mut_ptr().cast::<u32>();
+        let mut next = map.as_mut_ptr().cast::<u32>().wrapping_add(PADDING);
         let mut take = |column: ColumnId| {
             let words = Words { start: next, length: flow.columns[column].length as usize };
             next = next.wrapping_add(room(column) as usize);

@@ -1,4 +1,4 @@
-//! The CPU back end: `Flow` interpreted a block of rows at a time, in vector instructions and on many cores.
+//! The CPU back end: `Flow` run a block of rows at a time, in vector instructions and on many cores.
 //!
 //! [`compile`] turns the `Flow` into [`code`], which [`run`] carries out with the loops of [`vector`]. No result
 //! depends on the number of threads or on the width of the vectors.
@@ -27,7 +27,7 @@ use lusine_compiler::{HISTORY, Settings};
 use self::code::Code;
 pub(crate) use self::estimate::beats_opening_a_gpu;
 use self::memory::Memory;
-use self::run::Runner;
+use self::run::{Executable, Runner};
 use self::vector::Vectors;
 use crate::engine::{DeviceError, DeviceResult, Engine, EngineOptions, Progress};
 use crate::profile::Part;
@@ -48,6 +48,8 @@ pub(crate) struct CpuEngine {
 #[derive(Clone, Copy, Debug)]
 struct Processor {
     vectors: Vectors,
+    /// Whether to run kernels as machine code, where the vectors and the system allow it.
+    native: bool,
     threads: NonZeroUsize,
     /// The least work, in nanoseconds, that pays for handing it to another thread.
     least_task: f64,
@@ -60,14 +62,23 @@ pub(crate) fn instructions() -> &'static str {
 
 impl CpuEngine {
     pub fn new(program: Arc<Program>, options: &EngineOptions, threads: NonZeroUsize) -> DeviceResult<Self> {
-        Self::on(Processor { vectors: Vectors::widest(), threads, least_task: 25_000.0 }, program, options)
+        Self::on(
+            Processor { vectors: Vectors::widest(), native: true, threads, least_task: 25_000.0 },
+            program,
+            options,
+        )
     }
 
     fn on(processor: Processor, program: Arc<Program>, options: &EngineOptions) -> DeviceResult<Self> {
         let settings = Settings { tiles: Some(TILES), longest_column: i32::MAX as u32, ..options.settings() };
         let flow =
             Arc::new(lusine_compiler::flow(&program, &settings).map_err(|error| DeviceError(error.to_string()))?);
-        let code = compile::compile(&flow);
+        let mut code = compile::compile(&flow, processor.native && processor.vectors.run_native_code());
+        // Some systems forbid a program to run code that it has written.
+        let executable = Executable::new(&code.machine_code).unwrap_or_else(|_| {
+            code = compile::compile(&flow, false);
+            Executable::default()
+        });
         let mut memory = Memory::new(&flow, &code.doubled)?;
         for (table, declared) in flow.tables.values().zip(program.tables.values()) {
             for (offset, &column) in table.columns.iter().enumerate() {
@@ -78,7 +89,7 @@ impl CpuEngine {
                 }
             }
         }
-        let runner = Runner::new(flow.clone(), &code, memory, processor);
+        let runner = Runner::new(flow.clone(), &code, executable, memory, processor);
         Ok(CpuEngine { program, flow, code, runner, prepared: false })
     }
 

@@ -29,8 +29,13 @@ impl Builder<'_> {
         operand.register().unwrap_or_else(|| self.compute(Term::Copy(operand)))
     }
 
+    /// Whether native code is being drafted, which does arithmetic on floats only in vectors.
+    fn is_native(&self) -> bool {
+        self.machine_code.is_some() && self.frame.is_some()
+    }
+
     pub(super) fn unary(&mut self, op: Unary, kind: Kind, value: Operand) -> Operand {
-        if let Operand::Scalar(operand) = value {
+        if let (Operand::Scalar(operand), false) = (value, self.is_native()) {
             return self.scalar_result(|to| Instruction::Unary { to, op, kind, operand });
         }
         let action = match (op, kind) {
@@ -66,7 +71,9 @@ impl Builder<'_> {
     }
 
     pub(super) fn binary(&mut self, op: Binary, kind: Kind, left: Operand, right: Operand) -> Operand {
-        if let (Operand::Scalar(left), Operand::Scalar(right)) = (left, right) {
+        if let (Operand::Scalar(left), Operand::Scalar(right)) = (left, right)
+            && !(self.is_native() && kind == Kind::Float)
+        {
             return self.scalar_result(|to| Instruction::Binary { to, op, kind, left, right });
         }
         let action = match (op, kind) {
@@ -82,9 +89,16 @@ impl Builder<'_> {
             (Binary::Less, Kind::Float) => Action::FloatLess,
             (Binary::LessEqual, Kind::Float) => Action::FloatLessEqual,
             (Binary::Equal, Kind::Float) => Action::FloatEqual,
+            (Binary::Divide, _) if let Some(bits) = self.power_of_two(right) => {
+                // A shift rounds down, so a negative dividend is first moved toward 0.
+                let negative = self.with_constant(Binary::ShiftRight, left, 31);
+                let moved = self.with_constant(Binary::And, negative, (1 << bits) - 1);
+                let moved = self.integers(Binary::Add, left, moved);
+                return self.with_constant(Binary::ShiftRight, moved, bits);
+            }
             (Binary::Divide, _) => {
-                let (dividend, divisor, to) = (self.in_register(left), self.in_register(right), self.new_register());
-                self.emit(Instruction::Divide { to, dividend, divisor });
+                let (dividend, to) = (self.in_register(left), self.new_register());
+                self.emit(Instruction::Divide { to, dividend, divisor: right });
                 return Operand::Register(to);
             }
             (Binary::Remainder, _) => {
@@ -109,6 +123,12 @@ impl Builder<'_> {
             (Binary::Below, _) => Action::Below,
         };
         Operand::Register(self.compute(Term::Binary(action, left, right)))
+    }
+
+    /// The exponent of a constant that is a positive power of two.
+    fn power_of_two(&self, operand: Operand) -> Option<u32> {
+        let Operand::Scalar(scalar) = operand else { return None };
+        self.pool.known(scalar).filter(|word| word.is_power_of_two() && *word != SIGN).map(u32::ilog2)
     }
 
     pub(super) fn select(&mut self, condition: Operand, then: Operand, otherwise: Operand) -> Operand {

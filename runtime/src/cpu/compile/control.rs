@@ -4,6 +4,7 @@ use lusine_compiler::flow::{Binary, Block, Effects, Kind, Loop, Op, Rounds, Stat
 
 use super::Builder;
 use super::draft::{Draft, Term};
+use super::offsets::LoopStart;
 use crate::cpu::code::{Instruction, Operand, Register, Scalar, When};
 
 /// A branch that costs no more than about this many steps is computed without asking whether any lane needs it.
@@ -118,12 +119,17 @@ impl Builder<'_> {
         self.bind(&repeated.results, &results);
     }
 
+    fn begin_loop(&mut self, top: u32) {
+        self.mark(Draft::Label(top));
+        self.sheet.loops.push(LoopStart { draft: self.sheet.drafts.len() - 1, register: self.sheet.registers });
+    }
+
     fn repeat_while(&mut self, repeated: &Loop, again: Value, initial: &[Operand]) -> Vec<Operand> {
         let everywhere = self.constant(1);
         let started = self.among_active(everywhere);
         let (held, going) = (self.variables(initial), self.variables(&[started])[0]);
         let (top, end) = (self.new_label(), self.new_label());
-        self.mark(Draft::Label(top));
+        self.begin_loop(top);
         self.bind(&repeated.parameters, &held);
         let mut values = self.with_active(going.register(), |this| this.block(&repeated.body));
         if going.register().is_some() {
@@ -136,6 +142,7 @@ impl Builder<'_> {
             self.jump(When::Faulted(ledger), end);
         }
         self.jump(When::Any(going), top);
+        self.sheet.loops.pop();
         self.mark(Draft::Label(end));
         held
     }
@@ -153,10 +160,11 @@ impl Builder<'_> {
         let (top, past) = (self.new_label(), self.new_label());
         let any = self.integers(Binary::Less, Operand::Scalar(from), Operand::Scalar(end));
         self.jump(When::None(any), past);
-        self.mark(Draft::Label(top));
+        self.begin_loop(top);
         let values = body(self, Operand::Scalar(counter), &held);
         self.set(&held, &values);
         self.emit(Instruction::Next { counter, end, to: top });
+        self.sheet.loops.pop();
         self.mark(Draft::Label(past));
         held
     }

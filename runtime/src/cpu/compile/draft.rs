@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::cpu::code::{Instruction, Operand, Register, Scalar, Spread, When};
+use crate::cpu::code::{Instruction, Operand, Pointer, Register, Scalar, Spread, When};
 use crate::cpu::vector::Action;
 
 pub(super) enum Draft {
@@ -60,6 +60,12 @@ impl Term {
 }
 
 impl Draft {
+    pub fn has_registers(&mut self) -> bool {
+        let mut any = false;
+        self.registers(&mut |_, _| any = true);
+        any
+    }
+
     /// Visits each register that it names, in the order in which it uses them. Those of terms cannot be changed.
     pub fn registers(&mut self, visit: &mut impl FnMut(&mut Register, Access)) {
         match self {
@@ -114,11 +120,12 @@ fn instruction_registers(instruction: &mut Instruction, visit: &mut impl FnMut(&
             }
         }
         Instruction::Divide { to, dividend, divisor } => {
-            [dividend, divisor].into_iter().for_each(|register| visit(register, Access::Read));
+            read(divisor);
+            visit(dividend, Access::Read);
             visit(to, Access::Write);
         }
         Instruction::View { to, .. } | Instruction::Open { register: to, .. } => visit(to, Access::View),
-        Instruction::Gather { positions, loads } => {
+        Instruction::Gather { positions, loads, .. } => {
             visit(positions, Access::Read);
             loads.iter_mut().for_each(|(to, _)| visit(to, Access::Write));
         }
@@ -128,6 +135,14 @@ fn instruction_registers(instruction: &mut Instruction, visit: &mut impl FnMut(&
         Instruction::Insert(insert) => {
             let registers = insert.values.iter_mut().chain(&mut insert.active).chain([&mut insert.rows]);
             registers.for_each(|register| visit(register, Access::Read));
+        }
+        Instruction::Native(native) => {
+            // It may read what it writes, and reads are what keep a register alive.
+            for pointer in &mut native.pointers {
+                if let Pointer::Register(register) = pointer {
+                    visit(register, Access::Read);
+                }
+            }
         }
         Instruction::Jump { when: When::Always | When::Faulted(_), .. }
         | Instruction::Copy { .. }
@@ -186,7 +201,9 @@ impl Sweep {
                 !assignments.is_empty()
             }
             Draft::Ready(Instruction::View { to, .. }) => self.wanted(*to, []),
-            Draft::Ready(Instruction::Divide { to, dividend, divisor }) => self.wanted(*to, [*dividend, *divisor]),
+            Draft::Ready(Instruction::Divide { to, dividend, divisor }) => {
+                self.wanted(*to, divisor.register().into_iter().chain([*dividend]))
+            }
             Draft::Ready(Instruction::Gather { loads, .. }) => {
                 loads.retain(|(to, _)| self.wanted(*to, []));
                 !loads.is_empty()

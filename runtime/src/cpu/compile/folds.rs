@@ -1,19 +1,27 @@
 //! Folds inside a pass. Many lanes over the same rows go through them together, and any other fold is spread.
 
-use lusine_compiler::flow::{Binary, Each, Fold, FoldKind, Statement, Value, free_values};
+use lusine_compiler::flow::{Binary, Each, Fold, FoldKind, Statement, Value, free_values, size};
 
 use super::Builder;
 use super::draft::Draft;
+use super::strides::loads_better_along;
 use crate::cpu::code::{Combination, Operand, Reduction, Register, Scalar, Spread};
 use crate::cpu::grid::Grid;
-use crate::cpu::vector::{CHUNK, RUN};
+use crate::cpu::vector::RUN;
+
+/// Fewer rows than this leave lanes idle.
+const SHORT: u32 = 64;
+/// So many rows of a fold repay the cost of spreading it, which lets threads share it.
+const LONG: u32 = 4096;
+/// So many outer rows keep the threads busy by themselves.
+const MANY: u32 = 2048;
 
 impl Builder<'_> {
     pub(super) fn fold(&mut self, each: &Each) {
         let bounds = (self.operand(each.from), self.operand(each.to));
         let ordered = each.folds.iter().any(Fold::is_ordered);
         let by_lines = ordered && self.grid(each).is_some_and(|grid| grid.dimensions > 1);
-        let together = !by_lines && self.frame().most >= each.most.min(CHUNK as u32 / 2);
+        let together = !by_lines && self.fills_lanes_better(each);
         let results = match bounds {
             (Operand::Scalar(from), Operand::Scalar(to)) if together => {
                 let levels = if ordered { each.most.saturating_sub(1).max(1).ilog(RUN as u32) } else { 0 };
@@ -22,6 +30,17 @@ impl Builder<'_> {
             _ => self.spread(each, bounds),
         };
         self.bind(&each.outputs().into_iter().copied().collect::<Vec<_>>(), &results);
+    }
+
+    /// Whether the frame's rows make better lanes than those of a fold that all of them go through.
+    fn fills_lanes_better(&mut self, each: &Each) -> bool {
+        let frame = self.frame();
+        match each.most {
+            0..SHORT => frame.most >= each.most,
+            SHORT..LONG if frame.most < SHORT => false,
+            LONG.. if frame.most < MANY => false,
+            _ => !loads_better_along(each, &frame.strides),
+        }
     }
 
     pub(super) fn grid(&self, each: &Each) -> Option<Grid> {
@@ -94,7 +113,9 @@ impl Builder<'_> {
         let results = results.copied().map(Operand::Register).collect();
         let imports = outer.iter().zip(inner).filter_map(|(outer, inner)| outer.register().zip(inner.register()));
         let (grid, imports) = (self.grid(each), imports.collect());
-        self.mark(Draft::EndSpread(Box::new(Spread { from, counts, grid, list, imports, body: vec![], reductions })));
+        let pace = 0.2 + 0.03 * size(&each.body) as f64;
+        let spread = Spread { from, counts, grid, list, imports, body: vec![], reductions, pace };
+        self.mark(Draft::EndSpread(Box::new(spread)));
         results
     }
 

@@ -5,7 +5,7 @@ use lusine_compiler::program::{Axis, TableId};
 
 use super::Builder;
 use super::draft::Draft;
-use crate::cpu::code::{Instruction, Operand, Source};
+use crate::cpu::code::{Instruction, Operand, Register, Scalar, Source};
 
 /// How a register's value follows from the lane's row.
 #[derive(Clone, Copy)]
@@ -63,22 +63,31 @@ impl Builder<'_> {
                 let loaded = self.view(Source::Shifted(column, offset, 0));
                 self.learn(loaded, Known::AtNeighbour(column, offset))
             }
-            _ => {
-                if self.sheet.held_results.contains(&positions) {
-                    self.flush();
-                }
-                let to = self.new_register();
-                match self.sheet.drafts.last_mut() {
-                    Some(Draft::Ready(Instruction::Gather { positions: same, loads }))
-                        if *same == positions && columns[loads[0].1].length == columns[column].length =>
-                    {
-                        loads.push((to, column));
-                    }
-                    _ => self.emit_early(Instruction::Gather { positions, loads: vec![(to, column)] }),
-                }
-                Operand::Register(to)
-            }
+            _ => Operand::Register(self.gather(column, positions)),
         }
+    }
+
+    /// Joins the gather before it, if that is at the same positions.
+    fn gather(&mut self, column: ColumnId, positions: Register) -> Register {
+        let (to, columns) = (self.new_register(), &self.flow.columns);
+        let parts = |split: Option<(Register, Scalar)>| split.map_or((positions, None), |(base, by)| (base, Some(by)));
+        let last_split = self.sheet.split.filter(|(whole, _)| *whole == positions).map(|(_, split)| split);
+        if let Some(Draft::Ready(Instruction::Gather { positions, offset, loads })) = self.sheet.drafts.last_mut()
+            && (*positions, *offset) == parts(last_split)
+            && !self.sheet.held_results.contains(positions)
+            && columns[loads[0].1].length == columns[column].length
+        {
+            loads.push((to, column));
+            return to;
+        }
+        let split = self.split_offset(positions);
+        self.sheet.split = split.map(|split| (positions, split));
+        let (positions, offset) = parts(split);
+        if self.sheet.held_results.contains(&positions) {
+            self.flush();
+        }
+        self.emit_early(Instruction::Gather { positions, offset, loads: vec![(to, column)] });
+        to
     }
 
     /// Does in one load a selection between a constant past a fixed edge and a column at the neighbour.

@@ -1,7 +1,8 @@
 //! Compiles `Flow` into [`Code`].
 //!
 //! A kernel is first drafted with a new register for every value. It is then pruned, scheduled into formulas, and given
-//! as few registers as it can do with, so that a block stays in the nearest cache.
+//! as few registers as it can do with, so that a block stays in the nearest cache. For AVX-512, [`native`] code takes the
+//! place of the formulas and of most other instructions.
 
 mod allocate;
 mod arithmetic;
@@ -9,8 +10,12 @@ mod control;
 mod draft;
 mod folds;
 mod loads;
+mod native;
+mod offsets;
 mod passes;
+mod pool;
 mod schedule;
+mod strides;
 mod tiling;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -21,14 +26,18 @@ use lusine_compiler::program::TableId;
 
 use self::draft::{Assignment, Draft, Term};
 use self::loads::Known;
+use self::offsets::LoopStart;
+use self::pool::Pool;
+use self::strides::Strides;
 use super::code::{Code, Insert, Instruction, Operand, Register, Scalar, When};
+use super::vector::Action;
 use crate::profile::Part;
 
-pub(super) fn compile(flow: &Flow) -> Code {
+pub(super) fn compile(flow: &Flow, native: bool) -> Code {
     let mut builder = Builder {
         flow,
-        scalars: flow.slots.values().map(|slot| slot.initial).collect(),
-        constants: HashMap::new(),
+        pool: Pool::new(flow),
+        machine_code: native.then(Vec::new),
         names: vec![None; flow.names as usize],
         doubled: BTreeSet::new(),
         kernels: 0,
@@ -42,7 +51,8 @@ pub(super) fn compile(flow: &Flow) -> Code {
         step: builder.routine(&flow.routines[&Entry::Step]),
         stride: flow.stride().map(|(steps, body)| (steps, builder.routine(body))),
         test: builder.routine(&flow.routines[&Entry::Test]),
-        scalars: builder.scalars,
+        scalars: builder.pool.words,
+        machine_code: builder.machine_code.unwrap_or_default(),
         doubled: builder.doubled.into_iter().collect(),
         kernels: builder.kernels,
         parts: builder.parts,
@@ -51,8 +61,9 @@ pub(super) fn compile(flow: &Flow) -> Code {
 
 struct Builder<'a> {
     flow: &'a Flow,
-    scalars: Vec<u32>,
-    constants: HashMap<u32, Scalar>,
+    pool: Pool,
+    /// None if kernels are to be interpreted.
+    machine_code: Option<Vec<u8>>,
     names: Vec<Option<Operand>>,
     doubled: BTreeSet<ColumnId>,
     kernels: usize,
@@ -74,6 +85,12 @@ struct Sheet {
     held_checks: Vec<Instruction>,
     /// The registers that are given a value more than once.
     variables: HashSet<Register>,
+    /// The integer sums and products among the others.
+    linear: HashMap<Register, Term>,
+    /// The loops that are open, the innermost last.
+    loops: Vec<LoopStart>,
+    /// The positions last split, with their base and offset.
+    split: Option<(Register, (Register, Scalar))>,
     registers: u32,
     labels: u32,
 }
@@ -88,6 +105,7 @@ struct Frame {
     /// The lanes that reach the code being drafted, unless all do.
     active: Option<Register>,
     known: HashMap<Register, Known>,
+    strides: Strides,
     /// The register of each column that is stored in place.
     opened: HashMap<ColumnId, Register>,
     /// The columns that the surrounding chain stores.
@@ -222,15 +240,11 @@ impl Builder<'_> {
     }
 
     fn constant(&mut self, word: u32) -> Operand {
-        Operand::Scalar(*self.constants.entry(word).or_insert_with(|| {
-            self.scalars.push(word);
-            Scalar(self.scalars.len() as u32 - 1)
-        }))
+        Operand::Scalar(self.pool.constant(word))
     }
 
     fn new_scalar(&mut self) -> Scalar {
-        self.scalars.push(0);
-        Scalar(self.scalars.len() as u32 - 1)
+        self.pool.variable()
     }
 
     fn named_scalar(&mut self, name: Value) -> Scalar {
@@ -257,6 +271,9 @@ impl Builder<'_> {
     fn compute(&mut self, term: Term) -> Register {
         let to = self.new_register();
         self.assign(to, term);
+        if let Term::Binary(Action::Add | Action::Multiply, ..) = term {
+            self.sheet.linear.insert(to, term);
+        }
         to
     }
 

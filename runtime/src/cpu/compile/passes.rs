@@ -8,7 +8,8 @@ use super::allocate::allocate;
 use super::draft::{self, Draft};
 use super::loads::Known;
 use super::schedule::schedule;
-use super::{Builder, Frame, Sheet, tiling};
+use super::strides::strides;
+use super::{Builder, Frame, Sheet, native, tiling};
 use crate::cpu::code::{Chain, Instruction, Kernel, Layout, Operand, Pass, Register, Shared, Sort, Source, Work};
 use crate::cpu::vector::{CHUNK, RUN};
 use crate::profile::Part;
@@ -67,6 +68,7 @@ impl Builder<'_> {
             most: lattice.map_or(each.most, |lattice| self.flow.tables[lattice].capacity),
             active: None,
             known: HashMap::from([(rows, Known::Row(0))]),
+            strides: strides(each),
             opened: HashMap::new(),
             chained: BTreeSet::new(),
         })
@@ -113,10 +115,26 @@ impl Builder<'_> {
             self.bind(&fold.results, &reduction.results.map(Operand::Scalar));
         }
         let kept = reductions.iter_mut().flat_map(|reduction| &mut reduction.values).chain(&mut erase).collect();
-        let (body, layout) = finish(std::mem::take(&mut self.sheet), kept);
+        let (body, layout) = self.finish(kept);
         self.kernels += 1;
         let (block, pace) = sizing(each, layout);
         Kernel { number: self.kernels - 1, body, reductions, erase, layout, block, pace }
+    }
+
+    /// Turns the sheet into a kernel's body, which leaves its results in the `kept` registers.
+    fn finish(&mut self, mut kept: Vec<&mut Register>) -> (Vec<Instruction>, Layout) {
+        let Sheet { mut drafts, registers, .. } = std::mem::take(&mut self.sheet);
+        let uses = draft::prune(&mut drafts, registers, &kept.iter().map(|register| **register).collect::<Vec<_>>());
+        if let Some(code) = &mut self.machine_code {
+            drafts = native::translate(drafts, &uses, self.flow, &mut self.pool, code);
+        }
+        for draft in &mut drafts {
+            if let Draft::Assignments(assignments) = draft {
+                *draft = Draft::Ready(Instruction::Formula(schedule(assignments, &uses)));
+            }
+        }
+        let layout = allocate(&mut drafts, registers, &mut kept);
+        (draft::assemble(drafts), layout)
     }
 }
 
@@ -133,19 +151,7 @@ fn swapped(each: &Each, chained: &BTreeSet<ColumnId>) -> Vec<ColumnId> {
     each.stores.iter().map(|(column, _)| *column).filter(|column| shared.contains(column)).collect()
 }
 
-fn finish(Sheet { mut drafts, registers, .. }: Sheet, mut kept: Vec<&mut Register>) -> (Vec<Instruction>, Layout) {
-    let uses = draft::prune(&mut drafts, registers, &kept.iter().map(|register| **register).collect::<Vec<_>>());
-    for draft in &mut drafts {
-        if let Draft::Assignments(assignments) = draft {
-            *draft = Draft::Ready(Instruction::Formula(schedule(assignments, &uses)));
-        }
-    }
-    let layout = allocate(&mut drafts, registers, &mut kept);
-    (draft::assemble(drafts), layout)
-}
-
-/// The rows in a block, and a guess at the nanoseconds that each takes. Neither depends on the processor, so the fault
-/// that is found first does not either.
+/// The rows in a block, and a guess at the nanoseconds that each takes.
 fn sizing(each: &Each, layout: Layout) -> (usize, f64) {
     let rows = (each.most as usize).max(1);
     let (mut statements, mut loops, mut inner_rows) = (1, false, 0);

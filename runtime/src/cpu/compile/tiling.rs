@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use lusine_compiler::flow::ColumnId;
 
-use crate::cpu::code::{Combination, Instruction, Output, Pass, Source, Stage, Tiling};
+use crate::cpu::code::{Combination, Instruction, Output, Pass, Pointer, Source, Stage, Tiling};
 use crate::cpu::vector::CHUNK;
 
 /// A lattice with fewer cells stays in the cache anyway.
@@ -68,6 +68,11 @@ fn reaches(pass: &Pass, stored: &[ColumnId]) -> Option<Reaches> {
                 *reach = [0, 1].map(|axis| reach[axis].max(i64::from(offset[axis + 1]).abs()));
             }
             Instruction::Gather { loads, .. } if loads.iter().any(|(_, column)| stored.contains(column)) => {
+                return None;
+            }
+            Instruction::Native(native)
+                if stored.iter().any(|column| native.pointers.contains(&Pointer::Column(*column))) =>
+            {
                 return None;
             }
             Instruction::Spread(_) => return None,

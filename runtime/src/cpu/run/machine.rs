@@ -3,8 +3,11 @@
 use lusine_compiler::arena::Arena;
 use lusine_compiler::flow::{ColumnId, Flow, FoldKind, Kind, LedgerId, MAIN_LEDGER, evaluate_binary, evaluate_unary};
 
+use super::crew::Crew;
+use super::native::{Arguments, Executable};
 use super::registers::{Frame, Registers, Ring};
 use super::reshape::Inserted;
+use super::share::Idle;
 use crate::cpu::code::{Combination, Instruction, Operand, Scalar, Shared, When};
 use crate::cpu::memory::{Memory, Scratch};
 use crate::cpu::vector::Vectors;
@@ -14,6 +17,9 @@ use crate::cpu::vector::Vectors;
 pub(super) struct World<'a> {
     pub flow: &'a Flow,
     pub memory: &'a Memory,
+    pub executable: &'a Executable,
+    pub crew: &'a Crew,
+    pub idle: &'a Idle,
 }
 
 /// A fault in a ledger.
@@ -39,6 +45,7 @@ pub(super) struct Machine {
     /// And where it stores one.
     pub targets: Arena<ColumnId, Option<Ring>>,
     pub rings: Scratch,
+    pub arguments: Arguments,
     pub inserted: Vec<Inserted>,
 }
 
@@ -54,6 +61,7 @@ impl Machine {
             sources: no_rings(),
             targets: no_rings(),
             rings: Scratch::default(),
+            arguments: Arguments::default(),
             inserted: Vec::new(),
         }
     }
@@ -140,13 +148,14 @@ impl Machine {
                 }
                 Instruction::Divide { to, dividend, divisor } => self.divide(to, dividend, divisor),
                 Instruction::View { to, source } => self.view(to, source, world),
-                Instruction::Gather { positions, ref loads } => self.gather(positions, loads, world),
+                Instruction::Gather { positions, ref loads, .. } => self.gather(positions, loads, world),
                 Instruction::Open { register, column, in_place, loaded } => {
                     self.open(register, column, in_place, loaded, world);
                 }
                 Instruction::Close { register, column, in_place } => self.close(register, column, in_place, world),
                 Instruction::Insert(ref insert) => self.insert(insert, world.flow),
                 Instruction::Spread(ref spread) => self.spread(spread, world)?,
+                Instruction::Native(ref native) => self.call(native, world)?,
                 Instruction::Shared(ref shared) => {
                     *next = position;
                     return Ok(Some(shared));

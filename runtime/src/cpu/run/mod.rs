@@ -6,15 +6,17 @@
 mod chain;
 mod crew;
 mod machine;
+mod native;
 mod pass;
 mod registers;
 mod reshape;
+mod share;
 mod sort;
 mod spread;
 mod tally;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use lusine_compiler::flow::{Flow, MAIN_LEDGER};
@@ -22,6 +24,8 @@ use rayon::ThreadPool;
 
 use self::crew::Crew;
 use self::machine::{Found, Machine, Stopped, World};
+pub(super) use self::native::Executable;
+use self::share::Idle;
 use super::Processor;
 use super::code::{Code, Instruction, Work};
 use super::memory::Memory;
@@ -30,9 +34,8 @@ pub(super) struct Runner {
     flow: Arc<Flow>,
     pub memory: Memory,
     main: Machine,
-    /// Machines for other threads, each with the round of shared work whose scalars it has.
-    idle: Mutex<Vec<(Machine, u64)>>,
-    round: u64,
+    executable: Executable,
+    idle: Idle,
     /// Whether the last routine had work for other threads.
     shared_lately: bool,
     crew: Crew,
@@ -43,10 +46,10 @@ pub(super) struct Runner {
 }
 
 impl Runner {
-    pub fn new(flow: Arc<Flow>, code: &Code, memory: Memory, processor: Processor) -> Runner {
+    pub fn new(flow: Arc<Flow>, code: &Code, executable: Executable, memory: Memory, processor: Processor) -> Runner {
         let main = Machine::new(&flow, processor.vectors, code.scalars.clone());
-        let (idle, crew, paces) = (Mutex::default(), Crew::new(processor), vec![None; code.kernels]);
-        Runner { flow, memory, main, idle, round: 0, shared_lately: false, crew, paces, timings: None }
+        let (idle, crew, paces) = (Idle::default(), Crew::new(processor), vec![None; code.kernels]);
+        Runner { flow, memory, main, executable, idle, shared_lately: false, crew, paces, timings: None }
     }
 
     pub fn scalars(&mut self) -> &mut [u32] {
@@ -73,10 +76,10 @@ impl Runner {
         while left > 0 && self.main.going().is_ok() {
             let mut go_on = |this: &mut Self, while_shared: bool| {
                 while left > 0 && this.shared_lately == while_shared && this.main.going().is_ok() {
-                    let round = this.round;
+                    let round = this.idle.rounds();
                     // A fault stays in the main ledger.
                     this.routine(routine).ok();
-                    (this.shared_lately, left) = (this.round > round, left - 1);
+                    (this.shared_lately, left) = (this.idle.rounds() > round, left - 1);
                 }
             };
             // One of the pool's threads shares out work sooner than an outsider, which must sleep while it waits.
@@ -90,7 +93,9 @@ impl Runner {
 
     fn routine(&mut self, routine: &[Instruction]) -> Result<(), Stopped> {
         let mut next = 0;
-        while let Some(shared) = self.main.run(routine, &mut next, World { flow: &self.flow, memory: &self.memory })? {
+        loop {
+            let (main, world) = self.main_and_world();
+            let Some(shared) = main.run(routine, &mut next, world)? else { return Ok(()) };
             let started = self.timings.as_ref().map(|_| Instant::now());
             match &shared.work {
                 Work::Pass(pass) => self.pass(pass)?,
@@ -102,40 +107,23 @@ impl Runner {
                 (*runs, *time) = (*runs + 1, *time + started.elapsed());
             }
         }
-        Ok(())
     }
 
-    /// Does `work` on each task with a machine that knows what the main one does. The earliest task's faults count.
+    fn main_and_world(&mut self) -> (&mut Machine, World<'_>) {
+        let Runner { main, flow, memory, executable, crew, idle, .. } = self;
+        (main, World { flow, memory, executable, crew, idle })
+    }
+
+    /// Does `work` on each task with a machine that knows what the main one does.
     fn share<T: Send, R: Send>(
         &mut self,
         mut tasks: Vec<T>,
         work: impl Fn(&mut Machine, World, T) -> Result<R, Stopped> + Sync,
     ) -> Result<Vec<R>, Stopped> {
-        let (world, vectors) = (World { flow: &self.flow, memory: &self.memory }, self.main.vectors);
+        let (main, world) = self.main_and_world();
         if tasks.len() == 1 {
-            return vectors.flushing(|| Ok(vec![work(&mut self.main, world, tasks.remove(0))?]));
+            return main.vectors.flushing(|| Ok(vec![work(main, world, tasks.remove(0))?]));
         }
-        self.round += 1;
-        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        let done = self.crew.map(tasks, |task| {
-            let spare = idle().pop();
-            let (mut machine, round) = spare.unwrap_or_else(|| (Machine::new(world.flow, vectors, Vec::new()), 0));
-            if round != self.round {
-                machine.scalars.clone_from(&self.main.scalars);
-            }
-            machine.ledgers.clone_from(&self.main.ledgers);
-            let result = vectors.flushing(|| work(&mut machine, world, task));
-            let ledgers = std::mem::take(&mut machine.ledgers);
-            idle().push((machine, self.round));
-            (result, ledgers)
-        });
-        let mut results = Vec::with_capacity(done.len());
-        for (result, ledgers) in done {
-            for (held, found) in self.main.ledgers.values_mut().zip(ledgers.values()) {
-                *held = held.or(*found);
-            }
-            results.push(result?);
-        }
-        Ok(results)
+        main.share(world, tasks, |machine, _, task| work(machine, world, task))
     }
 }

@@ -5,13 +5,14 @@
 use lusine_compiler::flow::ColumnId;
 
 use super::machine::{Machine, World};
-use crate::cpu::code::{Layout, Register, Source};
+use crate::cpu::code::{Layout, Operand, Register, Source};
 use crate::cpu::grid::{Cells, Grid, Window};
 use crate::cpu::memory::{PADDING, Scratch, Words};
 use crate::cpu::vector::{CHUNK, Place, count_from, with_vectors};
 
 #[derive(Default)]
 pub(super) struct Registers {
+    layout: Layout,
     scratch: Scratch,
     homes: Vec<Words>,
     places: Vec<Place>,
@@ -23,7 +24,9 @@ unsafe impl Send for Registers {}
 unsafe impl Sync for Registers {}
 
 impl Registers {
-    pub fn lay_out(&mut self, Layout { registers, passing, lanes }: Layout) {
+    pub fn lay_out(&mut self, layout: Layout) {
+        let Layout { registers, passing, lanes } = layout;
+        self.layout = layout;
         let stride = lanes + PADDING;
         let all = self.scratch.words(passing * CHUNK + (registers - passing) * stride);
         self.homes.clear();
@@ -36,6 +39,14 @@ impl Registers {
             let start = all.at(&(start..start + length));
             self.homes.push(Words { start, length });
             self.places.push(Place { start, advance });
+        }
+    }
+
+    /// Takes the layout of `other`, and its very words for the `shared` registers.
+    pub fn borrow(&mut self, other: &Registers, shared: impl IntoIterator<Item = Register>) {
+        self.lay_out(other.layout);
+        for register in shared.into_iter().map(|register| register.0 as usize) {
+            (self.homes[register], self.places[register]) = (other.homes[register], other.places[register]);
         }
     }
 
@@ -92,10 +103,17 @@ impl Machine {
         unsafe { std::slice::from_raw_parts(self.registers.start(register), self.frame.count) }
     }
 
-    pub fn divide(&mut self, to: Register, dividend: Register, divisor: Register) {
+    pub fn divide(&mut self, to: Register, dividend: Register, divisor: Operand) {
         // SAFETY: an instruction's result never shares a register with its operands.
         let out = unsafe { self.registers.home(to).write(0..self.frame.count) };
-        self.vectors.divide(self.lanes(dividend), self.lanes(divisor), out);
+        let dividends = self.lanes(dividend);
+        match divisor {
+            Operand::Register(divisors) => self.vectors.divide(dividends, self.lanes(divisors).iter().copied(), out),
+            Operand::Scalar(divisor) => {
+                let divisor = self.get(divisor);
+                self.vectors.divide(dividends, dividends.iter().map(|_| divisor), out);
+            }
+        }
     }
 
     pub fn gather(&mut self, positions: Register, loads: &[(Register, ColumnId)], world: World) {

@@ -15,11 +15,16 @@ fn compiled(text: &str, defines: &[(&str, &str)]) -> Program {
 }
 
 fn processors() -> Vec<Processor> {
-    let processor =
-        |vectors, threads| Processor { vectors, threads: NonZeroUsize::new(threads).unwrap(), least_task: 1.0 };
+    let processor = |vectors, threads| Processor {
+        vectors,
+        native: false,
+        threads: NonZeroUsize::new(threads).unwrap(),
+        least_task: 1.0,
+    };
     let each_width =
         Vectors::available().into_iter().zip([3, 2, 5]).map(|(vectors, threads)| processor(vectors, threads));
-    each_width.chain([processor(Vectors::widest(), 1)]).collect()
+    let native = [1, 4].map(|threads| Processor { native: true, ..processor(Vectors::widest(), threads) });
+    each_width.chain(native).collect()
 }
 
 fn engine(program: &Program, processor: Processor) -> CpuEngine {
@@ -121,6 +126,9 @@ fn every_workload_gives_the_references_bits() {
         ("crowd", "9"),
         ("sparks", "3000"),
         ("bodies", "270"),
+        ("clusters", "3000"),
+        ("jelly", "16"),
+        ("lbm", "5"),
     ];
     for (workload, n) in sizes {
         let path = format!("{}/../benches/workloads/{workload}.lus", env!("CARGO_MANIFEST_DIR"));

@@ -94,6 +94,20 @@ impl Vectors {
         }
     }
 
+    /// Whether they are the ones that native code is written in.
+    pub fn run_native_code(self) -> bool {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Vectors::Avx512(_) => true,
+            _ => false,
+        }
+    }
+
+    /// Runs `work`, which may wait for other threads, from inside [`Self::flushing`].
+    pub fn plainly<T>(self, work: impl FnOnce() -> T) -> T {
+        mode::within(false, work)
+    }
+
     /// Runs `work` in the float mode that these instructions need, and then restores the thread's own. `work` must not
     /// call the host, start a thread or wait for rayon, any of which would pass the mode on.
     pub fn flushing<T>(self, work: impl FnOnce() -> T) -> T {
@@ -124,9 +138,9 @@ impl Vectors {
     }
 
     /// Divides integers through binary64, which is exact. A divisor of 0 gives anything.
-    pub fn divide(self, dividends: &[u32], divisors: &[u32], out: &mut [u32]) {
+    pub fn divide(self, dividends: &[u32], divisors: impl Iterator<Item = u32>, out: &mut [u32]) {
         with_vectors!(self, {
-            for ((out, &dividend), &divisor) in out.iter_mut().zip(dividends).zip(divisors) {
+            for ((out, &dividend), divisor) in out.iter_mut().zip(dividends).zip(divisors) {
                 let safe = if divisor.wrapping_add(1) <= 1 { 1 } else { divisor as i32 };
                 // SAFETY: the divisor is neither 0 nor -1, so the quotient fits.
                 let quotient: i32 = unsafe { (f64::from(dividend as i32) / f64::from(safe)).to_int_unchecked() };
