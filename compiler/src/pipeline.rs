@@ -2,7 +2,7 @@
 
 use crate::flow::{Flow, validate};
 use crate::lower::lower;
-use crate::optimise::{self, Tiles};
+use crate::optimise::{self, Scatters, Tiles};
 use crate::program::{GlobalWord, Program};
 
 type Transformation = fn(&mut Flow, &Settings);
@@ -10,11 +10,12 @@ type Transformation = fn(&mut Flow, &Settings);
 /// Lowers and optimises `program`.
 pub fn flow(program: &Program, settings: &Settings) -> Result<Flow, LoweringError> {
     let mut flow = lower(program, settings)?;
-    let passes: [(&str, Transformation); 11] = [
+    let passes: [(&str, Transformation); 12] = [
         ("lowering", |_, _| ()),
         ("simplifying", optimise::simplify),
         ("expanding sends", optimise::expand_sends),
         ("recomputing", optimise::recompute),
+        ("scattering", optimise::scatter),
         ("expanding indexes", optimise::expand_indexes),
         ("simplifying indexes", optimise::simplify),
         ("splitting off the epilogue", optimise::split_epilogue),
@@ -50,6 +51,7 @@ pub struct Settings {
     pub longest_column: u32,
     /// Whether the back end takes [lean](crate::flow::Entry::Lean) steps, and runs an epilogue.
     pub lean_steps: bool,
+    pub scatters: Scatters,
 }
 
 impl Settings {
@@ -71,6 +73,8 @@ pub enum Optimisation {
     Reorder,
     /// Computes a light column where `by` folds read it, and stores it only at the ends of a run of steps.
     Recompute,
+    /// Folds rows straight into their groups' totals, where `by` would need a sort in every step.
+    Scatter,
     /// Runs several stencil passes tile by tile.
     Tile,
     /// Compiles several steps or substeps as one.
@@ -82,12 +86,13 @@ pub enum Optimisation {
 }
 
 impl Optimisation {
-    pub const ALL: [Optimisation; 9] = [
+    pub const ALL: [Optimisation; 10] = [
         Self::Unroll,
         Self::Fuse,
         Self::Cache,
         Self::Reorder,
         Self::Recompute,
+        Self::Scatter,
         Self::Tile,
         Self::Stride,
         Self::Solo,
@@ -101,6 +106,7 @@ impl Optimisation {
             Self::Cache => "cache",
             Self::Reorder => "reorder",
             Self::Recompute => "recompute",
+            Self::Scatter => "scatter",
             Self::Tile => "tile",
             Self::Stride => "stride",
             Self::Solo => "solo",

@@ -427,6 +427,7 @@ fn outer_operands(statement: &Statement) -> Vec<Value> {
         },
         Statement::Fold(each) | Statement::Pass(each) => vec![each.from, each.to],
         Statement::Index(index) => vec![index.each.to],
+        Statement::Scatter(scatter) => vec![scatter.each.to],
         Statement::Chain(_) => vec![],
         _ => statement.operands().into_iter().copied().collect(),
     }

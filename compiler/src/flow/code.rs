@@ -109,6 +109,8 @@ pub enum Statement {
     /// Exists only until the sends are expanded; no back end sees one.
     Send(Send),
     Sort(Sort),
+    /// Only at the top level, and only for a back end whose settings ask for it.
+    Scatter(Scatter),
     /// Exists only until the indexes are expanded; no back end sees one.
     Index(Index),
 }
@@ -235,6 +237,27 @@ pub struct Sort {
     pub keys: ColumnId,
     pub order: ColumnId,
     pub starts: ColumnId,
+}
+
+/// Folds each row into the totals of its group, as a [`Statement::Fold`] over the group's rows in their order would.
+#[derive(Clone, Debug)]
+pub struct Scatter {
+    /// The rows, and the code that names the key and the values. It never faults.
+    pub each: Each,
+    /// From 0 up to `groups`, which stands for no group.
+    pub key: Value,
+    pub groups: u32,
+    pub totals: Vec<Total>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Total {
+    pub kind: FoldKind,
+    pub values: Vec<Value>,
+    /// Afterwards these hold the results of every group, an empty one too.
+    pub columns: Vec<ColumnId>,
+    /// A hint: that its one value is nearly always the identity, and does not depend on order.
+    pub rare: bool,
 }
 
 /// A table's rows grouped by a key, for [`Op::Indexed`].

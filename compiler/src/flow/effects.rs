@@ -64,6 +64,10 @@ impl Effects {
             Statement::Send(send) => {
                 self.writes.extend(send.values.iter().map(|(column, _)| Location::Column(*column)))
             }
+            Statement::Scatter(scatter) => {
+                self.writes
+                    .extend(scatter.totals.iter().flat_map(|total| &total.columns).copied().map(Location::Column));
+            }
             Statement::Sort(sort) => self.writes.extend([sort.keys, sort.order, sort.starts].map(Location::Column)),
         }
     }

@@ -100,6 +100,11 @@ impl<W: Write> Printer<'_, W> {
                 self.line(format!("send {}[{}] += {value}", columns[*column].label, send.row))
             }),
             Statement::Sort(sort) => self.line(format!("sort {} of {}", sort.count, columns[sort.keys].label)),
+            Statement::Scatter(scatter) => {
+                self.each(&format!("scatter by {}", scatter.key), &scatter.each)?;
+                let totals = scatter.totals.iter().map(|total| format!("{:?} {}", total.kind, list(&total.values)));
+                self.inside(&[], totals.map(|total| total.to_lowercase()))
+            }
             Statement::Index(index) => self.each(&format!("{named}index by {}", index.key), &index.each),
         }
     }

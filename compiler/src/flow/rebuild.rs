@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::build::Needs;
-use super::{Block, Builder, Each, Effects, Flow, Frame, Index, Loop, Op, Rounds, Statement, Value};
+use super::{Block, Builder, Each, Effects, Flow, Frame, Index, Loop, Op, Rounds, Scatter, Statement, Total, Value};
 use crate::deep;
 
 pub(crate) struct Rebuilder<'a> {
@@ -80,6 +80,12 @@ impl<'a> Rebuilder<'a> {
                 let [handle, site, row] = self.fresh(&[index.handle, index.site, index.row])[..] else { return };
                 let key = self.value(index.key);
                 Statement::Index(Index { each, key, groups: index.groups, near: index.near, handle, site, row })
+            }
+            Statement::Scatter(scatter) => {
+                let each = self.each(&scatter.each);
+                let total = |total: &Total| Total { values: self.values(&total.values), ..total.clone() };
+                let totals = scatter.totals.iter().map(total).collect();
+                Statement::Scatter(Scatter { each, key: self.value(scatter.key), groups: scatter.groups, totals })
             }
             Statement::Collect { .. }
             | Statement::Write { .. }

@@ -105,6 +105,7 @@ impl Validator<'_> {
             Statement::Fold(each) | Statement::Pass(each) => self.each(each, None),
             Statement::Chain(passes) => passes.iter().try_for_each(|pass| self.each(pass, None)),
             Statement::Index(index) => self.each(&index.each, Some(index.key)),
+            Statement::Scatter(scatter) => self.each(&scatter.each, statement.operands().into_iter().copied()),
             Statement::Write { slot, value } => of_kind(*value, self.flow.slots[*slot].kind),
             Statement::Store { column, value, .. } => of_kind(*value, self.flow.columns[*column].kind),
             Statement::Send(send) => {
@@ -124,11 +125,11 @@ impl Validator<'_> {
         }
     }
 
-    fn each(&mut self, each: &Each, key: Option<Value>) -> Outcome {
+    fn each(&mut self, each: &Each, more: impl IntoIterator<Item = Value>) -> Outcome {
         self.uses([&each.from, &each.to])?;
         each.stores.iter().try_for_each(|(column, value)| of_kind(*value, self.flow.columns[*column].kind))?;
         each.folds.iter().try_for_each(|fold| same_kinds(&fold.values, &fold.results))?;
-        let taken: Vec<Value> = each.operands().into_iter().copied().chain(key).collect();
+        let taken: Vec<Value> = each.operands().into_iter().copied().chain(more).collect();
         self.rows += 1;
         self.scope(&[each.row], &each.body, &taken)?;
         self.rows -= 1;

@@ -89,6 +89,13 @@ macro_rules! parts {
                         }
                     }
                     Statement::Sort(sort) => all.push(&$($mutable)? sort.count),
+                    Statement::Scatter(scatter) => {
+                        all.extend(scatter.each.$operands());
+                        all.push(&$($mutable)? scatter.key);
+                        for total in &$($mutable)? scatter.totals {
+                            all.extend(&$($mutable)? total.values);
+                        }
+                    }
                     Statement::Index(index) => {
                         all.extend(index.each.$operands());
                         all.push(&$($mutable)? index.key);
@@ -119,7 +126,8 @@ macro_rules! parts {
                     | Statement::Store { .. }
                     | Statement::Insert { .. }
                     | Statement::Send(_)
-                    | Statement::Sort(_) => {}
+                    | Statement::Sort(_)
+                    | Statement::Scatter(_) => {}
                 }
                 all
             }
@@ -140,6 +148,7 @@ macro_rules! parts {
                         }
                     }
                     Statement::Index(index) => all.push(&$($mutable)? index.each.row),
+                    Statement::Scatter(scatter) => all.push(&$($mutable)? scatter.each.row),
                     _ => {}
                 }
                 all
@@ -160,6 +169,7 @@ macro_rules! parts {
                         }
                     }
                     Statement::Index(index) => all.push(&$($mutable)? index.each.body),
+                    Statement::Scatter(scatter) => all.push(&$($mutable)? scatter.each.body),
                     Statement::Let(..)
                     | Statement::Check { .. }
                     | Statement::Collect { .. }
@@ -189,7 +199,9 @@ impl Statement {
 
     /// Whether it is, or holds, work that many threads share.
     pub fn is_parallel(&self) -> bool {
-        self.contains(&|inner| matches!(inner, Statement::Pass(_) | Statement::Chain(_) | Statement::Sort(_)))
+        self.contains(&|inner| {
+            matches!(inner, Statement::Pass(_) | Statement::Chain(_) | Statement::Sort(_) | Statement::Scatter(_))
+        })
     }
 }
 
@@ -325,6 +337,11 @@ fn trim(statement: &mut Statement, live: &mut FxHashSet<Value>) -> bool {
             }
             used
         }
+        Statement::Scatter(scatter) => {
+            live.extend(scatter.totals.iter().flat_map(|total| &total.values).chain([&scatter.key]));
+            sweep(&mut scatter.each.body, live);
+            true
+        }
         Statement::Check { .. }
         | Statement::Collect { .. }
         | Statement::Write { .. }
@@ -348,6 +365,7 @@ fn has_effect(statement: &Statement) -> bool {
         Statement::Index(_) => false,
         Statement::Pass(each) => !each.stores.is_empty() || each.erase.is_some(),
         Statement::Chain(_)
+        | Statement::Scatter(_)
         | Statement::Check { .. }
         | Statement::Collect { .. }
         | Statement::Write { .. }

@@ -8,6 +8,7 @@ mod gather;
 mod indexes;
 mod recompute;
 mod repeat;
+mod scatter;
 mod sends;
 mod sharing;
 mod stencil;
@@ -18,6 +19,8 @@ pub(crate) use epilogue::split_epilogue;
 pub(crate) use indexes::expand_indexes;
 pub(crate) use recompute::{make_lean_step, recompute};
 pub(crate) use repeat::{take_strides, write_out_substeps};
+pub use scatter::Scatters;
+pub(crate) use scatter::scatter;
 pub(crate) use sends::expand_sends;
 pub use stencil::{Halo, MOST_REACH, Reading, Stage, Stencil, Version};
 

@@ -232,6 +232,13 @@ pub(super) struct Reduction<Result> {
     pub results: [Result; 2],
 }
 
+impl<Result> Reduction<Result> {
+    /// How many of its values and results it uses.
+    pub fn width(&self) -> usize {
+        if self.kind.0 == FoldKind::First { 2 } else { 1 }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Combination(pub FoldKind, pub Kind);
 
@@ -270,11 +277,32 @@ pub(super) struct Kernel {
     pub body: Vec<Instruction>,
     pub reductions: Vec<Reduction<Scalar>>,
     pub erase: Option<Register>,
+    /// Only a scatter has any.
+    pub channels: Vec<Channel>,
     pub layout: Layout,
     /// The most rows that it takes at once.
     pub block: usize,
     /// A guess at the nanoseconds that a row takes.
     pub pace: f64,
+}
+
+/// Totals of a scatter that go by the same keys, and the columns that they end in.
+pub(super) struct Channel {
+    /// From 0 up to `groups`, which stands for no group.
+    pub keys: Register,
+    pub groups: u32,
+    pub totals: Vec<Reduction<ColumnId>>,
+}
+
+impl Channel {
+    pub fn values(&self) -> impl Iterator<Item = Register> {
+        self.totals.iter().flat_map(|total| &total.values[..total.width()]).copied()
+    }
+
+    /// One for each value.
+    pub fn columns(&self) -> impl Iterator<Item = ColumnId> {
+        self.totals.iter().flat_map(|total| &total.results[..total.width()]).copied()
+    }
 }
 
 /// The registers of a kernel.

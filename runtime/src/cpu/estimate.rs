@@ -50,6 +50,7 @@ impl Guess {
                 _ => ROUNDS * inside(),
             },
             Statement::Fold(each) | Statement::Pass(each) => self.each(each, rows),
+            Statement::Scatter(scatter) => self.each(&scatter.each, rows),
             Statement::Chain(passes) => passes.iter().map(|each| self.each(each, rows)).sum(),
             Statement::Sort(sort) => self.most_rows.max(f64::from(sort.groups)) * SCALAR_SECONDS,
             _ => operation + inside(),

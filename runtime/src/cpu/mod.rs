@@ -20,7 +20,7 @@ use std::time::Duration;
 
 use lusine_compiler::fault::Fault;
 use lusine_compiler::flow::{ColumnId, Flow, Kind, Location, SlotId, Unary, evaluate_unary};
-use lusine_compiler::optimise::Tiles;
+use lusine_compiler::optimise::{Scatters, Tiles};
 use lusine_compiler::program::{GlobalId, GlobalWord, Initial, Program, TableId};
 use lusine_compiler::{HISTORY, Settings};
 
@@ -70,7 +70,12 @@ impl CpuEngine {
     }
 
     fn on(processor: Processor, program: Arc<Program>, options: &EngineOptions) -> DeviceResult<Self> {
-        let settings = Settings { tiles: Some(TILES), longest_column: i32::MAX as u32, ..options.settings() };
+        let settings = Settings {
+            tiles: Some(TILES),
+            scatters: Scatters::All,
+            longest_column: i32::MAX as u32,
+            ..options.settings()
+        };
         let flow =
             Arc::new(lusine_compiler::flow(&program, &settings).map_err(|error| DeviceError(error.to_string()))?);
         let mut code = compile::compile(&flow, processor.native && processor.vectors.run_native_code());

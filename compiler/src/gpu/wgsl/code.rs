@@ -226,6 +226,7 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
             Statement::Pass(_)
             | Statement::Chain(_)
             | Statement::Sort(_)
+            | Statement::Scatter(_)
             | Statement::Index(_)
             | Statement::Send(_) => {
                 unreachable!("scheduling leaves nothing parallel in a thread")

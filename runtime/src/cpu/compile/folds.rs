@@ -1,11 +1,11 @@
 //! Folds inside a pass. Many lanes over the same rows go through them together, and any other fold is spread.
 
-use lusine_compiler::flow::{Binary, Each, Fold, FoldKind, Statement, Value, free_values, size};
+use lusine_compiler::flow::{Binary, Each, Fold, FoldKind, Scatter, Statement, Value, free_values, size};
 
 use super::Builder;
 use super::draft::Draft;
 use super::strides::loads_better_along;
-use crate::cpu::code::{Combination, Operand, Reduction, Register, Scalar, Spread};
+use crate::cpu::code::{Channel, Combination, Operand, Reduction, Register, Scalar, Spread};
 use crate::cpu::grid::Grid;
 use crate::cpu::vector::RUN;
 
@@ -129,6 +129,27 @@ impl Builder<'_> {
             Reduction { kind, values: [value, second_value], results: [first, second] }
         };
         each.folds.iter().map(reduction).collect()
+    }
+
+    /// One for the usual totals, and one for each rare one, in which most rows are of no group.
+    pub(super) fn channels(&mut self, scatter: &Scatter) -> Vec<Channel> {
+        let groups = scatter.groups;
+        let mut channels = vec![Channel { keys: self.lasting(scatter.key), groups, totals: vec![] }];
+        for total in &scatter.totals {
+            let (last, kind) = (total.values.len() - 1, total.values[0].kind());
+            let values = [0, last].map(|word| self.lasting(total.values[word]));
+            let results = [0, last].map(|word| total.columns[word]);
+            let reduction = Reduction { kind: Combination(total.kind, kind), values, results };
+            if !total.rare {
+                channels[0].totals.push(reduction);
+                continue;
+            }
+            let (identity, none) = (self.operand(total.kind.identity(kind)), self.constant(groups));
+            let idle = self.binary(Binary::Equal, kind, Operand::Register(values[0]), identity);
+            let keys = self.select(idle, none, Operand::Register(channels[0].keys));
+            channels.push(Channel { keys: self.in_register(keys), groups, totals: vec![reduction] });
+        }
+        channels
     }
 
     /// A register that holds `value` even after the pass's stores.

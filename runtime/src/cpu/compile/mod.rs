@@ -144,7 +144,11 @@ impl Builder<'_> {
             }
             Statement::Loop(repeated) => self.repeat(repeated),
             Statement::Fold(each) if self.frame.is_some() => self.fold(each),
-            Statement::Fold(_) | Statement::Pass(_) | Statement::Chain(_) | Statement::Sort(_) => self.share(statement),
+            Statement::Fold(_)
+            | Statement::Pass(_)
+            | Statement::Chain(_)
+            | Statement::Sort(_)
+            | Statement::Scatter(_) => self.share(statement),
             Statement::Write { slot, value } => {
                 let from = self.scalar(*value);
                 self.emit(Instruction::Copy { to: Scalar(slot.0), from });

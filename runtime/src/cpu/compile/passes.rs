@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use lusine_compiler::flow::{self, ColumnId, Each, Effects, Fold, Location, Op, Statement, visit};
+use lusine_compiler::flow::{self, ColumnId, Each, Effects, Fold, Location, Op, Scatter, Statement, visit};
 
 use super::allocate::allocate;
 use super::draft::{self, Draft};
@@ -10,7 +10,9 @@ use super::loads::Known;
 use super::schedule::schedule;
 use super::strides::strides;
 use super::{Builder, Frame, Sheet, native, tiling};
-use crate::cpu::code::{Chain, Instruction, Kernel, Layout, Operand, Pass, Register, Shared, Sort, Source, Work};
+use crate::cpu::code::{
+    Chain, Channel, Instruction, Kernel, Layout, Operand, Pass, Register, Shared, Sort, Source, Work,
+};
 use crate::cpu::vector::{CHUNK, RUN};
 use crate::profile::Part;
 
@@ -21,9 +23,13 @@ impl Builder<'_> {
     pub(super) fn share(&mut self, statement: &Statement) {
         let (work, passes) = match statement {
             Statement::Fold(each) | Statement::Pass(each) => {
-                (Work::Pass(self.pass(each, BTreeSet::new())), std::slice::from_ref(each))
+                (Work::Pass(self.pass(each, BTreeSet::new(), None)), std::slice::from_ref(each))
             }
             Statement::Chain(passes) => (Work::Chain(self.chain(passes)), &passes[..]),
+            Statement::Scatter(scatter) => (
+                Work::Pass(self.pass(&scatter.each, BTreeSet::new(), Some(scatter))),
+                std::slice::from_ref(&scatter.each),
+            ),
             Statement::Sort(sort) => (Work::Sort(self.sort(sort)), &[][..]),
             _ => unreachable!("threads share nothing else"),
         };
@@ -47,7 +53,7 @@ impl Builder<'_> {
 
     fn chain(&mut self, passes: &[Each]) -> Chain {
         let stored: BTreeSet<ColumnId> = passes.iter().flat_map(|each| &each.stores).map(|store| store.0).collect();
-        let passes: Vec<Pass> = passes.iter().map(|each| self.pass(each, stored.clone())).collect();
+        let passes: Vec<Pass> = passes.iter().map(|each| self.pass(each, stored.clone(), None)).collect();
         Chain { tiling: tiling::plan(&passes), passes }
     }
 
@@ -74,7 +80,7 @@ impl Builder<'_> {
         })
     }
 
-    fn pass(&mut self, each: &Each, chained: BTreeSet<ColumnId>) -> Pass {
+    fn pass(&mut self, each: &Each, chained: BTreeSet<ColumnId>, scatter: Option<&Scatter>) -> Pass {
         let (from, to, grid) = (self.scalar(each.from), self.scalar(each.to), self.grid(each));
         let swapped = swapped(each, &chained);
         self.doubled.extend(&swapped);
@@ -84,13 +90,13 @@ impl Builder<'_> {
         let top = std::mem::take(&mut self.sheet);
         self.enter(each);
         self.frame().chained = chained;
-        let kernel = self.kernel(each, &swapped);
+        let kernel = self.kernel(each, &swapped, scatter);
         (self.sheet, self.frame) = (top, None);
         let any_order = grid.is_none() && !each.reshapes() && !each.folds.iter().any(Fold::is_ordered);
         Pass { from, to, table: each.table, grid, through: each.through.filter(|_| any_order), swapped, kernel }
     }
 
-    fn kernel(&mut self, each: &Each, swapped: &[ColumnId]) -> Kernel {
+    fn kernel(&mut self, each: &Each, swapped: &[ColumnId], scatter: Option<&Scatter>) -> Kernel {
         let mut loaded = BTreeSet::new();
         visit(&each.body, &mut |statement| loaded.extend(load_of(statement).map(|(column, _)| column)));
         let mut targets = Vec::new();
@@ -105,6 +111,7 @@ impl Builder<'_> {
         self.statements(&each.body);
         let mut reductions = self.reductions(each, Self::new_scalar);
         let mut erase = each.erase.map(|erase| self.lasting(erase));
+        let mut channels = scatter.map_or(vec![], |scatter| self.channels(scatter));
         let values = self.operands(each.stores.iter().map(|(_, value)| value));
         self.set(&targets.iter().map(|target| Operand::Register(target.0)).collect::<Vec<_>>(), &values);
         self.flush();
@@ -114,11 +121,15 @@ impl Builder<'_> {
         for (fold, reduction) in each.folds.iter().zip(&reductions) {
             self.bind(&fold.results, &reduction.results.map(Operand::Scalar));
         }
-        let kept = reductions.iter_mut().flat_map(|reduction| &mut reduction.values).chain(&mut erase).collect();
+        let mut kept: Vec<_> =
+            reductions.iter_mut().flat_map(|reduction| &mut reduction.values).chain(&mut erase).collect();
+        for Channel { keys, totals, .. } in &mut channels {
+            kept.extend(totals.iter_mut().flat_map(|total| &mut total.values).chain([keys]));
+        }
         let (body, layout) = self.finish(kept);
         self.kernels += 1;
         let (block, pace) = sizing(each, layout);
-        Kernel { number: self.kernels - 1, body, reductions, erase, layout, block, pace }
+        Kernel { number: self.kernels - 1, body, reductions, erase, channels, layout, block, pace }
     }
 
     /// Turns the sheet into a kernel's body, which leaves its results in the `kept` registers.

@@ -8,6 +8,7 @@ use super::native::{Arguments, Executable};
 use super::registers::{Frame, Registers, Ring};
 use super::reshape::Inserted;
 use super::share::Idle;
+use super::totals::Totals;
 use crate::cpu::code::{Combination, Instruction, Operand, Scalar, Shared, When};
 use crate::cpu::memory::{Memory, Scratch};
 use crate::cpu::vector::Vectors;
@@ -46,6 +47,7 @@ pub(super) struct Machine {
     pub targets: Arena<ColumnId, Option<Ring>>,
     pub rings: Scratch,
     pub arguments: Arguments,
+    pub totals: Totals,
     pub inserted: Vec<Inserted>,
 }
 
@@ -62,6 +64,7 @@ impl Machine {
             targets: no_rings(),
             rings: Scratch::default(),
             arguments: Arguments::default(),
+            totals: Totals::default(),
             inserted: Vec::new(),
         }
     }

@@ -10,10 +10,12 @@ mod native;
 mod pass;
 mod registers;
 mod reshape;
+mod scatter;
 mod share;
 mod sort;
 mod spread;
 mod tally;
+mod totals;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -25,6 +27,7 @@ use rayon::ThreadPool;
 use self::crew::Crew;
 use self::machine::{Found, Machine, Stopped, World};
 pub(super) use self::native::Executable;
+use self::scatter::Hand;
 use self::share::Idle;
 use super::Processor;
 use super::code::{Code, Instruction, Work};
@@ -36,6 +39,8 @@ pub(super) struct Runner {
     main: Machine,
     executable: Executable,
     idle: Idle,
+    /// Those that no scatter is using.
+    hands: Vec<Hand>,
     /// Whether the last routine had work for other threads.
     shared_lately: bool,
     crew: Crew,
@@ -49,7 +54,7 @@ impl Runner {
     pub fn new(flow: Arc<Flow>, code: &Code, executable: Executable, memory: Memory, processor: Processor) -> Runner {
         let main = Machine::new(&flow, processor.vectors, code.scalars.clone());
         let (idle, crew, paces) = (Idle::default(), Crew::new(processor), vec![None; code.kernels]);
-        Runner { flow, memory, main, executable, idle, shared_lately: false, crew, paces, timings: None }
+        Runner { flow, memory, main, executable, idle, hands: vec![], shared_lately: false, crew, paces, timings: None }
     }
 
     pub fn scalars(&mut self) -> &mut [u32] {

@@ -8,6 +8,7 @@ use super::crew::split;
 use super::machine::{Machine, Stopped, World};
 use super::registers::Frame;
 use super::reshape::Inserted;
+use super::scatter::{self, Hand};
 use super::tally::Tally;
 use crate::cpu::code::Pass;
 use crate::cpu::grid::Cut;
@@ -19,6 +20,7 @@ pub(super) struct Harvest {
     pub tallies: Vec<Tally>,
     pub erased: Vec<u32>,
     pub inserted: Vec<Inserted>,
+    pub hands: Vec<Hand>,
     pub time: Duration,
 }
 
@@ -30,9 +32,10 @@ impl Runner {
         let (blocks, pace) = (cut.blocks(), self.paces[pass.kernel.number].unwrap_or(pass.kernel.pace));
         let timed = blocks > 1 && self.crew.threads() > 1;
         let tasks = split(blocks, self.crew.tasks(blocks, pace * rows as f64));
-        let mut harvests = self.share(tasks, |machine, world, blocks| {
+        let hands = self.hands(&pass.kernel.channels, rows, tasks.len());
+        let mut harvests = self.share(tasks.into_iter().zip(hands).collect(), |machine, world, (blocks, hands)| {
             let started = timed.then(Instant::now);
-            let harvest = machine.run_blocks(pass, cut, blocks, world)?;
+            let harvest = machine.run_blocks(pass, cut, blocks, hands, world)?;
             Ok(Harvest { time: started.map_or(Duration::ZERO, |started| started.elapsed()), ..harvest })
         })?;
         if timed {
@@ -40,6 +43,9 @@ impl Runner {
             self.paces[pass.kernel.number] = Some(time.as_nanos() as f64 / rows as f64);
         }
         self.conclude(pass, harvests.iter_mut().map(|harvest| std::mem::take(&mut harvest.tallies)));
+        if !pass.kernel.channels.is_empty() {
+            return self.finish_scatter(&pass.kernel.channels, harvests.into_iter().map(|it| it.hands).collect());
+        }
         for &column in &pass.swapped {
             let (old, new) = (self.memory.column(column), self.memory.spare(column));
             // Past a table's count its own columns hold nothing, but others may.
@@ -73,11 +79,19 @@ impl Runner {
 }
 
 impl Machine {
-    fn run_blocks(&mut self, pass: &Pass, cut: Cut, blocks: Range<usize>, world: World) -> Result<Harvest, Stopped> {
+    fn run_blocks(
+        &mut self,
+        pass: &Pass,
+        cut: Cut,
+        blocks: Range<usize>,
+        mut hands: Vec<Hand>,
+        world: World,
+    ) -> Result<Harvest, Stopped> {
         let (kernel, from) = (&pass.kernel, self.get(pass.from));
         let mut harvest = Harvest { tallies: Tally::begin(self.vectors, &kernel.reductions), ..Harvest::default() };
         self.registers.lay_out(kernel.layout);
         self.inserted.clear();
+        scatter::begin(&kernel.channels, &mut hands);
         for (first, count) in blocks.map(|block| cut.block(block)) {
             self.frame = Frame::consecutive(from.wrapping_add(first as u32), count, pass.grid.as_ref());
             if let Some(order) = pass.through {
@@ -86,12 +100,13 @@ impl Machine {
             }
             self.run_body(&kernel.body, world)?;
             self.tally(&kernel.reductions, &mut harvest.tallies);
+            kernel.channels.iter().zip(&mut hands).for_each(|(channel, hand)| self.hand_over(channel, hand));
             if let Some(erase) = kernel.erase {
                 self.vectors.list_true(self.lanes(erase), self.frame.first, &mut harvest.erased);
             }
         }
         harvest.inserted = std::mem::take(&mut self.inserted);
         harvest.inserted.iter_mut().for_each(|inserted| inserted.tidy(world.flow));
-        Ok(harvest)
+        Ok(Harvest { hands, ..harvest })
     }
 }

@@ -170,8 +170,7 @@ impl Machine {
         }
         for reduction in &spread.reductions {
             let values = reduction.values.map(|values| self.lanes(values));
-            let parts = if reduction.results[0] == reduction.results[1] { 1 } else { 2 };
-            for (part, &result) in reduction.results[..parts].iter().enumerate() {
+            for (part, &result) in reduction.results[..reduction.width()].iter().enumerate() {
                 // SAFETY: each result has a register of its own.
                 let results = unsafe { self.registers.home(result).write(batch.lanes.clone()) };
                 self.vectors.combine_groups(reduction.kind, values, counts, results, part);

@@ -107,6 +107,39 @@ fn groups_of_any_size_are_summed_in_order() {
 }
 
 #[test]
+fn moving_groups_are_scattered_in_order() {
+    for bins in ["5", "300", "12000"] {
+        assert_agrees(include_str!("scatters.lus"), &[("bins_in_all", bins)], 2);
+    }
+    let program = compiled(include_str!("scatters.lus"), &[]);
+    let step = engine(&program, processors()[0]).flow.to_string();
+    assert_eq!((step.matches("scatter by").count(), step.matches("sort ").count()), (2, 0), "{step}");
+}
+
+#[test]
+fn a_scattered_fault_counts_only_in_a_group_that_is_asked_for() {
+    let text = "const integer asked = 0; struct bin { integer total; }; table<bin> bins(rows = 400);
+        struct item { relation<bins> bin; }; table<item> items(rows = 2000);
+        void main() {
+          items.bin = row(bins, (index(items) + lusine.step) % 400);
+          for (b in bins) if (index(b) < asked) b.total = sum(1000 / (index(items) - 1399)) by items.bin;
+        }";
+    for (asked, fault) in [("199", None), ("200", Some((0, Some(199))))] {
+        let program = compiled(text, &[("asked", asked)]);
+        for processor in processors() {
+            let mut engine = engine(&program, processor);
+            assert!(engine.flow.to_string().contains("scatter by"));
+            assert_eq!(outcome(&program, &mut engine, 2).0.fault.map(|fault| (fault.step, fault.row)), fault);
+        }
+    }
+}
+
+#[test]
+fn loads_in_loops_find_every_pattern_of_positions() {
+    assert_agrees(include_str!("positions.lus"), &[], 1);
+}
+
+#[test]
 fn folds_over_pairs_and_near_rows_keep_their_order() {
     assert_agrees(include_str!("pairs.lus"), &[], 1);
 }

@@ -15,7 +15,7 @@ pub(super) fn sum<S: Simd, const BY_HAND: bool>(simd: S, sum: S::f32s) -> S::f32
 }
 
 #[inline(always)]
-pub(super) fn add_scalars<const BY_HAND: bool>(a: f32, b: f32) -> f32 {
+pub fn add_scalars<const BY_HAND: bool>(a: f32, b: f32) -> f32 {
     if BY_HAND && (a + b).abs() < f32::MIN_POSITIVE { 0.0 } else { a + b }
 }
 

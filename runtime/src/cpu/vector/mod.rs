@@ -13,6 +13,7 @@ use fearless_simd::Level;
 #[cfg(target_arch = "x86_64")]
 use fearless_simd::x86::{Avx2, Avx512, Sse2};
 
+pub(super) use float::add_scalars;
 pub(super) use formula::{Action, CHUNK, Place, Step};
 pub(super) use gather::prefetch;
 pub(super) use reduce::RUN;

@@ -1,0 +1,143 @@
+//! The totals of many groups, whose rows come mixed together but each group's in order.
+//!
+//! A float sum needs the total of each run of 16, so every run has a *slot*. A group's first slot is its own number, and
+//! it takes a new one whenever a run is full. The last may stay empty, and a 0 at the end changes no sum.
+
+use lusine_compiler::flow::{FoldKind, Kind};
+
+use crate::cpu::code::{Channel, Combination};
+use crate::cpu::vector::{RUN, Vectors, add_scalars, with_vectors};
+
+#[derive(Default)]
+pub(super) struct Totals {
+    /// For each of a channel's values, the total in each slot.
+    columns: Vec<Vec<u32>>,
+    /// If any sum is ordered, for each group its slot times [`RUN`] plus the terms that are there.
+    positions: Vec<u32>,
+    /// The group and the number of each slot after the groups' own.
+    later: Vec<(u32, u32)>,
+    /// The slot of each row in hand.
+    slots: Vec<u32>,
+}
+
+impl Totals {
+    pub fn begin(&mut self, channel: &Channel, groups: usize) {
+        self.columns.resize(channel.values().count(), Vec::new());
+        let kinds = channel.totals.iter().flat_map(|total| vec![total.kind; total.width()]);
+        for (column, Combination(fold, kind)) in self.columns.iter_mut().zip(kinds) {
+            column.clear();
+            column.resize(groups, fold.identity(kind).constant().unwrap_or(0));
+        }
+        self.positions.clear();
+        self.later.clear();
+        if channel.totals.iter().any(|total| total.kind == Combination::ORDERED) {
+            self.positions.extend((0..groups as u32).map(|group| group * RUN as u32));
+        }
+    }
+
+    /// Adds rows, given their groups and the words of each of the channel's values.
+    pub fn add<'a>(
+        &mut self,
+        vectors: Vectors,
+        channel: &Channel,
+        groups: &[u32],
+        mut values: impl Iterator<Item = &'a [u32]>,
+    ) {
+        if !self.positions.is_empty() {
+            self.find_slots(groups);
+        }
+        let (slots, mut columns) = (self.positions.len() + self.later.len(), self.columns.iter_mut());
+        let mut next = || columns.next().zip(values.next()).expect("each value has a column");
+        for total in &channel.totals {
+            let (totals, terms) = next();
+            match total.kind {
+                Combination::ORDERED => {
+                    totals.resize(slots, 0);
+                    with_vectors!(vectors; _simd, BY_HAND => floats(totals, &self.slots, terms, add_scalars::<BY_HAND>));
+                }
+                Combination(FoldKind::Sum, _) => integers(totals, groups, terms, i32::wrapping_add),
+                Combination(FoldKind::Min, Kind::Float) => {
+                    floats(
+                        totals,
+                        groups,
+                        terms,
+                        |total, term| if term < total || term.is_nan() { term } else { total },
+                    );
+                }
+                Combination(FoldKind::Max, Kind::Float) => {
+                    floats(
+                        totals,
+                        groups,
+                        terms,
+                        |total, term| if term > total || term.is_nan() { term } else { total },
+                    );
+                }
+                Combination(FoldKind::Min, _) => integers(totals, groups, terms, i32::min),
+                Combination(FoldKind::Max, _) => integers(totals, groups, terms, i32::max),
+                Combination(FoldKind::First, _) => {
+                    let (second_totals, second_terms) = next();
+                    for ((&group, &first), &second) in groups.iter().zip(terms).zip(second_terms) {
+                        let held = (&mut totals[group as usize], &mut second_totals[group as usize]);
+                        if (first as i32, second as i32) < (*held.0 as i32, *held.1 as i32) {
+                            (*held.0, *held.1) = (first, second);
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    fn find_slots(&mut self, groups: &[u32]) {
+        let (run, positions) = (RUN as u32, &mut self.positions[..]);
+        self.slots.resize(groups.len(), 0);
+        for (&group, slot) in groups.iter().zip(&mut self.slots) {
+            let mut position = positions[group as usize];
+            (*slot, position) = (position / run, position + 1);
+            if position % run == 0 {
+                let new = (positions.len() + self.later.len()) as u32;
+                self.later.push((group, new));
+                position = new * run;
+            }
+            positions[group as usize] = position;
+        }
+    }
+
+    /// Adds the totals of other rows. None may be ordered.
+    pub fn include(&mut self, vectors: Vectors, channel: &Channel, other: &Totals) {
+        let groups: Vec<u32> = (0..other.columns[0].len() as u32).collect();
+        self.add(vectors, channel, &groups, other.columns.iter().map(Vec::as_slice));
+    }
+
+    /// For each of the channel's values, each group's total.
+    pub fn finish(&mut self, vectors: Vectors, channel: &Channel) -> &[Vec<u32>] {
+        self.later.sort_unstable();
+        let (mut slots, mut owners, mut counts) = (Vec::new(), Vec::new(), Vec::new());
+        for later in self.later.chunk_by(|a, b| a.0 == b.0) {
+            slots.extend([later[0].0].into_iter().chain(later.iter().map(|(_, slot)| *slot)));
+            owners.push(later[0].0);
+            counts.push(later.len() as u32 + 1);
+        }
+        let kinds = channel.totals.iter().flat_map(|total| vec![total.kind; total.width()]);
+        for (totals, _) in self.columns.iter_mut().zip(kinds).filter(|(_, kind)| *kind == Combination::ORDERED) {
+            let (runs, mut sums): (Vec<u32>, _) =
+                (slots.iter().map(|&slot| totals[slot as usize]).collect(), vec![0; owners.len()]);
+            vectors.combine_groups(Combination::ORDERED, [&runs; 2], &counts, &mut sums, 0);
+            owners.iter().zip(sums).for_each(|(&group, sum)| totals[group as usize] = sum);
+        }
+        &self.columns
+    }
+}
+
+#[inline(always)]
+fn integers(totals: &mut [u32], places: &[u32], terms: &[u32], combine: impl Fn(i32, i32) -> i32) {
+    for (&place, &term) in places.iter().zip(terms) {
+        let total = &mut totals[place as usize];
+        *total = combine(*total as i32, term as i32) as u32;
+    }
+}
+
+#[inline(always)]
+fn floats(totals: &mut [u32], places: &[u32], terms: &[u32], combine: impl Fn(f32, f32) -> f32) {
+    let float = |word: i32| f32::from_bits(word as u32);
+    integers(totals, places, terms, |total, term| combine(float(total), float(term)).to_bits() as i32);
+}
