@@ -85,17 +85,21 @@ impl Report<'_> {
 
     fn commands(&mut self, commands: &[Command], depth: usize) {
         let margin = "  ".repeat(depth);
-        for run in commands
-            .chunk_by(|a, b| self.work(a).zip(self.work(b)).is_some_and(|(a, b)| is_alike(a, b)))
-            .collect::<Vec<_>>()
-        {
+        for run in commands.chunk_by(|a, b| self.are_alike(a, b)).collect::<Vec<_>>() {
             let (heading, body) = match &run[0] {
                 Command::Dispatch(dispatch) => {
                     self.dispatches(&self.plan.dispatches[*dispatch as usize].work, self.totals(run), &margin);
                     continue;
                 }
                 Command::Swap(..) => continue,
-                Command::Repeat { count, body } => (format!("{count} times"), body),
+                Command::Repeat { body: first, .. } => {
+                    let rounds = run.iter().filter_map(rounds_of);
+                    let count: u32 = rounds.clone().map(|(count, _)| count).sum();
+                    let longest = rounds.clone().map(|(_, body)| body).max_by_key(|body| self.totals(body));
+                    let longest = longest.unwrap_or(first);
+                    let vary = rounds.map(|(_, body)| self.totals(body)).any(|totals| totals != self.totals(longest));
+                    (format!("{count} times{}", if vary { ", at most" } else { "" }), longest)
+                }
                 Command::While { body, .. } => ("while a condition holds, which the host waits to read".into(), body),
             };
             _ = writeln!(self.text, "{margin}{heading}:");
@@ -103,11 +107,21 @@ impl Report<'_> {
         }
     }
 
-    fn work(&self, command: &Command) -> Option<&Work> {
-        if let Command::Dispatch(dispatch) = command {
-            Some(&self.plan.dispatches[*dispatch as usize].work)
-        } else {
-            None
+    /// Whether two commands are parts of one job, or rounds of one loop.
+    fn are_alike(&self, a: &Command, b: &Command) -> bool {
+        let works = self.first_work(a).zip(self.first_work(b));
+        std::mem::discriminant(a) == std::mem::discriminant(b)
+            && !matches!(a, Command::While { .. })
+            && works.is_some_and(|(a, b)| is_alike(a, b))
+    }
+
+    fn first_work(&self, command: &Command) -> Option<&Work> {
+        match command {
+            Command::Dispatch(dispatch) => Some(&self.plan.dispatches[*dispatch as usize].work),
+            Command::Swap(..) => None,
+            Command::Repeat { body, .. } | Command::While { body, .. } => {
+                body.iter().find_map(|inner| self.first_work(inner))
+            }
         }
     }
 
@@ -126,6 +140,10 @@ impl Report<'_> {
             _ = writeln!(self.text, "{margin}    not fused: {reason}");
         }
     }
+}
+
+fn rounds_of(command: &Command) -> Option<(u32, &Vec<Command>)> {
+    if let Command::Repeat { count, body } = command { Some((*count, body)) } else { None }
 }
 
 /// Whether two dispatches are parts of one job.

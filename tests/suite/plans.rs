@@ -232,6 +232,70 @@ fn a_small_program_takes_many_steps_in_one_dispatch() {
     assert!(in_a_step(&planned(small, main, "solo"), "") >= 4);
 }
 
+const SHEET: &str =
+    "struct site { float x; float r; float p; float q; }; lattice<site, 2> cells(size = 1024); float total;";
+
+/// What the dispatches of a single step's `while` do in one round.
+fn in_a_round(plan: &Plan) -> Vec<String> {
+    let round = plan.strides.last().unwrap().commands.iter().find_map(|command| match command {
+        Command::While { body, rounds, .. } => Some((work(plan, body), *rounds as usize)),
+        _ => None,
+    });
+    let (played, rounds) = round.expect("the host waits for a loop");
+    played[..played.len() / rounds].to_vec()
+}
+
+#[test]
+fn a_round_of_conjugate_gradients_is_its_three_passes() {
+    let main = "float left = sum(cells.r * cells.r);
+                while (left > 1e-9) {
+                  cells.q = 3 * cells.p - at(cells.p, 1, 0) - at(cells.p, -1, 0);
+                  float along = left / sum(cells.p * cells.q);
+                  cells.x += along * cells.p;
+                  cells.r -= along * cells.q;
+                  float now = sum(cells.r * cells.r);
+                  cells.p = cells.r + now / left * cells.p;
+                  left = now;
+                }";
+    assert_eq!(in_a_round(&planned(SHEET, main, "")).len(), 3);
+    let in_a_browser = planned_for(&format!("{SHEET} void main() {{ {main} }}"), "", Target::web()).unwrap();
+    assert_eq!(in_a_round(&in_a_browser).len(), 6);
+}
+
+#[test]
+fn a_loop_tests_its_condition_in_its_last_pass_and_copies_nothing() {
+    let main = "while (max(abs(cells.x)) > 0.1) cells.x = (at(cells.x, 1, 0) + at(cells.x, 0, 1)) / 3;";
+    assert_eq!(in_a_round(&planned(SHEET, main, "")), ["a pass over `cells`, and the scalars after it"]);
+}
+
+#[test]
+fn scalars_that_read_what_a_pass_stored_wait_for_it_to_end() {
+    let tails = |main| in_a_step(&planned(SHEET, main, ""), "scalars after it");
+    assert_eq!(tails("cells.x += 1; total = sum(cells.x) + cells[3, 4].p;"), 1);
+    assert_eq!(tails("cells.x += 1; total = sum(cells.x) + cells[3, 4].x;"), 0);
+}
+
+#[test]
+fn a_loop_whose_course_is_known_has_no_scalars_and_no_wait() {
+    let butterflies = "integer run = 2;
+                       while (run <= 64) {
+                         for (integer gap = run / 2; gap > 0; gap /= 2)
+                           cells.x = sum(c in line: c.x * row(cells, index(cells) ^ gap ^ run).x);
+                         run *= 2;
+                       }";
+    let declarations = format!("{SHEET} table<site> line(rows = 40);");
+    let plan = planned(&declarations, butterflies, "");
+    assert_eq!((in_a_step(&plan, "`cells`"), in_a_step(&plan, "scalars") <= 2), (21, true));
+    let waits = |plan: &Plan| plan.strides.last().unwrap().commands.iter().any(Command::has_while);
+    assert!(!waits(&plan) && waits(&planned(&declarations, butterflies, "unroll")));
+}
+
+#[test]
+fn a_long_loop_is_not_written_out() {
+    let main = "for (integer i = 0; i < 900000; i++) cells.x += float(i) * sum(cells.x);";
+    assert!(planned(SHEET, main, "").dispatches.len() < 20);
+}
+
 #[test]
 fn short_loops_in_rows_give_constant_offsets() {
     let main = "for (c in cells) { float<m> near; for (integer x = -1; x <= 1; x++) near += at(cells.height, x, 0);

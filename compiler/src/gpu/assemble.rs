@@ -4,17 +4,20 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
+use super::foresee::{Evaluator, Foresight};
 use super::memory::{Memory, Packing};
 use super::piece::{LANES, Node, Piece, Task};
+use super::rotate::rotate_loops;
 use super::schedule::{Scheduler, copy};
 use super::solo::Grouper;
 use super::spread::Spreader;
 use super::wgsl::{Module, Written};
 use super::{
-    ColumnLayout, Command, Dispatch, Layout, Limits, Plan, PlanError, Shader, Stride, TableLayout, Target, Uneven, Work,
+    ARGUMENTS, ColumnLayout, Command, Dispatch, Layout, Limits, MOST_GIVEN, Plan, PlanError, Shader, Stride,
+    TableLayout, Target, Uneven, Work,
 };
 use crate::deep;
-use crate::flow::{ColumnId, Entry, Flow, Location, SlotId};
+use crate::flow::{ColumnId, Entry, Flow, Location, Loop, SlotId, Value};
 use crate::pipeline::{Optimisation, Settings};
 use crate::program::Program;
 
@@ -35,10 +38,14 @@ pub fn assemble(
     target: &Target,
     packing: Packing,
 ) -> Result<Plan, PlanError> {
+    if settings.allows(Optimisation::Solo) {
+        rotate_loops(&mut flow);
+    }
+    let foresight = if settings.allows(Optimisation::Unroll) { Foresight::of(&mut flow) } else { Foresight::default() };
     let spreader = settings.allows(Optimisation::Spread).then(|| Spreader::new(&flow));
     let [start, prepare, test] = [Entry::Start, Entry::Prepare, Entry::Test].map(|entry| flow.take(entry));
     let ways = std::mem::take(&mut flow.routines);
-    let mut scheduler = Scheduler::new(&mut flow, target.limits, packing);
+    let mut scheduler = Scheduler::new(&mut flow, *target, &foresight, packing);
     scheduler.spreader = spreader;
     let schedule = |scheduler: &mut Scheduler| -> Ways {
         ways.iter().map(|(entry, block)| (*entry, scheduler.routine(block.clone()))).collect()
@@ -47,9 +54,9 @@ pub fn assemble(
     let survey = scheduler.spreader.as_mut().and_then(|spreader| spreader.provide_for_uneven(scheduler.flow));
     let uneven = survey.map(|(flag, survey)| (flag, scheduler.routine(survey), schedule(&mut scheduler)));
     let [start, prepare, test] = [start, prepare, test].map(|block| scheduler.routine(block));
-    let swapped = scheduler.swapped();
-    let mut assembler =
-        Assembler::new(&flow, settings, target, Memory::new(&flow, packing, swapped, target.limits.binding_bytes));
+    let placed = [scheduler.swapped, scheduler.published];
+    let memory = Memory::new(&flow, packing, placed, target.limits.binding_bytes);
+    let mut assembler = Assembler::new(&flow, settings, target, &foresight, memory);
     let layout = assembler.layout(program);
     let strides = assembler.strides(even)?;
     let uneven = match uneven {
@@ -102,6 +109,12 @@ struct Assembler<'a> {
     needs: Limits,
     /// The flags of the regions around the nodes that are being assembled.
     guards: Vec<SlotId>,
+    /// The known values, in the round that is being assembled.
+    known: Evaluator<'a>,
+    /// While a foreseen loop is being assembled, the commands that each piece in it gave the first time.
+    first_rounds: Option<FxHashMap<*const Node, Vec<Command>>>,
+    /// The known values that each of those dispatches takes, and its copies for other words of them.
+    variants: FxHashMap<u32, (Vec<Value>, FxHashMap<Vec<u32>, u32>)>,
 }
 
 /// The routines that take steps.
@@ -111,10 +124,30 @@ type Ways = BTreeMap<Entry, Vec<Node>>;
 type Swaps = BTreeSet<(ColumnId, ColumnId)>;
 
 impl<'a> Assembler<'a> {
-    fn new(flow: &'a Flow, settings: &'a Settings, target: &'a Target, memory: Memory<'a>) -> Self {
+    fn new(
+        flow: &'a Flow,
+        settings: &'a Settings,
+        target: &'a Target,
+        foresight: &Foresight,
+        memory: Memory<'a>,
+    ) -> Self {
         let needs = Limits { binding_bytes: 0, storage_bindings: 0, workgroup_threads: LANES, workgroup_bytes: 0 };
-        let (shaders, sources, dispatches, guards) = Default::default();
-        Assembler { flow, settings, target, memory, shaders, sources, dispatches, needs, guards }
+        let (shaders, sources, dispatches, guards, first_rounds, variants) = Default::default();
+        let known = Evaluator::new(flow, foresight);
+        Assembler {
+            flow,
+            settings,
+            target,
+            memory,
+            shaders,
+            sources,
+            dispatches,
+            needs,
+            guards,
+            known,
+            first_rounds,
+            variants,
+        }
     }
 
     fn layout(&mut self, program: &Program) -> Layout {
@@ -212,13 +245,16 @@ impl<'a> Assembler<'a> {
         let mut commands = Vec::new();
         for node in nodes {
             match node {
-                Node::Piece(piece) => commands.extend(self.piece(piece)?),
-                Node::Solo { times, body } => commands.extend(self.solo(*times, body)?),
+                // A copy may be made afresh in each round, so its address says nothing.
+                Node::Piece(piece) if matches!(piece.task, Task::Copy { .. }) => commands.extend(self.piece(piece)?),
+                Node::Piece(piece) => commands.extend(self.remembered(node, |this| this.piece(piece))?),
+                Node::Solo { times, body } => commands.extend(self.remembered(node, |this| this.solo(*times, body))?),
+                Node::Foreseen { control, body } => commands.extend(self.foreseen(control, body, swaps)?),
                 Node::Swap(first, second) => {
                     *swaps = &*swaps ^ &Swaps::from([(*first, *second)]);
                     commands.push(Command::Swap(self.memory.array(*first).buffer, self.memory.array(*second).buffer));
                 }
-                Node::When { flag, body } => commands.extend(self.guarded(*flag, body, &[])?),
+                Node::When { flag, body } => commands.extend(self.branch(*flag, body)?),
                 Node::Repeat { count, body } => {
                     let mut each_round = Swaps::new();
                     commands.push(Command::Repeat { count: *count, body: deep(|| self.nodes(body, &mut each_round))? });
@@ -226,27 +262,94 @@ impl<'a> Assembler<'a> {
                         *swaps = &*swaps ^ &each_round;
                     }
                 }
-                Node::While { flag, body } => {
-                    let (work, last) = body.split_at(body.len() - 1);
-                    commands.push(Command::While { flag: flag.0, body: self.guarded(*flag, work, last)? });
+                &Node::While { flag, odd, tally, ref body } => {
+                    commands.extend(self.repetition([flag, odd, tally], body)?)
                 }
             }
         }
         Ok(commands)
     }
 
-    /// Commands that do nothing unless `flag` is set. The host cannot know whether they ran, so between `body` and
-    /// `last` every column is brought back to the buffer that it began in.
-    fn guarded(&mut self, flag: SlotId, body: &[Node], last: &[Node]) -> Result<Vec<Command>, PlanError> {
-        self.guards.push(flag);
-        let mut swaps = Swaps::new();
-        let mut commands = deep(|| self.nodes(body, &mut swaps))?;
-        for (first, second) in swaps.clone() {
-            commands.extend(self.nodes(&[copy(self.flow, first, second), Node::Swap(first, second)], &mut swaps)?);
+    /// A `Repeat` for each run of rounds that are alike.
+    fn foreseen(&mut self, control: &Loop, body: &[Node], swaps: &mut Swaps) -> Result<Vec<Command>, PlanError> {
+        let (is_outermost, mut commands, mut done) = (self.first_rounds.is_none(), Vec::new(), 0);
+        self.first_rounds.get_or_insert_default();
+        while self.known.round(control, done).expect("the control has been run before") {
+            let round = deep(|| self.nodes(body, swaps))?;
+            match commands.last_mut() {
+                Some(Command::Repeat { count, body }) if *body == round => *count += 1,
+                _ => commands.push(Command::Repeat { count: 1, body: round }),
+            }
+            done += 1;
         }
-        commands.extend(self.nodes(last, &mut swaps)?);
-        self.guards.pop();
+        self.first_rounds.take_if(|_| is_outermost);
         Ok(commands)
+    }
+
+    /// What `make` gives for `node`. In a foreseen loop it is made once, and only its arguments change.
+    fn remembered(
+        &mut self,
+        node: &Node,
+        make: impl FnOnce(&mut Self) -> Result<Vec<Command>, PlanError>,
+    ) -> Result<Vec<Command>, PlanError> {
+        let address = std::ptr::from_ref(node);
+        if let Some(first) = self.first_rounds.as_ref().and_then(|made| made.get(&address)).cloned() {
+            return Ok(self.in_this_round(first));
+        }
+        let commands = make(self)?;
+        self.first_rounds.iter_mut().for_each(|made| _ = made.insert(address, commands.clone()));
+        Ok(commands)
+    }
+
+    fn in_this_round(&mut self, mut commands: Vec<Command>) -> Vec<Command> {
+        for command in &mut commands {
+            match command {
+                Command::Dispatch(number) => {
+                    let Some((given, variants)) = self.variants.get_mut(number) else { continue };
+                    let words: Vec<u32> = given.iter().map(|name| self.known.word(*name)).collect();
+                    *number = *variants.entry(words).or_insert_with_key(|words| {
+                        let mut dispatch = self.dispatches[*number as usize].clone();
+                        dispatch.arguments[ARGUMENTS - MOST_GIVEN..].copy_from_slice(words);
+                        self.dispatches.push(dispatch);
+                        self.dispatches.len() as u32 - 1
+                    });
+                }
+                Command::Repeat { body, .. } | Command::While { body, .. } => {
+                    *body = self.in_this_round(std::mem::take(body))
+                }
+                Command::Swap(..) => {}
+            }
+        }
+        commands
+    }
+
+    /// Commands that do nothing unless `flag` is set.
+    fn guarded(&mut self, flag: SlotId, body: &[Node], swaps: &mut Swaps) -> Result<Vec<Command>, PlanError> {
+        self.guards.push(flag);
+        let commands = deep(|| self.nodes(body, swaps));
+        self.guards.pop();
+        commands
+    }
+
+    /// The host cannot know whether `body` ran, so every column is brought back to the buffer that it began in.
+    fn branch(&mut self, flag: SlotId, body: &[Node]) -> Result<Vec<Command>, PlanError> {
+        let mut swaps = Swaps::new();
+        let commands = self.guarded(flag, body, &mut swaps)?;
+        let back = |&(first, second): &_| [copy(self.flow, first, second), Node::Swap(first, second)];
+        let back: Vec<Node> = swaps.iter().flat_map(back).collect();
+        Ok([commands, self.guarded(flag, &back, &mut swaps)?].concat())
+    }
+
+    /// If a round leaves columns in their second buffers, rounds are played in pairs, and the columns are brought
+    /// back only if the loop ends between two.
+    fn repetition(&mut self, [flag, odd, tally]: [SlotId; 3], body: &[Node]) -> Result<Vec<Command>, PlanError> {
+        let mut swaps = Swaps::new();
+        let round = self.guarded(flag, body, &mut swaps)?;
+        let (rounds, body) =
+            if swaps.is_empty() { (1, round) } else { (2, vec![Command::Repeat { count: 2, body: round }]) };
+        let back: Vec<Node> = swaps.iter().map(|(first, second)| copy(self.flow, *second, *first)).collect();
+        let repeated = Command::While { flag: flag.0, tally: tally.0, rounds, body };
+        Ok([vec![repeated], self.guarded(odd, &back, &mut swaps)?].concat())
     }
 
     fn module(&mut self) -> Module<'_, 'a> {
@@ -255,7 +358,14 @@ impl<'a> Assembler<'a> {
 
     fn piece(&mut self, piece: &Piece) -> Result<Vec<Command>, PlanError> {
         let written = self.module().piece_shader(piece)?;
-        let threads = if matches!(piece.task, Task::Once { .. }) { 1 } else { written.threads };
+        let limits = &self.target.limits;
+        let fits = written.workgroup_bytes <= limits.workgroup_bytes
+            && written.buffers.len() as u32 <= limits.storage_bindings;
+        if !fits && !piece.tail.is_empty() {
+            let apart = [&[Piece { tail: vec![], ..piece.clone() }], &piece.tail[..]].concat();
+            return Ok(apart.iter().map(|piece| self.piece(piece)).collect::<Result<Vec<_>, _>>()?.concat());
+        }
+        let threads = written.threads;
         let operations = piece.cost(self.flow).operations.saturating_mul(threads.into()).max(1);
         let part = (MOST_OPERATIONS / operations).clamp(FEWEST_WORKGROUPS, u32::MAX.into()) as u32;
         let mut commands = Vec::new();
@@ -317,14 +427,22 @@ impl<'a> Assembler<'a> {
         });
         let ([a, b], count) = (written.arguments, workgroups.len() as u32);
         let rows = count.div_ceil(MOST_WORKGROUPS_IN_A_ROW);
+        let (number, mut arguments) =
+            (self.dispatches.len() as u32, vec![0, 0, 0, workgroups.start, workgroups.end, a, b]);
+        if !written.given.is_empty() {
+            let words: Vec<u32> = written.given.iter().map(|name| self.known.word(*name)).collect();
+            arguments.resize(ARGUMENTS - MOST_GIVEN, 0);
+            arguments.extend(&words);
+            self.variants.insert(number, (written.given.clone(), FxHashMap::from_iter([(words, number)])));
+        }
         self.dispatches.push(Dispatch {
             shader,
             buffers: written.buffers.clone(),
-            arguments: [0, 0, 0, workgroups.start, workgroups.end, a, b, 0],
+            arguments,
             workgroups: [count.div_ceil(rows), rows, 1],
             work,
         });
-        Ok(Command::Dispatch(self.dispatches.len() as u32 - 1))
+        Ok(Command::Dispatch(number))
     }
 }
 
@@ -336,6 +454,7 @@ fn collect_pieces<'n>(nodes: &'n [Node], pieces: &mut Vec<&'n Piece>) {
             Node::When { body, .. }
             | Node::Repeat { body, .. }
             | Node::While { body, .. }
+            | Node::Foreseen { body, .. }
             | Node::Solo { body, .. } => {
                 collect_pieces(body, pieces);
             }

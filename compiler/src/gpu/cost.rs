@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::piece::{LANES, Piece, Task};
+use super::totals::Totals;
 use crate::deep;
 use crate::flow::{Binary, Effects, Flow, Location, Op, Rounds, Statement, Unary};
 
@@ -80,7 +81,9 @@ impl Piece {
         let row = self.task.passes().iter().fold(fixed(stores + 2, 0), |total, pass| total.plus(Cost::of(&pass.body)));
         let tiles = |rows: u32| u64::from(rows.div_ceil(self.workgroups).div_ceil(LANES)).min(4096);
         let (each, times) = match &self.task {
-            Task::Once { statements, .. } => return Cost::of(statements),
+            Task::Once(once) => {
+                return once.totals.iter().map(Totals::cost).fold(Cost::of(&once.statements), Cost::plus);
+            }
             Task::Rows(rows) => (row.plus(fixed(40, 0).times(rows.each.folds.len() as u64, 0)), rows.depth.into()),
             Task::Tally(reshape) | Task::Reshape(reshape) => (row.plus(fixed(100, 100)), tiles(reshape.each.most)),
             Task::Chain(chain) => (row, chain.tiling.length.into()),
@@ -107,7 +110,7 @@ impl Piece {
         let length = |column| u64::from(flow.columns[column].length);
         let words = |places: &BTreeSet<Location>| places.iter().filter_map(column).map(length).sum::<u64>();
         4 * match &self.task {
-            Task::Once { .. } | Task::Offsets(_) => 0,
+            Task::Once(_) | Task::Offsets(_) => 0,
             Task::Rows(_) | Task::Chain(_) => words(&reads) + words(&writes),
             Task::Tally(reshape) => reshape.each.table.map_or(0, |_| reshape.each.most.into()),
             Task::Reshape(reshape) if reshape.each.erase.is_some() => words(&(&reads | &writes)) + words(&writes),
@@ -125,8 +128,9 @@ impl Piece {
     pub fn description(&self, flow: &Flow) -> String {
         let over = self.task.passes().first().and_then(|pass| pass.table).map(|table| &flow.tables[table].name);
         let rows = over.map_or("a range".to_owned(), |name| format!("`{name}`"));
-        match &self.task {
-            Task::Once { .. } => "scalars".into(),
+        let own = match &self.task {
+            Task::Once(once) if once.is_serial() => "scalars".into(),
+            Task::Once(_) => "the rest of a fold, and scalars".into(),
             Task::Rows(pass) if over.is_none() && pass.each.to.constant().is_some() => "the rest of a fold".into(),
             Task::Rows(_) => format!("a pass over {rows}"),
             Task::Tally(_) => format!("counting what comes and goes in a pass over {rows}"),
@@ -135,6 +139,7 @@ impl Piece {
             Task::Copy { to, .. } => format!("copying `{}`", flow.columns[*to].label),
             Task::Rank { .. } | Task::Histogram(_) | Task::Offsets(_) | Task::Scatter(_) => "sorting an index".into(),
             Task::Starts { .. } => "finding the groups of an index".into(),
-        }
+        };
+        if self.tail.is_empty() { own } else { format!("{own}, and the scalars after it") }
     }
 }

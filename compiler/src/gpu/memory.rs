@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{Array, Buffer, PlanError, SIGNAL_BUFFER, STATE_BUFFER};
 use crate::flow::{ColumnId, Flow, LedgerId};
 
-/// Columns up to this long lie in the state buffer.
+/// Columns up to this long lie in the state buffer, unless they trade buffers.
 const MOST_SMALL_WORDS: u32 = 4096;
 /// The first words of the state buffer, up to this many, hold the slots and the shortest columns. A workgroup that
 /// runs many pieces keeps them in its own memory.
@@ -27,8 +27,13 @@ pub enum Packing {
 impl Packing {
     pub const ALL: [Packing; 3] = [Packing::None, Packing::Unswapped, Packing::All];
 
-    pub fn allows_swaps(self, length: u32) -> bool {
-        self != Packing::All && length > MOST_SMALL_WORDS
+    /// Whether a column of `length` may trade buffers, after a piece that is `small` or not.
+    pub fn allows_swaps(self, length: u32, small: bool) -> bool {
+        match self {
+            Packing::None if !small => length > MOST_RESIDENT_LENGTH,
+            Packing::None | Packing::Unswapped => length > MOST_SMALL_WORDS,
+            Packing::All => false,
+        }
     }
 }
 
@@ -42,7 +47,11 @@ pub struct Memory<'a> {
     pub buffers: Vec<Buffer>,
     /// The number of resident words.
     pub resident: u32,
+    /// The word of the signal buffer that counts the workgroups of a pass with a tail.
+    pub arrivals: u32,
     arrays: FxHashMap<ColumnId, Array>,
+    /// The columns that lie in the signal buffer.
+    published: BTreeSet<ColumnId>,
     packing: Packing,
     swapped: BTreeSet<ColumnId>,
     /// The buffers that long columns share.
@@ -51,13 +60,30 @@ pub struct Memory<'a> {
 }
 
 impl<'a> Memory<'a> {
-    pub fn new(flow: &'a Flow, packing: Packing, swapped: BTreeSet<ColumnId>, binding_bytes: u64) -> Self {
+    pub fn new(
+        flow: &'a Flow,
+        packing: Packing,
+        [swapped, published]: [BTreeSet<ColumnId>; 2],
+        binding_bytes: u64,
+    ) -> Self {
         let buffer = |label: &str, words| Buffer { label: label.into(), words };
         let mut buffers = vec![buffer("the globals and small tables", flow.slots.len() as u32); 2];
-        buffers[SIGNAL_BUFFER as usize] = buffer("faults", ledger_position(LedgerId(flow.ledgers)));
+        let arrivals = ledger_position(LedgerId(flow.ledgers));
+        buffers[SIGNAL_BUFFER as usize] = buffer("faults and partial folds", arrivals + 1);
         let most_words = (binding_bytes / 4).min(u32::MAX.into()) as u32;
         let arrays = FxHashMap::default();
-        let mut memory = Memory { flow, buffers, resident: 0, arrays, packing, swapped, shared: vec![], most_words };
+        let mut memory = Memory {
+            flow,
+            buffers,
+            resident: 0,
+            arrivals,
+            arrays,
+            published,
+            packing,
+            swapped,
+            shared: vec![],
+            most_words,
+        };
         let mut short: Vec<_> = flow.columns.iter().map(|(id, column)| (column.length, id)).collect();
         short.sort();
         for (length, column) in short.into_iter().take_while(|(length, _)| *length <= MOST_RESIDENT_LENGTH) {
@@ -83,7 +109,10 @@ impl<'a> Memory<'a> {
     fn buffer_for(&mut self, column: ColumnId) -> u32 {
         let length = self.flow.columns[column].length;
         let has_room = |buffer: &u32| self.buffers[*buffer as usize].words <= self.most_words.saturating_sub(length);
-        if length <= MOST_SMALL_WORDS && has_room(&STATE_BUFFER) {
+        if self.published.contains(&column) {
+            return SIGNAL_BUFFER;
+        }
+        if length <= MOST_SMALL_WORDS && !self.swapped.contains(&column) && has_room(&STATE_BUFFER) {
             return STATE_BUFFER;
         }
         let shares = self.packing != Packing::None && !self.swapped.contains(&column);

@@ -1,21 +1,27 @@
 //! From `Flow` to a [`Plan`] for a GPU.
 //!
-//! Each routine is cut into pieces ([`schedule`]), small neighbouring pieces are given to one workgroup ([`solo`]), and
-//! each piece or group of them becomes a shader ([`wgsl`]) and a dispatch ([`assemble`]).
+//! Each routine is cut into pieces ([`schedule`]), small neighbouring pieces are given to one workgroup ([`solo`]) or to
+//! the end of the pass before them ([`tail`]), and each piece or group of them becomes a shader ([`wgsl`]) and a
+//! dispatch ([`assemble`]).
 
 mod assemble;
 mod cost;
+mod foresee;
 mod memory;
 mod piece;
 mod plan;
 mod probe;
 mod reduce;
+mod regions;
+mod rotate;
 mod schedule;
 mod solo;
 mod sort;
 mod spirv;
 mod spread;
+mod tail;
 mod tile;
+mod totals;
 mod wgsl;
 
 pub use plan::*;
@@ -34,6 +40,8 @@ pub struct Target {
     pub ceiling: Limits,
     /// Whether it is known to cut long loops short, so that a shader should not be given more of them than it needs.
     pub capped: bool,
+    /// Whether a storage barrier orders atomic accesses for the whole device, and not only for the workgroup.
+    pub device_barriers: bool,
     pub fast_math: bool,
 }
 
@@ -41,7 +49,7 @@ impl Target {
     /// Any browser with WebGPU, or for a program too large for that, those that allow more.
     pub fn web() -> Target {
         let ceiling = Limits { binding_bytes: (2 << 30) - 4, ..Limits::WEB };
-        Target { limits: Limits::WEB, ceiling, capped: false, fast_math: false }
+        Target { limits: Limits::WEB, ceiling, capped: false, device_barriers: false, fast_math: false }
     }
 
     /// A desktop card, for explaining a plan without opening one.
@@ -52,7 +60,7 @@ impl Target {
             workgroup_bytes: 48 << 10,
             ..Self::web().ceiling
         };
-        Target { limits, ceiling: limits, ..Self::web() }
+        Target { limits, ceiling: limits, device_barriers: true, ..Self::web() }
     }
 }
 

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use lusine_syntax::Span;
 
 use super::tile::Tiling;
-use crate::flow::{ColumnId, Each, LedgerId, SlotId, Statement, Value};
+use super::totals::{Level, Totals};
+use crate::flow::{ColumnId, Each, LedgerId, Loop, SlotId, Statement, Value};
 use crate::program::TableId;
 
 /// The threads of a workgroup, in every piece but a chain.
@@ -24,9 +25,16 @@ pub enum Node {
         count: u32,
         body: Vec<Node>,
     },
-    /// The body ends with a piece that sets the flag.
+    /// The body ends with a piece that sets the flag, inverts `odd`, which starts false, and adds one to `tally`.
     While {
         flag: SlotId,
+        odd: SlotId,
+        tally: SlotId,
+        body: Vec<Node>,
+    },
+    /// A loop whose rounds, and the values that its pieces are given in each, come from running `control`.
+    Foreseen {
+        control: Box<Loop>,
         body: Vec<Node>,
     },
     /// Nodes that one workgroup runs by itself, `times` over.
@@ -42,16 +50,16 @@ pub struct Piece {
     pub workgroups: u32,
     /// The values that it takes from earlier pieces, and where they were left.
     pub inputs: Vec<(Value, SlotId)>,
+    /// The values that are known when compiling, each with its word if that is the same in every round.
+    pub given: Vec<(Value, Option<u32>)>,
     pub origins: Vec<Span>,
+    /// Scalar code that the last of its workgroups to finish goes on to run.
+    pub tail: Vec<Piece>,
 }
 
 #[derive(Clone, Debug)]
 pub enum Task {
-    /// Scalar code, in one thread. Afterwards `stop` clears a loop's flag if any of these ledgers has a fault.
-    Once {
-        statements: Vec<Statement>,
-        stop: Option<(SlotId, Vec<LedgerId>)>,
-    },
+    Once(Once),
     Rows(Rows),
     /// Counts what each workgroup's rows keep and insert.
     Tally(Reshape),
@@ -84,6 +92,22 @@ pub enum Task {
 /// The second column of each column that a piece cannot write in place.
 pub type Seconds = BTreeMap<ColumnId, ColumnId>;
 
+/// Scalar code, in one thread, after its workgroup has finished some folds.
+#[derive(Clone, Debug)]
+pub struct Once {
+    pub totals: Vec<Totals>,
+    pub statements: Vec<Statement>,
+    /// A loop's flag, which is cleared afterwards if any of these ledgers has a fault.
+    pub stop: Option<(SlotId, Vec<LedgerId>)>,
+}
+
+impl Once {
+    /// Whether it needs only one thread.
+    pub fn is_serial(&self) -> bool {
+        self.totals.iter().all(Totals::is_serial)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Rows {
     pub each: Each,
@@ -98,11 +122,13 @@ pub struct Rows {
 pub struct Partials {
     /// For each fold, a column for each of its values.
     pub columns: Vec<Vec<ColumnId>>,
-    /// The rows in a block: 16 or 256.
+    /// The rows in a block: 16 or 256, or a power of two between them that holds a whole line.
     pub block: u32,
     /// The length of a lattice's lines, if each is padded to whole blocks.
     pub line: Option<u32>,
     pub blocks: u32,
+    /// How the blocks' results lie, if not simply in order.
+    pub layout: Option<Level>,
 }
 
 #[derive(Clone, Debug)]
@@ -150,6 +176,11 @@ impl Digit {
 }
 
 impl Task {
+    /// Whether it needs only one thread.
+    pub fn is_serial(&self) -> bool {
+        matches!(self, Task::Once(once) if once.is_serial())
+    }
+
     /// The passes whose rows it runs.
     pub fn passes(&self) -> &[Each] {
         match self {

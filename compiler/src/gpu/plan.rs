@@ -21,7 +21,9 @@ pub const SIGNAL_SITE: usize = 1;
 pub const SIGNAL_ROW: usize = 2;
 pub const SIGNAL_STEP: usize = 3;
 /// The size of a dispatch's arguments.
-pub const ARGUMENTS: usize = 8;
+pub const ARGUMENTS: usize = 64;
+/// The last of them are values that were worked out when compiling.
+pub(super) const MOST_GIVEN: usize = 48;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Plan {
@@ -69,7 +71,8 @@ pub struct Dispatch {
     pub shader: u32,
     /// The buffer for each storage binding.
     pub buffers: Vec<u32>,
-    pub arguments: [u32; ARGUMENTS],
+    /// The first of its [`ARGUMENTS`]; the rest are 0.
+    pub arguments: Vec<u32>,
     pub workgroups: [u32; 3],
     #[serde(skip)]
     pub work: Work,
@@ -91,7 +94,7 @@ pub struct Work {
     pub cost: u64,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Command {
     /// A position in [`Plan::dispatches`].
@@ -102,10 +105,13 @@ pub enum Command {
         count: u32,
         body: Vec<Command>,
     },
-    /// Plays `body` until word `flag` of [`STATE_BUFFER`] is 0 or trouble is signalled. Rounds past that do nothing,
-    /// so a player may play several before it looks.
+    /// Plays `body` until word `flag` of [`STATE_BUFFER`] is 0 or trouble is signalled. Plays past that do nothing,
+    /// so a player may play several before it looks. The later word `tally` grows by `rounds` with each play that does
+    /// something, or perhaps by less with the last, which tells how many to expect the next time.
     While {
         flag: u32,
+        tally: u32,
+        rounds: u32,
         body: Vec<Command>,
     },
 }

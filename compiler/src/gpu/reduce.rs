@@ -1,15 +1,20 @@
-//! Folds over many threads. A pass folds blocks of its rows, and further passes fold the blocks' results.
+//! Folds over many threads. A pass folds blocks of its rows, and one workgroup folds the blocks' results,
+//! after further passes if they are many.
 //!
 //! The language's runs of 16 make this exact: a block of 256 is two levels of runs, and the zeros that pad a list or a
 //! lattice's line change no total.
 
 use super::piece::Partials;
-use super::schedule::Scheduler;
+use super::schedule::{Scheduler, Sequence};
+use super::tail::{can_have_tail, last_piece};
+use super::totals::{Totals, levels};
 use crate::flow::{Binary, ColumnId, Each, Flow, Fold, Kind, Op, Statement, Value, visit_mut};
 
 pub const RUN: u32 = 16;
 /// One thread folds a list of up to this many results.
 const MOST_SERIAL: u32 = 32;
+/// In a pass over so many rows, idle threads cost less than another dispatch would.
+const MIDDLING_ROWS: std::ops::RangeInclusive<u32> = 1 << 17..=1 << 22;
 
 fn whole(number: u32) -> Value {
     Value::integer(number as i32)
@@ -22,21 +27,23 @@ fn lines(flow: &Flow, each: &Each) -> Option<Vec<u32>> {
 }
 
 impl Scheduler<'_> {
-    /// Where a pass leaves its folds, if it has any, and the statements that name their results from there.
-    pub fn partials(&mut self, each: &Each) -> Option<(Partials, Vec<Statement>)> {
+    /// Where a pass leaves its folds, if it has any, and the lengths of their lists for [`Self::conclude`].
+    pub fn partials(&mut self, each: &Each) -> Option<(Partials, Vec<u32>)> {
         if each.folds.is_empty() {
             return None;
         }
         let sizes = lines(self.flow, each);
         let line = sizes.as_ref().map(|sizes| sizes[0]);
-        let wasteful = line.is_some_and(|line| line.next_multiple_of(RUN * RUN) - line > line / 8);
-        let block = if wasteful { RUN } else { RUN * RUN };
+        let widest = line.map_or(RUN * RUN, |line| line.clamp(RUN, RUN * RUN).next_power_of_two());
+        let share = if MIDDLING_ROWS.contains(&each.most) { 2 } else { 8 };
+        let wasteful = line.is_some_and(|line| line.next_multiple_of(widest) - line > line / share);
+        let block = if wasteful { RUN } else { widest };
         let mut lengths = sizes.unwrap_or(vec![each.most]);
         lengths[0] = lengths[0].div_ceil(block);
         let blocks = lengths.iter().product();
-        let columns = self.columns_for(&each.folds, blocks);
-        let conclusion = self.conclude(each.folds.clone(), columns.clone(), lengths);
-        Some((Partials { columns, block, line, blocks }, conclusion))
+        let layout = levels(&each.folds, &lengths, true, &self.limits).map(|levels| levels[0]);
+        let columns = self.columns_for(&each.folds, layout.map_or(blocks, |level| level.words()));
+        Some((Partials { columns, block, line, blocks, layout }, lengths))
     }
 
     pub fn columns_for(&mut self, folds: &[Fold], length: u32) -> Vec<Vec<ColumnId>> {
@@ -44,30 +51,34 @@ impl Scheduler<'_> {
         folds.iter().map(|fold| fold.values.iter().map(&mut column).collect()).collect()
     }
 
-    /// Folds `columns`, which hold lists of `lengths[0]` results, in lists of `lengths[1]`, and so on.
+    /// Folds `columns`, which the last piece of `out` wrote. They hold lists of `lengths[0]` results, in lists of
+    /// `lengths[1]`, and so on.
     pub fn conclude(
         &mut self,
         folds: Vec<Fold>,
-        mut columns: Vec<Vec<ColumnId>>,
+        columns: Vec<Vec<ColumnId>>,
         mut lengths: Vec<u32>,
-    ) -> Vec<Statement> {
-        let mut statements = Vec::new();
-        loop {
-            lengths.retain(|length| *length > 1);
-            if lengths.len() <= 1 {
-                break;
+        transposed: bool,
+        out: &mut Sequence,
+    ) {
+        if let Some(levels) = levels(&folds, &lengths, transposed, &self.limits) {
+            if last_piece(&mut out.nodes).is_some_and(|piece| can_have_tail(self.flow, &self.target, piece)) {
+                self.published.extend(columns.iter().flatten());
             }
-            let (length, lists) = (lengths[0], lengths[1..].iter().product::<u32>());
-            let run = if length <= MOST_SERIAL { length } else { RUN };
-            lengths[0] = length.div_ceil(run);
-            let next = self.columns_for(&folds, lengths[0] * lists);
-            statements.push(Statement::Pass(self.fold_runs(&folds, [&columns, &next], length, run)));
-            columns = next;
+            return out.totals.push(Totals { folds, columns, levels });
         }
-        let length = lengths.first().copied().unwrap_or(1);
-        let last = self.fold_entries(folds, &columns, (Value::ZERO, whole(length)), length);
-        statements.push(if length <= MOST_SERIAL { Statement::Fold(last) } else { Statement::Pass(last) });
-        statements
+        lengths.retain(|length| *length > 1);
+        let (length, lists) = (lengths[0], lengths[1..].iter().product::<u32>());
+        if lists == 1 {
+            let pass = self.fold_entries(folds, &columns, (Value::ZERO, whole(length)), length);
+            return self.statement(Statement::Pass(pass), out);
+        }
+        let run = if length <= MOST_SERIAL { length } else { RUN };
+        lengths[0] = length.div_ceil(run);
+        let next = self.columns_for(&folds, lengths[0] * lists);
+        let pass = self.fold_runs(&folds, [&columns, &next], length, run);
+        self.statement(Statement::Pass(pass), out);
+        self.conclude(folds, next, lengths, false, out);
     }
 
     /// A pass in which each thread folds one `run` of a list of `length`.

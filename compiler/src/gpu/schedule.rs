@@ -5,15 +5,15 @@ use std::collections::BTreeSet;
 use lusine_syntax::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Limits;
+use super::foresee::Foresight;
 use super::memory::Packing;
-use super::piece::{LANES, Node, Partials, Piece, Reshape, Rows, Seconds, Task};
+use super::piece::{LANES, Node, Once, Partials, Piece, Reshape, Rows, Seconds, Task};
 use super::spread::{Spreader, Stage};
+use super::tail::last_piece;
+use super::totals::Totals;
+use super::{Limits, Target};
 use crate::deep;
-use crate::flow::{
-    Binary, Block, ColumnId, Each, Effects, Flow, Kind, Loop, Op, Rounds, SlotId, Statement, Unary, Value, free_values,
-    size, visit,
-};
+use crate::flow::{Block, ColumnId, Each, Flow, Kind, Op, SlotId, Statement, Value, free_values, size, visit};
 
 /// The most workgroups that share the rows of a pass between them in chunks.
 pub const MOST_CHUNKS: u32 = 2048;
@@ -22,9 +22,15 @@ const FEWEST_DEEP_ROWS: u32 = 1 << 18;
 
 pub struct Scheduler<'a> {
     pub flow: &'a mut Flow,
+    pub target: Target,
     pub limits: Limits,
+    pub foresight: &'a Foresight,
     packing: Packing,
-    slots: FxHashMap<Value, SlotId>,
+    pub slots: FxHashMap<Value, SlotId>,
+    /// The partial results that a pass may hand to its tail.
+    pub published: BTreeSet<ColumnId>,
+    /// The columns that trade buffers.
+    pub swapped: BTreeSet<ColumnId>,
     seconds: Seconds,
     /// Columns that hold nothing from one use to the next, by purpose and length.
     scratch: FxHashMap<(&'static str, u32), ColumnId>,
@@ -33,17 +39,31 @@ pub struct Scheduler<'a> {
     pub spreader: Option<Spreader>,
 }
 
-/// Nodes, and the scalar code after them that is not yet a piece.
+/// Nodes, and the ends of folds and the scalar code after them that are not yet a piece.
 #[derive(Default)]
 pub struct Sequence {
-    nodes: Vec<Node>,
+    pub nodes: Vec<Node>,
+    pub totals: Vec<Totals>,
     pub scalars: Vec<Statement>,
 }
 
 impl<'a> Scheduler<'a> {
-    pub fn new(flow: &'a mut Flow, limits: Limits, packing: Packing) -> Self {
-        let (slots, seconds, scratch, origins) = Default::default();
-        Scheduler { flow, limits, packing, slots, seconds, scratch, origins, spreader: None }
+    pub fn new(flow: &'a mut Flow, target: Target, foresight: &'a Foresight, packing: Packing) -> Self {
+        let (slots, published, swapped, seconds, scratch, origins) = Default::default();
+        Scheduler {
+            flow,
+            target,
+            limits: target.limits,
+            foresight,
+            packing,
+            slots,
+            published,
+            seconds,
+            scratch,
+            origins,
+            swapped,
+            spreader: None,
+        }
     }
 
     pub fn routine(&mut self, mut block: Block) -> Vec<Node> {
@@ -54,20 +74,7 @@ impl<'a> Scheduler<'a> {
         nodes
     }
 
-    /// The columns that trade buffers.
-    pub fn swapped(&self) -> BTreeSet<ColumnId> {
-        self.seconds
-            .iter()
-            .filter(|(first, _)| self.swaps(**first))
-            .flat_map(|(first, second)| [*first, *second])
-            .collect()
-    }
-
-    fn swaps(&self, column: ColumnId) -> bool {
-        self.packing.allows_swaps(self.flow.columns[column].length)
-    }
-
-    fn sequence(&mut self, statements: Vec<Statement>) -> Sequence {
+    pub fn sequence(&mut self, statements: Vec<Statement>) -> Sequence {
         let mut sequence = Sequence::default();
         statements.into_iter().for_each(|statement| deep(|| self.statement(statement, &mut sequence)));
         sequence
@@ -87,65 +94,6 @@ impl<'a> Scheduler<'a> {
             Statement::Sort(sort) => self.sort(sort, out),
             _ => unreachable!("nothing else holds a pass"),
         }
-    }
-
-    fn branch(&mut self, condition: Value, blocks: [Block; 2], results: &[Value], out: &mut Sequence) {
-        let negated = self.flow.compute(Op::Unary(Unary::Not, condition), &mut out.scalars);
-        let mut regions = Vec::new();
-        for (block, taken) in blocks.into_iter().zip([condition, negated]) {
-            let mut arm = self.sequence(block.statements);
-            self.assign(results, &block.results, &mut arm);
-            // An arm without passes needs no dispatch of its own.
-            if arm.nodes.is_empty() {
-                let then = Block { statements: arm.scalars, results: vec![] };
-                out.scalars.push(Statement::If {
-                    condition: taken,
-                    then,
-                    otherwise: Block::default(),
-                    results: vec![],
-                });
-                continue;
-            }
-            let flag = self.flow.add_slot("a condition", Kind::Bool, 0);
-            out.scalars.push(Statement::Write { slot: flag, value: taken });
-            regions.push(Node::When { flag, body: self.finish(arm) });
-        }
-        regions.into_iter().for_each(|region| self.push(region, out));
-    }
-
-    fn repetition(&mut self, repeated: Loop, out: &mut Sequence) {
-        let Loop { rounds, mut parameters, mut initial, mut body, results } = repeated;
-        for (parameter, result) in parameters.iter().zip(results) {
-            let slot = self.slot(*parameter);
-            self.slots.insert(result, slot);
-        }
-        if let Rounds::Counted { counter, from, .. } = rounds
-            && (body.results.contains(&counter) || free_values(&body.statements).contains(&counter))
-        {
-            body.results
-                .push(self.flow.compute(Op::Binary(Binary::Add, counter, Value::integer(1)), &mut body.statements));
-            parameters.push(counter);
-            initial.push(from);
-        }
-        self.assign(&parameters, &initial, out);
-        let ledgers = Effects::of(self.flow, &body.statements).ledgers().collect();
-        let mut round = self.sequence(body.statements);
-        self.assign(&parameters, &body.results, &mut round);
-        let region = match rounds {
-            Rounds::Counted { from, to, .. } => {
-                let [from, to] =
-                    [from, to].map(|bound| bound.constant().expect("a loop of passes counts between constants"));
-                Node::Repeat { count: to.wrapping_sub(from), body: self.finish(round) }
-            }
-            Rounds::While { again } => {
-                let flag = self.flow.add_slot("a loop's condition", Kind::Bool, 0);
-                out.scalars.push(Statement::Write { slot: flag, value: Value::TRUE });
-                round.scalars.push(Statement::Write { slot: flag, value: again });
-                round.nodes.push(self.piece(Task::Once { statements: round.scalars, stop: Some((flag, ledgers)) }, 1));
-                Node::While { flag, body: round.nodes }
-            }
-        };
-        self.push(region, out);
     }
 
     fn pass(&mut self, each: Each, out: &mut Sequence) {
@@ -169,7 +117,7 @@ impl<'a> Scheduler<'a> {
         let repeats = each.holds(|inner| matches!(inner, Statement::Loop(_) | Statement::Fold(_)));
         let light = !repeats && size(&each.body) <= 100 && each.through.is_none();
         let depth = if light && each.most >= FEWEST_DEEP_ROWS { 4 } else { 1 };
-        let (partials, conclusion) = if blocks.is_some() { (blocks, None) } else { self.partials(&each).unzip() };
+        let (partials, lengths) = if blocks.is_some() { (blocks, None) } else { self.partials(&each).unzip() };
         let positions = partials
             .as_ref()
             .map_or(each.most.into(), |partials| u64::from(partials.blocks) * u64::from(partials.block));
@@ -177,9 +125,12 @@ impl<'a> Scheduler<'a> {
         if each.to.constant().is_none() && each.table.is_none() {
             workgroups = workgroups.min(MOST_CHUNKS);
         }
+        let (folds, left) = (each.folds.clone(), partials.clone().zip(lengths));
         self.add(Task::Rows(Rows { each, seconds: seconds.clone(), depth, partials }), workgroups, out);
         self.exchange(&seconds, out);
-        conclusion.into_iter().flatten().for_each(|statement| self.statement(statement, out));
+        if let Some((partials, lengths)) = left {
+            self.conclude(folds, partials.columns, lengths, partials.layout.is_some(), out);
+        }
     }
 
     fn reshape(&mut self, each: Each, out: &mut Sequence) {
@@ -214,8 +165,12 @@ impl<'a> Scheduler<'a> {
 
     /// Makes each column hold what its second one was given.
     pub fn exchange(&mut self, seconds: &Seconds, out: &mut Sequence) {
+        // Small work copies, so that one workgroup can go on from it to more.
+        let small = last_piece(&mut out.nodes).is_none_or(|piece| piece.is_small(self.flow));
         for (&first, &second) in seconds {
-            let node = if self.swaps(first) { Node::Swap(first, second) } else { copy(self.flow, second, first) };
+            let swaps = self.packing.allows_swaps(self.flow.columns[first].length, small);
+            self.swapped.extend([first, second].into_iter().filter(|_| swaps));
+            let node = if swaps { Node::Swap(first, second) } else { copy(self.flow, second, first) };
             self.push(node, out);
         }
     }
@@ -234,21 +189,21 @@ impl<'a> Scheduler<'a> {
         self.push(node, out);
     }
 
-    fn push(&mut self, node: Node, out: &mut Sequence) {
+    pub fn push(&mut self, node: Node, out: &mut Sequence) {
         out.nodes = self.finish(std::mem::take(out));
         out.nodes.push(node);
     }
 
-    fn finish(&mut self, Sequence { mut nodes, scalars }: Sequence) -> Vec<Node> {
-        if !scalars.is_empty() {
-            nodes.push(self.piece(Task::Once { statements: scalars, stop: None }, 1));
+    pub fn finish(&mut self, Sequence { mut nodes, totals, scalars }: Sequence) -> Vec<Node> {
+        if !(totals.is_empty() && scalars.is_empty()) {
+            nodes.push(self.piece(Task::Once(Once { totals, statements: scalars, stop: None }), 1));
         }
         nodes
     }
 
-    fn piece(&mut self, task: Task, workgroups: u32) -> Node {
+    pub fn piece(&mut self, task: Task, workgroups: u32) -> Node {
         let mut values = match &task {
-            Task::Once { statements, .. } => free_values(statements),
+            Task::Once(once) => free_values(&once.statements),
             Task::Rank { count, .. } | Task::Starts { count, .. } => vec![*count],
             Task::Histogram(digit) | Task::Scatter(digit) => vec![digit.count],
             _ => free_values(&[Statement::Chain(task.passes().to_vec())]),
@@ -257,20 +212,19 @@ impl<'a> Scheduler<'a> {
             values.extend(reshape.targets.iter().map(|(_, count)| *count));
         }
         let mut seen = FxHashSet::default();
-        values.retain(|value| value.constant().is_none() && seen.insert(*value));
-        let inputs = values.into_iter().map(|value| (value, self.slot(value))).collect();
-        let origins = if matches!(task, Task::Once { .. }) { vec![] } else { self.origins.clone() };
-        Node::Piece(Box::new(Piece { task, workgroups, inputs, origins }))
-    }
-
-    fn slot(&mut self, value: Value) -> SlotId {
-        *self.slots.entry(value).or_insert_with(|| self.flow.add_slot(value.to_string(), value.kind(), 0))
-    }
-
-    fn assign(&mut self, names: &[Value], values: &[Value], out: &mut Sequence) {
-        for (name, value) in names.iter().zip(values) {
-            out.scalars.push(Statement::Write { slot: self.slot(*name), value: *value });
+        if let Task::Once(once) = &task {
+            seen.extend(once.totals.iter().flat_map(Totals::results));
         }
+        values.retain(|value| value.constant().is_none() && seen.insert(*value));
+        let given = values.extract_if(.., |value| self.foresight.known.contains(value));
+        let given = given.map(|value| (value, self.foresight.constants.get(&value).copied())).collect();
+        let inputs = values.into_iter().map(|value| (value, self.slot(value))).collect();
+        let origins = if matches!(&task, Task::Once(once) if once.is_serial()) { vec![] } else { self.origins.clone() };
+        Node::Piece(Box::new(Piece { task, workgroups, inputs, given, origins, tail: vec![] }))
+    }
+
+    pub fn slot(&mut self, value: Value) -> SlotId {
+        *self.slots.entry(value).or_insert_with(|| self.flow.add_slot(value.to_string(), value.kind(), 0))
     }
 
     /// Has scalar code leave in slots the values that later pieces take.
@@ -278,28 +232,45 @@ impl<'a> Scheduler<'a> {
         for node in nodes {
             match node {
                 Node::Piece(piece) => {
-                    if let Task::Once { statements, .. } = &mut piece.task {
-                        let names = statements.iter().flat_map(Statement::outputs);
-                        let left = names
-                            .filter_map(|name| Some(Statement::Write { slot: *self.slots.get(name)?, value: *name }));
-                        statements.extend(left.collect::<Vec<_>>());
+                    if let Task::Once(Once { totals, statements, .. }) = &mut piece.task {
+                        self.leave_named(totals.iter().flat_map(Totals::results).collect(), statements);
                     }
                 }
                 Node::Swap(..) => {}
                 Node::When { body, .. }
                 | Node::Repeat { body, .. }
                 | Node::While { body, .. }
+                | Node::Foreseen { body, .. }
                 | Node::Solo { body, .. } => {
                     deep(|| self.leave_values(body));
                 }
             }
         }
     }
+
+    /// The same, for `names` and the names that `statements` give, in their branches too.
+    fn leave_named(&self, mut names: Vec<Value>, statements: &mut Vec<Statement>) {
+        for statement in statements.iter_mut() {
+            names.extend(statement.outputs());
+            if let Statement::If { then, .. } = statement {
+                deep(|| self.leave_named(vec![], &mut then.statements));
+            }
+        }
+        let left = |value: Value| Some(Statement::Write { slot: *self.slots.get(&value)?, value });
+        statements.extend(names.into_iter().filter_map(left));
+    }
 }
 
 pub fn copy(flow: &Flow, from: ColumnId, to: ColumnId) -> Node {
     let workgroups = flow.columns[to].length.div_ceil(4 * LANES);
-    Node::Piece(Box::new(Piece { task: Task::Copy { from, to }, workgroups, inputs: vec![], origins: vec![] }))
+    Node::Piece(Box::new(Piece {
+        task: Task::Copy { from, to },
+        workgroups,
+        inputs: vec![],
+        given: vec![],
+        origins: vec![],
+        tail: vec![],
+    }))
 }
 
 /// The columns that a pass stores and also loads at other rows.

@@ -2,9 +2,10 @@
 
 use super::Target;
 use super::cost::Cost;
-use super::piece::{Node, Task};
+use super::piece::{LANES, Node, Piece, Task};
+use super::tail::attach;
 use crate::deep;
-use crate::flow::Flow;
+use crate::flow::{Flow, Statement};
 
 /// A piece is small if one workgroup can do the work of its others in about the time of a dispatch.
 const MOST_EXTRA_OPERATIONS: u64 = 500;
@@ -42,7 +43,7 @@ impl Grouper<'_> {
         for mut node in nodes {
             let size = self.size(&node, 0);
             if !size.is_some_and(|size| self.fits(held.plus(size))) {
-                end_run(&mut run, &mut grouped);
+                self.end_run(&mut run, &mut grouped);
                 held = Size::default();
             }
             if let Some(size) = size {
@@ -50,12 +51,16 @@ impl Grouper<'_> {
                 run.push(node);
                 continue;
             }
-            if let Node::When { body, .. } | Node::Repeat { body, .. } | Node::While { body, .. } = &mut node {
+            if let Node::When { body, .. }
+            | Node::Repeat { body, .. }
+            | Node::While { body, .. }
+            | Node::Foreseen { body, .. } = &mut node
+            {
                 *body = deep(|| self.group(std::mem::take(body)));
             }
             grouped.push(node);
         }
-        end_run(&mut run, &mut grouped);
+        self.end_run(&mut run, &mut grouped);
         grouped
     }
 
@@ -83,28 +88,50 @@ impl Grouper<'_> {
             Some(Size { cost: size.cost.times(usual, worst), ..size })
         };
         let size = match node {
-            Node::Piece(piece) if matches!(piece.task, Task::Chain(_)) || piece.workgroups > MOST_WORKGROUPS => None,
+            Node::Piece(piece) if !piece.is_small(self.flow) => None,
             Node::Piece(piece) => {
                 let (cost, workgroups) = (piece.cost(self.flow), u64::from(piece.workgroups));
                 let barrier = Cost { operations: 50, rounds: 0 };
-                let small = cost.operations.saturating_mul(workgroups - 1) <= MOST_EXTRA_OPERATIONS;
                 // A device that caps loops is software, whose time to compile grows far faster than a shader's barriers.
                 let only_one = self.target.capped && matches!(piece.task, Task::Scatter(_));
                 let pieces = if only_one { MOST_PIECES / 2 + 1 } else { 1 };
-                small.then_some(Size { cost: cost.times(workgroups, workgroups).plus(barrier), pieces })
+                Some(Size { cost: cost.times(workgroups, workgroups).plus(barrier), pieces })
             }
-            Node::Swap(..) | Node::Solo { .. } => None,
+            Node::Swap(..) | Node::Foreseen { .. } | Node::Solo { .. } => None,
             Node::When { body, .. } => inside(body, 1, 1),
             Node::Repeat { count, body } => inside(body, (*count).into(), (*count).into()),
             Node::While { body, .. } => inside(body, 64, u64::MAX),
         };
         size.filter(|size| self.fits(*size))
     }
+
+    fn end_run(&self, run: &mut Vec<Node>, grouped: &mut Vec<Node>) {
+        match run[..] {
+            [] => {}
+            _ if attach(self.flow, self.target, grouped, run) => run.clear(),
+            [Node::Piece(_)] => grouped.append(run),
+            _ => grouped.push(Node::Solo { times: 1, body: std::mem::take(run) }),
+        }
+    }
 }
 
-fn end_run(run: &mut Vec<Node>, grouped: &mut Vec<Node>) {
-    match run[..] {
-        [] | [Node::Piece(_)] => grouped.append(run),
-        _ => grouped.push(Node::Solo { times: 1, body: std::mem::take(run) }),
+impl Piece {
+    pub fn is_small(&self, flow: &Flow) -> bool {
+        let others = u64::from(self.workgroups.saturating_sub(1));
+        !matches!(self.task, Task::Chain(_))
+            && self.workgroups <= MOST_WORKGROUPS
+            && self.cost(flow).operations.saturating_mul(others) <= MOST_EXTRA_OPERATIONS
     }
+}
+
+/// Whether `statement` is, or holds, a pass that cannot be small.
+pub fn is_large(statement: &Statement) -> bool {
+    statement.contains(&|inner| match inner {
+        Statement::Pass(pass) => {
+            let others = pass.most.div_ceil(LANES).saturating_sub(1);
+            others >= MOST_WORKGROUPS
+                || Cost::of(&pass.body).operations.saturating_mul(others.into()) > MOST_EXTRA_OPERATIONS
+        }
+        _ => matches!(inner, Statement::Chain(_)),
+    })
 }

@@ -123,7 +123,7 @@ impl Scheduler<'_> {
             let alike = folds.iter().cloned().zip(partials.clone()).filter(|(fold, _)| fold.is_ordered() == ordered);
             let (folds, columns): (Vec<_>, Vec<_>) = alike.unzip();
             if !folds.is_empty() {
-                self.conclude(folds, columns, lengths(ordered)).into_iter().for_each(|next| self.statement(next, out));
+                self.conclude(folds, columns, lengths(ordered), false, out);
             }
         }
     }

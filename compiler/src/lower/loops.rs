@@ -135,6 +135,9 @@ impl<'a> Lowerer<'a> {
             if survey.returns {
                 carried.extend(this.activation().result.clone().chain([course]));
             }
+            if this.may_write_state() {
+                return this.rotated_loop(condition, &carried, |this| this.round(rounds, body, next, span));
+            }
             this.repeat(this.loop_frame(), None, &carried, |this, _| {
                 this.set_course(RUNNING);
                 let holds = this.scalar(condition);
@@ -144,6 +147,20 @@ impl<'a> Lowerer<'a> {
             });
         });
         if survey.returns { self.resume(BREAKING) } else { self.set_course(RUNNING) }
+    }
+
+    /// Tests `condition` before the loop and at the end of each round, where it can share a pass with the body.
+    fn rotated_loop(&mut self, condition: ExpressionId, carried: &[usize], round: impl FnOnce(&mut Self)) {
+        let (holds, origin) = (self.scalar(condition), self.origin);
+        self.when(holds, |this| {
+            this.repeat(this.loop_frame(), None, carried, |this, _| {
+                this.set_course(RUNNING);
+                round(this);
+                this.origin = origin;
+                let running = this.equal(this.variables.get(this.activation().course), RUNNING);
+                this.values_if(running, vec![Value::FALSE], |this| vec![this.scalar(condition)])[0]
+            });
+        });
     }
 
     fn round(&mut self, rounds: usize, body: &'a [Statement], next: &'a [Statement], span: Span) {

@@ -8,6 +8,9 @@ use wgpu::Features;
 
 use crate::engine::{DeviceError, DeviceResult};
 
+/// Its PCI vendor number.
+const APPLE: u32 = 0x106b;
+
 /// A GPU, or something that stands in for one, as wgpu lists it.
 #[derive(Clone, Debug)]
 pub struct Adapter {
@@ -125,7 +128,9 @@ impl Gpu {
             workgroup_threads: allowed.max_compute_invocations_per_workgroup.min(allowed.max_compute_workgroup_size_x),
             workgroup_bytes: allowed.max_compute_workgroup_storage_size,
         };
-        Target { limits, ceiling: limits, capped: self.capped, fast_math }
+        // On Apple's devices Vulkan is a layer over Metal, whose barriers reach no further than the workgroup.
+        let device_barriers = self.info.backend == wgpu::Backend::Vulkan && self.info.vendor != APPLE;
+        Target { limits, ceiling: limits, capped: self.capped, device_barriers, fast_math }
     }
 
     /// Runs `action`, and gives what the device objected to instead, if anything.

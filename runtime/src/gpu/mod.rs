@@ -3,6 +3,7 @@
 mod cache;
 mod device;
 mod engine;
+mod forecast;
 mod pipelines;
 mod player;
 mod probe;

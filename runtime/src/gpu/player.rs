@@ -9,6 +9,7 @@ use lusine_compiler::gpu::{
 use rayon::prelude::*;
 
 use super::cache::Cache;
+use super::forecast::Forecast;
 use super::pipelines::Pipeline;
 use super::profile::Stopwatch;
 use super::transfer::Words;
@@ -22,9 +23,8 @@ const MOST_COST: u64 = 1 << 38;
 const MOST_AHEAD: usize = 4;
 /// And looks for a fault after this many.
 const SUBMISSIONS_BETWEEN_LOOKS: u32 = 64;
-const MOST_BLIND_ROUNDS: u32 = 128;
 /// Arguments are this many words apart, which suits every device's alignment.
-const ARGUMENT_STRIDE: usize = 64;
+const ARGUMENT_STRIDE: usize = ARGUMENTS.next_multiple_of(64);
 pub(super) const SIGNALS: u32 = SIGNAL_STEP as u32 + 1;
 
 pub(super) struct Player {
@@ -40,6 +40,8 @@ pub(super) struct Player {
     arguments: wgpu::Buffer,
     pipelines: Vec<Option<Pipeline>>,
     cache: Option<Cache>,
+    /// By the flag of each `while`.
+    forecasts: HashMap<u32, Forecast>,
     /// By the dispatch, followed by its buffers' positions.
     bind_groups: HashMap<Vec<u32>, wgpu::BindGroup>,
     queued: Vec<(u32, wgpu::BindGroup)>,
@@ -54,7 +56,7 @@ impl Player {
         let buffers = allocate(gpu, &plan)?;
         let mut words = vec![0; plan.dispatches.len() * ARGUMENT_STRIDE];
         for (place, dispatch) in words.chunks_mut(ARGUMENT_STRIDE).zip(&plan.dispatches) {
-            place[..ARGUMENTS].copy_from_slice(&dispatch.arguments);
+            place[..dispatch.arguments.len()].copy_from_slice(&dispatch.arguments);
         }
         let arguments = gpu.buffer(words.len() as u32, wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST);
         gpu.write(&arguments, 0, &words)?;
@@ -68,6 +70,7 @@ impl Player {
             arguments,
             pipelines: plan.shaders.iter().map(|_| None).collect(),
             cache: Cache::open(gpu, &plan),
+            forecasts: HashMap::new(),
             bind_groups: HashMap::new(),
             queued: Vec::new(),
             queued_cost: 0,
@@ -147,22 +150,24 @@ impl Player {
                 Command::Dispatch(dispatch) => self.dispatch(*dispatch)?,
                 Command::Swap(first, second) => self.current.swap(*first as usize, *second as usize),
                 Command::Repeat { count, body } => self.repeat(body, *count)?,
-                Command::While { flag, body } => self.repeat_while(*flag, body)?,
+                Command::While { flag, tally, rounds, body } => self.repeat_while(*flag, *tally, *rounds, body)?,
             }
         }
         Ok(())
     }
 
-    fn repeat_while(&mut self, flag: u32, body: &[Command]) -> DeviceResult<()> {
-        let nested = body.iter().any(Command::has_while);
-        let mut rounds = if nested { 1 } else { 4 };
+    fn repeat_while(&mut self, flag: u32, tally: u32, rounds: u32, body: &[Command]) -> DeviceResult<()> {
+        let (nested, mut played) = (body.iter().any(Command::has_while), 0);
         loop {
-            self.repeat(body, rounds)?;
+            let plays = self.forecasts.entry(flag).or_default().next(played, nested);
+            self.repeat(body, plays)?;
             self.finish()?;
-            if self.read_state(flag, 1)?[SIGNALS as usize] == 0 || self.stopped {
+            played += plays;
+            let words = self.read_state(flag, tally + 1 - flag)?;
+            if words[SIGNALS as usize] == 0 || self.stopped {
+                self.forecasts.entry(flag).or_default().learn(words[words.len() - 1], rounds, played);
                 return Ok(());
             }
-            rounds = if nested { 1 } else { MOST_BLIND_ROUNDS.min(2 * rounds) };
         }
     }
 

@@ -23,6 +23,7 @@ const MODULES: &[(&str, &str)] = embedded![
     "parts/toolbar.js",
     "player/device.js",
     "player/digest.js",
+    "player/forecast.js",
     "player/observer.js",
     "player/pace.js",
     "player/player.js",

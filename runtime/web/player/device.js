@@ -49,7 +49,7 @@ export async function chooseArithmetic(device, probe) {
   const inputs = storageBuffer(device, probe.inputs.length);
   const outputs = storageBuffer(device, probe.expected.length + 1);
   device.queue.writeBuffer(inputs, 0, Uint32Array.from(probe.inputs));
-  const group = bind(device, layout, [{ buffer: uniformBuffer(device, new Uint32Array(8)) }, inputs, outputs]);
+  const group = bind(device, layout, [{ buffer: uniformBuffer(device, new Uint32Array(ARGUMENT_STRIDE)) }, inputs, outputs]);
   // Software compiles slowly, and seldom fuses.
   const isLate = (/** @type {Arithmetic} */ { fused }) =>
     Number(fused && device.adapterInfo?.isFallbackAdapter === true);

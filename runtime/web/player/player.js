@@ -11,6 +11,7 @@ import {
   storageBuffer,
   uniformBuffer,
 } from "./device.js";
+import { Forecast } from "./forecast.js";
 
 export const STATE_BUFFER = 0;
 export const SIGNAL_BUFFER = 1;
@@ -18,8 +19,6 @@ export const SIGNAL_WORDS = 4;
 /** A submission ends after this many dispatches or this much cost, so that none holds the device for long. */
 const MOST_DISPATCHES = 2048;
 const MOST_COST = 2 ** 32;
-/** The most rounds of a `while` that are played before its flag is read. */
-const MOST_BLIND_ROUNDS = 64;
 const LONGEST_SURVEY_GAP = 1024;
 const FILL_WORDS = 1 << 20;
 
@@ -61,6 +60,8 @@ export class Player {
     this.arguments = uniformBuffer(device, words);
     /** @type {Map<string, GPUBindGroup>} */
     this.groups = new Map();
+    /** @type {Map<number, Forecast>} By the flag of each `while`. */
+    this.forecasts = new Map();
     /** @type {{encoder: GPUCommandEncoder, pass: GPUComputePassEncoder, dispatches: number, cost: number} | null} */
     this.open = null;
     this.prepared = false;
@@ -196,17 +197,22 @@ export class Player {
     }
   }
 
-  /** @param {{flag: number, body: PlanCommand[]}} loop */
-  async playWhile({ flag, body }) {
-    const most = everyCommand(body).some((command) => "while" in command) ? 1 : MOST_BLIND_ROUNDS;
-    for (let rounds = Math.min(4, most); ; rounds = Math.min(2 * rounds, most)) {
-      for (let round = 0; round < rounds; round++) await this.play(body);
+  /** @param {{flag: number, tally: number, rounds: number, body: PlanCommand[]}} loop */
+  async playWhile({ flag, tally, rounds, body }) {
+    const nested = everyCommand(body).some((command) => "while" in command);
+    const forecast = this.forecasts.get(flag) ?? new Forecast();
+    this.forecasts.set(flag, forecast);
+    for (let played = 0; ; ) {
+      const count = forecast.next(played, nested);
+      await this.play([{ repeat: { count, body } }]);
       this.submit();
-      const [[goesOn], [cut, site]] = await this.read([
+      played += count;
+      const [[goesOn], [total], [cut, site]] = await this.read([
         { buffer: STATE_BUFFER, offset: flag, words: 1 },
+        { buffer: STATE_BUFFER, offset: tally, words: 1 },
         { buffer: SIGNAL_BUFFER, offset: 0, words: SIGNAL_WORDS },
       ]);
-      if (!goesOn || cut || site) return;
+      if (!goesOn || cut || site) return forecast.learn(total, rounds, played);
     }
   }
 

@@ -125,7 +125,7 @@ impl Spreader {
         blocks.folds = folds_like(flow, fold, values);
         let mut rest = totals.iter().copied();
         let columns = fold.folds.iter().map(|fold| rest.by_ref().take(fold.values.len()).collect()).collect();
-        let partials = Partials { columns, block, line: None, blocks: blocks.most / block };
+        let partials = Partials { columns, block, line: None, blocks: blocks.most / block, layout: None };
         self.add(flow, blocks, Some(partials));
         totals
     }

@@ -237,7 +237,11 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
     /// The statement that stores `stored`, of the column's type, at `position`.
     pub fn store(&mut self, column: ColumnId, position: &str, stored: &str) -> String {
         let word = to_word(self.module.flow.columns[column].kind, stored);
-        format!("{} = {word};", self.module.word(column, position, true))
+        let place = self.module.word(column, position, true);
+        match self.module.memory.array(column).buffer {
+            crate::gpu::SIGNAL_BUFFER => format!("atomicStore(&{place}, {word});"),
+            _ => format!("{place} = {word};"),
+        }
     }
 
     fn block(&mut self, block: &Block, results: &[Value]) {

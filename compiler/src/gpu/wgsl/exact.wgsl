@@ -9,7 +9,8 @@ override capped: bool = false;
 // Whether the driver has been told not to fuse or regroup sums and products, which then need not be hidden from it.
 override marked: bool = false;
 
-struct Arguments { zero: u32, other_zero: u32, veil: u32, first: u32, end: u32, a: u32, b: u32, spare: u32 }
+struct Arguments { zero: u32, other_zero: u32, veil: u32, first: u32, end: u32, a: u32, b: u32, spare: u32,
+                   @align(64) given: array<vec4<u32>, 12> }
 @group(0) @binding(0) var<uniform> arguments: Arguments;
 
 // All are 0, but the driver cannot know it, nor that they are equal. Whatever may decide a branch by itself is hidden

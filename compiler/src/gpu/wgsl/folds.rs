@@ -48,7 +48,7 @@ impl Code<'_, '_, '_> {
         totals
     }
 
-    /// Folds the `count` pooled values in blocks of 16 or 256, and has `keep` store block number `lane`'s totals.
+    /// Folds the `count` pooled values in blocks of 16 to 256, and has `keep` store block number `lane`'s totals.
     pub fn fold_pool(&mut self, fold: &Fold, count: u32, block: u32, keep: impl FnOnce(&mut Self, &[String])) {
         let (runs, second) = (count / RUN, padded(count) * fold.values.len() as u32);
         self.line("workgroupBarrier();");
@@ -59,7 +59,7 @@ impl Code<'_, '_, '_> {
             self.line("}");
             self.line("workgroupBarrier();");
             line!(self, "if (lane < {}u) {{", count / block);
-            let first = format!("{second}u + lane * {}u", RUN + 1);
+            let first = format!("{second}u + lane * {0}u + lane * {0}u / {RUN}u", block / RUN);
             totals = self.fold_run(fold, "pool", &first, block / RUN, padded(runs));
         }
         keep(self, &totals);

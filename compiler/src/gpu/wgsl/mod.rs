@@ -15,6 +15,7 @@ mod folds;
 mod operations;
 mod reshape;
 mod rows;
+mod scalars;
 mod serial;
 mod shader;
 mod sort;
@@ -23,7 +24,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::memory::Memory;
 use super::{SIGNAL_BUFFER, STATE_BUFFER, Target};
-use crate::flow::{ColumnId, Flow, SlotId};
+use crate::flow::{ColumnId, Flow, SlotId, Value};
 use crate::program::Elementary;
 
 pub const EXACT: &str = include_str!("exact.wgsl");
@@ -34,6 +35,8 @@ pub struct Written {
     pub buffers: Vec<u32>,
     pub writes: Vec<bool>,
     pub arguments: [u32; 2],
+    /// The known values that it takes as further arguments.
+    pub given: Vec<Value>,
     pub threads: u32,
     pub workgroup_bytes: u32,
 }
@@ -47,6 +50,7 @@ pub struct Module<'m, 'a> {
     /// The buffer behind each storage binding, and whether it is written.
     bindings: Vec<(u32, bool)>,
     arguments: Vec<u32>,
+    given: Vec<Value>,
     /// The length of each array of words in workgroup memory.
     arrays: BTreeMap<String, u32>,
     helpers: BTreeSet<Helper>,
@@ -54,6 +58,7 @@ pub struct Module<'m, 'a> {
     functions: Vec<String>,
     /// Whether it runs many pieces, which then have no arguments of their own.
     solo: bool,
+    threads: u32,
     /// How many of the state buffer's first words are in workgroup memory.
     resident: u32,
     /// Whether a buffer has been written since the last barrier that waited for buffers.
@@ -96,11 +101,13 @@ impl<'m, 'a> Module<'m, 'a> {
             guards,
             bindings,
             arguments,
+            given: vec![],
             arrays,
             helpers,
             called,
             functions,
             solo,
+            threads: super::piece::LANES,
             resident,
             unsynchronised,
             has_loops,
@@ -147,6 +154,16 @@ impl<'m, 'a> Module<'m, 'a> {
         }
         self.arguments.push(value);
         format!("arguments.{}", ["a", "b"][self.arguments.len() - 1])
+    }
+
+    /// The word of a value that is known when compiling.
+    fn given(&mut self, name: Value, constant: Option<u32>) -> String {
+        if let Some(word) = constant {
+            return format!("({word}u | veil)");
+        }
+        let position = self.given.iter().position(|other| *other == name).unwrap_or(self.given.len());
+        self.given.extend((position == self.given.len()).then_some(name));
+        format!("(arguments.given[{}][{}] | veil)", position / 4, position % 4)
     }
 
     /// Makes sure of an array in workgroup memory of at least `words`.

@@ -97,13 +97,14 @@ impl Code<'_, '_, '_> {
     fn partials(&mut self, each: &Each, partials: &Partials, outcomes: &[Outcome]) {
         let count = outcomes.len() as u32 * LANES;
         line!(self, "let block = tile * {}u + lane;", count / partials.block);
+        let place = partials.layout.map_or("block".to_owned(), |level| super::scalars::place_of(level, "block"));
         for (position, fold) in each.folds.iter().enumerate() {
             for (turn, outcome) in (0..).zip(outcomes) {
                 self.pool(fold, (0, count), &format!("{}u + lane", turn * LANES), &outcome.folds[position]);
             }
             self.fold_pool(fold, count, partials.block, |this, totals| {
                 line!(this, "if (block < {}u) {{", partials.blocks);
-                this.store_totals(&partials.columns[position], "block", totals);
+                this.store_totals(&partials.columns[position], &place, totals);
                 this.line("}");
             });
         }

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use super::code::{Code, Faults, MOST_DEPTH};
-use super::operations::{function_name, value};
+use super::code::{Code, MOST_DEPTH};
+use super::operations::{from_word, function_name, value};
 use super::{EXACT, Module, Written, binding_name};
 use crate::gpu::piece::{LANES, Node, Piece, Task};
 use crate::gpu::{PlanError, SIGNAL_BUFFER, SIGNAL_LOOP_CUT, STATE_BUFFER};
@@ -15,15 +15,22 @@ const ENTRY: &str = "fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(num_
 impl Module<'_, '_> {
     pub fn piece_shader(mut self, piece: &Piece) -> Result<Written, PlanError> {
         let threads = match &piece.task {
-            Task::Once { .. } => 1,
+            task if task.is_serial() => 1,
             Task::Chain(chain) => chain.tiling.threads(),
             _ => LANES,
         };
+        self.threads = threads;
         let name = self.piece_function(piece);
         let waits = self.functions.iter().any(|function| function.contains("Barrier") || function.contains("scan("));
-        self.entry(threads, waits, |code| {
+        self.entry(threads, waits || !piece.tail.is_empty(), |code| {
             code.line("let group = arguments.first + id.y * all.x + id.x;");
             line!(code, "if (group < arguments.end) {{ {name}(group, lane); }}");
+            if !piece.tail.is_empty() {
+                code.line("if (group >= arguments.end) { return; }");
+                code.if_last_of(piece.workgroups);
+                piece.tail.iter().for_each(|next| code.call_piece(next));
+                code.line("}");
+            }
         })
     }
 
@@ -47,15 +54,12 @@ impl Module<'_, '_> {
     fn piece_function(&mut self, piece: &Piece) -> String {
         let mut code = Code::new(self);
         code.inputs(&piece.inputs);
+        for (name, constant) in &piece.given {
+            let word = from_word(name.kind(), &code.module.given(*name, *constant));
+            line!(code, "let {} = {word};", value(*name));
+        }
         match &piece.task {
-            Task::Once { statements, stop } => {
-                code.body(statements, Faults::Reported);
-                for (flag, ledger) in
-                    stop.iter().flat_map(|(flag, ledgers)| ledgers.iter().map(move |ledger| (flag, ledger)))
-                {
-                    line!(code, "if ({}) {{ {} = 0u; }}", code.has_fault(*ledger), code.module.slot(*flag, true));
-                }
-            }
+            Task::Once(once) => code.once(once),
             Task::Rows(rows) => code.rows(rows, piece.workgroups),
             Task::Tally(reshape) => code.tally(reshape, piece.workgroups),
             Task::Reshape(reshape) => code.reshape(reshape, piece.workgroups),
@@ -138,7 +142,7 @@ impl Module<'_, '_> {
         let (buffers, writes) = self.bindings.iter().copied().unzip();
         let arguments = std::array::from_fn(|position| self.arguments.get(position).copied().unwrap_or(0));
         let workgroup_bytes = words.map(|words| 4 * words.next_multiple_of(4)).sum();
-        Written { source, buffers, writes, arguments, threads, workgroup_bytes }
+        Written { source, buffers, writes, arguments, given: self.given, threads, workgroup_bytes }
     }
 }
 
@@ -151,7 +155,7 @@ impl Code<'_, '_, '_> {
                     self.run_piece(piece);
                     continue;
                 }
-                Node::When { flag, body } | Node::While { flag, body } => {
+                Node::When { flag, body } | Node::While { flag, body, .. } => {
                     let flag = self.module.slot(*flag, false);
                     let holds = format!("{} != 0u", self.module.agree(&flag));
                     (
@@ -166,7 +170,7 @@ impl Code<'_, '_, '_> {
                 Node::Repeat { count, body } => {
                     (format!("for (var {0} = 0u; {0} < {count}u; {0}++)", self.temporary("round")), body)
                 }
-                Node::Swap(..) | Node::Solo { .. } => unreachable!("neither is small"),
+                Node::Swap(..) | Node::Foreseen { .. } | Node::Solo { .. } => unreachable!("none of these is small"),
             };
             line!(self, "{heading} {{");
             self.nodes(body);
@@ -175,9 +179,17 @@ impl Code<'_, '_, '_> {
     }
 
     fn run_piece(&mut self, piece: &Piece) {
+        self.call_piece(piece);
+        if std::mem::take(&mut self.module.unsynchronised) {
+            self.line("storageBarrier();");
+        }
+        self.line("workgroupBarrier();");
+    }
+
+    fn call_piece(&mut self, piece: &Piece) {
         let name = self.module.piece_function(piece);
         match (&piece.task, piece.workgroups) {
-            (Task::Once { .. }, _) => line!(self, "if (lane == 0u) {{ {name}(0u, 0u); }}"),
+            (task, _) if task.is_serial() => line!(self, "if (lane == 0u) {{ {name}(0u, 0u); }}"),
             (_, 1) => line!(self, "{name}(0u, lane);"),
             (task, workgroups) => {
                 // The next workgroup's turn must not begin while this one's workgroup memory is being read.
@@ -186,9 +198,5 @@ impl Code<'_, '_, '_> {
                 line!(self, "for (var group = 0u; group < {workgroups}u; group++) {{ {name}(group, lane);{wait} }}");
             }
         }
-        if std::mem::take(&mut self.module.unsynchronised) {
-            self.line("storageBarrier();");
-        }
-        self.line("workgroupBarrier();");
     }
 }

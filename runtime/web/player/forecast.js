@@ -1,0 +1,36 @@
+// Guesses how often to play the body of a `while` before looking at its flag, as `runtime/src/gpu/forecast.rs` does.
+
+const FEWEST_PLAYS = 4;
+/** The most plays between two looks at a loop that has outrun its forecast. */
+const MOST_UNFORESEEN_PLAYS = 64;
+
+/** What one loop has done so far. */
+export class Forecast {
+  /** The loop's tally of rounds when it last ended. */
+  tally = 0;
+  /** The plays that it needed the last two times. */
+  needed = [0, 0];
+
+  /**
+   * How many plays to make after `played`.
+   * @param {number} played
+   * @param {boolean} nested Whether each play waits for a loop inside it.
+   */
+  next(played, nested) {
+    const expected = Math.min(...this.needed);
+    if (nested) return played === 0 ? Math.max(expected, 1) : 1;
+    if (played === 0) return Math.max(expected + (expected >>> 5) + 1, FEWEST_PLAYS);
+    return Math.min(Math.max(played - expected, played >>> 3, FEWEST_PLAYS), MOST_UNFORESEEN_PLAYS);
+  }
+
+  /**
+   * Hears that the loop ended within `played` plays of `rounds` each, and left this `tally`.
+   * @param {number} tally
+   * @param {number} rounds
+   * @param {number} played
+   */
+  learn(tally, rounds, played) {
+    this.needed = [Math.min(Math.ceil(((tally - this.tally) >>> 0) / rounds), played), this.needed[0]];
+    this.tally = tally;
+  }
+}
