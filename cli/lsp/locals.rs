@@ -36,7 +36,10 @@ fn in_block(block: &Block, cursor: u32, names: &mut Vec<Name>) {
 /// Adds what a statement declares for the code after it, or for the part of it that holds the cursor.
 fn in_statement(statement: &Statement, cursor: u32, names: &mut Vec<Name>) {
     let inner: Vec<&Statement> = match &statement.kind {
-        StatementKind::Local { name, .. } if statement.span.end < cursor => return names.push(name.clone()),
+        StatementKind::Local { name, .. } | StatementKind::Column { name, .. } if statement.span.end < cursor => {
+            return names.push(name.clone());
+        }
+        StatementKind::Lattice(lattice) if statement.span.end < cursor => return names.push(lattice.name.clone()),
         _ if !statement.span.touches(cursor) => return,
         StatementKind::Block(block) => return in_block(block, cursor, names),
         StatementKind::If { branches, otherwise } => {

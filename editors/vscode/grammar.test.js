@@ -30,6 +30,12 @@ test("by, within, in and test are words only in their places", async () => {
   assert.deepEqual(await words(line, "keyword.control"), ["in", "within", "where"]);
 });
 
+test("inout and column are words only before a declaration", async () => {
+  const line = "void f(inout table<float<'u>> x, inout a.b r, integer inout) { column y = 1 'u/'v; column = inout; }";
+  assert.deepEqual(await words(line, "storage.modifier"), ["inout", "inout", "column"]);
+  assert.deepEqual(await words(line, "keyword.other.unit"), ["'u", "'u/'v"]);
+});
+
 test("every reserved word of the lexer is highlighted", async () => {
   const lexer = readFileSync(`${__dirname}/../../compiler/syntax/src/lexer/token.rs`, "utf8");
   const reserved = [...lexer.matchAll(/[A-Z]\w+ "([a-z]+)"/g)].map((match) => match[1]);

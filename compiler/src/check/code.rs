@@ -71,6 +71,8 @@ pub(super) enum Op<'a> {
     Own(&'a str),
     /// One of the function's whole arguments, at the row that its operand is.
     Whole(usize),
+    /// A column that is known by a local name, at the row that its operand is.
+    Column(ColumnRef),
     RowAt,
     Lookup,
     Cell,
@@ -79,7 +81,7 @@ pub(super) enum Op<'a> {
     Position,
     Measure(Measure, TableRef),
     Ranging(Box<Ranging>),
-    /// Of the values, then the rows that the callee is bound over, then the whole arguments.
+    /// Of the lists in [`Arguments`], one after another.
     Call(Box<Callee>),
     Unary(Unary),
     /// With where its sign stands.
@@ -91,6 +93,13 @@ pub(super) enum Op<'a> {
     /// `pow`, whose method depends on whether its exponent is constant.
     Pow,
     BuiltIn(BuiltIn),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum ColumnRef {
+    Local(BindingId),
+    /// By position among the function's `inout` columns.
+    Inout(usize),
 }
 
 /// A constant of a table.
@@ -119,6 +128,8 @@ pub(super) enum RangingKind {
     Range(FoldKind),
     /// Inside: the value. Outside: the row to move from, and the offset.
     At,
+    /// Inside: the value. Outside: a relation, or coordinates.
+    AtRow,
     /// Inside: the value. Outside: the point.
     Sample,
     /// Inside: the value.
@@ -132,29 +143,6 @@ pub(super) enum Grouping {
     Within,
 }
 
-/// A function, with what its variables stand for in the caller's terms.
-pub(super) struct Callee {
-    pub function: ItemId,
-    pub lengths: Vec<Length>,
-    pub tables: Vec<TableRef>,
-}
-
-impl Callee {
-    pub fn length(&self, length: Length) -> Length {
-        match length {
-            Length::Known(_) => length,
-            Length::Variable(position) => self.lengths[position],
-        }
-    }
-
-    pub fn table(&self, table: TableRef) -> TableRef {
-        match table {
-            TableRef::Declared(_) => table,
-            TableRef::Variable(position) => self.tables[position],
-        }
-    }
-}
-
 /// A parameter, a local or a named row.
 pub(super) struct Binding<'a> {
     pub name: &'a Name,
@@ -162,12 +150,22 @@ pub(super) struct Binding<'a> {
     pub kind: BindingKind,
     pub assigned: bool,
     pub used: bool,
+    /// For a row that is named in a column local, that local, whose value it stands for.
+    pub column: Option<BindingId>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum BindingKind {
     /// With its position among those passed by value.
     Parameter(usize),
+    /// A `const` parameter, with its position among those passed by value.
+    Constant(usize),
+    /// With its position among the `inout` parameters that are not whole.
+    Inout(usize),
+    /// With its position among the parameters that are functions.
+    Function(usize),
+    /// A column local or a local lattice, with its table.
+    Column(TableRef),
     /// With the position of its table among the function's variables.
     Whole(usize),
     Local {
@@ -176,7 +174,7 @@ pub(super) enum BindingKind {
         in_row_loop: bool,
     },
     FoldRow(TableRef),
-    LoopRow(TableId),
+    LoopRow(TableRef),
     /// The `i` of `i in rows(n)`, in a row loop or a fold.
     Counter,
 }
@@ -189,6 +187,8 @@ pub(super) struct Action {
 /// A statement. Most are their namesakes in [`program::StatementKind`].
 pub(super) enum ActionKind {
     Declare(BindingId, NodeId),
+    /// Declares a column local with its value in each row, and perhaps the new lattice that it lies on.
+    Column(BindingId, NodeId, Option<Box<LocalLattice>>),
     Assign {
         target: NodeId,
         operator: Option<Binary>,
@@ -205,7 +205,7 @@ pub(super) enum ActionKind {
     },
     /// An assignment to a column has no name for its row.
     Rows {
-        table: TableId,
+        table: TableRef,
         row: Option<BindingId>,
         body: Vec<Action>,
     },
@@ -224,6 +224,17 @@ pub(super) enum ActionKind {
     Insert(TableId, NodeId),
     Erase(NodeId),
     EraseOwn,
+}
+
+/// The options of a local lattice. What is not written comes from the lattice that it is `like`.
+pub(super) struct LocalLattice {
+    pub axes: Length,
+    pub like: Option<TableRef>,
+    /// One integer for all axes, or a vector.
+    pub size: Option<NodeId>,
+    pub spacing: Option<NodeId>,
+    /// The axes with their boundaries, but not their sizes.
+    pub boundaries: Option<Vec<program::Axis>>,
 }
 
 impl<'a> std::ops::Index<NodeId> for Checker<'a> {
@@ -245,7 +256,7 @@ impl<'a> Checker<'a> {
         let settled = if self.is_settled(ty) { Known::Now } else { Known::WhenSpecialised };
         let known = operands.iter().map(|&operand| self[operand].known).fold(settled.max(self.known(&op)), Known::max);
         let own = match &op {
-            Op::Call(callee) => self.checked_body(callee.function).size.saturating_add(1),
+            Op::Call(callee) => self.called_bodies(callee).map(|body| body.size).fold(1, u64::saturating_add),
             Op::Choose | Op::Compose => operands.len() as u64 / 2 + 1,
             _ => 1,
         };
@@ -266,8 +277,10 @@ impl<'a> Checker<'a> {
         match op {
             Op::Binding(binding) => match self.frame.code.bindings[*binding].kind {
                 BindingKind::Local { constant: true, initial: Some(initial), .. } => self[initial].known,
+                BindingKind::Constant(_) => Known::WhenSpecialised,
                 _ => Known::WhenRun,
             },
+            Op::Call(callee) if callee.depends_on_caller() => Known::WhenRun,
             Op::Length(_) | Op::Measure(..) => Known::WhenSpecialised,
             _ if self.reads_state(op) => Known::WhenRun,
             _ => Known::Now,
@@ -276,11 +289,11 @@ impl<'a> Checker<'a> {
 
     pub(super) fn reads_state(&self, op: &Op) -> bool {
         match op {
-            Op::Call(callee) => self.checked_body(callee.function).reads_state,
+            Op::Call(callee) => self.called_bodies(callee).any(|body| body.reads_state),
             Op::Ranging(ranging) => !matches!(ranging.kind, RangingKind::Range(_)),
             Op::Default(_) | Op::Global(_) | Op::Step | Op::CurrentRow(_) | Op::NamedRow(_) | Op::Field(_) => true,
             Op::Own(_) | Op::Whole(_) | Op::RowAt | Op::Lookup | Op::Cell | Op::CellAt => true,
-            Op::Coordinates | Op::Position => true,
+            Op::Column(_) | Op::Coordinates | Op::Position => true,
             Op::Integer(_) | Op::Constant(_) | Op::Zero | Op::Length(_) | Op::Binding(_) | Op::Measure(..) => false,
             Op::Compose | Op::Member(_) | Op::Element | Op::Unary(_) | Op::Binary(..) | Op::And | Op::Or => false,
             Op::Choose | Op::Pow | Op::BuiltIn(_) => false,
@@ -291,8 +304,8 @@ impl<'a> Checker<'a> {
     fn evaluations(&self, op: &Op, operand: usize) -> u64 {
         match op {
             Op::Call(callee) => {
-                let body = self.checked_body(callee.function);
-                operand.checked_sub(body.first_whole()).map_or(1, |whole| body.whole_uses[whole])
+                let uses = self.callee_body(callee).map_or(&[][..], |body| &body.whole_uses);
+                operand.checked_sub(callee.first_whole()).and_then(|whole| uses.get(whole)).map_or(1, |uses| *uses)
             }
             Op::Ranging(ranging) if ranging.kind == RangingKind::Sample && operand == 0 => {
                 match self.known_axes(ranging.tables[0]) {

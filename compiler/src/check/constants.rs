@@ -78,6 +78,14 @@ impl<'a> Checker<'a> {
         )
     }
 
+    /// Requires a value to be known once its function is specialised.
+    pub(super) fn require_known(&mut self, node: NodeId, hint: &str) -> Checked<NodeId> {
+        if self[node].known != Known::WhenRun {
+            return Ok(node);
+        }
+        self.refuse(Diagnostic { hints: vec![hint.to_owned()], ..self.not_constant(node) })
+    }
+
     fn not_constant(&self, node: NodeId) -> Diagnostic {
         let known = self[node].known;
         let mut culprit = node;
@@ -105,7 +113,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn fault_in_constant(&self, stop: &Stop, constant: Span) -> Diagnostic {
+    pub(super) fn fault_in_constant(&self, stop: &Stop, constant: Span) -> Diagnostic {
         let Stop::Fault(fault) = stop else {
             return error(constant, format!("working out constants passes the limit of {CONSTANT_WORK} operations"))
                 .hint("work this out in `void start()` instead");

@@ -9,6 +9,8 @@ pub(super) struct Frame<'a> {
     pub file: FileId,
     pub role: Role,
     pub variables: Variables,
+    /// The headings of the parameters that are functions.
+    pub functions: Vec<Rc<Signature<'a>>>,
     /// The shapes whose fields are being read, each with its table, and how many have been read in all.
     pub open_shapes: Vec<(ItemId, usize)>,
     pub shapes_read: usize,
@@ -87,6 +89,7 @@ impl Frame<'_> {
             file,
             role,
             variables: Variables::default(),
+            functions: Vec::new(),
             open_shapes: Vec::new(),
             shapes_read: 0,
             result: None,
@@ -137,7 +140,8 @@ impl Frame<'_> {
 impl<'a> Checker<'a> {
     /// Brings a name into scope until the end of the enclosing [`Self::scoped`].
     pub(super) fn bind(&mut self, name: &'a Name, ty: Checked<Ty>, kind: BindingKind) -> BindingId {
-        let binding = self.frame.code.bindings.push(Binding { name, ty, kind, assigned: false, used: false });
+        let binding =
+            self.frame.code.bindings.push(Binding { name, ty, kind, assigned: false, used: false, column: None });
         match self.frame.scope.insert(&name.text, binding) {
             None => self.frame.declared.push(&name.text),
             Some(earlier) => {
@@ -147,7 +151,9 @@ impl<'a> Checker<'a> {
                 self.frame.scope.insert(&name.text, earlier);
             }
         }
-        if let Ok(ty) = ty {
+        if let Ok(ty) = ty
+            && !matches!(kind, BindingKind::Function(_))
+        {
             self.note_type(name.span, ty);
             self.note_members(name.span, ty);
         }
@@ -190,7 +196,8 @@ impl<'a> Checker<'a> {
 
     /// Whether two tables can be the same one. If that depends on the call, each call will check it.
     pub(super) fn require_same_table(&mut self, first: TableRef, second: TableRef, span: Span) -> bool {
-        if first == second || matches!((first, second), (TableRef::Declared(_), TableRef::Declared(_))) {
+        let declared = matches!((first, second), (TableRef::Declared(_), TableRef::Declared(_)));
+        if first == second || declared || self.is_local_lattice(first) || self.is_local_lattice(second) {
             return first == second;
         }
         let needs = &mut self.frame.needs.same_tables;

@@ -3,10 +3,11 @@
 //! Declarations are checked on demand, each in a [`Frame`] of its own, so they may come in any order and the library
 //! costs only what is used. A function is checked once, as written, into typed [`Code`] in which lengths and tables may
 //! be variables and current rows are implicit. `specialise` then copies that code into the program, once for each set
-//! of lengths and tables that it is called with.
+//! of lengths, tables, `inout` columns, `const` values and functions that it is called with.
 //!
 //! An error ends the statement or declaration that holds it. Whatever depends on that fails without another message.
 
+mod callee;
 mod calls;
 mod code;
 mod constants;
@@ -36,6 +37,7 @@ pub use facts::Facts;
 pub(crate) use names::ParsedFile;
 pub use names::library_files;
 
+use self::callee::{Arguments, Callee, FunctionArgument, Target};
 use self::code::*;
 use self::declarations::{Body, Declared, Signature};
 use self::frame::*;

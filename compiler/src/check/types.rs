@@ -82,7 +82,7 @@ pub(super) struct Variables {
     pub tables: Vec<TableVariable>,
 }
 
-/// The table of a whole parameter, or of a relation to a shape.
+/// The table of a whole parameter, of a relation to a shape, or of a local lattice.
 #[derive(Clone)]
 pub(super) struct TableVariable {
     /// How the function reaches it: `parts` or `parts.mixture`.
@@ -91,8 +91,28 @@ pub(super) struct TableVariable {
     pub fields: Option<RecordId>,
     /// Those of a lattice.
     pub axes: Option<Length>,
-    /// For a whole parameter, the first of its whole arguments.
-    pub whole: Option<usize>,
+    pub source: TableSource,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum TableSource {
+    Relation,
+    /// A whole parameter, with the first of its whole arguments.
+    Whole(usize),
+    /// An `inout` whole parameter, with the first of its columns.
+    Inout(usize),
+    Local,
+}
+
+impl TableVariable {
+    /// What reads a whole parameter, or the field at `position` of its struct.
+    pub fn reader<'a>(&self, position: usize) -> Option<Op<'a>> {
+        match self.source {
+            TableSource::Whole(first) => Some(Op::Whole(first + position)),
+            TableSource::Inout(first) => Some(Op::Column(ColumnRef::Inout(first + position))),
+            TableSource::Relation | TableSource::Local => None,
+        }
+    }
 }
 
 #[derive(Default)]

@@ -18,8 +18,12 @@ impl Checker<'_> {
         }
         let bindings = self.frame.code.bindings.values().filter(|binding| !binding.used);
         self.diagnostics.extend(bindings.filter_map(|binding| match binding.kind {
-            BindingKind::Parameter(_) | BindingKind::Whole(_) => unused("parameter", binding.name),
-            BindingKind::Local { .. } => unused("local", binding.name),
+            BindingKind::Parameter(_)
+            | BindingKind::Constant(_)
+            | BindingKind::Inout(_)
+            | BindingKind::Function(_)
+            | BindingKind::Whole(_) => unused("parameter", binding.name),
+            BindingKind::Local { .. } | BindingKind::Column(_) => unused("local", binding.name),
             // The grammar asks for these names.
             BindingKind::FoldRow(_) | BindingKind::LoopRow(_) | BindingKind::Counter => None,
         }));

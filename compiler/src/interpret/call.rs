@@ -15,6 +15,8 @@ pub(super) struct Frame<'p> {
     /// Where the offsets of its locals start in the memory's list.
     layout: usize,
     pub wholes: &'p [WholeArgument],
+    /// Where its `inout` places start in the machine's list.
+    pub places: usize,
     /// Its caller's position among the waiting frames.
     pub caller: usize,
 }
@@ -22,7 +24,7 @@ pub(super) struct Frame<'p> {
 impl<'p> Machine<'p> {
     /// Runs a function that has no parameters.
     pub(super) fn enter(&mut self, function: FunctionId) -> Outcome<()> {
-        self.invoke(function, self.stack.len(), &[])
+        self.invoke(function, self.stack.len(), &[], 0)
     }
 
     pub(super) fn call(&mut self, call: &'p Call, span: Span) -> Outcome<()> {
@@ -31,25 +33,32 @@ impl<'p> Machine<'p> {
             self.push(argument)?;
         }
         self.check_work(span)?;
-        self.invoke(call.function, base, &call.wholes).map_err(|stop| self.blame_call(stop, span))
+        for place in &call.places {
+            let located = self.locate(place, span)?;
+            self.places.push(located);
+        }
+        self.invoke(call.function, base, &call.wholes, call.places.len()).map_err(|stop| self.blame_call(stop, span))
     }
 
     pub(super) fn elementary(&mut self, function: Elementary, arguments: &[u32], span: Span) -> Outcome<u32> {
         let base = self.stack.len();
         self.stack.extend_from_slice(arguments);
-        self.invoke(self.program.definition(function), base, &[]).map_err(|stop| self.blame_call(stop, span))?;
+        self.invoke(self.program.definition(function), base, &[], 0).map_err(|stop| self.blame_call(stop, span))?;
         Ok(self.pop())
     }
 
     /// Runs a function whose arguments lie from `base` up, where they become its first locals, and leaves its result.
-    fn invoke(&mut self, id: FunctionId, base: usize, wholes: &'p [WholeArgument]) -> Outcome<()> {
+    /// It takes so many `places` off the end of their list.
+    fn invoke(&mut self, id: FunctionId, base: usize, wholes: &'p [WholeArgument], places: usize) -> Outcome<()> {
         let function = &self.program.functions[id];
         let (layout, size) = self.memory.layout(self.program, id);
         self.stack.resize(base + size, 0);
-        let frame = Frame { function: Some(function), base, layout, wholes, caller: self.callers.len() };
+        let places = self.places.len() - places;
+        let frame = Frame { function: Some(function), base, layout, wholes, places, caller: self.callers.len() };
         self.callers.push(std::mem::replace(&mut self.frame, frame));
         crate::deep(|| self.block(&function.body))?;
         self.frame = self.callers.pop().expect("the caller waits");
+        self.places.truncate(places);
         self.keep(base, base + size, self.stack.len() - base - size);
         Ok(())
     }

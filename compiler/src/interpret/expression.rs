@@ -51,6 +51,7 @@ impl<'p> Machine<'p> {
             Kind::Constant(ref words) => self.stack.extend_from_slice(words),
             Kind::Local(local) => self.span_of(self.frame, local).for_each(|at| self.stack.push(self.stack[at])),
             Kind::Global(global) => self.stack.extend_from_slice(&self.state.globals[global]),
+            Kind::Inout(position) => self.push_inout(self.frame, position),
             Kind::Step => self.stack.push(self.state.steps),
             Kind::Compose(ref parts) => parts.iter().try_for_each(|&part| self.push(part))?,
             Kind::Part { of, access } => {
@@ -74,6 +75,7 @@ impl<'p> Machine<'p> {
             Kind::Coordinates(of) => self.coordinates(of, expression.span)?,
             Kind::Position(of) => self.position(of, expression.span)?,
             Kind::At { from, offset, row, value } => self.at(from, offset, row, value)?,
+            Kind::AtRow { place, row, value } => self.at_row(place, row, value, expression.span)?,
             Kind::Sample { point, row, value } => self.sample(point, row, value)?,
             Kind::Fold(ref fold) => self.fold(fold, id)?,
             Kind::Call(ref call) => self.call(call, expression.span)?,

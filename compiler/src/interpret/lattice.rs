@@ -105,6 +105,19 @@ impl<'p> Machine<'p> {
         self.push(value)
     }
 
+    pub(super) fn at_row(&mut self, place: ExpressionId, row: LocalId, value: ExpressionId, span: Span) -> Outcome<()> {
+        self.push(place)?;
+        if let Type::Relation(table) = self.program.expressions[place].ty {
+            match self.pop() {
+                NONE => return Err(self.fault(Cause::ReadThroughNone, span)),
+                position => self.set_row(row, table, position),
+            }
+        } else {
+            self.span_of(self.frame, row).rev().for_each(|to| self.stack[to] = self.pop());
+        }
+        self.push(value)
+    }
+
     pub(super) fn sample(&mut self, point: ExpressionId, row: LocalId, value: ExpressionId) -> Outcome<()> {
         let Type::Row(table) = self.local_type(row) else { unreachable!("`sample` sets a current row") };
         let lattice = self.lattice(table);

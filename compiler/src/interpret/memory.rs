@@ -132,6 +132,11 @@ impl Machine<'_> {
             self.own_column(column);
             key.words.extend(self.stack.drain(start..));
         }
+        for &position in &uses.inouts {
+            let start = self.stack.len();
+            self.push_inout(frame, position);
+            key.words.extend(self.stack.drain(start..));
+        }
         key.written = uses.inputs.iter().map(|&input| self.memory.last_write(input)).fold(key.written, u64::max);
         for whole in uses.wholes.iter().map(|&parameter| frame.wholes[parameter as usize]) {
             crate::deep(|| self.extend_key(key, self.callers[frame.caller], whole.value, whole.row));
@@ -144,6 +149,7 @@ impl Machine<'_> {
 struct Uses {
     locals: BTreeSet<LocalId>,
     own_columns: BTreeSet<ColumnId>,
+    inouts: BTreeSet<u32>,
     wholes: BTreeSet<u32>,
     inputs: BTreeSet<Input>,
 }
@@ -168,6 +174,7 @@ impl Uses {
         match kind {
             ExpressionKind::Local(local) => self.locals.extend([local]),
             ExpressionKind::Own { column } => self.own_columns.extend([column]),
+            ExpressionKind::Inout(position) => self.inouts.extend([position]),
             ExpressionKind::Whole { parameter, row } => {
                 self.wholes.insert(*parameter);
                 self.locals.insert(*row);
@@ -176,7 +183,7 @@ impl Uses {
                 self.locals.insert(*from);
                 bound.push(*row);
             }
-            ExpressionKind::Sample { row, .. } => bound.push(*row),
+            ExpressionKind::Sample { row, .. } | ExpressionKind::AtRow { row, .. } => bound.push(*row),
             ExpressionKind::Fold(fold) => {
                 bound.push(fold.row);
                 if let Among::By { target, .. } = fold.among {

@@ -134,6 +134,8 @@ struct Machine<'p> {
     /// The rows that the running `by` and `within` folds have listed, the innermost last.
     listed: Vec<u32>,
     row_loop: Option<RowLoop>,
+    /// What the running procedures have taken `inout`, the innermost last.
+    places: Vec<statement::Located>,
     /// The scratch columns that are alive, oldest first, each with an array for each word.
     scratch: Vec<(ColumnId, Vec<Vec<u32>>)>,
 }
@@ -150,6 +152,7 @@ impl<'p> Machine<'p> {
             callers: Vec::new(),
             listed: Vec::new(),
             row_loop: None,
+            places: Vec::new(),
             scratch: Vec::new(),
         }
     }

@@ -2,6 +2,7 @@
 
 use lusine_syntax::Span;
 
+use super::call::Frame;
 use super::memory::Input;
 use super::operator::holds_floats;
 use super::{Machine, Outcome, float};
@@ -26,6 +27,14 @@ enum Holder {
     Global(GlobalId),
     Own(ColumnId),
     Row(ColumnId, u32),
+}
+
+/// The words of a place.
+#[derive(Clone, Copy)]
+pub(super) struct Located {
+    holder: Holder,
+    first: usize,
+    width: usize,
 }
 
 impl<'p> Machine<'p> {
@@ -124,16 +133,13 @@ impl<'p> Machine<'p> {
     }
 
     fn assign(&mut self, place: &Place, operator: Option<Binary>, value: ExpressionId, span: Span) -> Outcome<()> {
-        let (holder, mut first) = self.locate(place.root, span)?;
-        for &access in &place.path {
-            first += self.offset(access, span)?;
-        }
+        let Located { holder, first, width } = self.locate(place, span)?;
         if let (Holder::Row(column, row), Some(_)) = (holder, &self.row_loop) {
             return self.send((column, row, first), operator, value, span);
         }
         let start = self.stack.len();
         if let Some(operator) = operator {
-            for offset in first..first + self.width(place.ty) {
+            for offset in first..first + width {
                 self.stack.push(self.load(holder, offset));
             }
             self.push(value)?;
@@ -148,11 +154,29 @@ impl<'p> Machine<'p> {
         Ok(())
     }
 
+    pub(super) fn locate(&mut self, place: &Place, span: Span) -> Outcome<Located> {
+        let (holder, mut first) = self.locate_root(place.root, span)?;
+        for &access in &place.path {
+            first += self.offset(access, span)?;
+        }
+        Ok(Located { holder, first, width: self.width(place.ty) })
+    }
+
+    /// Pushes what one of a frame's `inout` places holds.
+    pub(super) fn push_inout(&mut self, frame: Frame, position: u32) {
+        let Located { holder, first, width } = self.places[frame.places + position as usize];
+        (first..first + width).for_each(|offset| self.stack.push(self.load(holder, offset)));
+    }
+
     /// What holds a place's root, and where among its words the root starts.
-    fn locate(&mut self, root: PlaceRoot, span: Span) -> Outcome<(Holder, usize)> {
+    fn locate_root(&mut self, root: PlaceRoot, span: Span) -> Outcome<(Holder, usize)> {
         Ok(match root {
             PlaceRoot::Local(local) => (Holder::Stack, self.slot(local)),
             PlaceRoot::Global(global) => (Holder::Global(global), 0),
+            PlaceRoot::Inout(position) => {
+                let Located { holder, first, .. } = self.places[self.frame.places + position as usize];
+                (holder, first)
+            }
             PlaceRoot::Own { column } => (Holder::Own(column), 0),
             PlaceRoot::Field { relation, column } => {
                 let row = self.word(relation)?;

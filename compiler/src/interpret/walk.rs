@@ -116,7 +116,8 @@ pub fn subexpressions(program: &Program, roots: impl IntoIterator<Item = Express
 pub fn add_operands(kind: &ExpressionKind, found: &mut Vec<ExpressionId>) {
     use ExpressionKind as Kind;
     match *kind {
-        Kind::Constant(_) | Kind::Local(_) | Kind::Global(_) | Kind::Step | Kind::Own { .. } | Kind::Whole { .. } => {}
+        Kind::Constant(_) | Kind::Local(_) | Kind::Global(_) | Kind::Inout(_) | Kind::Step => {}
+        Kind::Own { .. } | Kind::Whole { .. } => {}
         Kind::Field { of: operand, .. }
         | Kind::Relation(operand)
         | Kind::RowAt { position: operand, .. }
@@ -127,6 +128,7 @@ pub fn add_operands(kind: &ExpressionKind, found: &mut Vec<ExpressionId>) {
         | Kind::Position(operand)
         | Kind::Unary(_, operand) => found.push(operand),
         Kind::At { offset: first, value: second, .. }
+        | Kind::AtRow { place: first, value: second, .. }
         | Kind::Sample { point: first, value: second, .. }
         | Kind::Binary(_, first, second)
         | Kind::And(first, second)
@@ -152,7 +154,8 @@ pub fn add_operands(kind: &ExpressionKind, found: &mut Vec<ExpressionId>) {
 }
 
 fn arguments(call: &Call) -> impl Iterator<Item = ExpressionId> {
-    call.arguments.iter().copied().chain(call.wholes.iter().map(|whole| whole.value))
+    let indexes = call.places.iter().flat_map(|place| &place.path).filter_map(index);
+    call.arguments.iter().copied().chain(indexes).chain(call.wholes.iter().map(|whole| whole.value))
 }
 
 fn index(access: &Access) -> Option<ExpressionId> {

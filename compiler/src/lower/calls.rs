@@ -5,6 +5,7 @@ use std::ops::Range;
 use lusine_syntax::Span;
 
 use super::Lowerer;
+use super::places::Located;
 use super::statements::RUNNING;
 use crate::arena::Handle;
 use crate::flow::Value;
@@ -18,6 +19,8 @@ pub(super) struct Activation<'a> {
     /// The variable that says whether the code is running or leaving by `continue`, `break` or `return`.
     pub course: usize,
     pub result: Range<usize>,
+    /// What it has taken `inout`.
+    pub places: Vec<Located>,
     wholes: &'a [WholeArgument],
     caller: usize,
     /// The innermost call that is not in the library.
@@ -31,20 +34,21 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn procedure(&mut self, procedure: Option<FunctionId>) {
         if let Some(procedure) = procedure {
-            self.enter(procedure, vec![], &[], self.program.functions[procedure].span);
+            self.enter(procedure, vec![], (&[], vec![]), self.program.functions[procedure].span);
         }
     }
 
     pub(super) fn call(&mut self, call: &'a Call, span: Span) -> Vec<Value> {
         let arguments = call.arguments.iter().map(|argument| self.expression(*argument)).collect();
-        self.enter(call.function, arguments, &call.wholes, self.in_program(span))
+        let places = call.places.iter().map(|place| self.locate(place, span)).collect();
+        self.enter(call.function, arguments, (&call.wholes, places), self.in_program(span))
     }
 
     pub(super) fn enter(
         &mut self,
         function: FunctionId,
         arguments: Vec<Vec<Value>>,
-        wholes: &'a [WholeArgument],
+        (wholes, places): (&'a [WholeArgument], Vec<Located>),
         call: Span,
     ) -> Vec<Value> {
         let function = &self.program.functions[function];
@@ -59,6 +63,7 @@ impl<'a> Lowerer<'a> {
                 locals,
                 course,
                 result: result.clone(),
+                places,
                 wholes,
                 caller,
                 call,

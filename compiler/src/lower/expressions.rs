@@ -26,6 +26,7 @@ impl<'a> Lowerer<'a> {
                 let first = self.build.flow.globals[global].0;
                 (first..first + self.program.width(ty)).map(|slot| self.read(SlotId(slot))).collect()
             }
+            ExpressionKind::Inout(position) => self.inout(position),
             ExpressionKind::Step => vec![self.read(self.build.flow.steps)],
             ExpressionKind::Compose(ref parts) => parts.iter().flat_map(|part| self.expression(*part)).collect(),
             ExpressionKind::Part { .. } | ExpressionKind::Field { .. } | ExpressionKind::Whole { .. } => {
@@ -54,6 +55,7 @@ impl<'a> Lowerer<'a> {
             ExpressionKind::Coordinates(cell) => self.coordinates_of(cell, span),
             ExpressionKind::Position(cell) => self.position_of(cell, span),
             ExpressionKind::At { from, offset, row, value } => self.at(from, offset, row, value),
+            ExpressionKind::AtRow { place, row, value } => self.at_place(place, row, value, span),
             ExpressionKind::Sample { point, row, value } => self.sample(point, row, value),
             ExpressionKind::Fold(ref fold) => self.fold(fold, span),
             ExpressionKind::Call(ref call) => self.call(call, span),

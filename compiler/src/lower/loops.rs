@@ -73,19 +73,26 @@ struct Survey {
     assigned: BTreeSet<LocalId>,
     declared: BTreeSet<LocalId>,
     own_columns: BTreeSet<program::ColumnId>,
+    inouts: BTreeSet<u32>,
     erases: bool,
     breaks: bool,
     returns: bool,
 }
 
 impl Survey {
+    fn assign(&mut self, place: &Place) {
+        match place.root {
+            PlaceRoot::Local(local) => _ = self.assigned.insert(local),
+            PlaceRoot::Inout(position) => _ = self.inouts.insert(position),
+            PlaceRoot::Own { column } => _ = self.own_columns.insert(column),
+            PlaceRoot::Global(_) | PlaceRoot::Field { .. } => {}
+        }
+    }
+
     fn add(&mut self, statements: &[Statement]) {
         visit(statements, &mut |kind| match kind {
-            StatementKind::Assign { place, .. } => match place.root {
-                PlaceRoot::Local(local) => _ = self.assigned.insert(local),
-                PlaceRoot::Own { column } => _ = self.own_columns.insert(column),
-                PlaceRoot::Global(_) | PlaceRoot::Field { .. } => {}
-            },
+            StatementKind::Assign { place, .. } => self.assign(place),
+            StatementKind::Call(call) => call.places.iter().for_each(|place| self.assign(place)),
             StatementKind::Declare { local, .. } | StatementKind::Rows { row: local, .. } => {
                 self.declared.insert(*local);
             }
@@ -271,6 +278,8 @@ impl<'a> Lowerer<'a> {
     fn carried(&self, survey: &Survey) -> Vec<usize> {
         let locals = survey.assigned.difference(&survey.declared);
         let mut carried: BTreeSet<usize> = locals.flat_map(|local| self.variables_of(*local)).collect();
+        carried
+            .extend(survey.inouts.iter().flat_map(|&position| self.activation().places[position as usize].variables()));
         if let Some(own) = &self.own {
             carried.extend(survey.own_columns.iter().flat_map(|column| self.own_column(*column)));
             carried.extend(survey.erases.then_some(own.erased));

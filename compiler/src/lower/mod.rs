@@ -83,7 +83,7 @@ fn define(
     let function = &program.functions[kernel];
     let parameters: Vec<Value> = (0..function.parameters).map(|_| lowerer.build.binder(Kind::Float)).collect();
     let arguments = parameters.iter().map(|parameter| vec![*parameter]).collect();
-    let results = lowerer.enter(kernel, arguments, &[], function.span);
+    let results = lowerer.enter(kernel, arguments, (&[], vec![]), function.span);
     Ok(Function { elementary, parameters, body: lowerer.finish(results)? })
 }
 

@@ -11,10 +11,28 @@ use crate::program::{self, Access, ExpressionId, Place, PlaceRoot};
 type Offsets = Vec<(Value, usize)>;
 
 /// The words of a place's root.
+#[derive(Clone)]
 enum Root {
     Variables(usize),
     Slots(SlotId),
     Row(Vec<ColumnId>, Value),
+}
+
+/// The words of a place.
+#[derive(Clone)]
+pub(super) struct Located {
+    root: Root,
+    offsets: Offsets,
+    width: u32,
+}
+
+impl Located {
+    /// The variables that an assignment to it may change.
+    pub fn variables(&self) -> impl Iterator<Item = usize> {
+        let first = if let Root::Variables(first) = self.root { Some(first) } else { None };
+        let starts = self.offsets.iter().filter_map(move |(_, offset)| Some(first? + offset));
+        starts.flat_map(|start| start..start + self.width as usize)
+    }
 }
 
 impl Lowerer<'_> {
@@ -22,14 +40,13 @@ impl Lowerer<'_> {
         if let (PlaceRoot::Field { relation, column }, true) = (place.root, self.build.in_rows()) {
             return self.send((relation, column, place), operator, value, span);
         }
-        let root = self.root(place.root, span);
-        let offsets = self.offsets(&place.path, span);
+        let Located { root, offsets, width } = self.locate(place, span);
         let mut values = self.expression(value);
         if let Some(operator) = operator {
-            let before = self.pick(&offsets, self.program.width(place.ty), |this, word| this.get(&root, word));
+            let before = self.pick(&offsets, width, |this, word| this.get(&root, word));
             values = self.operate(operator, (&before, place.ty), (&values, self.program.expressions[value].ty), span);
         }
-        if !matches!(place.root, PlaceRoot::Local(_)) {
+        if matches!(place.root, PlaceRoot::Own { .. }) || !matches!(root, Root::Variables(_)) {
             self.trap(&values, span);
         }
         for (chosen, offset) in offsets {
@@ -43,7 +60,7 @@ impl Lowerer<'_> {
 
     /// The `width` words of `value` that `access` leads to.
     pub(super) fn part(&mut self, value: &[Value], access: Access, width: u32, span: Span) -> Vec<Value> {
-        let offsets = self.offsets(&[access], span);
+        let offsets = self.offsets(vec![(Value::TRUE, 0)], &[access], span);
         self.pick(&offsets, width, |_, word| value[word])
     }
 
@@ -55,8 +72,20 @@ impl Lowerer<'_> {
         }
     }
 
-    fn root(&mut self, root: PlaceRoot, span: Span) -> Root {
-        match root {
+    /// What one of this procedure's `inout` places holds.
+    pub(super) fn inout(&mut self, position: u32) -> Vec<Value> {
+        let Located { root, offsets, width } = self.activation().places[position as usize].clone();
+        self.pick(&offsets, width, |this, word| this.get(&root, word))
+    }
+
+    pub(super) fn locate(&mut self, place: &Place, span: Span) -> Located {
+        let mut offsets = vec![(Value::TRUE, 0)];
+        let root = match place.root {
+            PlaceRoot::Inout(position) => {
+                let given = self.activation().places[position as usize].clone();
+                offsets = given.offsets;
+                given.root
+            }
             PlaceRoot::Local(local) => Root::Variables(self.variables_of(local).start),
             PlaceRoot::Global(global) => Root::Slots(self.build.flow.globals[global]),
             PlaceRoot::Own { column } => Root::Variables(self.own_column(column).start),
@@ -65,7 +94,8 @@ impl Lowerer<'_> {
                 self.check_present(row, Cause::WriteThroughNone, span);
                 Root::Row(self.columns_of(column), row)
             }
-        }
+        };
+        Located { root, offsets: self.offsets(offsets, &place.path, span), width: self.program.width(place.ty) }
     }
 
     fn get(&mut self, root: &Root, word: usize) -> Value {
@@ -84,8 +114,7 @@ impl Lowerer<'_> {
         }
     }
 
-    pub(super) fn offsets(&mut self, path: &[Access], span: Span) -> Offsets {
-        let mut offsets = vec![(Value::TRUE, 0)];
+    pub(super) fn offsets(&mut self, mut offsets: Offsets, path: &[Access], span: Span) -> Offsets {
         for access in path {
             let steps = self.steps(*access, span);
             let pairs: Vec<_> =

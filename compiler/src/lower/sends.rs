@@ -18,7 +18,7 @@ impl Lowerer<'_> {
     ) {
         let (table, row) = (self.table_of(relation), self.scalar(relation));
         self.check_present(row, Cause::WriteThroughNone, span);
-        let (offsets, mut terms) = (self.offsets(&place.path, span), self.expression(value));
+        let (offsets, mut terms) = (self.offsets(vec![(Value::TRUE, 0)], &place.path, span), self.expression(value));
         self.trap(&terms, span);
         if operator == Some(Binary::Subtract) {
             terms = terms.into_iter().map(|term| self.unary(Unary::Negate, term)).collect();

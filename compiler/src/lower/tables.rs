@@ -217,6 +217,26 @@ impl<'a> Lowerer<'a> {
         self.values_if(condition, second, |this| moved_by(this, a))
     }
 
+    pub(super) fn at_place(
+        &mut self,
+        place: ExpressionId,
+        row: LocalId,
+        value: ExpressionId,
+        span: Span,
+    ) -> Vec<Value> {
+        let mut current = self.expression(place);
+        if let Type::Relation(table) = self.program.expressions[place].ty {
+            self.check_present(current[0], Cause::ReadThroughNone, span);
+            // Code may go on after the fault, and a current row must then still be one of the table's.
+            let position = self.binary(Binary::Max, current[0], Value::ZERO);
+            let position = self.build.row(position);
+            current = self.current_row(table, position);
+        } else {
+            current.insert(0, Value::ZERO);
+        }
+        self.with(row, current, |this| this.expression(value))
+    }
+
     pub(super) fn sample(&mut self, point: ExpressionId, row: LocalId, value: ExpressionId) -> Vec<Value> {
         let spacing = self.spacing(self.table_of_local(row));
         let (mut lowest, mut shares) = (Vec::new(), Vec::new());

@@ -18,7 +18,7 @@ pub struct Function {
     /// With its namespace.
     pub name: String,
     /// The first `parameters` locals are the parameters passed by value. A bound kernel has one of type
-    /// [`Type::Row`] for each table that it is bound over.
+    /// [`Type::Row`] for each table that it, or a kernel that it is given, is bound over.
     pub parameters: u32,
     pub locals: Arena<LocalId, Local>,
     /// `None` for a procedure.
@@ -132,6 +132,8 @@ pub struct Place {
 pub enum PlaceRoot {
     Local(LocalId),
     Global(GlobalId),
+    /// The place at this position among the [`Call::places`] of the running procedure.
+    Inout(u32),
     /// A column at the enclosing row loop's row.
     Own {
         column: ColumnId,
@@ -166,6 +168,8 @@ pub enum ExpressionKind {
     Constant(Vec<u32>),
     Local(LocalId),
     Global(GlobalId),
+    /// What a [`PlaceRoot::Inout`] holds now.
+    Inout(u32),
     /// `lusine.step`.
     Step,
     /// The words of the parts, one after another: a vector, a matrix or a struct.
@@ -218,6 +222,13 @@ pub enum ExpressionKind {
         row: LocalId,
         value: ExpressionId,
     },
+    /// `value`, with `row` set to `place`: a relation, for which `none` is a fault, or a lattice's coordinates, which
+    /// may lie outside.
+    AtRow {
+        place: ExpressionId,
+        row: LocalId,
+        value: ExpressionId,
+    },
     /// `value`, of floats, with `row` set to each cell around `point` in turn, and interpolated.
     Sample {
         point: ExpressionId,
@@ -252,6 +263,9 @@ pub struct Call {
     pub arguments: Vec<ExpressionId>,
     /// One for each whole parameter, and for a whole parameter of structs one for each field of its type.
     pub wholes: Vec<WholeArgument>,
+    /// The locals and globals, or parts of them, that a procedure takes `inout`. Their indexes are evaluated once, after
+    /// the arguments. Its `inout` columns are not here: each specialisation names its own.
+    pub places: Vec<Place>,
 }
 
 /// An expression that the callee evaluates, in the caller's frame, after setting the caller's local `row`.

@@ -22,6 +22,14 @@ impl Tables {
         self.all.push(table)
     }
 
+    pub(crate) fn push_local(&mut self, table: Table) -> TableId {
+        self.all.push(table)
+    }
+
+    pub fn is_local(&self, table: TableId) -> bool {
+        table.0 as usize >= self.state
+    }
+
     pub fn all(&self) -> &Arena<TableId, Table> {
         &self.all
     }

@@ -10,7 +10,7 @@ pub(super) struct Given<'a> {
     pub form: Form<'a>,
     /// The table that it ranges over as a whole argument, or why there is none. Sought only if it might be one.
     pub tables: Option<Result<Vec<TableRef>, Diagnostic>>,
-    uses: Vec<Use>,
+    pub uses: Vec<Use>,
 }
 
 pub(super) enum Form<'a> {
@@ -19,6 +19,8 @@ pub(super) enum Form<'a> {
     Fields(Vec<(&'a Name, NodeId)>),
     /// Braces that wait to be told their struct.
     Waiting(&'a Expression),
+    /// The name of these functions.
+    Function(Vec<Rc<Signature<'a>>>),
 }
 
 /// What one argument offers for a field of a shape.
@@ -32,7 +34,13 @@ pub(super) struct Offer {
 impl<'a> Checker<'a> {
     /// Checks an argument that goes to one of these `parameters`.
     pub(super) fn given(&mut self, value: &'a Expression, parameters: &[Parameter]) -> Checked<Given<'a>> {
-        let whole = parameters.iter().any(|parameter| parameter.passing != Passing::Value);
+        let is_function = |parameter: &Parameter| matches!(parameter.passing, Passing::Function(_));
+        if parameters.iter().any(is_function)
+            && let Some(functions) = self.function_argument(value, parameters.iter().all(is_function))?
+        {
+            return Ok(Given { span: value.span, form: Form::Function(functions), tables: None, uses: Vec::new() });
+        }
+        let whole = parameters.iter().any(Parameter::is_whole);
         let shape =
             parameters.iter().any(|parameter| matches!(parameter.ty, Ty::Struct(_)) && !self.is_settled(parameter.ty));
         let is_parameters = |name: &str| {
@@ -74,7 +82,7 @@ impl<'a> Checker<'a> {
                 let field = self.fields_of(self[*node].ty)?.and_then(|record| record.field(name));
                 field.map(|field| Offer { ty: field.ty, literal: Literal::default(), span: given.span })
             }
-            Form::Waiting(_) => None,
+            Form::Waiting(_) | Form::Function(_) => None,
         })
     }
 
@@ -94,6 +102,7 @@ impl<'a> Checker<'a> {
             }
             (Form::Value(node), _) => self.convert(*node, ty, origin),
             (Form::Fields(_), _) => unreachable!("braces with names fit only a struct"),
+            (Form::Function(_), _) => unreachable!("a function is no value"),
         }
     }
 
@@ -131,7 +140,7 @@ impl<'a> Checker<'a> {
             Form::Value(node) => {
                 self.each(&self.record(record).fields, |checker, field| checker.field(*node, field.name(), given.span))
             }
-            Form::Waiting(_) => unreachable!("a choice among braces fits no shape"),
+            Form::Waiting(_) | Form::Function(_) => unreachable!("these fit no shape"),
         }
     }
 }

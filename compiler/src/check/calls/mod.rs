@@ -1,7 +1,9 @@
 //! Calls: which function is meant, and which argument goes to which parameter.
 
 mod arguments;
+mod functions;
 mod geometry;
+mod inout;
 mod numeric;
 mod overloads;
 mod solving;
@@ -30,7 +32,7 @@ fn start(argument: &Argument) -> Span {
 impl<'a> Checker<'a> {
     /// A call that gives a value.
     pub(super) fn call(&mut self, call: &'a Call, span: Span) -> Checked<NodeId> {
-        let functions = self.find_path(Space::Function, &call.function.names);
+        let functions = self.functions_named(&call.function)?;
         if functions.is_empty() {
             return self.built_in(call, span);
         }
@@ -49,7 +51,8 @@ impl<'a> Checker<'a> {
     /// The name of the built-in function that a call would mean, unless the program has its own.
     pub(super) fn built_in_name(&mut self, call: &'a Call) -> Option<&'a str> {
         let name = call.function.single()?;
-        self.find(Space::Function, "", &name.text).is_empty().then_some(&name.text)
+        let given = self.function_parameter(&call.function).is_some();
+        (!given && self.find(Space::Function, "", &name.text).is_empty()).then_some(&name.text)
     }
 
     fn built_in(&mut self, call: &'a Call, span: Span) -> Checked<NodeId> {

@@ -26,15 +26,15 @@ impl<'a> Fit<'a> {
 }
 
 impl<'a> Checker<'a> {
-    /// A call of one of `functions`. The node of a procedure's call has no meaningful type.
+    /// A call of one of the functions of one name. The node of a procedure's call has no meaningful type.
     pub(in crate::check) fn call_declared(
         &mut self,
-        functions: &[ItemId],
+        signatures: &[Rc<Signature<'a>>],
         call: &'a Call,
         span: Span,
     ) -> Checked<(NodeId, Rc<Signature<'a>>)> {
         self.refuse_clauses(call, span)?;
-        let signatures = self.each(functions, |checker, &function| checker.signature(function, span))?;
+        let signatures = signatures.to_vec();
         let orders: Vec<_> = signatures
             .iter()
             .map(|signature| {
@@ -71,7 +71,7 @@ impl<'a> Checker<'a> {
         }
         let fit = self.best(fits, call, span)?.ok_or_else(|| self.none_fits(call, misfits, span))?;
         let signature = fit.solution.signature.clone();
-        self.note_use(signature.item, call.function.last().span);
+        self.note_function(&signature, call.function.last().span);
         for (parameter, position) in signature.parameters.iter().zip(&fit.order) {
             if let Some(name) = position.and_then(|position| call.arguments[position].name.as_ref()) {
                 self.note_definition(name.span, parameter.written.name.span);
@@ -83,7 +83,7 @@ impl<'a> Checker<'a> {
     /// The fit that turns fewest integer literals into floats. A function of the file's own namespace wins a tie.
     fn best(&mut self, mut fits: Vec<Fit<'a>>, call: &Call, span: Span) -> Checked<Option<Fit<'a>>> {
         let own = &self.names.file(self.frame.file).namespace;
-        let rank = |fit: &Fit| (fit.solution.turned, self.names.namespace(fit.callee.function) != own);
+        let rank = |fit: &Fit| (fit.solution.turned, self.names.namespace(fit.solution.signature.item) != own);
         fits.sort_by_key(rank);
         if let [first, second, ..] = fits.as_slice()
             && rank(first) == rank(second)
@@ -104,9 +104,7 @@ impl<'a> Checker<'a> {
         else {
             return Reported;
         };
-        let heading = |signature: &Signature| {
-            self.program.sources.text(signature.written.signature).split_whitespace().collect::<Vec<_>>().join(" ")
-        };
+        let heading = |signature: &Signature| self.heading_text(signature);
         let mut problem = match misfits.as_slice() {
             [(_, first), rest @ ..]
                 if !rest.is_empty() && rest.iter().all(|other| other.1.message == first.message) =>
@@ -128,43 +126,97 @@ impl<'a> Checker<'a> {
         self.report(problem)
     }
 
-    fn make_call(&mut self, fit: Fit<'a>, arguments: &[Given<'a>], span: Span) -> Checked<NodeId> {
+    fn make_call(&mut self, mut fit: Fit<'a>, arguments: &[Given<'a>], span: Span) -> Checked<NodeId> {
         let signature = fit.solution.signature.clone();
-        let body = self.body(signature.item, span)?;
-        let (mut operands, mut wholes) = (Vec::new(), Vec::new());
-        for ((parameter, position), default) in signature.parameters.iter().zip(&fit.order).zip(&body.defaults) {
-            let (ty, origin) =
-                (self.substitute(&fit.solution, &fit.callee, parameter.ty, span)?, parameter.written.ty.span);
-            match (position.map(|position| &arguments[position]), parameter.passing) {
-                (Some(given @ Given { tables: Some(Ok(tables)), .. }), Passing::Whole(_)) => {
-                    wholes.extend(self.pass_whole(given, tables, ty, origin)?)
-                }
-                (Some(given), _) => operands.push(self.pass_value(given, ty, origin)?),
-                (None, _) => operands.extend(default.clone().map(|words| self.constant(words, ty, span))),
+        let may_recur = self.frame.role == Role::Procedure && signature.result.is_none() && signature.is_generic();
+        let body = match fit.callee.target {
+            Target::Checked(item) if may_recur && self.is_being_checked(item) => {
+                fit.callee.target = Target::Recursive(item);
+                None
+            }
+            Target::Checked(item) => Some(self.body(item, span)?),
+            Target::Recursive(_) | Target::Parameter(_) => None,
+        };
+        let mut operands = self.pass_arguments(&fit, arguments, span)?;
+        for &(first, second, span) in &fit.solution.same_tables {
+            if !self.require_same_table(first, second, span) {
+                let (first, second) = (self.table_name(first), self.table_name(second));
+                return self
+                    .refuse(error(span, format!("expected a relation to `{first}` again, found one to `{second}`")));
             }
         }
-        for bound in &body.bound {
-            let joined = fit.whole_argument(bound.table, arguments).and_then(|given| given.tables.clone()?.ok());
-            operands.push(self.current_rows(&joined.unwrap_or_else(|| vec![fit.callee.table(bound.table)]), span));
+        for &(table, span) in &fit.solution.real_tables {
+            self.require_real_table(table, span);
         }
-        operands.extend(wholes);
-        self.meet_needs(&fit, &body, arguments, span)?;
+        if let Some(body) = body {
+            for bound in &body.bound {
+                let joined = fit.whole_argument(bound.table, arguments).and_then(|given| given.tables.clone()?.ok());
+                let tables = joined.unwrap_or_else(|| vec![fit.callee.table(bound.table)]);
+                operands.bound.push(self.current_rows(&tables, span));
+            }
+            self.meet_needs(&fit, &body, arguments, span)?;
+        }
         let result = signature
             .result
             .map_or(Ok(Ty::Bool), |result| self.substitute(&fit.solution, &fit.callee, result, span))?;
-        Ok(self.push(Op::Call(Box::new(fit.callee)), operands, result, span))
+        let (operands, counts) = operands.join();
+        Ok(self.push(Op::Call(Box::new(Callee { counts, ..fit.callee })), operands, result, span))
+    }
+
+    fn pass_arguments(
+        &mut self,
+        fit: &Fit<'a>,
+        arguments: &[Given<'a>],
+        span: Span,
+    ) -> Checked<Arguments<Vec<NodeId>>> {
+        let (signature, mut operands) = (&fit.solution.signature, Arguments::<Vec<_>>::default());
+        for (number, (parameter, position)) in signature.parameters.iter().zip(&fit.order).enumerate() {
+            let (ty, origin) =
+                (self.substitute(&fit.solution, &fit.callee, parameter.ty, span)?, parameter.written.ty.span);
+            let Some(given) = position.map(|position| &arguments[position]) else {
+                let default = self.declared.defaults.get(&signature.item).ok_or(Reported)?[number].clone();
+                operands.values.extend(default.map(|words| self.constant(words, ty, span)));
+                continue;
+            };
+            match parameter.passing {
+                Passing::Value => operands.values.push(self.pass_value(given, ty, origin)?),
+                Passing::Constant => {
+                    let hint = format!(
+                        "`{}` is `const`, so its argument is worked out when compiling",
+                        parameter.written.name.text
+                    );
+                    operands
+                        .values
+                        .push(self.pass_value(given, ty, origin).and_then(|node| self.require_known(node, &hint))?);
+                }
+                Passing::Inout(_) => operands.places.push(self.pass_place(parameter, given)?),
+                Passing::Whole(variable) => {
+                    let chosen = given.tables.clone().and_then(Result::ok);
+                    let tables = chosen.unwrap_or_else(|| vec![fit.callee.tables[variable]]);
+                    let wholes = self.pass_whole(given, &tables, ty, origin)?;
+                    if parameter.written.inout.is_none() {
+                        operands.wholes.extend(wholes);
+                        continue;
+                    }
+                    wholes.iter().try_for_each(|&whole| self.require_column(parameter, self[whole].operands[0]))?;
+                    operands.columns.extend(wholes);
+                }
+                Passing::Function(position) => {
+                    let tables = self.pass_function(&fit.callee.functions[position], given.span)?;
+                    // A procedure sees no current row of its caller, so there the kernel takes one of the procedure's.
+                    if signature.result.is_some() {
+                        operands.rows.extend(tables.into_iter().map(|table| self.current_row(table, given.span)));
+                    }
+                }
+            }
+        }
+        Ok(operands)
     }
 
     /// Checks what a function asks of its variables, or asks it of the caller's own.
     fn meet_needs(&mut self, fit: &Fit<'a>, body: &Body<'a>, arguments: &[Given<'a>], span: Span) -> Checked<()> {
         let (signature, callee) = (&fit.solution.signature, &fit.callee);
         let name = &signature.written.name.text;
-        for &(first, second, span) in &fit.solution.same_tables {
-            self.require_same_table(first, second, span);
-        }
-        for &(table, span) in &fit.solution.real_tables {
-            self.require_real_table(table, span);
-        }
         for &(first, second, asker) in &body.needs.same_tables {
             if !self.require_same_table(callee.table(first), callee.table(second), asker) {
                 let inside = |table| match table {

@@ -10,12 +10,13 @@ use crate::units::{Dimension, Fraction, past_power_limit};
 pub(super) type Misfit = Option<Diagnostic>;
 
 /// The variables of one function, as far as a call's arguments have settled them.
+#[derive(Clone)]
 pub(super) struct Solution<'a> {
     pub signature: Rc<Signature<'a>>,
     /// Each with the argument that settled it.
     units: FxHashMap<String, (Dimension, Span)>,
-    lengths: Vec<Option<Length>>,
-    tables: Vec<Option<TableRef>>,
+    pub lengths: Vec<Option<Length>>,
+    pub tables: Vec<Option<TableRef>>,
     /// Units with several variables that literal zeros have left open, each with what it must equal.
     waiting: Vec<(Quantity, Offer, Span)>,
     /// Pairs of the caller's tables that must be one, and those whose fields the callee reads through relations.
@@ -25,7 +26,7 @@ pub(super) struct Solution<'a> {
     pub turned: u32,
 }
 
-fn reported<T>(checked: Checked<T>) -> Result<T, Misfit> {
+pub(super) fn reported<T>(checked: Checked<T>) -> Result<T, Misfit> {
     checked.map_err(|Reported| None)
 }
 
@@ -39,19 +40,19 @@ impl<'a> Checker<'a> {
         span: Span,
     ) -> Result<(Solution<'a>, Callee), Misfit> {
         let variables = &signature.variables;
-        let mut solution = Solution {
-            signature: signature.clone(),
-            units: FxHashMap::default(),
-            lengths: vec![None; variables.lengths.len()],
-            tables: vec![None; variables.tables.len()],
-            waiting: Vec::new(),
-            same_tables: Vec::new(),
-            real_tables: Vec::new(),
-            turned: 0,
-        };
-        for (parameter, position) in signature.parameters.iter().zip(order) {
-            if let Some(position) = position {
-                self.fit_argument(&mut solution, parameter, &arguments[*position])?;
+        let mut solution = Solution::new(signature);
+        let given = signature.parameters.iter().zip(order);
+        let given: Vec<_> =
+            given.filter_map(|(parameter, position)| Some((parameter, &arguments[(*position)?]))).collect();
+        for (parameter, argument) in &given {
+            self.fit_argument(&mut solution, parameter, argument)?;
+        }
+        self.fit_uniform_arguments(&mut solution, &given)?;
+        // Functions come last, since the other arguments may have to say what a generic one is called with.
+        let mut functions = Vec::new();
+        for (parameter, argument) in &given {
+            if let Passing::Function(position) = parameter.passing {
+                functions.push(self.fit_function(&mut solution, &signature.functions[position], argument)?);
             }
         }
         for (wanted, given, origin) in std::mem::take(&mut solution.waiting) {
@@ -63,11 +64,30 @@ impl<'a> Checker<'a> {
         let tables = (0..variables.tables.len())
             .map(|table| self.settled_table(&mut solution, table, span))
             .collect::<Result<_, _>>()?;
-        let lengths = solution.lengths.iter().zip(&variables.lengths).map(|(length, name)| {
-            length.ok_or_else(|| error(span, format!("no argument of this call says what `{}` is", name.text)))
-        });
-        let callee = Callee { function: signature.item, lengths: lengths.collect::<Result<_, _>>()?, tables };
+        let target = signature.position.map_or(Target::Checked(signature.item), Target::Parameter);
+        let callee = Callee { functions, ..Callee::new(target, solution.settled_lengths(span)?, tables) };
         Ok((solution, callee))
+    }
+
+    /// Gives each whole argument of a procedure that uses no column the table of the nearest one before it, or after.
+    fn fit_uniform_arguments(
+        &mut self,
+        solution: &mut Solution<'a>,
+        given: &[(&Parameter<'a>, &Given<'a>)],
+    ) -> Result<(), Misfit> {
+        let wholes = given.iter().filter_map(|(parameter, argument)| match parameter.passing {
+            Passing::Whole(variable) => Some((variable, argument.tables.as_ref()?, argument.span)),
+            _ => None,
+        });
+        let mut nearest = wholes.clone().find_map(|(variable, ..)| solution.tables[variable]);
+        for (variable, tables, span) in wholes {
+            match (tables, nearest) {
+                (Ok(tables), _) => nearest = Some(tables[0]),
+                (Err(_), Some(table)) => self.fit_whole_table(solution, variable, table, span)?,
+                (Err(problem), None) => return Err(Some(problem.clone())),
+            }
+        }
+        Ok(())
     }
 
     /// What a table variable stands for. If only `none` was given for it, any table that fits will do.
@@ -83,7 +103,10 @@ impl<'a> Checker<'a> {
                 .next()
                 .ok_or_else(|| error(span, format!("no argument of this call says which table `{name}` names")))?;
             let before = (solution.tables.clone(), solution.lengths.clone(), solution.units.clone());
-            if !self.is_whole(table) && self.fit_table(solution, position, table, span).is_err() {
+            if !self.is_whole(table)
+                && !self.is_local_lattice(table)
+                && self.fit_table(solution, position, table, span).is_err()
+            {
                 (solution.tables, solution.lengths, solution.units) = before;
             }
         }
@@ -95,11 +118,23 @@ impl<'a> Checker<'a> {
         parameter: &Parameter<'a>,
         given: &Given<'a>,
     ) -> Result<(), Misfit> {
-        let (origin, whole) = (parameter.written.ty.span, parameter.passing != Passing::Value);
-        if let (Passing::Whole(variable), Some(tables)) = (parameter.passing, &given.tables) {
-            self.fit_whole_table(solution, variable, tables.clone()?[0], given.span)?;
+        let (origin, whole) = (parameter.written.ty.span, parameter.is_whole());
+        match (parameter.passing, &given.tables) {
+            (Passing::Function(_), _) => return Ok(()),
+            (Passing::Whole(_), Some(Err(_))) if given.uses.is_empty() && parameter.written.inout.is_some() => {
+                return Err(Some(self.not_a_column(parameter, given.span)));
+            }
+            (Passing::Whole(_), Some(Err(_))) if given.uses.is_empty() && solution.signature.result.is_none() => {}
+            (Passing::Whole(variable), Some(tables)) => {
+                self.fit_whole_table(solution, variable, tables.clone()?[0], given.span)?;
+            }
+            _ => {}
         }
         let found = match (&given.form, parameter.ty) {
+            (Form::Function(_), _) => "a function",
+            (Form::Value(node), wanted) if matches!(parameter.passing, Passing::Inout(_)) => {
+                return self.fit(solution, wanted, self.offered(*node), origin);
+            }
             (Form::Waiting(value), Ty::Struct(record)) if !whole && self.is_settled(parameter.ty) => {
                 return self.require_fields(record, named_items(value).into_iter().flatten().map(|item| item.0));
             }
@@ -205,7 +240,13 @@ impl<'a> Checker<'a> {
     }
 
     /// Fits a value to the type that `origin` asks for.
-    fn fit(&mut self, solution: &mut Solution<'a>, wanted: Ty, mut given: Offer, origin: Span) -> Result<(), Misfit> {
+    pub(super) fn fit(
+        &mut self,
+        solution: &mut Solution<'a>,
+        wanted: Ty,
+        mut given: Offer,
+        origin: Span,
+    ) -> Result<(), Misfit> {
         let written = given.ty;
         if wanted.quantity().is_some() && given.literal.integers > 0 {
             given.ty = given.ty.with(PLAIN);
@@ -361,8 +402,38 @@ impl<'a> Checker<'a> {
     }
 }
 
-impl Solution<'_> {
-    fn fit_length(&mut self, wanted: Length, given: Length) -> bool {
+impl<'a> Solution<'a> {
+    /// The units and lengths in the heading of a parameter are the caller's own, so no argument settles them.
+    pub fn new(signature: &Rc<Signature<'a>>) -> Self {
+        let (variables, own) = (&signature.variables, signature.position.is_some());
+        let units = variables.units.iter().filter(|_| own);
+        Self {
+            signature: signature.clone(),
+            units: units.map(|name| (name.text.clone(), (Dimension::base(&name.text), name.span))).collect(),
+            lengths: (0..variables.lengths.len()).map(|position| own.then_some(Length::Variable(position))).collect(),
+            tables: vec![None; variables.tables.len()],
+            waiting: Vec::new(),
+            same_tables: Vec::new(),
+            real_tables: Vec::new(),
+            turned: 0,
+        }
+    }
+
+    pub fn settled_lengths(&self, span: Span) -> Result<Vec<Length>, Diagnostic> {
+        let lengths = self.lengths.iter().zip(&self.signature.variables.lengths).map(|(length, name)| {
+            length.ok_or_else(|| error(span, format!("no argument of this call says what `{}` is", name.text)))
+        });
+        lengths.collect()
+    }
+
+    /// Settles the variables of `pattern` that are still open as plain numbers.
+    pub fn close_units(&mut self, pattern: &Dimension, span: Span) {
+        for (name, _) in pattern.variables() {
+            self.units.entry(name.to_owned()).or_insert((Dimension::default(), span));
+        }
+    }
+
+    pub fn fit_length(&mut self, wanted: Length, given: Length) -> bool {
         match wanted {
             Length::Known(_) => wanted == given,
             Length::Variable(position) => *self.lengths[position].get_or_insert(given) == given,

@@ -56,9 +56,11 @@ impl<'a> Checker<'a> {
 
     fn row_function(&mut self, name: &str, argument: &'a Expression, span: Span) -> Checked<NodeId> {
         let mut row = self.value(argument)?;
-        // A whole parameter, or a row named in one, stands for its row here.
+        // Here a whole parameter stands for its row even if it holds a relation.
         if matches!(self[row].op, Op::Whole(_)) && self.whole_struct(self[row].operands[0]).is_none() {
             row = self[row].operands[0];
+        } else {
+            row = self.row_of(row);
         }
         let table = match self[row].ty {
             Ty::Relation(table) => table,

@@ -12,8 +12,6 @@ pub(in crate::check) struct Body<'a> {
     pub actions: Vec<Action>,
     /// Those passed by value.
     pub parameters: Vec<BindingId>,
-    /// For each parameter.
-    pub defaults: Vec<Option<Rc<[u32]>>>,
     /// The tables that a kernel is bound over, each with a use that binds it.
     pub bound: Vec<Use>,
     pub needs: Needs,
@@ -22,13 +20,6 @@ pub(in crate::check) struct Body<'a> {
     /// Its operations once its calls are expanded, and how many of them evaluate each whole argument.
     pub size: u64,
     pub whole_uses: Vec<u64>,
-}
-
-impl Body<'_> {
-    /// Where the whole arguments start among the operands of a call.
-    pub fn first_whole(&self) -> usize {
-        self.parameters.len() + self.bound.len()
-    }
 }
 
 impl<'a> Checker<'a> {
@@ -40,13 +31,18 @@ impl<'a> Checker<'a> {
         }
     }
 
+    pub(in crate::check) fn is_being_checked(&self, item: ItemId) -> bool {
+        matches!(self.declared.bodies.get(&item), Some(None))
+    }
+
     pub(in crate::check) fn body(&mut self, item: ItemId, asker: Span) -> Checked<Rc<Body<'a>>> {
         let written = self.function(item);
-        if let Some(None) = self.declared.bodies.get(&item)
-            && matches!(self.frame.role, Role::Kernel | Role::Procedure)
-        {
-            let message = format!("this call makes `{}` call itself, and there is no recursion", written.name.text);
-            return self.refuse(error(asker, message).hint("repeat with `while` or `for` instead"));
+        if self.is_being_checked(item) && matches!(self.frame.role, Role::Kernel | Role::Procedure) {
+            let (name, hint) = (&written.name.text, "repeat with `while` or `for` instead");
+            let problem =
+                error(asker, format!("this call makes `{name}` call itself, and there is no recursion at run time"));
+            let ending = "a procedure may call itself with a local lattice or other `const` arguments, until an `if` on them ends it";
+            return self.refuse(problem.hint(hint).hint(ending));
         }
         let signature = self.signature(item, asker)?;
         self.once(
@@ -63,6 +59,8 @@ impl<'a> Checker<'a> {
         self.frame.needs.lengths = signature.lengths.clone();
         let defaults = self.each(&signature.parameters, |checker, parameter| checker.parameter_default(parameter));
         self.frame.failed |= defaults.is_err();
+        self.declared.defaults.extend(defaults.map(|defaults| (signature.item, defaults)));
+        self.frame.functions = signature.functions.clone();
         self.frame.role = if signature.result.is_some() { Role::Kernel } else { Role::Procedure };
         self.frame.result = signature.result.zip(written.result.as_ref().map(|result| result.span));
         let mut by_value = Vec::new();
@@ -70,10 +68,13 @@ impl<'a> Checker<'a> {
             let (name, ty) = (&parameter.written.name, Ok(parameter.ty));
             match parameter.passing {
                 Passing::Value => by_value.push(self.bind(name, ty, BindingKind::Parameter(by_value.len()))),
+                Passing::Constant => by_value.push(self.bind(name, ty, BindingKind::Constant(by_value.len()))),
+                Passing::Inout(position) => drop(self.bind(name, ty, BindingKind::Inout(position))),
+                Passing::Function(position) => drop(self.bind(name, ty, BindingKind::Function(position))),
                 Passing::Whole(table) => drop(self.bind(name, ty, BindingKind::Whole(table))),
             }
         }
-        let mut body = self.check_block(&written.body, by_value, vec![0; signature.wholes])?;
+        let body = self.check_block(&written.body, by_value, vec![0; signature.wholes])?;
         if signature.result.is_some() && falls_through(&body.actions, &body.code) {
             let end = Span { start: written.body.span.end.saturating_sub(1), ..written.body.span };
             return self.refuse(
@@ -85,7 +86,6 @@ impl<'a> Checker<'a> {
                 .hint("end every path with `return`, or declare it `void` if it has no result"),
             );
         }
-        body.defaults = defaults?;
         Ok(body)
     }
 
@@ -126,7 +126,7 @@ impl<'a> Checker<'a> {
         let reads_state = self.frame.code.nodes.values().any(|node| self.reads_state(&node.op));
         let frame = &mut *self.frame;
         let (code, bound, needs) = (take(&mut frame.code), take(&mut frame.uses), take(&mut frame.needs));
-        let (size, defaults) = (frame.size, Vec::new());
-        Ok(Body { code, actions, parameters, defaults, bound, needs, uniform, reads_state, size, whole_uses })
+        let size = frame.size;
+        Ok(Body { code, actions, parameters, bound, needs, uniform, reads_state, size, whole_uses })
     }
 }

@@ -2,6 +2,7 @@
 
 mod defaults;
 mod functions;
+mod parameters;
 mod places;
 mod signatures;
 mod state;
@@ -14,9 +15,11 @@ mod written_types;
 use lusine_syntax::tree::DeclarationKind;
 
 pub(super) use self::functions::Body;
-pub(super) use self::signatures::{Parameter, Passing, Signature};
+pub(super) use self::parameters::{Parameter, Passing};
+pub(super) use self::signatures::Signature;
 pub(super) use self::state::Storage;
 use self::table_options::Layout;
+pub(super) use self::table_options::{MOST_ROWS, option, past_row_limit};
 pub use self::widgets::WIDGETS;
 use self::written_types::NamedType;
 use super::names::{ROOT, is_entry};
@@ -33,6 +36,8 @@ pub(super) struct Declared<'a> {
     field_defaults: Memo<(RecordId, usize), Rc<[DefaultWord]>>,
     signatures: Memo<ItemId, Rc<Signature<'a>>>,
     bodies: Memo<ItemId, Rc<Body<'a>>>,
+    /// For each parameter of a function, known before its body is.
+    pub defaults: FxHashMap<ItemId, Vec<Option<Rc<[u32]>>>>,
     /// The declaration of each global and table that the program has, and the other way round.
     globals: Vec<(GlobalId, ItemId)>,
     pub tables: Arena<TableId, ItemId>,

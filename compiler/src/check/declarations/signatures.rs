@@ -2,16 +2,22 @@
 
 use lusine_syntax::tree::DeclarationKind;
 
-use super::tables::written_row;
+use super::parameters::{Counts, Parameter, Passing};
 use crate::check::*;
 
 pub(in crate::check) struct Signature<'a> {
     pub item: ItemId,
+    /// If this is the heading of one of `item`'s parameters, its position among those that are functions. Its units and
+    /// lengths are then `item`'s, and only its tables are its own.
+    pub position: Option<usize>,
+    /// The headings of the parameters that are functions.
+    pub functions: Vec<Rc<Signature<'a>>>,
     pub written: &'a tree::Function,
     pub parameters: Vec<Parameter<'a>>,
     pub result: Option<Ty>,
     pub variables: Variables,
-    /// The number of whole arguments in a call: one for each whole parameter, or for each field of its struct.
+    /// The number of whole arguments in a call: one for each whole parameter that is not `inout`, or for each field of
+    /// its struct.
     pub wholes: usize,
     /// What the types ask of the length variables.
     pub lengths: Vec<(usize, std::ops::RangeInclusive<u32>, Span)>,
@@ -20,23 +26,9 @@ pub(in crate::check) struct Signature<'a> {
 impl Signature<'_> {
     /// Whether the program's copy of it depends on the call.
     pub fn is_generic(&self) -> bool {
-        !(self.variables.lengths.is_empty() && self.variables.tables.is_empty())
+        !(self.variables.lengths.is_empty() && self.variables.tables.is_empty() && self.functions.is_empty())
+            || self.parameters.iter().any(|parameter| parameter.passing == Passing::Constant)
     }
-}
-
-#[derive(Clone, Copy)]
-pub(in crate::check) struct Parameter<'a> {
-    pub written: &'a tree::Parameter,
-    /// For a whole parameter, the type of one row.
-    pub ty: Ty,
-    pub passing: Passing,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(in crate::check) enum Passing {
-    Value,
-    /// With the position of its table among the function's variables.
-    Whole(usize),
 }
 
 impl<'a> Checker<'a> {
@@ -55,54 +47,26 @@ impl<'a> Checker<'a> {
             (&written.name, asker),
             |checker| {
                 checker.frame.role = Role::Signature;
-                checker.require_distinct(written.parameters.iter().map(|parameter| &parameter.name), "declared")?;
-                let mut wholes = 0;
-                let parameters = checker.each(&written.parameters, |checker, parameter| {
-                    checker.parameter(parameter, written.result.is_some(), &mut wholes)
-                })?;
+                let (parameters, Counts { wholes, .. }) = checker.parameters(item, written)?;
                 checker.require_solvable(&parameters)?;
                 checker.frame.role = Role::Constant;
                 let result = written.result.as_ref().map(|result| checker.written_type(result, "")).transpose()?;
                 let variables = std::mem::take(&mut checker.frame.variables);
                 let lengths = std::mem::take(&mut checker.frame.needs.lengths);
-                Ok(Rc::new(Signature { item, written, parameters, result, variables, wholes, lengths }))
+                let (position, functions) = (None, std::mem::take(&mut checker.frame.functions));
+                Ok(Rc::new(Signature {
+                    item,
+                    position,
+                    functions,
+                    written,
+                    parameters,
+                    result,
+                    variables,
+                    wholes,
+                    lengths,
+                }))
             },
         )
-    }
-
-    fn parameter(
-        &mut self,
-        written: &'a tree::Parameter,
-        in_kernel: bool,
-        wholes: &mut usize,
-    ) -> Checked<Parameter<'a>> {
-        let (name, span) = (&written.name.text, written.ty.span);
-        self.frame.shapes_read = 0;
-        let Some(row) = written_row(&written.ty) else {
-            return Ok(Parameter { written, ty: self.written_type(&written.ty, name)?, passing: Passing::Value });
-        };
-        if !in_kernel {
-            return self.refuse(
-                error(span, "only a kernel takes a table or a column whole").hint(
-                    "a procedure names the tables it writes; have a kernel return the new column, and assign that",
-                ),
-            );
-        }
-        if let Some(default) = &written.default {
-            return self.refuse(error(default.span, "a whole parameter cannot have a default"));
-        }
-        let axes = self.written_axes(&written.ty)?;
-        let ty = self.written_type(row, name)?;
-        let fields = if let Ty::Struct(record) = ty { Some(record) } else { None };
-        self.frame.variables.tables.push(TableVariable {
-            name: name.clone(),
-            span,
-            fields,
-            axes,
-            whole: Some(*wholes),
-        });
-        *wholes += fields.map_or(1, |record| self.record(record).fields.len());
-        Ok(Parameter { written, ty, passing: Passing::Whole(self.frame.variables.tables.len() - 1) })
     }
 
     /// Requires each unit variable to follow from the parameters, from left to right.
@@ -110,6 +74,10 @@ impl<'a> Checker<'a> {
         let (mut solved, mut seen) = (FxHashSet::<String>::default(), FxHashSet::default());
         for parameter in parameters {
             let mut waiting = vec![parameter.ty];
+            if let Passing::Function(position) = parameter.passing {
+                let heading = &self.frame.functions[position];
+                waiting = heading.parameters.iter().map(|inner| inner.ty).chain(heading.result).rev().collect();
+            }
             while let Some(ty) = waiting.pop() {
                 if let Ty::List(quantity, element, _) = ty {
                     waiting.push(self.list_element(quantity, element));
@@ -178,7 +146,12 @@ impl<'a> Checker<'a> {
         };
         let row = lists + &row;
         match parameter.passing {
-            Passing::Value => row,
+            Passing::Value | Passing::Constant | Passing::Inout(_) => row,
+            Passing::Function(position) => {
+                let heading = &signature.functions[position];
+                let inner: Vec<_> = heading.parameters.iter().map(|inner| self.outline(inner, heading)).collect();
+                format!("function {} {inner:?}", heading.result.is_some())
+            }
             Passing::Whole(table) => format!("whole {row} {:?}", tables[table].axes.map(length)),
         }
     }

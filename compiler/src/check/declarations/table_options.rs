@@ -4,7 +4,7 @@ use crate::check::*;
 use crate::program::{Axis, Boundary, Lattice};
 
 /// The most rows in a table.
-const MOST_ROWS: u64 = i32::MAX as u64;
+pub(in crate::check) const MOST_ROWS: u64 = i32::MAX as u64;
 
 /// The cells along an axis when nothing says how many.
 const USUAL_SIZE: u32 = 64;
@@ -17,7 +17,7 @@ pub(in crate::check) struct Layout {
     pub lattice: Option<Lattice>,
 }
 
-pub(super) fn option<'a>(global: &'a tree::Global, name: &str) -> Option<&'a Expression> {
+pub(in crate::check) fn option<'a>(global: &'a tree::Global, name: &str) -> Option<&'a Expression> {
     let named = |option: &&tree::Argument| option.name.as_ref().is_some_and(|given| given.text == name);
     global.options.iter().find(named).map(|option| &option.value)
 }
@@ -32,7 +32,7 @@ fn listed(value: &Expression) -> Option<Vec<&Expression>> {
     }
 }
 
-fn past_row_limit(span: Span) -> Diagnostic {
+pub(in crate::check) fn past_row_limit(span: Span) -> Diagnostic {
     error(span, format!("this passes the limit of {MOST_ROWS} rows in a table"))
 }
 
@@ -57,7 +57,12 @@ impl<'a> Checker<'a> {
         )
     }
 
-    fn require_options(&mut self, global: &'a tree::Global, noun: &str, known: &[&str]) -> Checked<()> {
+    pub(in crate::check) fn require_options(
+        &mut self,
+        global: &'a tree::Global,
+        noun: &str,
+        known: &[&str],
+    ) -> Checked<()> {
         self.require_distinct(global.options.iter().filter_map(|option| option.name.as_ref()), "given")?;
         let checked = self.each(&global.options, |checker, option| match &option.name {
             Some(name) if known.contains(&name.text.as_str()) => Ok(()),
@@ -157,6 +162,11 @@ impl<'a> Checker<'a> {
             }
         }
         Ok(Layout { capacity: cells as u32, rows: cells as u32, drop_when_full: false, lattice: Some(lattice) })
+    }
+
+    /// Axes with the boundaries that a declaration gives them, and one cell each.
+    pub(in crate::check) fn bounded_axes(&mut self, global: &'a tree::Global, axes: usize) -> Checked<Vec<Axis>> {
+        Ok(self.boundaries(global, axes)?.into_iter().map(|sides| Axis { size: 1, sides }).collect())
     }
 
     fn one_an_axis<T: Clone>(&mut self, given: Vec<T>, axes: usize, span: Span) -> Checked<Vec<T>> {

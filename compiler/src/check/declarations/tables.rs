@@ -48,7 +48,7 @@ impl<'a> Checker<'a> {
     }
 
     /// The `n` of `lattice<T, n>`.
-    pub(super) fn written_axes(&mut self, ty: &'a tree::Type) -> Checked<Option<Length>> {
+    pub(in crate::check) fn written_axes(&mut self, ty: &'a tree::Type) -> Checked<Option<Length>> {
         let TypeKind::Lattice { dimensions, .. } = &ty.kind else { return Ok(None) };
         self.written_length(dimensions, 1..=3, "a lattice's number of dimensions").map(Some)
     }

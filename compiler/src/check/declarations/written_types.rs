@@ -50,9 +50,12 @@ impl<'a> Checker<'a> {
                 error(written.span, "`auto` needs an initial value to take its type from").hint("write the type out"),
             ),
             TypeKind::Table(_) | TypeKind::Lattice { .. } => self.refuse(
-                error(written.span, "a table stands only at the top level, or as a kernel's parameter")
+                error(written.span, "a table stands only at the top level, or as a parameter")
                     .hint("to name one row of the table `t`, write `relation<t>`"),
             ),
+            TypeKind::Function(_) => {
+                self.refuse(error(written.span, "a function that is a parameter takes no function"))
+            }
         })
     }
 
@@ -76,7 +79,8 @@ impl<'a> Checker<'a> {
     pub(in crate::check) fn length_variable(&mut self, name: &Name) -> Checked<Length> {
         let variables = &mut self.frame.variables;
         if variables.units.iter().any(|known| known.text == name.text) {
-            return self.refuse(error(name.span, format!("`{}` is a unit, so it cannot be a length too", name.text)));
+            let problem = error(name.span, format!("`{}` is a unit, so it cannot be a length too", name.text));
+            return self.refuse(problem.hint(format!("one of that unit is `1 {}`", name.text)));
         }
         match variables.lengths.iter().position(|known| known.text == name.text) {
             Some(position) => Ok(Length::Variable(position)),
@@ -112,7 +116,8 @@ impl<'a> Checker<'a> {
             return Ok(TableRef::Variable(open.1));
         }
         let position = self.frame.variables.tables.len();
-        let variable = TableVariable { name: owner.to_owned(), span, fields: None, axes: None, whole: None };
+        let variable =
+            TableVariable { name: owner.to_owned(), span, fields: None, axes: None, source: TableSource::Relation };
         self.frame.variables.tables.push(variable);
         if let Some(shape) = shape {
             self.frame.open_shapes.push((shape, position));

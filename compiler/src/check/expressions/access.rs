@@ -99,13 +99,14 @@ impl<'a> Checker<'a> {
         let position = record.positions[name];
         let ty = record.fields[position].ty;
         let Ty::Relation(table) = self[of].ty else { return Ok(self.push(Op::Member(position), vec![of], ty, span)) };
+        if let TableRef::Variable(variable) = table
+            && let Some(reader) = self.frame.variables.tables[variable].reader(position)
+            && (self.whole_struct(of).is_some() || matches!(reader, Op::Column(_)))
+        {
+            return Ok(self.push(reader, vec![of], ty, span));
+        }
         if matches!(self[of].op, Op::NamedRow(row) if self.frame.row_loop == Some(row)) {
             return Ok(self.push(Op::Own(name), Vec::new(), ty, span));
-        }
-        if let (TableRef::Variable(variable), Some(_)) = (table, self.whole_struct(of))
-            && let Some(first) = self.frame.variables.tables[variable].whole
-        {
-            return Ok(self.push(Op::Whole(first + position), vec![of], ty, span));
         }
         self.require_real_table(table, span);
         Ok(self.push(Op::Field(name), vec![of], ty, span))
@@ -114,9 +115,15 @@ impl<'a> Checker<'a> {
     fn element(&mut self, of: NodeId, indices: &'a [Expression], brackets: Span) -> Checked<NodeId> {
         let Some(ty) = self.element_of(self[of].ty) else {
             let problem = error(brackets, format!("`{}` takes no index", self.describe(self[of].ty)));
-            let of_column = matches!(self[of].op, Op::Field(_) | Op::Whole(_));
-            let hint = "find the row first, as in `row(t, i).field` or `cells[x, y].field`; a neighbour is `at(...)`";
-            return self.refuse(if of_column { problem.hint(hint) } else { problem });
+            return self.refuse(match self[of].op {
+                Op::Field(_) => problem.hint(
+                    "find the row first, as in `row(t, i).field` or `cells[x, y].field`; a neighbour is `at(...)`",
+                ),
+                Op::Whole(_) | Op::Column(_) => problem.hint(
+                    "one row's value is `at(x, row = r)` or `at(x, coordinates = v)`; a neighbour's is `at(x, 1, 0)`",
+                ),
+                _ => problem,
+            });
         };
         let [index] = indices else {
             return self.refuse(error(brackets, "expected one index").hint("a matrix has `[row][column]`"));

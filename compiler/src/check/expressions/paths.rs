@@ -146,20 +146,33 @@ impl<'a> Checker<'a> {
         let kind = self.use_binding(binding, span);
         let ty = self.frame.code.bindings[binding].ty?;
         let (row, table) = match kind {
-            BindingKind::Parameter(_) | BindingKind::Local { .. } | BindingKind::Counter => {
-                return Ok(self.push(Op::Binding(binding), Vec::new(), ty, span));
+            BindingKind::Parameter(_)
+            | BindingKind::Constant(_)
+            | BindingKind::Inout(_)
+            | BindingKind::Local { .. }
+            | BindingKind::Counter => return Ok(self.push(Op::Binding(binding), Vec::new(), ty, span)),
+            BindingKind::Function(_) => {
+                let problem = error(span, format!("`{}` is a function, not a value", self.quote(span)));
+                return self.refuse(problem.hint("call it, with brackets"));
             }
-            BindingKind::LoopRow(_) => return Ok(self.push(Op::NamedRow(binding), Vec::new(), ty, span)),
+            BindingKind::Column(table) => {
+                let row = self.current_row(table, span);
+                return Ok(self.push(Op::Column(ColumnRef::Local(binding)), vec![row], ty, span));
+            }
             BindingKind::Whole(table) => (self.current_row(TableRef::Variable(table), span), TableRef::Variable(table)),
-            BindingKind::FoldRow(table) => {
+            BindingKind::FoldRow(table) | BindingKind::LoopRow(table) => {
                 (self.push(Op::NamedRow(binding), Vec::new(), Ty::Relation(table), span), table)
             }
         };
-        // The row of a whole parameter that is no struct is its value.
+        // The row of a column local, or of a whole parameter that is no struct, is its value.
+        if let Some(column) = self.frame.code.bindings[binding].column {
+            return Ok(self.push(Op::Column(ColumnRef::Local(column)), vec![row], ty, span));
+        }
         if let TableRef::Variable(position) = table
-            && let TableVariable { whole: Some(whole), fields: None, .. } = self.frame.variables.tables[position]
+            && let variable @ TableVariable { fields: None, .. } = &self.frame.variables.tables[position]
+            && let Some(reader) = variable.reader(0)
         {
-            return Ok(self.push(Op::Whole(whole), vec![row], ty, span));
+            return Ok(self.push(reader, vec![row], ty, span));
         }
         Ok(row)
     }
@@ -175,6 +188,7 @@ impl<'a> Checker<'a> {
         let (table, ty) = match self.meaning(names)?.filter(|meaning| meaning.1 == names.len()) {
             Some((Meaning::Binding(binding), _)) => match self.use_binding(binding, expression.span) {
                 BindingKind::Whole(position) => (TableRef::Variable(position), self.frame.code.bindings[binding].ty?),
+                BindingKind::Column(table) => return Ok(Some((table, self.frame.code.bindings[binding].ty?))),
                 _ => return Ok(None),
             },
             Some((Meaning::Item(item), _)) => match self.storage(item) {
@@ -184,6 +198,16 @@ impl<'a> Checker<'a> {
             _ => return Ok(None),
         };
         Ok(Some((table, if matches!(ty, Ty::Struct(_)) { Ty::Relation(table) } else { ty })))
+    }
+
+    /// The column local that an expression is just the name of.
+    pub(in crate::check) fn column_named(&self, expression: &Expression) -> Option<BindingId> {
+        match &expression.kind {
+            ExpressionKind::Path(path) => self.frame.scope.get(path.single()?.text.as_str()).copied(),
+            ExpressionKind::Bracketed(inner) => self.column_named(inner),
+            _ => None,
+        }
+        .filter(|&binding| matches!(self.frame.code.bindings[binding].kind, BindingKind::Column(_)))
     }
 
     /// Like [`Self::table_named`], where `what` takes nothing else.
@@ -211,9 +235,14 @@ impl<'a> Checker<'a> {
         self.refuse(hint.into_iter().fold(error(expression.span, message), Diagnostic::hint))
     }
 
-    /// The table that an expression names outside any kernel, where there are no whole parameters.
+    /// The table that an expression names, where `what` takes no parameter or column local.
     pub(in crate::check) fn declared_table(&mut self, expression: &'a Expression, what: &str) -> Checked<TableId> {
-        let (table, _) = self.required_table(expression, what)?;
-        Ok(Instance::default().table(table))
+        match self.required_table(expression, what)?.0 {
+            TableRef::Declared(table) if self.column_named(expression).is_none() => Ok(table),
+            _ => {
+                let message = format!("{what} takes a table by its own name, not a parameter or a local");
+                self.refuse(error(expression.span, message))
+            }
+        }
     }
 }

@@ -12,7 +12,10 @@ pub(in crate::check) enum Chooser {
     Fold,
     WholeArgument,
     At,
+    /// `at` with `row` or `coordinates`.
+    AtRow,
     Sample,
+    ColumnLocal,
 }
 
 /// Checked code, with the table that it ranges over and the whole parameters that join it.
@@ -68,7 +71,14 @@ impl<'a> Checker<'a> {
     pub(in crate::check) fn take_uses(&mut self, tables: &[TableRef], uses: &[Use]) {
         for &used in uses {
             if tables.contains(&used.table) {
-                self.require_same_table(tables[0], used.table, used.span);
+                if !self.require_same_table(tables[0], used.table, used.span) {
+                    let (name, table) = (self.table_name(used.table), self.table_name(tables[0]));
+                    let problem =
+                        error(used.span, format!("`{name}` has no current row here, among those of `{table}`"));
+                    self.report(
+                        problem.hint("reach one lattice from another with `at(x, coordinates = v)` or `sample`"),
+                    );
+                }
             } else {
                 self.frame.uses.push(Use { decides: false, ..used });
             }
@@ -76,7 +86,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Ends [`Self::choosing`] for something that must have a table.
-    pub(super) fn chosen<T>(&mut self, ranged: Ranged<T>) -> Checked<(T, Vec<TableRef>)> {
+    pub(in crate::check) fn chosen<T>(&mut self, ranged: Ranged<T>) -> Checked<(T, Vec<TableRef>)> {
         let tables = ranged.tables.map_err(|problem| self.report(problem))?;
         self.take_uses(&tables, &ranged.uses);
         Ok((ranged.inner, tables))
@@ -154,6 +164,7 @@ impl<'a> Checker<'a> {
             Chooser::Fold => {
                 "write a column, as in `sum(bodies.mass)`; `min` and `max` of two values take both: `max(a, b)`"
             }
+            Chooser::ColumnLocal => "to start every row of `t` at one value, write it as `value + 0 * t.x`",
             _ => "write a column with its table's name, as in `cells.height`",
         };
         error(span, format!("{} uses no column, so it has no table to range over", chooser.subject()))
@@ -203,7 +214,8 @@ impl Chooser {
         match self {
             Self::Fold => "this fold",
             Self::WholeArgument => "this whole argument",
-            Self::At => "`at`",
+            Self::At | Self::AtRow => "`at`",
+            Self::ColumnLocal => "this value",
             Self::Sample => "`sample`",
         }
     }

@@ -38,6 +38,9 @@ impl<'a> Checker<'a> {
             Some(row) => self.named_fold(call, row, value)?,
             None => {
                 let ranged = self.choosing(Chooser::Fold, span, |checker| checker.unnamed_fold(kind, call, value))?;
+                if ranged.uses.is_empty() && call.group.is_none() && call.condition.is_none() {
+                    self.refuse_fold_of_vector(kind, call, ranged.inner.value)?;
+                }
                 let (inside, tables) = self.chosen(ranged)?;
                 (inside, tables, None)
             }
@@ -60,6 +63,26 @@ impl<'a> Checker<'a> {
         };
         let inside: Vec<_> = [inside.key, inside.value, inside.condition].into_iter().flatten().collect();
         Ok(self.ranging((RangingKind::Fold(kind, grouping), tables, name), (&inside, &outside), ty, span))
+    }
+
+    /// Explains a fold that seems to be meant to combine the elements of one vector.
+    fn refuse_fold_of_vector(&mut self, kind: FoldKind, call: &Call, value: Option<NodeId>) -> Checked<()> {
+        let Some((Ty::Vector(_, length), span)) = value.map(|value| (self[value].ty, self[value].span)) else {
+            return Ok(());
+        };
+        let (name, vector) = (&call.function, self.quote(span));
+        let each = "go through its elements with `for (integer i = 0; ...)`".to_owned();
+        let hint = match (kind, length) {
+            (FoldKind::Min | FoldKind::Max, Length::Known(2)) => format!("write `{name}({vector}.x, {vector}.y)`"),
+            (FoldKind::Min | FoldKind::Max, Length::Known(3)) => {
+                format!("write `{name}({name}({vector}.x, {vector}.y), {vector}.z)`")
+            }
+            (FoldKind::Sum, Length::Known(2)) => format!("write `{vector}.x + {vector}.y`"),
+            (FoldKind::Sum, Length::Known(3)) => format!("write `{vector}.x + {vector}.y + {vector}.z`"),
+            _ => each,
+        };
+        let message = format!("`{name}` of one value combines the rows of a table, not the elements of a vector");
+        self.refuse(error(span, message).label(span, "this is one vector, and uses no column").hint(hint))
     }
 
     /// What stands between a fold's brackets, after any named row.
@@ -95,6 +118,7 @@ impl<'a> Checker<'a> {
         let first_use = self.frame.uses.len();
         let (name, inside) = self.scoped(|checker| {
             let name = checker.bind(&row.name, Ok(ty), BindingKind::FoldRow(table));
+            checker.frame.code.bindings[name].column = checker.column_named(&row.table);
             (
                 name,
                 checker

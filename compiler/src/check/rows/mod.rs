@@ -21,7 +21,18 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn is_whole(&self, table: TableRef) -> bool {
-        matches!(table, TableRef::Variable(position) if self.frame.variables.tables[position].whole.is_some())
+        matches!(self.table_source(table), Some(TableSource::Whole(_) | TableSource::Inout(_)))
+    }
+
+    pub(super) fn is_local_lattice(&self, table: TableRef) -> bool {
+        self.table_source(table) == Some(TableSource::Local)
+    }
+
+    fn table_source(&self, table: TableRef) -> Option<TableSource> {
+        match table {
+            TableRef::Declared(_) => None,
+            TableRef::Variable(position) => Some(self.frame.variables.tables[position].source),
+        }
     }
 
     /// Which of the things around here, counted from the outside, gives a table its current row.
@@ -63,10 +74,17 @@ impl<'a> Checker<'a> {
         if self.frame.role == Role::Kernel {
             return Ok(node);
         }
-        match std::mem::take(&mut self.frame.uses).into_iter().find(|used| self.giver(used.table).is_none()) {
-            Some(used) => self.refuse(self.no_current_row(used)),
-            None => Ok(node),
+        // A parameter that has no current row joins the row loop's table, as it would a fold's.
+        let looped = match self.frame.current.first() {
+            Some(Current::Tables(tables)) => tables.first().copied(),
+            Some(Current::Undecided) | None => None,
+        };
+        for used in std::mem::take(&mut self.frame.uses) {
+            if !looped.is_some_and(|looped| self.require_same_table(looped, used.table, used.span)) {
+                return self.refuse(self.no_current_row(used));
+            }
         }
+        Ok(node)
     }
 
     fn no_current_row(&self, used: Use) -> Diagnostic {
@@ -74,6 +92,8 @@ impl<'a> Checker<'a> {
         let problem = error(used.span, format!("`{name}` has no current row here"))
             .label(used.span, format!("this has a value for each row of `{name}`"));
         let one_row = match self.known_axes(used.table) {
+            Some(_) if matches!(used.table, TableRef::Variable(_)) => format!("at({name}, coordinates = v)"),
+            None if self.is_whole(used.table) => format!("at({name}, row = r)"),
             Some(_) => format!("{name}[...]"),
             None => format!("row({name}, i)"),
         };

@@ -22,14 +22,56 @@ impl<'a> Checker<'a> {
             return self
                 .refuse(error(span, "`at` takes a value and its offsets").hint("write `at(cells.height, -1, 0)`"));
         };
+        if let (None, [tree::Argument { name: Some(name), value: place }]) = (&value.name, offsets) {
+            match name.text.as_str() {
+                "row" => return self.at_row(&value.value, place, span),
+                "coordinates" => return self.at_coordinates(&value.value, place, span),
+                _ => {}
+            }
+        }
         if let Some(name) = arguments.iter().find_map(|argument| argument.name.as_ref()) {
-            return self.refuse(error(name.span, "`at` takes its arguments without names"));
+            let problem = error(name.span, "`at` takes its value and its offsets without names");
+            return self.refuse(problem.hint("in place of offsets, it takes one of `row = r` and `coordinates = v`"));
         }
         let (node, tables, axes) = self.over_a_lattice(Chooser::At, &value.value, "at")?;
         let from = self.current_rows(&tables, span);
         let offsets: Vec<_> = offsets.iter().map(|offset| &offset.value).collect();
         let offset = self.coordinates(&offsets, axes, "offset", span)?;
         Ok(self.ranging((RangingKind::At, tables, None), (&[node], &[from, offset]), self[node].ty, span))
+    }
+
+    fn at_row(&mut self, value: &'a Expression, row: &'a Expression, span: Span) -> Checked<NodeId> {
+        let ranged = self.choosing(Chooser::AtRow, value.span, |checker| checker.value(value))?;
+        let (node, tables) = self.chosen(ranged)?;
+        let row = self.value(row)?;
+        let row = self.row_of(row);
+        let ty = self[row].ty;
+        if !matches!(ty, Ty::Relation(table) if self.require_same_table(tables[0], table, self[row].span)) {
+            let (table, found) = (self.table_name(tables[0]), self.describe(self[row].ty));
+            let problem = error(self[row].span, format!("expected a row of `{table}`, found `{found}`"));
+            return self.refuse(problem.hint(format!("the row at a position is `row({table}, i)`")));
+        }
+        Ok(self.ranging((RangingKind::AtRow, tables, None), (&[node], &[row]), self[node].ty, span))
+    }
+
+    fn at_coordinates(&mut self, value: &'a Expression, coordinates: &'a Expression, span: Span) -> Checked<NodeId> {
+        let ranged = self.choosing(Chooser::AtRow, value.span, |checker| checker.value(value))?;
+        let (node, tables) = self.chosen(ranged)?;
+        let axes = self.require_lattice(tables[0], value.span, "at")?;
+        let coordinates = self.coordinates(&[coordinates], axes, "coordinate", coordinates.span)?;
+        Ok(self.ranging((RangingKind::AtRow, tables, None), (&[node], &[coordinates]), self[node].ty, span))
+    }
+
+    /// A whole parameter or a column local, or a row named in one, stands for its row where a row is wanted, unless it
+    /// holds a relation.
+    pub(in crate::check) fn row_of(&self, node: NodeId) -> NodeId {
+        let stands_for_row = match self[node].op {
+            _ if matches!(self[node].ty, Ty::Relation(_)) => false,
+            Op::Column(ColumnRef::Local(_)) => true,
+            Op::Whole(_) | Op::Column(ColumnRef::Inout(_)) => self.whole_struct(self[node].operands[0]).is_none(),
+            _ => false,
+        };
+        if stands_for_row { self[node].operands[0] } else { node }
     }
 
     /// The current row of a table, used as that of each whole parameter that joins it too.

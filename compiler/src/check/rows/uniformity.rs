@@ -11,6 +11,12 @@ pub(in crate::check) struct Demands {
     wholes: Vec<(usize, Span)>,
 }
 
+impl Demands {
+    pub fn first(&self) -> Option<Span> {
+        self.parameters.iter().chain(&self.wholes).next().map(|demand| demand.1)
+    }
+}
+
 /// A search of one function for what differs by row.
 struct Search<'c, 'a> {
     checker: &'c Checker<'a>,
@@ -70,11 +76,12 @@ impl<'c> Search<'c, '_> {
                 }
             }
             Op::Call(callee) => {
-                let body = self.checker.checked_body(callee.function);
-                let wholes = body.uniform.wholes.iter().map(|&(whole, asker)| (body.first_whole() + whole, asker));
+                let Target::Checked(item) = callee.target else { return Ok(()) };
+                let body = self.checker.checked_body(item);
+                let wholes = body.uniform.wholes.iter().map(|&(whole, asker)| (callee.first_whole() + whole, asker));
                 for (operand, asker) in body.uniform.parameters.iter().copied().chain(wholes) {
                     self.require(node.operands[operand], &mut Vec::new(), Some(asker)).map_err(|span| {
-                        let name = &self.checker.names.items[callee.function].name.text;
+                        let name = &self.checker.names.items[item].name.text;
                         differs(
                             span,
                             &format!("`{name}` needs this argument to be the same for every row that calls it"),
@@ -105,6 +112,8 @@ impl<'c> Search<'c, '_> {
                 Op::NamedRow(name) if !own.iter().any(|around| around.name == Some(*name)) => return Err(*span),
                 Op::Own(_) => return Err(*span),
                 Op::Binding(counter) if own.iter().any(|around| around.name == Some(*counter)) => {}
+                // The function that was given may be bound.
+                Op::Call(callee) if callee.depends_on_caller() => return Err(*span),
                 Op::Binding(binding) if !self.is_uniform(*binding) => return Err(*span),
                 Op::Whole(whole) => demand(&mut self.demands.wholes, *whole, self.asker),
                 Op::Ranging(ranging) => {
@@ -127,6 +136,7 @@ impl<'c> Search<'c, '_> {
         let (binding, in_kernel) = (&frame.code.bindings[id], frame.role == Role::Kernel);
         match binding.kind {
             BindingKind::Parameter(_) | BindingKind::Local { in_row_loop: false, .. } if !in_kernel => true,
+            BindingKind::Constant(_) | BindingKind::Inout(_) => true,
             _ if binding.assigned => false,
             BindingKind::Parameter(position) => {
                 demand(&mut self.demands.parameters, position, self.asker);

@@ -3,8 +3,8 @@
 use super::Specialiser;
 use crate::check::*;
 use crate::program::{
-    Access, Among, BuiltIn, Call, DefaultWord, Elementary, ExpressionId, ExpressionKind as Kind, Fold, FoldKind,
-    LocalId, Rows, Statement, StatementKind, Type, WholeArgument,
+    Access, Among, BuiltIn, DefaultWord, Elementary, ExpressionId, ExpressionKind as Kind, Fold, FoldKind, LocalId,
+    Rows, Statement, StatementKind, Type,
 };
 
 /// The largest exponent that `pow` works out by repeated multiplication.
@@ -44,7 +44,11 @@ impl Specialiser<'_, '_> {
         }
         let kind = match &node.op {
             Op::Default(words) => self.followed_rows(words, ty, span)?,
-            Op::Binding(binding) => Kind::Local(self.local(*binding)?),
+            Op::Binding(binding) => match self.code.bindings[*binding].kind {
+                BindingKind::Inout(position) => Kind::Inout(position as u32),
+                _ => Kind::Local(self.local(*binding)?),
+            },
+            Op::Column(column) => return self.read_column(*column, id),
             Op::Global(global) => Kind::Global(*global),
             Op::Step => Kind::Step,
             Op::Compose if ty == Type::Integer || matches!(ty, Type::Float(_)) => return self.expression(operands[0]),
@@ -84,10 +88,20 @@ impl Specialiser<'_, '_> {
             Op::Constant(words) => words.to_vec(),
             Op::Zero => self.checker.zero_words(ty),
             Op::Length(length) => vec![self.instance.length(*length)],
-            Op::Measure(measure, table) => {
-                let layout = self.checker.layout(self.instance.table(*table), node.span)?;
-                measure.words(layout.capacity, layout.lattice.as_ref())
+            Op::Binding(binding) if let BindingKind::Constant(position) = self.code.bindings[*binding].kind => {
+                let constants = &self.instance.constants;
+                constants.iter().find(|constant| constant.0 == position).expect("each call gives it").1.clone()
             }
+            Op::Measure(measure, table) => match self.instance.table(*table) {
+                table if self.checker.program.tables.is_local(table) => {
+                    let table = &self.checker.program.tables[table];
+                    measure.words(table.capacity, table.lattice.as_ref())
+                }
+                table => {
+                    let layout = self.checker.layout(table, node.span)?;
+                    measure.words(layout.capacity, layout.lattice.as_ref())
+                }
+            },
             _ => return Ok(None),
         }))
     }
@@ -120,7 +134,8 @@ impl Specialiser<'_, '_> {
     }
 
     pub(super) fn own_field(&mut self, name: &str, span: Span) -> Checked<program::ColumnId> {
-        self.field(self.own.expect("a row's own fields are used only in its loop"), name, span)
+        let (table, _) = self.own.expect("a row's own fields are used only in its loop");
+        self.field(self.instance.table(table), name, span)
     }
 
     /// The step from a struct, a vector or a matrix to a part of it.
@@ -145,18 +160,28 @@ impl Specialiser<'_, '_> {
     }
 
     /// The local that holds a current or named row.
-    fn row(&self, id: NodeId) -> LocalId {
+    pub(super) fn row(&self, id: NodeId) -> LocalId {
         match self.code.nodes[id].op {
             Op::NamedRow(name) => self.bindings[&name],
             Op::CurrentRow(table) => {
-                self.rows.iter().rfind(|row| row.0 == table).expect("every use has been given a row").1
+                // A procedure reads as if its arguments were written out, so all names of one table share its row.
+                let row = match self.in_procedure {
+                    true => self.row_in(self.instance.table(table)),
+                    false => self.rows.iter().rfind(|row| row.0 == table).map(|row| row.1),
+                };
+                row.expect("every use has been given a row")
             }
             _ => unreachable!("the checker has seen that this is a row"),
         }
     }
 
+    /// The innermost current row of a table, by whatever name.
+    pub(super) fn row_in(&self, table: TableId) -> Option<LocalId> {
+        self.rows.iter().rfind(|row| self.instance.table(row.0) == table).map(|row| row.1)
+    }
+
     /// A current or named row as it is, without its boundary, or any other relation.
-    fn row_or_relation(&mut self, id: NodeId) -> Checked<ExpressionId> {
+    pub(super) fn row_or_relation(&mut self, id: NodeId) -> Checked<ExpressionId> {
         let node = &self.code.nodes[id];
         match node.op {
             Op::CurrentRow(_) | Op::NamedRow(_) => {
@@ -181,6 +206,9 @@ impl Specialiser<'_, '_> {
                     value: inside[0],
                 });
             }
+            RangingKind::AtRow => {
+                return Ok(Kind::AtRow { place: self.expression(outside[0])?, row, value: inside[0] });
+            }
             RangingKind::Sample => {
                 return Ok(Kind::Sample { point: self.expression(outside[0])?, row, value: inside[0] });
             }
@@ -203,33 +231,6 @@ impl Specialiser<'_, '_> {
         Ok(Kind::Fold(Box::new(Fold { kind, over, row, value, among, condition: rest.next() })))
     }
 
-    pub(super) fn call(&mut self, id: NodeId) -> Checked<Call> {
-        let (code, node) = (self.code, &self.code.nodes[id]);
-        let Op::Call(callee) = &node.op else { unreachable!("the checker has seen that this is a call") };
-        let body = self.checker.checked_body(callee.function).clone();
-        let (arguments, wholes) = node.operands.split_at(body.first_whole());
-        let (values, rows) = arguments.split_at(body.parameters.len());
-        let mut arguments = self.expressions(values)?;
-        for &row in rows {
-            arguments.push(self.row_or_relation(row)?);
-        }
-        let wholes = wholes.iter().map(|&whole| {
-            let Node { op: Op::Ranging(ranging), operands, .. } = &code.nodes[whole] else {
-                unreachable!("these range")
-            };
-            let (row, value) = self.with_rows(&ranging.tables, None, |copy| copy.expression(operands[0]))?;
-            Ok(WholeArgument { row, value })
-        });
-        let wholes = wholes.collect::<Checked<_>>()?;
-        let lengths = callee.lengths.iter().map(|&length| self.instance.length(length)).collect();
-        let tables = callee.tables.iter().map(|&table| self.instance.table(table)).collect();
-        Ok(Call {
-            function: self.checker.specialise(callee.function, Instance { lengths, tables })?,
-            arguments,
-            wholes,
-        })
-    }
-
     fn choice(&mut self, operands: &[NodeId], ty: Type, span: Span) -> Checked<ExpressionId> {
         let parts = self.expressions(operands)?;
         parts.chunks_exact(2).rev().try_fold(parts[parts.len() - 1], |otherwise, arm| {
@@ -249,7 +250,7 @@ impl Specialiser<'_, '_> {
         if let Some(&known) = self.checker.specialised.exponents.get(&key) {
             return Ok(known);
         }
-        let word = self.checker.run(self.code, self.instance, id)?.ok().map(|words| words[0]);
+        let word = self.checker.run(self.code, &self.instance, id)?.ok().map(|words| words[0]);
         self.checker.specialised.exponents.insert(key, word);
         Ok(word)
     }

@@ -10,8 +10,10 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
+
 use super::reads::Read;
-use crate::check::{Checker, Diagnostic, Span, deep, error};
+use crate::check::{Checker, ColumnRef, Diagnostic, Span, deep, error};
 use crate::interpret::walk;
 use crate::program::{Call, ColumnId, ExpressionId, PlaceRoot, Statement, StatementKind};
 
@@ -43,24 +45,48 @@ struct Walk<'c, 'a> {
     /// Whether reads are looked at. They are not while the walk only learns what a round of a loop assigns.
     reading: bool,
     exposures: Vec<Exposure>,
-    problems: Vec<Diagnostic>,
+    problems: Vec<Hazard>,
+}
+
+/// A read of a column that may have been assigned.
+struct Hazard {
+    column: ColumnId,
+    read: Span,
+    write: Span,
 }
 
 impl Checker<'_> {
-    /// Reports the hazards of a procedure, and gives what its callers must check.
-    pub(super) fn check_hazards(&mut self, body: &[Statement]) -> Vec<Exposure> {
+    /// Reports the hazards of a procedure, and gives what its callers must check. `routes` has the name by which
+    /// each read and write reached its column: where two names turn out to be one column, the call is at fault.
+    pub(super) fn check_hazards(&mut self, body: &[Statement], routes: &FxHashMap<Span, ColumnRef>) -> Vec<Exposure> {
         let (exposures, problems) = (Vec::new(), Vec::new());
         let mut walk = Walk { checker: self, broken: None, continued: None, reading: true, exposures, problems };
+        let (mut in_arguments, mut sent) = (Vec::new(), Vec::new());
         for statement in walk::statements(body) {
             if let StatementKind::Rows { body, .. } = &statement.kind {
                 walk.block(body, &mut Some(BTreeMap::new()));
-                walk.problems.extend(self.assigned_and_sent(body));
+                sent.extend(self.assigned_and_sent(body));
             } else if let StatementKind::Call(call) = &statement.kind {
+                let before = walk.problems.len();
                 walk.call(call);
+                in_arguments.extend(walk.problems.drain(before..));
             }
         }
         let Walk { exposures, problems, .. } = walk;
-        problems.into_iter().for_each(|problem| _ = self.report(problem));
+        sent.into_iter().for_each(|problem| _ = self.report_in_copy(problem));
+        for hazard in problems {
+            let problem =
+                self.stale_read(&hazard).hint(format!("`{}` is this row's new value", self.quote(hazard.write)));
+            match routes.get(&hazard.read) == routes.get(&hazard.write) {
+                true => self.report_in_copy(problem),
+                false => self.report_at_call(problem),
+            };
+        }
+        for hazard in in_arguments {
+            let hint =
+                "an argument is evaluated where it is used: to give the old values, keep them in a `column` local";
+            self.report_in_copy(Diagnostic { hints: vec![hint.to_owned()], ..self.stale_read(&hazard) });
+        }
         exposures
     }
 }
@@ -136,7 +162,7 @@ impl Walk<'_, '_> {
                 }
             }
         });
-        self.problems.extend(found.map(|(column, read, write)| self.checker.stale_read(column, read, write)));
+        self.problems.extend(found.map(|(column, read, write)| Hazard { column, read, write }));
     }
 }
 
@@ -149,7 +175,7 @@ impl Checker<'_> {
             match place.root {
                 PlaceRoot::Own { column } => _ = assigned.insert(column, place.span),
                 PlaceRoot::Field { column, .. } => sent.push((column, place.span)),
-                PlaceRoot::Local(_) | PlaceRoot::Global(_) => {}
+                PlaceRoot::Local(_) | PlaceRoot::Global(_) | PlaceRoot::Inout(_) => {}
             }
         }
         let (column, send) = sent.into_iter().find(|(column, _)| assigned.contains_key(column))?;
@@ -162,12 +188,11 @@ impl Checker<'_> {
         )
     }
 
-    fn stale_read(&self, column: ColumnId, read: Span, write: Span) -> Diagnostic {
+    fn stale_read(&self, &Hazard { column, read, write }: &Hazard) -> Diagnostic {
         let name = &self.program.columns[column].name;
         error(read, format!("this reads `{name}` as it was before the loop, but the loop may already have assigned it"))
             .label(read, "this sees the old values")
             .label(write, "assigned here")
             .hint("read it into a local before the assignment, or split the loop in two to see the new values")
-            .hint(format!("`{}` is this row's new value", self.quote(write)))
     }
 }

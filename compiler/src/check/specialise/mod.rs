@@ -1,21 +1,39 @@
 //! Copies typed code into the program, with its lengths and tables settled and its current rows made into locals.
+//!
+//! Parameters that are `inout` columns or functions vanish here: each copy names the very ones that it was given.
 
+mod calls;
+mod columns;
 mod expressions;
 mod hazards;
+mod lifetimes;
 mod reads;
 mod statements;
 
+use self::calls::{GivenFunction, GlobalPart};
+use self::columns::Slice;
 use self::reads::Summary;
 use super::names::ELEMENTARY;
 use super::*;
 use crate::interpret::Stop;
 use crate::program::{Elementary, ExpressionId, Function, FunctionId, Local, LocalId, Statement, StatementKind, Type};
 
-/// What the length and table variables of a function stand for.
+/// The most calls of one procedure that may stand inside one another, and the most such inner copies in a program.
+const MOST_DEPTH: usize = 100;
+const MOST_RECURSIVE_COPIES: usize = 10_000;
+
+/// All that a call settles when compiling.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(super) struct Instance {
     lengths: Vec<u32>,
+    /// Those of the parameters, and then the local lattices that have been declared.
     tables: Vec<TableId>,
+    columns: Vec<Slice>,
+    /// The global that each other `inout` parameter is part of, if it is, so that overlaps are seen.
+    globals: Vec<Option<GlobalPart>>,
+    /// The words of each `const` parameter, with its position among those passed by value.
+    constants: Vec<(usize, Vec<u32>)>,
+    functions: Vec<GivenFunction>,
 }
 
 impl Instance {
@@ -39,6 +57,10 @@ impl Instance {
 pub(super) struct Specialised {
     functions: FxHashMap<(ItemId, Instance), Checked<FunctionId>>,
     summaries: FxHashMap<FunctionId, Summary>,
+    /// The copies of each function that are under way, and the calls that led to them, outermost first.
+    open: FxHashMap<ItemId, Vec<Instance>>,
+    calls: Vec<Span>,
+    recursive_copies: usize,
     /// The word of each constant exponent that does not fault.
     exponents: FxHashMap<(Span, Instance), Option<u32>>,
 }
@@ -50,13 +72,19 @@ type Heading = (String, Span, Option<Ty>);
 struct Specialiser<'c, 'a> {
     checker: &'c mut Checker<'a>,
     code: &'c Code<'a>,
-    instance: &'c Instance,
+    instance: Instance,
+    in_procedure: bool,
     locals: Arena<LocalId, Local>,
     bindings: FxHashMap<BindingId, LocalId>,
     /// The current rows, innermost last.
     rows: Vec<(TableRef, LocalId)>,
-    /// The table of the enclosing row loop.
-    own: Option<TableId>,
+    /// The table and the row of the enclosing row loop.
+    own: Option<(TableRef, LocalId)>,
+    columns: FxHashMap<BindingId, program::ColumnId>,
+    /// The name by which each use or assignment of a column reached it, unless that is the column's own.
+    routes: FxHashMap<Span, ColumnRef>,
+    /// In a kernel, the rows that each function it was given is bound over.
+    given_rows: Vec<Vec<LocalId>>,
     /// For a constant that is copied by itself, the declarations of the local constants that it uses.
     preamble: Vec<Statement>,
 }
@@ -70,10 +98,51 @@ impl<'a> Checker<'a> {
         }
         let span = self.names.items[item].name.span;
         let (signature, body) = (self.signature(item, span)?, self.body(item, span)?);
+        self.begin_copy(item, &key.1, span)?;
         let function =
             deep(|| self.specialise_body(&body, (self.names.qualified(item), span, signature.result), &key.1));
+        self.specialised.open.entry(item).or_default().pop();
         self.specialised.functions.insert(key, function);
         function
+    }
+
+    /// Notes that a copy is under way, unless that is recursion which does not end.
+    fn begin_copy(&mut self, item: ItemId, instance: &Instance, declared: Span) -> Checked<()> {
+        let Specialised { open, calls, recursive_copies, .. } = &mut self.specialised;
+        let (open, name) = (open.entry(item).or_default(), &self.names.items[item].name.text);
+        *recursive_copies += usize::from(!open.is_empty());
+        let how = match () {
+            () if open.contains(instance) => "with the same tables and `const` arguments, so it never ends".to_owned(),
+            () if open.len() >= MOST_DEPTH => format!("past the limit of {MOST_DEPTH} levels"),
+            () if !open.is_empty() && *recursive_copies > MOST_RECURSIVE_COPIES => {
+                format!("past the limit of {MOST_RECURSIVE_COPIES} different calls in all")
+            }
+            () => {
+                open.push(instance.clone());
+                return Ok(());
+            }
+        };
+        let problem =
+            error(calls.last().copied().unwrap_or(declared), format!("this call makes `{name}` call itself {how}"));
+        let hint = "recursion ends when compiling, at an `if` whose whole condition is made of constants, `const` \
+                    parameters and the sizes of lattices";
+        Err(self.report_in_copy(problem.hint(hint)))
+    }
+
+    /// Reports an error in the copy that is being made. One in the library is moved to the program's call.
+    fn report_in_copy(&mut self, problem: Diagnostic) -> Reported {
+        if self.program.sources.is_library(problem.span) { self.report_at_call(problem) } else { self.report(problem) }
+    }
+
+    /// Reports an error that the arguments have caused, at the program's call that gave them.
+    fn report_at_call(&mut self, mut problem: Diagnostic) -> Reported {
+        if let Some(&call) = self.specialised.calls.iter().rfind(|call| !self.program.sources.is_library(**call)) {
+            let inside = std::mem::replace(&mut problem.span, call);
+            if problem.labels.iter().all(|label| label.span != inside) {
+                problem = problem.label(inside, "the call leads here");
+            }
+        }
+        self.report(problem)
     }
 
     pub(super) fn specialise_body(
@@ -83,11 +152,16 @@ impl<'a> Checker<'a> {
         instance: &Instance,
     ) -> Checked<FunctionId> {
         let mut copy = Specialiser::new(self, &body.code, instance);
+        copy.in_procedure = result.is_none();
         for &parameter in &body.parameters {
             copy.declare(parameter)?;
         }
         for bound in &body.bound {
             copy.enter_rows(&[bound.table], None);
+        }
+        for function in instance.functions.iter().filter(|_| result.is_some()) {
+            let row = |&table| Local { name: copy.checker.program.tables[table].name.clone(), ty: Type::Row(table) };
+            copy.given_rows.push(function.bound.iter().map(row).map(|row| copy.locals.push(row)).collect());
         }
         let parameters = copy.locals.len() as u32;
         let (mut statements, result) = (copy.block(&body.actions)?, result.map(|result| copy.ty(result)));
@@ -98,10 +172,14 @@ impl<'a> Checker<'a> {
             let value = copy.constant(vec![0; copy.checker.program.width(ty) as usize], ty, span)?;
             statements.push(Statement { kind: StatementKind::Return(Some(value)), span });
         }
-        let locals = copy.locals;
+        let (locals, routes) = (copy.locals, copy.routes);
         let summary = match result {
             Some(_) => Summary { reads: self.reads_of(&statements), ..Summary::default() },
-            None => Summary { exposures: self.check_hazards(&statements), ..Summary::default() },
+            None => Summary {
+                exposures: self.check_hazards(&statements, &routes),
+                resized: self.check_lifetimes(&statements),
+                ..Summary::default()
+            },
         };
         let id = self.program.functions.push(Function { name, parameters, locals, result, body: statements, span });
         self.specialised.summaries.insert(id, summary);
@@ -160,13 +238,33 @@ impl<'a> Checker<'a> {
 }
 
 impl<'c, 'a> Specialiser<'c, 'a> {
-    fn new(checker: &'c mut Checker<'a>, code: &'c Code<'a>, instance: &'c Instance) -> Self {
-        let (locals, bindings) = (Arena::default(), FxHashMap::default());
-        Self { checker, code, instance, locals, bindings, rows: Vec::new(), own: None, preamble: Vec::new() }
+    fn new(checker: &'c mut Checker<'a>, code: &'c Code<'a>, instance: &Instance) -> Self {
+        Self {
+            checker,
+            code,
+            instance: instance.clone(),
+            in_procedure: false,
+            locals: Arena::default(),
+            bindings: FxHashMap::default(),
+            rows: Vec::new(),
+            own: None,
+            columns: FxHashMap::default(),
+            routes: FxHashMap::default(),
+            given_rows: Vec::new(),
+            preamble: Vec::new(),
+        }
     }
 
     fn ty(&mut self, ty: Ty) -> Type {
-        self.checker.lower(ty, self.instance)
+        self.checker.lower(ty, &self.instance)
+    }
+
+    /// The words of a node that is known by now.
+    fn known_words(&mut self, node: NodeId) -> Checked<Vec<u32>> {
+        self.checker.run(self.code, &self.instance, node)?.map_err(|stop| {
+            let problem = self.checker.fault_in_constant(&stop, self.code.nodes[node].span);
+            self.checker.report_in_copy(problem)
+        })
     }
 
     fn declare(&mut self, binding: BindingId) -> Checked<LocalId> {

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::hazards::Exposure;
 use crate::check::{Checker, Span};
 use crate::interpret::walk;
-use crate::program::{ColumnId, ExpressionId, ExpressionKind, Statement, StatementKind};
+use crate::program::{ColumnId, ExpressionId, ExpressionKind, Statement, StatementKind, TableId};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Read {
@@ -20,6 +20,8 @@ pub(super) struct Summary {
     /// Those of a kernel, itself or through its calls.
     pub reads: FxHashSet<Read>,
     pub exposures: Vec<Exposure>,
+    /// The tables that a procedure inserts into or erases from, itself or through its calls.
+    pub resized: FxHashSet<TableId>,
 }
 
 impl Checker<'_> {

@@ -28,17 +28,23 @@ impl<'a> Checker<'a> {
         let node = self.target(target, compound)?;
         let root = self.target_root(node).0;
         let column = match (&self[root].op, self[root].operands.first().map(|&row| &self[row].op)) {
-            (Op::Field(field), Some(Op::CurrentRow(TableRef::Declared(table)))) => Some((*table, *field)),
+            (Op::Field(field), Some(&Op::CurrentRow(table @ TableRef::Declared(_)))) => Some((table, Some(*field))),
+            (Op::Column(_), Some(&Op::CurrentRow(table))) => Some((table, None)),
             _ => None,
         };
         let stands_alone = self.frame.role != Role::Kernel && self.frame.row_loop.is_none();
         let Some((table, field)) = column.filter(|_| stands_alone) else {
-            if let (&Op::Field(field), true) = (&self[root].op, self.frame.role != Role::Kernel) {
+            let in_other_row = match self[root].op {
+                Op::Field(field) if self.frame.role != Role::Kernel => Some(field),
+                Op::Column(_) if !self.is_at_own_row(root) => Some(""),
+                _ => None,
+            };
+            if let Some(field) = in_other_row {
                 let sender = self.frame.uses.first().map(|used| used.table).filter(|_| stands_alone);
                 if sender.is_some() || !stands_alone {
                     self.require_sendable(root, field, compound)?;
                 }
-                if let Some(TableRef::Declared(table)) = sender {
+                if let Some(table) = sender {
                     self.frame.go_back(&mark);
                     return self.for_each_row(table, span, |checker| {
                         checker.target(target, compound).and_then(|node| checker.assign(node, compound, value))
@@ -51,13 +57,17 @@ impl<'a> Checker<'a> {
             self.require_writable(root)?;
             return self.assign(node, compound, value);
         };
-        self.require_changeable(table, Change::Field(field), target.span)?;
+        if let (TableRef::Declared(table), Some(field)) = (table, field) {
+            self.require_changeable(table, Change::Field(field), target.span)?;
+        }
         // The target's indices are checked again, now that its table has a current row.
         self.frame.go_back(&mark);
         self.for_each_row(table, span, |checker| {
             let node = checker.target(target, compound)?;
-            let root = checker.target_root(node).0;
-            (checker[root].op, checker[root].operands) = (Op::Own(field), Vec::new());
+            if let Some(field) = field {
+                let root = checker.target_root(node).0;
+                (checker[root].op, checker[root].operands) = (Op::Own(field), Vec::new());
+            }
             checker.assign(node, compound, value)
         })
     }
@@ -65,12 +75,12 @@ impl<'a> Checker<'a> {
     /// A row loop of one statement, whose row has no name.
     fn for_each_row(
         &mut self,
-        table: TableId,
+        table: TableRef,
         span: Span,
         statement: impl FnOnce(&mut Self) -> Checked<ActionKind>,
     ) -> Checked<ActionKind> {
-        self.note_range(span, TableRef::Declared(table));
-        let kind = self.with_current(Current::Tables(vec![TableRef::Declared(table)]), statement)?;
+        self.note_range(span, table);
+        let kind = self.with_current(Current::Tables(vec![table]), statement)?;
         Ok(ActionKind::Rows { table, row: None, body: vec![Action { kind, span }] })
     }
 
@@ -84,7 +94,9 @@ impl<'a> Checker<'a> {
         };
         let before = local.map(|&local| (local, self.frame.code.bindings[local].used));
         let node = self.value(target)?;
-        if let Some((local, used)) = before {
+        if let Some((local, used)) = before
+            && matches!(self.frame.code.bindings[local].kind, BindingKind::Parameter(_) | BindingKind::Local { .. })
+        {
             self.frame.code.bindings[local].used = used;
         }
         Ok(self.through_at(node))
@@ -147,14 +159,19 @@ impl<'a> Checker<'a> {
     }
 
     /// Checks the start of what is assigned, unless it is a column that binds its statement.
-    fn require_writable(&mut self, root: NodeId) -> Checked<()> {
+    pub(in crate::check) fn require_writable(&mut self, root: NodeId) -> Checked<()> {
         let (span, name) = (self[root].span, self.quote(self[root].span));
         let row_loop = self.frame.row_loop.map(|row| &self.frame.code.bindings[row]).map(|row| (row.name, row.kind));
         let (message, hint): (String, String) = match (&self[root].op, row_loop) {
             (&Op::Binding(binding), _) => return self.require_variable(binding, span),
-            (&Op::Own(field), Some((_, BindingKind::LoopRow(table)))) => {
+            (&Op::Own(field), Some((_, BindingKind::LoopRow(TableRef::Declared(table))))) => {
                 return self.require_changeable(table, Change::Field(field), span);
             }
+            (Op::Column(_), _) => return Ok(()),
+            (Op::Whole(_), _) if self.frame.role != Role::Kernel => (
+                format!("`{name}` is not `inout`, and cannot be assigned"),
+                "declare the parameter `inout`, or copy it to a `column` local".into(),
+            ),
             (Op::Whole(_), _) => (
                 format!("`{name}` is taken whole, and cannot be assigned"),
                 "return the new value, and let the caller assign it".into(),
@@ -182,12 +199,23 @@ impl<'a> Checker<'a> {
         self.refuse(error(span, message).hint(hint))
     }
 
+    /// Whether a column is named by itself, or through the row loop's name.
+    fn is_at_own_row(&self, column: NodeId) -> bool {
+        match self[self[column].operands[0]].op {
+            Op::NamedRow(row) => self.frame.row_loop == Some(row),
+            Op::CurrentRow(_) => true,
+            _ => false,
+        }
+    }
+
     fn require_variable(&mut self, id: BindingId, span: Span) -> Checked<()> {
         let binding = &mut self.frame.code.bindings[id];
         binding.assigned = true;
         let (name, kind) = (binding.name, binding.kind);
         let (message, hint) = match kind {
-            BindingKind::Local { constant: true, .. } => ("is a constant", "declare it without `const`"),
+            BindingKind::Local { constant: true, .. } | BindingKind::Constant(_) => {
+                ("is a constant", "declare it without `const`")
+            }
             BindingKind::Counter => ("is the row loop's own number", "copy it to a local"),
             BindingKind::Local { in_row_loop: true, .. } => return Ok(()),
             _ if self.frame.row_loop.is_some() => {
@@ -206,6 +234,7 @@ impl<'a> Checker<'a> {
     pub(super) fn require_changeable_row(&mut self, root: NodeId, field: &str) -> Checked<()> {
         let span = self[root].span;
         match self[self[root].operands[0]].ty {
+            _ if matches!(self[root].op, Op::Column(_)) => Ok(()),
             Ty::Relation(TableRef::Declared(table)) => self.require_changeable(table, Change::Field(field), span),
             // Which table this is, each specialisation checks.
             _ => Ok(()),

@@ -41,7 +41,7 @@ impl<'a> Checker<'a> {
     }
 
     fn call_statement(&mut self, call: &'a Call, span: Span) -> Checked<ActionKind> {
-        let functions = self.find_path(Space::Function, &call.function.names);
+        let functions = self.functions_named(&call.function)?;
         if functions.is_empty() {
             return self.call(call, span).and_then(|node| self.idle(node));
         }

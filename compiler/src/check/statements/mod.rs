@@ -1,6 +1,7 @@
 //! Statements, and the flow of control through them.
 
 mod assignments;
+mod columns;
 mod effects;
 mod sends;
 
@@ -41,13 +42,13 @@ impl<'a> Checker<'a> {
     fn statement(&mut self, statement: &'a Statement) -> Vec<Action> {
         let (span, size) = (statement.span, self.frame.size);
         let kind = match &statement.kind {
-            StatementKind::Block(block) => return deep(|| self.block(&block.statements)),
+            StatementKind::Block(block) => return enclosed(deep(|| self.block(&block.statements)), span),
             StatementKind::For { first, condition, next, body } => {
                 return self.scoped(|checker| {
                     let mut actions: Vec<_> = first.iter().flat_map(|first| checker.statement(first)).collect();
                     let kind = deep(|| checker.repeat(condition.as_ref(), body, next.as_deref(), span));
                     actions.extend(checker.end_statement(kind, size, span));
-                    actions
+                    enclosed(actions, span)
                 });
             }
             _ => deep(|| self.simple_statement(statement)),
@@ -71,6 +72,11 @@ impl<'a> Checker<'a> {
     fn simple_statement(&mut self, statement: &'a Statement) -> Checked<ActionKind> {
         let span = statement.span;
         match &statement.kind {
+            StatementKind::Local { constant, ty, name, value } if self.is_word_column(ty) => {
+                self.column_local(*constant, None, name, value.as_ref(), span)
+            }
+            StatementKind::Column { ty, name, value } => self.column_local(false, Some(ty), name, value.as_ref(), span),
+            StatementKind::Lattice(lattice) => self.local_lattice(lattice, span),
             StatementKind::Local { constant, ty, name, value } => self.local(*constant, ty, name, value.as_ref()),
             StatementKind::Assign { target, operator, sign, value } => {
                 self.assignment(target, operator.map(|operator| (operator, *sign)), Some(value), span)
@@ -207,14 +213,13 @@ impl<'a> Checker<'a> {
         }
         if let Some(count) = self.range_count(rows) {
             let count = self.settled(count);
-            let (counter, body) = self.row_body(row, Ty::Integer, BindingKind::Counter, Vec::new(), body);
+            let (counter, body) = self.row_body(row, Ty::Integer, (BindingKind::Counter, None), Vec::new(), body);
             return Ok(ActionKind::Range { count: count?, counter, body });
         }
-        let table = self.declared_table(rows, "a row loop")?;
-        let declared = TableRef::Declared(table);
-        self.note_range(span, declared);
+        let (table, ty) = self.required_table(rows, "a row loop")?;
+        self.note_range(span, table);
         let (name, body) =
-            self.row_body(row, Ty::Relation(declared), BindingKind::LoopRow(table), vec![declared], body);
+            self.row_body(row, ty, (BindingKind::LoopRow(table), self.column_named(rows)), vec![table], body);
         Ok(ActionKind::Rows { table, row: Some(name), body })
     }
 
@@ -222,12 +227,13 @@ impl<'a> Checker<'a> {
         &mut self,
         row: &'a Name,
         ty: Ty,
-        kind: BindingKind,
+        (kind, column): (BindingKind, Option<BindingId>),
         tables: Vec<TableRef>,
         body: &'a Statement,
     ) -> (BindingId, Vec<Action>) {
         self.scoped(|checker| {
             let name = checker.bind(row, Ok(ty), kind);
+            checker.frame.code.bindings[name].column = column;
             let loops = std::mem::take(&mut checker.frame.loops);
             checker.frame.row_loop = Some(name);
             let body = checker.with_current(Current::Tables(tables), |checker| checker.block([body]));
@@ -235,6 +241,14 @@ impl<'a> Checker<'a> {
             (name, body)
         })
     }
+}
+
+/// The statements of an inner block. It stays a block of its own only if a column local ends with it.
+fn enclosed(actions: Vec<Action>, span: Span) -> Vec<Action> {
+    if actions.iter().any(|action| matches!(action.kind, ActionKind::Column(..))) {
+        return vec![Action { kind: ActionKind::If { branches: Vec::new(), otherwise: actions }, span }];
+    }
+    actions
 }
 
 fn leaves_row_loop(word: &str, span: Span) -> Diagnostic {

@@ -6,12 +6,13 @@ use super::assignments::Compound;
 use crate::check::*;
 
 impl<'a> Checker<'a> {
-    /// Checks that the field at `root`, of a row that a relation names, may be sent to with this operator.
+    /// Checks that the field at `root`, of a row that a relation names, may be sent to with this operator. A column
+    /// that has a local name has no `field`.
     pub(super) fn require_sendable(&mut self, root: NodeId, field: &str, compound: Compound) -> Checked<()> {
         let (span, row) = (self[root].span, self[root].operands[0]);
         if !matches!(compound, Some((Operator::Add | Operator::Subtract, _))) {
             let own = self.frame.row_loop.map(|own| &self.frame.code.bindings[own]);
-            let problem = match own.filter(|own| own.ty.is_ok_and(|ty| ty == self[row].ty)) {
+            let problem = match own.filter(|own| !field.is_empty() && own.ty.is_ok_and(|ty| ty == self[row].ty)) {
                 Some(Binding { name, .. }) => {
                     error(span, format!("a row loop assigns only its own row, through the name `{}`", name.text))
                         .hint(format!("write `{}.{field}` for this row", name.text))
@@ -27,12 +28,12 @@ impl<'a> Checker<'a> {
 
     /// Rewrites a target `at(cells.heat, 1)` as `at(cells, 1).heat`, which is a field of a row like any other.
     pub(super) fn through_at(&mut self, target: NodeId) -> NodeId {
-        let is_at = matches!(&self[target].op, Op::Ranging(ranging) if ranging.kind == RangingKind::At);
+        let is_at = matches!(&self[target].op, Op::Ranging(ranging) if matches!(ranging.kind, RangingKind::At | RangingKind::AtRow));
         let Some(&inner) = self[target].operands.first() else { return target };
         let has_fixed_index = || matches!(self[self[inner].operands[1]].op, Op::Integer(_));
         let moves_out = is_at
             && match self[inner].op {
-                Op::Field(_) | Op::Member(_) => true,
+                Op::Field(_) | Op::Column(_) | Op::Member(_) => true,
                 Op::Element => has_fixed_index(),
                 _ => false,
             };

@@ -7,12 +7,13 @@ use super::combinators::{
 };
 use super::expressions::Expressions;
 use super::names::{name, text};
+use super::parameters::parameter;
 use super::reader::Reader;
 use super::recovery::Bracket;
 use super::{statements, types};
 use crate::lexer::{Keyword, Kind};
 use crate::tree::{
-    Block, Declaration, DeclarationKind, File, Function, Global, Name, Namespace, Parameter, Type, TypeKind, Variant,
+    Block, Declaration, DeclarationKind, File, Function, Global, Name, Namespace, Type, TypeKind, Variant,
 };
 use crate::{Diagnostic, Span};
 
@@ -61,7 +62,7 @@ fn declaration<'a>() -> Found<'a> {
     .boxed()
 }
 
-fn present(name: Name) -> Option<Name> {
+pub fn present(name: Name) -> Option<Name> {
     (!name.text.is_empty()).then_some(name)
 }
 
@@ -188,15 +189,4 @@ fn qualifiers(reader: &mut Reader) -> Option<[Option<Span>; 3]> {
         kind => kind == Kind::Name,
     };
     (begins || found != [None; 3]).then_some(found)
-}
-
-fn parameter<'a>(expressions: &Expressions<'a>, ty: Rule<'a, Type>) -> Rule<'a, Option<Parameter>> {
-    doc()
-        .then(ty)
-        .then(name())
-        .then(expressions.initialiser())
-        .map_with(|(((doc, ty), name), default), context| {
-            Some(Parameter { ty, name: present(name)?, default, doc, span: span_of(context) })
-        })
-        .boxed()
 }

@@ -11,6 +11,7 @@ mod folds;
 mod mistakes;
 mod names;
 mod operators;
+mod parameters;
 mod reader;
 mod recovery;
 mod statements;

@@ -2,8 +2,8 @@
 
 use super::combinators::{Rule, act, read};
 use super::reader::Reader;
-use crate::lexer::Kind;
 use crate::lexer::literals::{self, TextError};
+use crate::lexer::{Keyword, Kind};
 use crate::tree::{Name, Path, Text};
 use crate::{Diagnostic, Span};
 
@@ -60,6 +60,16 @@ impl Reader<'_> {
             names.push(self.field_name());
         }
         Path { names }
+    }
+
+    /// Whether `word`, which is not reserved, stands here before a type and a name, and so is not itself the type.
+    pub fn precedes_type(&self, word: &str) -> bool {
+        self.peek_word(0, word)
+            && match self.peek(1) {
+                Kind::Keyword(word) => word.is_type() || matches!(word, Keyword::Struct | Keyword::Void),
+                Kind::Name => matches!(self.peek(2), Kind::Name | Kind::Dot),
+                _ => false,
+            }
     }
 
     /// How many tokens the path that begins here has.

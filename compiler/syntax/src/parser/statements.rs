@@ -3,7 +3,8 @@
 use chumsky::prelude::*;
 
 use super::combinators::{
-    Context, Rule, act, braced, bracketed, expect, mark, missing, need, nested, read, semicolon, span_of, token, when,
+    Context, Rule, act, braced, bracketed, expect, list, mark, missing, need, nested, read, semicolon, span_of, token,
+    when,
 };
 use super::expressions::Expressions;
 use super::reader::{Reader, Role};
@@ -11,7 +12,7 @@ use super::recovery::Bracket;
 use super::types::need_type;
 use super::{folds, names, operators};
 use crate::lexer::{Keyword, Kind};
-use crate::tree::{Block, Branch, Expression, ExpressionKind, Name, Statement, StatementKind, Type};
+use crate::tree::{Block, Branch, Expression, ExpressionKind, Global, Name, Statement, StatementKind, Type};
 
 /// The block of a function or a test.
 pub fn body<'a>(expressions: &Expressions<'a>, ty: Rule<'a, Type>) -> Rule<'a, Block> {
@@ -40,6 +41,7 @@ fn any_statement<'a>(
     let block = block(Role::Block, statement.clone()).map(StatementKind::Block).boxed();
     let governed = mark(Role::Governed).or_not().ignore_then(nested(statement));
     let body = block.clone().map_with(node).or(governed).boxed();
+    let scratch = scratch(expressions, ty.clone());
     let simple = simple(expressions, ty);
     let condition = head(expressions.value.clone()).map_with(|condition, context| {
         condition.unwrap_or_else(|| Expression { kind: ExpressionKind::Error, span: span_of(context) })
@@ -50,12 +52,14 @@ fn any_statement<'a>(
         returned.map(StatementKind::Return).boxed(),
         token(Keyword::Break).map(|_| StatementKind::Break).boxed(),
         token(Keyword::Continue).map(|_| StatementKind::Continue).boxed(),
+        scratch,
         simple.clone(),
     ]);
     let repeated = token(Keyword::While).ignore_then(branch.clone());
     choice([
         block,
         read(misplaced_declaration),
+        read(switch),
         ended.then_ignore(semicolon()).boxed(),
         choosing(branch, body.clone()),
         counting(expressions, simple, body),
@@ -147,6 +151,41 @@ fn simple<'a>(expressions: &Expressions<'a>, ty: Rule<'a, Type>) -> Rule<'a, Sta
             _ => StatementKind::Expression(target),
         });
     choice([local.boxed(), other.boxed(), prefixed.boxed()]).boxed()
+}
+
+/// A column local with its type, or a local lattice.
+fn scratch<'a>(expressions: &Expressions<'a>, ty: Rule<'a, Type>) -> Rule<'a, StatementKind> {
+    let column = read(|reader| reader.precedes_type("column").then(|| reader.take()))
+        .ignore_then(need_type(ty.clone()))
+        .then(names::name())
+        .then(expressions.initialiser())
+        .map(|((ty, name), value)| StatementKind::Column { ty, name, value });
+    let lattice = when(|reader| matches!(reader.peek(0), Kind::Keyword(Keyword::Lattice | Keyword::Table)))
+        .ignore_then(ty)
+        .then(names::name())
+        .then(list(Bracket::Round, expressions.argument.clone(), "an option").or_not())
+        .then(expressions.initialiser())
+        .map(|(((ty, name), options), value)| {
+            let (constant, host, output, options) = (None, None, None, options.unwrap_or_default());
+            StatementKind::Lattice(Box::new(Global { constant, host, output, ty, name, options, value }))
+        });
+    choice([column.boxed(), lattice.boxed()]).boxed()
+}
+
+/// Refuses `switch (...) {`, which would otherwise be read as a call that lacks its semicolon.
+fn switch(reader: &mut Reader) -> Option<StatementKind> {
+    if !reader.peek_word(0, "switch") || reader.peek(1) != Kind::OpenRound {
+        return None;
+    }
+    let ends = |ahead: &usize| matches!(reader.peek(*ahead), Kind::Semicolon | Kind::End);
+    let opens = |ahead: usize| (reader.peek(ahead), reader.peek(ahead + 1)) == (Kind::CloseRound, Kind::OpenBrace);
+    (2..).take_while(|ahead| !ends(ahead)).any(opens).then(|| {
+        reader.refuse(
+            "there is no `switch` statement",
+            "write `if (x == a) { ... } else if (x == b) { ... } else { ... }`",
+        );
+        StatementKind::Error
+    })
 }
 
 fn local_follows(reader: &Reader) -> bool {

@@ -69,15 +69,15 @@ fn unit_follows(reader: &Reader) -> bool {
         matches!(reader.peek(1), Assign | PlusAssign | MinusAssign | StarAssign | SlashAssign | PercentAssign);
     let begins_statement =
         assigns || matches!(reader.peek(1), Dot | Name | OpenRound | OpenSquare | PlusPlus | MinusMinus);
-    reader.peek(0) == Name && !(begins_statement && reader.starts_line(reader.at))
+    matches!(reader.peek(0), Name | Kind::Variable) && !(begins_statement && reader.starts_line(reader.at))
 }
 
 /// Whether the `*` or `/` ahead belongs to a literal's unit. Reports one that does, if what follows cannot be a unit.
 fn literal_goes_on(reader: &mut Reader) -> bool {
     let is_unit = match (reader.peek(1), reader.peek(2)) {
         _ if !reader.joined(0) || !reader.joined(1) => return false,
-        (Kind::Name, next) => !matches!(next, Kind::OpenRound | Kind::OpenSquare | Kind::Dot),
-        (Kind::OpenRound, Kind::Name) if reader.joined(2) => group_is_unit(reader),
+        (Kind::Name | Kind::Variable, next) => !matches!(next, Kind::OpenRound | Kind::OpenSquare | Kind::Dot),
+        (Kind::OpenRound, Kind::Name | Kind::Variable) if reader.joined(2) => group_is_unit(reader),
         _ => return false,
     };
     if !is_unit {
@@ -100,7 +100,7 @@ fn group_is_unit(reader: &Reader) -> bool {
             Kind::CloseRound if depth == 1 => return true,
             Kind::CloseRound => depth -= 1,
             Kind::Minus if matches!(reader.peek(ahead - 1), Kind::Caret | Kind::OpenRound) => {}
-            Kind::Name | Kind::Number | Kind::Star | Kind::Slash | Kind::Caret => {}
+            Kind::Name | Kind::Variable | Kind::Number | Kind::Star | Kind::Slash | Kind::Caret => {}
             _ => break,
         }
         ahead += 1;

@@ -97,6 +97,9 @@ pub struct Function {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Parameter {
+    /// Where the word `const` stands, if it does; likewise `inout`.
+    pub constant: Option<Span>,
+    pub inout: Option<Span>,
     pub ty: Type,
     pub name: Name,
     pub default: Option<Expression>,

@@ -1,6 +1,6 @@
 //! Statements and blocks.
 
-use super::{Expression, Name, Operator, Type};
+use super::{Expression, Global, Name, Operator, Type};
 use crate::Span;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -24,6 +24,14 @@ pub enum StatementKind {
         name: Name,
         value: Option<Expression>,
     },
+    /// `column TYPE name = value;`. Without the type it is a `Local`, since `column` may be the name of one.
+    Column {
+        ty: Type,
+        name: Name,
+        value: Option<Expression>,
+    },
+    /// A local lattice, with its options.
+    Lattice(Box<Global>),
     /// `=`, or with an operator `+=` and the like. `sign` is where that stands.
     Assign {
         target: Expression,

@@ -1,6 +1,6 @@
 //! Types and units as written.
 
-use super::{Expression, Field, Name, Path};
+use super::{Expression, Field, Function, Name, Path};
 use crate::Span;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -35,6 +35,8 @@ pub enum TypeKind {
     Named(Path),
     /// `struct { ... }`, with no name.
     Struct(Vec<Field>),
+    /// The heading of a parameter that is a function. Its body is empty.
+    Function(Box<Function>),
 }
 
 /// A product of factors, read from left to right.
@@ -61,7 +63,7 @@ pub enum FactorBase {
     One,
     /// Digits that end it are still part of it: `m3`.
     Name(Name),
-    /// `'u`, or `'u2`. Never in a literal.
+    /// `'u`, or `'u2`.
     Variable(Name),
     Bracketed(Unit),
 }
