@@ -10,7 +10,7 @@ type Transformation = fn(&mut Flow, &Settings);
 /// Lowers and optimises `program`.
 pub fn flow(program: &Program, settings: &Settings) -> Result<Flow, LoweringError> {
     let mut flow = lower(program, settings)?;
-    let passes: [(&str, Transformation); 12] = [
+    let passes: [(&str, Transformation); _] = [
         ("lowering", |_, _| ()),
         ("simplifying", optimise::simplify),
         ("expanding sends", optimise::expand_sends),
@@ -23,6 +23,7 @@ pub fn flow(program: &Program, settings: &Settings) -> Result<Flow, LoweringErro
         ("taking strides", optimise::take_strides),
         ("making the lean step", optimise::make_lean_step),
         ("fusing and chaining", optimise::combine),
+        ("gathering ahead", optimise::gather_ahead),
     ];
     for (name, pass) in passes {
         pass(&mut flow, settings);
@@ -52,6 +53,8 @@ pub struct Settings {
     /// Whether the back end takes [lean](crate::flow::Entry::Lean) steps, and runs an epilogue.
     pub lean_steps: bool,
     pub scatters: Scatters,
+    /// Whether the back end's sort can [carry](crate::flow::Sort::carried) columns.
+    pub sorts_carry: bool,
 }
 
 impl Settings {

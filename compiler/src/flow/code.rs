@@ -237,6 +237,10 @@ pub struct Sort {
     pub keys: ColumnId,
     pub order: ColumnId,
     pub starts: ColumnId,
+    /// Afterwards the second of each pair holds the words of the first, in that order.
+    pub carried: [Option<[ColumnId; 2]>; MOST_CARRIED],
+    /// Whether anything reads `order`.
+    pub lists: bool,
 }
 
 /// Folds each row into the totals of its group, as a [`Statement::Fold`] over the group's rows in their order would.
@@ -259,6 +263,7 @@ pub struct Total {
     /// A hint: that its one value is nearly always the identity, and does not depend on order.
     pub rare: bool,
 }
+pub const MOST_CARRIED: usize = 4;
 
 /// A table's rows grouped by a key, for [`Op::Indexed`].
 #[derive(Clone, Debug)]

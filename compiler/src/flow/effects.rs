@@ -68,7 +68,13 @@ impl Effects {
                 self.writes
                     .extend(scatter.totals.iter().flat_map(|total| &total.columns).copied().map(Location::Column));
             }
-            Statement::Sort(sort) => self.writes.extend([sort.keys, sort.order, sort.starts].map(Location::Column)),
+            Statement::Sort(sort) => {
+                self.writes.extend([sort.keys, sort.order, sort.starts].map(Location::Column));
+                for [from, to] in sort.carried.into_iter().flatten() {
+                    self.reads.insert(Location::Column(from));
+                    self.writes.insert(Location::Column(to));
+                }
+            }
         }
     }
 

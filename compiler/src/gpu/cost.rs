@@ -120,7 +120,9 @@ impl Piece {
             Task::Copy { to, .. } => 2 * length(*to),
             Task::Rank { keys, .. } => 3 * length(*keys),
             Task::Histogram(digit) => length(digit.keys[0]),
-            Task::Scatter(digit) => 4 * length(digit.keys[0]),
+            Task::Scatter(digit) => {
+                2 * length(digit.keys[0]) * (1 + digit.carried.iter().chain([&digit.rows]).flatten().count() as u64)
+            }
             Task::Starts { keys, starts, .. } => length(*keys) + length(*starts),
         }
     }

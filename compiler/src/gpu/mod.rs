@@ -80,7 +80,7 @@ pub enum PlanError {
 pub fn plan(program: &Program, settings: &Settings, target: &Target) -> Result<Plan, PlanError> {
     let longest_column = (target.limits.binding_bytes / 4).min(i32::MAX as u64) as u32;
     let tiles = Some(tile::tiles(&target.limits));
-    let settings = Settings { tiles, longest_column, lean_steps: true, ..settings.clone() };
+    let settings = Settings { tiles, longest_column, lean_steps: true, sorts_carry: true, ..settings.clone() };
     let flow = flow(program, &settings)?;
     let attempt = |limits: Limits| {
         let target = Target { limits, ..*target };

@@ -6,7 +6,7 @@ use lusine_syntax::Span;
 
 use super::tile::Tiling;
 use super::totals::{Level, Totals};
-use crate::flow::{ColumnId, Each, LedgerId, Loop, SlotId, Statement, Value};
+use crate::flow::{ColumnId, Each, LedgerId, Loop, MOST_CARRIED, SlotId, Statement, Value};
 use crate::program::TableId;
 
 /// The threads of a workgroup, in every piece but a chain.
@@ -162,7 +162,8 @@ pub struct Digit {
     pub chunk_tiles: u32,
     /// The keys and their rows, before and after. Before the first round each row is its position.
     pub keys: [ColumnId; 2],
-    pub rows: [ColumnId; 2],
+    pub rows: Option<[ColumnId; 2]>,
+    pub carried: [Option<[ColumnId; 2]>; MOST_CARRIED],
     /// Rows of a count for each digit: one for each chunk, one of totals and, if a chunk has several tiles, one for
     /// each tile, of the keys before it in its chunk.
     pub counts: ColumnId,

@@ -2,7 +2,7 @@
 
 use super::piece::{Digit, LANES, Task};
 use super::schedule::{Scheduler, Sequence};
-use crate::flow::{ColumnId, Sort};
+use crate::flow::{ColumnId, MOST_CARRIED, Sort};
 
 /// Enough chunks to fill a device.
 const MOST_CHUNKS: u32 = 1024;
@@ -12,42 +12,57 @@ pub const TURNS: u32 = 8;
 pub const TILE: u32 = TURNS * LANES;
 /// As many digits' counts as one trip to memory is sure to bring.
 pub const DIGITS_AT_ONCE: u32 = 8;
+const CARRYING: [&str; MOST_CARRIED] =
+    ["first carried column", "second carried column", "third carried column", "fourth carried column"];
+
+/// How many of `keys` each thread finds the start of, so that their searches overlap.
+pub fn searches(keys: u32) -> u32 {
+    if keys >= 1 << 19 { 4 } else { 1 }
+}
 
 impl Scheduler<'_> {
     pub fn sort(&mut self, sort: Sort, out: &mut Sequence) {
-        let Sort { count, groups, mut keys, order, starts } = sort;
+        let Sort { count, groups, mut keys, order, starts, .. } = sort;
         if self.flow.columns[order].length <= LANES {
             self.add(Task::Rank { count, keys, order }, 1, out);
         } else {
             keys = self.radix_sort(sort, out);
         }
-        self.add(Task::Starts { count, keys, starts }, (groups + 1).div_ceil(LANES), out);
+        self.add(Task::Starts { count, keys, starts }, (groups + 1).div_ceil(searches(groups + 1) * LANES), out);
     }
 
     /// Gives the column that ends with the sorted keys.
-    fn radix_sort(&mut self, Sort { count, groups, keys, order, .. }: Sort, out: &mut Sequence) -> ColumnId {
+    fn radix_sort(&mut self, sort: Sort, out: &mut Sequence) -> ColumnId {
+        let Sort { count, groups, keys, order, carried, lists, .. } = sort;
         let (length, bits) = (self.flow.columns[order].length, groups.ilog2() + 1);
         let (rounds, tiles) = (bits.div_ceil(LANES.ilog2()), length.div_ceil(TILE));
         let (width, chunk_tiles) = (bits.div_ceil(rounds), tiles.div_ceil(MOST_CHUNKS));
         let chunks = tiles.div_ceil(chunk_tiles);
         let counts = self.scratch("counts of digits", (chunks + 1 + if chunk_tiles > 1 { tiles } else { 0 }) * LANES);
-        let (mut keys, mut rows) = ([keys, self.scratch("keys being sorted", length)], [order, order]);
-        if rounds > 1 {
-            rows[usize::from(rounds.is_multiple_of(2))] = self.scratch("rows being sorted", length);
-        } else {
-            // The first round reads no rows, so any column that it does not write will do.
-            rows[0] = keys[0];
-        }
+        let mut keys = [keys, self.scratch("keys being sorted", length)];
+        // Each round reads what the last wrote, and the last of all writes the column that is wanted.
+        let mut route = |purpose, from: ColumnId, to: ColumnId| {
+            let other = if rounds > 1 { self.scratch(purpose, length) } else { to };
+            move |round: u32| {
+                let written = |round: u32| if (rounds - round) % 2 == 1 { to } else { other };
+                [round.checked_sub(1).map_or(from, written), written(round)]
+            }
+        };
+        // The first round reads no rows, so any column that it does not write will do.
+        let rows = lists.then(|| route("rows being sorted", keys[0], order));
+        let mut purposes = CARRYING.into_iter();
+        let routes =
+            carried.map(|pair| pair.zip(purposes.next()).map(|([from, to], purpose)| route(purpose, from, to)));
         for round in 0..rounds {
             let (shift, mask) = (round * width, (1 << width) - 1);
-            let digit = Digit { count, shift, mask, chunks, chunk_tiles, keys, rows, counts };
+            let (rows, carried) = (rows.map(|route| route(round)), routes.map(|route| route.map(|route| route(round))));
+            let digit = Digit { count, shift, mask, chunks, chunk_tiles, keys, rows, carried, counts };
             self.add(Task::Histogram(digit), chunks, out);
             if digit.has_offsets() {
                 self.add(Task::Offsets(digit), LANES / DIGITS_AT_ONCE, out);
             }
             self.add(Task::Scatter(digit), tiles, out);
             keys.reverse();
-            rows.reverse();
         }
         keys[0]
     }

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::copies::carry;
 use super::sharing::{Descriptions, Routine};
 use super::weave::weave;
 use crate::deep;
@@ -118,6 +119,9 @@ impl<'a> Expander<'a> {
                     let mut orders: BTreeSet<_> =
                         groupings.map(|(index, _)| self.shared.storage[index].order).collect();
                     orders.retain(|order| self.flow.columns[*order].length >= FEWEST_REORDERED_ROWS);
+                    if self.settings.sorts_carry {
+                        self.shared.watched.extend(carry(self.flow, &mut block, &orders));
+                    }
                     prepare.extend(weave(self.flow, &mut block.statements, &orders, self.settings.longest_column));
                 }
                 self.shared.watched.extend(changing.iter().flat_map(|(_, usage)| &usage.depends_on));
@@ -258,7 +262,8 @@ impl<'a> Expander<'a> {
             statements.push(Statement::Collect { ledger, site, row });
             statements.extend(fault.into_iter().zip([site, row]).map(|(slot, value)| Statement::Write { slot, value }));
         }
-        statements.push(Statement::Sort(Sort { count: outline.to, groups: index.groups, keys, order, starts }));
+        let (count, groups, carried) = (outline.to, index.groups, Default::default());
+        statements.push(Statement::Sort(Sort { count, groups, keys, order, starts, carried, lists: true }));
         let [position, row] = [(); 2].map(|()| self.flow.name(Kind::Integer));
         let mut copying = Each { row: position, body: vec![Statement::Let(row, Op::Load(order, position))], ..outline };
         for column in &self.usages[&description].copied {

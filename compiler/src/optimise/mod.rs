@@ -2,10 +2,12 @@
 
 mod absorb;
 mod chain;
+mod copies;
 mod epilogue;
 mod fuse;
 mod gather;
 mod indexes;
+mod members;
 mod recompute;
 mod repeat;
 mod scatter;
@@ -15,6 +17,7 @@ mod stencil;
 mod weave;
 
 pub use chain::Tiles;
+pub(crate) use copies::gather_ahead;
 pub(crate) use epilogue::split_epilogue;
 pub(crate) use indexes::expand_indexes;
 pub(crate) use recompute::{make_lean_step, recompute};

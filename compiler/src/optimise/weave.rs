@@ -7,10 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
+use super::members::{MemberLoad, are_repeated, member_loads};
 use crate::deep;
-use crate::flow::{
-    Binary, ColumnId, Each, Effects, Flow, Kind, Location, Op, Statement, Unary, Value, definitions, visit,
-};
+use crate::flow::{Binary, ColumnId, Each, Effects, Flow, Kind, Location, Op, Statement, Unary, Value};
 
 /// As many words as one trip to memory is sure to bring.
 const MOST_STRANDS: u32 = 8;
@@ -31,33 +30,27 @@ pub(super) fn weave(
     orders: &BTreeSet<ColumnId>,
     most_words: u32,
 ) -> Vec<Statement> {
-    let (known, written) = (definitions(step), Effects::of(flow, step).writes);
-    let order_of = |row: &Value| match known.get(row) {
-        Some(Op::Load(order, _)) if orders.contains(order) => Some(*order),
-        _ => None,
-    };
-    let (mut fetched, mut loads) = (BTreeMap::<ColumnId, BTreeSet<ColumnId>>::new(), Vec::new());
-    visit(step, &mut |statement| {
-        if let Statement::Let(name, Op::Load(column, row)) = statement
-            && let Some(order) = order_of(row)
-            && flow.columns[order].table.is_some_and(|table| flow.tables[table].columns.contains(column))
-            && !written.contains(&Location::Column(*column))
-        {
-            fetched.entry(order).or_default().insert(*column);
-            loads.push((*name, (order, *column)));
-        }
+    let (mut loads, written) = (member_loads(step, orders), Effects::of(flow, step).writes);
+    loads.retain(|load| {
+        flow.columns[load.order].table.is_some_and(|table| flow.tables[table].columns.contains(&load.column))
+            && !written.contains(&Location::Column(load.column))
     });
+    let mut fetched = BTreeMap::<ColumnId, BTreeMap<ColumnId, Vec<&MemberLoad>>>::new();
+    loads.iter().for_each(|load| fetched.entry(load.order).or_default().entry(load.column).or_default().push(load));
     let (mut strands, mut passes) = (BTreeMap::new(), Vec::new());
-    for (order, columns) in fetched {
+    for (order, mut columns) in fetched {
+        // These are better copied into the index's order.
+        columns.retain(|_, loads| !are_repeated(loads.iter().copied()));
         let widest = (most_words / flow.columns[order].length).clamp(1, MOST_STRANDS);
-        for columns in Vec::from_iter(columns).chunks(widest as usize).filter(|columns| columns.len() > 1) {
+        for columns in Vec::from_iter(columns.into_keys()).chunks(widest as usize).filter(|columns| columns.len() > 1) {
             let (woven, pass) = weaving(flow, columns);
             let strand = |place| Strand { woven, width: columns.len() as u32, place };
             strands.extend(columns.iter().zip(0..).map(|(column, place)| ((order, *column), strand(place))));
             passes.push(Statement::Pass(pass));
         }
     }
-    let redirected = loads.into_iter().filter_map(|(name, load)| Some((name, *strands.get(&load)?))).collect();
+    let redirected =
+        loads.iter().filter_map(|load| Some((load.name, *strands.get(&(load.order, load.column))?))).collect();
     redirect(flow, step, &redirected);
     passes
 }

@@ -5,7 +5,7 @@ use super::code::Code;
 use super::operations::unsigned;
 use crate::flow::{ColumnId, Value};
 use crate::gpu::piece::{Digit, LANES};
-use crate::gpu::sort::{DIGITS_AT_ONCE, TILE, TURNS};
+use crate::gpu::sort::{DIGITS_AT_ONCE, TILE, TURNS, searches};
 
 /// What the lane's team has counted of the digit of its key in `turn`.
 fn team_tally(turn: u32) -> String {
@@ -44,6 +44,13 @@ impl Code<'_, '_, '_> {
         self.module.word(digit.counts, &format!("({row}) * 256u + lane"), writes)
     }
 
+    /// A key past the end has the greatest digit, and so stays last. Nothing then needs a branch, into which a driver
+    /// would move the load, to wait there by itself.
+    fn load_key(&mut self, digit: &Digit, turn: u32) {
+        let key = self.module.word(digit.keys[0], &format!("at{turn}"), false);
+        line!(self, "let key{turn} = {key} | select(0xffffffffu, 0u, at{turn} < count);");
+    }
+
     pub fn histogram(&mut self, digit: &Digit) {
         self.digit(digit);
         self.line("atomicStore(&digits[lane], 0u); var seen = 0u;");
@@ -51,14 +58,14 @@ impl Code<'_, '_, '_> {
         line!(self, "for (var tile = group * {}u; tile < end; tile++) {{", digit.chunk_tiles);
         for turn in 0..TURNS {
             line!(self, "let at{turn} = tile * {TILE}u + {}u + lane;", turn * LANES);
-            line!(self, "let key{turn} = {};", self.module.word(digit.keys[0], &format!("at{turn}"), false));
+            self.load_key(digit, turn);
         }
         if digit.chunk_tiles > 1 {
             line!(self, "{} = seen;", self.digit_count(digit, &format!("{}u + tile", digit.chunks + 1), true));
         }
         self.line("workgroupBarrier();");
         for turn in 0..TURNS {
-            line!(self, "if (at{turn} < count) {{ atomicAdd(&digits[(key{turn} >> shift) & mask], 1u); }}");
+            line!(self, "atomicAdd(&digits[(key{turn} >> shift) & mask], 1u);");
         }
         self.line("workgroupBarrier();");
         self.line("seen = atomicLoad(&digits[lane]);");
@@ -98,10 +105,12 @@ impl Code<'_, '_, '_> {
         line!(self, "let first = group * {TILE}u; if (first >= count) {{ return; }}");
         self.line("let word = (lane >> 5u) * 256u; let bit = 1u << (lane & 31u);");
         for turn in 0..TURNS {
-            let at = format!("at{turn}");
-            line!(self, "let {at} = first + word + {}u + (lane & 31u); let live{turn} = {at} < count;", turn * 32);
-            line!(self, "let key{turn} = {}; var row{turn} = {at};", self.module.word(digit.keys[0], &at, false));
-            line!(self, "if (shift != 0u) {{ row{turn} = {}; }}", self.module.word(digit.rows[0], &at, false));
+            line!(self, "let at{turn} = first + word + {}u + (lane & 31u);", turn * 32);
+            self.load_key(digit, turn);
+        }
+        let moved: Vec<[ColumnId; 2]> = digit.rows.into_iter().chain(digit.carried.into_iter().flatten()).collect();
+        if !moved.is_empty() {
+            self.load_moved(digit, &moved, 0);
         }
         (0..TURNS + 4).for_each(|turn| line!(self, "atomicStore(&digits[{}u + lane], 0u);", turn * LANES));
         self.first_place(digit);
@@ -110,8 +119,24 @@ impl Code<'_, '_, '_> {
             line!(this, "let place{turn} = pool[(sorted_key{turn} >> shift) & mask] + {}u + lane;", turn * LANES);
             this.module.word(digit.keys[1], &format!("place{turn}"), true)
         });
-        self.line("workgroupBarrier();");
-        self.pass_through_memory("row", |this, turn| this.module.word(digit.rows[1], &format!("place{turn}"), true));
+        for (number, [_, to]) in moved.iter().enumerate() {
+            if number + 1 < moved.len() {
+                self.load_moved(digit, &moved, number + 1);
+            }
+            self.line("workgroupBarrier();");
+            let target = |this: &mut Self, turn| this.module.word(*to, &format!("place{turn}"), true);
+            self.pass_through_memory(&format!("moved{number}_"), target);
+        }
+    }
+
+    /// Loads the lane's words of one of the columns that move with the keys.
+    fn load_moved(&mut self, digit: &Digit, moved: &[[ColumnId; 2]], number: usize) {
+        for turn in 0..TURNS {
+            let word = self.module.word(moved[number][0], &format!("at{turn}"), false);
+            let is_row = number == 0 && digit.rows.is_some();
+            let word = if is_row { format!("select({word}, at{turn}, shift == 0u)") } else { word };
+            line!(self, "let moved{number}_{turn} = {word};");
+        }
     }
 
     /// Names the `next` place for the tile's keys that have the lane's digit.
@@ -156,7 +181,7 @@ impl Code<'_, '_, '_> {
     fn rank_in_team(&mut self, turn: u32) {
         let bits = format!("&digits[word + digit{turn}]");
         line!(self, "let digit{turn} = (key{turn} >> shift) & mask;");
-        line!(self, "if (live{turn}) {{ atomicXor({bits}, bit); }}");
+        line!(self, "atomicXor({bits}, bit);");
         self.line("workgroupBarrier();");
         line!(self, "let alike{turn} = atomicLoad({bits});");
         line!(self, "var rank{turn} = {} + countOneBits(alike{turn} & (bit - 1u));", team_tally(turn));
@@ -169,8 +194,7 @@ impl Code<'_, '_, '_> {
 
     /// Sorts the tile's keys or rows by their ranks, and writes each turn of them where `target` says.
     fn pass_through_memory(&mut self, what: &str, mut target: impl FnMut(&mut Self, u32) -> String) {
-        (0..TURNS)
-            .for_each(|turn| line!(self, "if (live{turn}) {{ atomicStore(&digits[rank{turn}], {what}{turn}); }}"));
+        (0..TURNS).for_each(|turn| line!(self, "atomicStore(&digits[rank{turn}], {what}{turn});"));
         self.line("workgroupBarrier();");
         for turn in 0..TURNS {
             let own = format!("{}u + lane", turn * LANES);
@@ -179,19 +203,24 @@ impl Code<'_, '_, '_> {
         }
     }
 
+    /// Each lane's searches go in step, through as many rounds as the longest list needs.
     pub fn starts(&mut self, count: Value, keys: ColumnId, starts: ColumnId) {
-        line!(self, "let key = group * {LANES}u + lane;");
-        line!(self, "if (key < {}u) {{", self.module.flow.columns[starts].length);
-        line!(self, "var low = 0u; var high = {};", unsigned(count));
-        self.line("for (; low < high;) {");
-        self.line("let middle = (low + high) >> 1u;");
-        line!(
-            self,
-            "if ({} < key) {{ low = middle + 1u; }} else {{ high = middle; }}",
-            self.module.word(keys, "middle", false)
-        );
+        let [length, most] = [starts, keys].map(|column| self.module.flow.columns[column].length);
+        let searches = searches(length);
+        line!(self, "let count = {};", unsigned(count));
+        for turn in 0..searches {
+            line!(self, "let key{turn} = (group * {searches}u + {turn}u) * {LANES}u + lane; var low{turn} = 0u;");
+        }
+        line!(self, "for (var reach = {}u; reach != 0u; reach >>= 1u) {{", 1u32 << most.max(1).ilog2());
+        for turn in 0..searches {
+            line!(self, "let further{turn} = min(low{turn} + reach, count);");
+            let last = self.module.word(keys, &format!("max(further{turn}, 1u) - 1u"), false);
+            line!(self, "low{turn} = select(low{turn}, further{turn}, {last} < key{turn});");
+        }
         self.line("}");
-        line!(self, "{} = low;", self.module.word(starts, "key", true));
-        self.line("}");
+        for turn in 0..searches {
+            let start = self.module.word(starts, &format!("key{turn}"), true);
+            line!(self, "if (key{turn} < {length}u) {{ {start} = low{turn}; }}");
+        }
     }
 }

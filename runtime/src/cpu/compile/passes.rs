@@ -57,7 +57,7 @@ impl Builder<'_> {
         Chain { tiling: tiling::plan(&passes), passes }
     }
 
-    fn sort(&mut self, &flow::Sort { count, groups, keys, order, starts }: &flow::Sort) -> Sort {
+    fn sort(&mut self, &flow::Sort { count, groups, keys, order, starts, .. }: &flow::Sort) -> Sort {
         self.doubled.extend([keys, order]);
         Sort { count: self.scalar(count), groups, keys, order, starts }
     }
