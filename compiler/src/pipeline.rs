@@ -16,6 +16,7 @@ pub fn flow(program: &Program, settings: &Settings) -> Result<Flow, LoweringErro
         ("expanding sends", optimise::expand_sends),
         ("recomputing", optimise::recompute),
         ("scattering", optimise::scatter),
+        ("expanding scatters", optimise::expand_scatters),
         ("expanding indexes", optimise::expand_indexes),
         ("simplifying indexes", optimise::simplify),
         ("splitting off the epilogue", optimise::split_epilogue),

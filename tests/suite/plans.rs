@@ -406,3 +406,11 @@ fn small_groups_are_spread_only_in_the_strides_for_uneven_ones() {
     assert_eq!(widest(&plan, &uneven.strides.last().unwrap().commands), 400_000u32.div_ceil(4 * 256));
     assert!(planned(TEAMS, "tally();", "spread").uneven.is_none());
 }
+
+#[test]
+fn folds_that_need_no_order_need_no_sort() {
+    let moving = "players.team = row(teams, (index(players) + lusine.step) % 50000);";
+    let best = planned(TEAMS, &format!("{moving} teams.best = max(players.score) by players.team;"), "");
+    assert_eq!((in_a_step(&best, "sorting"), in_a_step(&best, "`players`")), (0, 1));
+    assert_ne!(in_a_step(&planned(TEAMS, &format!("{moving} tally();"), ""), "sorting"), 0);
+}

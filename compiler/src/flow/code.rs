@@ -149,6 +149,8 @@ pub struct Each {
     pub body: Vec<Statement>,
     /// What each of these columns holds at `row` afterwards.
     pub stores: Vec<(ColumnId, Value)>,
+    /// Only a pass over no lattice has any, and then it has no folds, inserts or erasure, and loads none of their columns.
+    pub updates: Vec<Update>,
     /// A pass that inserts or erases has none.
     pub folds: Vec<Fold>,
     /// Whether the row is erased. The rest close ranks, in all the table's columns, and its count follows.
@@ -159,6 +161,22 @@ pub struct Each {
     pub origins: Vec<Span>,
     /// Why it is not fused with the pass before it.
     pub apart: Option<String>,
+}
+
+/// Combines `value` into a word of one of [`Flow::atomic`](super::Flow::atomic), unless the position is out of range.
+#[derive(Clone, Copy, Debug)]
+pub struct Update {
+    pub atomic: Atomic,
+    pub column: ColumnId,
+    pub position: Value,
+    pub value: Value,
+}
+
+/// Of integers read without a sign, so that 0 changes nothing.
+#[derive(Clone, Copy, Debug)]
+pub enum Atomic {
+    Add,
+    Max,
 }
 
 /// Combines the `values` of every row into `results`, which are named after the `Each`.
@@ -263,6 +281,7 @@ pub struct Total {
     /// A hint: that its one value is nearly always the identity, and does not depend on order.
     pub rare: bool,
 }
+
 pub const MOST_CARRIED: usize = 4;
 
 /// A table's rows grouped by a key, for [`Op::Indexed`].

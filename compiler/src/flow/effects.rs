@@ -86,6 +86,9 @@ impl Effects {
     fn add_outputs(&mut self, flow: &Flow, each: &Each) {
         self.reads.extend(each.through.map(Location::Column));
         self.writes.extend(each.stores.iter().map(|(column, _)| Location::Column(*column)));
+        let updated = each.updates.iter().map(|update| Location::Column(update.column));
+        self.reads.extend(updated.clone());
+        self.writes.extend(updated);
         if let (Some(table), Some(_)) = (each.table, each.erase) {
             self.add_reshaping(flow, table);
             self.writes.extend(flow.tables[table].moved.map(Location::Column));

@@ -30,7 +30,7 @@ pub use validate::validate;
 pub use walk::{definitions, free_values, remove_dead, size, substitute, visit, visit_mut};
 pub(crate) use write::{Writer, whole};
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::arena::{Arena, handles};
 use crate::fault::Site;
@@ -70,6 +70,8 @@ pub struct Flow {
     pub prepared_from: Vec<Location>,
     /// Columns that a step stores, but computes again wherever it needs them.
     pub recomputed: Vec<ColumnId>,
+    /// The columns that passes [update](Update).
+    pub atomic: BTreeSet<ColumnId>,
     /// Every name is below this.
     pub names: u32,
 }

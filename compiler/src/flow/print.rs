@@ -2,7 +2,7 @@
 
 use std::fmt::{Display, Formatter, Result, Write};
 
-use super::{Block, Each, Flow, Kind, Op, Rounds, Statement, Value};
+use super::{Block, Each, Flow, Kind, Op, Rounds, Statement, Update, Value};
 use crate::deep;
 
 impl Display for Value {
@@ -115,6 +115,9 @@ impl<W: Write> Printer<'_, W> {
         self.line(format!("{heading} {} in {}..{}{table}", each.row, each.from, each.to))?;
         let stores =
             each.stores.iter().map(|(column, value)| format!("store {} = {value}", flow.columns[*column].label));
+        let stores = stores.chain(each.updates.iter().map(|Update { atomic, column, position, value }| {
+            format!("{atomic:?} {value} into {}[{position}]", flow.columns[*column].label).to_lowercase()
+        }));
         let folds = each.folds.iter().map(|fold| format!("{:?} {}", fold.kind, list(&fold.values)).to_lowercase());
         self.inside(&each.body, stores.chain(folds).chain(each.erase.map(|erased| format!("erase if {erased}"))))
     }

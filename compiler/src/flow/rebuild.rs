@@ -167,6 +167,7 @@ impl Each {
             row,
             body: vec![],
             stores: vec![],
+            updates: vec![],
             folds: vec![],
             erase: None,
             through: None,
@@ -180,6 +181,7 @@ impl Each {
         Each {
             body: vec![],
             stores: self.stores.clone(),
+            updates: self.updates.clone(),
             folds: self.folds.clone(),
             origins: self.origins.clone(),
             apart: self.apart.clone(),

@@ -36,6 +36,9 @@ macro_rules! parts {
                 for (_, value) in &$($mutable)? self.stores {
                     all.push(value);
                 }
+                for update in &$($mutable)? self.updates {
+                    all.extend([&$($mutable)? update.position, &$($mutable)? update.value]);
+                }
                 for fold in &$($mutable)? self.folds {
                     all.extend(&$($mutable)? fold.values);
                 }
@@ -356,14 +359,18 @@ fn trim_each(each: &mut Each, live: &mut FxHashSet<Value>) -> bool {
     each.folds.retain(|fold| fold.results.iter().any(|name| live.contains(name)));
     live.extend(each.operands().into_iter().skip(2));
     sweep(&mut each.body, live);
-    !(each.body.is_empty() && each.stores.is_empty() && each.folds.is_empty() && each.erase.is_none())
+    !each.body.is_empty() || !each.folds.is_empty() || writes_rows(each)
+}
+
+fn writes_rows(each: &Each) -> bool {
+    !each.stores.is_empty() || !each.updates.is_empty() || each.erase.is_some()
 }
 
 fn has_effect(statement: &Statement) -> bool {
     match statement {
         Statement::Let(..) | Statement::If { .. } | Statement::Loop(_) | Statement::Fold(_) => false,
         Statement::Index(_) => false,
-        Statement::Pass(each) => !each.stores.is_empty() || each.erase.is_some(),
+        Statement::Pass(each) => writes_rows(each),
         Statement::Chain(_)
         | Statement::Scatter(_)
         | Statement::Check { .. }

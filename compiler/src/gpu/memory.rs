@@ -56,6 +56,8 @@ pub struct Memory<'a> {
     swapped: BTreeSet<ColumnId>,
     /// The buffers that long columns share.
     shared: Vec<u32>,
+    /// And those that the columns of atomic words share.
+    atomic: Vec<u32>,
     most_words: u32,
 }
 
@@ -82,6 +84,7 @@ impl<'a> Memory<'a> {
             packing,
             swapped,
             shared: vec![],
+            atomic: vec![],
             most_words,
         };
         let mut short: Vec<_> = flow.columns.iter().map(|(id, column)| (column.length, id)).collect();
@@ -106,9 +109,21 @@ impl<'a> Memory<'a> {
         array
     }
 
+    pub fn is_atomic(&self, buffer: u32) -> bool {
+        buffer == SIGNAL_BUFFER || self.atomic.contains(&buffer)
+    }
+
     fn buffer_for(&mut self, column: ColumnId) -> u32 {
         let length = self.flow.columns[column].length;
         let has_room = |buffer: &u32| self.buffers[*buffer as usize].words <= self.most_words.saturating_sub(length);
+        if self.flow.atomic.contains(&column) {
+            let with_room = self.atomic.iter().copied().find(has_room);
+            return with_room.unwrap_or_else(|| {
+                self.atomic.push(self.buffers.len() as u32);
+                self.buffers.push(Buffer { label: "the totals of groups".into(), words: 0 });
+                self.buffers.len() as u32 - 1
+            });
+        }
         if self.published.contains(&column) {
             return SIGNAL_BUFFER;
         }

@@ -28,6 +28,7 @@ pub use plan::*;
 pub use probe::{Arithmetic, Probe, probe};
 pub use spirv::marked_spirv;
 
+use crate::optimise::Scatters;
 use crate::pipeline::{LoweringError, Settings, flow};
 use crate::program::Program;
 use memory::Packing;
@@ -80,7 +81,14 @@ pub enum PlanError {
 pub fn plan(program: &Program, settings: &Settings, target: &Target) -> Result<Plan, PlanError> {
     let longest_column = (target.limits.binding_bytes / 4).min(i32::MAX as u64) as u32;
     let tiles = Some(tile::tiles(&target.limits));
-    let settings = Settings { tiles, longest_column, lean_steps: true, sorts_carry: true, ..settings.clone() };
+    let settings = Settings {
+        tiles,
+        longest_column,
+        lean_steps: true,
+        sorts_carry: true,
+        scatters: Scatters::OrderFree,
+        ..settings.clone()
+    };
     let flow = flow(program, &settings)?;
     let attempt = |limits: Limits| {
         let target = Target { limits, ..*target };

@@ -114,6 +114,8 @@ pub struct Rows {
     pub seconds: Seconds,
     /// How many rows a thread takes, so that their loads overlap.
     pub depth: u32,
+    /// Whether each workgroup gathers its updates in its own memory first.
+    pub binned: bool,
     pub partials: Option<Partials>,
 }
 

@@ -17,6 +17,8 @@ use crate::flow::{Block, ColumnId, Each, Flow, Kind, Op, SlotId, Statement, Valu
 
 /// The most workgroups that share the rows of a pass between them in chunks.
 pub const MOST_CHUNKS: u32 = 2048;
+/// Enough to fill a device, and no more, since each empties its bins once.
+const BINNING_WORKGROUPS: u32 = 1024;
 /// With this many rows a device is busy enough for each thread to take several.
 const FEWEST_DEEP_ROWS: u32 = 1 << 18;
 
@@ -125,12 +127,25 @@ impl<'a> Scheduler<'a> {
         if each.to.constant().is_none() && each.table.is_none() {
             workgroups = workgroups.min(MOST_CHUNKS);
         }
+        let binned = self.is_worth_binning(&each, workgroups.min(BINNING_WORKGROUPS));
+        if binned {
+            workgroups = workgroups.min(BINNING_WORKGROUPS);
+        }
         let (folds, left) = (each.folds.clone(), partials.clone().zip(lengths));
-        self.add(Task::Rows(Rows { each, seconds: seconds.clone(), depth, partials }), workgroups, out);
+        self.add(Task::Rows(Rows { each, seconds: seconds.clone(), depth, binned, partials }), workgroups, out);
         self.exchange(&seconds, out);
         if let Some((partials, lengths)) = left {
             self.conclude(folds, partials.columns, lengths, partials.layout.is_some(), out);
         }
+    }
+
+    /// Whether each of `workgroups` has room for all the totals that `each` updates, and more rows than groups.
+    fn is_worth_binning(&self, each: &Each, workgroups: u32) -> bool {
+        let lengths = each.updates.iter().map(|update| self.flow.columns[update.column].length);
+        let words: u64 = lengths.clone().map(u64::from).sum();
+        // The rest is for the pieces that may share its shader.
+        4 * words <= u64::from(self.limits.workgroup_bytes / 2)
+            && lengths.max().is_some_and(|groups| groups <= each.most / workgroups.max(1))
     }
 
     fn reshape(&mut self, each: Each, out: &mut Sequence) {

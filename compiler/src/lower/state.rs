@@ -21,6 +21,7 @@ pub(super) fn declare(program: &Program, settings: &Settings) -> Flow {
         functions: vec![],
         routines: [(Entry::Prepare, Block::default())].into(),
         prepared_from: vec![],
+        atomic: Default::default(),
         recomputed: vec![],
         names: 0,
     };

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::gather::{Joiner, gather};
-use crate::flow::{Each, Flow, Op, Statement, Value, size, substitute, visit, visit_mut};
+use crate::flow::{ColumnId, Each, Flow, Op, Statement, Value, size, substitute, visit, visit_mut};
 
 /// Past this many statements, a larger pass takes longer to compile and saves nothing that shows.
 const MOST_STATEMENTS: usize = 2000;
@@ -49,6 +49,9 @@ fn obstacle(flow: &Flow, first: &Each, second: &Each) -> Option<String> {
     if (first.table, first.from, first.to) != (second.table, second.from, second.to) {
         return Some("it is over other rows".into());
     }
+    if updates_keep_apart(first, second) || updates_keep_apart(second, first) {
+        return Some("one of them adds to the totals of groups".into());
+    }
     if size(&first.body) + size(&second.body) > MOST_STATEMENTS {
         return Some("together they would be too large".into());
     }
@@ -66,6 +69,15 @@ fn obstacle(flow: &Flow, first: &Each, second: &Each) -> Option<String> {
     })
 }
 
+fn updates_keep_apart(updating: &Each, other: &Each) -> bool {
+    let is_updated = |column: &ColumnId| updating.updates.iter().any(|update| update.column == *column);
+    let uses_totals = || {
+        other.stores.iter().any(|(column, _)| is_updated(column))
+            || other.holds(|inner| matches!(inner, Statement::Let(_, Op::Load(column, _)) if is_updated(column)))
+    };
+    !updating.updates.is_empty() && (!other.folds.is_empty() || other.reshapes() || uses_totals())
+}
+
 fn append(first: &mut Each, second: &mut Each) {
     let mut replacements = FxHashMap::from_iter([(second.row, first.row)]);
     visit_mut(&mut second.body, &mut |statement| {
@@ -81,6 +93,7 @@ fn append(first: &mut Each, second: &mut Each) {
     first.body.append(&mut second.body);
     first.stores.retain(|(column, _)| second.stores.iter().all(|(again, _)| again != column));
     first.stores.append(&mut second.stores);
+    first.updates.append(&mut second.updates);
     first.folds.append(&mut second.folds);
     first.erase = second.erase;
     first.most = first.most.min(second.most);

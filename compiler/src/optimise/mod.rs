@@ -1,6 +1,7 @@
 //! Transformations of `Flow`. `pipeline.rs` gives their order.
 
 mod absorb;
+mod atomics;
 mod chain;
 mod copies;
 mod epilogue;
@@ -16,6 +17,7 @@ mod sharing;
 mod stencil;
 mod weave;
 
+pub(crate) use atomics::expand_scatters;
 pub use chain::Tiles;
 pub(crate) use copies::gather_ahead;
 pub(crate) use epilogue::split_epilogue;

@@ -141,7 +141,8 @@ impl Spreader {
             inputs.iter().zip(&columns).map(|(name, column)| Statement::Let(*name, Op::Load(*column, pass.row)));
         let body = std::mem::replace(&mut slice.prelude, loads.collect());
         let stores = columns.into_iter().zip(inputs).collect();
-        let mut keeping = [Statement::Pass(Each { body, stores, folds: vec![], erase: None, ..pass.outline() })];
+        let mut keeping =
+            [Statement::Pass(Each { body, stores, updates: vec![], folds: vec![], erase: None, ..pass.outline() })];
         rename(flow, &mut keeping);
         self.stages.extend(keeping.map(Stage::Plain));
     }

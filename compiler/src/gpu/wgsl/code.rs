@@ -237,10 +237,11 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
     /// The statement that stores `stored`, of the column's type, at `position`.
     pub fn store(&mut self, column: ColumnId, position: &str, stored: &str) -> String {
         let word = to_word(self.module.flow.columns[column].kind, stored);
-        let place = self.module.word(column, position, true);
-        match self.module.memory.array(column).buffer {
-            crate::gpu::SIGNAL_BUFFER => format!("atomicStore(&{place}, {word});"),
-            _ => format!("{place} = {word};"),
+        let (place, buffer) = (self.module.word(column, position, true), self.module.memory.array(column).buffer);
+        if self.module.memory.is_atomic(buffer) {
+            format!("atomicStore(&{place}, {word});")
+        } else {
+            format!("{place} = {word};")
         }
     }
 

@@ -19,6 +19,7 @@ mod scalars;
 mod serial;
 mod shader;
 mod sort;
+mod updates;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -53,6 +54,8 @@ pub struct Module<'m, 'a> {
     given: Vec<Value>,
     /// The length of each array of words in workgroup memory.
     arrays: BTreeMap<String, u32>,
+    /// The length of the array of atomic words there, in which updates are gathered.
+    bins: u32,
     helpers: BTreeSet<Helper>,
     called: BTreeSet<Elementary>,
     functions: Vec<String>,
@@ -103,6 +106,7 @@ impl<'m, 'a> Module<'m, 'a> {
             arguments,
             given: vec![],
             arrays,
+            bins: 0,
             helpers,
             called,
             functions,
@@ -121,7 +125,7 @@ impl<'m, 'a> Module<'m, 'a> {
         if position == self.bindings.len() {
             self.bindings.push((buffer, false));
         }
-        self.bindings[position].1 |= writes;
+        self.bindings[position].1 |= writes || self.memory.is_atomic(buffer);
         self.unsynchronised |= writes && buffer != SIGNAL_BUFFER;
         binding_name(buffer, position)
     }
@@ -136,11 +140,11 @@ impl<'m, 'a> Module<'m, 'a> {
         let array = self.memory.array(column);
         let is_resident = array.buffer == STATE_BUFFER && array.offset < self.resident;
         let name = if is_resident { "resident".into() } else { self.bind(array.buffer, writes) };
-        if array.offset == 0 {
-            format!("{name}[{position}]")
-        } else {
-            format!("{name}[{}u + {position}]", array.offset)
-        }
+        let word = match array.offset {
+            0 => format!("{name}[{position}]"),
+            offset => format!("{name}[{offset}u + {position}]"),
+        };
+        if self.memory.is_atomic(array.buffer) && !writes { format!("atomicLoad(&{word})") } else { word }
     }
 
     fn signals(&mut self) -> String {

@@ -13,6 +13,7 @@ struct Outcome {
     live: String,
     row: String,
     stores: Vec<String>,
+    updates: Vec<String>,
     folds: Vec<Vec<String>>,
 }
 
@@ -21,6 +22,9 @@ impl Code<'_, '_, '_> {
         let Rows { each, depth, partials, .. } = rows;
         line!(self, "let count = u32(max({}, 0i));", value(each.to));
         let strides = partials.is_none() && u64::from(workgroups) * u64::from(depth * LANES) < each.most.into();
+        if rows.binned {
+            self.clear_bins(each);
+        }
         match strides {
             true => line!(self, "for (var tile = group; tile * {}u < count; tile += {workgroups}u) {{", depth * LANES),
             false => self.line("let tile = group;"),
@@ -29,11 +33,12 @@ impl Code<'_, '_, '_> {
         let ledgers = self.open_ledgers(&each.body, Faults::Kept);
         let outcomes: Vec<Outcome> = (0..*depth).map(|turn| self.row(rows, turn, &ledgers)).collect();
         self.report_kept(&ledgers);
-        for outcome in outcomes.iter().filter(|_| !each.stores.is_empty()) {
+        for outcome in outcomes.iter().filter(|_| !each.stores.is_empty() || !each.updates.is_empty()) {
             line!(self, "if ({}) {{", outcome.live);
             for ((column, _), stored) in each.stores.iter().zip(&outcome.stores) {
                 line!(self, "{}", self.store(*rows.seconds.get(column).unwrap_or(column), &outcome.row, stored));
             }
+            self.apply_updates(each, rows.binned, &outcome.updates);
             self.line("}");
         }
         if let Some(partials) = partials {
@@ -41,6 +46,9 @@ impl Code<'_, '_, '_> {
         }
         if strides {
             self.line("}");
+        }
+        if rows.binned {
+            self.empty_bins(each);
         }
     }
 
@@ -59,6 +67,7 @@ impl Code<'_, '_, '_> {
             }
         }
         let stores: Vec<String> = each.stores.iter().map(|(_, stored)| self.variable(*stored)).collect();
+        let updates = self.update_variables(each);
         let folds: Vec<Vec<String>> = each.folds.iter().map(|fold| self.totals(fold)).collect();
         if !self.module.solo && folds_together(each) && partials.as_ref().is_none_or(|partials| partials.line.is_none())
         {
@@ -80,11 +89,12 @@ impl Code<'_, '_, '_> {
         for (variable, (_, stored)) in stores.iter().zip(&each.stores) {
             line!(self, "{variable} = {};", value(*stored));
         }
+        self.keep_updates(each, &updates);
         for (total, folded) in folds.iter().flatten().zip(each.folds.iter().flat_map(|fold| &fold.values)) {
             line!(self, "{total} = select({total}, {}, {live});", value(*folded));
         }
         self.line("}");
-        Outcome { live, row, stores, folds }
+        Outcome { live, row, stores, updates, folds }
     }
 
     /// Declares a variable that can hold `like`.

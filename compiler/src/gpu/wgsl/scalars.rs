@@ -2,7 +2,6 @@
 
 use super::code::{Code, Faults};
 use super::operations::{from_word, to_word, type_of, value};
-use crate::flow::ColumnId;
 use crate::gpu::SIGNAL_BUFFER;
 use crate::gpu::piece::Once;
 use crate::gpu::reduce::RUN;
@@ -85,7 +84,10 @@ impl Code<'_, '_, '_> {
         for ((fold, columns), variables) in totals.folds.iter().zip(&totals.columns).zip(&variables) {
             let mut entries = Vec::new();
             for column in columns {
-                let word = pooled.map_or_else(|| self.partial(*column), |first| format!("pool[{first}u + place]"));
+                let word = pooled.map_or_else(
+                    || self.module.word(*column, "place", false),
+                    |first| format!("pool[{first}u + place]"),
+                );
                 pooled = pooled.map(|first| first + level.words());
                 let (name, mut entry) = (self.temporary("entry"), from_word(fold.values[0].kind(), &word));
                 if !level.length.is_multiple_of(level.width()) {
@@ -98,15 +100,6 @@ impl Code<'_, '_, '_> {
         }
         self.line("}");
         variables.concat()
-    }
-
-    fn partial(&mut self, column: ColumnId) -> String {
-        match self.module.memory.array(column) {
-            array if array.buffer == SIGNAL_BUFFER => {
-                format!("atomicLoad(&{}[{}u + place])", self.module.signals(), array.offset)
-            }
-            _ => self.module.word(column, "place", false),
-        }
     }
 
     /// Opens a block that only the last of `workgroups` to get here runs. It sees the atomic words that they wrote.

@@ -7,7 +7,7 @@ use super::code::{Code, MOST_DEPTH};
 use super::operations::{from_word, function_name, value};
 use super::{EXACT, Module, Written, binding_name};
 use crate::gpu::piece::{LANES, Node, Piece, Task};
-use crate::gpu::{PlanError, SIGNAL_BUFFER, SIGNAL_LOOP_CUT, STATE_BUFFER};
+use crate::gpu::{PlanError, SIGNAL_LOOP_CUT, STATE_BUFFER};
 
 const ENTRY: &str = "fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(num_workgroups) all: vec3<u32>, \
                      @builtin(local_invocation_index) lane: u32)";
@@ -128,17 +128,20 @@ impl Module<'_, '_> {
         let mut source = format!("{EXACT}\n");
         for (position, (buffer, writes)) in self.bindings.iter().enumerate() {
             let (access, name) = (if *writes { "read_write" } else { "read" }, binding_name(*buffer, position));
-            let word = if *buffer == SIGNAL_BUFFER { "atomic<u32>" } else { "u32" };
+            let word = if self.memory.is_atomic(*buffer) { "atomic<u32>" } else { "u32" };
             _ = writeln!(source, "@group(0) @binding({}) var<storage, {access}> {name}: array<{word}>;", position + 1);
         }
         for (name, words) in &self.arrays {
             _ = writeln!(source, "var<workgroup> {name}: array<u32, {words}>;");
         }
+        if self.bins > 0 {
+            _ = writeln!(source, "var<workgroup> bins: array<atomic<u32>, {}>;", self.bins);
+        }
         let helpers = self.helpers.iter().map(|helper| helper.text());
         for text in helpers.clone().map(|(text, _)| text).chain(self.functions.iter().map(String::as_str)) {
             _ = write!(source, "\n{text}");
         }
-        let words = helpers.map(|(_, words)| words).chain(self.arrays.values().copied());
+        let words = helpers.map(|(_, words)| words).chain(self.arrays.values().copied()).chain([self.bins]);
         let (buffers, writes) = self.bindings.iter().copied().unzip();
         let arguments = std::array::from_fn(|position| self.arguments.get(position).copied().unwrap_or(0));
         let workgroup_bytes = words.map(|words| 4 * words.next_multiple_of(4)).sum();
