@@ -156,6 +156,27 @@ fn an_index_that_changes_is_built_once_for_all_its_folds() {
 }
 
 #[test]
+fn sends_at_constant_offsets_share_a_sort() {
+    let grid = "struct site { float mass; float heat; }; lattice<site, 3> cells(size = 32, boundary = fixed);
+                struct grain { vector<integer, 3> home; float mass; }; table<grain> grains(rows = 50000);";
+    let main = "for (p in grains) {
+                  p.home.x = lusine.step % 8;
+                  for (integer k = 0; k < 27; k++) {
+                    auto there = cells[p.home + vector(k % 3, k / 3 % 3, k / 9)];
+                    there.mass += p.mass * float(k);
+                    there.heat -= p.mass;
+                  }
+                }";
+    assert_eq!(in_a_step(&planned(grid, main, ""), "finding the groups"), 1);
+    assert_eq!(in_a_step(&planned(grid, main, "unroll"), "finding the groups"), 27);
+}
+
+#[test]
+fn sends_through_a_relation_that_no_step_changes_are_sorted_ahead() {
+    assert_eq!(in_a_step(&planned(TEAMS, "players.team.total += players.score;", ""), "index"), 0);
+}
+
+#[test]
 fn unchanging_columns_are_copied_into_group_order() {
     let long = |without| planned(TEAMS, "tally();", without).buffers.iter().filter(|b| b.words == 400_000).count();
     assert_eq!(long(""), long("reorder") + 1);

@@ -238,8 +238,10 @@ pub struct Send {
     pub table: TableId,
     /// Nothing is sent to one that the table does not have.
     pub row: Value,
-    /// A hint: the coordinates that `row` is the cell at, or its position in a table. Empty if they are not known.
-    pub coordinates: Vec<Value>,
+    /// A hint: the coordinates that `row` is the cell at, or its position in a table, are `base + offset`. Both are
+    /// empty if those are not known.
+    pub base: Vec<Value>,
+    pub offset: Vec<i32>,
     pub values: Vec<(ColumnId, Value)>,
     /// The site that faults if a finite float overflows.
     pub overflow: Option<u32>,

@@ -86,7 +86,7 @@ macro_rules! parts {
                     Statement::Insert { values, .. } => all.extend(values),
                     Statement::Send(send) => {
                         all.push(&$($mutable)? send.row);
-                        all.extend(&$($mutable)? send.coordinates);
+                        all.extend(&$($mutable)? send.base);
                         for (_, value) in &$($mutable)? send.values {
                             all.push(value);
                         }

@@ -3,13 +3,12 @@
 use super::folds::Total;
 use super::{Lowerer, whole};
 use crate::flow::{Binary, Value};
-use crate::pipeline::Optimisation;
 use crate::program::Fold;
 
-/// The length of the runs into which a sum is cut. A fold of one run is written out, so that its indexes are constants.
+/// The length of the runs into which a sum is cut.
 const RUN: u32 = 16;
-/// No fold is written out in a routine that has taken this much work already.
-const MOST_WORK_TO_UNROLL: u32 = 50_000;
+/// A fold no longer than a vector can be is written out, so that its indexes and offsets are constants.
+const MOST_WRITTEN_OUT: u32 = 32;
 /// How many threads may share a fold that is long, or whose count only the run knows. It is a power of `RUN`.
 const CHUNKS: u32 = RUN.pow(4);
 
@@ -17,9 +16,7 @@ impl<'a> Lowerer<'a> {
     pub(super) fn fold_range(&mut self, fold: &'a Fold, totals: &[Total], count: Value) -> Vec<Value> {
         let count = self.binary(Binary::Max, count, Value::ZERO);
         match count.constant() {
-            Some(few @ ..=RUN) if self.work < MOST_WORK_TO_UNROLL && self.settings.allows(Optimisation::Unroll) => {
-                self.fold_written_out(fold, totals, few)
-            }
+            Some(few @ ..=MOST_WRITTEN_OUT) if self.may_unroll() => self.fold_written_out(fold, totals, few),
             Some(most) if most <= CHUNKS * RUN || self.build.in_rows() => {
                 self.fold_listed(fold, totals, (None, most.max(1)), (Value::ZERO, count), |_, row| row)
             }
@@ -32,11 +29,15 @@ impl<'a> Lowerer<'a> {
 
     fn fold_written_out(&mut self, fold: &'a Fold, totals: &[Total], count: u32) -> Vec<Value> {
         let mut held = Total::identities(totals);
-        for row in 0..count {
-            if self.spend() {
-                let values = self.terms(fold, totals, whole(row));
-                held = self.accumulate(totals, &held, &values);
+        for first in (0..count).step_by(RUN as usize) {
+            let mut run = Total::identities(totals);
+            for row in first..count.min(first + RUN) {
+                if self.spend() {
+                    let values = self.terms(fold, totals, whole(row));
+                    run = self.accumulate(totals, &run, &values);
+                }
             }
+            held = if first == 0 { run } else { self.accumulate(totals, &held, &run) };
         }
         held
     }

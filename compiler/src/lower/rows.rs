@@ -5,7 +5,7 @@ use std::ops::Range;
 use lusine_syntax::Span;
 use rustc_hash::FxHashMap;
 
-use super::statements::RUNNING;
+use super::statements::{RUNNING, visit};
 use super::{Lowerer, whole};
 use crate::fault::Cause;
 use crate::flow::{Binary, ColumnId, Each, Frame, Kind, Needs, SlotId, Statement, Value};
@@ -51,6 +51,7 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn row_loop(&mut self, over: Rows, row: LocalId, body: &'a [program::Statement]) {
         let lower = |this: &mut Self, each: &mut Each| this.blaming(each.row, |this| this.own_rows(each, row, body));
+        visit(body, &mut |kind| self.unrolling.sends |= kind.sent().is_some());
         let (each, needs) = match over {
             Rows::Table(table) => self.each_row(table, lower),
             Rows::Range(count) => {
@@ -59,6 +60,7 @@ impl<'a> Lowerer<'a> {
                 self.each(None, (Value::ZERO, count), most as u32, lower)
             }
         };
+        self.unrolling.sends = false;
         self.pass(each, needs);
     }
 

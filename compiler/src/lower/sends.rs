@@ -4,7 +4,7 @@ use lusine_syntax::Span;
 
 use super::Lowerer;
 use crate::fault::Cause;
-use crate::flow::{self, Needs, Send, Unary, Value};
+use crate::flow::{self, Needs, Op, Send, Unary, Value};
 use crate::program::{Binary, ColumnId, ExpressionId, Place, TableId};
 
 impl Lowerer<'_> {
@@ -31,8 +31,30 @@ impl Lowerer<'_> {
         }
         let known = self.found_at.get(&(table, row)).filter(|all| all.iter().all(|it| self.build.is_visible(*it)));
         let coordinates = known.cloned().unwrap_or_default();
+        coordinates.iter().for_each(|coordinate| self.prefer_constant_offset(*coordinate));
+        let (base, offset) = coordinates.into_iter().map(|coordinate| self.split(coordinate)).unzip();
         let overflow = self.settings.trap_nan.then(|| self.site(Cause::NotFinite, span));
-        self.build.push(flow::Statement::Send(Send { table, row, coordinates, values, overflow }), Needs::default());
+        self.build.push(flow::Statement::Send(Send { table, row, base, offset, values, overflow }), Needs::default());
+    }
+
+    /// A coordinate as a value plus a constant.
+    fn split(&self, mut value: Value) -> (Value, i32) {
+        use flow::Binary::{Add, Subtract};
+        let mut offset = 0_u32;
+        loop {
+            (value, offset) = match (value, self.build.definition(value)) {
+                (Value::Constant(_, word), _) => return (Value::ZERO, offset.wrapping_add(word) as i32),
+                (
+                    _,
+                    Some(
+                        Op::Binary(Add, rest, Value::Constant(_, word))
+                        | Op::Binary(Add, Value::Constant(_, word), rest),
+                    ),
+                ) => (rest, offset.wrapping_add(word)),
+                (_, Some(Op::Binary(Subtract, rest, Value::Constant(_, word)))) => (rest, offset.wrapping_sub(word)),
+                _ => return (value, offset as i32),
+            };
+        }
     }
 
     /// Gives `row` as a relation, and notes where it was found, since sends to neighbouring rows can share a sort.

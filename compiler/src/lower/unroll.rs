@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use super::Lowerer;
-use crate::flow::{Op, Value};
+use crate::flow::{Binary, Op, Value};
 use crate::pipeline::Optimisation;
 use crate::program::ExpressionId;
 
@@ -21,8 +21,12 @@ const MOST_SHORT_COPIES: u32 = 32;
 /// The most copies that are made for the sake of constants: of code in rows, and of passes.
 const MOST_COPIES: u32 = 1024;
 const MOST_COPIES_OF_PASSES: u32 = 32;
+/// And so that sends can share a sort: each is then a fold of its own.
+const MOST_SENDING_COPIES: u32 = 216;
 /// No more rounds are written out in a routine that has taken this much work already.
 const MOST_WORK: u32 = 50_000;
+/// A loop round a send costs a sort for each round that stays in it.
+const MOST_WORK_IF_SENDING: u32 = 8 * MOST_WORK;
 
 /// A loop is known by its condition.
 pub(super) type Loops = BTreeSet<ExpressionId>;
@@ -33,6 +37,8 @@ pub(super) struct Unrolling {
     pub wanted: Loops,
     /// The counted loops around the code that is being lowered.
     open: Vec<Open>,
+    /// Whether that is in a row loop that sends.
+    pub sends: bool,
 }
 
 enum Open {
@@ -45,6 +51,7 @@ enum Open {
     /// Stays a loop, and gives the names from `first_name` on.
     Rolled {
         condition: ExpressionId,
+        rounds: u32,
         first_name: u32,
         of_passes: bool,
     },
@@ -52,7 +59,7 @@ enum Open {
 
 impl Unrolling {
     pub fn new(wanted: Loops) -> Self {
-        Unrolling { wanted, open: vec![] }
+        Unrolling { wanted, open: vec![], sends: false }
     }
 
     /// How many times over the code here is written out: by short loops, and in all.
@@ -77,7 +84,7 @@ impl Lowerer<'_> {
         } else if self.unrolling.wanted.contains(&condition) && fits(most) {
             Open::Wanted { rounds }
         } else {
-            Open::Rolled { condition, first_name: self.build.flow.names, of_passes }
+            Open::Rolled { condition, rounds, first_name: self.build.flow.names, of_passes }
         };
         let written_out = !matches!(open, Open::Rolled { .. });
         self.unrolling.open.push(open);
@@ -89,7 +96,8 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn may_unroll(&self) -> bool {
-        self.work < MOST_WORK && self.settings.allows(Optimisation::Unroll)
+        self.work < if self.unrolling.sends { MOST_WORK_IF_SENDING } else { MOST_WORK }
+            && self.settings.allows(Optimisation::Unroll)
     }
 
     /// Notes the loops that keep `index`, or an offset, from being a constant, if nothing else does.
@@ -111,11 +119,32 @@ impl Lowerer<'_> {
         self.unrolling.wanted.append(&mut loops);
     }
 
+    /// Notes the loops that keep a send's `coordinate` from being one value plus a constant.
+    pub(super) fn prefer_constant_offset(&mut self, coordinate: Value) {
+        let rolled = self.unrolling.open.iter().map(|open| match open {
+            Open::Rolled { rounds, of_passes: false, .. } => *rounds,
+            Open::Rolled { .. } | Open::Short { .. } | Open::Wanted { .. } => 1,
+        });
+        if rolled.fold(self.unrolling.copies().1, u32::saturating_mul) > MOST_SENDING_COPIES {
+            return;
+        }
+        let (mut terms, mut seen) = (vec![coordinate], FxHashSet::default());
+        while let Some(term) = terms.pop() {
+            if let Some(Op::Binary(Binary::Add | Binary::Subtract, a, b)) = self.build.definition(term) {
+                terms.extend([a, b].into_iter().filter(|part| seen.insert(*part)));
+            } else {
+                self.prefer_constant(term);
+            }
+        }
+    }
+
     /// The innermost loop that gives `value`. A loop of passes is not worth writing out for its scalar code.
     fn loop_that_gives(&self, value: Value) -> Option<ExpressionId> {
         let Value::Name(_, name) = value else { return None };
         let (condition, of_passes) = self.unrolling.open.iter().rev().find_map(|open| match *open {
-            Open::Rolled { condition, first_name, of_passes } => (first_name <= name).then_some((condition, of_passes)),
+            Open::Rolled { condition, first_name, of_passes, .. } => {
+                (first_name <= name).then_some((condition, of_passes))
+            }
             Open::Short { .. } | Open::Wanted { .. } => None,
         })?;
         (!of_passes || (self.build.is_uniform(value) && self.build.in_rows())).then_some(condition)

@@ -3,7 +3,7 @@
 
 use super::footprint::Footprint;
 use super::stage::Stage;
-use crate::flow::{Binary, ColumnId, Flow, Op, Send, Value};
+use crate::flow::{ColumnId, Flow, Send, Value};
 use crate::program::TableId;
 
 /// How far back a send looks for others to share with.
@@ -41,6 +41,12 @@ impl Delivery {
         self.parcels.iter().flat_map(Parcel::values).map(|(column, _)| column)
     }
 
+    /// That of its parcels, if there are several.
+    pub fn footprint(&self, flow: &Flow) -> Option<Footprint> {
+        let offsets = self.parcels.iter().map(|parcel| &parcel.offset[..]);
+        Footprint::new(&flow.tables[self.table], offsets).filter(|_| self.parcels.len() > 1)
+    }
+
     /// The condition of every parcel, if they have one.
     pub fn one_condition(&self) -> Option<Value> {
         Some(self.parcels[0].when).filter(|first| self.parcels.iter().all(|parcel| parcel.when == *first))
@@ -50,7 +56,7 @@ impl Delivery {
 /// Takes the sends of `stage`.
 pub fn deliveries(flow: &Flow, stage: &mut Stage) -> Vec<Delivery> {
     let singles = std::mem::take(&mut stage.sends).into_iter().map(|(when, send)| {
-        let (base, offset) = send.coordinates.iter().map(|coordinate| split(stage, *coordinate)).unzip();
+        let (base, offset) = (send.base.clone(), send.offset.clone());
         Delivery {
             table: send.table,
             base,
@@ -86,25 +92,4 @@ fn merged(
         }
     }
     all
-}
-
-/// A coordinate as a value plus a constant.
-fn split(stage: &Stage, mut value: Value) -> (Value, i32) {
-    let mut offset = 0_u32;
-    loop {
-        (value, offset) = match (value, stage.definitions.get(&value)) {
-            (Value::Constant(_, word), _) => return (Value::ZERO, offset.wrapping_add(word) as i32),
-            (
-                _,
-                Some(
-                    &(Op::Binary(Binary::Add, rest, Value::Constant(_, word))
-                    | Op::Binary(Binary::Add, Value::Constant(_, word), rest)),
-                ),
-            ) => (rest, offset.wrapping_add(word)),
-            (_, Some(&Op::Binary(Binary::Subtract, rest, Value::Constant(_, word)))) => {
-                (rest, offset.wrapping_sub(word))
-            }
-            _ => return (value, offset as i32),
-        };
-    }
 }

@@ -37,24 +37,22 @@ struct Route<'r> {
 
 impl Expander<'_> {
     pub(super) fn deliver(&mut self, delivery: &Delivery, recall: &mut Recall, out: &mut Vec<Statement>) {
-        let Delivery { table, base, parcels } = delivery;
-        let offsets = parcels.iter().map(|parcel| &parcel.offset[..]);
-        let footprint = Footprint::new(&self.flow.tables[*table], offsets).filter(|_| parcels.len() > 1);
+        let (footprint, parcels) = (delivery.footprint(self.flow), &delivery.parcels);
         let in_turns = footprint.as_ref().is_some_and(|it| it.can_stray() || delivery.one_condition().is_none());
-        let mut bases = if footprint.is_some() { base.clone() } else { vec![parcels[0].target] };
+        let mut bases = if footprint.is_some() { delivery.base.clone() } else { vec![parcels[0].target] };
         bases.extend(parcels.iter().map(|parcel| parcel.when));
         let targets = parcels.iter().map(|parcel| parcel.target).filter(|_| in_turns);
         let keyed_by: Vec<Value> = bases.iter().copied().chain(targets).collect();
         let keys = self.cut_for_keys(recall, &keyed_by, &bases);
         let values = self.cut_for_values(recall, &Vec::from_iter(parcels.iter().map(|it| contents(delivery, it))));
         let route = Route { delivery, recall, footprint: footprint.as_ref(), keyed_by, keys, values };
-        self.scoped(|this| match route.footprint.filter(|_| in_turns) {
-            Some(footprint) => this.take_turns(&route, footprint, out),
+        match route.footprint.filter(|_| in_turns) {
+            Some(footprint) => self.take_turns(&route, footprint, out),
             None => {
-                let handle = this.sort(&route, FIRST_TURN, out);
-                this.gather(&route, handle, &vec![Value::TRUE; parcels.len()], out);
+                let handle = self.sort(&route, FIRST_TURN, out);
+                self.gather(&route, handle, &vec![Value::TRUE; delivery.parcels.len()], out);
             }
-        });
+        }
     }
 
     fn take_turns(&mut self, route: &Route, footprint: &Footprint, out: &mut Vec<Statement>) {
@@ -79,7 +77,7 @@ impl Expander<'_> {
     /// A pass over the senders, in which what their keys are made of has been recalled.
     fn keying(route: &Route) -> Each {
         let mut each = route.recall.senders().clone();
-        route.recall.write(&route.keyed_by, &route.keys, each.row, &mut each.body);
+        route.recall.write(&route.keyed_by, &route.keys, &mut each.body);
         each
     }
 
@@ -131,7 +129,6 @@ impl Expander<'_> {
 
     /// Adds the pass in which each target takes the parcels that are `delivered`.
     fn gather(&mut self, route: &Route, handle: Value, delivered: &[Value], out: &mut Vec<Statement>) {
-        let sorted = route.footprint.map(|_| self.copy_in_order(route, handle, out));
         let mut pass = self.rows_of(route.delivery.table, &route.recall.senders().origins, out);
         let (row, mut held) = (pass.row, BTreeMap::<ColumnId, Value>::new());
         let mut code = body_of(self.flow, &mut pass);
@@ -140,7 +137,7 @@ impl Expander<'_> {
             let group = cell.as_ref().map_or(row, |(footprint, cell)| footprint.group(&mut code, cell, &parcel.offset));
             let [from, to] = code.bounds(handle, group);
             let to = code.select(*delivered, to, from);
-            let mut totals = add_up(&mut code, route, parcel, (handle, sorted.as_ref()), [from, to]).into_iter();
+            let mut totals = add_up(&mut code, route, parcel, handle, [from, to]).into_iter();
             for send in &parcel.sends {
                 for ((column, _), total) in send.values.iter().zip(&mut totals) {
                     let before = *held.entry(*column).or_insert_with(|| code.op(Op::Load(*column, row)));
@@ -153,20 +150,6 @@ impl Expander<'_> {
             }
         }
         out.push(Statement::Pass(Each { stores: held.into_iter().collect(), ..pass }));
-    }
-
-    /// Copies the columns that values are recalled from into the order of the index, since each is read many times.
-    fn copy_in_order(&mut self, route: &Route, handle: Value, out: &mut Vec<Statement>) -> Cut {
-        let (mut pass, mut copies) = (route.recall.senders().clone(), Cut::new());
-        let sender = Op::Indexed { handle, part: IndexPart::Order, position: pass.row };
-        let sender = self.flow.compute(sender, &mut pass.body);
-        for (value, column) in &route.values {
-            let copy = self.scratch.take(self.flow, value.kind(), &pass);
-            pass.stores.push((copy, self.flow.compute(Op::Load(*column, sender), &mut pass.body)));
-            copies.insert(*value, copy);
-        }
-        out.push(Statement::Pass(pass));
-        copies
     }
 }
 
@@ -200,20 +183,12 @@ fn shared_key(code: &mut Writer, delivery: &Delivery, footprint: &Footprint, tur
     footprint.key(code, &base, chosen[0])
 }
 
-/// Gives the sum of each of a parcel's values over the senders between two positions of an index. They are recalled from
-/// the `sorted` copies, if there are any.
-fn add_up(
-    code: &mut Writer,
-    route: &Route,
-    parcel: &Parcel,
-    (handle, sorted): (Value, Option<&Cut>),
-    [from, to]: [Value; 2],
-) -> Vec<Value> {
+/// Gives the sum of each of a parcel's values over the senders between two positions of an index.
+fn add_up(code: &mut Writer, route: &Route, parcel: &Parcel, handle: Value, [from, to]: [Value; 2]) -> Vec<Value> {
     let (senders, position) = (route.recall.senders(), code.flow.name(Kind::Integer));
     let mut each = Each { from, origins: senders.origins.clone(), ..Each::new(position, to, senders.most) };
     each.body.push(Statement::Let(senders.row, Op::Indexed { handle, part: IndexPart::Order, position }));
-    let (cut, at) = sorted.map_or((&route.values, senders.row), |sorted| (sorted, position));
-    route.recall.write(&contents(route.delivery, parcel), cut, at, &mut each.body);
+    route.recall.write(&contents(route.delivery, parcel), &route.values, &mut each.body);
     let sent = if route.delivery.one_condition().is_some() { Value::TRUE } else { parcel.when };
     for (_, value) in parcel.values() {
         let term = code.flow.compute(Op::Select(sent, value, Value::Constant(value.kind(), 0)), &mut each.body);

@@ -236,6 +236,7 @@ impl Expander<'_> {
             let mut recall = recall::Recall::new(&stage, stores.iter().map(|(column, _)| *column).chain(sent));
             let mut delivering = Vec::new();
             deliveries.iter().for_each(|delivery| this.deliver(delivery, &mut recall, &mut delivering));
+            stores.iter_mut().for_each(|(_, value)| *value = stage.value(*value));
             stores.extend(recall.saved());
             out.push(Statement::Pass(Each { body: stage.code, stores, folds, ..stage.senders }));
             out.extend(delivering);

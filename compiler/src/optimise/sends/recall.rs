@@ -98,21 +98,21 @@ impl<'s> Recall<'s> {
         if shared.len() <= whole.len() { shared } else { whole }
     }
 
-    /// Adds to `code` what names `roots` again, for the sender whose words are at `position` in the columns of `cut`.
-    pub fn write(&self, roots: &[Value], cut: &Cut, position: Value, code: &mut Vec<Statement>) {
+    /// Adds to `code` what names `roots` again for a sender, loading the values of `cut`.
+    pub fn write(&self, roots: &[Value], cut: &Cut, code: &mut Vec<Statement>) {
         let mut done = FxHashSet::default();
-        roots.iter().for_each(|root| self.write_value(*root, cut, position, &mut done, code));
+        roots.iter().for_each(|root| self.write_value(*root, cut, &mut done, code));
     }
 
-    fn write_value(&self, value: Value, cut: &Cut, at: Value, done: &mut FxHashSet<Value>, code: &mut Vec<Statement>) {
+    fn write_value(&self, value: Value, cut: &Cut, done: &mut FxHashSet<Value>, code: &mut Vec<Statement>) {
         if !(self.given.contains(&value) && done.insert(value)) {
             return;
         }
         if let Some(column) = cut.get(&value) {
-            return code.push(Statement::Let(value, Op::Load(*column, at)));
+            return code.push(Statement::Let(value, Op::Load(*column, self.stage.senders.row)));
         }
         let op = self.stage.definitions[&value];
-        op.operands().into_iter().for_each(|operand| deep(|| self.write_value(*operand, cut, at, done, code)));
+        op.operands().into_iter().for_each(|operand| deep(|| self.write_value(*operand, cut, done, code)));
         code.push(Statement::Let(value, op));
     }
 }
