@@ -22,9 +22,13 @@ pub fn print(line: impl Display) -> Outcome {
 
 /// Prints one line of JSON.
 pub fn print_json(value: &impl serde::Serialize) -> Outcome {
-    let mut out = io::BufWriter::new(io::stdout().lock());
-    let result = serde_json::to_writer(&mut out, value).map_err(io::Error::from);
-    written(result.and_then(|()| writeln!(out)).and_then(|()| out.flush()))
+    print_with(|out| serde_json::to_writer(&mut *out, value).map_err(io::Error::from).and_then(|()| writeln!(out)))
+}
+
+/// Prints results without styles, as they are made.
+pub fn print_with(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome {
+    let mut out = io::BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    written(write(&mut out).and_then(|()| out.flush()))
 }
 
 fn written(result: io::Result<()>) -> Outcome {

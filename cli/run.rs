@@ -1,5 +1,6 @@
 //! `lusine run`.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use lusine_runtime::internal::{self, Printed};
@@ -7,24 +8,29 @@ use lusine_runtime::{Check, Program, Result, Simulation};
 
 use crate::console;
 use crate::failure::{Failure, Outcome, Status};
+use crate::files::Extent;
 use crate::options::RunOptions;
 
 /// Runs a program: live, serving its panels, or for a number of steps
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("extent").args(["steps", "until"]).multiple(true))]
 pub struct Run {
     /// The program
     file: PathBuf,
     /// Runs `start` and N steps with no page, prints, and exits
     #[arg(long, value_name = "N")]
     steps: Option<u32>,
+    /// Runs with no page until a bool place is true, or for `--steps` at most
+    #[arg(long, value_name = "PLACE")]
+    until: Option<String>,
     /// Prints a place after the last step [default: the `output` state and every `lusine.value` widget]
-    #[arg(long, value_name = "PLACE", requires = "steps")]
+    #[arg(long, value_name = "PLACE", requires = "extent")]
     print: Vec<String>,
     /// Prints one JSON object
-    #[arg(long, requires = "steps")]
+    #[arg(long, requires = "extent")]
     json: bool,
     /// Also prints a hash of all state, the same on every back end
-    #[arg(long, requires = "steps")]
+    #[arg(long, requires = "extent")]
     digest: bool,
     #[command(flatten)]
     options: RunOptions,
@@ -36,22 +42,28 @@ pub struct Run {
 
 impl Run {
     pub fn run(self) -> Outcome {
-        match self.steps {
-            Some(steps) => self.run_steps(steps),
-            None => self.page.serve(&self.file, &self.options, &self.outputs),
+        match (self.steps, self.until.as_deref()) {
+            (None, None) => self.page.serve(&self.file, &self.options, &self.outputs),
+            (steps, until) => self.run_steps(Extent { steps, until }),
         }
     }
 
-    fn run_steps(&self, steps: u32) -> Outcome {
+    fn run_steps(&self, extent: Extent) -> Outcome {
         let program = self.options.compile.compile(&self.file)?;
         internal::require_main(&program)?;
         let printed = self.printed(&program)?;
-        let device = self.options.device.open_for(&program, steps)?;
-        let mut simulation = self.outputs.run(&program, &device, &self.options, steps)?;
+        extent.check(&program)?;
+        let device = self.options.device.open_for(&program, extent.most_steps())?;
+        let mut simulation = self.outputs.run(&program, &device, &self.options, extent)?;
         if self.json {
             self.print_json(&printed, &mut simulation)?;
         } else {
             self.print_text(&printed, &mut simulation)?;
+        }
+        if let Some(place) = extent.until
+            && !extent.is_met(&mut simulation)?
+        {
+            console::warning(format_args!("`{place}` is still false after {} steps", simulation.steps()?));
         }
         report_checks(&mut simulation)
     }
@@ -64,29 +76,42 @@ impl Run {
     }
 
     fn print_json(&self, printed: &[Printed], simulation: &mut Simulation) -> Outcome {
-        let mut object = serde_json::Map::new();
-        for place in printed {
-            object.insert(place.name().to_owned(), place.json(simulation)?);
-        }
-        if self.digest && object.insert("digest".to_owned(), simulation.digest()?.to_string().into()).is_some() {
+        if self.digest && printed.iter().any(|place| place.name() == "digest") {
             return Err(Failure::new(Status::Usage, "the place `digest` and `--digest` need the same key in the JSON"));
         }
-        console::print_json(&object)
+        let mut names = HashSet::new();
+        let distinct = printed.iter().filter(|place| names.insert(place.name()));
+        let values: Vec<_> =
+            distinct.map(|place| Ok((place.name(), place.read(simulation)?))).collect::<Result<_>>()?;
+        let digest = self.digest.then(|| simulation.digest()).transpose()?;
+        console::print_with(|out| {
+            let mut separator = "";
+            write!(out, "{{")?;
+            for (name, value) in &values {
+                write!(out, "{}{}:", std::mem::replace(&mut separator, ","), serde_json::Value::from(*name))?;
+                value.write_json(simulation, out)?;
+            }
+            digest.map_or(Ok(()), |digest| write!(out, "{separator}\"digest\":\"{digest}\""))?;
+            writeln!(out, "}}")
+        })
     }
 
     fn print_text(&self, printed: &[Printed], simulation: &mut Simulation) -> Outcome {
-        let mut lines = Vec::new();
-        for place in printed {
-            lines.push((place.label.as_str(), place.text(simulation)?));
-        }
-        if self.digest {
-            lines.push(("digest", simulation.digest()?.to_string()));
-        }
-        if lines.is_empty() {
+        let values: Vec<_> = printed.iter().map(|place| place.read(simulation)).collect::<Result<_>>()?;
+        let digest = self.digest.then(|| simulation.digest()).transpose()?;
+        let labels = || printed.iter().map(|place| place.label.as_str()).chain(digest.map(|_| "digest"));
+        let Some(width) = labels().map(|label| label.chars().count().min(60)).max() else {
             console::note("nothing to print: name a place with `--print`, or mark a global `output`");
-        }
-        let width = lines.iter().map(|(label, _)| label.chars().count()).max().unwrap_or(0).min(60);
-        lines.iter().try_for_each(|(label, value)| console::print(format_args!("{label:<width$}  {value}")))
+            return Ok(());
+        };
+        console::print_with(|out| {
+            for (label, value) in labels().zip(&values) {
+                write!(out, "{label:<width$}  ")?;
+                value.write_text(simulation, out)?;
+                writeln!(out)?;
+            }
+            digest.map_or(Ok(()), |digest| writeln!(out, "{:<width$}  {digest}", "digest"))
+        })
     }
 }
 

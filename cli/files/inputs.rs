@@ -14,7 +14,10 @@ use crate::console;
 pub struct Inputs {
     /// Replaces a table's rows or one column before `start`, from CSV, TSV, JSON, Parquet, Arrow, .npy or PNG
     #[arg(long, value_name = "PLACE=FILE", value_parser = place_and_file)]
-    load: Vec<(String, PathBuf)>,
+    pub(super) load: Vec<(String, PathBuf)>,
+    /// The unit of a loaded column's numbers, whatever its file says: legs.distance=nmi
+    #[arg(long, value_name = "PLACE=UNIT", value_parser = crate::options::assignment, requires = "load")]
+    unit: Vec<(String, String)>,
     /// Continues from a snapshot, instead of running `start`
     #[arg(long, value_name = "FILE")]
     pub resume: Option<PathBuf>,
@@ -39,6 +42,7 @@ impl Inputs {
         lusine_files::load(
             simulation,
             sources,
+            &self.unit,
             &mut Terminal(speaks.then(|| progress::Delayed::new(progress::LOAD, 100))),
         )
     }
@@ -50,6 +54,12 @@ impl Observer for Terminal {
     fn warn(&mut self, sentence: String) {
         if let Some(bar) = &self.0 {
             bar.suspend(|| console::warning(sentence));
+        }
+    }
+
+    fn note(&mut self, sentence: String) {
+        if let Some(bar) = &self.0 {
+            bar.suspend(|| console::note(sentence));
         }
     }
 

@@ -1,5 +1,6 @@
 //! Ctrl-C, for a run that has something to save before it ends.
 
+use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
@@ -13,7 +14,7 @@ use crate::failure::{Failure, Outcome, Status};
 /// How long after the first Ctrl-C another ends the process at once. Programs such as `timeout` send two together.
 const PATIENCE: Duration = Duration::from_secs(1);
 
-/// Whether Ctrl-C, or a request to terminate, has come.
+/// Whether Ctrl-C, a request to terminate or a hang-up has come.
 #[derive(Clone, Default)]
 pub struct Interrupt(Arc<AtomicBool>);
 
@@ -23,6 +24,7 @@ impl Interrupt {
         flag::register_conditional_shutdown(SIGINT, Status::Interrupted as i32, is_impatient.clone())
             .and_then(|_| flag::register(SIGINT, interrupt.0.clone()))
             .and_then(|_| flag::register(SIGTERM, interrupt.0.clone()))
+            .and_then(|_| watch_hang_up(&interrupt))
             .map_err(|error| Failure::new(Status::Refused, format!("cannot watch for Ctrl-C: {error}")))?;
         interrupt.clone().when_it_comes(move || {
             thread::sleep(PATIENCE);
@@ -44,4 +46,20 @@ impl Interrupt {
             act();
         });
     }
+}
+
+/// Under `nohup` a hang-up is ignored, and must stay so.
+#[cfg(unix)]
+fn watch_hang_up(interrupt: &Interrupt) -> io::Result<()> {
+    // SAFETY: with no new action, `sigaction` only fills in the old one, for which zeros are valid.
+    let is_ignored = unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    };
+    if is_ignored { Ok(()) } else { flag::register(libc::SIGHUP, interrupt.0.clone()).map(drop) }
+}
+
+#[cfg(not(unix))]
+fn watch_hang_up(_: &Interrupt) -> io::Result<()> {
+    Ok(())
 }

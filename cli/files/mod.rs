@@ -1,15 +1,18 @@
 //! The options that move state in from files and out to them.
 
+mod clashes;
 mod inputs;
 mod interrupt;
 mod outputs;
 mod progress;
+mod stepping;
 
 use std::path::PathBuf;
 
 pub use inputs::Inputs;
 use interrupt::Interrupt;
 pub use outputs::Outputs;
+pub use stepping::Extent;
 
 /// Splits `PLACE=FILE`.
 fn place_and_file(text: &str) -> Result<(String, PathBuf), String> {

@@ -1,13 +1,14 @@
-//! `--save`, `--record` and `--snapshot`, and the stepping that they and the progress bar need.
+//! `--save`, `--record` and `--snapshot`.
 
 use std::collections::HashSet;
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use lusine_files::Recording;
-use lusine_runtime::internal::{Batches, Replacement};
-use lusine_runtime::{Backend, Device, Program, Result, Simulation};
+use lusine_runtime::internal::Replacement;
+use lusine_runtime::{Device, Program, Result, Simulation};
 
-use super::{Interrupt, place_and_file, progress};
+use super::stepping::Stepping;
+use super::{Extent, Inputs, Interrupt, clashes, place_and_file};
 use crate::console;
 use crate::failure::{Failure, Outcome, Status};
 use crate::options::RunOptions;
@@ -20,7 +21,7 @@ pub struct Outputs {
     #[arg(long, value_name = "PLACE=FILE", value_parser = place_and_file)]
     save: Vec<(String, PathBuf)>,
     /// Writes a row of CSV after each step; places may share a file
-    #[arg(long, value_name = "PLACE=FILE", value_parser = place_and_file, requires = "steps")]
+    #[arg(long, value_name = "PLACE=FILE", value_parser = place_and_file, requires = "extent")]
     record: Vec<(String, PathBuf)>,
     /// Saves all state at the end and on Ctrl-C, for `--resume`
     #[arg(long, value_name = "FILE")]
@@ -29,36 +30,39 @@ pub struct Outputs {
 
 impl Outputs {
     /// Opens a simulation, runs `start` and the steps, and writes the files.
-    pub fn run(&self, program: &Program, device: &Device, options: &RunOptions, steps: u32) -> Outcome<Simulation> {
-        self.check(program)?;
+    pub fn run(&self, program: &Program, device: &Device, options: &RunOptions, extent: Extent) -> Outcome<Simulation> {
+        self.check(program, &options.inputs)?;
         let mut recordings = self.recordings(program)?;
         let code = recordings.iter().fold(options.code.options(), |code, recording| recording.options(code));
         let mut simulation = options.simulation(program, device, &code)?;
-        let interrupt = self.watch()?;
-        let stepped = step(&mut simulation, steps, &mut recordings, interrupt.as_ref());
-        let mut written: Vec<_> = recordings.into_iter().map(finish_recording).collect();
+        for recording in recordings.iter_mut().filter(|_| options.inputs.resume.is_some()) {
+            recording.keep_until(simulation.steps()?.into())?.into_iter().for_each(console::warning);
+        }
+        let (interrupt, has_other_results) = (self.watch()?, self.snapshot.is_some() || !self.save.is_empty());
+        let mut stepping =
+            Stepping { extent, interrupt: interrupt.as_ref(), recordings, has_other_results, has_lost_record: false };
+        let stepped = stepping.run(&mut simulation);
+        // A run that broke off before its first row leaves an old record as it was.
+        let has_ended = matches!(stepped, Ok(true));
+        let recordings = stepping.recordings.into_iter().filter(|recording| has_ended || recording.has_new_rows());
+        let mut written: Vec<_> = recordings.map(finish_recording).collect();
+        written.extend(stepping.has_lost_record.then_some(Err(Failure::Reported(Status::Refused))));
         match stepped {
-            Ok(0) => written.extend(self.write(&mut simulation)),
-            Ok(_) => written.push(self.stop_early(&mut simulation)),
-            Err(error) => written.push(Err(error.into())),
+            Ok(true) => written.extend(self.write(&mut simulation)),
+            Ok(false) => written.push(self.stop_early(&mut simulation)),
+            Err(failure) => written.push(Err(failure)),
         }
         last_failure(written).map(|()| simulation)
     }
 
-    /// Fails before the run if a file could not be written after it.
-    pub fn check(&self, program: &Program) -> Outcome {
-        let mut seen = HashSet::new();
-        for file in
-            self.save.iter().map(|(_, file)| file.as_path()).chain(self.record_files()).chain(self.snapshot.as_deref())
-        {
-            let refuse = |why| Err(Failure::new(Status::Usage, format!("cannot write {}: {why}", file.display())));
-            if file.extension().is_some_and(|extension| extension == "lus") {
-                return refuse("`.lus` is for programs");
-            }
-            if !seen.insert(path::absolute(file).unwrap_or_else(|_| file.to_owned())) {
-                return refuse("two options would write it");
-            }
-        }
+    /// Fails before the run if a file could not be written after it, or would overwrite another.
+    pub fn check(&self, program: &Program, inputs: &Inputs) -> Outcome {
+        let read = inputs.load.iter().map(|(_, file)| ("--load", file.as_path()));
+        let read = read.chain(inputs.resume.as_deref().map(|file| ("--resume", file)));
+        let written = self.save.iter().map(|(_, file)| ("--save", file.as_path()));
+        let written = written.chain(self.record_files().map(|file| ("--record", file)));
+        let written = written.chain(self.snapshot.as_deref().map(|file| ("--snapshot", file)));
+        clashes::check(&Vec::from_iter(read), &Vec::from_iter(written))?;
         self.save.iter().try_for_each(|(place, file)| lusine_files::check_save(program, place, file))?;
         Ok(self.snapshot.as_deref().map_or(Ok(()), Replacement::probe)?)
     }
@@ -110,30 +114,6 @@ impl Outputs {
         };
         self.record_files().map(open).collect()
     }
-}
-
-/// Gives the number of steps that an interrupt left untaken.
-fn step(
-    simulation: &mut Simulation,
-    steps: u32,
-    recordings: &mut [Recording],
-    interrupt: Option<&Interrupt>,
-) -> Result<u32> {
-    if interrupt.is_none() && !progress::is_visible() {
-        return simulation.step(steps).map(|()| 0);
-    }
-    // Looking after every step costs little except on a GPU, and leaves a record that is whole up to a fault.
-    let is_gpu = simulation.device().backend() == Backend::Gpu;
-    let reach = |recording: &Recording| if is_gpu && recording.is_kept_by_device() { Simulation::HISTORY } else { 1 };
-    let mut batches = Batches::new(steps, recordings.iter().map(reach).min().unwrap_or(u32::MAX));
-    let mut bar = progress::Delayed::new(progress::STEPS, steps.into());
-    simulation.start()?;
-    while batches.left() > 0 && !interrupt.is_some_and(Interrupt::has_come) {
-        let taken = batches.run(simulation)?;
-        recordings.iter_mut().try_for_each(|recording| recording.take(simulation, taken))?;
-        bar.show("step", (steps - batches.left()).into());
-    }
-    Ok(batches.left())
 }
 
 fn finish_recording(recording: Recording) -> Outcome {

@@ -7,6 +7,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 pub const LOAD: &str = "{msg} {wide_bar} {percent}%";
 pub const STEPS: &str = "{msg} {human_pos} of {human_len} {wide_bar} {eta} left";
+pub const OPEN_STEPS: &str = "{msg} {human_pos}";
 
 const DELAY: Duration = Duration::from_millis(500);
 

@@ -25,10 +25,10 @@ const USUAL_PORTS: std::ops::Range<u16> = 7878..7898;
 #[command(next_help_heading = "The live page")]
 pub struct ServeOptions {
     /// The port to serve the page on; 0 takes any free one [default: the first free one from 7878]
-    #[arg(long, conflicts_with = "steps")]
+    #[arg(long, conflicts_with = "extent")]
     port: Option<u16>,
     /// Does not open the page in a browser
-    #[arg(long, conflicts_with = "steps")]
+    #[arg(long, conflicts_with = "extent")]
     no_open: bool,
 }
 
@@ -36,7 +36,7 @@ impl ServeOptions {
     /// Runs until it is interrupted, or the device fails.
     pub fn serve(&self, file: &Path, options: &RunOptions, outputs: &Outputs) -> Outcome {
         let program = options.compile.compile(file)?;
-        outputs.check(&program)?;
+        outputs.check(&program, &options.inputs)?;
         let listener = self.listen()?;
         let port = listener.local_addr().map_err(|error| cannot_listen(&error))?.port();
         let device = options.device.open()?;

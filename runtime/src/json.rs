@@ -1,12 +1,12 @@
 //! Words as JSON, in declared units.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use lusine_compiler::program::{Field, NONE, Program, TableId, Type, Unit};
 use serde_json::Value;
 
-/// The key column of each keyed table that some value's relations lead to.
-pub(crate) type Keys = HashMap<TableId, Vec<u32>>;
+/// The keys of the rows that some values' relations name: runs of a key column, by their table and first row.
+pub(crate) type Keys = BTreeMap<(u32, u32), Vec<u32>>;
 
 /// All that is needed to show a value.
 pub(crate) struct Decoder<'a> {
@@ -31,8 +31,10 @@ impl<'a> Decoder<'a> {
             Type::Text => self.texts[words[0] as usize].as_str().into(),
             Type::Enum(id) => self.program.enums[id].members[words[0] as usize].as_str().into(),
             Type::Relation(_) if words[0] == NONE => Value::Null,
-            Type::Relation(table) => match (key_field(self.program, table), self.keys.get(&table)) {
-                (Some(field), Some(keys)) => self.value(field.ty, &keys[words[0] as usize..]),
+            Type::Relation(table) => match self.keys.range((table.0, 0)..=(table.0, words[0])).next_back() {
+                Some((&(_, first), keys)) if let Some(field) = key_field(self.program, table) => {
+                    self.value(field.ty, &keys[(words[0] - first) as usize..])
+                }
                 _ => words[0].into(),
             },
             Type::Vector(..) | Type::List(..) | Type::Matrix { .. } => {

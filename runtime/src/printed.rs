@@ -1,10 +1,13 @@
 //! What a run prints after its last step.
 
-use lusine_compiler::program::{self, WidgetKind};
+use std::io::{self, Write};
+
+use lusine_compiler::program::{self, Type, WidgetKind};
 use serde_json::Value;
 
+use crate::json::{Decoder, Keys};
 use crate::place::Place;
-use crate::show::{show, show_rows};
+use crate::show::{show, write_rows};
 use crate::{Program, Result, Simulation};
 
 /// A place that a run prints.
@@ -42,16 +45,47 @@ impl Printed {
         &self.place.name
     }
 
-    /// The value as JSON.
-    pub fn json(&self, simulation: &mut Simulation) -> Result<Value> {
-        simulation.get_place(&self.place)
+    /// Reads the place, so that all that can fail has done so before anything is printed.
+    pub fn read(&self, simulation: &mut Simulation) -> Result<Contents> {
+        let (ty, words) = (self.place.ty, simulation.read_words(&self.place)?);
+        let rows = self.place.table().map(|_| simulation.value_count(&self.place)).transpose()?;
+        Ok(Contents { keys: simulation.keys(ty, &words)?, ty, words, rows })
+    }
+}
+
+/// What a place held. It stays as words, which take a small part of the room of its text, and is shown row by row.
+pub struct Contents {
+    ty: Type,
+    words: Vec<u32>,
+    /// `None` for a single value.
+    rows: Option<usize>,
+    keys: Keys,
+}
+
+impl Contents {
+    /// Writes it as JSON.
+    pub fn write_json(&self, simulation: &Simulation, out: &mut dyn Write) -> io::Result<()> {
+        let (open, close) = if self.rows.is_some() { ("[", "]") } else { ("", "") };
+        out.write_all(open.as_bytes())?;
+        for (position, value) in self.values(simulation).enumerate() {
+            out.write_all(if position == 0 { b"" } else { b"," })?;
+            serde_json::to_writer(&mut *out, &value)?;
+        }
+        out.write_all(close.as_bytes())
     }
 
-    /// The value with its units.
-    pub fn text(&self, simulation: &mut Simulation) -> Result<String> {
-        Ok(match (self.json(simulation)?, self.place.table()) {
-            (Value::Array(rows), Some(_)) => show_rows(&simulation.program, self.place.ty, &rows),
-            (value, _) => show(&simulation.program, self.place.ty, &value),
-        })
+    /// Writes it with its units.
+    pub fn write_text(&self, simulation: &Simulation, out: &mut dyn Write) -> io::Result<()> {
+        let (program, mut values) = (&simulation.program, self.values(simulation));
+        match self.rows {
+            Some(_) => write_rows(program, self.ty, values, out),
+            None => values.try_for_each(|value| out.write_all(show(program, self.ty, &value).as_bytes())),
+        }
+    }
+
+    fn values(&self, simulation: &Simulation) -> impl ExactSizeIterator<Item = Value> {
+        let decoder = Decoder { program: &simulation.program, texts: simulation.texts.list(), keys: self.keys.clone() };
+        let width = simulation.program.width(self.ty) as usize;
+        (0..self.rows.unwrap_or(1)).map(move |row| decoder.value(self.ty, &self.words[row * width..]))
     }
 }

@@ -38,6 +38,10 @@ impl Replacement {
         if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
             return Err(io::Error::other("it is read-only"));
         }
+        // A spreadsheet that has the file open on Windows lets no one else write it, nor take its name.
+        if old.is_some() {
+            File::options().write(true).open(path)?;
+        }
         let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let (file, temporary) = loop {
             let name = format!(".lusine-{}-{}.partial", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
@@ -57,20 +61,32 @@ impl Replacement {
         Ok(Self { out: BufWriter::with_capacity(1 << 16, file), pending: Some((temporary, target)) })
     }
 
-    /// Puts all that was written in the file's place, once it is on the disk.
+    /// Puts all that was written in the file's place, once it is on the disk. If the file will not be replaced, what was
+    /// written stays beside it, under a name that the error gives.
     pub fn commit(mut self) -> io::Result<()> {
         self.out.flush()?;
-        if let Some((temporary, target)) = &self.pending {
+        if self.pending.is_some() {
             self.out.get_ref().sync_all()?;
-            fs::rename(temporary, target)?;
         }
-        self.pending = None;
-        Ok(())
+        let Some((temporary, target)) = self.pending.take() else { return Ok(()) };
+        fs::rename(&temporary, &target).map_err(|error| {
+            let spare = spare_name(&target).filter(|spare| fs::rename(&temporary, spare).is_ok());
+            match spare.or(Some(temporary).filter(|it| it.exists())) {
+                Some(kept) => io::Error::other(format!("{error}; its new contents are in {}", kept.display())),
+                None => error,
+            }
+        })
     }
 }
 
+/// A free name like a file's own: `bodies.new-1.csv`.
+fn spare_name(path: &Path) -> Option<PathBuf> {
+    let extension = path.extension().map(|it| format!(".{}", it.display())).unwrap_or_default();
+    (1..1000).map(|number| path.with_extension(format!("new-{number}{extension}"))).find(|spare| !spare.exists())
+}
+
 /// An open descriptor is a stream even if the shell has pointed it at a file, which others go on writing to.
-fn is_stream(path: &Path) -> bool {
+pub fn is_stream(path: &Path) -> bool {
     let is_descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|name| path.starts_with(name));
     is_descriptor || path.metadata().is_ok_and(|old| !old.is_file() && !old.is_dir())
 }

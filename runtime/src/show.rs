@@ -1,5 +1,7 @@
 //! Values as people read them, with their units.
 
+use std::io::{self, Write};
+
 use lusine_compiler::program::{Program, Type, Unit};
 use serde_json::Value;
 
@@ -9,14 +11,19 @@ pub(crate) fn show(program: &Program, ty: Type, value: &Value) -> String {
 }
 
 /// The JSON of a column or a table: a list with its unit once, or a line for each row of structs.
-pub(crate) fn show_rows(program: &Program, ty: Type, rows: &[Value]) -> String {
-    let items = rows.iter().map(|row| bare(program, ty, row));
-    match ty {
-        Type::Struct(_) if !rows.is_empty() => {
-            items.fold("[\n".to_owned(), |text, row| text + "  " + &row + ",\n") + "]"
-        }
-        _ => with_unit(format!("[{}]", items.collect::<Vec<_>>().join(", ")), program, ty),
+pub(crate) fn write_rows(
+    program: &Program,
+    ty: Type,
+    rows: impl ExactSizeIterator<Item = Value>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let has_lines = matches!(ty, Type::Struct(_)) && rows.len() > 0;
+    let (open, between, close) = if has_lines { ("[\n  ", ",\n  ", ",\n]") } else { ("[", ", ", "]") };
+    out.write_all(open.as_bytes())?;
+    for (position, row) in rows.enumerate() {
+        write!(out, "{}{}", if position == 0 { "" } else { between }, bare(program, ty, &row))?;
     }
+    out.write_all(with_unit(close.to_owned(), program, ty).as_bytes())
 }
 
 /// The unit of a float, or of a vector or matrix of floats.

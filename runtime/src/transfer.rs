@@ -65,8 +65,14 @@ impl<'s> Transfer<'s> {
     /// A place's values as JSON, each made when it is asked for.
     pub fn values(&mut self, place: &Located) -> Result<impl Iterator<Item = Value>> {
         let (words, count, ty) = (self.read(place)?, self.0.value_count(&place.place)?, place.ty);
-        let (width, decoder) = (self.0.program.width(ty) as usize, self.0.decoder(ty)?);
+        let (width, decoder) = (self.0.program.width(ty) as usize, self.0.decoder(ty, &words)?);
         Ok((0..count).map(move |index| decoder.value(ty, &words[index * width..])))
+    }
+
+    /// Whether a place starts at a row whose key no row has. Reading the place would say so too, but more slowly.
+    pub fn lacks_key(&mut self, place: &Located) -> Result<bool> {
+        let Root::Row(table, name) = &place.place.root else { return Ok(false) };
+        Ok(key_field(&self.0.program, *table).is_some() && self.0.keyed_row(*table, name)?.is_none())
     }
 
     /// The number of rows that a table has now.

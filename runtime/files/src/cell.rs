@@ -76,7 +76,7 @@ impl<'a> Cell<'a> {
     }
 
     /// By name, in any case if that leaves no doubt, or by position.
-    fn member(self, declared: &Enum) -> Converted<u32> {
+    pub fn member(self, declared: &Enum) -> Converted<u32> {
         let names = || declared.members.iter().map(String::as_str);
         let by_name = |text: &str| {
             let name = text.strip_prefix(&declared.name).and_then(|rest| rest.strip_prefix('.')).unwrap_or(text);

@@ -165,10 +165,10 @@ impl<'a> Plan<'a, '_> {
         }
     }
 
-    /// The word `none` names no row, unless a row has it as its key.
+    /// A word such as `none` or `NA` names no row, unless a row has it as its key.
     fn unknown_key(&self, target: TableId, key: u32) -> std::result::Result<u32, String> {
         let key = self.show_key(target, key);
-        if key == "none" {
+        if crate::csv::is_gap(&key) {
             return Ok(NONE);
         }
         let problem = format!("`{}` has no row with the key `{key}`", self.program.tables[target].name);

@@ -2,36 +2,29 @@
 
 use std::borrow::Cow;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::UTF_8;
+use lusine_runtime::Result;
 
-/// The error is the cause, for the user.
-pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
-    let (encoding, mark) = match bytes {
-        [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => {
-            return Err("it is a spreadsheet's workbook, not text; export its sheet as CSV".to_owned());
-        }
-        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => return Err("it is UTF-32; save it as UTF-8".to_owned()),
-        _ => Encoding::for_bom(bytes).unwrap_or_else(|| (guess(bytes), 0)),
-    };
-    let (text, is_malformed) = encoding.decode_without_bom_handling(&bytes[mark..]);
-    let line_of = |letter| text.split(letter).next().unwrap_or_default().split('\n').count();
-    if is_malformed {
-        return Err(format!("line {} is not valid {}", line_of(char::REPLACEMENT_CHARACTER), encoding.name()));
+use crate::intake::Intake;
+
+/// The detector's hint. A few signs such as `°` and `³` show no language, and then this makes it choose Windows-1252.
+const WESTERN: &[u8] = b"uk";
+
+pub(crate) fn decode<'b>(intake: &mut Intake, bytes: &'b [u8]) -> Result<Cow<'b, str>> {
+    let (text, encoding, is_malformed) = str::from_utf8(bytes).map_or_else(|_| detect(bytes), |_| UTF_8).decode(bytes);
+    if is_malformed && let Some(at) = text.find(char::REPLACEMENT_CHARACTER) {
+        let line = text[..at].split('\n').count();
+        return Err(intake.refuse(format_args!("line {line} is not valid {}", encoding.name())));
     }
-    if text.contains('\0') {
-        return Err(format!("line {} holds a zero byte, so this is no text", line_of('\0')));
+    if encoding != UTF_8 {
+        intake.note(format_args!("it is not UTF-8, and is read as {}", encoding.name()));
     }
     Ok(text)
 }
 
-/// A header is mostly ASCII, so in UTF-16 every other byte is zero.
-fn guess(bytes: &[u8]) -> &'static Encoding {
-    let start = &bytes[..bytes.len().min(64)];
-    let is_zero_from = |first| start.iter().skip(first).step_by(2).filter(|byte| **byte == 0).count() * 4 > start.len();
-    match (is_zero_from(0), is_zero_from(1)) {
-        (true, false) => UTF_16BE,
-        (false, true) => UTF_16LE,
-        _ if str::from_utf8(bytes).is_ok() => UTF_8,
-        _ => WINDOWS_1252,
-    }
+fn detect(bytes: &[u8]) -> &'static encoding_rs::Encoding {
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(bytes, true);
+    detector.guess(Some(WESTERN), Utf8Detection::Allow)
 }

@@ -1,10 +1,12 @@
 //! The formats, and what each can hold.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use lusine_compiler::program::{Number, Type};
 use lusine_runtime::Result;
-use lusine_runtime::internal::usage;
+use lusine_runtime::internal::{refused, usage};
 
 use crate::target::Target;
 
@@ -36,12 +38,37 @@ impl Format {
     }
 
     /// The format of a file that is to hold `target`.
-    pub fn for_target(path: &Path, target: &Target) -> Result<Self> {
+    pub fn for_saving(path: &Path, target: &Target) -> Result<Self> {
         const KNOWN: &str = "`.csv`, `.tsv`, `.json`, `.parquet`, `.arrow`, `.npy`, `.png` or `.vti`";
+        let unknown = || usage(format!("cannot tell the format of {}: its name must end in {KNOWN}", path.display()));
+        Self::of(path).ok_or_else(unknown)?.holding(path, target)
+    }
+
+    /// The format of a file that is to give `target`: by its first bytes, or else by its name, or else delimited text.
+    pub fn for_loading(path: &Path, target: &Target) -> Result<Self> {
+        let mut start = Vec::new();
+        // A pipe can be read only once. If a file cannot be read, its reader says why.
+        if path.is_file() {
+            let _ = File::open(path).and_then(|file| file.take(8).read_to_end(&mut start));
+        }
+        let foreign = |what: &str| Err(refused(format!("{}: it is {what}", path.display())));
+        let format = match start[..] {
+            [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => {
+                return foreign("a spreadsheet's workbook or an archive; export the sheet as CSV, or unpack it");
+            }
+            [0x1f, 0x8b, ..] => return foreign("compressed with gzip; unpack it"),
+            [b'P', b'A', b'R', b'1', 0..32, ..] => Self::Parquet,
+            [b'A', b'R', b'R', b'O', b'W', b'1', 0, ..] | [0xff, 0xff, 0xff, 0xff, ..] => Self::Arrow,
+            [0x93, b'N', b'U', b'M', ..] => Self::Npy,
+            [0x89, b'P', b'N', b'G', ..] => Self::Png,
+            _ => Self::of(path).unwrap_or(Self::Delimited(b',')),
+        };
+        format.holding(path, target)
+    }
+
+    fn holding(self, path: &Path, target: &Target) -> Result<Self> {
         let (file, place) = (path.display(), &target.place.name);
-        let unknown = || usage(format!("cannot tell the format of {file}: its name must end in {KNOWN}"));
-        let format = Self::of(path).ok_or_else(unknown)?;
-        format.obstacle(target).map_or(Ok(format), |why| Err(usage(format!("{file} cannot hold `{place}`: {why}"))))
+        self.obstacle(target).map_or(Ok(self), |why| Err(usage(format!("{file} cannot hold `{place}`: {why}"))))
     }
 
     fn obstacle(self, target: &Target) -> Option<&'static str> {

@@ -1,26 +1,33 @@
 //! Gathers the cells of one source as words, column by column. It changes no state.
 
+use std::collections::HashMap;
 use std::fmt::Display;
 
 use lusine_compiler::nearest::nearest;
 use lusine_compiler::program::{DefaultWord, NAN, TableId, Type, Unit};
-use lusine_compiler::units::read_unit;
+use lusine_compiler::units::Case;
 use lusine_runtime::internal::{Transfer, key_field, refused, usage};
 use lusine_runtime::{Error, Result};
 
-use crate::Observer;
 use crate::cell::{Cell, Converted};
-use crate::header::{Heading, Named, Names};
-use crate::piece::{Column, Link, Origin, Piece, Values};
-use crate::target::Target;
+use crate::heading::Heading;
+use crate::names::{Likeness, Match, Named, Names};
+use crate::piece::{Column, Link, Origin, Piece, Values, clip};
+use crate::target::{Leaf, Target};
+use crate::{Observer, unit};
 
 pub(crate) struct Intake<'a, 's> {
     state: &'a mut Transfer<'s>,
     observer: &'a mut dyn Observer,
     pub target: &'a Target,
-    pub names: Names,
+    pub names: Names<'a>,
     pub origin: Origin,
     columns: Vec<Column>,
+    /// What each heading names, among the others of its header.
+    foreseen: HashMap<String, Option<Match>>,
+    /// The headings that name no field, and those that name one only by custom.
+    ignored: Vec<String>,
+    customary: Vec<String>,
     /// Where the target starts among the words of a row.
     offset: u32,
 }
@@ -34,40 +41,77 @@ impl<'a, 's> Intake<'a, 's> {
     ) -> Result<Self> {
         let through = || usage(format!("`{}` cannot be loaded: it is reached through a relation", target.place.name));
         let offset = target.place.offset.ok_or_else(through)?;
-        let (names, origin) = (Names::new(&target.leaves), Origin { source: source.to_owned(), lines: Vec::new() });
-        Ok(Self { state, observer, target, names, origin, columns: Vec::new(), offset })
+        let (names, origin) = (Names::new(target), Origin { source: source.to_owned(), lines: Vec::new() });
+        let (columns, foreseen, ignored, customary) = Default::default();
+        Ok(Self { state, observer, target, names, origin, columns, foreseen, ignored, customary, offset })
     }
 
-    /// Takes on the column with this heading, and gives its handle, or warns and gives `None` if no field has its name.
-    /// `unit` counts if the heading has none.
-    pub fn column(&mut self, heading: &str, number: Option<usize>, unit: Option<&str>) -> Converted<Option<usize>> {
-        let (heading, parsed) = (heading.trim(), Heading::parse(heading));
+    /// Sets a header's headings against each other, before their columns are taken on.
+    pub fn foresee(&mut self, headings: &[impl AsRef<str>]) {
+        for (heading, found) in headings.iter().zip(self.names.resolve(headings)) {
+            self.foreseen.entry(heading.as_ref().trim().to_owned()).or_insert(found);
+        }
+    }
+
+    /// Takes on the column with this heading, and gives its handle, or `None` if it names no field. `stated` has the
+    /// units that the file gives it elsewhere.
+    pub fn column(&mut self, heading: &str, number: Option<usize>, stated: &[&str]) -> Converted<Option<usize>> {
+        let (heading, target) = (heading.trim(), self.target);
         let refuse = |cause: String| format!("column `{heading}`: {cause}");
-        let leaf = match self.names.find(&parsed.name) {
-            Some(Named::Leaf(leaf)) => leaf,
-            Some(Named::Several) => return Err(refuse("it could be several fields; spell it as declared".to_owned())),
-            Some(Named::List(length)) => {
-                let first = format!("{}{}", parsed.name, if length <= 4 { ".x" } else { "[0]" });
+        let Some(found) = self.foreseen.get(heading).cloned().unwrap_or_else(|| self.names.find(heading)) else {
+            self.ignored.push(heading.to_owned());
+            return Ok(None);
+        };
+        let leaf = match found.named {
+            Named::Leaf(leaf) => leaf,
+            Named::Several => return Err(refuse("it could be several fields; spell it as declared".to_owned())),
+            Named::List(length) => {
+                let first = format!("{}{}", Heading::parse(heading).name, if length <= 4 { ".x" } else { "[0]" });
                 return Err(refuse(format!("this field has {length} parts, each a column of its own, as `{first}`")));
             }
-            None => {
-                self.warn_of_unknown(heading, &parsed.name);
-                return Ok(None);
-            }
         };
+        let name = &target.leaves[leaf].name;
         if let Some(earlier) = self.columns.iter().find(|column| column.leaf == leaf) {
-            let name = &self.target.leaves[leaf].name;
             return Err(refuse(format!("the column `{}` gives `{name}` already", earlier.heading)));
         }
-        let unit = self.unit(leaf, parsed.unit.as_deref().or(unit)).map_err(refuse)?;
+        let written: Vec<_> = found.unit.as_deref().into_iter().chain(stated.iter().copied()).collect();
+        let unit = self.unit(&target.leaves[leaf], &written).map_err(refuse)?;
+        if found.likeness == Likeness::Customary {
+            let unit = found.unit.map(|_| format!(" in `{}`", unit.name)).unwrap_or_default();
+            self.customary.push(format!("`{heading}` as `{name}`{unit}"));
+        }
         Ok(Some(self.add(leaf, heading, number, unit)))
     }
 
     /// Takes on a column for each leaf, whose position is its handle, as an array without names needs.
-    pub fn all_columns(&mut self) {
+    pub fn all_columns(&mut self, stated: Option<&str>) -> Converted<()> {
         for (position, leaf) in self.target.leaves.iter().enumerate() {
-            self.add(position, &leaf.name, None, leaf.unit.clone());
+            let unit = self.unit(leaf, stated.as_slice())?;
+            self.add(position, &leaf.name, None, unit);
         }
+        Ok(())
+    }
+
+    /// The unit of a leaf's bare numbers. A file that states it several times must not contradict itself.
+    pub fn unit(&self, leaf: &Leaf, written: &[&str]) -> Converted<Unit> {
+        let read = |written| unit::read(&self.target.program, leaf, written, Case::Any);
+        let (None, [first, others @ ..]) = (&leaf.given, written) else {
+            return Ok(leaf.given.clone().unwrap_or_else(|| leaf.unit.clone()));
+        };
+        let unit = read(first).map_err(|cause| self.advise_unit(leaf, cause))?;
+        match others
+            .iter()
+            .find(|other| read(other).is_ok_and(|other| unit::is_measure(&other) && !unit::is_same(&unit, &other)))
+        {
+            Some(other) => Err(self.advise_unit(leaf, format!("the file gives it both in `{first}` and in `{other}`"))),
+            None => Ok(unit),
+        }
+    }
+
+    /// Why a unit is refused, and how to overrule it.
+    pub fn advise_unit(&self, leaf: &Leaf, cause: String) -> String {
+        let unit = if leaf.unit.name.is_empty() { "1" } else { "UNIT" };
+        format!("{cause}; `--unit {}.{}={unit}` overrules the file", self.target.declared().name, leaf.field)
     }
 
     pub fn scalar(&self, column: usize) -> Type {
@@ -87,6 +131,9 @@ impl<'a, 's> Intake<'a, 's> {
             (scalar, _) => cell.word(scalar, &self.columns[column].unit, &self.target.program, self.state),
         };
         let word = word.map_err(|cause| self.refuse_cell(column, row, cause))?;
+        if word == 0 && self.columns[column].unit.offset == 0.0 && matches!(self.scalar(column), Type::Float(_)) {
+            self.note_if_vanished(column, row, cell);
+        }
         self.put_word(column, row, word);
         Ok(())
     }
@@ -124,6 +171,7 @@ impl<'a, 's> Intake<'a, 's> {
         if self.columns.is_empty() && rows > 0 && !self.target.leaves.is_empty() {
             return Err(self.refuse_headings());
         }
+        self.report();
         let given = self.columns.len();
         for (position, leaf) in self.target.leaves.iter().enumerate().filter(|_| !self.target.is_table()) {
             if self.columns[..given].iter().all(|column| column.leaf != position) {
@@ -143,7 +191,12 @@ impl<'a, 's> Intake<'a, 's> {
 
     /// The error for the source as a whole.
     pub fn refuse(&self, cause: impl Display) -> Error {
-        refused(format!("{}: {cause}", self.origin.source))
+        refused(format!("{}: {}", self.origin.source, clip(&cause.to_string())))
+    }
+
+    /// The error for a line, or for a field of one.
+    pub fn refuse_line(&self, location: impl Display, cause: impl Display) -> Error {
+        refused(format!("{}:{location}: {}", self.origin.source, clip(&cause.to_string())))
     }
 
     pub fn refuse_cell(&self, column: usize, row: usize, cause: impl Display) -> Error {
@@ -160,6 +213,10 @@ impl<'a, 's> Intake<'a, 's> {
         self.observer.warn(format!("{}: {sentence}", self.origin.source));
     }
 
+    pub fn note(&mut self, sentence: impl Display) {
+        self.observer.note(format!("{}: {sentence}", self.origin.source));
+    }
+
     pub fn progress(&mut self, done: u64, whole: u64) {
         self.observer.progress(&self.origin.source, done as f64 / whole.max(1) as f64);
     }
@@ -168,7 +225,7 @@ impl<'a, 's> Intake<'a, 's> {
         let is_relation = matches!(self.target.leaves[leaf].scalar, Type::Relation(_));
         let values = if is_relation { Values::Links(Vec::new()) } else { Values::Words(Vec::new()) };
         let offset = self.offset + leaf as u32;
-        self.columns.push(Column { offset, heading: heading.to_owned(), number, values, leaf, unit });
+        self.columns.push(Column { offset, heading: heading.to_owned(), number, values, leaf, unit, vanished: None });
         self.columns.len() - 1
     }
 
@@ -180,26 +237,48 @@ impl<'a, 's> Intake<'a, 's> {
         }
     }
 
-    /// A bracket after any other field than a number is taken for a remark.
-    fn unit(&self, leaf: usize, written: Option<&str>) -> Converted<Unit> {
-        let (leaf, program) = (&self.target.leaves[leaf], &self.target.program);
-        let is_measure = |text| read_unit(program, text).is_ok_and(|it| !it.dimension.is_empty() || it.scale != 1.0);
-        match (leaf.scalar, written) {
-            (Type::Float(_), Some(written)) => crate::unit::read(program, leaf, written),
-            (Type::Integer, Some(written)) if is_measure(written) => {
-                Err(format!("`{}` is an integer, so it cannot be in `{written}`", leaf.name))
-            }
-            _ => Ok(leaf.unit.clone()),
+    fn note_if_vanished(&mut self, column: usize, row: usize, cell: Cell) {
+        let number =
+            cell.number().or_else(|| cell.text()?.split_whitespace().next()?.parse().ok().filter(|it: &f64| *it > 0.0));
+        if number.is_some_and(|number| number != 0.0) {
+            self.columns[column].vanished.get_or_insert((row, 0)).1 += 1;
+        }
+    }
+
+    /// Says what became of the headings, and of numbers that a float cannot hold.
+    fn report(&mut self) {
+        if !self.customary.is_empty() {
+            self.note(format_args!("it reads {}", some_of(&self.customary)));
+        }
+        if let Some(sentence) = self.ignored_columns() {
+            self.warn(clip(&sentence));
+        }
+        for column in 0..self.columns.len() {
+            let Column { heading, vanished: Some((row, count)), .. } = &self.columns[column] else { continue };
+            let more = if *count > 1 { format!(" and {} more", count - 1) } else { String::new() };
+            let rows = format!("the column `{heading}` is too small for a float in {}{more}", self.origin.row(*row));
+            self.warn(format_args!("{rows}, and loads as 0; a float holds nothing below 1.2e-38 in SI units"));
         }
     }
 
     /// Says nothing of the index that pandas saves, or of the rest of a file from which one column is taken.
-    fn warn_of_unknown(&mut self, heading: &str, name: &str) {
-        if self.target.is_table() && !heading.is_empty() && !heading.starts_with("__index_level_") {
-            let near = nearest(name, self.target.leaves.iter().map(|leaf| leaf.name.as_str()));
-            let hint = near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
-            let table = &self.target.place.name;
-            self.warn(format_args!("the column `{heading}` is ignored, since `{table}` has no such field{hint}"));
+    fn ignored_columns(&self) -> Option<String> {
+        let is_told =
+            |heading: &&String| self.target.is_table() && !heading.is_empty() && !heading.starts_with("__index_level_");
+        let (ignored, table): (Vec<_>, _) = (self.ignored.iter().filter(is_told).collect(), &self.target.place.name);
+        let missing =
+            self.target.leaves.iter().enumerate().filter(|(at, _)| self.columns.iter().all(|it| it.leaf != *at));
+        let missing: Vec<_> = missing.map(|(_, leaf)| leaf.name.as_str()).collect();
+        let near = ignored
+            .iter()
+            .take(100)
+            .find_map(|heading| nearest(&Heading::parse(heading).name, missing.iter().copied()));
+        let hint = near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
+        let listed = some_of(&Vec::from_iter(ignored.iter().map(|heading| format!("`{heading}`"))));
+        match ignored.len() {
+            0 => None,
+            1 => Some(format!("the column {listed} is ignored, since `{table}` has no such field{hint}")),
+            _ => Some(format!("the columns {listed} are ignored, since `{table}` has no such fields{hint}")),
         }
     }
 
@@ -208,7 +287,8 @@ impl<'a, 's> Intake<'a, 's> {
         let key = key_field(program, table).map(|key| key.ty);
         match (cell, key) {
             (Cell::Missing, _) => Ok(Link::Default),
-            (Cell::Null, _) | (Cell::Text("none"), None | Some(Type::Integer)) => Ok(Link::None),
+            (Cell::Null, _) => Ok(Link::None),
+            (Cell::Text(text), None | Some(Type::Integer)) if crate::csv::is_gap(text) => Ok(Link::None),
             (Cell::Float(number), _) if number.is_nan() => Ok(Link::None),
             (_, Some(key)) => cell.word(key, &Unit::plain(), program, self.state).map(Link::Key),
             (_, None) => cell.integer().map(Link::Position).map_err(|_| {
@@ -223,4 +303,11 @@ impl<'a, 's> Intake<'a, 's> {
             links.push(link);
         }
     }
+}
+
+/// The first few of a list, and how many more there are.
+fn some_of(items: &[String]) -> String {
+    const MOST: usize = 12;
+    let more = items.len().checked_sub(MOST).filter(|more| *more > 0).map(|more| format!(" and {more} more"));
+    items[..items.len().min(MOST)].join(", ") + &more.unwrap_or_default()
 }

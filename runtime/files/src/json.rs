@@ -11,8 +11,8 @@ use serde_json::Value;
 
 use crate::cell::Cell;
 use crate::encoding::decode;
-use crate::header::{Heading, Named};
 use crate::intake::Intake;
+use crate::names::Named;
 use crate::piece::Piece;
 use crate::target::Target;
 
@@ -27,8 +27,8 @@ pub(crate) fn write(state: &mut Transfer, target: &Target, out: &mut dyn Write) 
     out.write_all(b"\n]\n")
 }
 
-pub(crate) fn read(intake: Intake, bytes: &[u8]) -> Result<Piece> {
-    let text = decode(bytes).map_err(|cause| intake.refuse(cause))?;
+pub(crate) fn read(mut intake: Intake, bytes: &[u8]) -> Result<Piece> {
+    let text = decode(&mut intake, bytes)?;
     let path = intake.target.inside().to_owned();
     let mut reader = Reader { intake, rows: 0, path, columns: HashMap::new(), lengths: HashMap::new(), failure: None };
     let mut json = serde_json::Deserializer::from_str(&text);
@@ -55,6 +55,9 @@ impl Reader<'_, '_> {
         self.intake.check_room(self.rows as u64 + 1)?;
         if self.intake.target.is_table() && !value.is_object() {
             return Err(self.refuse(format_args!("expected an object, found `{value}`")));
+        }
+        if let Some(entries) = value.as_object().filter(|_| self.rows == 0 && self.path.is_empty()) {
+            self.intake.foresee(&Vec::from_iter(entries.keys()));
         }
         self.value(value)?;
         self.rows += 1;
@@ -90,7 +93,7 @@ impl Reader<'_, '_> {
 
     fn is_list(&mut self, found: usize) -> Result<bool> {
         if !self.lengths.contains_key(&self.path) {
-            let named = self.intake.names.find(&Heading::parse(&self.path).name);
+            let named = self.intake.names.find(&self.path).map(|found| found.named);
             self.lengths
                 .insert(self.path.clone(), if let Some(Named::List(length)) = named { Some(length) } else { None });
         }
@@ -107,7 +110,7 @@ impl Reader<'_, '_> {
         if let Some(&column) = self.columns.get(&self.path) {
             return Ok(column);
         }
-        let column = self.intake.column(&self.path, None, None).map_err(|cause| self.refuse(cause))?;
+        let column = self.intake.column(&self.path, None, &[]).map_err(|cause| self.refuse(cause))?;
         self.columns.insert(self.path.clone(), column);
         Ok(column)
     }

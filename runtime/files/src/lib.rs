@@ -10,12 +10,14 @@ mod arrow;
 mod cell;
 mod commit;
 mod csv;
+mod ecsv;
 mod encoding;
 mod export;
 mod format;
-mod header;
+mod heading;
 mod intake;
 mod json;
+mod names;
 mod npy;
 mod picture;
 mod piece;
@@ -39,7 +41,7 @@ use target::Target;
 
 /// Where rows come from.
 pub enum Source {
-    /// A file, whose extension gives its format.
+    /// A file of any format.
     File(PathBuf),
     Arrow(Box<dyn RecordBatchReader + Send>),
 }
@@ -47,6 +49,11 @@ pub enum Source {
 /// Hears how a load is going.
 pub trait Observer {
     fn warn(&mut self, sentence: String);
+
+    /// Tells how a file was understood.
+    fn note(&mut self, sentence: String) {
+        self.warn(sentence);
+    }
 
     /// `share` of the source that messages call `source` has been read.
     fn progress(&mut self, _source: &str, _share: f64) {}
@@ -60,11 +67,17 @@ impl Observer for Vec<String> {
 }
 
 /// Replaces tables and columns, all at once, so that each may name the others' new rows. If this fails, nothing has
-/// changed.
-pub fn load(simulation: &mut Simulation, sources: Vec<(String, Source)>, observer: &mut dyn Observer) -> Result<()> {
+/// changed. Each of `units` is a column and the unit of its numbers, which overrules its source.
+pub fn load(
+    simulation: &mut Simulation,
+    sources: Vec<(String, Source)>,
+    units: &[(String, String)],
+    observer: &mut dyn Observer,
+) -> Result<()> {
     let mut state = Transfer::new(simulation)?;
     let program = state.program();
-    let targets: Vec<_> = sources.iter().map(|(place, _)| Target::new(&program, place)).collect::<Result<_>>()?;
+    let mut targets: Vec<_> = sources.iter().map(|(place, _)| Target::new(&program, place)).collect::<Result<_>>()?;
+    units.iter().try_for_each(|(place, unit)| unit::overrule(&mut targets, &program, place, unit))?;
     let read = |(target, (_, source))| read(&mut state, target, source, observer);
     let pieces = targets.iter().zip(sources).map(read).collect::<Result<_>>()?;
     commit::commit(&mut state, pieces)
@@ -77,12 +90,12 @@ fn read(state: &mut Transfer, target: &Target, source: Source, observer: &mut dy
     };
     let intake = Intake::new(state, target, &name, observer)?;
     let path = match source {
-        Source::Arrow(mut batches) => return arrow::read_batches(intake, &mut *batches, None),
+        Source::Arrow(mut batches) => return arrow::read_batches(intake, &mut *batches),
         Source::File(path) => path,
     };
     let cannot_read = |error| refused(format!("cannot read {name}: {error}"));
     let (file, bytes) = (|| File::open(&path).map_err(cannot_read), || std::fs::read(&path).map_err(cannot_read));
-    match Format::for_target(&path, target)? {
+    match Format::for_loading(&path, target)? {
         Format::Delimited(_) => csv::read(intake, &bytes()?),
         Format::Json => json::read(intake, &bytes()?),
         Format::Parquet => arrow::read_parquet(intake, file()?),
@@ -95,7 +108,7 @@ fn read(state: &mut Transfer, target: &Target, source: Source, observer: &mut dy
 
 /// Fails if [`save`] would for a reason that is known before the program runs.
 pub fn check_save(program: &Program, place: &str, path: &Path) -> Result<()> {
-    Format::for_target(path, &Target::new(checked(program), place)?)?;
+    Format::for_saving(path, &Target::new(checked(program), place)?)?;
     Replacement::probe(path)
 }
 
@@ -103,7 +116,7 @@ pub fn check_save(program: &Program, place: &str, path: &Path) -> Result<()> {
 pub fn save(simulation: &mut Simulation, place: &str, path: &Path) -> Result<()> {
     let state = &mut Transfer::new(simulation)?;
     let target = &Target::new(&state.program(), place)?;
-    let format = Format::for_target(path, target)?;
+    let format = Format::for_saving(path, target)?;
     Replacement::write_with(path, |out| {
         let out: &mut (dyn Write + Send) = out;
         match format {

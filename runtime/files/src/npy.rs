@@ -32,7 +32,7 @@ pub(crate) fn read(mut intake: Intake, bytes: &[u8]) -> Result<Piece> {
     let file = NpyFile::new(bytes).map_err(|error| intake.refuse(format_args!("it is not a NumPy array ({error})")))?;
     let rows = count_rows(intake.target, file.shape()).map_err(|cause| intake.refuse(cause))?;
     intake.check_room(rows)?;
-    intake.all_columns();
+    intake.all_columns(None).map_err(|cause| intake.refuse(cause))?;
     let dtype = file.dtype();
     let kind = if let DType::Plain(ty) = &dtype { Some((ty.type_char(), ty.size_field())) } else { None };
     let (intake_now, integer) = (&mut intake, |value: i64| Cell::Integer(value));

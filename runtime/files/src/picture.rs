@@ -10,7 +10,7 @@ use lusine_compiler::program::Type;
 use lusine_runtime::Result;
 use lusine_runtime::internal::{Transfer, in_unit};
 use png::chunk::ChunkType;
-use png::{BitDepth, ColorType, Decoder, Encoder, Transformations};
+use png::{BitDepth, ColorType, Decoder, Encoder, Info, Transformations};
 
 use crate::cell::Cell;
 use crate::intake::Intake;
@@ -58,10 +58,17 @@ pub(crate) fn write(state: &mut Transfer, target: &Target, out: &mut dyn Write) 
 
 pub(crate) fn read(mut intake: Intake, bytes: &[u8]) -> Result<Piece> {
     let (target, picture) = (intake.target, decode(intake.target, bytes).map_err(|cause| intake.refuse(cause))?);
-    let (leaf, width, cells) = (&target.leaves[0], target.leaves.len(), target.declared().capacity as usize);
-    let exact =
-        Some(stored_words(bytes)).filter(|words| words.len() == cells * width && Picture::of(target, words) == picture);
-    intake.all_columns();
+    let (mut leaf, width, cells) = (target.leaves[0].clone(), target.leaves.len(), target.declared().capacity as usize);
+    let is_exact = |words: &Vec<u32>| words.len() == cells * width && Picture::of(target, words) == picture;
+    let exact = Some(stored_words(bytes)).filter(|words| leaf.given.is_none() && is_exact(words));
+    leaf.unit = leaf.given.clone().unwrap_or(leaf.unit);
+    let leaf = &leaf;
+    if picture.range.is_none() && width == 1 && matches!(leaf.scalar, Type::Float(_)) {
+        let white = format!("1 {}", leaf.unit.name);
+        let advice = format!("if it was saved from a run and then edited, the editor dropped its text `{RANGE}`");
+        intake.warn(format_args!("it gives no range, so black is 0 and white is {}; {advice}", white.trim_end()));
+    }
+    intake.all_columns(None).map_err(|cause| intake.refuse(cause))?;
     for (index, (row, column)) in (0..cells * width).map(|index| (index / width, index % width)).enumerate() {
         let pixel = &picture.levels[row * picture.channels..][..picture.channels];
         let word = exact.as_ref().map_or_else(
@@ -135,26 +142,56 @@ fn word_of(leaf: &Leaf, value: f64) -> u32 {
 /// The error is the cause, for the user.
 fn decode(target: &Target, bytes: &[u8]) -> std::result::Result<Picture, String> {
     let damaged = |error: png::DecodingError| format!("it is not a whole PNG file ({error})");
-    let mut decoder = Decoder::new(Cursor::new(bytes));
-    decoder.set_transformations(Transformations::EXPAND);
-    let mut reader = decoder.read_info().map_err(damaged)?;
+    let open = |transformations| {
+        let mut decoder = Decoder::new(Cursor::new(bytes));
+        decoder.set_transformations(transformations);
+        decoder.read_info().map_err(damaged)
+    };
+    let mut reader = open(Transformations::IDENTITY)?;
+    let has_labels = has_labels(target, reader.info());
+    if !has_labels {
+        reader = open(Transformations::EXPAND)?;
+    }
     let ((width, height), sides, name) = (reader.info().size(), target.sides(), &target.declared().name);
     if [width, height] != sides[..] {
         return Err(format!("it is {width}x{height} pixels, but `{name}` is {}x{} cells", sides[0], sides[1]));
     }
     let mut samples = vec![0; reader.output_buffer_size().ok_or("it is too large")?];
     let frame = reader.next_frame(&mut samples).map_err(damaged)?;
-    let size = if frame.bit_depth == BitDepth::Sixteen { 2 } else { 1 };
-    let level = |bytes: &[u8]| bytes.iter().fold(0, |level, &byte| level << 8 | u16::from(byte));
-    let levels =
-        samples[..frame.buffer_size()].chunks(frame.line_size).rev().flat_map(|line| line.chunks(size).map(level));
-    let text = reader.info().uncompressed_latin1_text.iter().find(|text| text.keyword == RANGE);
-    let range = text.and_then(|text| {
-        let (low, high) = text.text.split_once(' ')?;
-        low.parse().ok().zip(high.parse().ok())
-    });
-    let top = if size == 2 { u16::MAX } else { 255 };
-    Ok(Picture { channels: frame.color_type.samples(), top, levels: levels.collect(), range })
+    let (bits, count) = (frame.bit_depth as usize, width as usize * frame.color_type.samples());
+    let level = |line: &[u8], at: usize| match bits {
+        16 => u16::from_be_bytes([line[2 * at], line[2 * at + 1]]),
+        _ => u16::from(line[at * bits / 8]) >> (8 - bits - at * bits % 8) & ((1 << bits) - 1),
+    };
+    let lines = samples[..frame.buffer_size()].chunks(frame.line_size).rev();
+    let levels = lines.flat_map(|line| (0..count).map(move |at| level(line, at))).collect();
+    // An editor may move a text after the pixels. Damage there costs only the text.
+    let _ = reader.finish();
+    let (top, range) = (if bits == 16 { u16::MAX } else { 255 }, range(reader.info()));
+    Ok(Picture { channels: frame.color_type.samples(), top, levels, range: range.filter(|_| !has_labels) })
+}
+
+/// Whether the positions in a palette are the values. A palette of greys is how optimisers store grey levels.
+fn has_labels(target: &Target, info: &Info) -> bool {
+    let Some(palette) = info.palette.as_deref().filter(|_| info.color_type == ColorType::Indexed) else { return false };
+    let is_grey = |colour: &[u8]| colour.iter().all(|level| *level == colour[0]);
+    match target.leaves[0].scalar {
+        Type::Enum(id) if palette.iter().any(|&level| usize::from(level) >= target.program.enums[id].members.len()) => {
+            true
+        }
+        Type::Integer | Type::Enum(_) | Type::Relation(_) => !palette.chunks(3).all(is_grey),
+        _ => false,
+    }
+}
+
+/// An editor may keep the text as any of the three kinds.
+fn range(info: &Info) -> Option<(f64, f64)> {
+    let plain = info.uncompressed_latin1_text.iter().filter(|it| it.keyword == RANGE).map(|it| it.text.clone());
+    let compressed = info.compressed_latin1_text.iter().filter(|it| it.keyword == RANGE).flat_map(|it| it.get_text());
+    let unicode = info.utf8_text.iter().filter(|it| it.keyword == RANGE).flat_map(|it| it.get_text());
+    let text = plain.chain(compressed).chain(unicode).next()?;
+    let (low, high) = text.split_once(' ')?;
+    low.parse().ok().zip(high.parse().ok())
 }
 
 /// The words in the private chunks, which the decoder passes over. A chunk is a length, a type, data and a checksum.

@@ -35,6 +35,8 @@ pub(crate) struct Column {
     pub leaf: usize,
     /// The unit of its bare numbers.
     pub unit: Unit,
+    /// The first row whose number is too small for a float, and how many are.
+    pub vanished: Option<(usize, usize)>,
 }
 
 pub(crate) enum Values {
@@ -58,10 +60,25 @@ impl Origin {
 
     /// The error for one cell.
     pub fn refuse(&self, row: usize, column: &Column, cause: impl Display) -> Error {
-        let (source, heading) = (&self.source, &column.heading);
+        let (source, heading, cause) = (&self.source, &column.heading, clip(&cause.to_string()));
         refused(match (self.lines.get(row), column.number) {
             (Some(line), Some(number)) => format!("{source}:{line}:{number}: column `{heading}`: {cause}"),
+            (Some(line), None) => format!("{source}:{line}: {cause}"),
             _ => format!("{source}, row {row}, column `{heading}`: {cause}"),
         })
     }
+}
+
+/// A message without the middle of any very long value that it quotes.
+pub(crate) fn clip(message: &str) -> String {
+    const END: usize = 60;
+    let clip_part = |part: &str| match part.len() > 4 * END {
+        true => format!(
+            "{}...{}",
+            &part[..part.floor_char_boundary(END)],
+            &part[part.floor_char_boundary(part.len() - END)..]
+        ),
+        false => part.to_owned(),
+    };
+    Vec::from_iter(message.split('`').take(200).map(clip_part)).join("`")
 }

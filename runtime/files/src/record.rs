@@ -1,9 +1,12 @@
 //! `--record`: a row of CSV for each step.
 
+use std::cmp::Ordering;
 use std::path::{Path, PathBuf};
 
 use lusine_compiler::program::{Program as Checked, Type};
-use lusine_runtime::internal::{Located, Replacement, cannot_write, checked, key_field, usage};
+use lusine_runtime::internal::{
+    Located, Replacement, Transfer, cannot_write, checked, is_stream, key_field, refused, usage,
+};
 use lusine_runtime::{ErrorKind, Options, Program, Result, Simulation, Value};
 
 use crate::cell::Cell;
@@ -18,12 +21,14 @@ const MOST_COLUMNS: usize = 16_384;
 pub struct Recording {
     path: PathBuf,
     writer: csv::Writer<Replacement>,
+    delimiter: u8,
     places: Vec<Recorded>,
+    has_new_rows: bool,
     is_kept_by_device: bool,
 }
 
 struct Recorded {
-    name: String,
+    place: Located,
     /// For a table or a column, those of every row that it could have.
     leaves: Vec<Leaf>,
     /// Why it had no value, as long as it never has had one.
@@ -47,7 +52,9 @@ impl Recording {
         Ok(Self {
             writer: writer.map_err(|error| cannot_write(path, error))?,
             path: path.to_owned(),
+            delimiter,
             places,
+            has_new_rows: false,
             is_kept_by_device: located.iter().all(|place| is_kept_by_device(program, place)),
         })
     }
@@ -60,7 +67,51 @@ impl Recording {
     /// Has the device keep these places from step to step, if it can.
     pub fn options(&self, options: Options) -> Options {
         let kept = self.places.iter().filter(|_| self.is_kept_by_device);
-        kept.fold(options, |options, place| options.record(&place.name))
+        kept.fold(options, |options, place| options.record(&place.place.name))
+    }
+
+    /// Starts with the old file's rows up to `step`, for a run that goes on from there. Gives a warning if they end
+    /// sooner or later than that.
+    pub fn keep_until(&mut self, step: u64) -> Result<Option<String>> {
+        if is_stream(&self.path) || !self.path.metadata().is_ok_and(|old| old.len() > 0) {
+            return Ok(None);
+        }
+        let file = self.path.display();
+        let refuse = |why: &dyn std::fmt::Display| {
+            refused(format!("cannot go on with the record {file}: {why}; record to another file"))
+        };
+        let mut old = ::csv::ReaderBuilder::new()
+            .delimiter(self.delimiter)
+            .from_path(&self.path)
+            .map_err(|error| refuse(&error))?;
+        let headings = self.places.iter().flat_map(|place| &place.leaves).map(Leaf::heading);
+        if *old.headers().map_err(|error| refuse(&error))?
+            != Vec::from_iter(["step".to_owned()].into_iter().chain(headings))
+        {
+            return Err(refuse(&"its columns are not those that are being recorded"));
+        }
+        let (mut row, mut last) = (::csv::ByteRecord::new(), 0);
+        while old.read_byte_record(&mut row).map_err(|error| refuse(&error))? {
+            let number = str::from_utf8(&row[0]).ok().and_then(|number| number.parse().ok());
+            last = number.ok_or_else(|| refuse(&format_args!("the row after step {last} has no step")))?;
+            if last <= step {
+                self.writer.copy(&row).map_err(|error| cannot_write(&self.path, error))?;
+            }
+        }
+        Ok(match last.cmp(&step) {
+            Ordering::Less => {
+                Some(format!("{file} ends at step {last}, so it will lack the steps from there to {step}"))
+            }
+            Ordering::Equal => None,
+            Ordering::Greater => {
+                Some(format!("{file} goes on to step {last}; its rows after step {step} will be replaced"))
+            }
+        })
+    }
+
+    /// Whether this run has added a row.
+    pub fn has_new_rows(&self) -> bool {
+        self.has_new_rows
     }
 
     /// Adds a row for each of the last `steps` steps.
@@ -73,6 +124,7 @@ impl Recording {
             for (place, values) in self.places.iter().zip(&values) {
                 place.add_cells(values.get(index), &mut cells);
             }
+            self.has_new_rows = true;
             self.writer.row(cells.into_iter()).map_err(|error| cannot_write(&self.path, error))?;
         }
         Ok(())
@@ -82,7 +134,7 @@ impl Recording {
     pub fn finish(self) -> Result<Vec<String>> {
         self.writer.finish().and_then(Replacement::commit).map_err(|error| cannot_write(&self.path, error))?;
         let warning =
-            |place: Recorded| Some(format!("`{}` had no value at any step: {}", place.name, place.never_found?));
+            |place: Recorded| Some(format!("`{}` had no value at any step: {}", place.place.name, place.never_found?));
         Ok(self.places.into_iter().filter(|place| !place.is_found).filter_map(warning).collect())
     }
 }
@@ -101,15 +153,18 @@ impl Recorded {
                 (0..table.capacity).flat_map(|row| leaves(program, &in_row(row), place.ty)).collect()
             }
         };
-        Ok(Self { name: name.clone(), leaves, never_found: None, is_found: false })
+        Ok(Self { place: place.clone(), leaves, never_found: None, is_found: false })
     }
 
     /// There is none while a row that the place names is missing.
     fn values(&mut self, simulation: &mut Simulation, steps: u32) -> Result<Vec<Value>> {
+        if self.never_found.is_some() && Transfer::new(simulation)?.lacks_key(&self.place)? {
+            return Ok(Vec::new());
+        }
         let values = if steps == 1 {
-            simulation.get(&self.name).map(|it| vec![it])
+            simulation.get(&self.place.name).map(|it| vec![it])
         } else {
-            simulation.history(&self.name, steps)
+            simulation.history(&self.place.name, steps)
         };
         self.is_found |= values.is_ok();
         values.or_else(|error| {

@@ -26,6 +26,8 @@ pub(crate) struct Leaf {
     pub scalar: Type,
     /// Plain for all but floats.
     pub unit: Unit,
+    /// The unit that the user says a file's numbers are in, whatever the file says.
+    pub given: Option<Unit>,
 }
 
 impl Target {
@@ -85,7 +87,7 @@ pub(crate) fn leaves(program: &Program, field: &str, ty: Type) -> Vec<Leaf> {
         let indices: Vec<u32> = path.iter().filter_map(index).collect();
         let (field, name) = (named(&path[..path.len() - indices.len()]), named(path));
         let unit = if let Type::Float(unit) = leaf.ty { program.units[unit].clone() } else { Unit::plain() };
-        leaves.push(Leaf { field, indices, name, scalar: leaf.ty, unit });
+        leaves.push(Leaf { field, indices, name, scalar: leaf.ty, unit, given: None });
     });
     leaves
 }

@@ -157,9 +157,10 @@ class Simulation:
         """Removes rows. Every relation goes on naming the same row, or becomes `none`."""
         self._native.erase(table, [_count(position, "a position") for position in positions])
 
-    def load(self, sources: Mapping[str, Path | ArrowSource]) -> None:
-        """Replaces tables and columns from files or data frames, all at once, as `--load` does."""
-        for warning in self._native.load([(place, _source(source)) for place, source in sources.items()]):
+    def load(self, sources: Mapping[str, Path | ArrowSource], *, units: Mapping[str, str] | None = None) -> None:
+        """Replaces tables and columns from files or data frames, all at once, as `--load` and `--unit` do."""
+        places = [(place, _source(source)) for place, source in sources.items()]
+        for warning in self._native.load(places, list((units or {}).items())):
             warnings.warn(warning, LusineWarning, stacklevel=2)
 
     def save(self, place: str, path: Path) -> None:

@@ -109,10 +109,15 @@ impl Simulation {
     }
 
     /// Gives the warnings.
-    fn load(&self, py: Python, sources: Vec<(String, Bound<PyAny>)>) -> PyResult<Vec<String>> {
+    fn load(
+        &self,
+        py: Python,
+        sources: Vec<(String, Bound<PyAny>)>,
+        units: Vec<(String, String)>,
+    ) -> PyResult<Vec<String>> {
         let sources = sources.into_iter().map(|(place, it)| Ok((place, source(&it)?))).collect::<PyResult<_>>()?;
         let mut warnings = Vec::new();
-        self.with(py, |simulation| lusine_files::load(simulation, sources, &mut warnings))?;
+        self.with(py, |simulation| lusine_files::load(simulation, sources, &units, &mut warnings))?;
         Ok(warnings)
     }
 

@@ -134,7 +134,21 @@ fn cell(lattice: &Lattice, coordinates: &str) -> Option<u32> {
 impl Simulation {
     /// The position of the row that a key, a position or a cell's coordinates name.
     pub(crate) fn find_row(&mut self, table: TableId, name: &str) -> crate::Result<u32> {
+        if let Some(row) = self.keyed_row(table, name)? {
+            return Ok(row);
+        }
         let mut encoder = Encoder::new(self);
         encoder.row(table, name).map_err(|problem| encoder.failure.unwrap_or_else(|| Error::usage(problem)))
+    }
+
+    /// The position of the row that a key names, if the table has a key and such a row.
+    pub(crate) fn keyed_row(&mut self, table: TableId, name: &str) -> crate::Result<Option<u32>> {
+        let (program, mut word) = (self.program.clone(), [0]);
+        match key_field(&program, table)
+            .filter(|key| Encoder::new(self).encode(key.ty, &name.into(), &mut word).is_ok())
+        {
+            Some(key) => self.search(table, key.offset, word[0]),
+            None => Ok(None),
+        }
     }
 }

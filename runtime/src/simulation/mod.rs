@@ -4,6 +4,7 @@ mod arrays;
 mod capture;
 mod encode;
 mod history;
+mod keys;
 mod reading;
 mod rows;
 mod shared;
@@ -37,6 +38,7 @@ pub struct Simulation {
     /// What the engine last said, unless code has been queued since. Whoever runs code on `engine` clears this.
     pub(crate) progress: Option<Progress>,
     pub(crate) recorded: history::Recorded,
+    last_seen: keys::LastSeen,
 }
 
 /// One of the bools of the program's `checks`.
@@ -70,6 +72,7 @@ impl Simulation {
             started: false,
             progress: None,
             recorded,
+            last_seen: keys::LastSeen::new(),
         })
     }
 

@@ -1,7 +1,9 @@
 //! Reading and writing places as JSON.
 
+use std::collections::btree_map::Entry;
+
 use lusine_compiler::host::read_value;
-use lusine_compiler::program::Type;
+use lusine_compiler::program::{NONE, Type};
 use serde_json::Value;
 
 use super::Simulation;
@@ -30,7 +32,7 @@ impl Simulation {
 
     pub(crate) fn get_place(&mut self, place: &Place) -> Result<Value> {
         let (words, count) = (self.read_words(place)?, self.value_count(place)?);
-        let decoder = self.decoder(place.ty)?;
+        let decoder = self.decoder(place.ty, &words)?;
         Ok(match place.table() {
             Some(_) => decoder.values(place.ty, count, &words).into(),
             None => decoder.value(place.ty, &words),
@@ -62,17 +64,30 @@ impl Simulation {
         }
     }
 
-    /// A decoder for values of `ty`, with the keys of the rows that they can name.
-    pub(crate) fn decoder(&mut self, ty: Type) -> Result<Decoder<'_>> {
-        let mut keys = Keys::new();
-        for scalar in self.program.scalars(ty) {
-            if let Type::Relation(table) = scalar
-                && let Some(offset) = key_field(&self.program, table).map(|field| field.offset)
-                && !keys.contains_key(&table)
-            {
-                keys.insert(table, self.read_column(table, offset)?);
+    /// A decoder for some values of `ty`.
+    pub(crate) fn decoder(&mut self, ty: Type, words: &[u32]) -> Result<Decoder<'_>> {
+        let keys = self.keys(ty, words)?;
+        Ok(Decoder { program: &self.program, texts: self.texts.list(), keys })
+    }
+
+    /// The keys of the rows that some values of `ty` name. For a few values, only those keys are read.
+    pub(crate) fn keys(&mut self, ty: Type, words: &[u32]) -> Result<Keys> {
+        const FEW: usize = 8;
+        let (mut keys, scalars) = (Keys::new(), self.program.scalars(ty));
+        for (position, &scalar) in scalars.iter().enumerate() {
+            let Type::Relation(table) = scalar else { continue };
+            let Some(offset) = key_field(&self.program, table).map(|field| field.offset) else { continue };
+            let named = words.iter().skip(position).step_by(scalars.len());
+            let runs = match named.len() {
+                ..=FEW => named.filter(|&&row| row != NONE).map(|&row| row..row + 1).collect(),
+                _ => Vec::from_iter(Some(0..self.engine.row_count(table)?)),
+            };
+            for rows in runs {
+                if let Entry::Vacant(run) = keys.entry((table.0, rows.start)) {
+                    run.insert(self.engine.read_column(table, offset, rows)?);
+                }
             }
         }
-        Ok(Decoder { program: &self.program, texts: self.texts.list(), keys })
+        Ok(keys)
     }
 }

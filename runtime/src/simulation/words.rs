@@ -145,7 +145,7 @@ impl Simulation {
         let mut keys = words.iter().skip((field.offset - offsets.start) as usize).step_by(offsets.len());
         match keys.find(|&&key| !seen.insert(key)) {
             Some(&key) => {
-                let key = self.decoder(field.ty)?.value(field.ty, &[key]);
+                let key = self.decoder(field.ty, &[key])?.value(field.ty, &[key]);
                 Err(Error::usage(format!("`{}` would have two rows with the key {key}", program.tables[table].name)))
             }
             None => Ok(()),

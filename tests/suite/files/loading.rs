@@ -78,6 +78,7 @@ fn a_truncated_file_is_refused_by_name() {
 fn the_command_loads_before_it_sets_and_starts() {
     let folder = store_folder();
     std::fs::write(folder.path().join("a.csv"), "age,mass,notes\n4,5,x\n").unwrap();
+    std::fs::write(folder.path().join("a.xlsx"), b"PK\x03\x04").unwrap();
     let ran =
         run(&folder, "--steps 1 --set bodies.mass=6 --load bodies=a.csv --json --print bodies.age --print bodies.mass");
     assert_eq!(ran.out, "{\"bodies.age\":[5,1],\"bodies.mass\":[6.0,0.0]}\n");
@@ -86,11 +87,58 @@ fn the_command_loads_before_it_sets_and_starts() {
         ("--load bodies=b.csv", 1, "cannot read b.csv"),
         ("--load cells=a.csv", 1, "no column has the header"),
         ("--load bodys=a.csv", 2, "did you mean `bodies`"),
-        ("--load bodies=a.xlsx", 2, "cannot tell the format"),
+        ("--load bodies=a.xlsx", 1, "workbook"),
+        ("--load bodies=a.csv --unit bodies.mass=m", 2, "another dimension"),
+        ("--load bodies=a.csv --unit cells.height=m", 2, "not a column that is being loaded"),
         ("--load law=a.csv", 2, "not a table or a column"),
     ] {
         let ran = run(&folder, &format!("--steps 1 {arguments}"));
         assert_eq!(ran.status, status, "{ran:?}");
         assert_says(ran.err, words);
     }
+}
+
+#[test]
+fn the_first_bytes_tell_the_format_whatever_the_name() {
+    let mut store = simulation(STORE);
+    store.step(1).unwrap();
+    for name in ["a.parquet", "a.arrow", "a.npy", "a.png", "a.csv"] {
+        let mut fresh = simulation(STORE);
+        load(&mut fresh, &[("cells.height", "a.out", &saved(&mut store, "cells.height", name))]).unwrap();
+        assert_eq!(fresh.get("cells.height").unwrap(), store.get("cells.height").unwrap(), "{name}");
+    }
+}
+
+#[test]
+fn an_arrow_footer_that_claims_more_than_the_file_is_refused_unread() {
+    let mut store = simulation(STORE);
+    let mut bytes = saved(&mut store, "cells.height", "a.arrow");
+    let last = bytes.len() - 7;
+    bytes[last] = 0x7f;
+    assert_says(
+        load(&mut store, &[("cells.height", "a.arrow", &bytes)]).unwrap_err(),
+        "its footer is missing or damaged",
+    );
+}
+
+#[test]
+fn a_palette_gives_labels_and_a_picture_without_a_range_warns() {
+    // 3 by 2 pixels of 2 bits, in red, green and blue: 0, 1, 2 above 2, 2, 1.
+    let (picture, mut store) = (include_bytes!("../../data/palette.png").as_slice(), simulation(STORE));
+    let warnings = load(&mut store, &[("cells.number", "a.png", picture), ("cells.height", "a.png", picture)]).unwrap();
+    assert_eq!(store.get("cells.number").unwrap(), json!([2, 2, 1, 0, 1, 2]));
+    assert_eq!(store.get("cells[0, 1].height").unwrap(), 0.2126);
+    assert_eq!(warnings.len(), 1);
+    assert_says(&warnings[0], "it gives no range, so black is 0 and white is 1 m");
+}
+
+#[test]
+fn metadata_gives_astropys_units_and_pandas_index() {
+    let mut store = simulation(STORE);
+    // A `QTable` with masses of 1.5 and 2 in grams.
+    load(&mut store, &[("bodies", "a.parquet", include_bytes!("../../data/astropy.parquet"))]).unwrap();
+    assert_eq!(store.get("bodies.mass").unwrap(), json!([0.0015, 0.002]));
+    // A frame whose index is `RangeIndex(10, 30, 10, name="age")`.
+    load(&mut store, &[("bodies", "a.parquet", include_bytes!("../../data/indexed.parquet"))]).unwrap();
+    assert_eq!(store.get("bodies.age").unwrap(), json!([10, 20]));
 }

@@ -1,7 +1,9 @@
 //! `--load`, `--save`, `--record`, `--snapshot` and `--resume`. The Python package's tests set these files against
 //! pandas and NumPy.
 
+mod keeping;
 mod loading;
+mod logs;
 mod saving;
 mod snapshots;
 mod spreadsheets;
@@ -27,7 +29,7 @@ fn load(simulation: &mut Simulation, files: &[(&str, &str, &[u8])]) -> Result<Ve
         fs::write(folder.path().join(name), bytes).unwrap();
         (place.to_owned(), Source::File(folder.path().join(name)))
     };
-    let loaded = lusine_files::load(simulation, files.iter().map(source).collect(), &mut warnings);
+    let loaded = lusine_files::load(simulation, files.iter().map(source).collect(), &[], &mut warnings);
     loaded.inspect_err(|_| assert_eq!(simulation.digest().unwrap(), before)).map(|()| warnings)
 }
 

@@ -110,6 +110,7 @@ fn every_truncation_and_every_damaged_byte_is_named_and_changes_nothing() {
 #[cfg(unix)]
 mod ctrl_c {
     use std::io::{BufRead, BufReader};
+    use std::os::unix::process::CommandExt;
     use std::process::{Child, Command, Stdio};
     use std::time::Duration;
 
@@ -121,12 +122,19 @@ mod ctrl_c {
     fn spawn(folder: &TempDir, arguments: &str) -> Child {
         let mut command = command(folder.path());
         command.args("run store.lus --backend cpu --snapshot state".split(' ').chain(arguments.split(' ')));
+        // SAFETY: `signal` may be called between `fork` and `exec`. Under `nohup`, the run would inherit its deafness.
+        unsafe {
+            command.pre_exec(|| {
+                libc::signal(libc::SIGHUP, libc::SIG_DFL);
+                Ok(())
+            })
+        };
         command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap()
     }
 
     /// Interrupts a run, checks that its snapshot holds the state of an unbroken one, and gives its exit status.
-    fn interrupt(folder: &TempDir, mut child: Child) -> Option<i32> {
-        assert!(Command::new("sh").arg("-c").arg(format!("kill -INT {}", child.id())).status().unwrap().success());
+    fn interrupt(folder: &TempDir, mut child: Child, signal: &str) -> Option<i32> {
+        assert!(Command::new("sh").arg("-c").arg(format!("kill -{signal} {}", child.id())).status().unwrap().success());
         let status = child.wait().unwrap();
         let printed = "--backend cpu --json --digest --print lusine.step";
         let resumed = run(folder, &format!("--steps 2 --resume state {printed}")).out;
@@ -137,6 +145,10 @@ mod ctrl_c {
 
     #[test]
     fn a_run_of_steps_saves_its_snapshot_and_its_record_but_no_result() {
+        ["INT", "TERM", "HUP"].into_iter().for_each(stop_a_run_of_steps);
+    }
+
+    fn stop_a_run_of_steps(signal: &str) {
         let folder = store_folder();
         let mut child = spawn(&folder, "--steps 2000000000 --record law=a.csv --save bodies=b.csv");
         let has_rows = |name: &String| {
@@ -145,7 +157,7 @@ mod ctrl_c {
         while !names_in(&folder).iter().any(has_rows) && child.try_wait().unwrap().is_none() {
             std::thread::sleep(Duration::from_millis(10));
         }
-        assert_eq!(interrupt(&folder, child), Some(130));
+        assert_eq!(interrupt(&folder, child, signal), Some(130));
         assert_eq!(names_in(&folder), ["a.csv", "state", "store.lus"]);
     }
 
@@ -155,7 +167,7 @@ mod ctrl_c {
         run(&folder, "--steps 50 --backend cpu --snapshot state");
         let mut child = spawn(&folder, "--port 0 --no-open --resume state --save bodies.age=a.json");
         BufReader::new(child.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
-        assert_eq!(interrupt(&folder, child), Some(0));
+        assert_eq!(interrupt(&folder, child, "INT"), Some(0));
         let ages: Vec<u32> = serde_json::from_slice(&std::fs::read(folder.path().join("a.json")).unwrap()).unwrap();
         assert!(ages[0] >= 50, "{ages:?}");
     }

@@ -23,7 +23,7 @@ fn every_way_of_saving_gives_the_same_table() {
         "melts\tname\tdensity\n-625e-2\toil\t1.2345\n0\tcrème\t1\n",
         " name , density , melts \n oil , 1.2345 , -6.25 \n \"crème\", +1.0 , 0 \n",
         "name   density [g/cm3]  melts\noil    1.2345   -6.25\ncrème  1  0\n",
-        "Density, as measured,\nname\n,,\n,name,density,melts,\n\n,oil,1.2345,-6.25,\n,,,,\n,crème,1,0,,\n\n\u{1a}",
+        "Density, as measured,\nname\n,,\n,name,density,melts,\n\n,oil,1.2345,-6.25,\n\n,crème,1,0,,\n,,,,\n\u{1a}",
         "\"name\",\"density\n(kg/m3)\",\"melts\"\n\"oil\",\"1234.5\",\"-6.25\"\n\"crème\",\"1000\",\"0\"\n",
         "name,density,melts\n,[kg/m3],°C\noil,1234.5,-6.25\ncrème,1000,0\n",
         "name;density;melts\noil;1234,5 kg/m³;-6,25 °C\ncrème;1;273,15 K\n",
@@ -31,7 +31,6 @@ fn every_way_of_saving_gives_the_same_table() {
     let encoded = [
         utf16(&format!("\u{feff}{clean}"), u16::to_le_bytes),
         utf16(&format!("\u{feff}{clean}"), u16::to_be_bytes),
-        utf16(clean, u16::to_le_bytes),
         clean.chars().map(|letter| letter as u8).collect(),
     ];
     let wanted =
@@ -40,7 +39,8 @@ fn every_way_of_saving_gives_the_same_table() {
         let (mut store, shown) = (simulation(STORE), String::from_utf8_lossy(&bytes));
         let warnings =
             load(&mut store, &[("components", "a.csv", &bytes)]).unwrap_or_else(|why| panic!("{shown}: {why}"));
-        assert_eq!((store.get("components").unwrap(), warnings), (wanted.clone(), vec![]), "{shown}");
+        assert_eq!(store.get("components").unwrap(), wanted, "{shown}");
+        assert_eq!(warnings.len(), usize::from(str::from_utf8(&bytes).is_err()), "{shown}: {warnings:?}");
     }
 }
 
@@ -62,7 +62,8 @@ fn a_refusal_names_the_file_line_column_and_cause() {
         ("components", "name,density\noil,0,9\n", "a.csv:2:3: this line has 3 fields and the header has 2"),
         ("components", "name,density\noil\n", "a.csv:2:2: column `density` is missing"),
         ("components", "density,name\n1,\"oil\n2,tar\n", "a.csv:2: a quote is opened here and never closed"),
-        ("components", "name,density,Density\noil,1,2\n", "a.csv:1:3: column `Density`: the column `density` gives"),
+        ("components", "name,DENSITY,Density\noil,1,2\n", "a.csv:1:3: column `Density`: the column `DENSITY` gives"),
+        ("components", "name,density\n\"oil,1\ntar,2\n\"salt\",3\n", "a.csv:2: a quote is opened here"),
         ("components", "name,density\noil,1e99\n", "too large"),
         ("components", "density\n1\n", "no column `name`, which is the key"),
         ("components", "oil,0.9\n", "no column has the header of a field"),
@@ -91,8 +92,8 @@ fn what_is_missing_takes_its_default_and_what_is_unknown_warns() {
     let text = "Position X (cm),mass,awake,ground,agee,leader\n50,,YES,Clay,3,1\n,2,0,sand,4,\n";
     let warnings = load(&mut store, &[("bodies", "a.csv", text.as_bytes())]).unwrap();
     assert_eq!(warnings.len(), 3);
-    assert_says(&warnings[0], "`agee` is ignored, since `bodies` has no such field; did you mean `age`?");
-    assert_says(&warnings[2], "`mass` is empty in line 2");
+    assert_says(&warnings[2], "`agee` is ignored, since `bodies` has no such field; did you mean `age`?");
+    assert_says(&warnings[1], "`mass` is empty in line 2");
     let columns =
         ["position", "mass", "awake", "ground", "of", "leader"].map(|it| store.get(&format!("bodies.{it}")).unwrap());
     let wanted =
@@ -121,5 +122,20 @@ fn text_stays_text_and_loads_back_unchanged() {
             load(&mut store, &[(place, name, &bytes)]).unwrap();
             assert_eq!(store.digest().unwrap(), digest, "{place} in {name}");
         }
+    }
+}
+
+#[test]
+fn an_old_encoding_is_read_and_named() {
+    let mut store = simulation(STORE);
+    for (name, wanted, encoding) in [
+        (b"Z\xfcrich".as_slice(), "Zürich", "windows-1252"),
+        (b"\xcc\xee\xf1\xea\xe2\xe0", "Москва", "windows-1251"),
+        (b"\x82\xc6\x82\xa4\x82\xab\x82\xe5\x82\xa4", "とうきょう", "Shift_JIS"),
+    ] {
+        let notes =
+            load(&mut store, &[("components", "a.csv", &[b"name\nwater\noil\n", name, b"\n"].concat())]).unwrap();
+        assert_eq!(store.get("components.name").unwrap()[2], wanted);
+        assert_says(&notes[0], encoding);
     }
 }

@@ -1,6 +1,7 @@
 //! Arrow and Parquet. A column is named for its field, and carries its unit as the metadata `unit`.
 
 mod cells;
+mod metadata;
 mod read;
 
 use std::collections::HashMap;

@@ -1,16 +1,25 @@
 //! CSV and TSV: written one way, and read as spreadsheets and people save them.
 
-mod dialect;
-
+mod body;
 mod escape;
+mod fields;
+mod grid;
+mod headings;
+mod layout;
+mod lines;
 mod numbers;
 mod read;
+mod records;
+mod remarks;
+mod stated;
+mod unit_rows;
 
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
 use lusine_compiler::program::Type;
 use lusine_runtime::internal::Transfer;
+pub(crate) use numbers::is_gap;
 pub(crate) use read::read;
 
 use crate::cell::Cell;
@@ -54,10 +63,19 @@ impl<W: Write> Writer<W> {
                 let would_vanish = text.is_empty() && (is_relation || empty == self.relations.len());
                 self.text.extend((escape::is_needed(text) || would_vanish).then_some('\''));
             }
-            write!(self.text, "{cell}").map_err(io::Error::other)?;
+            match cell {
+                // polars reads only this spelling.
+                Cell::Float(number) if number.is_nan() => self.text.push_str("NaN"),
+                _ => write!(self.text, "{cell}").map_err(io::Error::other)?,
+            }
             self.csv.write_field(&self.text)?;
         }
         Ok(self.csv.write_record(None::<&[u8]>)?)
+    }
+
+    /// Writes a row as an earlier file had it.
+    pub fn copy(&mut self, record: &csv::ByteRecord) -> io::Result<()> {
+        Ok(self.csv.write_byte_record(record)?)
     }
 
     pub fn finish(self) -> io::Result<W> {

@@ -58,6 +58,31 @@ impl Habits {
     }
 }
 
+/// Whether a field is one of the ways to write that a value is missing.
+pub(crate) fn is_gap(field: &str) -> bool {
+    const GAPS: [&str; 15] =
+        ["NA", "n/a", "#N/A", "<NA>", "n.a.", "null", "none", "missing", "-", "--", "---", "–", "—", "?", "."];
+    GAPS.iter().any(|gap| field.eq_ignore_ascii_case(gap))
+}
+
+/// Whether a field is one number, however it is spelt, with or without a unit after it.
+pub(super) fn is_number(field: &str) -> bool {
+    let has_second = |rest: &str| {
+        let mut words = rest.split([' ', '\t', ',', ';', '|']).skip(1);
+        words.any(|word| {
+            word.trim_start_matches(['-', '+', '.']).starts_with(|it: char| it.is_ascii_digit())
+                && !word.starts_with("1/")
+        })
+    };
+    field.parse::<f64>().is_ok() || {
+        let spelling = Spelling::of(field);
+        let has_digit = spelling.digits.contains(|letter: char| letter.is_ascii_digit());
+        let is_unit_next =
+            !spelling.rest.starts_with(['/', '-', ':', '^']) && !spelling.rest.contains(['\t', ',', ';', '|']);
+        has_digit && spelling.reading().is_some() && is_unit_next && !has_second(spelling.rest)
+    }
+}
+
 /// The value of a field that needs no respelling, as nearly all do.
 pub(super) fn plain(field: &str, delimiter: u8, habits: impl FnOnce() -> Habits) -> Option<f64> {
     let number = field.parse().ok().filter(|number: &f64| number.is_finite())?;
@@ -73,6 +98,10 @@ pub(super) fn respell(
     habits: impl FnOnce() -> Habits,
 ) -> Result<Cow<'_, str>, String> {
     let spelling = Spelling::of(field);
+    // Fortran's exponent.
+    if spelling.rest.strip_prefix(['D', 'd']).is_some_and(|exponent| exponent.parse::<i16>().is_ok()) {
+        return Ok(field.replacen(['D', 'd'], "e", 1).into());
+    }
     let decimal = match spelling.reading() {
         None => return Ok(field.into()),
         Some(Reading::Whole) => '.',

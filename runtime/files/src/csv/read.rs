@@ -1,62 +1,76 @@
 //! Reads the rows under a header.
 
-use std::borrow::Cow;
-use std::cell::OnceCell;
-use std::fmt::Display;
-
-use csv::StringRecord;
 use lusine_compiler::program::Type;
-use lusine_compiler::units::read_unit;
-use lusine_runtime::internal::refused;
-use lusine_runtime::{Error, Result};
+use lusine_runtime::Result;
 
-use super::dialect::{Dialect, Records};
-use super::escape;
-use super::numbers::{Habits, plain, respell};
-use crate::cell::Cell;
+use super::body::Body;
+use super::fields::{Fields, Tally};
+use super::layout::Layout;
+use super::lines::Lines;
+use super::numbers::is_number;
+use super::records::{Delimiter, Mark, Record, Records, uncomment, unquote};
+use super::{grid, stated};
 use crate::encoding::decode;
-use crate::header::{Heading, Named};
 use crate::intake::Intake;
 use crate::piece::Piece;
 
-pub(crate) fn read(intake: Intake, bytes: &[u8]) -> Result<Piece> {
-    let text = decode(bytes).map_err(|cause| intake.refuse(cause))?;
+pub(crate) fn read(mut intake: Intake, bytes: &[u8]) -> Result<Piece> {
+    let text = decode(&mut intake, bytes)?;
     // Some programs end a file with Ctrl-Z, and some add a byte-order mark to a file that has one.
     let text = text.trim_end_matches('\u{1a}').trim_start_matches('\u{feff}');
     if text.trim().is_empty() {
         return Err(intake.refuse("it is empty; a table with no rows still needs its header"));
     }
-    let dialect = Dialect::find(text, &intake.names).ok_or_else(|| intake.refuse_headings())?;
-    let mut reader = Reader { intake, text, dialect, width: 0, columns: Vec::new(), habits: OnceCell::new() };
-    let mut records = reader.read_header()?;
-    let (mut rows, mut empty, mut total) = (0, Vec::new(), None);
-    while let Some((line, record)) = records.next() {
-        reader.read_row(rows, line, record, &mut empty)?;
-        total = record.get(0).is_some_and(is_total).then_some(line);
-        rows += 1;
-        if rows % (1 << 14) == 0 {
-            reader.intake.progress(records.bytes_read() as u64, text.len() as u64);
+    if let Some(at) = text.find('\0') {
+        let line = text[..at].split('\n').count();
+        return Err(intake.refuse(format_args!("line {line} holds a zero byte; if this is text, save it as UTF-8")));
+    }
+    let lines = Lines::new(text);
+    match (Layout::find(&lines, &intake.names), grid::find(&lines)) {
+        (layout, Some(grid))
+            if grid::suits(intake.target)
+                && layout.as_ref().is_none_or(|it| it.header.is_comment && it.headings.len() != grid.1) =>
+        {
+            grid::read(intake, text, grid)
         }
+        (Some(layout), _) => read_table(intake, text, &lines, &layout),
+        (None, _) => Err(intake.refuse_headings()),
     }
-    if let Some(line) = records.unclosed_quote(dialect.delimiter) {
-        return Err(reader.refuse_line(line, "a quote is opened here and never closed"));
+}
+
+fn read_table(mut intake: Intake, text: &str, lines: &Lines, layout: &Layout) -> Result<Piece> {
+    if let Some(row) = layout.misfit {
+        let (names, line, fields) = (layout.headings.len(), row.start.lines + 1, row.fields.len());
+        let counts = format!("the header has {names} names and line {line} has {fields} fields");
+        let cause = format_args!("{counts}; give each column one name, in quotes if it has spaces");
+        return Err(intake.refuse_line(layout.header.start.lines + 1, cause));
     }
-    reader.warn_of_empty(&empty);
-    if let Some(line) = total {
-        reader.intake.warn(format_args!("line {line} looks like a row of totals, but is loaded like any other"));
-    }
-    reader.intake.finish(rows)
+    let body = Body::new(layout, lines, &intake.names);
+    let notes = body.notes(text, layout.body);
+    let end = notes.map_or(text.len(), |notes| notes.offset);
+    let handles = stated::take_columns(&mut intake, text, lines, layout, end)?;
+    let taken = |(position, handle): (usize, Option<usize>)| {
+        Some(Taken { position, handle: handle?, empty: Tally::default(), gaps: Tally::default() })
+    };
+    let columns = handles.into_iter().enumerate().filter_map(taken).collect();
+    let numbers = layout.numbers(&intake.names).map(|(position, _)| position).collect();
+    let fields = Fields::new(&text[layout.body.offset..end], layout.delimiter, numbers);
+    let first_row = lines.rows(layout.delimiter, layout.body).first().map(|row| row.fields.clone()).unwrap_or_default();
+    let least = first_row.iter().rposition(|field| is_number(field)).map_or(0, |last| last + 1);
+    let mut reader = Reader { intake, layout, fields, columns, least_spaced: least, rows: 0 };
+    reader.read_rows(text, &body, notes)?;
+    reader.warn_of_gaps();
+    reader.intake.finish(reader.rows)
 }
 
 struct Reader<'a, 's, 't> {
     intake: Intake<'a, 's>,
-    text: &'t str,
-    dialect: Dialect,
-    /// The number of fields in the header.
-    width: usize,
+    layout: &'t Layout<'t, 't>,
+    fields: Fields<'t>,
     columns: Vec<Taken>,
-    /// Found by reading the file a second time, if a number needs it.
-    habits: OnceCell<Habits>,
+    /// Among spaces a field that is left out shifts the rest, so a row may leave off only the words at its end.
+    least_spaced: usize,
+    rows: usize,
 }
 
 /// A column that gives a field.
@@ -64,143 +78,114 @@ struct Taken {
     /// In a record.
     position: usize,
     handle: usize,
-    heading: String,
-    scalar: Type,
+    empty: Tally,
+    gaps: Tally,
 }
 
-impl<'t> Reader<'_, '_, 't> {
-    /// Takes on the columns, and gives the records that follow.
-    fn read_header(&mut self) -> Result<Records<'t>> {
-        let mut records = Records::new(self.text, self.dialect);
-        let (line, header) = records.next().map(|(line, header)| (line, header.clone())).unwrap_or_default();
-        let units = records.next().map(|(_, record)| record.clone()).filter(|record| self.holds_units(&header, record));
-        if units.is_none() {
-            records = Records::new(self.text, self.dialect);
-            records.next();
-        }
-        self.width = header.len();
-        for (position, heading) in header.iter().map(unquote).enumerate() {
-            let unit = units.as_ref().and_then(|units| unit_in(units.get(position)?));
-            let taken = self.intake.column(&heading, Some(position + 1), unit.as_deref());
-            let taken = taken.map_err(|cause| self.refuse_line(format_args!("{line}:{}", position + 1), cause))?;
-            if let Some(handle) = taken {
-                self.columns.push(Taken {
-                    position,
-                    handle,
-                    heading: heading.into(),
-                    scalar: self.intake.scalar(handle),
-                });
+impl Reader<'_, '_, '_> {
+    fn read_rows(&mut self, text: &str, body: &Body, notes: Option<Mark>) -> Result<()> {
+        let layout = self.layout;
+        let mut records = Records::new(text, layout.delimiter, layout.body);
+        let (mut waiting, mut blank, mut marked, mut total) = (Vec::new(), Tally::default(), Tally::default(), None);
+        let has_numbers = layout.numbers(&self.intake.names).next().is_some();
+        while records.advance() {
+            let line = records.record.line();
+            if notes == Some(records.record.start) {
+                self.intake.note(format_args!("the table ends above line {line}, and the rest is taken for notes"));
+                break;
             }
-        }
-        Ok(records)
-    }
-
-    /// Whether a record is a row of units: it has a unit under some float, and no number under any.
-    fn holds_units(&self, header: &StringRecord, record: &StringRecord) -> bool {
-        let target = self.intake.target;
-        let is_float = |heading: &str| match self.intake.names.find(&Heading::parse(heading).name) {
-            Some(Named::Leaf(leaf)) => matches!(target.leaves[leaf].scalar, Type::Float(_)),
-            _ => false,
-        };
-        let under_floats = header.iter().zip(record).filter(|(heading, _)| is_float(heading));
-        let units = under_floats.filter_map(|(_, field)| unit_in(field)).map(|unit| read_unit(&target.program, &unit));
-        let units: std::result::Result<Vec<_>, _> = units.collect();
-        units.is_ok_and(|units| units.iter().any(|unit| !unit.dimension.is_empty() || unit.scale != 1.0))
-    }
-
-    /// Adds to `empty` the column and the line of each empty field that takes a default.
-    fn read_row(&mut self, row: usize, line: u32, record: &StringRecord, empty: &mut Vec<(usize, u32)>) -> Result<()> {
-        self.intake.origin.lines.push(line);
-        self.intake.check_room(row as u64 + 1)?;
-        self.check_width(line, record)?;
-        for (index, taken) in self.columns.iter().enumerate() {
-            let raw = &record[taken.position];
-            let habits = || *self.habits.get_or_init(|| self.find_habits());
-            if matches!(taken.scalar, Type::Float(_) | Type::Integer)
-                && let Some(number) = plain(raw, self.dialect.delimiter, habits)
-            {
-                self.intake.put(taken.handle, row, Cell::Float(number))?;
+            if body.is_comment(&records.record) || has_numbers && records.record.raw == layout.header.raw {
                 continue;
             }
-            let field = unquote(raw);
-            let respelt;
-            let cell = match (taken.scalar, &*field) {
-                (Type::Text | Type::Relation(_), _) if let Some(text) = escape::remove(raw) => Cell::Text(text),
-                (Type::Relation(_), "" | "null") => Cell::Null,
-                (Type::Text, text) => Cell::Text(text),
-                (_, "") => {
-                    empty.push((index, line));
-                    Cell::Missing
-                }
-                (Type::Float(_) | Type::Integer, number) => {
-                    let number = respell(number, self.dialect.delimiter, taken.scalar == Type::Integer, habits);
-                    respelt = number.map_err(|cause| self.intake.refuse_cell(taken.handle, row, cause))?;
-                    Cell::Text(&respelt)
-                }
-                (_, text) => Cell::Text(text),
-            };
-            self.intake.put(taken.handle, row, cell)?;
+            records.extend();
+            let record = &records.record;
+            // In a lone column, an empty field is a blank line.
+            waiting.extend((record.follows_blank && layout.headings.len() == 1).then(|| line - 1));
+            if record.is_empty() && !record.is_open {
+                waiting.push(line);
+                continue;
+            }
+            waiting.drain(..).filter(|_| self.rows > 0).for_each(|line| blank.add(line));
+            if uncomment(record.raw).is_some() && record.raw.starts_with("# ") {
+                marked.add(line);
+            }
+            self.read_row(record)?;
+            total = record.get(0).is_some_and(is_total).then_some(line);
+            if self.rows.is_multiple_of(1 << 14) {
+                self.intake.progress(records.next.offset as u64, text.len() as u64);
+            }
         }
+        let warnings = [
+            blank.lines().map(|lines| format!("a row of only gaps is passed over in {lines}, so later rows move up")),
+            marked.lines().map(|lines| format!("a row starts with `#` in {lines}, but is loaded like any other")),
+            total.map(|line| format!("line {line} looks like a row of totals, but is loaded like any other")),
+        ];
+        warnings.into_iter().flatten().for_each(|warning| self.intake.warn(warning));
+        Ok(())
+    }
+
+    fn read_row(&mut self, record: &Record) -> Result<()> {
+        if record.has_stray_quote() {
+            return Err(self
+                .intake
+                .refuse_line(record.line(), "a quote is opened here and never closed at a field's end"));
+        }
+        self.intake.origin.lines.push(record.line());
+        self.intake.check_room(self.rows as u64 + 1)?;
+        self.check_width(record)?;
+        for taken in &mut self.columns {
+            let raw = record.get(taken.position).unwrap_or_default();
+            if self.fields.put(&mut self.intake, taken.handle, self.rows, raw)? {
+                if unquote(raw).is_empty() { &mut taken.empty } else { &mut taken.gaps }.add(record.line());
+            }
+        }
+        self.rows += 1;
         Ok(())
     }
 
     /// Empty fields may be added at the end of a line, and those of ignored columns left off.
-    fn check_width(&self, line: u32, record: &StringRecord) -> Result<()> {
-        let (found, width) = (record.len(), self.width);
+    fn check_width(&self, record: &Record) -> Result<()> {
+        let (found, width, delimiter) = (record.width(), self.layout.headings.len(), self.layout.delimiter);
         let counts = || format!("this line has {found} fields and the header has {width}");
+        let refuse =
+            |field: usize, cause| Err(self.intake.refuse_line(format_args!("{}:{}", record.line(), field + 1), cause));
         if found > width && record.iter().skip(width).any(|field| !field.trim().is_empty()) {
-            let advice = format!("put a field that holds {:?} in quotes", char::from(self.dialect.delimiter));
-            return Err(self.refuse_line(format_args!("{line}:{}", width + 1), format_args!("{}; {advice}", counts())));
+            return refuse(
+                width,
+                format!("{}; put a field that holds {:?} in quotes", counts(), char::from(delimiter.byte())),
+            );
         }
-        self.columns.iter().find(|taken| taken.position >= found).map_or(Ok(()), |missing| {
-            let cause = format!("column `{}` is missing: {}", missing.heading, counts());
-            Err(self.refuse_line(format_args!("{line}:{}", missing.position + 1), cause))
-        })
-    }
-
-    fn find_habits(&self) -> Habits {
-        let (mut habits, delimiter) = (Habits::default(), self.dialect.delimiter);
-        let could_hold_commas = self.text.contains(if delimiter == b',' { '"' } else { ',' });
-        let mut records = Records::new(self.text, self.dialect);
-        let numbers = self.columns.iter().filter(|taken| matches!(taken.scalar, Type::Float(_) | Type::Integer));
-        while let Some((_, record)) = records.next().filter(|_| could_hold_commas || delimiter == b';') {
-            numbers.clone().filter_map(|taken| record.get(taken.position)).for_each(|it| habits.note(&unquote(it)));
+        if let Some(missing) = self.columns.iter().find(|taken| taken.position >= found) {
+            let heading = &self.layout.headings[missing.position];
+            return refuse(missing.position, format!("column `{heading}` is missing: {}", counts()));
         }
-        habits
-    }
-
-    fn warn_of_empty(&mut self, empty: &[(usize, u32)]) {
-        for (index, Taken { heading, .. }) in self.columns.iter().enumerate() {
-            let mut lines = empty.iter().filter(|(column, _)| *column == index).map(|(_, line)| line);
-            let Some(first) = lines.next() else { continue };
-            let more = Some(lines.count()).filter(|more| *more > 0).map(|more| format!(" and {more} more"));
-            let more = more.unwrap_or_default();
-            self.intake
-                .warn(format_args!("the column `{heading}` is empty in line {first}{more}, so it takes its default"));
+        match delimiter {
+            Delimiter::Spaces(_) if found < self.least_spaced => {
+                refuse(found, format!("{}; write `NaN` for a gap", counts()))
+            }
+            _ => Ok(()),
         }
     }
 
-    fn refuse_line(&self, location: impl Display, cause: impl Display) -> Error {
-        refused(format!("{}:{location}: {cause}", self.intake.origin.source))
+    fn warn_of_gaps(&mut self) {
+        for Taken { position, handle, empty, gaps } in &self.columns {
+            let heading = &self.layout.headings[*position];
+            if let Some(lines) = empty.lines() {
+                self.intake.warn(format_args!("the column `{heading}` is empty in {lines}, so it takes its default"));
+            }
+            if let Some(lines) = gaps.lines() {
+                let value = if matches!(self.intake.scalar(*handle), Type::Float(_)) {
+                    "is `nan`"
+                } else {
+                    "takes its default"
+                };
+                self.intake.warn(format_args!("the column `{heading}` has a gap in {lines}, so it {value} there"));
+            }
+        }
     }
 }
 
 fn is_total(field: &str) -> bool {
     let word = field.trim().trim_end_matches(':');
     ["total", "totals", "grand total", "sum"].iter().any(|total| word.eq_ignore_ascii_case(total))
-}
-
-/// A field without the spaces around it, or the quotes that a space before them hid from the parser.
-fn unquote(field: &str) -> Cow<'_, str> {
-    let trimmed = field.trim();
-    match trimmed.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
-        Some(inside) if !field.starts_with('"') => inside.replace("\"\"", "\"").into(),
-        _ => trimmed.into(),
-    }
-}
-
-/// A field of a row of units, without any brackets around it.
-fn unit_in(field: &str) -> Option<String> {
-    let Heading { name, unit } = Heading::parse(field);
-    if name.is_empty() { unit } else { Some(field.trim().to_owned()) }
 }

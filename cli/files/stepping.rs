@@ -1,0 +1,91 @@
+//! Takes a run's steps, and between them feeds its records, shows its progress and looks whether it should stop.
+
+use lusine_files::Recording;
+use lusine_runtime::internal::{Batches, Located, checked};
+use lusine_runtime::{Backend, Program, Result, Simulation};
+
+use super::{Interrupt, progress};
+use crate::failure::{Failure, Outcome, Status};
+
+/// How long a run goes on.
+#[derive(Clone, Copy)]
+pub struct Extent<'a> {
+    pub steps: Option<u32>,
+    /// A bool place that ends the run once it is true.
+    pub until: Option<&'a str>,
+}
+
+impl Extent<'_> {
+    pub fn check(self, program: &Program) -> Outcome {
+        let Some(name) = self.until else { return Ok(()) };
+        let place = Located::new(checked(program), name)?;
+        if place.ty == lusine_compiler::program::Type::Bool && place.table.is_none() {
+            return Ok(());
+        }
+        let advice = "keep the condition in a global, as in `done = any(...);`";
+        Err(Failure::new(Status::Usage, format!("`--until` needs one bool, which `{name}` is not; {advice}")))
+    }
+
+    pub fn most_steps(self) -> u32 {
+        self.steps.unwrap_or(u32::MAX)
+    }
+
+    pub fn is_met(self, simulation: &mut Simulation) -> Result<bool> {
+        self.until.map_or(Ok(false), |place| Ok(simulation.get(place)? == true))
+    }
+}
+
+pub struct Stepping<'a> {
+    pub extent: Extent<'a>,
+    pub interrupt: Option<&'a Interrupt>,
+    pub recordings: Vec<Recording>,
+    /// Whether the run leaves anything but its records, for which it goes on if they all fail.
+    pub has_other_results: bool,
+    /// Whether a record could not be written, which has been reported.
+    pub has_lost_record: bool,
+}
+
+impl Stepping<'_> {
+    /// Gives whether the run came to its end, and was not interrupted.
+    pub fn run(&mut self, simulation: &mut Simulation) -> Outcome<bool> {
+        let Extent { steps, until } = self.extent;
+        if self.interrupt.is_none() && until.is_none() && !progress::is_visible() {
+            return Ok(simulation.step(self.extent.most_steps()).map(|()| true)?);
+        }
+        // Looking after every step costs little except on a GPU, and leaves a record that is whole up to a fault.
+        let is_gpu = simulation.device().backend() == Backend::Gpu;
+        let reach =
+            |recording: &Recording| if is_gpu && recording.is_kept_by_device() { Simulation::HISTORY } else { 1 };
+        let reach = self.recordings.iter().map(reach).chain(until.map(|_| 1)).min().unwrap_or(u32::MAX);
+        let mut batches = Batches::new(self.extent.most_steps(), reach);
+        let template = if steps.is_some() { progress::STEPS } else { progress::OPEN_STEPS };
+        let mut bar = progress::Delayed::new(template, self.extent.most_steps().into());
+        simulation.start()?;
+        while batches.left() > 0 && !self.extent.is_met(simulation)? {
+            if self.interrupt.is_some_and(Interrupt::has_come) {
+                return Ok(false);
+            }
+            let taken = batches.run(simulation)?;
+            self.record(simulation, taken, &bar)?;
+            bar.show("step", (self.extent.most_steps() - batches.left()).into());
+        }
+        Ok(true)
+    }
+
+    /// A record that cannot be written is dropped, which frees its room on the disk.
+    fn record(&mut self, simulation: &mut Simulation, steps: u32, bar: &progress::Delayed) -> Outcome {
+        for position in (0..self.recordings.len()).rev() {
+            let Err(error) = self.recordings[position].take(simulation, steps) else { continue };
+            if error.kind() != lusine_runtime::ErrorKind::Refused {
+                return Err(error.into());
+            }
+            self.recordings.remove(position);
+            self.has_lost_record = true;
+            bar.suspend(|| crate::console::error(error));
+            if self.recordings.is_empty() && !self.has_other_results {
+                return Err(Failure::Reported(Status::Refused));
+            }
+        }
+        Ok(())
+    }
+}
