@@ -25,6 +25,7 @@ pub fn flow(program: &Program, settings: &Settings) -> Result<Flow, LoweringErro
         ("making the lean step", optimise::make_lean_step),
         ("fusing and chaining", optimise::combine),
         ("gathering ahead", optimise::gather_ahead),
+        ("folding groups once", optimise::fold_groups_once),
     ];
     for (name, pass) in passes {
         pass(&mut flow, settings);

@@ -22,7 +22,8 @@ const MOST_FEW_GROUPS: u32 = 255;
 /// A pass with fewer rows than this share of an index's may well read only a few of its groups.
 const LEAST_SHARE: u32 = 64;
 
-fn sorts<'a>(blocks: impl IntoIterator<Item = &'a Block>) -> BTreeMap<ColumnId, Sort> {
+/// Every sort in `blocks`, by its order.
+pub(super) fn sorts<'a>(blocks: impl IntoIterator<Item = &'a Block>) -> BTreeMap<ColumnId, Sort> {
     let mut sorts = BTreeMap::new();
     for block in blocks {
         visit(&block.statements, &mut |statement| {

@@ -37,7 +37,7 @@ impl Spreader {
         group: Value,
     ) -> Vec<Statement> {
         let (rows, groups) = (self.indexes[&starts], flow.columns[starts].length - 1);
-        if rows < FEWEST_ROWS || !(group == pass.row || depends_on_no_row(pass, fold)) {
+        if fold.most < FEWEST_ROWS || !(group == pass.row || depends_on_no_row(pass, fold)) {
             return vec![];
         }
         if !self.uneven && rows / groups.max(1) < LARGE_GROUP {

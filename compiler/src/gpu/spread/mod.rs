@@ -16,8 +16,8 @@ use super::cost::Cost;
 use super::piece::Partials;
 use super::reduce::RUN;
 use crate::flow::{
-    Block, ColumnId, Each, Flow, Fold, Kind, Op, Slice, SlotId, Statement, Value, Writer, definitions, outermost_folds,
-    rename, replace_fold, visit,
+    Block, ColumnId, Each, Flow, Fold, Kind, Op, Slice, SlotId, SpareColumns, Statement, Value, Writer, definitions,
+    outermost_folds, rename, replace_fold, visit,
 };
 
 /// A load counts as this many operations, since a thread must wait for it.
@@ -42,8 +42,7 @@ pub struct Spreader {
     passed_over: BTreeSet<ColumnId>,
     /// The number of rows in each index, by its `starts`.
     indexes: FxHashMap<ColumnId, u32>,
-    /// Columns that hold nothing from one pass to the next, and how many of them the present pass has taken.
-    spare: FxHashMap<(Kind, u32), (Vec<ColumnId>, usize)>,
+    spare: SpareColumns,
     stages: Vec<Stage>,
 }
 
@@ -62,7 +61,7 @@ impl Spreader {
 
     /// Stages that do what `pass` does.
     pub fn stages(&mut self, flow: &mut Flow, pass: Each) -> Vec<Stage> {
-        self.spare.values_mut().for_each(|(_, taken)| *taken = 0);
+        self.spare.release();
         self.add(flow, pass, None);
         std::mem::take(&mut self.stages)
     }
@@ -98,12 +97,7 @@ impl Spreader {
     }
 
     fn column(&mut self, flow: &mut Flow, kind: Kind, length: u32) -> ColumnId {
-        let (columns, taken) = self.spare.entry((kind, length)).or_default();
-        if *taken == columns.len() {
-            columns.push(flow.add_column("parts of a fold".into(), kind, length, None));
-        }
-        *taken += 1;
-        columns[*taken - 1]
+        self.spare.take(flow, "parts of a fold", kind, length)
     }
 
     /// A column for each of the values that `fold` folds.

@@ -71,8 +71,7 @@ impl Spreader {
     }
 
     fn holds_totals(&self, fold: &Each) -> bool {
-        let is_spare = |column: &ColumnId| self.spare.values().any(|(columns, _)| columns.contains(column));
-        fold.holds(|inner| matches!(inner, Statement::Let(_, Op::Load(column, _)) if is_spare(column)))
+        fold.holds(|inner| matches!(inner, Statement::Let(_, Op::Load(column, _)) if self.spare.contains(*column)))
     }
 
     /// Neighbouring threads take neighbouring outer rows, and so read the same words of the fold's table.
