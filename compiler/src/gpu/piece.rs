@@ -159,6 +159,8 @@ pub struct Digit {
     pub count: Value,
     pub shift: u32,
     pub mask: u32,
+    /// The keys that each thread takes of a tile, which is what one workgroup moves.
+    pub turns: u32,
     /// Keys are counted in this many chunks, each of `chunk_tiles` tiles.
     pub chunks: u32,
     pub chunk_tiles: u32,

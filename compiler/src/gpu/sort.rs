@@ -6,10 +6,8 @@ use crate::flow::{ColumnId, MOST_CARRIED, Sort};
 
 /// Enough chunks to fill a device.
 const MOST_CHUNKS: u32 = 1024;
-/// The keys that each thread takes of a tile.
-pub const TURNS: u32 = 8;
-/// The keys that one workgroup moves. Workgroups that run together then write beside one another.
-pub const TILE: u32 = TURNS * LANES;
+/// A sort of more keys than this writes to memory rather than to a cache, where longer runs of one digit pay.
+const MOST_CACHED_KEYS: u32 = 1 << 22;
 /// As many digits' counts as one trip to memory is sure to bring.
 pub const DIGITS_AT_ONCE: u32 = 8;
 const CARRYING: [&str; MOST_CARRIED] =
@@ -35,7 +33,9 @@ impl Scheduler<'_> {
     fn radix_sort(&mut self, sort: Sort, out: &mut Sequence) -> ColumnId {
         let Sort { count, groups, keys, order, carried, lists, .. } = sort;
         let (length, bits) = (self.flow.columns[order].length, groups.ilog2() + 1);
-        let (rounds, tiles) = (bits.div_ceil(LANES.ilog2()), length.div_ceil(TILE));
+        let is_roomy = self.limits.workgroup_bytes >= 32 << 10;
+        let turns = if length > MOST_CACHED_KEYS && is_roomy { 16 } else { 8 };
+        let (rounds, tiles) = (bits.div_ceil(LANES.ilog2()), length.div_ceil(turns * LANES));
         let (width, chunk_tiles) = (bits.div_ceil(rounds), tiles.div_ceil(MOST_CHUNKS));
         let chunks = tiles.div_ceil(chunk_tiles);
         let counts = self.scratch("counts of digits", (chunks + 1 + if chunk_tiles > 1 { tiles } else { 0 }) * LANES);
@@ -56,7 +56,7 @@ impl Scheduler<'_> {
         for round in 0..rounds {
             let (shift, mask) = (round * width, (1 << width) - 1);
             let (rows, carried) = (rows.map(|route| route(round)), routes.map(|route| route.map(|route| route(round))));
-            let digit = Digit { count, shift, mask, chunks, chunk_tiles, keys, rows, carried, counts };
+            let digit = Digit { count, shift, mask, turns, chunks, chunk_tiles, keys, rows, carried, counts };
             self.add(Task::Histogram(digit), chunks, out);
             if digit.has_offsets() {
                 self.add(Task::Offsets(digit), LANES / DIGITS_AT_ONCE, out);

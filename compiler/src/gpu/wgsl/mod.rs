@@ -54,8 +54,8 @@ pub struct Module<'m, 'a> {
     given: Vec<Value>,
     /// The length of each array of words in workgroup memory.
     arrays: BTreeMap<String, u32>,
-    /// The length of the array of atomic words there, in which updates are gathered.
-    bins: u32,
+    /// Those of them whose words are atomic.
+    atomic_arrays: BTreeSet<&'static str>,
     helpers: BTreeSet<Helper>,
     called: BTreeSet<Elementary>,
     functions: Vec<String>,
@@ -76,7 +76,6 @@ enum Helper {
     Agree,
     Scan,
     Report,
-    Digits,
     Staged,
 }
 
@@ -88,7 +87,6 @@ impl Helper {
             Helper::Scan => (include_str!("scan.wgsl"), 288),
             Helper::Report => (include_str!("report.wgsl"), 0),
             Helper::Staged => ("var<workgroup> staged: array<array<vec4<u32>, 8>, 64>;\n", 2048),
-            Helper::Digits => ("var<workgroup> digits: array<atomic<u32>, 3072>;\n", 3072),
         }
     }
 }
@@ -106,7 +104,7 @@ impl<'m, 'a> Module<'m, 'a> {
             arguments,
             given: vec![],
             arrays,
-            bins: 0,
+            atomic_arrays: BTreeSet::new(),
             helpers,
             called,
             functions,
@@ -174,6 +172,11 @@ impl<'m, 'a> Module<'m, 'a> {
     fn reserve(&mut self, name: &str, words: u32) {
         let length = self.arrays.entry(name.to_owned()).or_default();
         *length = words.max(*length);
+    }
+
+    fn reserve_atomic(&mut self, name: &'static str, words: u32) {
+        self.reserve(name, words);
+        self.atomic_arrays.insert(name);
     }
 
     /// `word` as all lanes agree that it is.

@@ -132,16 +132,14 @@ impl Module<'_, '_> {
             _ = writeln!(source, "@group(0) @binding({}) var<storage, {access}> {name}: array<{word}>;", position + 1);
         }
         for (name, words) in &self.arrays {
-            _ = writeln!(source, "var<workgroup> {name}: array<u32, {words}>;");
-        }
-        if self.bins > 0 {
-            _ = writeln!(source, "var<workgroup> bins: array<atomic<u32>, {}>;", self.bins);
+            let word = if self.atomic_arrays.contains(name.as_str()) { "atomic<u32>" } else { "u32" };
+            _ = writeln!(source, "var<workgroup> {name}: array<{word}, {words}>;");
         }
         let helpers = self.helpers.iter().map(|helper| helper.text());
         for text in helpers.clone().map(|(text, _)| text).chain(self.functions.iter().map(String::as_str)) {
             _ = write!(source, "\n{text}");
         }
-        let words = helpers.map(|(_, words)| words).chain(self.arrays.values().copied()).chain([self.bins]);
+        let words = helpers.map(|(_, words)| words).chain(self.arrays.values().copied());
         let (buffers, writes) = self.bindings.iter().copied().unzip();
         let arguments = std::array::from_fn(|position| self.arguments.get(position).copied().unwrap_or(0));
         let workgroup_bytes = words.map(|words| 4 * words.next_multiple_of(4)).sum();

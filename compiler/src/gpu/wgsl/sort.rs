@@ -5,7 +5,10 @@ use super::code::Code;
 use super::operations::unsigned;
 use crate::flow::{ColumnId, Value};
 use crate::gpu::piece::{Digit, LANES};
-use crate::gpu::sort::{DIGITS_AT_ONCE, TILE, TURNS, searches};
+use crate::gpu::sort::{DIGITS_AT_ONCE, searches};
+
+/// The teams of 32 lanes in a workgroup.
+const TEAMS: u32 = LANES / 32;
 
 /// What the lane's team has counted of the digit of its key in `turn`.
 fn team_tally(turn: u32) -> String {
@@ -34,7 +37,7 @@ impl Code<'_, '_, '_> {
 
     /// Names the `count` of keys, and the `shift` and `mask` of their digit.
     fn digit(&mut self, digit: &Digit) {
-        self.module.helpers.insert(Helper::Digits);
+        self.module.reserve_atomic("digits", digit.turns.max(TEAMS + TEAMS / 2) * LANES);
         line!(self, "let count = {};", self.module.agree(&unsigned(digit.count)));
         line!(self, "let shift = {}; let mask = {}u;", self.module.argument(digit.shift), digit.mask);
     }
@@ -53,18 +56,19 @@ impl Code<'_, '_, '_> {
 
     pub fn histogram(&mut self, digit: &Digit) {
         self.digit(digit);
+        let (turns, tile) = (digit.turns, digit.turns * LANES);
         self.line("atomicStore(&digits[lane], 0u); var seen = 0u;");
-        line!(self, "let end = min((group + 1u) * {}u, (count + {}u) / {TILE}u);", digit.chunk_tiles, TILE - 1);
+        line!(self, "let end = min((group + 1u) * {}u, (count + {}u) / {tile}u);", digit.chunk_tiles, tile - 1);
         line!(self, "for (var tile = group * {}u; tile < end; tile++) {{", digit.chunk_tiles);
-        for turn in 0..TURNS {
-            line!(self, "let at{turn} = tile * {TILE}u + {}u + lane;", turn * LANES);
+        for turn in 0..turns {
+            line!(self, "let at{turn} = tile * {tile}u + {}u + lane;", turn * LANES);
             self.load_key(digit, turn);
         }
         if digit.chunk_tiles > 1 {
             line!(self, "{} = seen;", self.digit_count(digit, &format!("{}u + tile", digit.chunks + 1), true));
         }
         self.line("workgroupBarrier();");
-        for turn in 0..TURNS {
+        for turn in 0..turns {
             line!(self, "atomicAdd(&digits[(key{turn} >> shift) & mask], 1u);");
         }
         self.line("workgroupBarrier();");
@@ -100,22 +104,23 @@ impl Code<'_, '_, '_> {
     /// neighbouring lanes write neighbouring words.
     pub fn scatter(&mut self, digit: &Digit) {
         self.digit(digit);
+        let (turns, tile) = (digit.turns, digit.turns * LANES);
         self.module.helpers.insert(Helper::Scan);
         self.module.reserve("pool", LANES);
-        line!(self, "let first = group * {TILE}u; if (first >= count) {{ return; }}");
+        line!(self, "let first = group * {tile}u; if (first >= count) {{ return; }}");
         self.line("let word = (lane >> 5u) * 256u; let bit = 1u << (lane & 31u);");
-        for turn in 0..TURNS {
-            line!(self, "let at{turn} = first + word + {}u + (lane & 31u);", turn * 32);
+        for turn in 0..turns {
+            line!(self, "let at{turn} = first + (lane >> 5u) * {}u + {}u + (lane & 31u);", turns * 32, turn * 32);
             self.load_key(digit, turn);
         }
         let moved: Vec<[ColumnId; 2]> = digit.rows.into_iter().chain(digit.carried.into_iter().flatten()).collect();
         if !moved.is_empty() {
             self.load_moved(digit, &moved, 0);
         }
-        (0..TURNS + 4).for_each(|turn| line!(self, "atomicStore(&digits[{}u + lane], 0u);", turn * LANES));
+        (0..TEAMS + TEAMS / 2).for_each(|turn| line!(self, "atomicStore(&digits[{}u + lane], 0u);", turn * LANES));
         self.first_place(digit);
-        self.rank_tile();
-        self.pass_through_memory("key", |this, turn| {
+        self.rank_tile(turns);
+        self.pass_through_memory(turns, "key", |this, turn| {
             line!(this, "let place{turn} = pool[(sorted_key{turn} >> shift) & mask] + {}u + lane;", turn * LANES);
             this.module.word(digit.keys[1], &format!("place{turn}"), true)
         });
@@ -125,13 +130,13 @@ impl Code<'_, '_, '_> {
             }
             self.line("workgroupBarrier();");
             let target = |this: &mut Self, turn| this.module.word(*to, &format!("place{turn}"), true);
-            self.pass_through_memory(&format!("moved{number}_"), target);
+            self.pass_through_memory(turns, &format!("moved{number}_"), target);
         }
     }
 
     /// Loads the lane's words of one of the columns that move with the keys.
     fn load_moved(&mut self, digit: &Digit, moved: &[[ColumnId; 2]], number: usize) {
-        for turn in 0..TURNS {
+        for turn in 0..digit.turns {
             let word = self.module.word(moved[number][0], &format!("at{turn}"), false);
             let is_row = number == 0 && digit.rows.is_some();
             let word = if is_row { format!("select({word}, at{turn}, shift == 0u)") } else { word };
@@ -157,12 +162,12 @@ impl Code<'_, '_, '_> {
         self.line("let next = scan(lane, total).x + before;");
     }
 
-    /// Gives each key its `rank` in the tile. Each team of 32 lanes ranks its own 256 keys, and the teams' tallies of
+    /// Gives each key its `rank` in the tile. Each team of 32 lanes ranks its own keys, and the teams' tallies of
     /// each digit are then added up. Two teams keep theirs in the halves of one word.
-    fn rank_tile(&mut self) {
-        let tallies = |pair: u32| format!("&digits[{}u + lane]", (TURNS + pair) * LANES);
-        line!(self, "let tally = {}u + (lane >> 6u) * 256u; let side = (lane >> 1u) & 16u;", TURNS * LANES);
-        (0..TURNS).for_each(|turn| self.rank_in_team(turn));
+    fn rank_tile(&mut self, turns: u32) {
+        let tallies = |pair: u32| format!("&digits[{}u + lane]", (TEAMS + pair) * LANES);
+        line!(self, "let tally = {}u + (lane >> 6u) * 256u; let side = (lane >> 1u) & 16u;", TEAMS * LANES);
+        (0..turns).for_each(|turn| self.rank_in_team(turn));
         self.line("workgroupBarrier();");
         (0..4).for_each(|pair| line!(self, "let pair{pair} = atomicLoad({});", tallies(pair)));
         self.line("let both = pair0 + pair1 + pair2 + pair3; let seen = (both & 0xffffu) + (both >> 16u);");
@@ -173,7 +178,11 @@ impl Code<'_, '_, '_> {
             line!(self, "smaller += (pair{pair} & 0xffffu) + (pair{pair} >> 16u);");
         }
         self.line("workgroupBarrier();");
-        (0..TURNS).for_each(|turn| line!(self, "rank{turn} += {};", team_tally(turn)));
+        (0..turns).for_each(|turn| line!(self, "rank{turn} += {};", team_tally(turn)));
+        if turns > TEAMS {
+            // The sorted keys will reach as far as the tallies.
+            self.line("workgroupBarrier();");
+        }
     }
 
     /// Each lane flips its bit among its digit's, and the bits before its own are the keys of this turn that it must
@@ -193,10 +202,10 @@ impl Code<'_, '_, '_> {
     }
 
     /// Sorts the tile's keys or rows by their ranks, and writes each turn of them where `target` says.
-    fn pass_through_memory(&mut self, what: &str, mut target: impl FnMut(&mut Self, u32) -> String) {
-        (0..TURNS).for_each(|turn| line!(self, "atomicStore(&digits[rank{turn}], {what}{turn});"));
+    fn pass_through_memory(&mut self, turns: u32, what: &str, mut target: impl FnMut(&mut Self, u32) -> String) {
+        (0..turns).for_each(|turn| line!(self, "atomicStore(&digits[rank{turn}], {what}{turn});"));
         self.line("workgroupBarrier();");
-        for turn in 0..TURNS {
+        for turn in 0..turns {
             let own = format!("{}u + lane", turn * LANES);
             line!(self, "let sorted_{what}{turn} = atomicLoad(&digits[{own}]);");
             line!(self, "if (first + {own} < count) {{ {} = sorted_{what}{turn}; }}", target(self, turn));

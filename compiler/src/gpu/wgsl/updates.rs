@@ -26,7 +26,7 @@ impl Code<'_, '_, '_> {
 
     pub fn clear_bins(&mut self, each: &Each) {
         let words = self.bins(each).last().map_or(0, |(_, length, first)| first + length);
-        self.module.bins = self.module.bins.max(words);
+        self.module.reserve_atomic("bins", words);
         line!(self, "for (var bin = lane; bin < {words}u; bin += {LANES}u) {{ atomicStore(&bins[bin], 0u); }}");
         self.line("workgroupBarrier();");
     }
