@@ -420,6 +420,18 @@ fn a_long_fold_in_a_few_rows_is_spread_over_many_threads() {
 }
 
 #[test]
+fn threads_go_along_a_matrix_as_its_words_do() {
+    let tables = "struct entry { float x; }; lattice<entry, 2> a(size = 16384); table<entry> v(rows = 16384);";
+    let threads = |cell| {
+        let plan = planned(tables, &format!("for (i in v) i.x = sum(j in v: a[{cell}].x * j.x);"), "");
+        widest(&plan, &plan.strides.last().unwrap().commands) * 256
+    };
+    // Four entries of a row each, or a block of 256 down a column.
+    assert_eq!(threads("index(j), index(i)"), 16384 * 16384 / 4);
+    assert_eq!(threads("index(i), index(j)"), 16384 * 16384 / 256);
+}
+
+#[test]
 fn small_groups_are_spread_only_in_the_strides_for_uneven_ones() {
     let plan = planned(TEAMS, "tally();", "");
     assert_eq!(widest(&plan, &plan.strides.last().unwrap().commands), 50_000u32.div_ceil(256));

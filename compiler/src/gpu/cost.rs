@@ -133,7 +133,7 @@ impl Piece {
         let own = match &self.task {
             Task::Once(once) if once.is_serial() => "scalars".into(),
             Task::Once(_) => "the rest of a fold, and scalars".into(),
-            Task::Rows(pass) if over.is_none() && pass.each.to.constant().is_some() => "the rest of a fold".into(),
+            Task::Rows(pass) if over.is_none() && pass.each.to.constant().is_some() => "part of a fold".into(),
             Task::Rows(_) => format!("a pass over {rows}"),
             Task::Tally(_) => format!("counting what comes and goes in a pass over {rows}"),
             Task::Reshape(_) => format!("a pass over {rows} that inserts or erases"),

@@ -67,7 +67,7 @@ impl Strides {
             Op::Binary(Binary::Multiply, a, b) if let Some(factor) = size(a).or(size(b)) => {
                 (self.of(a) + self.of(b)) * factor
             }
-            Op::Binary(Binary::Divide, a, _) if self.of(a) < FAR => 0,
+            Op::Binary(Binary::Divide | Binary::ShiftRight | Binary::ShiftRightLogical, a, _) if self.of(a) < FAR => 0,
             Op::Binary(Binary::Remainder | Binary::And | Binary::Min | Binary::Max, a, b) | Op::Select(_, a, b) => {
                 self.of(a).max(self.of(b))
             }
