@@ -54,6 +54,10 @@ pub const FILES: &[File] = &[
     library_file!("lusine.properties", "properties/water.lus"),
     library_file!("lusine.random", "random/draws.lus"),
     library_file!("lusine.random", "random/noise.lus"),
+    library_file!("lusine.solvers", "solvers/bicgstab.lus"),
+    library_file!("lusine.solvers", "solvers/conjugate_gradients.lus"),
+    library_file!("lusine.solvers", "solvers/multigrid.lus"),
+    library_file!("lusine.solvers", "solvers/solve.lus"),
 ];
 
 #[cfg(test)]
