@@ -86,6 +86,20 @@ SPLASH = Case(
 )
 
 
+# Both stop at one residual, which leaves their answers further apart than that.
+POISSON = Case(
+    "poisson-2d",
+    "poisson",
+    {"gpu": 2048, "cpu": 512, "small": 12},
+    ("cells.x",),
+    gpu=(Target(10, "jax"),),
+    cpu=(Target(10, "jax"),),
+    flags={"axes": 2},
+    tolerance=1e-3,
+    everyday=True,
+)
+
+
 def everyday(name: str, sizes: tuple[int, int, int], ratio: float, *places: str, tolerance: float = 1e-5) -> Case:
     named = dict(zip(("gpu", "cpu", "small"), sizes, strict=True))
     return Case(name, name, named, places, gpu=(Target(ratio),), tolerance=tolerance, everyday=True)
@@ -132,6 +146,13 @@ CASES = (
     everyday("atoms", (100, 40, 10), 1, "atoms.position", "atoms.velocity", tolerance=1e-3),
     # Rounding may decide whether there is one more round.
     everyday("gradients", (1024, 256, 16), 1.3, "cells.x", tolerance=1e-3),
+    replace(
+        everyday("diffusion", (1024, 256, 16), 1, "cells.x", tolerance=1e-3),
+        gpu=(Target(1, "gradients"),),
+        cpu=(Target(1, "gradients"),),
+    ),
+    POISSON,
+    replace(POISSON, name="poisson-3d", sizes={"gpu": 256, "cpu": 96, "small": 7}, flags={"axes": 3}),
     everyday("spots", (8192, 2048, 12), 1.8, "cells.u", "cells.v"),
     everyday("maxwell", (384, 128, 6), 1.5, "cells.e", "cells.h"),
     everyday("lbm", (256, 64, 6), 1, "cells.f"),

@@ -119,6 +119,14 @@ def gradients(n: int, _: Defines) -> Inputs:
     return {"b": share(n * n, 0, offset=-0.5).reshape(n, n)}
 
 
+def diffusion(n: int, defines: Defines) -> Inputs:
+    return gradients(n, defines)
+
+
+def poisson(n: int, defines: Defines) -> Inputs:
+    return {"b": share(n ** defines["axes"], 0, offset=-0.5).reshape((n,) * defines["axes"])}
+
+
 def clusters(n: int, _: Defines) -> Inputs:
     return {"place": scatter(n, 0)}
 
@@ -156,6 +164,8 @@ STARTS: dict[str, Callable[[int, Defines], Inputs]] = {
         maxwell,
         spots,
         gradients,
+        diffusion,
+        poisson,
         clusters,
         jelly,
         splash,
