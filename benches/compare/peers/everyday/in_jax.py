@@ -23,7 +23,9 @@ def poisson(inputs: Inputs, n: int, axes: int) -> Simulation:
     def stiffness(x: Any) -> Any:
         padded = jnp.pad(x, 1)
         sides = (slice(None, -2), slice(2, None))
-        windows = (tuple(side if k == axis else slice(1, -1) for k in range(axes)) for axis in range(axes) for side in sides)
+        windows = (
+            tuple(side if k == axis else slice(1, -1) for k in range(axes)) for axis in range(axes) for side in sides
+        )
         return 2 * axes * x - sum(padded[window] for window in windows)
 
     def advance(_: Any, b: Any) -> Any:
