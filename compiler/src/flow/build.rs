@@ -12,6 +12,7 @@ use std::collections::BTreeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::constants::simplify;
+use super::ranges::Ranges;
 use super::{
     Binary, Block, Each, Effects, Flow, Index, Kind, LedgerId, Location, MAIN_LEDGER, Op, Rounds, Statement, Unary,
     Value, visit_mut,
@@ -81,6 +82,7 @@ pub(crate) struct Builder<'a> {
     computed: FxHashMap<Computation, Value>,
     checked: FxHashSet<Value>,
     rows: FxHashSet<Value>,
+    pub(super) ranges: Ranges,
     written: FxHashMap<Location, u32>,
     all_written: u32,
     clock: u32,
@@ -98,6 +100,7 @@ impl<'a> Builder<'a> {
             computed: FxHashMap::default(),
             checked: FxHashSet::default(),
             rows: FxHashSet::default(),
+            ranges: Ranges::default(),
             written: FxHashMap::default(),
             all_written: 0,
             clock: 0,
@@ -209,6 +212,9 @@ impl<'a> Builder<'a> {
             Ok(value) => return value,
             Err(op) => op,
         };
+        if let Some(value) = self.ranges.decide(op) {
+            return value;
+        }
         let computation = (op, op.source().map_or(0, |place| self.last_written(place)));
         if let Some(known) = self.computed.get(&computation) {
             return *known;
@@ -219,6 +225,7 @@ impl<'a> Builder<'a> {
         let name = self.flow.name(kind);
         self.append(depth, Statement::Let(name, op));
         self.definitions.insert(name, op);
+        self.ranges.learn(name, op, self.flow);
         self.remember(depth, computation, name);
         name
     }

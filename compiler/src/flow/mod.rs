@@ -12,6 +12,7 @@ mod constants;
 mod copy;
 mod effects;
 mod print;
+mod ranges;
 mod rebuild;
 mod slice;
 mod spare;

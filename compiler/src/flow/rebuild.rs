@@ -130,8 +130,9 @@ impl<'a> Rebuilder<'a> {
         };
         self.builder.open(Frame::Loop { writes: Some(writes) });
         let parameters = repeated.parameters.iter().map(|parameter| self.binder(*parameter)).collect();
-        if let Rounds::Counted { counter, .. } = repeated.rounds {
-            self.binder(counter);
+        if let Rounds::Counted { counter, from, to } = repeated.rounds {
+            let (counter, from, to) = (self.binder(counter), self.value(from), self.value(to));
+            self.builder.ranges.count(counter, from, to);
         }
         let values = self.block(&repeated.body);
         let rounds = match repeated.rounds {
@@ -147,6 +148,10 @@ impl<'a> Rebuilder<'a> {
     fn each(&mut self, each: &Each) -> Each {
         self.builder.open(Frame::Rows);
         let row = self.binder(each.row);
+        if let Some(table) = each.table {
+            let capacity = Value::integer(self.builder.flow.tables[table].capacity as i32);
+            self.builder.ranges.count(row, Value::ZERO, capacity);
+        }
         self.statements(&each.body);
         let mut copy = Each { row, body: self.builder.close(vec![]).0.statements, ..each.outline() };
         copy.operands_mut().into_iter().for_each(|operand| *operand = self.value(*operand));
