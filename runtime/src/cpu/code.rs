@@ -282,6 +282,8 @@ pub(super) struct Kernel {
     pub layout: Layout,
     /// The most rows that it takes at once.
     pub block: usize,
+    /// Whether each row folds many others, so that threads can share even a few.
+    pub heavy: bool,
     /// A guess at the nanoseconds that a row takes.
     pub pace: f64,
 }
@@ -325,6 +327,8 @@ pub(super) struct Chain {
 /// in three.
 pub(super) struct Tiling {
     pub grid: Grid,
+    /// The slabs that a stage takes at once.
+    pub thickness: i64,
     /// One for each pass.
     pub stages: Vec<Stage>,
     /// The number of slabs in each ring, which holds the latest that a stage stored in a column.

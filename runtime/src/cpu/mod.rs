@@ -78,10 +78,10 @@ impl CpuEngine {
         };
         let flow =
             Arc::new(lusine_compiler::flow(&program, &settings).map_err(|error| DeviceError(error.to_string()))?);
-        let mut code = compile::compile(&flow, processor.native && processor.vectors.run_native_code());
+        let mut code = compile::compile(&flow, processor.vectors.extension().filter(|_| processor.native));
         // Some systems forbid a program to run code that it has written.
         let executable = Executable::new(&code.machine_code).unwrap_or_else(|_| {
-            code = compile::compile(&flow, false);
+            code = compile::compile(&flow, None);
             Executable::default()
         });
         let mut memory = Memory::new(&flow, &code.doubled)?;

@@ -6,7 +6,6 @@
 
 mod groups;
 mod ranges;
-mod strides;
 
 use std::collections::BTreeSet;
 

@@ -1,10 +1,9 @@
 //! Spreads a fold whose length is known: over a table, a line of a lattice, or the totals of another's blocks.
 
-use super::strides::reads_along_rows;
 use super::{
     LOAD_WEIGHT, MOST_TOTALS, Spreader, Stage, conclude, fold_entries, serving, weight, with_new_results, write_fold,
 };
-use crate::flow::{Binary, ColumnId, Each, Flow, Op, Slice, Statement, Value, Writer, whole};
+use crate::flow::{Binary, ColumnId, Each, Flow, Op, Slice, Statement, Value, Writer, reads_along_rows, whole};
 use crate::gpu::reduce::RUN;
 
 /// With this many outer rows, a thread for each keeps a device busy enough.
@@ -42,7 +41,9 @@ impl Spreader {
         }
         let mut slice = Slice::of(flow, pass, fold.row);
         let mut few = Value::TRUE;
-        let blocks = if let Some(size) = block_of_threads(pass, fold).filter(|_| reads_along_rows(flow, &slice)) {
+        let blocks = if let Some(size) =
+            block_of_threads(pass, fold).filter(|_| reads_along_rows(flow, slice.row, &slice.prelude, &slice.fold))
+        {
             self.lighten(flow, pass, &mut slice, 40);
             self.thread_for_each_row(flow, pass, &slice, size)
         } else {

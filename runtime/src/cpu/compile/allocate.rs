@@ -45,7 +45,9 @@ pub(super) fn allocate(drafts: &mut [Draft], registers: u32, kept: &mut [&mut Re
     drafts.iter_mut().for_each(|draft| draft.registers(&mut |register, _| renumber(register)));
     kept.iter_mut().for_each(|register| renumber(register));
     // Most views point into columns, which only stream through the cache.
-    let fitting = CACHED_WORDS / (lasting + views.div_ceil(2)).max(1);
+    // Native code touches each register once, so it loses less to the cache than to the cost of starting a block.
+    let words = if drafts.iter().any(|draft| matches!(draft, Draft::Ready(Instruction::Native(_)))) { 2 } else { 1 };
+    let fitting = words * CACHED_WORDS / (lasting + views.div_ceil(2)).max(1);
     let lanes = (1 << fitting.max(1).ilog2()).clamp(2 * CHUNK, MOST_LANES);
     Layout { registers: passing + lasting + views, passing, lanes }
 }

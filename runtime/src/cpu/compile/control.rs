@@ -14,24 +14,29 @@ impl Builder<'_> {
     pub(super) fn branch(&mut self, condition: Value, then: &Block, otherwise: &Block) -> Vec<Operand> {
         let condition = self.operand(condition);
         if matches!(condition, Operand::Scalar(_)) && !(self.frame.is_some() && is_plain(then) && is_plain(otherwise)) {
-            return self.jump_to_branch(condition, then, otherwise);
+            let arm = |this: &mut Self, taken| this.block(if taken { then } else { otherwise });
+            return self.either(condition, then.results.len(), arm);
         }
         let opposite = self.not(condition);
         let (then, otherwise) = (self.masked(condition, then), self.masked(opposite, otherwise));
         then.into_iter().zip(otherwise).map(|(then, otherwise)| self.select(condition, then, otherwise)).collect()
     }
 
-    fn jump_to_branch(&mut self, condition: Operand, then: &Block, otherwise: &Block) -> Vec<Operand> {
-        let results: Vec<Operand> = then.results.iter().map(|_| self.new_variable()).collect();
+    /// Jumps by a scalar to one of two arms, each of which gives so many `results`.
+    pub(super) fn either(
+        &mut self,
+        condition: Operand,
+        results: usize,
+        mut arm: impl FnMut(&mut Self, bool) -> Vec<Operand>,
+    ) -> Vec<Operand> {
+        let results: Vec<Operand> = (0..results).map(|_| self.new_variable()).collect();
         let (second, end) = (self.new_label(), self.new_label());
         self.jump(When::None(condition), second);
-        let values = self.block(then);
+        let values = arm(self, true);
         self.set(&results, &values);
-        if !(results.is_empty() && otherwise.statements.is_empty()) {
-            self.jump(When::Always, end);
-        }
+        self.jump(When::Always, end);
         self.mark(Draft::Label(second));
-        let values = self.block(otherwise);
+        let values = arm(self, false);
         self.set(&results, &values);
         self.mark(Draft::Label(end));
         results

@@ -1,10 +1,11 @@
 //! Folds inside a pass. Many lanes over the same rows go through them together, and any other fold is spread.
 
-use lusine_compiler::flow::{Binary, Each, Fold, FoldKind, Scatter, Statement, Value, free_values, size};
+use lusine_compiler::flow::{
+    Binary, Each, Fold, FoldKind, Scatter, Statement, Value, free_values, reads_along_rows, size,
+};
 
 use super::Builder;
 use super::draft::Draft;
-use super::strides::loads_better_along;
 use crate::cpu::code::{Channel, Combination, Operand, Reduction, Register, Scalar, Spread};
 use crate::cpu::grid::Grid;
 use crate::cpu::vector::RUN;
@@ -13,8 +14,8 @@ use crate::cpu::vector::RUN;
 const SHORT: u32 = 64;
 /// So many rows of a fold repay the cost of spreading it, which lets threads share it.
 const LONG: u32 = 4096;
-/// So many outer rows keep the threads busy by themselves.
-const MANY: u32 = 2048;
+/// So many outer rows give several threads a block each, and going through a fold together costs them much less.
+const MANY: u32 = 256;
 
 impl Builder<'_> {
     pub(super) fn fold(&mut self, each: &Each) {
@@ -34,13 +35,24 @@ impl Builder<'_> {
 
     /// Whether the frame's rows make better lanes than those of a fold that all of them go through.
     fn fills_lanes_better(&mut self, each: &Each) -> bool {
-        let frame = self.frame();
+        let (flow, frame) = (self.flow, self.frame());
         match each.most {
             0..SHORT => frame.most >= each.most,
             SHORT..LONG if frame.most < SHORT => false,
             LONG.. if frame.most < MANY => false,
-            _ => !loads_better_along(each, &frame.strides),
+            _ => !reads_along_rows(flow, frame.each.row, &frame.each.body, each),
         }
+    }
+
+    /// Compiles a pass both for few rows and for many, and chooses when it runs.
+    pub(super) fn by_count(&mut self, pass: &Each) {
+        let (count, many) = (self.operand(pass.to), self.constant(MANY));
+        let (is_few, results) = (self.integers(Binary::Less, count, many), pass.outputs());
+        let chosen = self.either(is_few, results.len(), |this, few| {
+            this.share(&Statement::Pass(Each { most: if few { MANY - 1 } else { pass.most }, ..pass.clone() }));
+            this.operands(results.iter().copied())
+        });
+        self.bind(&results.into_iter().copied().collect::<Vec<_>>(), &chosen);
     }
 
     pub(super) fn grid(&self, each: &Each) -> Option<Grid> {
@@ -160,4 +172,11 @@ impl Builder<'_> {
         }
         self.in_register(operand)
     }
+}
+
+/// Whether a pass has room for many rows, but would spread a fold if it had few.
+pub(super) fn depends_on_count(pass: &Each) -> bool {
+    let is_long =
+        |inner: &Statement| matches!(inner, Statement::Fold(fold) if fold.table.is_some() && fold.most >= LONG);
+    pass.most >= MANY && pass.to.constant().is_none() && pass.holds(is_long)
 }

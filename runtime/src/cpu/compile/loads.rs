@@ -1,5 +1,6 @@
 //! Loads and lattice geometry. What follows from a lane's own row is found in place, and the rest is gathered.
 
+use lusine_compiler::deep;
 use lusine_compiler::flow::{Binary, ColumnId, Integers, Kind, Value};
 use lusine_compiler::program::{Axis, TableId};
 
@@ -7,7 +8,7 @@ use super::Builder;
 use super::draft::Draft;
 use crate::cpu::code::{Instruction, Operand, Register, Scalar, Source};
 
-/// How a register's value follows from the lane's row.
+/// How a register's value follows from the lane's row, or from another's.
 #[derive(Clone, Copy)]
 pub(super) enum Known {
     /// The row plus a constant.
@@ -16,6 +17,8 @@ pub(super) enum Known {
     /// Whether the neighbour is past a fixed edge.
     Missing([i32; 3]),
     AtNeighbour(ColumnId, [i32; 3]),
+    /// This position, or else none. A load at none may give anything, so it can be at this one regardless.
+    OrNone(Operand),
 }
 
 impl Builder<'_> {
@@ -42,6 +45,11 @@ impl Builder<'_> {
         self.learn(result, known);
     }
 
+    pub(super) fn learn_select(&mut self, result: Operand, then: Operand, otherwise: Value) -> Operand {
+        let guards = otherwise == Value::NONE && result.register().is_some();
+        if guards { self.learn(result, Known::OrNone(then)) } else { result }
+    }
+
     pub(super) fn view(&mut self, source: Source) -> Operand {
         let to = self.new_register();
         self.emit_early(Instruction::View { to, source });
@@ -56,6 +64,7 @@ impl Builder<'_> {
         let (columns, known) = (&self.flow.columns, self.known(position));
         let frame = self.frame();
         match known {
+            Some(Known::OrNone(position)) => deep(|| self.load(column, position)),
             Some(Known::Row(0)) if frame.opened.contains_key(&column) => Operand::Register(frame.opened[&column]),
             Some(Known::Row(0)) if frame.chained.contains(&column) => self.view(Source::Shifted(column, [0; 3], 0)),
             Some(Known::Row(by)) => self.view(Source::Column(column, by)),

@@ -1,7 +1,7 @@
 //! Compiles `Flow` into [`Code`].
 //!
 //! A kernel is first drafted with a new register for every value. It is then pruned, scheduled into formulas, and given
-//! as few registers as it can do with, so that a block stays in the nearest cache. For AVX-512, [`native`] code takes the
+//! as few registers as it can do with, so that a block stays in the nearest cache. On x86-64, [`native`] code takes the
 //! place of the formulas and of most other instructions.
 
 mod allocate;
@@ -15,29 +15,28 @@ mod offsets;
 mod passes;
 mod pool;
 mod schedule;
-mod strides;
 mod tiling;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use lusine_compiler::deep;
-use lusine_compiler::flow::{Block, ColumnId, Entry, Flow, LedgerId, Op, Statement, Value};
+use lusine_compiler::flow::{Block, ColumnId, Each, Entry, Flow, LedgerId, Op, Statement, Value};
 use lusine_compiler::program::TableId;
 
 use self::draft::{Assignment, Draft, Term};
 use self::loads::Known;
+use self::native::MachineCode;
 use self::offsets::LoopStart;
 use self::pool::Pool;
-use self::strides::Strides;
 use super::code::{Code, Insert, Instruction, Operand, Register, Scalar, When};
-use super::vector::Action;
+use super::vector::{Action, Extension};
 use crate::profile::Part;
 
-pub(super) fn compile(flow: &Flow, native: bool) -> Code {
+pub(super) fn compile(flow: &Flow, native: Option<Extension>) -> Code {
     let mut builder = Builder {
         flow,
         pool: Pool::new(flow),
-        machine_code: native.then(Vec::new),
+        machine_code: native.map(|extension| MachineCode { extension, bytes: vec![] }),
         names: vec![None; flow.names as usize],
         doubled: BTreeSet::new(),
         kernels: 0,
@@ -52,7 +51,7 @@ pub(super) fn compile(flow: &Flow, native: bool) -> Code {
         stride: flow.stride().map(|(steps, body)| (steps, builder.routine(body))),
         test: builder.routine(&flow.routines[&Entry::Test]),
         scalars: builder.pool.words,
-        machine_code: builder.machine_code.unwrap_or_default(),
+        machine_code: builder.machine_code.map_or(vec![], |code| code.bytes),
         doubled: builder.doubled.into_iter().collect(),
         kernels: builder.kernels,
         parts: builder.parts,
@@ -63,7 +62,7 @@ struct Builder<'a> {
     flow: &'a Flow,
     pool: Pool,
     /// None if kernels are to be interpreted.
-    machine_code: Option<Vec<u8>>,
+    machine_code: Option<MachineCode>,
     names: Vec<Option<Operand>>,
     doubled: BTreeSet<ColumnId>,
     kernels: usize,
@@ -97,6 +96,8 @@ struct Sheet {
 
 /// The rows that the lanes stand for.
 struct Frame {
+    /// The pass or fold that they are the rows of.
+    each: Each,
     rows: Register,
     /// The lattice whose cells they are.
     lattice: Option<TableId>,
@@ -105,7 +106,6 @@ struct Frame {
     /// The lanes that reach the code being drafted, unless all do.
     active: Option<Register>,
     known: HashMap<Register, Known>,
-    strides: Strides,
     /// The register of each column that is stored in place.
     opened: HashMap<ColumnId, Register>,
     /// The columns that the surrounding chain stores.
@@ -144,6 +144,7 @@ impl Builder<'_> {
             }
             Statement::Loop(repeated) => self.repeat(repeated),
             Statement::Fold(each) if self.frame.is_some() => self.fold(each),
+            Statement::Pass(each) if folds::depends_on_count(each) => self.by_count(each),
             Statement::Fold(_)
             | Statement::Pass(_)
             | Statement::Chain(_)
@@ -181,9 +182,11 @@ impl Builder<'_> {
                 self.learn_binary(result, binary, left, right);
                 result
             }
-            Op::Select(_, then, _) => self
-                .edged_load(operands[0], then, operands[2])
-                .unwrap_or_else(|| self.select(operands[0], operands[1], operands[2])),
+            Op::Select(_, then, otherwise) => {
+                let edged = self.edged_load(operands[0], then, operands[2]);
+                let result = edged.unwrap_or_else(|| self.select(operands[0], operands[1], operands[2]));
+                self.learn_select(result, operands[1], otherwise)
+            }
             Op::Call(elementary, ..) => {
                 let function = self.flow.functions.iter().find(|function| function.elementary == elementary);
                 let function = function.expect("every function that is called is defined");

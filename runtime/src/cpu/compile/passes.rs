@@ -8,16 +8,12 @@ use super::allocate::allocate;
 use super::draft::{self, Draft};
 use super::loads::Known;
 use super::schedule::schedule;
-use super::strides::strides;
 use super::{Builder, Frame, Sheet, native, tiling};
 use crate::cpu::code::{
     Chain, Channel, Instruction, Kernel, Layout, Operand, Pass, Register, Shared, Sort, Source, Work,
 };
 use crate::cpu::vector::{CHUNK, RUN};
 use crate::profile::Part;
-
-/// A pass whose rows each do much is cut into about this many blocks, so that threads can share even a short one.
-const SHARES: usize = 32;
 
 impl Builder<'_> {
     pub(super) fn share(&mut self, statement: &Statement) {
@@ -74,7 +70,7 @@ impl Builder<'_> {
             most: lattice.map_or(each.most, |lattice| self.flow.tables[lattice].capacity),
             active: None,
             known: HashMap::from([(rows, Known::Row(0))]),
-            strides: strides(each),
+            each: each.clone(),
             opened: HashMap::new(),
             chained: BTreeSet::new(),
         })
@@ -128,8 +124,8 @@ impl Builder<'_> {
         }
         let (body, layout) = self.finish(kept);
         self.kernels += 1;
-        let (block, pace) = sizing(each, layout);
-        Kernel { number: self.kernels - 1, body, reductions, erase, channels, layout, block, pace }
+        let (block, heavy, pace) = sizing(each, layout);
+        Kernel { number: self.kernels - 1, body, reductions, erase, channels, layout, block, heavy, pace }
     }
 
     /// Turns the sheet into a kernel's body, which leaves its results in the `kept` registers.
@@ -162,8 +158,8 @@ fn swapped(each: &Each, chained: &BTreeSet<ColumnId>) -> Vec<ColumnId> {
     each.stores.iter().map(|(column, _)| *column).filter(|column| shared.contains(column)).collect()
 }
 
-/// The rows in a block, and a guess at the nanoseconds that each takes.
-fn sizing(each: &Each, layout: Layout) -> (usize, f64) {
+/// The most rows in a block, whether they each fold many, and a guess at the nanoseconds that each takes.
+fn sizing(each: &Each, layout: Layout) -> (usize, bool, f64) {
     let rows = (each.most as usize).max(1);
     let (mut statements, mut loops, mut inner_rows) = (1, false, 0);
     visit(&each.body, &mut |statement| {
@@ -174,15 +170,13 @@ fn sizing(each: &Each, layout: Layout) -> (usize, f64) {
             inner_rows = inner_rows.max(inner.most as usize / shared);
         }
     });
-    let share = rows.div_ceil(SHARES);
     let block = match (loops, inner_rows) {
         // A loop goes on until its last lane is done, so the fewer the better.
         (true, _) if inner_rows < CHUNK => CHUNK,
         (_, CHUNK..) if rows < CHUNK / 2 && each.folds.iter().any(Fold::is_ordered) => RUN,
         (_, CHUNK..) if rows < CHUNK / 2 => 1,
-        (_, CHUNK..) => share.next_multiple_of(CHUNK).min(layout.lanes),
         _ => layout.lanes,
     };
     let rounds = if loops { 64 } else { 1 }.max(inner_rows);
-    (block, 0.03 * f64::from(statements) * rounds as f64)
+    (block, inner_rows >= CHUNK, 0.03 * f64::from(statements) * rounds as f64)
 }

@@ -12,13 +12,21 @@ pub(super) struct Pool {
     constants: HashMap<u32, Scalar>,
     temporaries: Vec<Scalar>,
     faults: HashMap<LedgerId, [Scalar; 2]>,
-    ramps: HashMap<usize, Scalar>,
+    lists: HashMap<Vec<u32>, Scalar>,
+    room: Option<Scalar>,
 }
 
 impl Pool {
     pub fn new(flow: &Flow) -> Pool {
-        let (constants, temporaries, faults, ramps) = Default::default();
-        Pool { words: flow.slots.values().map(|slot| slot.initial).collect(), constants, temporaries, faults, ramps }
+        let (constants, temporaries, faults, lists, room) = Default::default();
+        Pool {
+            words: flow.slots.values().map(|slot| slot.initial).collect(),
+            constants,
+            temporaries,
+            faults,
+            lists,
+            room,
+        }
     }
 
     pub fn variable(&mut self) -> Scalar {
@@ -34,9 +42,14 @@ impl Pool {
         Some(self.words[scalar.0 as usize]).filter(|word| self.constants.get(word) == Some(&scalar))
     }
 
-    /// The first of so many consecutive constants that count from 0.
-    pub fn ramp(&mut self, length: usize) -> Scalar {
-        *self.ramps.entry(length).or_insert_with(|| add(&mut self.words, 0..length as u32))
+    /// The first of consecutive constants.
+    pub fn constants(&mut self, list: &[u32]) -> Scalar {
+        *self.lists.entry(list.to_vec()).or_insert_with(|| add(&mut self.words, list.iter().copied()))
+    }
+
+    /// The first of 16 consecutive words that native functions share.
+    pub fn room_for_a_vector(&mut self) -> Scalar {
+        *self.room.get_or_insert_with(|| add(&mut self.words, [0; 16]))
     }
 
     /// One of the words that native functions share, since none calls another.

@@ -9,6 +9,8 @@ use crate::cpu::vector::CHUNK;
 
 /// A lattice with fewer cells stays in the cache anyway.
 const LEAST_CELLS: i64 = 1 << 15;
+/// In two dimensions a stage takes about this many cells at once, which repays the cost of its turn.
+const LEAST_TURN: i64 = 2048;
 
 /// For each column, how far a pass loads it along y and z.
 type Reaches = BTreeMap<ColumnId, [i64; 2]>;
@@ -26,7 +28,8 @@ pub(super) fn plan(passes: &[Pass]) -> Option<Tiling> {
         return None;
     }
     let stored: Vec<ColumnId> = passes.iter().flat_map(|pass| pass.swapped.iter().copied()).collect();
-    let mut tiling = Tiling { grid, stages: Vec::new(), rings: Vec::new() };
+    let thickness = if rolling == 0 { (LEAST_TURN / slab).max(1) } else { 1 };
+    let mut tiling = Tiling { grid, thickness, stages: Vec::new(), rings: Vec::new() };
     // The stage and the output that hold the latest words of each column.
     let mut latest: BTreeMap<ColumnId, (usize, usize)> = BTreeMap::new();
     for pass in passes {
@@ -54,6 +57,7 @@ pub(super) fn plan(passes: &[Pass]) -> Option<Tiling> {
         }
         tiling.stages.push(stage);
     }
+    tiling.rings.iter_mut().for_each(|slabs| *slabs = (*slabs + 2 * thickness - 2) / thickness * thickness);
     let halo = tiling.stages[0].halo;
     (0..2).all(|axis| 4 * halo[axis] <= grid.sizes[axis + 1]).then_some(tiling)
 }

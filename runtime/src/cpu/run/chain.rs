@@ -104,19 +104,21 @@ impl Machine {
     ) -> Result<(), Stopped> {
         let (rings, rolling) = (self.make_rings(tiling, tile), tiling.rolling());
         let halo = tiling.stages[0].halo[rolling];
-        for front in tile[rolling].start - halo..tile[rolling].end + halo {
+        let thickness = tiling.thickness;
+        for front in (tile[rolling].start - halo..tile[rolling].end + halo).step_by(thickness as usize) {
             for ((pass, stage), tallies) in passes.iter().zip(&tiling.stages).zip(&mut *tallies) {
                 let (mut slab, position) = (tiling.reach(tile, stage), front - stage.lag);
-                if !slab[rolling].contains(&position) {
+                slab[rolling] = position.max(slab[rolling].start)..slab[rolling].end.min(position + thickness);
+                if slab[rolling].is_empty() {
                     continue;
                 }
-                slab[rolling] = position..position + 1;
                 self.registers.lay_out(pass.kernel.layout);
                 stage.inputs.iter().for_each(|&(column, ring)| self.sources[column] = Some(rings[ring]));
-                // A block is either all the tile's own or all halo, and stays on one lap of the lattice.
+                // A block is either all the tile's own or all halo, and stays on one lap of the lattice and of each ring.
                 let ([Range { start: mut y, end }, Range { start: z, .. }], lines) = (slab, tiling.grid.sizes[1]);
                 while y < end {
-                    let bounds = [tile[0].start, tile[0].end, 0, lines];
+                    let lap = if rolling == 0 { y - y.rem_euclid(thickness) + thickness } else { 0 };
+                    let bounds = [tile[0].start, tile[0].end, 0, lines, lap];
                     let until = bounds.into_iter().filter(|bound| *bound > y).fold(end, i64::min);
                     let own = tile[0].contains(&y) && tile[1].contains(&z);
                     let piece = Piece { pass, stage, tiling, rings: &rings, own };

@@ -13,6 +13,10 @@ use super::tally::Tally;
 use crate::cpu::code::Pass;
 use crate::cpu::grid::Cut;
 use crate::cpu::memory::Words;
+use crate::cpu::vector::CHUNK;
+
+/// A heavy pass is cut into about this many blocks.
+const SHARES: usize = 64;
 
 /// What a task gives, besides its stores.
 #[derive(Default)]
@@ -28,7 +32,8 @@ impl Runner {
     pub(super) fn pass(&mut self, pass: &Pass) -> Result<(), Stopped> {
         let [from, to] = [pass.from, pass.to].map(|bound| self.main.get(bound) as i32);
         let rows = if from < to { to.abs_diff(from) as usize } else { 0 };
-        let cut = Cut::new(rows, pass.grid.as_ref(), pass.kernel.block);
+        let share = if pass.kernel.heavy { (rows / SHARES + 1).next_multiple_of(CHUNK) } else { usize::MAX };
+        let cut = Cut::new(rows, pass.grid.as_ref(), pass.kernel.block.min(share));
         let (blocks, pace) = (cut.blocks(), self.paces[pass.kernel.number].unwrap_or(pass.kernel.pace));
         let timed = blocks > 1 && self.crew.threads() > 1;
         let tasks = split(blocks, self.crew.tasks(blocks, pace * rows as f64));

@@ -27,6 +27,7 @@ struct Sharing {
     /// There are 2 to this power of buckets, or none if tasks keep their own totals.
     bits: Option<u32>,
     page_rows: usize,
+    page_words: usize,
 }
 
 impl Sharing {
@@ -40,7 +41,7 @@ impl Sharing {
         let wanted = words.div_ceil(CACHED_WORDS).max(if tasks > 1 { 2 * threads } else { 1 });
         let buckets = wanted.min(groups >> STRIPE_BITS).clamp(1, MOST_BUCKETS).next_power_of_two();
         let page_rows = (rows / (4 * tasks * buckets)).next_power_of_two().clamp(PAGE_ROWS.0, PAGE_ROWS.1);
-        Sharing { bits: Some(buckets.ilog2()), page_rows }
+        Sharing { bits: Some(buckets.ilog2()), page_rows, page_words: page_rows * (1 + channel.values().count()) }
     }
 }
 
@@ -69,22 +70,22 @@ impl Hand {
         self.pages.iter_mut().for_each(Vec::clear);
         self.next.clear();
         for bucket in 0..self.pages.len() {
-            let start = self.add_page(bucket, channel);
+            let start = self.add_page(bucket);
             self.next.push(start);
         }
     }
 
     #[cold]
-    fn add_page(&mut self, bucket: usize, channel: &Channel) -> usize {
+    fn add_page(&mut self, bucket: usize) -> usize {
         if let (true, Some(&start)) = (bucket + 1 == self.pages.len(), self.pages[bucket].first()) {
             return start;
         }
         let start = self.used;
-        self.used += self.sharing.page_rows * (1 + channel.values().count());
+        self.used += self.sharing.page_words;
         if self.words.len() < self.used {
             self.words.resize(self.used, 0);
         }
-        self.words[start..self.used].iter().step_by(16).for_each(|word| prefetch(word));
+        prefetch_all(&self.words[start..self.used]);
         self.pages[bucket].push(start);
         start
     }
@@ -99,7 +100,7 @@ impl Hand {
                 if key < channel.groups { (key >> STRIPE_BITS) as usize & ((1 << bits) - 1) } else { 1 << bits };
             *place = self.next[bucket];
             self.words[*place] = key >> bits & !stripe | key & stripe;
-            self.next[bucket] = if *place & last == last { self.add_page(bucket, channel) } else { *place + 1 };
+            self.next[bucket] = if *place & last == last { self.add_page(bucket) } else { *place + 1 };
         }
         (self.keys, self.places) = (keys, places);
     }
@@ -107,7 +108,9 @@ impl Hand {
     /// Each page of a bucket, with the number of its rows.
     fn pages(&self, bucket: usize) -> impl Iterator<Item = (&[u32], usize)> {
         let (next, rows) = (self.next[bucket], self.sharing.page_rows);
-        self.pages[bucket].iter().map(move |&start| (&self.words[start..], rows.min(next - start)))
+        self.pages[bucket]
+            .iter()
+            .map(move |&start| (&self.words[start..][..self.sharing.page_words], rows.min(next - start)))
     }
 }
 
@@ -137,7 +140,9 @@ impl Machine {
         let firsts = (bucket * stripe..groups).step_by(stripe << bits);
         self.totals.begin(channel, firsts.len() * stripe);
         for hand in hands {
-            for (words, rows) in hand.pages(bucket) {
+            let mut pages = hand.pages(bucket).peekable();
+            while let Some((words, rows)) = pages.next() {
+                pages.peek().iter().for_each(|(next, _)| prefetch_all(next));
                 let values = words.chunks(hand.sharing.page_rows).skip(1).map(|column| &column[..rows]);
                 self.totals.add(self.vectors, channel, &words[..rows], values);
             }
@@ -193,4 +198,8 @@ impl Runner {
 /// Readies hands on the thread that will fill them.
 pub(super) fn begin(channels: &[Channel], hands: &mut [Hand]) {
     channels.iter().zip(hands).for_each(|(channel, hand)| hand.begin(channel, hand.sharing));
+}
+
+fn prefetch_all(words: &[u32]) {
+    words.iter().step_by(16).for_each(|word| prefetch(word));
 }

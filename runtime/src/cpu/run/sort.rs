@@ -31,6 +31,12 @@ impl Runner {
         }
         let shift = (sort.groups.max(1).ilog2() + 1).saturating_sub(BUCKET_BITS);
         let buckets = self.deal(sort, keys, shift, tasks);
+        if shift == 0 {
+            // Each key has a bucket of its own.
+            self.memory.swap(sort.order);
+            let starts = self.memory.words(sort.starts).iter_mut();
+            return starts.zip(buckets).for_each(|(start, bucket)| *start = bucket.start as u32);
+        }
         let (dealt_keys, dealt) = (self.memory.spare(sort.keys), self.memory.spare(sort.order));
         let used = (sort.groups >> shift) as usize + 1;
         self.crew.map(split(used, tasks.min(used)), |share| {

@@ -17,6 +17,8 @@ use crate::cpu::vector::{count_from, with_vectors};
 const STROKE: usize = 16;
 /// The threads may all have blocks of their own, so a task here must be this much larger to be worth handing over.
 const DEARER: f64 = 2.0;
+/// A long sum is settled after so many blocks, each of which has a multiple of 256 rows.
+const SETTLED: usize = 32;
 
 /// The folds of the outer lanes.
 #[derive(Clone, Copy)]
@@ -195,10 +197,14 @@ impl Machine {
         }
         let cut = spans.cut(lane, spread, room);
         let mut tallies = Tally::begin(self.vectors, &spread.reductions);
-        for (first, count) in blocks.map(|block| cut.block(block)) {
+        for block in blocks.clone() {
+            let (first, count) = cut.block(block);
             self.frame = Frame::consecutive(spans.from[lane].wrapping_add(first as u32), count, spread.grid.as_ref());
             self.run_body(&spread.body, world)?;
             self.tally(&spread.reductions, &mut tallies);
+            if spread.grid.is_none() && (block + 1 == blocks.end || (block + 1).is_multiple_of(SETTLED)) {
+                tallies.iter_mut().for_each(|tally| tally.settle(self.vectors));
+            }
         }
         Ok(tallies)
     }

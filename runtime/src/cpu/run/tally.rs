@@ -12,11 +12,13 @@ pub(super) struct Tally {
     so_far: [u32; 2],
     /// Otherwise, the total of each run.
     totals: Vec<u32>,
+    /// The totals of whole runs of those that came before them, and are no longer kept.
+    higher: Vec<u32>,
 }
 
 impl Tally {
     pub fn begin<T>(vectors: Vectors, reductions: &[Reduction<T>]) -> Vec<Tally> {
-        let empty = |kind| Tally { kind, so_far: vectors.combine(kind, &[], &[]), totals: Vec::new() };
+        let empty = |kind| Tally { kind, so_far: vectors.combine(kind, &[], &[]), totals: vec![], higher: vec![] };
         reductions.iter().map(|reduction| empty(reduction.kind)).collect()
     }
 
@@ -27,17 +29,25 @@ impl Tally {
     /// Adds what the next rows gave.
     pub fn append(&mut self, vectors: Vectors, next: &Tally) {
         self.include(vectors, next.so_far);
+        self.higher.extend(&next.higher);
         self.totals.extend(&next.totals);
+    }
+
+    /// Sums the totals a level further, to save memory. The rows must be a table's, and since the last time they must
+    /// have been a multiple of 256, or its last. The rest must then be settled too.
+    pub fn settle(&mut self, vectors: Vectors) {
+        vectors.sum_runs(&self.totals, RUN, &mut self.higher);
+        self.totals.clear();
     }
 
     pub fn finish(self, vectors: Vectors, grid: Option<&Grid>) -> [u32; 2] {
         if self.kind != Combination::ORDERED {
             return self.so_far;
         }
-        let lines = grid.map_or([self.totals.len(), 1, 1], |grid| {
+        let mut totals = if self.higher.is_empty() { self.totals } else { self.higher };
+        let lines = grid.map_or([totals.len(), 1, 1], |grid| {
             [grid.width().div_ceil(RUN), grid.sizes[1] as usize, grid.sizes[2] as usize]
         });
-        let mut totals = self.totals;
         for mut line in lines {
             while line > 1 {
                 let mut fewer = Vec::new();

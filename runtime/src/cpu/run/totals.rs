@@ -14,8 +14,8 @@ pub(super) struct Totals {
     columns: Vec<Vec<u32>>,
     /// If any sum is ordered, for each group its slot times [`RUN`] plus the terms that are there.
     positions: Vec<u32>,
-    /// The group and the number of each slot after the groups' own.
-    later: Vec<(u32, u32)>,
+    /// For each slot after the groups' own, the one that its group had before.
+    earlier: Vec<u32>,
     /// The slot of each row in hand.
     slots: Vec<u32>,
 }
@@ -29,7 +29,7 @@ impl Totals {
             column.resize(groups, fold.identity(kind).constant().unwrap_or(0));
         }
         self.positions.clear();
-        self.later.clear();
+        self.earlier.clear();
         if channel.totals.iter().any(|total| total.kind == Combination::ORDERED) {
             self.positions.extend((0..groups as u32).map(|group| group * RUN as u32));
         }
@@ -46,7 +46,7 @@ impl Totals {
         if !self.positions.is_empty() {
             self.find_slots(groups);
         }
-        let (slots, mut columns) = (self.positions.len() + self.later.len(), self.columns.iter_mut());
+        let (slots, mut columns) = (self.positions.len() + self.earlier.len(), self.columns.iter_mut());
         let mut next = || columns.next().zip(values.next()).expect("each value has a column");
         for total in &channel.totals {
             let (totals, terms) = next();
@@ -94,9 +94,8 @@ impl Totals {
             let mut position = positions[group as usize];
             (*slot, position) = (position / run, position + 1);
             if position % run == 0 {
-                let new = (positions.len() + self.later.len()) as u32;
-                self.later.push((group, new));
-                position = new * run;
+                position = (positions.len() + self.earlier.len()) as u32 * run;
+                self.earlier.push(*slot);
             }
             positions[group as usize] = position;
         }
@@ -110,12 +109,17 @@ impl Totals {
 
     /// For each of the channel's values, each group's total.
     pub fn finish(&mut self, vectors: Vectors, channel: &Channel) -> &[Vec<u32>] {
-        self.later.sort_unstable();
-        let (mut slots, mut owners, mut counts) = (Vec::new(), Vec::new(), Vec::new());
-        for later in self.later.chunk_by(|a, b| a.0 == b.0) {
-            slots.extend([later[0].0].into_iter().chain(later.iter().map(|(_, slot)| *slot)));
-            owners.push(later[0].0);
-            counts.push(later.len() as u32 + 1);
+        // The groups of more than one run, the number of slots that each has, and those slots in order.
+        let (mut owners, mut counts, mut slots) = (Vec::new(), Vec::new(), Vec::new());
+        let earlier = |slot: &u32| Some(self.earlier[(*slot as usize).checked_sub(self.positions.len())?]);
+        for (group, last) in (0..).zip(self.positions.iter().map(|position| position / RUN as u32)) {
+            if last != group {
+                let first = slots.len();
+                slots.extend(std::iter::successors(Some(last), earlier));
+                slots[first..].reverse();
+                owners.push(group);
+                counts.push((slots.len() - first) as u32);
+            }
         }
         let kinds = channel.totals.iter().flat_map(|total| vec![total.kind; total.width()]);
         for (totals, _) in self.columns.iter_mut().zip(kinds).filter(|(_, kind)| *kind == Combination::ORDERED) {

@@ -14,17 +14,17 @@ fn compiled(text: &str, defines: &[(&str, &str)]) -> Program {
     compiler.compile_text("test.lus", text).unwrap_or_else(|error| panic!("{error}"))
 }
 
+/// Every set of vector instructions as it is usually run, and the widest interpreted too.
 fn processors() -> Vec<Processor> {
-    let processor = |vectors, threads| Processor {
+    let processor = |vectors, native, threads| Processor {
         vectors,
-        native: false,
+        native,
         threads: NonZeroUsize::new(threads).unwrap(),
         least_task: 1.0,
     };
     let each_width =
-        Vectors::available().into_iter().zip([3, 2, 5]).map(|(vectors, threads)| processor(vectors, threads));
-    let native = [1, 4].map(|threads| Processor { native: true, ..processor(Vectors::widest(), threads) });
-    each_width.chain(native).collect()
+        Vectors::available().into_iter().zip([3, 1, 5]).map(|(vectors, threads)| processor(vectors, true, threads));
+    each_width.chain([processor(Vectors::widest(), false, 2)]).collect()
 }
 
 fn engine(program: &Program, processor: Processor) -> CpuEngine {
@@ -132,6 +132,23 @@ fn a_scattered_fault_counts_only_in_a_group_that_is_asked_for() {
             assert_eq!(outcome(&program, &mut engine, 2).0.fault.map(|fault| (fault.step, fault.row)), fault);
         }
     }
+}
+
+#[test]
+fn a_few_rows_share_their_long_folds_whatever_their_tables_room() {
+    let text = "struct draw { float x; }; table<draw> draws(rows = 9001); float all;
+        struct probe { float total; relation<draws> nearest; }; table<probe> probes(rows = 3, capacity = 5000);
+        void start() { draws.x = 1 / float(1 + index(draws) * 37 % 1000); }
+        void main() {
+          probes.total = sum(draws.x * float(index(probes) + 1));
+          probes.nearest = argmin(abs(draws.x - 0.01 * float(index(probes))));
+          all = sum(probes.total);
+        }";
+    assert_agrees(text, &[], 1);
+    let program = compiled(text, &[]);
+    let mut engine = engine(&program, processors()[0]);
+    engine.step(1).unwrap();
+    assert!(engine.runner.pool().is_some());
 }
 
 #[test]

@@ -37,6 +37,19 @@ pub(super) enum Vectors {
     Baseline(Baseline),
 }
 
+/// An extension of x86-64 that native code can be written in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Extension {
+    Avx512,
+    Avx2,
+}
+
+impl Extension {
+    pub fn lanes(self) -> usize {
+        if self == Extension::Avx512 { 16 } else { 8 }
+    }
+}
+
 /// Evaluates an expression compiled for the instructions of a [`Vectors`], given their token and a constant that says
 /// whether to flush by hand. Whatever it calls must be `#[inline(always)]` to be compiled for them too.
 macro_rules! with_vectors {
@@ -95,12 +108,14 @@ impl Vectors {
         }
     }
 
-    /// Whether they are the ones that native code is written in.
-    pub fn run_native_code(self) -> bool {
+    /// What to write native code in, if it can be written.
+    pub fn extension(self) -> Option<Extension> {
         match self {
             #[cfg(target_arch = "x86_64")]
-            Vectors::Avx512(_) => true,
-            _ => false,
+            Vectors::Avx512(_) => Some(Extension::Avx512),
+            #[cfg(target_arch = "x86_64")]
+            Vectors::Avx2(_) => Some(Extension::Avx2),
+            Vectors::Baseline(_) => None,
         }
     }
 

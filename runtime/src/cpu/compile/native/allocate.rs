@@ -7,20 +7,11 @@ use std::ops::Range;
 /// An access in a loop counts as so many outside it.
 const ROUNDS: f64 = 8.0;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Class {
-    Vector,
-    Mask,
-}
-
-impl Class {
-    /// The registers that values are given. The others are for moving what is spilled.
-    fn registers(self) -> Range<u8> {
-        match self {
-            Class::Vector => 0..30,
-            Class::Mask => 1..7,
-        }
-    }
+/// A register file.
+#[derive(Clone, Copy)]
+pub(super) enum File {
+    Vectors,
+    Masks,
 }
 
 #[derive(Clone, Copy)]
@@ -37,7 +28,7 @@ pub(super) struct Allocation {
 }
 
 struct Life {
-    class: Class,
+    file: File,
     /// From its first access to its last.
     span: Option<(usize, usize)>,
     /// A loop that it must last through, having been given before it.
@@ -55,8 +46,8 @@ pub(super) struct Liveness {
 }
 
 impl Liveness {
-    pub fn add(&mut self, class: Class) -> u32 {
-        self.lives.push(Life { class, span: None, through: None, accesses: 0.0 });
+    pub fn add(&mut self, file: File) -> u32 {
+        self.lives.push(Life { file, span: None, through: None, accesses: 0.0 });
         self.lives.len() as u32 - 1
     }
 
@@ -78,7 +69,8 @@ impl Liveness {
         self.loops[self.open.pop().expect("a loop ends after it begins")].end = self.now;
     }
 
-    pub fn allocate(&self) -> Allocation {
+    /// `free` lists the registers of each file.
+    pub fn allocate(&self, free: &[Vec<u8>; 2]) -> Allocation {
         let span = |life: &Life| {
             let (first, last) = life.span.unwrap_or_default();
             first..last.max(life.through.map_or(0, |through| self.loops[through].end)) + 1
@@ -86,7 +78,7 @@ impl Liveness {
         let spans: Vec<_> = self.lives.iter().map(span).collect();
         let mut order: Vec<usize> = (0..spans.len()).collect();
         order.sort_by_key(|&value| spans[value].start);
-        let registers = self.scan(&order, &spans);
+        let registers = self.scan(&order, &spans, free);
         let mut homes: Vec<Home> = registers.iter().map(|register| Home::Register(register.unwrap_or(0))).collect();
         let (mut busy, mut slots, mut spilled) = (BinaryHeap::new(), 0, 0.0);
         for value in order.into_iter().filter(|&value| registers[value].is_none()) {
@@ -104,16 +96,16 @@ impl Liveness {
     }
 
     /// Where no register is free, the value with the fewest accesses for the length of its life goes without.
-    fn scan(&self, order: &[usize], spans: &[Range<usize>]) -> Vec<Option<u8>> {
+    fn scan(&self, order: &[usize], spans: &[Range<usize>], free: &[Vec<u8>; 2]) -> Vec<Option<u8>> {
         let worth = |value: usize| self.lives[value].accesses / spans[value].len() as f64;
         let mut registers = vec![None; spans.len()];
         let mut holders = [[None::<usize>; 32]; 2];
         for &value in order {
-            let class = self.lives[value].class;
-            let holders = &mut holders[class as usize];
+            let file = self.lives[value].file as usize;
+            let holders = &mut holders[file];
             let living = |register: u8| holders[register as usize].filter(|&held| spans[held].end > spans[value].start);
             let cost = |register: u8| living(register).map_or(-1.0, worth);
-            let cheapest = class.registers().min_by(|a, b| cost(*a).total_cmp(&cost(*b)));
+            let cheapest = free[file].iter().copied().min_by(|a, b| cost(*a).total_cmp(&cost(*b)));
             if let Some(register) = cheapest.filter(|register| cost(*register) < worth(value)) {
                 if let Some(evicted) = living(register) {
                     registers[evicted] = None;

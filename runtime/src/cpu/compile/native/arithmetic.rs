@@ -1,23 +1,23 @@
 //! Arithmetic on one vector of a strip. Like the interpreter's, it relies on the processor to flush tiny floats.
 
-use super::allocate::Class;
 use super::emit::Value;
+use super::encode::Opcode;
 use super::encode::vectors::*;
-use super::encode::{General, Location, Logic, Opcode};
-use super::{Translator, broadcast};
+use super::extensions::{Comparison, Logic};
+use super::{Translator, address, broadcast};
 use crate::cpu::code::{Operand, Register};
 use crate::cpu::compile::draft::{Assignment, Term};
 use crate::cpu::vector::Action;
 
-pub(super) fn comparison(action: Action) -> Option<Opcode> {
+pub(super) fn comparison(action: Action) -> Option<Comparison> {
     Some(match action {
-        Action::FloatLess => VCMPLTPS,
-        Action::FloatLessEqual => VCMPLEPS,
-        Action::FloatEqual => VCMPEQPS,
-        Action::Less => VPCMPLTD,
-        Action::LessEqual => VPCMPLED,
-        Action::Equal => VPCMPEQD,
-        Action::Below => VPCMPLTUD,
+        Action::FloatLess => Comparison::Floats(VCMPLTPS),
+        Action::FloatLessEqual => Comparison::Floats(VCMPLEPS),
+        Action::FloatEqual => Comparison::Floats(VCMPEQPS),
+        Action::Less => Comparison::Less,
+        Action::LessEqual => Comparison::LessEqual,
+        Action::Equal => Comparison::Equal,
+        Action::Below => Comparison::Below,
         _ => return None,
     })
 }
@@ -25,7 +25,7 @@ pub(super) fn comparison(action: Action) -> Option<Opcode> {
 impl Translator<'_> {
     pub(super) fn assign(&mut self, Assignment { to, term }: Assignment, vector: usize) {
         match self.value(to, vector) {
-            mask @ Value::Virtual(Class::Mask, _) => self.assign_mask(mask, term, vector),
+            mask @ Value::Mask(_) => self.assign_mask(mask, term, vector),
             to => self.assign_vector(to, term, vector),
         }
     }
@@ -36,9 +36,9 @@ impl Translator<'_> {
             Operand::Scalar(scalar) => return broadcast(scalar),
             Operand::Register(register) => self.value(register, vector),
         };
-        let Value::Virtual(Class::Mask, _) = value else { return value };
-        let (one, where_true) = (self.constant(1), self.out.under(VPORD.zeroing(), value));
-        self.out.binary(where_true, one, one)
+        let Value::Mask(_) = value else { return value };
+        let one = self.constant(1);
+        self.out.keep(value, one)
     }
 
     pub(super) fn mask(&mut self, operand: Operand, vector: usize) -> Value {
@@ -46,7 +46,7 @@ impl Translator<'_> {
             Operand::Scalar(scalar) => broadcast(scalar),
             Operand::Register(register) => self.value(register, vector),
         };
-        if let Value::Virtual(Class::Mask, _) = value { value } else { self.out.compare(VPTESTMD, value, value) }
+        if let Value::Mask(_) = value { value } else { self.out.compare(Comparison::Overlap, value, value) }
     }
 
     fn known(&self, operand: Operand) -> Option<u32> {
@@ -55,25 +55,31 @@ impl Translator<'_> {
 
     fn assign_mask(&mut self, to: Value, term: Term, vector: usize) {
         let (logic, first, last) = match term {
-            Term::Binary(action, left, right) if let Some(opcode) = comparison(action) => {
+            Term::Binary(action, left, right) if let Some(comparison) = comparison(action) => {
                 let (left, right) = (self.vector(left, vector), self.vector(right, vector));
-                return self.out.compare_into(to, opcode, left, right);
+                return self.out.compare_into(to, comparison, left, right);
             }
-            Term::Copy(from) => (Logic::Move, None, from),
-            Term::Binary(Action::Xor, left, right) if self.known(right) == Some(1) => (Logic::Not, None, left),
-            Term::Binary(Action::And, left, right) => (Logic::And, Some(left), right),
-            Term::Binary(Action::Or, left, right) => (Logic::Or, Some(left), right),
-            Term::Binary(Action::Xor, left, right) => (Logic::Xor, Some(left), right),
+            Term::Copy(from) => {
+                let from = self.mask(from, vector);
+                return self.out.copy_mask(to, from);
+            }
+            Term::Binary(Action::Xor, left, right) if self.known(right) == Some(1) => {
+                let left = self.mask(left, vector);
+                return self.out.not_into(to, left);
+            }
+            Term::Binary(Action::And, left, right) => (Logic::And, left, right),
+            Term::Binary(Action::Or, left, right) => (Logic::Or, left, right),
+            Term::Binary(Action::Xor, left, right) => (Logic::Xor, left, right),
             Term::Select(condition, then, otherwise) => {
                 return self.select_mask(to, Operand::Register(condition), [then, otherwise], vector);
             }
             Term::Unary(..) | Term::Binary(..) => {
-                let words = self.out.fresh(Class::Vector);
+                let words = self.out.new_vector();
                 self.assign_vector(words, term, vector);
-                return self.out.compare_into(to, VPTESTMD, words, words);
+                return self.out.compare_into(to, Comparison::Overlap, words, words);
             }
         };
-        let (first, last) = (first.map(|first| self.mask(first, vector)), self.mask(last, vector));
+        let (first, last) = (self.mask(first, vector), self.mask(last, vector));
         self.out.logic_into(to, logic, first, last);
     }
 
@@ -85,7 +91,8 @@ impl Translator<'_> {
             (Some(1), _) => (Logic::Or, condition, self.mask(otherwise, vector)),
             (_, Some(1)) => {
                 let then = self.mask(then, vector);
-                (Logic::Same, condition, self.out.logic(Logic::And, condition, then))
+                let fails = self.out.logic(Logic::AndNot, then, condition);
+                return self.out.not_into(to, fails);
             }
             _ => {
                 let (then, otherwise) = (self.mask(then, vector), self.mask(otherwise, vector));
@@ -93,7 +100,7 @@ impl Translator<'_> {
                 (Logic::Or, chosen, self.out.logic(Logic::AndNot, condition, otherwise))
             }
         };
-        self.out.logic_into(to, logic, Some(first), last);
+        self.out.logic_into(to, logic, first, last);
     }
 
     fn assign_vector(&mut self, to: Value, term: Term, vector: usize) {
@@ -110,14 +117,9 @@ impl Translator<'_> {
             Term::Select(condition, then, otherwise) => {
                 let (then, otherwise) = (self.vector(then, vector), self.vector(otherwise, vector));
                 let condition = self.mask(Operand::Register(condition), vector);
-                self.blend(to, condition, then, otherwise);
+                self.out.blend(to, condition, then, otherwise);
             }
         }
-    }
-
-    pub(super) fn blend(&mut self, to: Value, condition: Value, then: Value, otherwise: Value) {
-        let opcode = self.out.under(VPBLENDMD, condition);
-        self.out.binary_into(to, opcode, otherwise, then);
     }
 
     fn unary(&mut self, to: Value, action: Action, operand: Value) {
@@ -126,15 +128,18 @@ impl Translator<'_> {
             Action::ToInteger => {
                 // The processor gives the least integer for `nan` and for whatever does not fit.
                 let (limit, greatest) = (self.constant(2f32.powi(31).to_bits()), self.constant(i32::MAX as u32));
-                let defined = self.out.compare(VCMPORDPS, operand, operand);
-                let opcode = self.out.under(VCVTTPS2DQ.zeroing(), defined);
-                let (whole, too_large) = (self.out.unary(opcode, operand), self.out.compare(VCMPGEPS, operand, limit));
-                return self.blend(to, too_large, greatest, whole);
+                let defined = self.out.compare(Comparison::Floats(VCMPORDPS), operand, operand);
+                let operand = self.out.keep(defined, operand);
+                let (whole, too_large) = (
+                    self.out.unary(VCVTTPS2DQ, operand),
+                    self.out.compare(Comparison::Floats(VCMPGEPS), operand, limit),
+                );
+                return self.out.blend(to, too_large, greatest, whole);
             }
-            Action::Round => VRNDSCALEPS.with(8),
-            Action::Floor => VRNDSCALEPS.with(9),
-            Action::Ceil => VRNDSCALEPS.with(10),
-            Action::Trunc => VRNDSCALEPS.with(11),
+            Action::Round => VROUNDPS.with(8),
+            Action::Floor => VROUNDPS.with(9),
+            Action::Ceil => VROUNDPS.with(10),
+            Action::Trunc => VROUNDPS.with(11),
             Action::Sqrt => VSQRTPS,
             Action::ToFloat => VCVTDQ2PS,
             _ => unreachable!("no other action has one operand"),
@@ -167,9 +172,9 @@ impl Translator<'_> {
             Action::ShiftLeft => return self.shift(to, VPSLLVD, [left, right], known[1]),
             Action::ShiftRight => return self.shift(to, VPSRAVD, [left, right], known[1]),
             Action::ShiftRightLogical => return self.shift(to, VPSRLVD, [left, right], known[1]),
-            Action::And => VPANDD,
-            Action::Or => VPORD,
-            Action::Xor => VPXORD,
+            Action::And => VPAND,
+            Action::Or => VPOR,
+            Action::Xor => VPXOR,
             _ => unreachable!("comparisons give masks, and the other actions are the scheduler's"),
         };
         self.out.binary_into(to, opcode, left, right);
@@ -181,15 +186,16 @@ impl Translator<'_> {
             [true, _] => self.out.binary_into(to, opcode, left, right),
             [_, true] => self.out.binary_into(to, opcode, right, left),
             _ => {
-                let (found, defined) = (self.out.binary(opcode, left, right), self.out.compare(VCMPORDPS, left, left));
-                self.blend(to, defined, found, left);
+                let (found, defined) =
+                    (self.out.binary(opcode, left, right), self.out.compare(Comparison::Floats(VCMPORDPS), left, left));
+                self.out.blend(to, defined, found, left);
             }
         }
     }
 
     fn shift(&mut self, to: Value, opcode: Opcode, [value, count]: [Value; 2], known: Option<u32>) {
         let low_bits = self.constant(known.unwrap_or(31) & 31);
-        let count = if known.is_some() { low_bits } else { self.out.binary(VPANDD, count, low_bits) };
+        let count = if known.is_some() { low_bits } else { self.out.binary(VPAND, count, low_bits) };
         self.out.binary_into(to, opcode, value, count);
     }
 
@@ -201,8 +207,9 @@ impl Translator<'_> {
         let dividends = self.doubles(Operand::Register(dividend), vector);
         let (opcode, divisors) = match self.known(divisor) {
             Some(word) => {
-                self.out.code.constant(((1.0 + 2f64.powi(-40)) / f64::from(word as i32)).to_bits());
-                (VMULPD, [self.out.unary(VPBROADCASTQ_GENERAL, Value::Fixed(Location::from(General::Ax))); 2])
+                let bits = ((1.0 + 2f64.powi(-40)) / f64::from(word as i32)).to_bits();
+                let reciprocal = address(self.pool.constants(&[bits as u32, (bits >> 32) as u32]));
+                (VMULPD, [self.out.unary(VPBROADCASTQ, Value::Fixed(reciprocal.into())); 2])
             }
             None => (VDIVPD, self.doubles(divisor, vector)),
         };
@@ -211,20 +218,12 @@ impl Translator<'_> {
             self.out.unary(VCVTTPD2DQ, quotients)
         });
         let to = self.value(to, vector);
-        self.out.binary_into(to, VINSERTI32X8.with(1), low, high);
+        self.out.join_halves(to, low, high);
     }
 
     fn doubles(&mut self, integers: Operand, vector: usize) -> [Value; 2] {
         let low = self.vector(integers, vector);
-        let high = self.out.binary(VALIGND.with(8), low, low);
+        let high = self.out.upper_half(low);
         [low, high].map(|half| self.out.unary(VCVTDQ2PD, half))
-    }
-
-    /// Combines a vector's lanes, and gives the result in each.
-    pub(super) fn across(&mut self, opcode: Opcode, lanes: Value) -> Value {
-        [8, 4, 2, 1].into_iter().fold(lanes, |lanes, by| {
-            let turned = self.out.binary(VALIGND.with(by), lanes, lanes);
-            self.out.binary(opcode, lanes, turned)
-        })
     }
 }

@@ -2,9 +2,10 @@
 
 use lusine_compiler::flow::{LedgerId, MAIN_LEDGER};
 
-use super::emit::{SPARE_OPERAND, SPARE_RESULT, Value};
-use super::encode::vectors::{VMOVUPS, VPCOMPRESSD, VPMAXSD};
-use super::encode::{Condition, General, Immediate, Integer, Label, Location, Logic};
+use super::emit::Value;
+use super::encode::vectors::VPMAXSD;
+use super::encode::{Address, Condition, General, Immediate, Integer, Label};
+use super::extensions::Logic;
 use super::{Translator, address};
 use crate::cpu::code::{Operand, Register, Scalar, When};
 
@@ -57,15 +58,12 @@ impl Translator<'_> {
 
     /// Sets [`Condition::Equal`] if no vector's `mask` has a lane.
     pub(super) fn test_any(&mut self, mut mask: impl FnMut(&mut Self, usize) -> Value) {
-        let mut earlier = mask(self, 0);
-        let mut last = earlier;
+        let mut any = mask(self, 0);
         for vector in 1..self.vectors {
-            if vector > 1 {
-                earlier = self.out.logic(Logic::Or, earlier, last);
-            }
-            last = mask(self, vector);
+            let next = mask(self, vector);
+            any = self.out.logic(Logic::Or, any, next);
         }
-        self.out.test(Logic::TestEither, earlier, last);
+        self.out.test(any, any);
     }
 
     pub(super) fn next(&mut self, counter: Scalar, end: Scalar, to: u32) {
@@ -82,11 +80,11 @@ impl Translator<'_> {
     pub(super) fn greatest(&mut self, to: Scalar, of: Register) {
         let mut greatest = self.constant(0);
         for vector in 0..self.vectors {
-            let (counts, present) = (self.value(of, vector), self.out.under(VMOVUPS.zeroing(), self.present[vector]));
-            let counts = self.out.unary(present, counts);
+            let counts = self.value(of, vector);
+            let counts = self.out.keep(self.present[vector], counts);
             greatest = self.out.binary(VPMAXSD, counts, greatest);
         }
-        let greatest = self.across(VPMAXSD, greatest);
+        let greatest = self.out.across(VPMAXSD, greatest);
         self.out.store_first_lane(address(to), greatest);
     }
 
@@ -109,29 +107,35 @@ impl Translator<'_> {
                 self.jump_on(truth, Condition::Equal, failed);
             } else {
                 let mask = *truths.insert(self.mask(holds, vector));
-                self.out.test(Logic::TestBoth, mask, present);
+                self.out.test(mask, present);
                 self.out.code.jump_if(Condition::NotBelow, failed);
             }
             self.out.code.place(back);
-            self.out.code.cold = true;
-            self.out.code.place(failed);
-            let words = self.ledger(ledger);
-            self.jump_on(words[0], Condition::NotEqual, back);
-            let faulty = truths.map_or(present, |truths| self.out.logic(Logic::AndNot, truths, present));
-            for (word, value) in words.into_iter().zip(fault) {
-                self.store_first_of(word, value, faulty, vector);
-            }
-            self.out.code.jump(if ledger == MAIN_LEDGER { self.exit } else { back });
-            self.out.code.cold = false;
+            self.seldom(failed, if ledger == MAIN_LEDGER { self.exit } else { back }, |this| {
+                let words = this.ledger(ledger);
+                this.jump_on(words[0], Condition::NotEqual, back);
+                let faulty = truths.map_or(present, |truths| this.out.logic(Logic::AndNot, truths, present));
+                this.out.mask_bits(faulty);
+                this.out.code.integer(Integer::LowestBit, General::Ax, General::Ax);
+                words.into_iter().zip(fault).for_each(|(word, value)| this.store_lane(word, value, vector));
+            });
         }
     }
 
-    /// Stores what the first of some `lanes` holds.
-    fn store_first_of(&mut self, to: Scalar, from: Operand, lanes: Value, vector: usize) {
-        let from = self.vector(from, vector);
-        let (from, first) = (self.out.vector_register(from, SPARE_OPERAND), Location::Register(SPARE_RESULT));
-        let compress = self.out.under(VPCOMPRESSD.zeroing(), lanes);
-        self.out.code.vector(compress, from, 0, first);
-        self.out.store_first_lane(address(to), Value::Fixed(first));
+    /// Emits code out of the usual path's way, which starts at `from` and goes on at `to`.
+    pub(super) fn seldom(&mut self, from: Label, to: Label, emit: impl FnOnce(&mut Self)) {
+        self.out.code.cold = true;
+        self.out.code.place(from);
+        emit(self);
+        self.out.code.jump(to);
+        self.out.code.cold = false;
+    }
+
+    /// Stores the lane of a vector that `eax` names.
+    fn store_lane(&mut self, to: Scalar, from: Operand, vector: usize) {
+        let (from, room) = (self.vector(from, vector), address(self.pool.room_for_a_vector()));
+        self.out.copy(Value::Fixed(room.into()), from);
+        self.out.code.integer(Integer::Load, General::Cx, Address { index: Some(General::Ax as u8), ..room });
+        self.out.code.integer(Integer::Store, General::Cx, address(to));
     }
 }

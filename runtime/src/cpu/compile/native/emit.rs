@@ -1,46 +1,74 @@
 //! Instructions on virtual registers. Code is emitted twice: to learn the values' lives, and then with their homes.
 
-use super::allocate::{Class, Home, Liveness};
+use super::allocate::{File, Home, Liveness};
 use super::encode::vectors::{VMOVD_STORE, VMOVUPS, VMOVUPS_STORE, VPBROADCASTD};
-use super::encode::{Address, Assembler, General, Location, Logic, Opcode};
+use super::encode::{Address, Assembler, General, Location, MaskOpcode, Opcode};
+use crate::cpu::vector::Extension;
 
 /// What points at the spill slots.
 pub(super) const SLOTS: General = General::Bp;
 
-/// The registers through which spilled values pass. Any instruction with a virtual register may overwrite them.
-pub(super) const SPARE_OPERAND: u8 = 30;
-pub(super) const SPARE_RESULT: u8 = 31;
+// The registers through which spilled values pass. Any instruction may overwrite them.
+pub(super) const SPARE_OPERAND: u8 = 1;
+pub(super) const SPARE_RESULT: u8 = 2;
+/// A mask register with AVX-512, and a vector with AVX2.
 pub(super) const SPARE_MASK: u8 = 7;
-/// As [`SPARE_MASK`], but it cannot say which lanes an instruction writes.
-const SECOND_SPARE_MASK: u8 = 0;
+/// A mask register that cannot say which lanes an instruction writes.
+pub(super) const SECOND_SPARE_MASK: u8 = 0;
 
-/// A vector, or a mask of its lanes.
 #[derive(Clone, Copy)]
 pub(super) enum Value {
-    Virtual(Class, u32),
+    Vector(u32),
+    /// A bool for each lane: a bit with AVX-512, and a word of all ones or all zeros with AVX2.
+    Mask(u32),
     Fixed(Location),
 }
 
-#[derive(Default)]
+impl Value {
+    pub fn register(number: u8) -> Value {
+        Value::Fixed(Location::Register(number))
+    }
+}
+
 pub(super) struct Emitter<'a> {
     pub code: Assembler,
     pub liveness: Liveness,
     /// Empty the first time.
     pub homes: &'a [Home],
+    /// Vectors of all zeros and of all ones.
+    pub zeros: Value,
+    pub ones: Value,
 }
 
 impl Emitter<'_> {
-    pub fn fresh(&mut self, class: Class) -> Value {
-        Value::Virtual(class, self.liveness.add(class))
+    /// The vector and the mask registers that values may be given.
+    pub fn free_registers(&self) -> [Vec<u8>; 2] {
+        let free = |count: u8, spare: &[u8]| (0..count).filter(|number| !spare.contains(number)).collect();
+        match self.code.extension {
+            Extension::Avx512 => [free(32, &[SPARE_OPERAND, SPARE_RESULT]), free(8, &[SPARE_MASK, SECOND_SPARE_MASK])],
+            Extension::Avx2 => [free(16, &[SPARE_OPERAND, SPARE_RESULT, SPARE_MASK]), vec![]],
+        }
     }
 
-    fn locate(&mut self, value: Value) -> Location {
+    pub fn new_vector(&mut self) -> Value {
+        Value::Vector(self.liveness.add(File::Vectors))
+    }
+
+    pub fn new_mask(&mut self) -> Value {
+        Value::Mask(self.liveness.add(if self.code.extension == Extension::Avx512 {
+            File::Masks
+        } else {
+            File::Vectors
+        }))
+    }
+
+    pub fn locate(&mut self, value: Value) -> Location {
         let number = match value {
-            Value::Virtual(_, number) => number,
+            Value::Vector(number) | Value::Mask(number) => number,
             Value::Fixed(location) => return location,
         };
         self.liveness.access(number, !self.code.cold);
-        match self.homes.get(number as usize).copied().unwrap_or(Home::Register(1)) {
+        match self.homes.get(number as usize).copied().unwrap_or(Home::Register(3)) {
             Home::Register(register) => Location::Register(register),
             Home::Slot(slot) => Location::Memory(Address { base: SLOTS, index: None, offset: 64 * slot as i32 }),
         }
@@ -56,67 +84,57 @@ impl Emitter<'_> {
         spare
     }
 
-    fn mask_in(&mut self, value: Value, spare: u8) -> u8 {
+    /// The same for one of AVX-512's masks.
+    pub fn mask_register(&mut self, value: Value, spare: u8) -> u8 {
         match self.locate(value) {
             Location::Register(register) => return register,
-            memory => self.code.mask(Logic::Move, spare, None, memory),
+            memory => self.code.mask(MaskOpcode::Move, spare, None, memory),
         }
         spare
     }
 
-    /// `opcode`, for the lanes of `mask` alone. It must be the next instruction.
-    pub fn under(&mut self, opcode: Opcode, mask: Value) -> Opcode {
-        opcode.under(self.mask_in(mask, SPARE_MASK))
-    }
-
     /// Has `instruction` write a register, and stores that if `to` lives in memory.
-    fn write(&mut self, to: Value, class: Class, instruction: impl FnOnce(&mut Assembler, u8)) {
-        match (self.locate(to), class) {
+    pub fn write(&mut self, to: Value, file: File, instruction: impl FnOnce(&mut Assembler, u8)) {
+        match (self.locate(to), file) {
             (Location::Register(register), _) => instruction(&mut self.code, register),
-            (memory, Class::Vector) => {
+            (memory, File::Vectors) => {
                 instruction(&mut self.code, SPARE_RESULT);
                 self.code.vector(VMOVUPS_STORE, SPARE_RESULT, 0, memory);
             }
-            (memory, Class::Mask) => {
+            (memory, File::Masks) => {
                 instruction(&mut self.code, SPARE_MASK);
-                self.code.mask(Logic::Store, SPARE_MASK, None, memory);
+                self.code.mask(MaskOpcode::Store, SPARE_MASK, None, memory);
             }
         }
     }
 
-    fn instruction(&mut self, opcode: Opcode, to: Value, class: Class, first: Option<Value>, last: Value) {
+    /// An instruction on vectors, whose result is in `file`.
+    pub fn instruction(&mut self, opcode: Opcode, to: Value, file: File, first: Option<Value>, last: Value) {
         let first = first.map_or(0, |first| self.vector_register(first, SPARE_OPERAND));
-        let last = self.locate(last);
-        self.write(to, class, |code, to| code.vector(opcode, to, first, last));
+        let last = match (self.locate(last), self.code.extension) {
+            (Location::Broadcast(_), Extension::Avx2) => Location::Register(self.vector_register(last, SPARE_RESULT)),
+            (location, _) => location,
+        };
+        self.write(to, file, |code, to| code.vector(opcode, to, first, last));
     }
 
     pub fn unary_into(&mut self, to: Value, opcode: Opcode, operand: Value) {
-        self.instruction(opcode, to, Class::Vector, None, operand);
+        self.instruction(opcode, to, File::Vectors, None, operand);
     }
 
     pub fn binary_into(&mut self, to: Value, opcode: Opcode, left: Value, right: Value) {
-        self.instruction(opcode, to, Class::Vector, Some(left), right);
-    }
-
-    pub fn compare_into(&mut self, to: Value, opcode: Opcode, left: Value, right: Value) {
-        self.instruction(opcode, to, Class::Mask, Some(left), right);
+        self.instruction(opcode, to, File::Vectors, Some(left), right);
     }
 
     pub fn unary(&mut self, opcode: Opcode, operand: Value) -> Value {
-        let to = self.fresh(Class::Vector);
+        let to = self.new_vector();
         self.unary_into(to, opcode, operand);
         to
     }
 
     pub fn binary(&mut self, opcode: Opcode, left: Value, right: Value) -> Value {
-        let to = self.fresh(Class::Vector);
+        let to = self.new_vector();
         self.binary_into(to, opcode, left, right);
-        to
-    }
-
-    pub fn compare(&mut self, opcode: Opcode, left: Value, right: Value) -> Value {
-        let to = self.fresh(Class::Mask);
-        self.compare_into(to, opcode, left, right);
         to
     }
 
@@ -132,23 +150,5 @@ impl Emitter<'_> {
     pub fn store_first_lane(&mut self, to: Address, from: Value) {
         let from = self.vector_register(from, SPARE_OPERAND);
         self.code.vector(VMOVD_STORE, from, 0, to.into());
-    }
-
-    pub fn logic_into(&mut self, to: Value, logic: Logic, first: Option<Value>, last: Value) {
-        let first = first.map(|first| self.mask_in(first, SECOND_SPARE_MASK));
-        let last = Location::Register(self.mask_in(last, SPARE_MASK));
-        self.write(to, Class::Mask, |code, to| code.mask(logic, to, first, last));
-    }
-
-    pub fn logic(&mut self, logic: Logic, left: Value, right: Value) -> Value {
-        let to = self.fresh(Class::Mask);
-        self.logic_into(to, logic, Some(left), right);
-        to
-    }
-
-    /// Sets the flags from two masks.
-    pub fn test(&mut self, logic: Logic, first: Value, second: Value) {
-        let (first, second) = (self.mask_in(first, SECOND_SPARE_MASK), self.mask_in(second, SPARE_MASK));
-        self.code.mask(logic, first, None, Location::Register(second));
     }
 }

@@ -1,5 +1,7 @@
 //! The bytes of the x86-64 instructions that native code is made of, as Intel's manual (volume 2) gives them.
 
+use crate::cpu::vector::Extension;
+
 /// A general register. Only the first eight are used, so none needs a prefix.
 #[derive(Clone, Copy)]
 pub(super) enum General {
@@ -26,7 +28,7 @@ pub(super) struct Address {
 pub(super) enum Location {
     Register(u8),
     Memory(Address),
-    /// One word, for every lane.
+    /// One word, for every lane. Only AVX-512 takes it in any instruction.
     Broadcast(Address),
 }
 
@@ -42,7 +44,7 @@ impl From<Address> for Location {
     }
 }
 
-/// An AVX-512 instruction.
+/// An instruction on vectors. Most have the same code in AVX-512 and in AVX2.
 #[derive(Clone, Copy)]
 pub(super) struct Opcode {
     /// 0 for none, 1 for `66` and 2 for `F3`.
@@ -52,18 +54,16 @@ pub(super) struct Opcode {
     code: u8,
     /// Whether its lanes have 64 bits.
     double: bool,
-    /// 2 for whole vectors, and 0 for their first four lanes.
-    length: u8,
+    /// Whether it takes whole vectors, and not their first four lanes.
+    whole: bool,
     immediate: Option<u8>,
-    /// The mask register that says which lanes it writes, or 0 for all.
+    /// In AVX-512, the mask register that says which lanes it writes, or 0 for all.
     mask: u8,
-    /// Whether the other lanes become 0.
-    zeroing: bool,
 }
 
 impl Opcode {
     const fn new(prefix: u8, map: u8, code: u8) -> Opcode {
-        Opcode { prefix, map, code, double: false, length: 2, immediate: None, mask: 0, zeroing: false }
+        Opcode { prefix, map, code, double: false, whole: true, immediate: None, mask: 0 }
     }
 
     const fn on_doubles(self) -> Opcode {
@@ -77,10 +77,6 @@ impl Opcode {
     pub const fn under(self, mask: u8) -> Opcode {
         Opcode { mask, ..self }
     }
-
-    pub const fn zeroing(self) -> Opcode {
-        Opcode { zeroing: true, ..self }
-    }
 }
 
 /// The instructions on vectors, by their mnemonics.
@@ -89,15 +85,11 @@ pub(super) mod vectors {
 
     pub const VMOVUPS: Opcode = Opcode::new(0, 1, 0x10);
     pub const VMOVUPS_STORE: Opcode = Opcode::new(0, 1, 0x11);
-    pub const VMOVD_STORE: Opcode = Opcode { length: 0, ..Opcode::new(1, 1, 0x7e) };
+    pub const VMOVD_STORE: Opcode = Opcode { whole: false, ..Opcode::new(1, 1, 0x7e) };
     pub const VPBROADCASTD: Opcode = Opcode::new(1, 2, 0x58);
-    pub const VPBROADCASTQ_GENERAL: Opcode = Opcode::new(1, 2, 0x7c).on_doubles();
+    pub const VPBROADCASTQ: Opcode = Opcode::new(1, 2, 0x59).on_doubles();
     pub const VPGATHERDD: Opcode = Opcode::new(1, 2, 0x90);
-    pub const VPCOMPRESSD: Opcode = Opcode::new(1, 2, 0x8b);
-    pub const VPERMT2D: Opcode = Opcode::new(1, 2, 0x7e);
-    pub const VPBLENDMD: Opcode = Opcode::new(1, 2, 0x64);
-    pub const VALIGND: Opcode = Opcode::new(1, 3, 0x03);
-    pub const VINSERTI32X8: Opcode = Opcode::new(1, 3, 0x3a);
+    pub const VPSHUFD: Opcode = Opcode::new(1, 1, 0x70);
 
     pub const VADDPS: Opcode = Opcode::new(0, 1, 0x58);
     pub const VSUBPS: Opcode = Opcode::new(0, 1, 0x5c);
@@ -106,7 +98,7 @@ pub(super) mod vectors {
     pub const VMINPS: Opcode = Opcode::new(0, 1, 0x5d);
     pub const VMAXPS: Opcode = Opcode::new(0, 1, 0x5f);
     pub const VSQRTPS: Opcode = Opcode::new(0, 1, 0x51);
-    pub const VRNDSCALEPS: Opcode = Opcode::new(1, 3, 0x08);
+    pub const VROUNDPS: Opcode = Opcode::new(1, 3, 0x08);
     pub const VCVTDQ2PS: Opcode = Opcode::new(0, 1, 0x5b);
     pub const VCVTTPS2DQ: Opcode = Opcode::new(2, 1, 0x5b);
     pub const VCVTDQ2PD: Opcode = Opcode::new(2, 1, 0xe6);
@@ -120,9 +112,9 @@ pub(super) mod vectors {
     pub const VPMINSD: Opcode = Opcode::new(1, 2, 0x39);
     pub const VPMINUD: Opcode = Opcode::new(1, 2, 0x3b);
     pub const VPMAXSD: Opcode = Opcode::new(1, 2, 0x3d);
-    pub const VPANDD: Opcode = Opcode::new(1, 1, 0xdb);
-    pub const VPORD: Opcode = Opcode::new(1, 1, 0xeb);
-    pub const VPXORD: Opcode = Opcode::new(1, 1, 0xef);
+    pub const VPAND: Opcode = Opcode::new(1, 1, 0xdb);
+    pub const VPOR: Opcode = Opcode::new(1, 1, 0xeb);
+    pub const VPXOR: Opcode = Opcode::new(1, 1, 0xef);
     pub const VPSLLVD: Opcode = Opcode::new(1, 2, 0x47);
     pub const VPSRLVD: Opcode = Opcode::new(1, 2, 0x45);
     pub const VPSRAVD: Opcode = Opcode::new(1, 2, 0x46);
@@ -132,31 +124,40 @@ pub(super) mod vectors {
     pub const VCMPLEPS: Opcode = VCMPEQPS.with(2);
     pub const VCMPORDPS: Opcode = VCMPEQPS.with(7);
     pub const VCMPGEPS: Opcode = VCMPEQPS.with(13);
-    pub const VPCMPEQD: Opcode = Opcode::new(1, 3, 0x1f).with(0);
-    pub const VPCMPLTD: Opcode = VPCMPEQD.with(1);
-    pub const VPCMPLED: Opcode = VPCMPEQD.with(2);
-    pub const VPCMPNEQD: Opcode = VPCMPEQD.with(4);
-    pub const VPCMPLTUD: Opcode = Opcode::new(1, 3, 0x1e).with(1);
+
+    // AVX-512 alone has these.
+    pub const VPCMPD: Opcode = Opcode::new(1, 3, 0x1f);
+    pub const VPCMPUD: Opcode = Opcode::new(1, 3, 0x1e);
     pub const VPTESTMD: Opcode = Opcode::new(1, 2, 0x27);
+    pub const VPBLENDMD: Opcode = Opcode::new(1, 2, 0x64);
+    pub const VPERMT2D: Opcode = Opcode::new(1, 2, 0x7e);
+    pub const VALIGND: Opcode = Opcode::new(1, 3, 0x03);
+    pub const VINSERTI32X8: Opcode = Opcode::new(1, 3, 0x3a);
+
+    // And these are used with AVX2 alone.
+    pub const VPCMPEQD: Opcode = Opcode::new(1, 1, 0x76);
+    pub const VPCMPGTD: Opcode = Opcode::new(1, 1, 0x66);
+    pub const VPANDN: Opcode = Opcode::new(1, 1, 0xdf);
+    pub const VTESTPS: Opcode = Opcode::new(1, 2, 0x0e);
+    pub const VMOVMSKPS: Opcode = Opcode::new(0, 1, 0x50);
+    pub const VBLENDVPS: Opcode = Opcode::new(1, 3, 0x4a);
+    pub const VPERMD: Opcode = Opcode::new(1, 2, 0x36);
+    pub const VPERM2I128: Opcode = Opcode::new(1, 3, 0x46);
+    pub const VINSERTI128: Opcode = Opcode::new(1, 3, 0x38);
 }
 
-/// An instruction on masks of 16 lanes.
+/// An instruction on AVX-512's masks of 16 lanes.
 #[derive(Clone, Copy)]
-pub(super) enum Logic {
+pub(super) enum MaskOpcode {
     And = 0x41,
-    /// Of the opposite of the first operand.
     AndNot = 0x42,
     Not = 0x44,
     Or = 0x45,
-    Same = 0x46,
     Xor = 0x47,
     Move = 0x90,
     Store = 0x91,
-    /// Sets [`Condition::Equal`] if neither has a lane.
-    TestEither = 0x98,
-    /// Sets [`Condition::Equal`] if they have no lane in common, and [`Condition::Below`] if the first has all the
-    /// second's.
-    TestBoth = 0x99,
+    ToGeneral = 0x93,
+    Test = 0x99,
 }
 
 /// An instruction on general registers. The register is the first operand, unless the name says otherwise.
@@ -173,6 +174,7 @@ pub(super) enum Integer {
     Or,
     Xor,
     Compare,
+    LowestBit,
     LoadIf(Condition),
 }
 
@@ -210,8 +212,8 @@ pub(super) struct Label(usize);
 type Position = (bool, usize);
 
 /// Code in two sections: the usual path, and after it what is seldom run.
-#[derive(Default)]
 pub(super) struct Assembler {
+    pub extension: Extension,
     sections: [Vec<u8>; 2],
     pub cold: bool,
     labels: Vec<Position>,
@@ -220,6 +222,10 @@ pub(super) struct Assembler {
 }
 
 impl Assembler {
+    pub fn new(extension: Extension) -> Assembler {
+        Assembler { extension, sections: Default::default(), cold: false, labels: vec![], jumps: vec![] }
+    }
+
     pub fn finish(self) -> Vec<u8> {
         let place = |(cold, offset): Position| offset + if cold { self.sections[0].len() } else { 0 };
         let mut code = self.sections.concat();
@@ -283,7 +289,7 @@ impl Assembler {
 
     /// `register = first op other`, with a `first` of 0 where the instruction has none.
     pub fn vector(&mut self, opcode: Opcode, register: u8, first: u8, other: Location) {
-        // The high bits of registers' numbers are spread over the EVEX prefix, inverted.
+        // The high bits of registers' numbers are spread over the prefix, inverted.
         let (x, b, index) = match other {
             Location::Register(other) => (other >> 4, other >> 3 & 1, 0),
             Location::Memory(address) | Location::Broadcast(address) => {
@@ -291,23 +297,24 @@ impl Assembler {
                 (index >> 3 & 1, 0, index)
             }
         };
-        let broadcast = u8::from(matches!(other, Location::Broadcast(_)));
-        let high = (register >> 3 & 1) << 7 | x << 6 | b << 5 | register & 16;
-        let upper = ((first | index) >> 4 ^ 1) << 3;
-        self.bytes(&[
-            0x62,
-            high ^ 0xf0 | opcode.map,
-            u8::from(opcode.double) << 7 | (!first & 15) << 3 | 4 | opcode.prefix,
-            u8::from(opcode.zeroing) << 7 | opcode.length << 5 | broadcast << 4 | upper | opcode.mask,
-            opcode.code,
-        ]);
+        let high = ((register >> 3 & 1) << 7 | x << 6 | b << 5) ^ 0xe0 | opcode.map;
+        let (middle, whole) = ((!first & 15) << 3 | opcode.prefix, u8::from(opcode.whole));
+        match self.extension {
+            Extension::Avx2 => self.bytes(&[0xc4, high, middle | whole << 2]),
+            Extension::Avx512 => {
+                let broadcast = u8::from(matches!(other, Location::Broadcast(_)));
+                let last = whole << 6 | broadcast << 4 | ((first | index) >> 4 ^ 1) << 3 | opcode.mask;
+                self.bytes(&[0x62, high | !register & 16, u8::from(opcode.double) << 7 | middle | 4, last]);
+            }
+        }
+        self.bytes(&[opcode.code]);
         self.operands(register, other);
         self.bytes(opcode.immediate.as_slice());
     }
 
-    pub fn mask(&mut self, logic: Logic, register: u8, first: Option<u8>, other: Location) {
+    pub fn mask(&mut self, opcode: MaskOpcode, register: u8, first: Option<u8>, other: Location) {
         let operand = (!first.unwrap_or(0) & 15) << 3 | u8::from(first.is_some()) << 2;
-        self.bytes(&[0xc5, 0x80 | operand, logic as u8]);
+        self.bytes(&[0xc5, 0x80 | operand, opcode as u8]);
         self.operands(register, other);
     }
 
@@ -324,6 +331,7 @@ impl Assembler {
             Integer::Or => self.bytes(&[0x0b]),
             Integer::Xor => self.bytes(&[0x33]),
             Integer::Compare => self.bytes(&[0x3b]),
+            Integer::LowestBit => self.bytes(&[0x0f, 0xbc]),
             Integer::LoadIf(condition) => self.bytes(&[0x0f, 0x40 | condition as u8]),
         }
         self.operands(register as u8, other.into());
@@ -333,19 +341,6 @@ impl Assembler {
         self.bytes(&[0x81]);
         self.operands(op as u8, word.into());
         self.bytes(&constant.to_le_bytes());
-    }
-
-    /// Compares a mask in memory with 0.
-    pub fn test_stored_mask(&mut self, address: Address) {
-        self.bytes(&[0x66, 0x83]);
-        self.operands(Immediate::Compare as u8, address.into());
-        self.bytes(&[0]);
-    }
-
-    /// Gives `rax` a constant.
-    pub fn constant(&mut self, bits: u64) {
-        self.bytes(&[0x48, 0xb8]);
-        self.bytes(&bits.to_le_bytes());
     }
 
     pub fn shift(&mut self, shift: Shift) {

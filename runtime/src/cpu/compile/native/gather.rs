@@ -6,20 +6,19 @@
 
 use lusine_compiler::flow::ColumnId;
 
-use super::allocate::Class;
-use super::emit::{SPARE_MASK, SPARE_OPERAND, SPARE_RESULT, Value};
+use super::emit::Value;
 use super::encode::General::{Ax, Cx};
-use super::encode::vectors::*;
+use super::encode::vectors::{VPADDD, VPMINUD, VPSUBD};
 use super::encode::{Address, Condition, Immediate, Integer, Label, Location};
-use super::{LANES, MOST_VECTORS, Translator, address, broadcast};
+use super::extensions::Comparison;
+use super::{Translator, address, broadcast};
 use crate::cpu::code::{Pointer, Register, Scalar};
-use crate::cpu::memory::PADDING;
+use crate::cpu::vector::CHUNK;
 
-/// The words that one permutation picks from, and that two do.
-const WINDOWS: [u32; 2] = [32, 64];
-/// Loads may start this far before a column, or end this far after it. `eax` holds a position plus this.
-const MARGIN: u32 = (LANES * MOST_VECTORS) as u32;
-const _: () = assert!(MARGIN >= WINDOWS[1] && MARGIN as usize <= PADDING);
+/// The vectors in a narrow window and in a wide one.
+const WINDOWS: [u32; 2] = [2, 4];
+/// Loads may start this far before a column, or end this far after it, in its padding. `eax` holds a position plus this.
+const MARGIN: u32 = CHUNK as u32;
 
 /// Where a vector's positions lie.
 #[derive(Clone, Copy)]
@@ -27,7 +26,7 @@ struct Window {
     least: Scalar,
     /// How far past the least each is.
     within: Value,
-    /// For each of [`WINDOWS`], a mask of the lanes that it misses.
+    /// For each of [`WINDOWS`], a bit for each lane that it misses.
     missed: [Scalar; 2],
 }
 
@@ -54,7 +53,7 @@ impl Translator<'_> {
             self.test_any(|this, vector| {
                 let (positions, numbers) = (this.value(register, vector), this.lane_numbers(vector));
                 let firsts = if rising { this.out.binary(VPSUBD, positions, numbers) } else { positions };
-                this.out.compare(VPCMPNEQD, firsts, first)
+                this.out.compare(Comparison::NotEqual, firsts, first)
             });
             let holds = self.temporary();
             self.out.code.truth(Condition::Equal);
@@ -66,12 +65,14 @@ impl Translator<'_> {
 
     fn window(&mut self, positions: Register, vector: usize) -> Window {
         let positions = self.value(positions, vector);
-        let (lowest, least) = (self.across(VPMINUD, positions), self.temporary());
+        let (lowest, least) = (self.out.across(VPMINUD, positions), self.temporary());
         self.out.store_first_lane(address(least), lowest);
         let within = self.out.binary(VPSUBD, positions, lowest);
-        let missed = WINDOWS.map(|words| {
+        let missed = self.windows().map(|words| {
             let (missed, beyond) = (self.temporary(), self.constant(!(words - 1)));
-            self.out.compare_into(Value::Fixed(address(missed).into()), VPTESTMD, within, beyond);
+            let lanes = self.out.compare(Comparison::Overlap, within, beyond);
+            self.out.mask_bits(lanes);
+            self.out.code.integer(Integer::Store, Ax, address(missed));
             missed
         });
         Window { least, within, missed }
@@ -83,20 +84,42 @@ impl Translator<'_> {
         }
         let (length, taken) = (self.length(loads), self.temporaries);
         for vector in 0..self.vectors {
-            if length <= WINDOWS[1] {
+            if let Some(words) = self.windows().into_iter().find(|words| length <= *words) {
                 let positions = self.value(positions, vector);
-                self.out.code.constant(u64::from(MARGIN));
-                self.pick(positions, length > WINDOWS[0], loads, vector);
+                self.out.code.integer(Integer::Load, Ax, address(self.pool.constant(MARGIN)));
+                self.pick(positions, words, loads, vector);
             } else {
-                let window = self.window(positions, vector);
-                self.gather_vector(window, None, loads, vector);
+                self.gather_once(positions, loads, vector);
             }
         }
         self.temporaries = taken;
     }
 
+    /// The words in each of [`WINDOWS`].
+    fn windows(&self) -> [u32; 2] {
+        WINDOWS.map(|vectors| vectors * self.lanes as u32)
+    }
+
     fn length(&self, loads: Loads) -> u32 {
         self.flow.columns[loads[0].1].length
+    }
+
+    /// Rising positions are the usual close ones, and need no survey: a window starts at the first.
+    fn gather_once(&mut self, register: Register, loads: Loads, vector: usize) {
+        let ([elsewhere, done], [words, _]) = ([(); 2].map(|()| self.out.code.label()), self.windows());
+        let (positions, first, beyond) = (self.value(register, vector), self.temporary(), self.constant(!(words - 1)));
+        self.out.store_first_lane(address(first), positions);
+        let within = self.out.binary(VPSUBD, positions, broadcast(first));
+        let missed = self.out.compare(Comparison::Overlap, within, beyond);
+        self.out.test(missed, missed);
+        self.out.code.jump_if(Condition::NotEqual, elsewhere);
+        self.start(first, None, loads, done);
+        self.pick(within, words, loads, vector);
+        self.out.code.place(done);
+        self.seldom(elsewhere, done, |this| {
+            let window = this.window(register, vector);
+            this.gather_widely(window, None, loads, vector, done);
+        });
     }
 
     fn gather_surveyed(&mut self, survey: &Survey, offset: Option<Scalar>, loads: Loads) {
@@ -104,13 +127,17 @@ impl Translator<'_> {
         for (holds, rising) in [(survey.consecutive, true), (survey.alike, false)] {
             let otherwise = self.out.code.label();
             self.jump_on(holds, Condition::Equal, otherwise);
-            self.start(survey.windows[0], offset, loads, done);
+            self.start(survey.windows[0].least, offset, loads, done);
             for &(to, column) in loads {
                 self.load_pointer(Pointer::Column(column));
                 for vector in 0..self.vectors {
+                    let from = match (rising, vector) {
+                        (true, _) => Value::Fixed(word((self.lanes * vector) as u32).into()),
+                        (false, 0) => Value::Fixed(Location::Broadcast(word(0))),
+                        (false, _) => self.value(to, 0),
+                    };
                     let to = self.value(to, vector);
-                    let from = if rising { words(vector).into() } else { Location::Broadcast(words(0)) };
-                    self.out.copy(to, Value::Fixed(from));
+                    self.out.copy(to, from);
                 }
             }
             self.out.code.jump(done);
@@ -122,9 +149,9 @@ impl Translator<'_> {
         self.out.code.place(done);
     }
 
-    /// Gives `eax` the window's least position plus the margin, and jumps if nothing near there is in the columns.
-    fn start(&mut self, window: Window, offset: Option<Scalar>, loads: Loads, outside: Label) {
-        self.out.code.integer(Integer::Load, Ax, address(window.least));
+    /// Gives `eax` the `least` position plus the margin, and jumps if nothing near there is in the columns.
+    fn start(&mut self, least: Scalar, offset: Option<Scalar>, loads: Loads, outside: Label) {
+        self.out.code.integer(Integer::Load, Ax, address(least));
         if let Some(offset) = offset {
             self.out.code.integer(Integer::Add, Ax, address(offset));
         }
@@ -139,72 +166,67 @@ impl Translator<'_> {
     }
 
     fn gather_vector(&mut self, window: Window, offset: Option<Scalar>, loads: Loads, vector: usize) {
-        let [wider, scattered, done] = [(); 3].map(|()| self.out.code.label());
-        let try_window = |this: &mut Self, wide: bool, otherwise: Label| {
-            this.out.code.test_stored_mask(address(window.missed[usize::from(wide)]));
-            this.out.code.jump_if(Condition::NotEqual, otherwise);
-            this.start(window, offset, loads, done);
-            this.pick(window.within, wide, loads, vector);
-        };
-        try_window(self, false, wider);
+        let [wider, done] = [(); 2].map(|()| self.out.code.label());
+        self.jump_on(window.missed[0], Condition::NotEqual, wider);
+        self.start(window.least, offset, loads, done);
+        self.pick(window.within, self.windows()[0], loads, vector);
         self.out.code.place(done);
-        self.out.code.cold = true;
-        self.out.code.place(wider);
-        try_window(self, true, scattered);
+        self.seldom(wider, done, |this| this.gather_widely(window, offset, loads, vector, done));
+    }
+
+    /// Tries a wide window, and else the processor's gather.
+    fn gather_widely(&mut self, window: Window, offset: Option<Scalar>, loads: Loads, vector: usize, done: Label) {
+        let scattered = self.out.code.label();
+        self.jump_on(window.missed[1], Condition::NotEqual, scattered);
+        self.start(window.least, offset, loads, done);
+        self.pick(window.within, self.windows()[1], loads, vector);
         self.out.code.jump(done);
         self.out.code.place(scattered);
         let add = |positions, more| self.out.binary(VPADDD, positions, broadcast(more));
         let positions = offset.into_iter().chain([window.least]).fold(window.within, add);
         self.gather_scattered(positions, loads, vector);
-        self.out.code.jump(done);
-        self.out.code.cold = false;
     }
 
-    /// Picks words out of the window that starts where `eax` says.
-    fn pick(&mut self, within: Value, wide: bool, loads: Loads, vector: usize) {
-        let bit = self.constant(WINDOWS[0]);
-        let upper = wide.then(|| self.out.compare(VPTESTMD, within, bit));
+    /// Picks words out of a window of so many, which starts where `eax` says.
+    fn pick(&mut self, within: Value, words: u32, loads: Loads, vector: usize) {
+        let bits = self.out.permuted_words().ilog2()..words.ilog2();
+        let upper = |bit: u32| {
+            let half = self.constant(1 << bit);
+            (1 << bit, self.out.compare(Comparison::Overlap, within, half))
+        };
+        let halves: Vec<(u32, Value)> = bits.map(upper).collect();
         for &(to, column) in loads {
             let to = self.value(to, vector);
             self.load_pointer(Pointer::Column(column));
-            let Some(upper) = upper else {
-                self.permute(to, within, 0);
-                continue;
-            };
-            let [low, high] = [0, 2].map(|first| {
-                let half = self.out.fresh(Class::Vector);
-                self.permute(half, within, first);
-                half
-            });
-            self.blend(to, upper, high, low);
+            self.pick_from(to, within, 0, &halves);
         }
     }
 
-    /// Picks from two of a window's vectors.
-    fn permute(&mut self, to: Value, within: Value, first: usize) {
-        let picked = Value::Fixed(Location::Register(SPARE_RESULT));
-        self.out.copy(picked, Value::Fixed(words(first).into()));
-        self.out.binary_into(picked, VPERMT2D, within, Value::Fixed(words(first + 1).into()));
-        self.out.copy(to, picked);
+    /// Picks from the words at `first`. Each of `halves` doubles their number, and says which lanes want the later ones.
+    fn pick_from(&mut self, to: Value, within: Value, first: u32, halves: &[(u32, Value)]) {
+        let Some((&(half, upper), smaller)) = halves.split_last() else {
+            return self.out.permute(to, within, word(first));
+        };
+        let [low, high] = [first, first + half].map(|first| {
+            let picked = self.out.new_vector();
+            self.pick_from(picked, within, first, smaller);
+            picked
+        });
+        self.out.blend(to, upper, high, low);
     }
 
     fn gather_scattered(&mut self, positions: Value, loads: Loads, vector: usize) {
-        let [inside, found] = [SPARE_MASK, SPARE_RESULT].map(|spare| Value::Fixed(Location::Register(spare)));
         let length = self.constant(self.length(loads));
+        let inside = self.out.compare(Comparison::Below, positions, length);
         for &(to, column) in loads {
-            self.load_pointer(Pointer::Column(column));
-            self.out.compare_into(inside, VPCMPLTUD, positions, length);
-            self.out.binary_into(found, VPXORD, found, found);
-            let index = Some(self.out.vector_register(positions, SPARE_OPERAND));
-            let from = Address { base: Cx, index, offset: 0 };
-            self.out.code.vector(VPGATHERDD.under(SPARE_MASK), SPARE_RESULT, 0, from.into());
             let to = self.value(to, vector);
-            self.out.copy(to, found);
+            self.load_pointer(Pointer::Column(column));
+            self.out.gather(to, Cx, positions, inside);
         }
     }
 }
 
-/// A vector of the column that `rcx` points at, counting from where `eax` says.
-fn words(vector: usize) -> Address {
-    Address { base: Cx, index: Some(Ax as u8), offset: 4 * ((LANES * vector) as i32 - MARGIN as i32) }
+/// A word of the column that `rcx` points at, counting from where `eax` says.
+fn word(position: u32) -> Address {
+    Address { base: Cx, index: Some(Ax as u8), offset: 4 * (position as i32 - MARGIN as i32) }
 }

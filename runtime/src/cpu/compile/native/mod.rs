@@ -1,6 +1,6 @@
-//! Translates a kernel's arithmetic, gathers, branches and loops into machine code for AVX-512.
+//! Translates a kernel's arithmetic, gathers, branches and loops into machine code for AVX-512 or AVX2.
 //!
-//! The interpreter takes a whole block through each instruction in turn. Native code takes a *strip*, of one to four
+//! The interpreter takes a whole block through each instruction in turn. Native code takes a *strip*, of one to eight
 //! vectors, through a whole region of the kernel, so values stay in the processor's registers and a loop ends as soon as
 //! the strip's own lanes are done. What needs the whole block, such as a view or a spread, is still interpreted.
 
@@ -9,6 +9,7 @@ mod arithmetic;
 mod control;
 mod emit;
 mod encode;
+mod extensions;
 mod gather;
 mod regions;
 mod scalars;
@@ -17,19 +18,19 @@ use std::collections::HashMap;
 
 use lusine_compiler::flow::{Flow, LedgerId};
 
-use self::allocate::{Class, Home};
+use self::allocate::{Home, Liveness};
 use self::emit::{Emitter, SLOTS, Value};
-use self::encode::vectors::{VPCMPLTD, VPTESTMD};
-use self::encode::{Address, Condition, General, Immediate, Integer, Label, Location};
+use self::encode::{Address, Assembler, Condition, General, Immediate, Integer, Label, Location};
+use self::extensions::Comparison;
 use self::gather::Survey;
 use self::regions::{Region, Segment};
 use super::draft::{Draft, Uses};
 use super::pool::Pool;
 use crate::cpu::code::{Instruction, Native, Operand, Pointer, Register, Scalar, When};
+use crate::cpu::vector::Extension;
 
-const LANES: usize = 16;
-/// The vectors in a strip. Several hide the latency of each other's arithmetic.
-const MOST_VECTORS: usize = 4;
+/// The vectors in a strip. Several hide the latency of each other's arithmetic, and share the cost of scalars.
+const MOST_VECTORS: usize = 8;
 /// A strip is halved while more than this share of its accesses would go to spill slots.
 const MOST_SPILLED: f64 = 0.2;
 /// A region of more drafts than this has work enough to overlap in one vector.
@@ -40,13 +41,19 @@ const POINTERS: General = General::Si;
 /// The strip's first lane in the block.
 const LANE: General = General::Bx;
 
-/// Replaces the regions of a kernel with calls to functions that it appends to `code`.
+/// The functions so far.
+pub(super) struct MachineCode {
+    pub extension: Extension,
+    pub bytes: Vec<u8>,
+}
+
+/// Replaces the regions of a kernel with calls to functions that it adds to `code`.
 pub(super) fn translate(
     drafts: Vec<Draft>,
     uses: &[Uses],
     flow: &Flow,
     pool: &mut Pool,
-    code: &mut Vec<u8>,
+    code: &mut MachineCode,
 ) -> Vec<Draft> {
     let barriers = regions::barriers(&drafts);
     let (mut done, mut open) = (Vec::new(), Vec::new());
@@ -67,25 +74,31 @@ pub(super) fn translate(
     done
 }
 
-fn function(region: &Region, flow: &Flow, pool: &mut Pool, code: &mut Vec<u8>) -> Native {
-    let uneven = region.drafts().any(|draft| matches!(draft, Draft::Ready(Instruction::Greatest { .. })));
+fn function(region: &Region, flow: &Flow, pool: &mut Pool, code: &mut MachineCode) -> Native {
+    let has =
+        |test: fn(&Instruction) -> bool| region.drafts().any(|draft| matches!(draft, Draft::Ready(it) if test(it)));
     let mut vectors = match region.drafts().count() {
         LONG_REGION.. => 1,
-        _ if uneven => 2,
-        _ => MOST_VECTORS,
+        // A loop goes on until the strip's last lane is done.
+        _ if has(|it| matches!(it, Instruction::Greatest { .. })) => 2,
+        _ if has(|it| matches!(it, Instruction::Jump { when: When::Any(_), .. })) => 4,
+        _ if has(|it| matches!(it, Instruction::Gather { offset: Some(_), .. })) => MOST_VECTORS,
+        _ => 4,
     };
     let allocation = loop {
-        let allocation = Translator::run(region, vectors, &[], flow, pool).out.liveness.allocate();
+        let out = Translator::run(region, (code.extension, vectors), &[], flow, pool).out;
+        let allocation = out.liveness.allocate(&out.free_registers());
         if vectors == 1 || allocation.spilled <= MOST_SPILLED {
             break allocation;
         }
         vectors /= 2;
     };
-    let Translator { out, pointers, ledgers, .. } = Translator::run(region, vectors, &allocation.homes, flow, pool);
-    code.resize(code.len().next_multiple_of(64), 0);
-    let entry = code.len();
-    code.extend(out.code.finish());
-    Native { entry, pointers, ledgers, spilled_words: LANES * allocation.slots as usize }
+    let Translator { out, pointers, ledgers, .. } =
+        Translator::run(region, (code.extension, vectors), &allocation.homes, flow, pool);
+    code.bytes.resize(code.bytes.len().next_multiple_of(64), 0);
+    let entry = code.bytes.len();
+    code.bytes.extend(out.code.finish());
+    Native { entry, pointers, ledgers, spilled_words: 16 * allocation.slots as usize }
 }
 
 struct Translator<'a> {
@@ -93,6 +106,8 @@ struct Translator<'a> {
     region: &'a Region,
     flow: &'a Flow,
     pool: &'a mut Pool,
+    /// The lanes in a vector, and the vectors in a strip.
+    lanes: usize,
     vectors: usize,
     values: HashMap<(Register, usize), Value>,
     /// For each vector, the lanes that lie in the block, if anything asks. The others hold anything.
@@ -108,8 +123,15 @@ struct Translator<'a> {
 
 impl<'a> Translator<'a> {
     /// Emits the function that [`Native`] describes.
-    fn run(region: &'a Region, vectors: usize, homes: &'a [Home], flow: &'a Flow, pool: &'a mut Pool) -> Self {
-        let mut out = Emitter { homes, ..Emitter::default() };
+    fn run(
+        region: &'a Region,
+        (extension, vectors): (Extension, usize),
+        homes: &'a [Home],
+        flow: &'a Flow,
+        pool: &'a mut Pool,
+    ) -> Self {
+        let (lanes, [zeros, ones]) = (extension.lanes(), [0, u32::MAX].map(|word| broadcast(pool.constant(word))));
+        let mut out = Emitter { code: Assembler::new(extension), liveness: Liveness::default(), homes, zeros, ones };
         let (top, exit) = (out.code.label(), out.code.label());
         let (values, present, surveys, labels, pointers, ledgers, temporaries) = Default::default();
         let mut this = Translator {
@@ -117,6 +139,7 @@ impl<'a> Translator<'a> {
             region,
             flow,
             pool,
+            lanes,
             vectors,
             values,
             present,
@@ -135,8 +158,8 @@ impl<'a> Translator<'a> {
         this.out.code.place(top);
         this.find_present(left);
         region.segments.iter().for_each(|segment| this.segment(segment));
-        this.out.code.immediate(Immediate::Add, LANE, (LANES * vectors) as u32);
-        this.out.code.immediate(Immediate::Subtract, address(left), (LANES * vectors) as u32);
+        this.out.code.immediate(Immediate::Add, LANE, (lanes * vectors) as u32);
+        this.out.code.immediate(Immediate::Subtract, address(left), (lanes * vectors) as u32);
         this.out.code.jump_if(Condition::Greater, top);
         this.out.code.place(exit);
         this.out.code.leave();
@@ -151,7 +174,7 @@ impl<'a> Translator<'a> {
         if self.region.drafts().any(asks) {
             for vector in 0..self.vectors {
                 let numbers = self.lane_numbers(vector);
-                self.present.push(self.out.compare(VPCMPLTD, numbers, broadcast(left)));
+                self.present.push(self.out.compare(Comparison::Less, numbers, broadcast(left)));
             }
         }
     }
@@ -161,11 +184,11 @@ impl<'a> Translator<'a> {
             self.load_pointer(Pointer::Register(register));
             for vector in 0..self.vectors {
                 match self.value(register, vector) {
-                    mask @ Value::Virtual(Class::Mask, _) => {
+                    mask @ Value::Mask(_) => {
                         let one = self.constant(1);
-                        self.out.compare_into(mask, VPTESTMD, one, in_block(vector));
+                        self.out.compare_into(mask, Comparison::Overlap, one, self.in_block(vector));
                     }
-                    value => self.out.copy(value, in_block(vector)),
+                    value => self.out.copy(value, self.in_block(vector)),
                 }
             }
             self.note_written(register);
@@ -175,7 +198,7 @@ impl<'a> Translator<'a> {
             self.load_pointer(Pointer::Register(register));
             for vector in 0..self.vectors {
                 let value = self.vector(Operand::Register(register), vector);
-                self.out.copy(in_block(vector), value);
+                self.out.copy(self.in_block(vector), value);
             }
         }
     }
@@ -208,8 +231,8 @@ impl<'a> Translator<'a> {
 
     /// One vector of a register, as a mask if it is one.
     fn value(&mut self, register: Register, vector: usize) -> Value {
-        let class = if self.region.masks.contains(&register) { Class::Mask } else { Class::Vector };
-        *self.values.entry((register, vector)).or_insert_with(|| self.out.fresh(class))
+        let new = || if self.region.masks.contains(&register) { self.out.new_mask() } else { self.out.new_vector() };
+        *self.values.entry((register, vector)).or_insert_with(new)
     }
 
     fn constant(&mut self, word: u32) -> Value {
@@ -224,8 +247,14 @@ impl<'a> Translator<'a> {
 
     /// The number of each of a vector's lanes in the strip.
     fn lane_numbers(&mut self, vector: usize) -> Value {
-        let first = self.pool.ramp(LANES * MOST_VECTORS);
-        Value::Fixed(address(Scalar(first.0 + (LANES * vector) as u32)).into())
+        let numbers: Vec<u32> = (self.lanes * vector..self.lanes * (vector + 1)).map(|lane| lane as u32).collect();
+        Value::Fixed(address(self.pool.constants(&numbers)).into())
+    }
+
+    /// A vector of the strip, in the register that `rcx` points at.
+    fn in_block(&self, vector: usize) -> Value {
+        let offset = (4 * self.lanes * vector) as i32;
+        Value::Fixed(Address { base: General::Cx, index: Some(LANE as u8), offset }.into())
     }
 
     /// Points `rcx` at the words of a register or a column.
@@ -245,9 +274,4 @@ fn address(scalar: Scalar) -> Address {
 
 fn broadcast(scalar: Scalar) -> Value {
     Value::Fixed(Location::Broadcast(address(scalar)))
-}
-
-/// A vector of the strip, in the register that `rcx` points at.
-fn in_block(vector: usize) -> Value {
-    Value::Fixed(Address { base: General::Cx, index: Some(LANE as u8), offset: (4 * LANES * vector) as i32 }.into())
 }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use crate::cpu::code::{Instruction, Register};
+use crate::cpu::code::{Instruction, Operand, Register};
 use crate::cpu::compile::draft::{Access, Assignment, Draft, Term, Uses};
 use crate::cpu::vector::Action;
 
@@ -79,7 +79,9 @@ impl Region {
     /// `uses` are those in the whole kernel.
     pub fn new(drafts: Vec<Draft>, uses: &[Uses]) -> Region {
         let turns = |draft| match draft {
-            Draft::Assignments(all) => all.chunks(TURN).map(|turn| Draft::Assignments(turn.to_vec())).collect(),
+            Draft::Assignments(all) => {
+                coalesced(all, uses).chunks(TURN).map(|turn| Draft::Assignments(turn.to_vec())).collect()
+            }
             other => vec![other],
         };
         let drafts: Vec<Draft> = drafts.into_iter().flat_map(turns).collect();
@@ -105,6 +107,30 @@ impl Region {
     pub fn drafts(&self) -> impl Iterator<Item = &Draft> {
         self.segments.iter().flat_map(|segment| &segment.drafts)
     }
+}
+
+/// Has a value that is only copied go straight to the copy's register, if nothing uses that in between.
+fn coalesced(assignments: Vec<Assignment>, uses: &[Uses]) -> Vec<Assignment> {
+    let mut kept: Vec<Assignment> = Vec::new();
+    // Where each register was last written, and last touched at all.
+    let (mut written, mut touched) = (HashMap::new(), HashMap::new());
+    for Assignment { to, term } in assignments {
+        let source = match term {
+            Term::Copy(Operand::Register(from)) if matches!(uses[from.0 as usize], Uses { reads: 1, writes: 1 }) => {
+                written.get(&from).copied().filter(|source| touched.get(&to).is_none_or(|last| last <= source))
+            }
+            _ => None,
+        };
+        let position = source.unwrap_or_else(|| {
+            touched.extend(term.reads().map(|register| (register, kept.len())));
+            kept.push(Assignment { to, term });
+            kept.len() - 1
+        });
+        kept[position].to = to;
+        written.insert(to, position);
+        touched.insert(to, position);
+    }
+    kept
 }
 
 /// Cuts positions wherever no jump passes.

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
+use super::{Binary, Each, Flow, Op, Statement, Value, visit};
 use crate::deep;
-use crate::flow::{Binary, Flow, Op, Slice, Statement, Value, visit};
 
 /// Words this far apart come from memory in different trips.
 const FAR: u64 = 8;
@@ -11,14 +11,14 @@ const FAR: u64 = 8;
 const FEWEST_WORDS: u32 = 1 << 14;
 
 /// Whether each outer row walks along words of its own, as in a dense matrix times a vector. Threads that took
-/// neighbouring outer rows would then read far apart.
-pub(super) fn reads_along_rows(flow: &Flow, slice: &Slice) -> bool {
-    let statements = [&slice.prelude[..], &slice.fold.body].concat();
-    let start = strides(&slice.prelude, [(slice.row, 1)]).of(&slice.fold.from);
-    let outer = strides(&statements, [(slice.row, 1), (slice.fold.row, start)]);
-    let inner = strides(&statements, [(slice.fold.row, 1)]);
+/// neighbouring outer rows would then read far apart. The `prelude` holds what the fold takes from its outer `row`.
+pub fn reads_along_rows(flow: &Flow, row: Value, prelude: &[Statement], fold: &Each) -> bool {
+    let statements = [prelude, &fold.body].concat();
+    let start = strides(prelude, [(row, 1)]).of(&fold.from);
+    let outer = strides(&statements, [(row, 1), (fold.row, start)]);
+    let inner = strides(&statements, [(fold.row, 1)]);
     let (mut along, mut across) = (0, 0);
-    visit(&slice.fold.body, &mut |statement| {
+    visit(&fold.body, &mut |statement| {
         if let Statement::Let(_, Op::Load(column, position)) = statement
             && flow.columns[*column].length >= FEWEST_WORDS
         {
