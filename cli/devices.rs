@@ -13,8 +13,9 @@ impl Devices {
     pub fn run(self) -> Outcome {
         for adapter in internal::adapters() {
             let kind = if adapter.hardware { "" } else { ", in software" };
-            let internal::Adapter { name, backend, driver, .. } = adapter;
+            let internal::Adapter { name, backend, driver, finding, .. } = adapter;
             console::print(format_args!("{:<10} {name} ({backend}, {driver}{kind})", Backend::Gpu))?;
+            console::print(format_args!("{:<12} {finding}", ""))?;
         }
         for device in [Device::cpu(), Device::reference()] {
             console::print(format_args!("{:<10} {}", device.backend(), device.name()))?;

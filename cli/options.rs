@@ -6,7 +6,7 @@ use std::path::Path;
 use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueEnum};
 use lusine_compiler::{Optimisation, interpret};
-use lusine_runtime::{Backend, Compiler, Device, Options, Program, Result, Simulation, internal};
+use lusine_runtime::{Compiler, Device, Options, Program, Result, Simulation, internal};
 
 use crate::console;
 use crate::failure::{Failure, Outcome, Status};
@@ -75,13 +75,10 @@ impl DeviceOptions {
             (_, Some(_)) => Err(Failure::new(Status::Usage, "`--device` chooses a GPU, so it needs `--backend gpu`")),
             (BackendChoice::Cpu, None) => Ok(self.cpu()),
             (BackendChoice::Reference, None) => Ok(Device::reference()),
-            (BackendChoice::Auto, None) => match Device::auto() {
-                device if device.backend() == Backend::Gpu => Ok(device),
-                _ => {
-                    console::note("no hardware GPU was found, so it runs on the CPU");
-                    Ok(self.cpu())
-                }
-            },
+            (BackendChoice::Auto, None) => Ok(internal::exact_hardware().unwrap_or_else(|why| {
+                console::note(format_args!("{why}, so it runs on the CPU"));
+                self.cpu()
+            })),
         }
     }
 

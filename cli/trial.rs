@@ -59,7 +59,7 @@ impl Trial {
         let ended = interpreter.start().and_then(|()| match self {
             Self::Test(test) => interpreter.run(program.tests[test].function),
             Self::Steps(steps) => {
-                while interpreter.state().steps < steps && first_failed_check(interpreter.state()).is_none() {
+                while interpreter.state().steps < steps.into() && first_failed_check(interpreter.state()).is_none() {
                     interpreter.step()?;
                 }
                 Ok(())
@@ -76,7 +76,7 @@ pub fn require_fresh_state(options: &RunOptions) -> Outcome {
 }
 
 /// The position of a check that has failed, and its step.
-pub fn first_failed_check(state: &State) -> Option<(usize, u32)> {
+pub fn first_failed_check(state: &State) -> Option<(usize, u64)> {
     state.failed_checks.iter().enumerate().find_map(|(check, step)| Some((check, (*step)?)))
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use lusine_files::Recording;
-use lusine_runtime::internal::Replacement;
+use lusine_runtime::internal::{self, Replacement};
 use lusine_runtime::{Device, Program, Result, Simulation};
 
 use super::stepping::Stepping;
@@ -36,9 +36,14 @@ impl Outputs {
         let code = recordings.iter().fold(options.code.options(), |code, recording| recording.options(code));
         let mut simulation = options.simulation(program, device, &code)?;
         for recording in recordings.iter_mut().filter(|_| options.inputs.resume.is_some()) {
-            recording.keep_until(simulation.steps()?.into())?.into_iter().for_each(console::warning);
+            recording.keep_until(simulation.steps()?)?.into_iter().for_each(console::warning);
         }
         let (interrupt, has_other_results) = (self.watch()?, self.snapshot.is_some() || !self.save.is_empty());
+        let brake = internal::brake(&simulation);
+        if let Some(interrupt) = interrupt.clone() {
+            let brake = brake.clone();
+            interrupt.when_it_comes(move || brake.stop());
+        }
         let mut stepping =
             Stepping { extent, interrupt: interrupt.as_ref(), recordings, has_other_results, has_lost_record: false };
         let stepped = stepping.run(&mut simulation);
@@ -50,6 +55,9 @@ impl Outputs {
         match stepped {
             Ok(true) => written.extend(self.write(&mut simulation)),
             Ok(false) => written.push(self.stop_early(&mut simulation)),
+            Err(failure) if brake.broke_off() => {
+                written.extend([failure, Failure::Reported(Status::Interrupted)].map(Err))
+            }
             Err(failure) => written.push(Err(failure)),
         }
         last_failure(written).map(|()| simulation)

@@ -78,7 +78,7 @@ impl Pair<'_> {
         while let Some(before) = last.take() {
             match trial {
                 Trial::Test(test) => drop(self.compare_piece(Piece::Test(test), &mut simulations, comparison)?),
-                Trial::Steps(steps) if before.steps < steps => {
+                Trial::Steps(steps) if before.steps < steps.into() => {
                     last = self.compare_piece(Piece::Step(&before), &mut simulations, comparison)?;
                 }
                 Trial::Steps(_) => {}

@@ -2,7 +2,7 @@
 
 use std::net::TcpStream;
 
-use lusine_runtime::internal::{Answer, Remote};
+use lusine_runtime::internal::{Answer, Conversation, Remote};
 use tungstenite::protocol::frame::coding::CloseCode;
 use tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
 use tungstenite::{Error, Message, WebSocket};
@@ -16,8 +16,9 @@ pub fn converse(stream: TcpStream, read: Vec<u8>, remote: &Remote) {
     let most = Some(MOST_MESSAGE_BYTES);
     let config = WebSocketConfig::default().max_message_size(most).max_frame_size(most);
     let mut socket = WebSocket::from_partially_read(stream, read, Role::Server, Some(config));
+    let mut conversation = remote.converse();
     let error = loop {
-        if let Err(error) = answer_one(&mut socket, remote) {
+        if let Err(error) = answer_one(&mut socket, &mut conversation) {
             break error;
         }
     };
@@ -30,9 +31,9 @@ pub fn converse(stream: TcpStream, read: Vec<u8>, remote: &Remote) {
     let _ = hang_up(socket.get_ref());
 }
 
-fn answer_one(socket: &mut WebSocket<TcpStream>, remote: &Remote) -> Result<(), Error> {
+fn answer_one(socket: &mut WebSocket<TcpStream>, conversation: &mut Conversation) -> Result<(), Error> {
     let answer = match socket.read()? {
-        Message::Text(text) => remote.ask(&text),
+        Message::Text(text) => conversation.ask(&text),
         Message::Binary(_) => Answer::error("a message must be JSON text"),
         Message::Ping(_) | Message::Pong(_) | Message::Close(_) | Message::Frame(_) => return Ok(()),
     };

@@ -6,12 +6,14 @@ use crate::program::TableId;
 
 /// The most rounds that a `while` or counted `for` may go.
 pub const MOST_ROUNDS: u32 = 1 << 20;
+/// The first number of steps that `lusine.step`, an integer, cannot hold.
+pub const LATE_STEP: u64 = 1 << 31;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fault {
     pub site: Site,
     /// As `lusine.step` counts.
-    pub step: u32,
+    pub step: u64,
     /// The statement's row, or else the outermost fold's.
     pub row: Option<u32>,
 }
@@ -38,6 +40,10 @@ pub enum Cause {
     BadPeriod,
     Assert(Option<String>),
     EndlessLoop,
+    /// `lusine.step` was read from [`LATE_STEP`] on.
+    LateStep,
+    /// The host would wait no longer for a step.
+    BrokenOff,
     /// With `--trap-nan`: an assignment to state, or an `insert`, of `nan` or an infinity.
     NotFinite,
 }

@@ -40,6 +40,8 @@ pub fn flow(program: &Program, settings: &Settings) -> Result<Flow, LoweringErro
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub trap_nan: bool,
+    /// Whether the code is for the steps from [`LATE_STEP`](crate::fault::LATE_STEP) on. Other code never checks.
+    pub late: bool,
     /// The words to keep at the end of every step.
     pub recorded: Vec<GlobalWord>,
     /// The position of the test to lower.

@@ -10,6 +10,7 @@ use crate::Result;
 use crate::cpu::{self, CpuEngine};
 use crate::engine::{DeviceResult, Engine, EngineOptions};
 use crate::gpu::{Gpu, GpuEngine};
+use crate::long_run::LongRun;
 use crate::profile::cpu_copy_rate;
 use crate::reference::ReferenceEngine;
 
@@ -37,9 +38,15 @@ pub enum Backend {
 }
 
 impl Device {
-    /// A hardware GPU if one opens, and the CPU otherwise.
+    /// A hardware GPU if one opens and passes the arithmetic probe, and the CPU otherwise.
     pub fn auto() -> Self {
-        Gpu::open(None, true).ok().filter(|gpu| gpu.arithmetic.is_some()).map_or_else(Self::cpu, Self::of)
+        Self::exact_hardware().unwrap_or_else(|_| Self::cpu())
+    }
+
+    pub(crate) fn exact_hardware() -> Result<Self> {
+        let gpu = Gpu::open(None, true)?;
+        gpu.exact()?;
+        Ok(Self::of(gpu))
     }
 
     /// The best wgpu adapter, a software one too.
@@ -106,6 +113,18 @@ impl Device {
     }
 
     pub(crate) fn engine(&self, program: Arc<Program>, options: &EngineOptions) -> DeviceResult<Box<dyn Engine>> {
+        if self.backend() == Backend::Reference {
+            return self.bare_engine(program, options);
+        }
+        let device = self.clone();
+        Ok(Box::new(LongRun::new(
+            program,
+            options,
+            Box::new(move |program, options| device.bare_engine(program, options)),
+        )?))
+    }
+
+    fn bare_engine(&self, program: Arc<Program>, options: &EngineOptions) -> DeviceResult<Box<dyn Engine>> {
         Ok(match &self.0 {
             Opened::Gpu(gpu) => Box::new(GpuEngine::new(gpu, program, options)?),
             Opened::Cpu { threads } => Box::new(CpuEngine::new(program, options, *threads)?),

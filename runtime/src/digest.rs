@@ -2,7 +2,7 @@
 //!
 //! It tells states apart; it is no defence against someone who wants two to collide. It takes these words in turn:
 //!
-//! 1. the number of steps completed;
+//! 1. the number of steps completed: its low word, and its high word unless that is 0;
 //! 2. the words of each global that the program declares, the globals sorted by the UTF-8 bytes of their names;
 //! 3. for each table, sorted likewise, its number of rows, and then for each word of a row that word in every row.
 //!
@@ -33,14 +33,14 @@ impl fmt::Debug for Digest {
     }
 }
 
-pub(crate) fn digest(program: &Program, texts: &[String], steps: u32, engine: &mut dyn Engine) -> DeviceResult<Digest> {
+pub(crate) fn digest(program: &Program, texts: &[String], steps: u64, engine: &mut dyn Engine) -> DeviceResult<Digest> {
     let texts: Vec<u32> = texts.iter().map(|text| text_word(text)).collect();
     let mut hasher = Hasher::new();
     let mut add = |scalar: Type, words: &[u32]| match scalar {
         Type::Text => words.iter().for_each(|&word| hasher.add(texts[word as usize])),
         _ => hasher.add_all(words),
     };
-    add(Type::Integer, &[steps]);
+    add(Type::Integer, &[steps as u32, (steps >> 32) as u32][..if steps >> 32 == 0 { 1 } else { 2 }]);
     for (id, global) in ordered_globals(program) {
         let words = engine.read_global(id)?;
         program.scalars(global.ty).into_iter().zip(words).for_each(|(scalar, word)| add(scalar, &[word]));

@@ -6,7 +6,9 @@ use lusine_compiler::Settings;
 use lusine_compiler::fault::Fault;
 use lusine_compiler::program::{GlobalId, GlobalWord, TableId};
 
+use crate::brake::Brake;
 use crate::gpu::GpuEngine;
+use crate::long_run::Era;
 
 /// How a back end runs a program.
 #[derive(Clone, Debug, Default)]
@@ -20,12 +22,14 @@ pub(crate) struct EngineOptions {
     /// The optimisations that are switched off, by name.
     pub disabled: Vec<String>,
     pub validate: bool,
+    pub late: bool,
+    pub brake: Brake,
 }
 
 impl EngineOptions {
     pub fn settings(&self) -> Settings {
-        let Self { trap_nan, recorded, test, disabled, validate, .. } = self.clone();
-        Settings { trap_nan, recorded, test, disabled, validate, ..Settings::default() }
+        let Self { trap_nan, recorded, test, disabled, validate, late, .. } = self.clone();
+        Settings { trap_nan, recorded, test, disabled, validate, late, ..Settings::default() }
     }
 }
 
@@ -33,9 +37,9 @@ impl EngineOptions {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Progress {
     /// The number of steps completed.
-    pub steps: u32,
+    pub steps: u64,
     /// For each of the program's checks, the step at which it first failed.
-    pub failed_checks: Vec<Option<u32>>,
+    pub failed_checks: Vec<Option<u64>>,
     pub fault: Option<Fault>,
 }
 
@@ -50,7 +54,8 @@ pub(crate) type DeviceResult<T> = Result<T, DeviceError>;
 ///
 /// Code may still be running when `start`, `step` and `test` return; reads and writes take their turn after it. After
 /// a fault only `progress` means anything. Floats are clean both ways: no subnormals, no -0 and one `nan`. The caller
-/// keeps positions in range, keys unique and relations valid.
+/// keeps positions in range, keys unique and relations valid. The CPU and the GPU count only to 2³¹ steps, and do not
+/// say that the brake stopped them, so they are reached through a [`LongRun`](crate::long_run::LongRun).
 pub(crate) trait Engine: Send {
     fn start(&mut self) -> DeviceResult<()>;
     fn step(&mut self, steps: u32) -> DeviceResult<()>;
@@ -58,7 +63,7 @@ pub(crate) trait Engine: Send {
     /// Waits for all code to end.
     fn progress(&mut self) -> DeviceResult<Progress>;
     /// Sets the step count and the failed checks, and clears any fault.
-    fn resume(&mut self, steps: u32, failed_checks: &[Option<u32>]) -> DeviceResult<()>;
+    fn resume(&mut self, steps: u64, failed_checks: &[Option<u64>]) -> DeviceResult<()>;
 
     fn read_global(&mut self, global: GlobalId) -> DeviceResult<Vec<u32>>;
     fn write_global(&mut self, first: GlobalWord, words: &[u32]) -> DeviceResult<()>;
@@ -70,7 +75,7 @@ pub(crate) trait Engine: Send {
     fn write_column(&mut self, table: TableId, offset: u32, first_row: u32, words: &[u32]) -> DeviceResult<()>;
     /// The recorded words as each of `steps` left them, step after step. Only the last
     /// [`HISTORY`](lusine_compiler::HISTORY) steps are kept.
-    fn history(&mut self, steps: Range<u32>) -> DeviceResult<Vec<u32>>;
+    fn history(&mut self, steps: Range<u64>) -> DeviceResult<Vec<u32>>;
 
     /// Runs at most `steps` more steps, timing their parts, which are given in the order that they run.
     fn profile(&mut self, _steps: u32) -> DeviceResult<Vec<crate::profile::Part>> {
@@ -79,5 +84,10 @@ pub(crate) trait Engine: Send {
 
     fn as_gpu(&mut self) -> Option<&mut GpuEngine> {
         None
+    }
+
+    /// What the progress of [`as_gpu`](Self::as_gpu) leaves out.
+    fn era(&self) -> Era {
+        Era::default()
     }
 }

@@ -54,8 +54,8 @@ pub struct Fault {
     pub line: usize,
     /// In characters, counted from 1.
     pub column: usize,
-    /// The value of `lusine.step`.
-    pub step: u32,
+    /// The number of steps completed before it.
+    pub step: u64,
     /// The statement's row, or else the outermost fold's.
     pub row: Option<u32>,
 }

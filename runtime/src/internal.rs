@@ -6,11 +6,12 @@ use lusine_compiler::interpret::State;
 use lusine_compiler::program::{self, Type};
 
 pub use crate::batches::Batches;
+pub use crate::brake::Brake;
 pub use crate::cache_folder::cache_folder;
 pub use crate::error::fault_diagnostic;
 pub use crate::gpu::{Adapter, adapters};
 use crate::json::Decoder;
-pub use crate::panels::{Answer, Event, Live, Remote, build, live_page};
+pub use crate::panels::{Answer, Conversation, Event, Live, Remote, build, live_page};
 pub use crate::printed::{Contents, Printed};
 pub use crate::profile::Part;
 pub use crate::program::read_source;
@@ -32,6 +33,11 @@ pub fn with_code(program: &Program, checked: program::Program) -> Program {
 /// Whether the CPU would take so many steps before a GPU had opened.
 pub fn beats_opening_a_gpu(program: &Program, steps: u32) -> bool {
     crate::cpu::beats_opening_a_gpu(&program.checked, steps)
+}
+
+/// The GPU that [`Device::auto`] would take, or why there is none.
+pub fn exact_hardware() -> Result<Device> {
+    Device::exact_hardware()
 }
 
 /// Refuses a library.
@@ -70,6 +76,11 @@ pub fn for_test(mut options: Options, test: usize) -> Options {
 /// Runs `start` and then the test that the simulation was made for.
 pub fn run_test(simulation: &mut Simulation) -> Result<()> {
     simulation.run_test()
+}
+
+/// What lets another thread break off a step that does not end.
+pub fn brake(simulation: &Simulation) -> Brake {
+    simulation.brake.clone()
 }
 
 /// Writes a place from text, as `--set` does.

@@ -21,6 +21,7 @@
 #![warn(missing_docs)]
 
 mod batches;
+mod brake;
 mod cache_folder;
 mod cpu;
 mod device;
@@ -31,6 +32,7 @@ mod gpu;
 #[doc(hidden)]
 pub mod internal;
 mod json;
+mod long_run;
 mod options;
 mod panels;
 mod place;

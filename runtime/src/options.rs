@@ -1,5 +1,6 @@
 //! How a simulation runs.
 
+use crate::brake::Brake;
 use crate::engine::EngineOptions;
 
 /// How a [`Simulation`](crate::Simulation) runs. By default it is exact, traps nothing and records nothing.
@@ -8,6 +9,8 @@ pub struct Options {
     pub(crate) engine: EngineOptions,
     /// Places, whose words go after any that `engine` records.
     pub(crate) recorded: Vec<String>,
+    /// Without this, each simulation has a brake of its own.
+    pub(crate) brake: Option<Brake>,
 }
 
 impl Options {

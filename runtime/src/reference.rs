@@ -20,8 +20,11 @@ impl ReferenceEngine {
         check_memory(&program)?;
         let test = options.test.map(|test| program.tests[test].function);
         let (trap_nan, recorded) = (options.trap_nan, options.recorded.clone());
-        let (options, state) =
-            (interpret::Options { trap_nan, recorded, ..Default::default() }, State::initial(&program));
+        let host: Arc<dyn interpret::Host> = Arc::new(options.brake.clone());
+        let (options, state) = (
+            interpret::Options { trap_nan, recorded, host: Some(host), ..Default::default() },
+            State::initial(&program),
+        );
         Ok(Self { interpreter: Interpreter::new(program, options, state), test, fault: None })
     }
 
@@ -72,7 +75,7 @@ impl Engine for ReferenceEngine {
         Ok(Progress { steps: state.steps, failed_checks: state.failed_checks.clone(), fault: self.fault.clone() })
     }
 
-    fn resume(&mut self, steps: u32, failed_checks: &[Option<u32>]) -> DeviceResult<()> {
+    fn resume(&mut self, steps: u64, failed_checks: &[Option<u64>]) -> DeviceResult<()> {
         let state = self.interpreter.state_mut();
         (state.steps, state.failed_checks, self.fault) = (steps, failed_checks.to_vec(), None);
         state.history.clear();
@@ -108,9 +111,9 @@ impl Engine for ReferenceEngine {
         Ok(())
     }
 
-    fn history(&mut self, steps: Range<u32>) -> DeviceResult<Vec<u32>> {
+    fn history(&mut self, steps: Range<u64>) -> DeviceResult<Vec<u32>> {
         let state = self.interpreter.state();
-        let kept = |step: u32| state.history.iter().nth_back(state.steps.wrapping_sub(step).wrapping_sub(1) as usize);
+        let kept = |step: u64| state.history.iter().nth_back(state.steps.wrapping_sub(step).wrapping_sub(1) as usize);
         let rows: Option<Vec<_>> = steps.map(kept).collect();
         let rows = rows.ok_or_else(|| DeviceError("those steps are not in the history".to_owned()))?;
         Ok(rows.into_iter().flatten().copied().collect())

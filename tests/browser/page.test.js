@@ -195,6 +195,53 @@ browserTest("a built page gives the reference's digest", async (page) => {
   await compareDigests(page, join(root, "examples/mixture_density.lus"), 5);
 });
 
+bothWays("a step that never ends can be paused and restarted", program("endless"), async (page) => {
+  await press(page, "Stick");
+  await until(async () => {
+    const before = await steps(page);
+    await page.waitForTimeout(500);
+    return (await steps(page)) === before;
+  }, true);
+  await press(page, "Pause");
+  await shows(page, ".rate", "pausing");
+  await press(page, "Restart");
+  await shows(page, ".rate", "paused");
+  assert.equal(await steps(page), 0);
+});
+
+/** The address of a built page whose count of steps starts three short of 2³¹. */
+async function nearlyLate(file) {
+  const { address, folder } = await built(file);
+  const index = join(folder, "index.html");
+  const moveOn = (_, start, json) => {
+    const held = JSON.parse(json);
+    held.plan.initial[held.plan.layout.steps] = 2 ** 31 - 3;
+    return start + JSON.stringify(held).replaceAll("<", "\\u003c");
+  };
+  writeFileSync(index, readFileSync(index, "utf8").replace(/(id="built">)([^<]*)/, moveOn));
+  return address;
+}
+
+browserTest("a built page counts past 2³¹ steps, unless its program reads the count", async (page) => {
+  await page.goto(`${await nearlyLate(program("endless"))}?steps=6`);
+  await started(page, ".digest");
+  assert.equal(await steps(page), 2 ** 31 + 3);
+  await shows(page, ".strip", /“early” at step 2,?147,?483,?647.*“later” at step 2,?147,?483,?649/);
+  await page.goto(`${await nearlyLate(program("stamped"))}?steps=6`);
+  await shows(page, ".notice", /Stopped at step 2147483648: `lusine.step` was read/);
+});
+
+browserTest("a built page notices a submission that did not end", async (page) => {
+  await page.goto((await built(program("endless"))).address);
+  await started(page);
+  await page.evaluate(() => {
+    const { dispatchWorkgroups } = GPUComputePassEncoder.prototype;
+    GPUComputePassEncoder.prototype.dispatchWorkgroups = () => {};
+    setTimeout(() => Object.assign(GPUComputePassEncoder.prototype, { dispatchWorkgroups }), 1000);
+  });
+  await shows(page, "#trouble", /stopped the GPU in the middle of a step/);
+});
+
 browserTest("the browser accepts the shaders of every example and workload", async (page) => {
   const filesIn = (folder, ending) =>
     readdirSync(folder).flatMap((name) => (name.endsWith(ending) ? [join(folder, name)] : []));

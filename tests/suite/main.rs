@@ -10,6 +10,7 @@ mod game;
 mod host_values;
 mod library;
 mod limits;
+mod long_runs;
 mod lsp;
 mod plans;
 mod programs;

@@ -380,3 +380,20 @@ fn a_build_writes_its_files_and_removes_only_its_own_old_shaders() {
     assert_eq!(lusine(folder.path(), &["build", "a.lus"]).status, 0);
     assert!(read("build/a/index.html").is_ok());
 }
+
+#[test]
+fn a_page_is_answered_during_a_step_that_never_ends_and_can_restart() {
+    let source = crate::long_runs::ENDLESS.replace("host bool", "bool");
+    for backend in ["cpu"].into_iter().chain(gpu().map(|_| "gpu")) {
+        let served = Served::new(&source, backend);
+        let mut viewer = served.viewer();
+        assert_eq!(viewer.ask(write(None, 0, 0, json!([1]))), Value::Null);
+        let asked = frame_request(0, json!([])).to_string();
+        wait_until(|| (0..10).all(|_| viewer.exchange(Message::text(&asked)).is_text()));
+        assert_eq!(viewer.ask(json!({ "type": "pause", "paused": true })), Value::Null);
+        assert_eq!(viewer.ask(json!({ "type": "restart" })), Value::Null);
+        let frame = viewer.frame(json!([]));
+        assert_eq!([&frame.status["paused"], &frame.status["stopped"]], [&json!(true), &Value::Null]);
+        assert_eq!((frame.status["run"].as_u64(), frame.globals), (Some(2), vec![0, 0]));
+    }
+}

@@ -58,7 +58,7 @@ pub struct Flow {
     pub tables: Arena<TableId, Table>,
     /// The first of the consecutive slots that hold each global.
     pub globals: Arena<GlobalId, SlotId>,
-    /// The number of steps completed. A step's code advances it.
+    /// The number of steps completed, which a step's code advances, and the host turns back to 0 from 2³¹.
     pub steps: SlotId,
     /// For each of the program's checks, the step at which it first failed, or -1.
     pub failed_checks: Vec<SlotId>,

@@ -21,15 +21,12 @@ use crate::flow::{ColumnId, Entry, Flow, Location, Loop, SlotId, Value};
 use crate::pipeline::{Optimisation, Settings};
 use crate::program::Program;
 
-/// A pass with more operations than this is split among dispatches, since one that runs for seconds loses the device.
-const MOST_OPERATIONS: u64 = 1 << 39;
-/// But no part has fewer workgroups than this, which would leave most of a device idle.
+/// Fewer workgroups than this leave most of a device idle, and cost as much time.
 const FEWEST_WORKGROUPS: u64 = 512;
 const OVERLAPPED_STEPS: u32 = 16;
 /// The lengths of the strides that have lean steps between two whole ones.
 const LEAN_STRIDES: [u32; 3] = [64, 16, 4];
 const STEPS_BETWEEN_EPILOGUES: u32 = 64;
-const MOST_WORKGROUPS_IN_A_ROW: u32 = 32_768;
 
 pub fn assemble(
     program: &Program,
@@ -367,22 +364,15 @@ impl<'a> Assembler<'a> {
         }
         let threads = written.threads;
         let operations = piece.cost(self.flow).operations.saturating_mul(threads.into()).max(1);
-        let part = (MOST_OPERATIONS / operations).clamp(FEWEST_WORKGROUPS, u32::MAX.into()) as u32;
-        let mut commands = Vec::new();
-        for first in (0..piece.workgroups).step_by(part as usize) {
-            let workgroups = part.min(piece.workgroups - first);
-            let work = Work {
-                description: piece.description(self.flow),
-                origins: piece.origins.clone(),
-                bytes: (u128::from(piece.bytes(self.flow)) * u128::from(workgroups) / u128::from(piece.workgroups))
-                    as u64,
-                apart: piece.task.passes().first().and_then(|pass| pass.apart.clone()),
-                guarded: !self.guards.is_empty(),
-                cost: operations.saturating_mul(workgroups.max(FEWEST_WORKGROUPS as u32).into()),
-            };
-            commands.push(self.dispatch(&written, first..first + workgroups, work)?);
-        }
-        Ok(commands)
+        let work = Work {
+            description: piece.description(self.flow),
+            origins: piece.origins.clone(),
+            bytes: piece.bytes(self.flow),
+            apart: piece.task.passes().first().and_then(|pass| pass.apart.clone()),
+            guarded: !self.guards.is_empty(),
+            cost: operations.saturating_mul(FEWEST_WORKGROUPS.max(piece.workgroups.into())),
+        };
+        (piece.workgroups > 0).then(|| self.dispatch(&written, 0..piece.workgroups, work)).into_iter().collect()
     }
 
     /// One dispatch for `body`, unless its pieces together need more workgroup memory than there is.
@@ -426,9 +416,8 @@ impl<'a> Assembler<'a> {
             self.shaders.len() as u32 - 1
         });
         let ([a, b], count) = (written.arguments, workgroups.len() as u32);
-        let rows = count.div_ceil(MOST_WORKGROUPS_IN_A_ROW);
         let (number, mut arguments) =
-            (self.dispatches.len() as u32, vec![0, 0, 0, workgroups.start, workgroups.end, a, b]);
+            (self.dispatches.len() as u32, vec![0, 0, 0, workgroups.start, workgroups.end, a, b, 1]);
         if !written.given.is_empty() {
             let words: Vec<u32> = written.given.iter().map(|name| self.known.word(*name)).collect();
             arguments.resize(ARGUMENTS - MOST_GIVEN, 0);
@@ -439,7 +428,8 @@ impl<'a> Assembler<'a> {
             shader,
             buffers: written.buffers.clone(),
             arguments,
-            workgroups: [count.div_ceil(rows), rows, 1],
+            workgroups: super::grid(count),
+            guards: self.guards.iter().map(|flag| flag.0).collect(),
             work,
         });
         Ok(Command::Dispatch(number))

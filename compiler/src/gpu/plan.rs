@@ -24,6 +24,11 @@ pub const SIGNAL_STEP: usize = 3;
 pub const ARGUMENTS: usize = 64;
 /// The last of them are values that were worked out when compiling.
 pub(super) const MOST_GIVEN: usize = 48;
+/// A dispatch does the work of workgroups `first`, `first + stride` and so on, below `end`. None waits for another, so
+/// a player may change these arguments to run it in parts.
+pub const ARGUMENT_FIRST: usize = 3;
+pub const ARGUMENT_END: usize = 4;
+pub const ARGUMENT_STRIDE: usize = 7;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Plan {
@@ -74,6 +79,8 @@ pub struct Dispatch {
     /// The first of its [`ARGUMENTS`]; the rest are 0.
     pub arguments: Vec<u32>,
     pub workgroups: [u32; 3],
+    /// It does nothing if any of these words of [`STATE_BUFFER`] is 0.
+    pub guards: Vec<u32>,
     #[serde(skip)]
     pub work: Work,
 }
@@ -90,7 +97,7 @@ pub struct Work {
     pub apart: Option<String>,
     /// Whether it does nothing unless a condition on the device holds.
     pub guarded: bool,
-    /// A rough count of its operations, by which players keep each submission short.
+    /// A rough count of its operations, to which players take the time of its shader to be in proportion.
     pub cost: u64,
 }
 
@@ -114,6 +121,12 @@ pub enum Command {
         rounds: u32,
         body: Vec<Command>,
     },
+}
+
+/// A shape for at least `count` workgroups that every device allows.
+pub fn grid(count: u32) -> [u32; 3] {
+    let rows = count.div_ceil(32_768);
+    [count.div_ceil(rows), rows, 1]
 }
 
 impl Command {

@@ -52,7 +52,10 @@ impl<'p> Machine<'p> {
             Kind::Local(local) => self.span_of(self.frame, local).for_each(|at| self.stack.push(self.stack[at])),
             Kind::Global(global) => self.stack.extend_from_slice(&self.state.globals[global]),
             Kind::Inout(position) => self.push_inout(self.frame, position),
-            Kind::Step => self.stack.push(self.state.steps),
+            Kind::Step if self.state.steps >= crate::fault::LATE_STEP => {
+                return Err(self.fault(Cause::LateStep, expression.span));
+            }
+            Kind::Step => self.stack.push(self.state.steps as u32),
             Kind::Compose(ref parts) => parts.iter().try_for_each(|&part| self.push(part))?,
             Kind::Part { of, access } => {
                 let start = self.stack.len();

@@ -58,11 +58,18 @@ pub struct Options {
     pub recorded: Vec<GlobalWord>,
     /// The number of operations after which the interpreter gives up.
     pub most_work: u64,
+    pub host: Option<Arc<dyn Host>>,
+}
+
+/// Whoever runs the interpreter, who is asked at every round of a loop.
+pub trait Host: std::fmt::Debug + Send + Sync {
+    /// Whether to give up the step that follows `steps` others. The answer may be long in coming.
+    fn breaks_off(&self, steps: u64) -> bool;
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { trap_nan: false, recorded: Vec::new(), most_work: u64::MAX }
+        Self { trap_nan: false, recorded: Vec::new(), most_work: u64::MAX, host: None }
     }
 }
 

@@ -13,9 +13,9 @@ pub struct State {
     pub globals: Arena<GlobalId, Vec<u32>>,
     pub tables: Arena<TableId, Columns>,
     /// The number of steps completed.
-    pub steps: u32,
+    pub steps: u64,
     /// For each check, the step at which it first failed.
-    pub failed_checks: Vec<Option<u32>>,
+    pub failed_checks: Vec<Option<u64>>,
     /// The recorded words of the latest steps, the last step last.
     pub history: VecDeque<Vec<u32>>,
 }
@@ -140,7 +140,7 @@ impl State {
             self.history.pop_front();
         }
         self.history.push_back(recorded.iter().map(read).collect());
-        self.steps = self.steps.wrapping_add(1);
+        self.steps = self.steps.saturating_add(1);
     }
 }
 

@@ -120,6 +120,7 @@ impl<'p> Machine<'p> {
             }
             rounds += 1;
             self.check_work(span)?;
+            self.heed_host(span)?;
             match crate::deep(|| self.block(body))? {
                 Exit::Break => break,
                 Exit::Return => return Ok(Exit::Return),

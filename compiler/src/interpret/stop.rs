@@ -43,6 +43,8 @@ pub fn describe(cause: &Cause, program: &Program) -> String {
         Cause::Assert(None) => "assertion failed".into(),
         Cause::Assert(Some(message)) => format!("assertion failed: {message}"),
         Cause::EndlessLoop => "a loop went round more than 1,048,576 times".into(),
+        Cause::LateStep => "`lusine.step` was read, and is past 2,147,483,647, the greatest integer".into(),
+        Cause::BrokenOff => "the step was broken off, since it showed no sign of ending".into(),
         Cause::NotFinite => "`nan` or an infinity was stored".into(),
     }
 }
@@ -57,6 +59,12 @@ impl Machine<'_> {
     #[inline]
     pub(super) fn check_work(&self, span: Span) -> Outcome<()> {
         if self.memory.work > self.options.most_work { Err(Box::new(Stop::Exhausted(span))) } else { Ok(()) }
+    }
+
+    /// Lets the host hold a loop, or break it off.
+    pub(super) fn heed_host(&self, span: Span) -> Outcome<()> {
+        let is_broken_off = self.options.host.as_ref().is_some_and(|host| host.breaks_off(self.state.steps));
+        if is_broken_off { Err(self.fault(Cause::BrokenOff, span)) } else { Ok(()) }
     }
 
     /// Moves a stop that is leaving the library to the call at `span`.

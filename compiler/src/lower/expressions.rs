@@ -27,7 +27,12 @@ impl<'a> Lowerer<'a> {
                 (first..first + self.program.width(ty)).map(|slot| self.read(SlotId(slot))).collect()
             }
             ExpressionKind::Inout(position) => self.inout(position),
-            ExpressionKind::Step => vec![self.read(self.build.flow.steps)],
+            ExpressionKind::Step => {
+                if self.settings.late {
+                    self.check(Value::FALSE, Cause::LateStep, span);
+                }
+                vec![self.read(self.build.flow.steps)]
+            }
             ExpressionKind::Compose(ref parts) => parts.iter().flat_map(|part| self.expression(*part)).collect(),
             ExpressionKind::Part { .. } | ExpressionKind::Field { .. } | ExpressionKind::Whole { .. } => {
                 self.reach(id, &mut None)

@@ -44,11 +44,11 @@ impl Simulation {
         Ok(())
     }
 
-    fn steps(&self, py: Python) -> PyResult<u32> {
+    fn steps(&self, py: Python) -> PyResult<u64> {
         self.with(py, runtime::Simulation::steps)
     }
 
-    fn checks(&self, py: Python) -> PyResult<Vec<(String, Option<u32>)>> {
+    fn checks(&self, py: Python) -> PyResult<Vec<(String, Option<u64>)>> {
         Ok(self.with(py, runtime::Simulation::checks)?.into_iter().map(|check| (check.name, check.failed_at)).collect())
     }
 

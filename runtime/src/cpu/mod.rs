@@ -94,7 +94,7 @@ impl CpuEngine {
                 }
             }
         }
-        let runner = Runner::new(flow.clone(), &code, executable, memory, processor);
+        let runner = Runner::new(flow.clone(), &code, executable, memory, processor, options.brake.clone());
         Ok(CpuEngine { program, flow, code, runner, prepared: false })
     }
 
@@ -161,21 +161,25 @@ impl Engine for CpuEngine {
     fn progress(&mut self) -> DeviceResult<Progress> {
         let flow = self.flow.clone();
         Ok(Progress {
-            steps: self.read_slot(flow.steps),
-            failed_checks: flow.failed_checks.iter().map(|&slot| unless_none(self.read_slot(slot))).collect(),
+            steps: self.read_slot(flow.steps).into(),
+            failed_checks: flow
+                .failed_checks
+                .iter()
+                .map(|&slot| unless_none(self.read_slot(slot)).map(u64::from))
+                .collect(),
             fault: self.runner.fault().map(|found| Fault {
                 site: flow.sites[found.site as usize - 1].clone(),
-                step: found.step,
+                step: found.step.into(),
                 row: unless_none(found.row),
             }),
         })
     }
 
-    fn resume(&mut self, steps: u32, failed_checks: &[Option<u32>]) -> DeviceResult<()> {
+    fn resume(&mut self, steps: u64, failed_checks: &[Option<u64>]) -> DeviceResult<()> {
         let flow = self.flow.clone();
-        self.write_slot(flow.steps, steps);
+        self.write_slot(flow.steps, steps as u32);
         for (&slot, step) in flow.failed_checks.iter().zip(failed_checks) {
-            self.write_slot(slot, step.unwrap_or(u32::MAX));
+            self.write_slot(slot, step.map_or(u32::MAX, |step| step as u32));
         }
         self.runner.clear_faults();
         self.prepared = false;
@@ -233,8 +237,9 @@ impl Engine for CpuEngine {
         Ok(self.runner.timings.take().into_iter().flatten().map(average).collect())
     }
 
-    fn history(&mut self, steps: Range<u32>) -> DeviceResult<Vec<u32>> {
-        let places = steps.flat_map(|step| self.flow.history.iter().map(move |&column| (column, step % HISTORY)));
+    fn history(&mut self, steps: Range<u64>) -> DeviceResult<Vec<u32>> {
+        let places =
+            steps.flat_map(|step| self.flow.history.iter().map(move |&column| (column, step as u32 % HISTORY)));
         let word = |(column, position): (ColumnId, u32)| {
             clean(self.flow.columns[column].kind, self.runner.memory.words(column)[position as usize])
         };

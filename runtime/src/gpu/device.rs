@@ -22,17 +22,45 @@ pub struct Adapter {
     pub driver: String,
     /// False for one that runs on the CPU.
     pub hardware: bool,
+    /// What opening it and running the arithmetic probe showed, in words.
+    pub finding: String,
 }
 
-/// Every adapter, the best first.
+/// Every adapter, the best first. Each is opened and probed.
 pub fn adapters() -> Vec<Adapter> {
-    let describe = |info: wgpu::AdapterInfo| Adapter {
-        hardware: is_hardware(&info),
-        backend: info.backend.to_string(),
-        driver: format!("{} {}", info.driver, info.driver_info).trim().to_owned(),
-        name: info.name,
+    let describe = |adapter: &wgpu::Adapter| {
+        let info = adapter.get_info();
+        Adapter {
+            hardware: is_hardware(&info),
+            backend: info.backend.to_string(),
+            driver: format!("{} {}", info.driver, info.driver_info).trim().to_owned(),
+            name: info.name,
+            finding: Gpu::of(adapter).map_or_else(|error| error.0, |gpu| gpu.finding()),
+        }
     };
-    ranked().iter().map(|adapter| describe(adapter.get_info())).collect()
+    ranked().iter().map(describe).collect()
+}
+
+/// The first device that `open` gives and that is exact, or else the first that it gives at all. Software is tried
+/// only if no hardware opens.
+fn best<A, D>(
+    adapters: &[A],
+    is_hardware: impl Fn(&A) -> bool,
+    open: impl Fn(&A) -> DeviceResult<D>,
+    is_exact: impl Fn(&D) -> bool,
+) -> DeviceResult<D> {
+    let (mut inexact, mut failures) = (None, Vec::new());
+    for adapter in adapters {
+        if inexact.is_some() && !is_hardware(adapter) {
+            break;
+        }
+        match open(adapter) {
+            Ok(device) if is_exact(&device) => return Ok(device),
+            Ok(device) => _ = inexact.get_or_insert(device),
+            Err(failure) => failures.push(failure.0),
+        }
+    }
+    inexact.ok_or_else(|| DeviceError(failures.join("; ")))
 }
 
 fn ranked() -> Vec<wgpu::Adapter> {
@@ -59,8 +87,8 @@ pub(crate) struct Gpu {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
     pub info: wgpu::AdapterInfo,
-    /// How it is made exact, if it can be.
-    pub arithmetic: Option<Arithmetic>,
+    /// How it is made exact, or else what it gets wrong.
+    pub arithmetic: Result<Arithmetic, String>,
     /// Whether it cuts long loops short.
     pub capped: bool,
     /// The first thing that went wrong with it, after which nothing it gives is trusted.
@@ -75,7 +103,8 @@ impl Gpu {
             (is_hardware(&info) || !hardware_only)
                 && info.name.to_lowercase().contains(&name.unwrap_or("").to_lowercase())
         };
-        let Some(adapter) = adapters.iter().find(|adapter| suits(adapter.get_info())) else {
+        let suitable: Vec<_> = adapters.iter().filter(|adapter| suits(adapter.get_info())).collect();
+        if suitable.is_empty() {
             let names: Vec<String> = adapters.iter().map(|adapter| format!("`{}`", adapter.get_info().name)).collect();
             return Err(DeviceError(match name {
                 Some(name) if !names.is_empty() => {
@@ -84,7 +113,16 @@ impl Gpu {
                 _ if hardware_only => "no hardware GPU was found".into(),
                 _ => "no GPU adapter was found; is a Vulkan, Metal or Direct3D 12 driver installed?".into(),
             }));
-        };
+        }
+        best(
+            &suitable,
+            |adapter| is_hardware(&adapter.get_info()),
+            |adapter| Gpu::of(adapter),
+            |gpu| gpu.arithmetic.is_ok(),
+        )
+    }
+
+    fn of(adapter: &wgpu::Adapter) -> DeviceResult<Gpu> {
         let wanted = Features::TIMESTAMP_QUERY | Features::PIPELINE_CACHE | Features::PASSTHROUGH_SHADERS;
         let descriptor = wgpu::DeviceDescriptor {
             required_features: adapter.features() & wanted,
@@ -106,9 +144,26 @@ impl Gpu {
     }
 
     fn probed(device: wgpu::Device, queue: wgpu::Queue, failure: Arc<OnceLock<String>>) -> DeviceResult<Gpu> {
-        let gpu = Gpu { info: device.adapter_info(), device, queue, arithmetic: None, capped: false, failure };
-        let (arithmetic, capped) = super::probe::probe(&gpu)?;
+        let gpu =
+            Gpu { info: device.adapter_info(), device, queue, arithmetic: Err(String::new()), capped: false, failure };
+        let (arithmetic, capped) = super::probe::probe(&gpu)
+            .map_err(|error| DeviceError(format!("`{}` could not run the arithmetic probe: {error}", gpu.info.name)))?;
         Ok(Gpu { arithmetic, capped, ..gpu })
+    }
+
+    /// How it is made exact, or else why it cannot be.
+    pub fn exact(&self) -> DeviceResult<Arithmetic> {
+        let failed = |mistake| DeviceError(format!("`{}` failed the arithmetic probe: {mistake}", self.info.name));
+        self.arithmetic.clone().map_err(failed)
+    }
+
+    fn finding(&self) -> String {
+        let exactness = match self.arithmetic.as_ref().map(|arithmetic| arithmetic.helps()) {
+            Ok(helps) if helps.is_empty() => "passes the arithmetic probe".to_owned(),
+            Ok(helps) => format!("passes the arithmetic probe, with help in {}", helps.join(", and in ")),
+            Err(mistake) => format!("fails the arithmetic probe, and runs only with `--math fast`: {mistake}"),
+        };
+        exactness + if self.capped { "; cuts long loops short" } else { "" }
     }
 
     pub fn is_hardware(&self) -> bool {
@@ -173,5 +228,38 @@ impl Gpu {
     /// Gives the device up, for `reason` unless there was an earlier one.
     pub fn fail(&self, reason: String) -> DeviceError {
         DeviceError(self.failure.get_or_init(|| reason).clone())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    impl Gpu {
+        /// Without one, the test is skipped.
+        pub(crate) fn for_tests() -> Option<Gpu> {
+            let skip = |error: DeviceError| {
+                let required = std::env::var_os("LUSINE_REQUIRE_DEVICES").is_some_and(|value| value == "1");
+                assert!(!required, "{error}, and LUSINE_REQUIRE_DEVICES=1");
+                writeln!(std::io::stderr().lock(), "skipped: {error}").unwrap();
+            };
+            Gpu::open(None, false).map_err(skip).ok()
+        }
+    }
+
+    #[test]
+    fn an_adapter_that_fails_gives_way_to_other_hardware_but_not_to_software() {
+        let choose = |names: &[&'static str]| {
+            let open = |name: &&'static str| {
+                if name.contains("dead") { Err(DeviceError(name.to_string())) } else { Ok(*name) }
+            };
+            best(names, |name| *name != "software", open, |name| !name.contains("loose")).map_err(|error| error.0)
+        };
+        assert_eq!(choose(&["dead", "loose", "sound", "software"]), Ok("sound"));
+        assert_eq!(choose(&["loose card", "loose chip", "software"]), Ok("loose card"));
+        assert_eq!(choose(&["dead", "software"]), Ok("software"));
+        assert_eq!(choose(&["dead card", "dead chip"]), Err("dead card; dead chip".to_owned()));
     }
 }

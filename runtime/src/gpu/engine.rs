@@ -2,18 +2,20 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Instant;
 
 use lusine_compiler::HISTORY;
 use lusine_compiler::fault::Fault;
 use lusine_compiler::gpu::{
-    Arithmetic, Command, Plan, SIGNAL_BUFFER, SIGNAL_LOOP_CUT, SIGNAL_ROW, SIGNAL_SITE, SIGNAL_STEP, STATE_BUFFER,
-    Stride, plan,
+    Arithmetic, Array, Command, Plan, SIGNAL_BUFFER, SIGNAL_LOOP_CUT, SIGNAL_ROW, SIGNAL_SITE, SIGNAL_STEP,
+    STATE_BUFFER, Stride, plan,
 };
 use lusine_compiler::program::{GlobalId, GlobalWord, Initial, NAN, NONE, Program, TableId, Type};
 
 use super::Gpu;
 use super::player::{Player, SIGNALS};
 use super::profile::Stopwatch;
+use super::seal::Seal;
 use super::survey::Survey;
 use crate::engine::{DeviceError, DeviceResult, Engine, EngineOptions, Progress};
 use crate::profile::Part;
@@ -41,13 +43,16 @@ pub(crate) fn clean(ty: Type, word: u32) -> u32 {
 impl GpuEngine {
     pub fn new(gpu: &Gpu, program: Arc<Program>, options: &EngineOptions) -> DeviceResult<GpuEngine> {
         let loose = Arithmetic { flush_by_hand: true, capped: gpu.capped, ..Arithmetic::default() };
-        let arithmetic = gpu.arithmetic.or(options.fast_math.then_some(loose)).ok_or_else(|| {
-            let name = &gpu.info.name;
-            DeviceError(format!("`{name}` cannot be made to round exactly; use `--backend cpu`, or `--math fast`"))
+        let arithmetic = gpu.exact().or_else(|why| {
+            options
+                .fast_math
+                .then_some(loose)
+                .ok_or(DeviceError(format!("{why}; use `--backend cpu`, or `--math fast`")))
         })?;
         let arithmetic = Arithmetic { marked: arithmetic.marked && !options.fast_math, ..arithmetic };
         let plan = plan(&program, &options.settings(), &gpu.target(options.fast_math));
-        let mut player = Player::new(gpu, plan.map_err(|error| DeviceError(error.to_string()))?, arithmetic)?;
+        let mut player =
+            Player::new(gpu, plan.map_err(|error| DeviceError(error.to_string()))?, arithmetic, options.brake.clone())?;
         let plan = player.plan.clone();
         player.compile(&[&plan.start, &plan.prepare, plan.strides.last().map_or(&[], |single| &single.commands)])?;
         write_initial_state(&player)?;
@@ -75,6 +80,17 @@ impl GpuEngine {
         self.player.buffer(number)
     }
 
+    /// The buffer whose one word counts the submissions that have ended, and the number that have been made.
+    pub fn seal(&self) -> (&wgpu::Buffer, u64) {
+        (&self.player.seal.ended, self.player.seal.made)
+    }
+
+    /// Hears of a wait, from `asked` until now, for a copy of that word that followed `made` submissions.
+    pub fn check_seal(&mut self, made: u64, ended: u32, asked: Instant) -> DeviceResult<()> {
+        self.player.note_ended(made, asked);
+        Seal::check(made, ended)
+    }
+
     /// The progress that the first words of the signal buffer and of the state buffer show.
     pub fn progress_from(plan: &Plan, signals: &[u32], state: &[u32]) -> DeviceResult<Progress> {
         if signals[SIGNAL_LOOP_CUT] != 0 {
@@ -87,12 +103,14 @@ impl GpuEngine {
         let unless_none = |word: u32| (word != NONE).then_some(word);
         let fault = signals[SIGNAL_SITE].checked_sub(1).map(|site| Fault {
             site: plan.sites[site as usize].clone(),
-            step: signals[SIGNAL_STEP],
+            step: signals[SIGNAL_STEP].into(),
             row: unless_none(signals[SIGNAL_ROW]),
         });
         // Steps that were queued behind a fault have run on nonsense, and count for nothing.
-        let steps = fault.as_ref().map_or(state[plan.layout.steps as usize], |fault| fault.step);
-        let failure = |word: &u32| unless_none(state[*word as usize]).filter(|step| fault.is_none() || *step < steps);
+        let steps = fault.as_ref().map_or(state[plan.layout.steps as usize].into(), |fault| fault.step);
+        let failure = |word: &u32| {
+            unless_none(state[*word as usize]).map(u64::from).filter(|step| fault.is_none() || *step < steps)
+        };
         Ok(Progress { steps, failed_checks: plan.layout.failed_checks.iter().map(failure).collect(), fault })
     }
 
@@ -124,9 +142,13 @@ impl GpuEngine {
     }
 
     fn take_strides(&mut self, strides: &[Stride], mut steps: u32) -> DeviceResult<()> {
-        for stride in strides {
-            self.player.play(&stride.commands, steps / stride.steps)?;
-            steps %= stride.steps;
+        while steps > 0 && !self.player.stopped {
+            let suits = |stride: &&Stride| {
+                stride.steps == 1 || (stride.steps <= steps && !self.player.should_avoid(&stride.commands))
+            };
+            let stride = strides.iter().find(suits).expect("the last stride takes one step");
+            self.player.play(&stride.commands, 1)?;
+            steps -= stride.steps;
         }
         Ok(())
     }
@@ -193,15 +215,15 @@ impl Engine for GpuEngine {
         Self::progress_from(&plan, signals, state)
     }
 
-    fn resume(&mut self, steps: u32, failed_checks: &[Option<u32>]) -> DeviceResult<()> {
+    fn resume(&mut self, steps: u64, failed_checks: &[Option<u64>]) -> DeviceResult<()> {
         let plan = self.player.plan.clone();
         let signals = vec![0; plan.buffers[SIGNAL_BUFFER as usize].words as usize];
         (self.known, self.prepared, self.player.stopped) = (None, false, false);
         self.gpu().write(self.buffer(SIGNAL_BUFFER), 0, &signals)?;
         for (word, failure) in plan.layout.failed_checks.iter().zip(failed_checks) {
-            self.write_state(*word, &[failure.unwrap_or(NONE)])?;
+            self.write_state(*word, &[failure.map_or(NONE, |step| step as u32)])?;
         }
-        self.write_state(plan.layout.steps, &[steps])
+        self.write_state(plan.layout.steps, &[steps as u32])
     }
 
     fn read_global(&mut self, global: GlobalId) -> DeviceResult<Vec<u32>> {
@@ -226,8 +248,9 @@ impl Engine for GpuEngine {
 
     fn read_column(&mut self, table: TableId, offset: u32, rows: Range<u32>) -> DeviceResult<Vec<u32>> {
         let ty = self.program.scalars(Type::Struct(self.program.tables[table].row))[offset as usize];
+        let array = self.column(table, offset).array;
         let mut words =
-            self.gpu().read(&[self.player.words(self.column(table, offset).array, rows.start, rows.len() as u32)])?;
+            self.player.read(&[(Array { offset: array.offset + rows.start, ..array }, rows.len() as u32)])?;
         words.iter_mut().for_each(|word| *word = clean(ty, *word));
         Ok(words)
     }
@@ -238,13 +261,12 @@ impl Engine for GpuEngine {
         self.gpu().write(self.buffer(array.buffer), array.offset + first_row, words)
     }
 
-    fn history(&mut self, steps: Range<u32>) -> DeviceResult<Vec<u32>> {
-        let rings: Vec<_> =
-            self.plan().layout.history.iter().map(|ring| self.player.words(*ring, 0, HISTORY)).collect();
-        let words = self.gpu().read(&rings)?;
-        let after = |step: u32| {
+    fn history(&mut self, steps: Range<u64>) -> DeviceResult<Vec<u32>> {
+        let rings: Vec<_> = self.plan().layout.history.iter().map(|ring| (*ring, HISTORY)).collect();
+        let words = self.player.read(&rings)?;
+        let after = |step: u64| {
             let rings = words.chunks(HISTORY as usize).zip(&self.recorded);
-            rings.map(move |(ring, ty)| clean(*ty, ring[(step % HISTORY) as usize]))
+            rings.map(move |(ring, ty)| clean(*ty, ring[(step as u32 % HISTORY) as usize]))
         };
         Ok(steps.flat_map(after).collect())
     }
@@ -253,9 +275,8 @@ impl Engine for GpuEngine {
         self.player.stopwatch = Stopwatch::new(self.gpu());
         let stepped = self.step(steps);
         let totals = self.player.stopwatch.take().map(|stopwatch| stopwatch.totals).unwrap_or_default();
-        let part = |(dispatch, (runs, seconds)): (u32, (u32, f64))| {
-            let (work, dispatches) =
-                (&self.plan().dispatches[dispatch as usize].work, f64::from(runs) / f64::from(steps));
+        let part = |(dispatch, (runs, seconds)): (u32, (f64, f64))| {
+            let (work, dispatches) = (&self.plan().dispatches[dispatch as usize].work, runs / f64::from(steps));
             Part {
                 statements: work.origins.clone(),
                 seconds: seconds / f64::from(steps),
@@ -268,5 +289,27 @@ impl Engine for GpuEngine {
 
     fn as_gpu(&mut self) -> Option<&mut GpuEngine> {
         Some(self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_submission_that_did_not_reach_its_end_fails_every_later_read() {
+        let Some(gpu) = Gpu::for_tests() else { return };
+        let source = "struct s { integer n; }; table<s> t(rows = 9000); void main() { t.n += 1; }";
+        let program = crate::Program::from_text(source).unwrap().checked;
+        let mut engine = GpuEngine::new(&gpu, program, &EngineOptions::default()).unwrap();
+        engine.step(3).unwrap();
+        assert_eq!(engine.read_column(TableId(0), 0, 0..9000).unwrap(), [3; 9000]);
+
+        // The pass is dropped unsubmitted, which is all that the host could see of its being killed.
+        engine.player.seal.affix(&mut gpu.encoder().begin_compute_pass(&Default::default()));
+        let stepped = engine.step(1).and_then(|()| engine.progress().map(drop));
+        for failure in [stepped.unwrap_err(), engine.read_column(TableId(0), 0, 0..1).unwrap_err()] {
+            assert!(failure.0.contains("in the middle of a step"), "{failure}");
+        }
     }
 }

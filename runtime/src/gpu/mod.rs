@@ -8,12 +8,15 @@ mod pipelines;
 mod player;
 mod probe;
 mod profile;
+mod seal;
 mod survey;
+mod timing;
 mod transfer;
 
 pub(crate) use device::Gpu;
 pub use device::{Adapter, adapters};
 pub(crate) use engine::{GpuEngine, clean};
+pub(crate) use seal::SEAL;
 
 /// The bytes in `words`.
 fn bytes(words: u32) -> u64 {

@@ -11,15 +11,17 @@ pub(super) struct Pipeline {
 }
 
 impl Pipeline {
+    /// Without `arithmetic`, the shader declares no overrides.
     pub fn new(
         gpu: &Gpu,
         shader: &Shader,
-        arithmetic: Arithmetic,
+        arithmetic: Option<Arithmetic>,
         cache: Option<&wgpu::PipelineCache>,
     ) -> DeviceResult<Self> {
         let refused = |reason| DeviceError(format!("the device refused a shader, which is a bug in lusine: {reason}"));
-        let spirv = arithmetic.marked.then(|| marked_spirv(&shader.source, arithmetic)).transpose().map_err(refused)?;
-        let overrides = arithmetic.overrides();
+        let marked = arithmetic.filter(|arithmetic| arithmetic.marked);
+        let spirv = marked.map(|marked| marked_spirv(&shader.source, marked)).transpose().map_err(refused)?;
+        let overrides: Vec<_> = arithmetic.into_iter().flat_map(Arithmetic::overrides).collect();
         let compiled = gpu.attempt(|| {
             let layout = bind_group_layout(gpu, &shader.writes);
             let pipeline = gpu.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {

@@ -2,35 +2,46 @@
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use lusine_compiler::gpu::{
-    ARGUMENTS, Arithmetic, Array, Command, Plan, SIGNAL_BUFFER, SIGNAL_LOOP_CUT, SIGNAL_SITE, SIGNAL_STEP, STATE_BUFFER,
+    ARGUMENT_FIRST, ARGUMENT_STRIDE, ARGUMENTS, Arithmetic, Array, Command, Plan, SIGNAL_BUFFER, SIGNAL_LOOP_CUT,
+    SIGNAL_SITE, SIGNAL_STEP, STATE_BUFFER, grid,
 };
+use lusine_compiler::interpret::Host;
 use rayon::prelude::*;
 
 use super::cache::Cache;
 use super::forecast::Forecast;
 use super::pipelines::Pipeline;
 use super::profile::Stopwatch;
+use super::seal::Seal;
+use super::timing::{BUDGET, Part, Share, Timing};
 use super::transfer::Words;
 use super::{Gpu, bytes};
+use crate::brake::Brake;
 use crate::engine::{DeviceError, DeviceResult};
 
-/// A submission ends at this many dispatches, or this many operations.
+/// A submission ends at this many dispatches, if its time has not ended it.
 pub(super) const MOST_DISPATCHES: usize = 96;
-const MOST_COST: u64 = 1 << 38;
+/// The first after a read ends at this many and each next at twice as many, so that an idle device soon has work.
+const FIRST_DISPATCHES: usize = 12;
+/// A dispatch of this cost is not played if a guard is off, since its time would then mislead.
+const LEAST_COST_TO_ASK: u64 = 1 << 35;
+/// A wait that is shorter may have begun after the work had ended.
+const LEAST_TELLING_WAIT: Duration = Duration::from_millis(1);
 /// A long run waits whenever it is this many submissions ahead of the device.
 const MOST_AHEAD: usize = 4;
 /// And looks for a fault after this many.
 const SUBMISSIONS_BETWEEN_LOOKS: u32 = 64;
 /// Arguments are this many words apart, which suits every device's alignment.
-const ARGUMENT_STRIDE: usize = ARGUMENTS.next_multiple_of(64);
+const ARGUMENT_SPACING: usize = ARGUMENTS.next_multiple_of(64);
 pub(super) const SIGNALS: u32 = SIGNAL_STEP as u32 + 1;
 
 pub(super) struct Player {
     pub gpu: Gpu,
     pub plan: Arc<Plan>,
-    /// Set once trouble has been signalled, after which nothing more is played.
+    /// Set once trouble has been signalled or the brake has stopped it, after which nothing more is played.
     pub stopped: bool,
     pub stopwatch: Option<Stopwatch>,
     arithmetic: Arithmetic,
@@ -42,20 +53,46 @@ pub(super) struct Player {
     cache: Option<Cache>,
     /// By the flag of each `while`.
     forecasts: HashMap<u32, Forecast>,
-    /// By the dispatch, followed by its buffers' positions.
+    /// By the dispatch and the place of its arguments, followed by its buffers' positions.
     bind_groups: HashMap<Vec<u32>, wgpu::BindGroup>,
-    queued: Vec<(u32, wgpu::BindGroup)>,
-    queued_cost: u64,
-    /// The submissions of the present run that may not have ended, and how many it has made.
-    ahead: VecDeque<wgpu::SubmissionIndex>,
+    queued: Vec<Queued>,
+    queued_seconds: f64,
+    most_queued: usize,
+    /// Room to spell a key of `bind_groups` in.
+    key: Vec<u32>,
+    /// The submissions that may not have ended.
+    ahead: VecDeque<Submitted>,
+    /// How many the present run has made.
     submissions: u32,
+    /// The last moment at which one was seen to end.
+    last_ended: Instant,
+    timing: Timing,
+    pub seal: Seal,
+    brake: Brake,
+    /// The routines that have been begun, by which the brake tells that steps are ending.
+    played: u64,
+}
+
+struct Queued {
+    share: Share,
+    bind_group: wgpu::BindGroup,
+    workgroups: [u32; 3],
+}
+
+struct Submitted {
+    index: wgpu::SubmissionIndex,
+    /// Counted from 1.
+    number: u64,
+    shares: Vec<Share>,
+    at: Instant,
 }
 
 impl Player {
-    pub fn new(gpu: &Gpu, plan: Plan, arithmetic: Arithmetic) -> DeviceResult<Player> {
+    pub fn new(gpu: &Gpu, plan: Plan, arithmetic: Arithmetic, brake: Brake) -> DeviceResult<Player> {
         let buffers = allocate(gpu, &plan)?;
-        let mut words = vec![0; plan.dispatches.len() * ARGUMENT_STRIDE];
-        for (place, dispatch) in words.chunks_mut(ARGUMENT_STRIDE).zip(&plan.dispatches) {
+        // The last place is for a part of a dispatch.
+        let mut words = vec![0; (plan.dispatches.len() + 1) * ARGUMENT_SPACING];
+        for (place, dispatch) in words.chunks_mut(ARGUMENT_SPACING).zip(&plan.dispatches) {
             place[..dispatch.arguments.len()].copy_from_slice(&dispatch.arguments);
         }
         let arguments = gpu.buffer(words.len() as u32, wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST);
@@ -73,9 +110,16 @@ impl Player {
             forecasts: HashMap::new(),
             bind_groups: HashMap::new(),
             queued: Vec::new(),
-            queued_cost: 0,
+            queued_seconds: 0.0,
+            most_queued: FIRST_DISPATCHES,
+            key: Vec::new(),
             ahead: VecDeque::new(),
             submissions: 0,
+            last_ended: Instant::now(),
+            timing: Timing::new(&plan.dispatches),
+            seal: Seal::new(gpu)?,
+            brake,
+            played: 0,
             plan: Arc::new(plan),
         })
     }
@@ -89,12 +133,42 @@ impl Player {
         Words { buffer: self.buffer(array.buffer), offset: array.offset + first, count }
     }
 
+    /// Waits for all that has been submitted, and gives the first `count` words from each array, one after another.
+    pub fn read(&mut self, sources: &[(Array, u32)]) -> DeviceResult<Vec<u32>> {
+        let (asked, seal) = (Instant::now(), Words { buffer: &self.seal.ended, offset: 0, count: 1 });
+        let sources = sources.iter().map(|(array, count)| self.words(*array, 0, *count));
+        let mut words = self.gpu.read(&Vec::from_iter(sources.chain([seal])))?;
+        Seal::check(self.seal.made, words.pop().expect("the seal was read"))?;
+        self.note_ended(self.seal.made, asked);
+        self.most_queued = FIRST_DISPATCHES;
+        Ok(words)
+    }
+
     /// The signals, followed by `count` words of the state buffer from `first`.
     pub fn read_state(&mut self, first: u32, count: u32) -> DeviceResult<Vec<u32>> {
-        let [signals, state] = [SIGNAL_BUFFER, STATE_BUFFER].map(|buffer| Array { buffer, offset: 0 });
-        let words = self.gpu.read(&[self.words(signals, 0, SIGNALS), self.words(state, first, count)])?;
-        self.stopped = words[SIGNAL_SITE] != 0 || words[SIGNAL_LOOP_CUT] != 0;
+        let (signals, state) =
+            (Array { buffer: SIGNAL_BUFFER, offset: 0 }, Array { buffer: STATE_BUFFER, offset: first });
+        let words = self.read(&[(signals, SIGNALS), (state, count)])?;
+        self.stopped |= words[SIGNAL_SITE] != 0 || words[SIGNAL_LOOP_CUT] != 0;
         Ok(words)
+    }
+
+    /// Learns from a wait that began at `asked`, and has just seen the first `made` submissions end.
+    pub fn note_ended(&mut self, made: u64, asked: Instant) {
+        let ended = self.ahead.iter().take_while(|submitted| submitted.number <= made).count();
+        let Some(first) = self.ahead.front().filter(|_| ended > 0) else { return };
+        let (began, now) = (first.at.max(self.last_ended), Instant::now());
+        let shares: Vec<Share> = self.ahead.drain(..ended).flat_map(|submitted| submitted.shares).collect();
+        let exact = now - asked >= LEAST_TELLING_WAIT;
+        self.timing.learn(&shares, (now - began).as_secs_f64(), exact);
+        if exact {
+            self.last_ended = now;
+        }
+    }
+
+    /// Whether a stride holds a dispatch that would take too long, and that a shorter stride cuts down.
+    pub fn should_avoid(&self, commands: &[Command]) -> bool {
+        matches!(commands, [Command::Dispatch(only)] if self.timing.should_avoid(*only))
     }
 
     /// Compiles, side by side, the shaders of `routines` that have not been yet.
@@ -106,7 +180,7 @@ impl Player {
         }
         let (gpu, plan, arithmetic) = (&self.gpu, &self.plan, self.arithmetic);
         let cache = self.cache.as_ref().map(|cache| &cache.pipelines);
-        let compile = |shader: usize| Ok((shader, Pipeline::new(gpu, &plan.shaders[shader], arithmetic, cache)?));
+        let compile = |shader: usize| Ok((shader, Pipeline::new(gpu, &plan.shaders[shader], Some(arithmetic), cache)?));
         for (shader, pipeline) in wanted.into_par_iter().map(compile).collect::<DeviceResult<Vec<_>>>()? {
             self.pipelines[shader] = Some(pipeline);
         }
@@ -132,13 +206,13 @@ impl Player {
         if times > 0 {
             self.compile(&[commands])?;
         }
+        self.played += 1;
         self.repeat(commands, times)
     }
 
-    /// Submits what is left, and does not wait.
+    /// Submits what is left, and waits only if the device is far behind.
     pub fn finish(&mut self) -> DeviceResult<()> {
         self.submit()?;
-        self.ahead.clear();
         self.submissions = 0;
         Ok(())
     }
@@ -177,29 +251,58 @@ impl Player {
     }
 
     fn dispatch(&mut self, number: u32) -> DeviceResult<()> {
-        let dispatch = &self.plan.dispatches[number as usize];
-        let positions = dispatch.buffers.iter().map(|buffer| self.current[*buffer as usize]);
-        let key: Vec<u32> = std::iter::once(number).chain(positions).collect();
-        let bind_group = self.bind_groups.get(&key).cloned().unwrap_or_else(|| {
-            let arguments = (&self.arguments, bytes(number) * ARGUMENT_STRIDE as u64);
-            self.pipeline(number).bind(&self.gpu, arguments, dispatch.buffers.iter().map(|buffer| self.buffer(*buffer)))
-        });
-        self.bind_groups.entry(key).or_insert_with(|| bind_group.clone());
-        self.queued_cost = self.queued_cost.saturating_add(dispatch.work.cost);
-        self.queued.push((number, bind_group));
-        if self.queued.len() >= MOST_DISPATCHES || self.queued_cost >= MOST_COST {
+        let (whole, plan) = (Share { dispatch: number, fraction: 1.0 }, self.plan.clone());
+        let dispatch = &plan.dispatches[number as usize];
+        if dispatch.work.cost >= LEAST_COST_TO_ASK && !self.all_set(&dispatch.guards)? {
+            return Ok(());
+        }
+        if self.queued.len() >= self.most_queued || self.queued_seconds + self.timing.seconds(whole) > BUDGET {
             self.submit()?;
-            self.keep_pace()?;
+        }
+        if self.timing.parts(number) == 1 {
+            self.queue(whole, number, dispatch.workgroups);
+            return Ok(());
+        }
+        self.submit()?;
+        let (mut done, place) = (0, plan.dispatches.len());
+        while let Some(part @ Part { first, stride, workgroups }) = self.timing.next_part(number, &mut done)
+            && !self.stopped
+        {
+            let mut arguments = dispatch.arguments.clone();
+            (arguments[ARGUMENT_FIRST], arguments[ARGUMENT_STRIDE]) = (arguments[ARGUMENT_FIRST] + first, stride);
+            self.gpu.write(&self.arguments, (place * ARGUMENT_SPACING) as u32, &arguments)?;
+            self.queue(self.timing.share(number, part), place as u32, grid(workgroups));
+            self.submit()?;
         }
         Ok(())
     }
 
-    fn keep_pace(&mut self) -> DeviceResult<()> {
-        self.submissions += 1;
-        if self.submissions.is_multiple_of(SUBMISSIONS_BETWEEN_LOOKS) {
-            self.read_state(0, 0)?;
+    /// Whether none of these words of the state buffer is 0, once all that has been played has run.
+    fn all_set(&mut self, flags: &[u32]) -> DeviceResult<bool> {
+        if flags.is_empty() {
+            return Ok(true);
         }
-        if self.ahead.len() > MOST_AHEAD { self.gpu.wait(self.ahead.pop_front()) } else { Ok(()) }
+        self.submit()?;
+        let flags = flags.iter().map(|flag| (Array { buffer: STATE_BUFFER, offset: *flag }, 1));
+        Ok(!self.read(&Vec::from_iter(flags))?.contains(&0))
+    }
+
+    /// Adds to the next submission, with the arguments at position `place`.
+    fn queue(&mut self, share: Share, place: u32, workgroups: [u32; 3]) {
+        let plan = self.plan.clone();
+        let buffers = &plan.dispatches[share.dispatch as usize].buffers;
+        let positions = buffers.iter().map(|buffer| self.current[*buffer as usize]);
+        self.key.clear();
+        self.key.extend([share.dispatch, place].into_iter().chain(positions));
+        let bind_group = self.bind_groups.get(&self.key).cloned().unwrap_or_else(|| {
+            let arguments = (&self.arguments, bytes(place) * ARGUMENT_SPACING as u64);
+            let buffers = buffers.iter().map(|buffer| self.buffer(*buffer));
+            let made = self.pipeline(share.dispatch).bind(&self.gpu, arguments, buffers);
+            self.bind_groups.insert(self.key.clone(), made.clone());
+            made
+        });
+        self.queued_seconds += self.timing.seconds(share);
+        self.queued.push(Queued { share, bind_group, workgroups });
     }
 
     fn submit(&mut self) -> DeviceResult<()> {
@@ -207,20 +310,49 @@ impl Player {
             return Ok(());
         }
         let (queued, mut encoder) = (std::mem::take(&mut self.queued), self.gpu.encoder());
-        self.queued_cost = 0;
+        (self.queued_seconds, self.most_queued) = (0.0, MOST_DISPATCHES.min(2 * self.most_queued));
         for (batch, position) in queued.chunks(if self.stopwatch.is_some() { 1 } else { queued.len() }).zip(0..) {
             let timestamp_writes = self.stopwatch.as_ref().map(|stopwatch| stopwatch.around(position));
             let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
-            for (number, bind_group) in batch {
-                let [x, y, z] = self.plan.dispatches[*number as usize].workgroups;
-                pass.set_pipeline(&self.pipeline(*number).pipeline);
+            for Queued { share, bind_group, workgroups: [x, y, z] } in batch {
+                pass.set_pipeline(&self.pipeline(share.dispatch).pipeline);
                 pass.set_bind_group(0, bind_group, &[]);
-                pass.dispatch_workgroups(x, y, z);
+                pass.dispatch_workgroups(*x, *y, *z);
+            }
+            if self.stopwatch.is_none() {
+                self.seal.affix(&mut pass);
             }
         }
-        self.ahead.push_back(self.gpu.submit(encoder)?);
-        let numbers: Vec<u32> = queued.iter().map(|(number, _)| *number).collect();
-        self.stopwatch.as_mut().map_or(Ok(()), |stopwatch| stopwatch.collect(&self.gpu, &numbers))
+        if self.stopwatch.is_some() {
+            self.seal.affix(&mut encoder.begin_compute_pass(&Default::default()));
+        }
+        let (shares, at) = (Vec::from_iter(queued.iter().map(|queued| queued.share)), Instant::now());
+        let index = self.gpu.submit(encoder)?;
+        self.ahead.push_back(Submitted { index, number: self.seal.made, shares: shares.clone(), at });
+        if let Some(stopwatch) = &mut self.stopwatch {
+            stopwatch.collect(&self.gpu, &shares)?;
+            self.note_ended(self.seal.made, at);
+        }
+        self.keep_pace()
+    }
+
+    /// Waits until less than a submission's time is ahead of the device.
+    fn keep_pace(&mut self) -> DeviceResult<()> {
+        self.stopped |= self.brake.breaks_off(self.played);
+        self.submissions += 1;
+        if self.submissions.is_multiple_of(SUBMISSIONS_BETWEEN_LOOKS) {
+            self.read_state(0, 0)?;
+        }
+        while let Some(oldest) = self.ahead.front() {
+            let shares = self.ahead.iter().flat_map(|submitted| &submitted.shares);
+            if self.ahead.len() <= MOST_AHEAD && shares.map(|share| self.timing.seconds(*share)).sum::<f64>() < BUDGET {
+                break;
+            }
+            let (number, asked) = (oldest.number, Instant::now());
+            self.gpu.wait(Some(oldest.index.clone()))?;
+            self.note_ended(number, asked);
+        }
+        Ok(())
     }
 }
 

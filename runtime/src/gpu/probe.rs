@@ -10,8 +10,10 @@ use crate::engine::DeviceResult;
 /// The one maker whose driver has been seen, over many random programs, to respect marked arithmetic.
 const NVIDIA: u32 = 0x10de;
 
-/// How the device is made exact, if it can be, and whether it cuts long loops short.
-pub(super) fn probe(gpu: &Gpu) -> DeviceResult<(Option<Arithmetic>, bool)> {
+/// How a device is made exact, or else a mistake that it makes with every help; and whether it cuts long loops short.
+type Finding = (Result<Arithmetic, String>, bool);
+
+pub(super) fn probe(gpu: &Gpu) -> DeviceResult<Finding> {
     let mut probe = lusine_compiler::gpu::probe();
     if !gpu.is_hardware() {
         // Software compiles slowly, and is likeliest to need every help.
@@ -19,18 +21,19 @@ pub(super) fn probe(gpu: &Gpu) -> DeviceResult<(Option<Arithmetic>, bool)> {
     } else if gpu.takes_spirv() && gpu.info.vendor == NVIDIA {
         probe.candidates.insert(0, Arithmetic { marked: true, ..probe.candidates[0] });
     }
-    first_exact(gpu, probe)
+    probe.candidates.sort_by_key(|candidate| candidate.nan_by_bits != (gpu.info.backend == wgpu::Backend::Metal));
+    first_exact(gpu, &probe)
 }
 
-fn first_exact(gpu: &Gpu, probe: Probe) -> DeviceResult<(Option<Arithmetic>, bool)> {
-    let shader = Shader { name: "probe".into(), source: probe.source, writes: vec![false, true] };
+fn first_exact(gpu: &Gpu, probe: &Probe) -> DeviceResult<Finding> {
+    let shader = Shader { name: "probe".into(), source: probe.source.clone(), writes: vec![false, true] };
     let count = probe.expected.len() as u32 + 1;
     let (inputs, outputs) = (gpu.storage(probe.inputs.len() as u32), gpu.storage(count));
     let arguments = gpu.buffer(ARGUMENTS as u32, wgpu::BufferUsages::UNIFORM);
     gpu.write(&inputs, 0, &probe.inputs)?;
-    let mut capped = false;
-    for candidate in probe.candidates {
-        let (pipeline, mut encoder) = (Pipeline::new(gpu, &shader, candidate, None)?, gpu.encoder());
+    let (mut capped, mut mistakes) = (false, Vec::new());
+    for &candidate in &probe.candidates {
+        let (pipeline, mut encoder) = (Pipeline::new(gpu, &shader, Some(candidate), None)?, gpu.encoder());
         let mut pass = encoder.begin_compute_pass(&Default::default());
         pass.set_pipeline(&pipeline.pipeline);
         pass.set_bind_group(0, &pipeline.bind(gpu, (&arguments, 0), [&inputs, &outputs].into_iter()), &[]);
@@ -39,28 +42,42 @@ fn first_exact(gpu: &Gpu, probe: Probe) -> DeviceResult<(Option<Arithmetic>, boo
         gpu.submit(encoder)?;
         let mut words = gpu.read(&[Words { buffer: &outputs, offset: 0, count }])?;
         capped = words.pop() == Some(1);
-        if words == probe.expected {
-            return Ok((Some(Arithmetic { capped, ..candidate }), capped));
+        match probe.first_mistake(&words) {
+            Some(mistake) => mistakes.push((candidate.helps().len(), mistake)),
+            None => return Ok((Ok(Arithmetic { capped, ..candidate }), capped)),
         }
     }
-    Ok((None, capped))
+    Ok((Err(mistakes.into_iter().max().unwrap_or_default().1), capped))
 }
 
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
-
     use super::*;
+
+    fn with_only(candidate: Arithmetic) -> Probe {
+        Probe { candidates: vec![candidate], ..lusine_compiler::gpu::probe() }
+    }
 
     #[test]
     fn a_vulkan_device_passes_the_probe_as_marked_spirv() {
-        let Some(gpu) = Gpu::open(None, false).ok().filter(Gpu::takes_spirv) else {
-            let required = std::env::var_os("LUSINE_REQUIRE_DEVICES").is_some_and(|value| value == "1");
-            assert!(!required, "there is no Vulkan adapter, and LUSINE_REQUIRE_DEVICES=1");
-            return writeln!(std::io::stderr().lock(), "skipped: there is no Vulkan adapter").unwrap();
-        };
-        let marked = Arithmetic { marked: true, ..gpu.arithmetic.unwrap() };
-        let probe = Probe { candidates: vec![marked], ..lusine_compiler::gpu::probe() };
-        assert_eq!(first_exact(&gpu, probe).unwrap().0, Some(marked));
+        let Some(gpu) = Gpu::for_tests().filter(Gpu::takes_spirv) else { return };
+        let marked = Arithmetic { marked: true, ..gpu.arithmetic.clone().unwrap() };
+        assert_eq!(first_exact(&gpu, &with_only(marked)).unwrap().0, Ok(marked));
+    }
+
+    #[test]
+    fn comparing_by_bits_is_exact_too() {
+        let Some(gpu) = Gpu::for_tests() else { return };
+        let by_bits = Arithmetic { nan_by_bits: true, ..gpu.arithmetic.clone().unwrap() };
+        assert_eq!(first_exact(&gpu, &with_only(by_bits)).unwrap().0, Ok(by_bits));
+    }
+
+    #[test]
+    fn a_failure_names_the_operation_and_its_operands() {
+        let Some(gpu) = Gpu::for_tests() else { return };
+        let mut probe = with_only(gpu.arithmetic.clone().unwrap());
+        let case = probe.inputs.chunks(2).position(|pair| pair == [1f32.to_bits(), (-2.5f32).to_bits()]).unwrap();
+        probe.expected[case * probe.trials.len() + 4] += 1;
+        assert_eq!(first_exact(&gpu, &probe).unwrap().0.unwrap_err(), "a / b is wrong for a = 1.0 and b = -2.5");
     }
 }

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-use lusine_compiler::gpu::{ARGUMENTS, Arithmetic, Shader};
+use lusine_compiler::gpu::{ARGUMENTS, Shader};
 
 use super::pipelines::Pipeline;
 use super::player::MOST_DISPATCHES;
+use super::timing::Share;
 use super::transfer::Words;
 use super::{Gpu, bytes};
 use crate::engine::{DeviceError, DeviceResult};
@@ -15,7 +16,7 @@ pub(super) struct Stopwatch {
     queries: wgpu::QuerySet,
     resolved: wgpu::Buffer,
     /// For each dispatch, how often it ran and for how many seconds in all.
-    pub totals: BTreeMap<u32, (u32, f64)>,
+    pub totals: BTreeMap<u32, (f64, f64)>,
 }
 
 impl Stopwatch {
@@ -43,15 +44,15 @@ impl Stopwatch {
     }
 
     /// Adds the times of the last submission, which made these dispatches.
-    pub fn collect(&mut self, gpu: &Gpu, dispatches: &[u32]) -> DeviceResult<()> {
+    pub fn collect(&mut self, gpu: &Gpu, dispatches: &[Share]) -> DeviceResult<()> {
         let (count, mut encoder) = (2 * dispatches.len() as u32, gpu.encoder());
         encoder.resolve_query_set(&self.queries, 0..count, &self.resolved, 0);
         gpu.submit(encoder)?;
         let words = gpu.read(&[Words { buffer: &self.resolved, offset: 0, count: 2 * count }])?;
         let ticks: Vec<u64> = words.chunks(2).map(|pair| u64::from(pair[0]) | u64::from(pair[1]) << 32).collect();
-        for (dispatch, pair) in dispatches.iter().zip(ticks.chunks(2)) {
-            let (runs, seconds) = self.totals.entry(*dispatch).or_default();
-            *runs += 1;
+        for (share, pair) in dispatches.iter().zip(ticks.chunks(2)) {
+            let (runs, seconds) = self.totals.entry(share.dispatch).or_default();
+            *runs += share.fraction;
             *seconds += pair[1].saturating_sub(pair[0]) as f64 * f64::from(gpu.queue.get_timestamp_period()) * 1e-9;
         }
         Ok(())
@@ -59,7 +60,6 @@ impl Stopwatch {
 }
 
 const COPY: &str = "
-override flush_by_hand: bool; override fused: bool; override capped: bool; override marked: bool;
 @group(0) @binding(1) var<storage, read> source: array<vec4<u32>>;
 @group(0) @binding(2) var<storage, read_write> copy: array<vec4<u32>>;
 @compute @workgroup_size(256) fn main(@builtin(global_invocation_id) id: vec3<u32>) { copy[id.x] = source[id.x]; }";
@@ -72,7 +72,7 @@ impl Gpu {
         let buffers = self.attempt(|| [(); 2].map(|()| self.storage(1024 * workgroups)));
         let buffers = buffers.map_err(|error| DeviceError(format!("there is no room to measure a copy: {error}")))?;
         let shader = Shader { name: "copy".into(), source: COPY.into(), writes: vec![false, true] };
-        let pipeline = Pipeline::new(self, &shader, Arithmetic::default(), None)?;
+        let pipeline = Pipeline::new(self, &shader, None, None)?;
         let arguments = self.buffer(ARGUMENTS as u32, wgpu::BufferUsages::UNIFORM);
         let bind_group = pipeline.bind(self, (&arguments, 0), buffers.iter());
         let mut best = f64::INFINITY;

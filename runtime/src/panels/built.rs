@@ -1,8 +1,10 @@
 //! A page that runs its program on the reader's GPU. `web/player/types.d.ts` has the same shapes.
 
 use lusine_compiler::arena::Handle;
+use lusine_compiler::fault::{Cause, Site};
 use lusine_compiler::gpu::{self, Target};
-use lusine_compiler::program::{self, Type};
+use lusine_compiler::interpret::walk;
+use lusine_compiler::program::{self, ExpressionKind, Type};
 use lusine_compiler::{HISTORY, Settings};
 use serde_json::{Value, json};
 
@@ -39,7 +41,9 @@ pub fn build(program: &Program) -> Result<Vec<(String, String)>> {
         "costs": Value::from_iter(plan.dispatches.iter().map(|dispatch| dispatch.work.cost)),
         "probe": gpu::probe(),
         "reduce": REDUCE,
+        "seal": crate::gpu::SEAL,
         "sites": Vec::from_iter(plan.sites.iter().map(|site| Problem::of_site(site, program))),
+        "late": late_problem(program),
         "texts": program.texts,
         "historySteps": HISTORY,
         "globals": Value::from_iter(program.globals.values().map(|global| slots(program, global.ty, global.host))),
@@ -48,6 +52,14 @@ pub fn build(program: &Program) -> Result<Vec<(String, String)>> {
     });
     files.push(("index.html".to_owned(), page(Some(&built))));
     Ok(files)
+}
+
+/// What stops a page once `lusine.step` does not fit an integer, if `main` can read it. A page has no code for that.
+fn late_problem(program: &program::Program) -> Option<Problem> {
+    let functions = walk::reached_functions(program, program.main).into_iter();
+    let mut values = functions.flat_map(|id| walk::expressions(program, id)).map(|id| &program.expressions[id]);
+    let span = values.find(|value| matches!(value.kind, ExpressionKind::Step))?.span;
+    Some(Problem::of_site(&Site { cause: Cause::LateStep, span }, program))
 }
 
 /// What the player needs to know of each word of a value.

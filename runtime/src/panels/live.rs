@@ -5,7 +5,7 @@
 use std::collections::VecDeque;
 use std::mem::replace;
 use std::ops::ControlFlow;
-use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::mpsc::{Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use super::carry::{Carried, carry};
@@ -15,7 +15,9 @@ use super::pace::Pacer;
 use super::problem::Problem;
 use super::protocol::{Answer, FrameRequest, Request, RequestKind, Status};
 use super::reads::{self, Checked};
+use super::remote::{Message, Remote};
 use super::running::Running;
+use crate::brake::Brake;
 use crate::{Error, ErrorKind, Options, Program, Result, Simulation};
 
 /// While steps are waiting, they get this many times as long as a frame took before another frame is made.
@@ -45,24 +47,14 @@ pub struct Live<'a> {
     next_frame: Instant,
 }
 
-/// Reaches a [`Live`] from any thread.
-#[derive(Clone)]
-pub struct Remote(Sender<Message>);
-
 /// Something that the person at the terminal should hear of.
 pub enum Event<'a> {
     /// A check's name, and the step at which it first failed.
-    CheckFailed(&'a str, u32),
+    CheckFailed(&'a str, u64),
     /// A fault, or a program that could not take the place of the running one.
     Error(Error),
     /// An edited program has taken over.
     Reloaded,
-}
-
-enum Message {
-    Ask(Request, Sender<Answer>),
-    Reload(Result<Program>),
-    Stop,
 }
 
 /// A page that waits for a frame.
@@ -72,35 +64,14 @@ struct Viewer {
     answer: Sender<Answer>,
 }
 
-impl Remote {
-    /// Answers one message from a page, whatever it holds.
-    pub fn ask(&self, message: &str) -> Answer {
-        let request = match serde_json::from_str(message) {
-            Ok(request) => request,
-            Err(error) => return Answer::error(format_args!("the message is malformed: {error}")),
-        };
-        let (sender, answer) = channel();
-        let _ = self.0.send(Message::Ask(request, sender));
-        answer.recv().unwrap_or_else(|_| Answer::error("the simulation has ended"))
-    }
-
-    /// Carries on with an edited program, or shows why it was refused.
-    pub fn reload(&self, compiled: Result<Program>) {
-        let _ = self.0.send(Message::Reload(compiled));
-    }
-
-    /// Ends [`Live::run`] after the present batch of steps.
-    pub fn stop(&self) {
-        let _ = self.0.send(Message::Stop);
-    }
-}
-
 impl<'a> Live<'a> {
     /// Opens a program and runs its `start`.
     pub fn new(program: Program, options: Options, open: Open<'a>) -> Result<(Self, Remote)> {
+        let brake = Brake::default();
+        let options = Options { brake: Some(brake.clone()), ..options };
         let (mut simulation, description) = prepare(&program, &options, open)?;
         simulation.queue(0)?;
-        let (sender, messages) = channel();
+        let (remote, messages) = Remote::new(brake);
         let live = Self {
             open,
             options,
@@ -116,7 +87,7 @@ impl<'a> Live<'a> {
             opened: Instant::now(),
             next_frame: Instant::now(),
         };
-        Ok((live, Remote(sender)))
+        Ok((live, remote))
     }
 
     /// Runs until [`Remote::stop`] is called, and gives the simulation as it then is.
@@ -137,6 +108,7 @@ impl<'a> Live<'a> {
         let is_idle = self.version == self.observed && self.viewers.is_empty();
         let wait = if self.has_stopped() { None } else { self.pacer.wait() };
         let first = self.messages.recv_timeout(if is_idle { wait.unwrap_or(Duration::MAX) } else { Duration::ZERO });
+        self.running.simulation.brake.release();
         for message in first.into_iter().chain(self.messages.try_iter()).collect::<Vec<_>>() {
             match message {
                 Message::Ask(request, answer) => self.answer(request, answer)?,

@@ -14,10 +14,12 @@ mod problem;
 mod protocol;
 mod reads;
 mod reduce;
+mod remote;
 mod running;
 mod staging;
 
 pub use built::build;
-pub use live::{Event, Live, Remote};
+pub use live::{Event, Live};
 pub use page::live_page;
 pub use protocol::Answer;
+pub use remote::{Conversation, Remote};

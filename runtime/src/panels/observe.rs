@@ -9,6 +9,7 @@ use super::reduce::reduce;
 use super::staging::{Stage, Staged};
 use crate::Simulation;
 use crate::engine::{DeviceResult, Progress};
+use crate::long_run::Era;
 
 #[derive(Default)]
 pub(super) struct Observation {
@@ -24,13 +25,13 @@ pub(super) struct Observation {
 /// Which steps' history a look brings: those from `since` on, but only the last `most`.
 #[derive(Clone, Copy)]
 pub(super) struct Recent {
-    pub since: u32,
+    pub since: u64,
     pub most: u32,
 }
 
 impl Recent {
-    pub fn up_to(self, steps: u32) -> Range<u32> {
-        self.since.max(steps.saturating_sub(self.most.min(HISTORY))).min(steps)..steps
+    pub fn up_to(self, steps: u64) -> Range<u64> {
+        self.since.max(steps.saturating_sub(self.most.min(HISTORY).into())).min(steps)..steps
     }
 }
 
@@ -39,7 +40,7 @@ pub(super) enum Look {
     /// The state is on the host, and has been read.
     Taken(Observation),
     /// A GPU is still to reach the copies, and more steps can be queued behind them.
-    Staged(Staged, Recent),
+    Staged(Box<Staged>, Recent, Era),
 }
 
 impl Look {
@@ -49,8 +50,9 @@ impl Look {
         recent: Recent,
         reads: &[Checked],
     ) -> DeviceResult<Self> {
+        let era = simulation.engine.era();
         Ok(match simulation.engine.as_gpu() {
-            Some(engine) => Self::Staged(stage.begin(engine, &simulation.program, reads)?, recent),
+            Some(engine) => Self::Staged(Box::new(stage.begin(engine, &simulation.program, reads)?), recent, era),
             None => Self::Taken(observe(simulation, recent, reads)?),
         })
     }
@@ -58,7 +60,9 @@ impl Look {
     pub fn finish(self, simulation: &mut Simulation) -> DeviceResult<Observation> {
         match (self, simulation.engine.as_gpu()) {
             (Self::Taken(observation), _) => Ok(observation),
-            (Self::Staged(staged, recent), Some(engine)) => staged.finish(engine, &simulation.program, recent),
+            (Self::Staged(staged, recent, era), Some(engine)) => {
+                staged.finish(engine, &simulation.program, recent, &era)
+            }
             (Self::Staged(..), None) => unreachable!("only a GPU stages a look"),
         }
     }

@@ -1,6 +1,6 @@
 //! The messages between a page and a live simulation. `web/types.d.ts` has the same shapes.
 //!
-//! A page sends JSON, and each message gets one answer, in order. Nothing in a request is trusted.
+//! A page sends JSON, and each message gets one answer, in order. `null` for a frame means: ask again. Nothing in a request is trusted.
 
 use serde::{Deserialize, Serialize};
 
@@ -32,7 +32,7 @@ pub(super) struct FrameRequest {
     pub unless: Option<u64>,
     /// The history and the texts that the page has.
     pub run: u32,
-    pub steps: u32,
+    pub steps: u64,
     pub texts: usize,
     pub reads: Vec<Read>,
 }
@@ -83,11 +83,11 @@ pub(super) struct Status<'a> {
     pub edition: u32,
     pub version: u64,
     pub run: u32,
-    pub steps: u32,
+    pub steps: u64,
     pub seconds: f64,
     pub paused: bool,
     pub pace: Option<f64>,
-    pub failed: &'a [Option<u32>],
+    pub failed: &'a [Option<u64>],
     pub stopped: Option<&'a Problem>,
     pub refused: Option<&'a Problem>,
     pub rows: &'a [u32],

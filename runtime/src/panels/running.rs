@@ -81,8 +81,9 @@ impl Running {
     }
 
     /// The recorded words of the steps from `since` on, as far as they are kept.
-    pub fn history_since(&self, since: u32) -> Vec<u32> {
-        let words = self.seen.progress.steps.saturating_sub(since) as usize * self.description.recorded.len();
+    pub fn history_since(&self, since: u64) -> Vec<u32> {
+        let steps = self.seen.progress.steps.saturating_sub(since).min(self.description.remembered.into());
+        let words = steps as usize * self.description.recorded.len();
         self.history.range(self.history.len().saturating_sub(words)..).copied().collect()
     }
 

@@ -1,7 +1,9 @@
 //! Looks at a simulation on a GPU without stopping it. Columns are reduced by `web/reduce.wgsl`, and the results and
 //! the state are copied to a staging buffer, which is read while the next steps run.
 
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, channel};
+use std::time::Instant;
 
 use lusine_compiler::HISTORY;
 use lusine_compiler::arena::Handle;
@@ -15,6 +17,7 @@ use super::protocol::ReadKind;
 use super::reads::{Checked, MOST_LINKS};
 use crate::engine::DeviceResult;
 use crate::gpu::{Gpu, GpuEngine};
+use crate::long_run::Era;
 
 const THREADS: u32 = 256;
 /// A histogram's thread counts at least this many rows, in at most this many workgroups.
@@ -38,8 +41,11 @@ pub(super) struct Staged {
     staging: wgpu::Buffer,
     submission: wgpu::SubmissionIndex,
     mapped: Receiver<Result<(), wgpu::BufferAsyncError>>,
-    /// The words in the signals, the state, the history, and then the result of each read.
+    /// The words in the signals, the state, the history, the result of each read, and the seal.
     lengths: Vec<u32>,
+    /// The submissions of steps before it.
+    made: u64,
+    plan: Arc<Plan>,
 }
 
 /// A buffer that is replaced when it is too small.
@@ -72,8 +78,9 @@ impl Stage {
         let mut copies =
             vec![(engine.buffer(SIGNAL_BUFFER), 0, lengths[0]), (engine.buffer(STATE_BUFFER), 0, lengths[1])];
         copies.extend(plan.layout.history.iter().map(|ring| (engine.buffer(ring.buffer), ring.offset, HISTORY)));
-        copies.push((&output, 0, result_words));
-        lengths.extend(reads.iter().map(|read| read.words));
+        let (seal, made) = engine.seal();
+        copies.extend([(&output, 0, result_words), (seal, 0, 1)]);
+        lengths.extend(reads.iter().map(|read| read.words).chain([1]));
         let staging = self.staging.holding(gpu, lengths.iter().sum(), Usage::MAP_READ);
         let mut end = 0;
         for (buffer, first, words) in copies {
@@ -83,7 +90,7 @@ impl Stage {
         let submission = gpu.submit(encoder)?;
         let (sender, mapped) = channel();
         staging.map_async(wgpu::MapMode::Read, ..bytes(end), move |result| _ = sender.send(result));
-        Ok(Staged { staging, submission, mapped, lengths })
+        Ok(Staged { staging, submission, mapped, lengths, made, plan: plan.clone() })
     }
 
     fn reduce(
@@ -148,8 +155,14 @@ impl Stage {
 
 impl Staged {
     /// Waits for the copies, but not for the steps that were submitted after them.
-    pub fn finish(self, engine: &GpuEngine, program: &Program, recent: Recent) -> DeviceResult<Observation> {
-        let (gpu, plan) = (engine.gpu(), engine.plan());
+    pub fn finish(
+        self,
+        engine: &mut GpuEngine,
+        program: &Program,
+        recent: Recent,
+        era: &Era,
+    ) -> DeviceResult<Observation> {
+        let (gpu, plan, asked) = (engine.gpu(), &self.plan, Instant::now());
         gpu.wait(Some(self.submission))?;
         let mapped = self.mapped.recv().ok().and_then(Result::ok);
         let view = mapped.and_then(|()| self.staging.get_mapped_range(..bytes(self.lengths.iter().sum())).ok());
@@ -160,10 +173,11 @@ impl Staged {
         drop(view);
         self.staging.unmap();
 
+        engine.check_seal(self.made, parts.pop().expect("the seal was copied")[0], asked)?;
         let results = parts.split_off(3);
         let (signals, state, rings) = (&parts[0], &parts[1], &parts[2]);
-        let progress = GpuEngine::progress_from(plan, signals, state)?;
-        let after = |step: u32| rings.chunks(HISTORY as usize).map(move |ring| ring[(step % HISTORY) as usize]);
+        let progress = era.in_full(GpuEngine::progress_from(plan, signals, state)?);
+        let after = |step: u64| rings.chunks(HISTORY as usize).map(move |ring| ring[(step as u32 % HISTORY) as usize]);
         let globals = program.globals.values().zip(&plan.layout.globals);
         let tables = program.tables.values().zip(&plan.layout.tables);
         Ok(Observation {

@@ -13,7 +13,7 @@ use crate::{Error, Result};
 pub(crate) struct Recorded {
     words: Vec<GlobalWord>,
     /// The first step that this simulation ran itself, which is later than 0 after resuming.
-    pub since: u32,
+    pub since: u64,
 }
 
 impl Recorded {
@@ -51,7 +51,7 @@ impl Simulation {
         let positions = positions.ok_or_else(|| Error::usage(format!("`{}` is not recorded", place.name)))?;
         self.wait()?;
         let end = self.steps()?;
-        let count = steps.min(HISTORY).min(end.saturating_sub(self.recorded.since));
+        let count = u64::from(steps.min(HISTORY)).min(end.saturating_sub(self.recorded.since));
         let kept = if count == 0 { Vec::new() } else { self.engine.history(end - count..end)? };
         let each_step = kept.chunks(self.recorded.words.len().max(1));
         let words: Vec<u32> = each_step.flat_map(|step| positions.iter().map(|&position| step[position])).collect();

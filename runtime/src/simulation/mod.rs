@@ -18,6 +18,7 @@ use lusine_compiler::program;
 pub use reading::Reading;
 pub use shared::GpuSlice;
 
+use crate::brake::Brake;
 use crate::engine::{Engine, Progress};
 use crate::place::Place;
 use crate::texts::Texts;
@@ -39,6 +40,7 @@ pub struct Simulation {
     pub(crate) progress: Option<Progress>,
     pub(crate) recorded: history::Recorded,
     last_seen: keys::LastSeen,
+    pub(crate) brake: Brake,
 }
 
 /// One of the bools of the program's `checks`.
@@ -48,7 +50,7 @@ pub struct Check {
     /// The name of its field.
     pub name: String,
     /// The first step at whose end it was false.
-    pub failed_at: Option<u32>,
+    pub failed_at: Option<u64>,
 }
 
 impl Simulation {
@@ -63,6 +65,7 @@ impl Simulation {
             program.require_main()?;
         }
         let (program, mut engine_options) = (program.checked.clone(), options.engine.clone());
+        engine_options.brake = options.brake.clone().unwrap_or_default();
         let recorded = history::Recorded::new(&program, &options.recorded, &mut engine_options.recorded)?;
         Ok(Self {
             engine: device.engine(program.clone(), &engine_options)?,
@@ -73,6 +76,7 @@ impl Simulation {
             progress: None,
             recorded,
             last_seen: keys::LastSeen::new(),
+            brake: engine_options.brake,
         })
     }
 
@@ -98,11 +102,11 @@ impl Simulation {
         self.check_fault()?;
         if !self.started {
             (self.started, self.progress) = (true, None);
-            self.engine.start()?;
+            self.brake.watch(1, || self.engine.start())?;
         }
         if steps > 0 {
             self.progress = None;
-            self.engine.step(steps)?;
+            self.brake.watch(steps, || self.engine.step(steps))?;
         }
         Ok(())
     }
@@ -114,7 +118,7 @@ impl Simulation {
     }
 
     /// The number of steps completed, which is `lusine.step`. This can be asked after a fault.
-    pub fn steps(&mut self) -> Result<u32> {
+    pub fn steps(&mut self) -> Result<u64> {
         Ok(self.settle()?.steps)
     }
 

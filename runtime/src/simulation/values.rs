@@ -10,7 +10,7 @@ use super::Simulation;
 use super::encode::Encoder;
 use crate::Result;
 use crate::json::{Decoder, Keys, key_field};
-use crate::place::Place;
+use crate::place::{Place, Root};
 
 impl Simulation {
     /// The value of a place, as `lusine run --json` prints it.
@@ -31,6 +31,9 @@ impl Simulation {
     }
 
     pub(crate) fn get_place(&mut self, place: &Place) -> Result<Value> {
+        if let Root::Step = place.root {
+            return self.wait().and_then(|()| self.steps()).map(Value::from);
+        }
         let (words, count) = (self.read_words(place)?, self.value_count(place)?);
         let decoder = self.decoder(place.ty, &words)?;
         Ok(match place.table() {

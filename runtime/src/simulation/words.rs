@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use lusine_compiler::fault::LATE_STEP;
 use lusine_compiler::program::{GlobalId, GlobalWord, NONE, TableId, Type};
 
 use super::Simulation;
@@ -75,7 +76,10 @@ impl Simulation {
     fn locate(&mut self, place: &Place) -> Result<Holder> {
         self.wait()?;
         let mut holder = match &place.root {
-            Root::Step => Holder::Fixed(vec![self.steps()?]),
+            Root::Step => match self.steps()? {
+                steps @ ..LATE_STEP => Holder::Fixed(vec![steps as u32]),
+                steps => return Err(Error::usage(format!("`lusine.step` is {steps}, which no integer holds"))),
+            },
             Root::Constant(constant) => Holder::Fixed(self.program.constants[*constant].words.clone()),
             Root::Global(global) => Holder::Global(*global),
             Root::Table(table) => Holder::Rows(*table, 0..self.engine.row_count(*table)?),

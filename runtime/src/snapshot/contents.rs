@@ -9,13 +9,16 @@ use serde::{Deserialize, Serialize};
 use crate::json::key_field;
 use crate::{Result, Simulation};
 
+/// More than a run could take in a century, and far from overflowing.
+const MOST_STEPS: u64 = 1 << 62;
+
 #[derive(Serialize, Deserialize)]
 pub(super) struct Contents {
-    pub steps: u32,
+    pub steps: u64,
     /// Whether `start` has run.
     pub started: bool,
     /// The step at which each failed check first failed.
-    pub failed_checks: BTreeMap<String, u32>,
+    pub failed_checks: BTreeMap<String, u64>,
     pub texts: Vec<String>,
     pub globals: Vec<Stored>,
     pub tables: Vec<StoredTable>,
@@ -81,6 +84,9 @@ impl Contents {
     /// Reads contents, which must describe exactly `words` words.
     pub fn parse(json: &[u8], words: usize) -> std::result::Result<Self, String> {
         let contents: Self = serde_json::from_slice(json).map_err(|error| format!("it is damaged: {error}"))?;
+        if contents.steps > MOST_STEPS {
+            return Err(format!("it is damaged: no run takes {} steps", contents.steps));
+        }
         let mismatch = || "it is damaged: it does not hold the words that it lists".to_owned();
         if contents.words() == Some(words as u64) { Ok(contents) } else { Err(mismatch()) }
     }

@@ -14,7 +14,13 @@ const MEASURED_SECONDS = 2;
  */
 export function toolbar(session) {
   let paused = false;
-  const pause = button("Pause", () => session.send({ type: "pause", paused: !paused }));
+  const pause = button("Pause", () => {
+    // No frame comes while a step goes on and on.
+    paused = !paused;
+    setText(pause, paused ? "Run" : "Pause");
+    setText(rate, paused ? "pausing" : "running");
+    session.send({ type: "pause", paused });
+  });
   const step = button("Step", () => session.send({ type: "step" }));
   const restart = button("Restart", () => session.send({ type: "restart" }));
   pause.className = "primary";

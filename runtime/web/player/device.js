@@ -1,6 +1,7 @@
 // Opens the reader's GPU, and finds out how to make its arithmetic exact.
 
 import { formatCount } from "../values/format.js";
+import { toFloat } from "../values/words.js";
 
 /** The plan's limits, each with its names in WebGPU and what it means to a reader. */
 const LIMITS = /** @type {const} */ ([
@@ -49,11 +50,17 @@ export async function chooseArithmetic(device, probe) {
   const inputs = storageBuffer(device, probe.inputs.length);
   const outputs = storageBuffer(device, probe.expected.length + 1);
   device.queue.writeBuffer(inputs, 0, Uint32Array.from(probe.inputs));
-  const group = bind(device, layout, [{ buffer: uniformBuffer(device, new Uint32Array(ARGUMENT_STRIDE)) }, inputs, outputs]);
-  // Software compiles slowly, and seldom fuses.
-  const isLate = (/** @type {Arithmetic} */ { fused }) =>
-    Number(fused && device.adapterInfo?.isFallbackAdapter === true);
-  for (const candidate of probe.candidates.toSorted((first, second) => isLate(first) - isLate(second))) {
+  const group = bind(device, layout, [
+    { buffer: uniformBuffer(device, new Uint32Array(ARGUMENT_STRIDE)) },
+    inputs,
+    outputs,
+  ]);
+  // Software compiles slowly, and seldom fuses. Metal takes it that no float is `nan`.
+  const [isSoftware, isApple] = [device.adapterInfo?.isFallbackAdapter, device.adapterInfo?.vendor === "apple"];
+  const lateness = (/** @type {Arithmetic} */ { fused, nan_by_bits }) =>
+    2 * Number(nan_by_bits !== isApple) + Number(fused && isSoftware === true);
+  let wrong = 0;
+  for (const candidate of probe.candidates.toSorted((first, second) => lateness(first) - lateness(second))) {
     const pipeline = await makePipeline(device, layout, { module, constants: overrides(candidate) });
     const encoder = device.createCommandEncoder();
     const pass = encoder.beginComputePass();
@@ -62,10 +69,13 @@ export async function chooseArithmetic(device, probe) {
     pass.dispatchWorkgroups(probe.workgroups);
     pass.end();
     const [words] = await readBack(device, encoder, [{ buffer: outputs, first: 0, words: probe.expected.length + 1 }]);
-    if (probe.expected.every((word, index) => word === words[index]))
-      return { ...candidate, capped: words.at(-1) === 1 };
+    wrong = probe.expected.findIndex((word, index) => word !== words[index]);
+    if (wrong < 0) return { ...candidate, capped: words.at(-1) === 1 };
   }
-  throw new Error("This device failed the arithmetic probe: it cannot be made to give the exact results of lusine.");
+  const first = 2 * Math.floor(wrong / probe.trials.length);
+  const [a, b] = probe.inputs.slice(first, first + 2).map(toFloat);
+  const mistake = `${probe.trials[wrong % probe.trials.length]} is wrong for a = ${a} and b = ${b}`;
+  throw new Error(`This device failed the arithmetic probe, so it cannot give exact results: ${mistake}.`);
 }
 
 /** @param {Arithmetic} arithmetic */

@@ -20,7 +20,7 @@ export async function digestOf(player, built, seen, texts) {
     return kind === "text" ? (word) => textWords[word] : (word) => word;
   };
   const slots = built.globals.flat();
-  const hasher = new Hasher().add([seen.steps]);
+  const hasher = new Hasher().add(seen.steps < 2 ** 32 ? [seen.steps] : [seen.steps >>> 0, seen.steps / 2 ** 32]);
   hasher.add(built.digested.words.map((word) => cleaner(slots[word])(seen.globals[word])));
   for (const table of built.digested.tables) {
     const rows = seen.rows[table];

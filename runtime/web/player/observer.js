@@ -1,17 +1,8 @@
 // Takes a look at a running plan: its progress, globals and history, and columns reduced by `reduce.wgsl`.
 
 import { fromFloat, NONE } from "../values/words.js";
-import {
-  ARGUMENT_STRIDE,
-  bind,
-  bindingLayout,
-  compile,
-  makePipeline,
-  readBack,
-  storageBuffer,
-  uniformBuffer,
-} from "./device.js";
-import { SIGNAL_BUFFER, SIGNAL_WORDS, STATE_BUFFER } from "./player.js";
+import { ARGUMENT_STRIDE, bind, bindingLayout, compile, makePipeline, storageBuffer, uniformBuffer } from "./device.js";
+import { failures, SIGNAL_BUFFER, SIGNAL_WORDS, STATE_BUFFER } from "./player.js";
 
 /** @import { Player } from "./player.js" */
 
@@ -59,11 +50,12 @@ export class Observer {
   async observe(reads) {
     const { player } = this;
     const { plan, historySteps } = this.built;
+    const { era } = player;
     const encoder = player.device.createCommandEncoder();
     const lengths = reads.map(wordsOf);
     const { output, uniform } = this.reduce(encoder, reads, lengths);
     let first = 0;
-    const reading = readBack(player.device, encoder, [
+    const reading = player.queue.read(encoder, [
       { buffer: player.buffer(SIGNAL_BUFFER), first: 0, words: SIGNAL_WORDS },
       { buffer: player.buffer(STATE_BUFFER), first: 0, words: plan.initial.length },
       ...plan.layout.history.map(({ buffer, offset }) => ({
@@ -79,13 +71,13 @@ export class Observer {
     output.destroy();
     uniform.destroy();
     const [[cut, site, row, step], state, ...rest] = await reading;
-    const orNull = (/** @type {number} */ word) => (word === NONE ? null : word);
     // Steps that were queued behind a fault count for nothing.
     return {
       cut: cut !== 0,
-      fault: site ? { site: site - 1, row: orNull(row) } : null,
-      steps: site ? step : state[plan.layout.steps],
-      failed: plan.layout.failed_checks.map((word) => (site && state[word] >= step ? null : orNull(state[word]))),
+      fault: site ? { site: site - 1, row: row === NONE ? null : row } : null,
+      isLate: era.isLast,
+      steps: era.firstStep + (site ? step : state[plan.layout.steps]),
+      failed: failures(era, plan.layout, state, site ? step : Infinity),
       rows: plan.layout.tables.map(({ count }, table) => Math.min(state[count], this.built.tables[table].capacity)),
       globals: Uint32Array.from(this.globalWords, (word) => state[word]),
       /** For each recorded word, its value after step `n` at `n` modulo the length. */

@@ -1,5 +1,6 @@
 // Plays a plan through WebGPU, as `runtime/src/gpu/` does through wgpu. It holds no language logic.
 
+import { NONE } from "../values/words.js";
 import {
   ARGUMENT_STRIDE,
   bind,
@@ -7,19 +8,24 @@ import {
   compile,
   makePipeline,
   overrides,
-  readBack,
   storageBuffer,
   uniformBuffer,
 } from "./device.js";
 import { Forecast } from "./forecast.js";
+import { Queue } from "./queue.js";
+import { ARGUMENT } from "./timing.js";
 
 export const STATE_BUFFER = 0;
 export const SIGNAL_BUFFER = 1;
 export const SIGNAL_WORDS = 4;
-/** A submission ends after this many dispatches or this much cost, so that none holds the device for long. */
-const MOST_DISPATCHES = 2048;
-const MOST_COST = 2 ** 32;
+/** A dispatch of this cost is not played if a guard is off, since its time would then mislead. */
+const LEAST_COST_TO_ASK = 2 ** 35;
+const MOST_WORKGROUPS_IN_A_ROW = 32768;
 const LONGEST_SURVEY_GAP = 1024;
+/** The device's count of steps is turned back to 0 from this, as in `runtime/src/long_run.rs`. */
+const ERA = 2 ** 31;
+/** A step that has gone on for this many milliseconds since a pause waits for the pause to end. */
+const PATIENCE = 2000;
 const FILL_WORDS = 1 << 20;
 
 export class Player {
@@ -35,7 +41,7 @@ export class Player {
       buffers.push(storageBuffer(device, words));
       if (await device.popErrorScope()) throw new Error(`This device is too small: it has no room for ${label}.`);
     }
-    return new Player(device, built, arithmetic, buffers);
+    return new Player(device, built, arithmetic, buffers, await Queue.open(device, built));
   }
 
   /**
@@ -43,30 +49,52 @@ export class Player {
    * @param {Built} built
    * @param {Arithmetic} arithmetic
    * @param {GPUBuffer[]} buffers
+   * @param {Queue} queue
    */
-  constructor(device, { plan, shaders, costs }, arithmetic, buffers) {
+  constructor(device, { plan, shaders, costs, late }, arithmetic, buffers, queue) {
     this.device = device;
+    this.queue = queue;
     this.plan = plan;
     this.costs = costs;
     this.shaders = shaders;
     this.constants = overrides(arithmetic);
     /** @type {{layout: GPUBindGroupLayout, pipeline: GPUComputePipeline}[]} Those that have been needed so far. */
     this.pipelines = [];
+    /** @type {Set<PlanCommand[]>} The routines whose pipelines are among those. */
+    this.compiled = new Set();
     this.buffers = buffers;
     /** The position in `buffers` that each of the plan's buffer numbers means now. */
     this.meaning = buffers.map((_, index) => index);
-    const words = new Uint32Array(ARGUMENT_STRIDE * Math.max(1, plan.dispatches.length));
+    // The last place is for a part of a dispatch.
+    const words = new Uint32Array(ARGUMENT_STRIDE * (plan.dispatches.length + 1));
     for (const [index, dispatch] of plan.dispatches.entries()) words.set(dispatch.arguments, index * ARGUMENT_STRIDE);
     this.arguments = uniformBuffer(device, words);
     /** @type {Map<string, GPUBindGroup>} */
     this.groups = new Map();
     /** @type {Map<number, Forecast>} By the flag of each `while`. */
     this.forecasts = new Map();
-    /** @type {{encoder: GPUCommandEncoder, pass: GPUComputePassEncoder, dispatches: number, cost: number} | null} */
-    this.open = null;
     this.prepared = false;
     /** Whether the plan's uneven strides were last found to be faster, and the steps until that is asked again. */
     this.survey = { uneven: false, dueIn: 0, steps: 0 };
+    this.mayBeLate = !late;
+    /** @type {Era} */
+    this.era = { firstStep: 0, failed: [], isLast: false };
+    /** The steps of this era that have been played. */
+    this.given = 0;
+    /** The time from which a step that has not ended is held. */
+    this.holdFrom = Infinity;
+    /** Whether to leave the rest of what is being played, since the state is about to be reset. */
+    this.abandoned = false;
+  }
+
+  /** @param {boolean} held */
+  hold(held) {
+    this.holdFrom = held ? performance.now() + PATIENCE : Infinity;
+  }
+
+  async submit() {
+    await this.queue.submit();
+    while (performance.now() > this.holdFrom && !this.abandoned) await new Promise((wake) => setTimeout(wake, 20));
   }
 
   /** @param {number} number As the plan counts. */
@@ -80,6 +108,8 @@ export class Player {
     for (const buffer of this.buffers) encoder.clearBuffer(buffer);
     this.device.queue.submit([encoder.finish()]);
     this.meaning = this.buffers.map((_, index) => index);
+    this.era = { firstStep: 0, failed: [], isLast: false };
+    Object.assign(this, { given: this.plan.initial[this.plan.layout.steps], holdFrom: Infinity, abandoned: false });
     this.write({ buffer: STATE_BUFFER, offset: 0 }, 0, this.plan.initial);
     for (const column of this.plan.layout.tables.flatMap((table) => table.columns)) {
       const { initial } = column;
@@ -114,11 +144,12 @@ export class Player {
    */
   read(ranges, encoder = this.device.createCommandEncoder()) {
     const located = ranges.map(({ buffer, offset, words }) => ({ buffer: this.buffer(buffer), first: offset, words }));
-    return readBack(this.device, encoder, located);
+    return this.queue.read(encoder, located);
   }
 
   async start() {
-    await this.perform(this.plan.start, 1);
+    await this.perform(this.plan.start);
+    await this.submit();
     this.prepared = false;
   }
 
@@ -127,18 +158,19 @@ export class Player {
    * @param {number} steps
    */
   async step(steps) {
-    await this.perform(this.plan.prepare, this.prepared ? 0 : 1);
+    if (!this.prepared) await this.perform(this.plan.prepare);
     this.prepared = true;
     const { strides, uneven } = this.plan;
     if (!uneven) return this.takeStrides(strides, steps);
     const { survey } = this;
-    for (let left = steps; left > 0; ) {
+    for (let left = steps; left > 0 && !this.abandoned; ) {
       const run = Math.min(left, survey.dueIn);
       await this.takeStrides(survey.uneven ? uneven.strides : strides, run);
       left -= run;
       survey.dueIn -= run;
       if (survey.dueIn > 0) continue;
-      await this.perform(uneven.survey, 1);
+      await this.perform(uneven.survey);
+      await this.submit();
       const [flag] = await this.read([{ buffer: STATE_BUFFER, offset: uneven.flag, words: 1 }]);
       survey.uneven = flag[0] !== 0;
       survey.dueIn = Math.min(Math.max(3 * survey.steps, 1), LONGEST_SURVEY_GAP);
@@ -151,25 +183,53 @@ export class Player {
    * @param {number} steps
    */
   async takeStrides(strides, steps) {
-    let left = steps;
-    for (const stride of strides) {
-      await this.perform(stride.commands, Math.floor(left / stride.steps));
-      left %= stride.steps;
+    for (let left = steps; left > 0 && !this.abandoned && !this.era.isLast; ) {
+      if (this.given === ERA && !(await this.beginEra())) break;
+      const fitting = strides.filter((stride) => stride.steps <= Math.min(left, ERA - this.given));
+      const stride = fitting.find(({ commands }) => !this.shouldAvoid(commands)) ?? fitting[fitting.length - 1];
+      await this.perform(stride.commands);
+      left -= stride.steps;
+      this.given += stride.steps;
     }
+    await this.submit();
+  }
+
+  /** Says whether the run goes on. */
+  async beginEra() {
+    const { layout, initial } = this.plan;
+    await this.submit();
+    const [state, [cut, site]] = await this.read([
+      { buffer: STATE_BUFFER, offset: 0, words: initial.length },
+      { buffer: SIGNAL_BUFFER, offset: 0, words: SIGNAL_WORDS },
+    ]);
+    if (cut || site) return false;
+    const failed = failures(this.era, layout, state, Infinity);
+    this.era = { firstStep: this.era.firstStep + ERA, failed, isLast: !this.mayBeLate };
+    this.write({ buffer: STATE_BUFFER, offset: layout.steps }, 0, [0]);
+    this.given = 0;
+    return this.mayBeLate;
   }
 
   /**
-   * Compiles what a routine needs, plays it and submits it.
+   * Whether a stride holds a dispatch that would take too long, and that a shorter stride cuts down.
    * @param {PlanCommand[]} commands
-   * @param {number} times
    */
-  async perform(commands, times) {
-    if (times === 0) return;
-    const used = everyCommand(commands).flatMap((command) => ("dispatch" in command ? [command.dispatch] : []));
-    const shaders = new Set(used.map((dispatch) => this.plan.dispatches[dispatch].shader));
-    await Promise.all([...shaders].map((shader) => this.pipelines[shader] ?? this.compile(shader)));
-    await this.play([{ repeat: { count: times, body: commands } }]);
-    this.submit();
+  shouldAvoid(commands) {
+    return commands.length === 1 && "dispatch" in commands[0] && this.queue.timing.shouldAvoid(commands[0].dispatch);
+  }
+
+  /**
+   * Compiles what a routine needs, and plays it. Some of it may be left to submit.
+   * @param {PlanCommand[]} commands
+   */
+  async perform(commands) {
+    if (!this.compiled.has(commands)) {
+      const used = everyCommand(commands).flatMap((command) => ("dispatch" in command ? [command.dispatch] : []));
+      const shaders = new Set(used.map((dispatch) => this.plan.dispatches[dispatch].shader));
+      await Promise.all([...shaders].map((shader) => this.pipelines[shader] ?? this.compile(shader)));
+      this.compiled.add(commands);
+    }
+    await this.play(commands);
   }
 
   /** @param {number} shader */
@@ -184,8 +244,9 @@ export class Player {
   /** @param {PlanCommand[]} commands */
   async play(commands) {
     for (const command of commands) {
+      if (this.abandoned) return;
       if ("dispatch" in command) {
-        this.dispatch(command.dispatch);
+        await this.dispatch(command.dispatch);
       } else if ("swap" in command) {
         const [first, second] = command.swap;
         [this.meaning[first], this.meaning[second]] = [this.meaning[second], this.meaning[first]];
@@ -205,46 +266,73 @@ export class Player {
     for (let played = 0; ; ) {
       const count = forecast.next(played, nested);
       await this.play([{ repeat: { count, body } }]);
-      this.submit();
+      await this.submit();
       played += count;
       const [[goesOn], [total], [cut, site]] = await this.read([
         { buffer: STATE_BUFFER, offset: flag, words: 1 },
         { buffer: STATE_BUFFER, offset: tally, words: 1 },
         { buffer: SIGNAL_BUFFER, offset: 0, words: SIGNAL_WORDS },
       ]);
+      if (this.abandoned) return;
       if (!goesOn || cut || site) return forecast.learn(total, rounds, played);
     }
   }
 
   /** @param {number} index */
-  dispatch(index) {
-    const { shader, buffers, workgroups } = this.plan.dispatches[index];
+  async dispatch(index) {
+    const { queue, plan } = this;
+    const { guards, workgroups, arguments: given } = plan.dispatches[index];
+    const whole = { dispatch: index, fraction: 1 };
+    if (this.costs[index] >= LEAST_COST_TO_ASK && guards.length > 0) {
+      await this.submit();
+      const flags = await this.read(guards.map((offset) => ({ buffer: STATE_BUFFER, offset, words: 1 })));
+      if (flags.some(([flag]) => flag === 0)) return;
+    }
+    if (!queue.hasRoomFor(whole)) await this.submit();
+    if (queue.timing.parts(index) === 1) return this.add(whole, index, workgroups);
+    await this.submit();
+    for (const { first, stride, workgroups, share } of queue.timing.eachPart(index)) {
+      if (this.abandoned) return;
+      const [words, place] = [Uint32Array.from(given), plan.dispatches.length];
+      words[ARGUMENT.first] += first;
+      words[ARGUMENT.stride] = stride;
+      this.device.queue.writeBuffer(this.arguments, 4 * ARGUMENT_STRIDE * place, words);
+      const rows = Math.ceil(workgroups / MOST_WORKGROUPS_IN_A_ROW);
+      this.add(share, place, [Math.ceil(workgroups / rows), rows, 1]);
+      await this.submit();
+    }
+  }
+
+  /**
+   * Adds to the next submission, with the arguments at position `place`.
+   * @param {import("./timing.js").Share} share
+   * @param {number} place
+   * @param {[number, number, number]} workgroups
+   */
+  add(share, place, workgroups) {
+    const { shader, buffers } = this.plan.dispatches[share.dispatch];
     const { layout, pipeline } = this.pipelines[shader];
-    const key = `${index} ${buffers.map((number) => this.meaning[number])}`;
+    const key = `${share.dispatch} ${place} ${buffers.map((number) => this.meaning[number])}`;
     let group = this.groups.get(key);
     if (!group) {
-      const uniform = { buffer: this.arguments, offset: 4 * ARGUMENT_STRIDE * index, size: 4 * ARGUMENT_STRIDE };
+      const uniform = { buffer: this.arguments, offset: 4 * ARGUMENT_STRIDE * place, size: 4 * ARGUMENT_STRIDE };
       group = bind(this.device, layout, [uniform, ...buffers.map((number) => this.buffer(number))]);
       this.groups.set(key, group);
     }
-    if (!this.open) {
-      const encoder = this.device.createCommandEncoder();
-      this.open = { encoder, pass: encoder.beginComputePass(), dispatches: 0, cost: 0 };
-    }
-    const { open } = this;
-    open.pass.setPipeline(pipeline);
-    open.pass.setBindGroup(0, group);
-    open.pass.dispatchWorkgroups(...workgroups);
-    open.cost += this.costs[index];
-    if (++open.dispatches >= MOST_DISPATCHES || open.cost >= MOST_COST) this.submit();
+    this.queue.add(share, pipeline, group, workgroups);
   }
+}
 
-  submit() {
-    if (!this.open) return;
-    this.open.pass.end();
-    this.device.queue.submit([this.open.encoder.finish()]);
-    this.open = null;
-  }
+/**
+ * The step at which each check first failed, if that was before step `end` of this era.
+ * @param {Era} era
+ * @param {Plan["layout"]} layout
+ * @param {Uint32Array} state
+ * @param {number} end
+ */
+export function failures({ firstStep, failed }, layout, state, end) {
+  const inFull = (/** @type {number} */ step) => (step === NONE || step >= end ? null : firstStep + step);
+  return layout.failed_checks.map((word, check) => failed[check] ?? inFull(state[word]));
 }
 
 /**

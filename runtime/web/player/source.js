@@ -105,18 +105,22 @@ class PlayerSource {
    * @param {Command} command
    */
   async send(_edition, command) {
-    await this.turn(async () => {
-      const { pacer } = this;
-      pacer.wait();
-      if (command.type === "pause") Object.assign(pacer, { paused: command.paused, singles: 0 });
-      else if (command.type === "pace") pacer.pace = command.pace;
-      else if (command.type === "step") Object.assign(pacer, { paused: true, singles: pacer.singles + 1 });
-      else if (command.type === "write") this.write(command);
-      else await this.restart();
+    const { pacer, player } = this;
+    pacer.wait();
+    if (command.type === "pause") Object.assign(pacer, { paused: command.paused, singles: 0 });
+    if (command.type === "step") Object.assign(pacer, { paused: true, singles: pacer.singles + 1 });
+    if (command.type === "pace") pacer.pace = command.pace;
+    if (command.type === "pause" || command.type === "step") player.hold(command.type === "pause" && command.paused);
+    if (command.type === "restart") player.abandoned = true;
+    const done = this.turn(async () => {
+      if (command.type === "write") this.write(command);
+      if (command.type === "restart") await this.restart();
       this.version++;
-    });
-    this.wake();
-    await this.observed;
+      this.wake();
+    }).then(() => this.observed);
+    // A step that goes on and on must not keep the next command waiting.
+    const patience = command.type === "write" || command.type === "restart" ? 1000 : 50;
+    await Promise.race([done, new Promise((resolve) => setTimeout(resolve, patience))]);
   }
 
   /** @param {string} message */
@@ -217,7 +221,7 @@ class PlayerSource {
 
   /** @param {Observation} observation */
   note(observation) {
-    const { cut, fault, steps, rings } = observation;
+    const { cut, fault, isLate, steps, rings } = observation;
     const { history, run, built } = this;
     const count = Math.max(0, Math.min(steps - (history.run === run ? history.steps : 0), built.historySteps));
     const word = (/** @type {number} */ at) =>
@@ -228,6 +232,8 @@ class PlayerSource {
       const site = built.sites[fault.site];
       const row = fault.row === null ? "" : `, row ${fault.row}`;
       this.stopped = { ...site, title: `Stopped at step ${steps}${row}: ${site.title}` };
+    } else if (isLate && built.late) {
+      this.stopped = { ...built.late, title: `Stopped at step ${steps}: ${built.late.title}` };
     }
     return observation;
   }

@@ -20,7 +20,13 @@ interface PlanColumn extends PlanArray {
 interface Plan {
   buffers: { label: string; words: number }[];
   shaders: { name: string; writes: boolean[] }[];
-  dispatches: { shader: number; buffers: number[]; arguments: number[]; workgroups: [number, number, number] }[];
+  dispatches: {
+    shader: number;
+    buffers: number[];
+    arguments: number[];
+    workgroups: [number, number, number];
+    guards: number[];
+  }[];
   initial: number[];
   layout: {
     globals: number[];
@@ -37,6 +43,14 @@ interface Plan {
   limits: { binding_bytes: number; storage_bindings: number; workgroup_threads: number; workgroup_bytes: number };
 }
 
+/** A stretch of 2³¹ steps, with the checks that had failed before it. */
+interface Era {
+  firstStep: number;
+  failed: (number | null)[];
+  /** Whether the run stopped as it began. */
+  isLast: boolean;
+}
+
 /** The values of a shader's overrides. */
 type Arithmetic = Record<string, boolean>;
 
@@ -44,6 +58,7 @@ interface Probe {
   source: string;
   inputs: number[];
   expected: number[];
+  trials: string[];
   workgroups: number;
   candidates: Arithmetic[];
 }
@@ -63,8 +78,11 @@ interface Built {
   costs: number[];
   probe: Probe;
   reduce: string;
+  seal: string;
   /** For each fault site, its problem, whose title is only the cause. */
   sites: Problem[];
+  /** The problem that ends the run at 2³¹ steps, if `main` can read `lusine.step`. */
+  late: Problem | null;
   texts: string[];
   historySteps: number;
   /** A slot for each word of each global, and for each word of each table's rows. */

@@ -87,7 +87,7 @@ impl fmt::Display for Failure {
 #[derive(Debug, PartialEq)]
 enum Sight {
     State { digest: Digest, checks: Vec<Check>, history: Option<Vec<Value>> },
-    Fault { step: u32 },
+    Fault { step: u64 },
 }
 
 /// Holds each rival to the reference.
@@ -155,7 +155,7 @@ fn advance(
     if until > trial.steps {
         program.tables().try_for_each(|table| reverse_columns(simulation, table))?;
     }
-    let (mut done, half) = (simulation.steps()?, trial.steps / 2);
+    let (mut done, half) = (simulation.steps()? as u32, trial.steps / 2);
     if trial.resumes && rival.device.backend() != Backend::Reference && (done + 1..=until).contains(&half) {
         simulation.step(half - done)?;
         resume(trial, program, rival, simulation)?;

@@ -8,8 +8,10 @@ override fused: bool = false;
 override capped: bool = false;
 // Whether the driver has been told not to fuse or regroup sums and products, which then need not be hidden from it.
 override marked: bool = false;
+// Whether the driver takes it that no float is `nan`, as Metal's does, so that a comparison must look at the bits.
+override nan_by_bits: bool = false;
 
-struct Arguments { zero: u32, other_zero: u32, veil: u32, first: u32, end: u32, a: u32, b: u32, spare: u32,
+struct Arguments { zero: u32, other_zero: u32, veil: u32, first: u32, end: u32, a: u32, b: u32, stride: u32,
                    @align(64) given: array<vec4<u32>, 12> }
 @group(0) @binding(0) var<uniform> arguments: Arguments;
 
@@ -40,6 +42,14 @@ fn apart(x: f32) -> f32 { return bitcast<f32>(bitcast<u32>(x) | other_zero); }
 fn truth(holds: bool) -> bool { return (select(0u, 1u, holds) | veil) != 0u; }
 
 fn is_nan(x: f32) -> bool { return (bitcast<u32>(x) & SIZE) > INFINITE; }
+fn ordered(a: f32, b: f32) -> bool {
+  if (nan_by_bits) { return (max(bitcast<u32>(apart(a)) & SIZE, bitcast<u32>(apart(b)) & SIZE) | veil) <= INFINITE; }
+  return true;
+}
+fn less(a: f32, b: f32) -> bool { return truth(a < b) & ordered(a, b); }
+fn at_most(a: f32, b: f32) -> bool { return truth(a <= apart(b)) & ordered(a, b); }
+fn equal(a: f32, b: f32) -> bool { return truth(a == apart(b)) & ordered(a, b); }
+
 fn from_bits(word: u32) -> f32 { return opaque(select(word, 0u, (word & INFINITE) == 0u)); }
 
 fn to_bits(x: f32) -> i32 {
@@ -69,8 +79,8 @@ fn multiply(a: f32, b: f32) -> f32 {
   return opaque(select(product, tiny, (product & SIZE) <= 0x00800000u));
 }
 
-fn least(a: f32, b: f32) -> f32 { return select(a, b, truth(b < a) | is_nan(b)); }
-fn greatest(a: f32, b: f32) -> f32 { return select(a, b, truth(a < b) | is_nan(b)); }
+fn least(a: f32, b: f32) -> f32 { return select(a, b, less(b, a) | is_nan(b)); }
+fn greatest(a: f32, b: f32) -> f32 { return select(a, b, less(a, b) | is_nan(b)); }
 
 fn to_integer(x: f32) -> i32 {
   let word = bitcast<u32>(x);
@@ -80,10 +90,12 @@ fn to_integer(x: f32) -> i32 {
 
 // `first + rest * scale`, where `rest` is right to one part in 2^21. Rounding keeps order, so it stays `sure` if a little
 // less and a little more round alike, and `size` shows that no remainder that matters was small enough to be flushed.
+// The program never sees `first`, so a driver cannot share the remainder's product with one such as `sqrt(x) * sqrt(x)`.
 fn corrected(first: f32, rest: f32, scale: f32, size: f32, sure: ptr<function, bool>) -> f32 {
-  let less = hide(fma(rest, scale * 0.99999905, first));
-  *sure &= (less == hide(fma(rest, scale * 1.00000095, first))) & (size > 1e-28);
-  return less;
+  let low = hide(fma(rest, scale * 0.99999905, first));
+  let high = hide(fma(rest, scale * 1.00000095, first));
+  *sure &= (low == high) & ordered(low, high) & (size > 1e-28);
+  return low;
 }
 
 // A quotient that is nearly always right: the device's own, corrected by its remainder.
@@ -163,6 +175,6 @@ fn remainder_of(a: i32, b: i32) -> i32 { return with_sign(magnitude(a) % magnitu
 // On a device that caps loops, once the rounds are spent every later loop ends after its first.
 fn loops_are_cut() -> bool {
   var trail = 0u;
-  for (var round = veil; round < 8u + arguments.spare; round++) { trail = trail * 3u + 1u; }
+  for (var round = veil; round < 8u + (arguments.end >> 31u); round++) { trail = trail * 3u + 1u; }
   return trail != 3280u;
 }

@@ -156,9 +156,9 @@ impl Code<'_, '_, '_> {
             Binary::Divide if exact => call("divide"),
             Binary::Min if exact => call("least"),
             Binary::Max if exact => call("greatest"),
-            Binary::Less if exact => format!("truth({a} < {b})"),
-            Binary::LessEqual if exact => format!("truth({a} <= apart({b}))"),
-            Binary::Equal if exact => format!("truth({a} == apart({b}))"),
+            Binary::Less if exact => call("less"),
+            Binary::LessEqual if exact => call("at_most"),
+            Binary::Equal if exact => call("equal"),
             _ => plain(op, kind, a, b),
         }
     }

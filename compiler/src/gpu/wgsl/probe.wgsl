@@ -19,7 +19,7 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(workgroup_id) gro
   let b = bitcast<f32>(inputs[2u * id.x + 1u]);
   let i = bitcast<i32>(a);
   let j = (bitcast<i32>(b) >> 12u) | 1;
-  let at = 14u * id.x;
+  let at = 16u * id.x;
   outputs[at] = raw(subtract(add(a, b), a));
   outputs[at + 1u] = raw(subtract(a, b));
   outputs[at + 2u] = raw(multiply(a, b));
@@ -27,14 +27,16 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(workgroup_id) gro
   outputs[at + 4u] = raw(divide(a, b));
   outputs[at + 5u] = raw(root(a));
   outputs[at + 6u] = raw(subtract(a, a)) ^ (raw(multiply(b, veiled(0u))) >> 1u);
-  outputs[at + 7u] = u32(!truth(a < b)) + 2u * u32(!truth(a <= apart(b))) + 4u * u32(!truth(a == apart(a)));
+  outputs[at + 7u] = u32(!less(a, b)) + 2u * u32(!at_most(a, b)) + 4u * u32(!equal(a, a));
   outputs[at + 8u] = raw(least(a, b)) + 3u * raw(greatest(a, b));
   outputs[at + 9u] = raw(pin(round(a))) + 3u * raw(pin(floor(b))) + 5u * bitcast<u32>(to_integer(a));
   outputs[at + 10u] = raw(pin(f32(i))) + u32(fused && !fuses());
   outputs[at + 11u] = bitcast<u32>(quotient_of(i, j) + 3 * remainder_of(i, j));
   outputs[at + 12u] = 0u;
-  if (!truth(a < a)) { outputs[at + 12u] = raw(add(multiply(a, b), multiply(a, 0.3))); }
+  if (!less(a, a)) { outputs[at + 12u] = raw(add(multiply(a, b), multiply(a, 0.3))); }
   outputs[at + 13u] = raw(add(add(b, 0.1), 0.7)) + 3u * raw(multiply(multiply(b, 0.1), 0.7));
+  outputs[at + 14u] = raw(multiply(root(a), root(a)));
+  outputs[at + 15u] = raw(multiply(divide(a, b), b));
   if (id.x == 0u) {
     var trail = 1u;
     for (var round = zero; round < 70000u + other_zero; round++) { trail = (trail * 3u) | 1u; }

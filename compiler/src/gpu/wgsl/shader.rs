@@ -23,7 +23,7 @@ impl Module<'_, '_> {
         let name = self.piece_function(piece);
         let waits = self.functions.iter().any(|function| function.contains("Barrier") || function.contains("scan("));
         self.entry(threads, waits || !piece.tail.is_empty(), |code| {
-            code.line("let group = arguments.first + id.y * all.x + id.x;");
+            code.line("let group = arguments.first + (id.y * all.x + id.x) * arguments.stride;");
             line!(code, "if (group < arguments.end) {{ {name}(group, lane); }}");
             if !piece.tail.is_empty() {
                 code.line("if (group >= arguments.end) { return; }");

@@ -22,6 +22,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use lusine_compiler::flow::{Flow, MAIN_LEDGER};
+use lusine_compiler::interpret::Host;
 use rayon::ThreadPool;
 
 use self::crew::Crew;
@@ -32,6 +33,7 @@ use self::share::Idle;
 use super::Processor;
 use super::code::{Code, Instruction, Work};
 use super::memory::Memory;
+use crate::brake::Brake;
 
 pub(super) struct Runner {
     flow: Arc<Flow>,
@@ -44,6 +46,7 @@ pub(super) struct Runner {
     /// Whether the last routine had work for other threads.
     shared_lately: bool,
     crew: Crew,
+    brake: Brake,
     /// For each kernel, the nanoseconds that a row took when last timed.
     paces: Vec<Option<f64>>,
     /// While profiling, how often each part has run and for how long.
@@ -51,10 +54,29 @@ pub(super) struct Runner {
 }
 
 impl Runner {
-    pub fn new(flow: Arc<Flow>, code: &Code, executable: Executable, memory: Memory, processor: Processor) -> Runner {
+    pub fn new(
+        flow: Arc<Flow>,
+        code: &Code,
+        executable: Executable,
+        memory: Memory,
+        processor: Processor,
+        brake: Brake,
+    ) -> Runner {
         let main = Machine::new(&flow, processor.vectors, code.scalars.clone());
         let (idle, crew, paces) = (Idle::default(), Crew::new(processor), vec![None; code.kernels]);
-        Runner { flow, memory, main, executable, idle, hands: vec![], shared_lately: false, crew, paces, timings: None }
+        Runner {
+            flow,
+            memory,
+            main,
+            executable,
+            idle,
+            hands: vec![],
+            shared_lately: false,
+            crew,
+            brake,
+            paces,
+            timings: None,
+        }
     }
 
     pub fn scalars(&mut self) -> &mut [u32] {
@@ -78,9 +100,9 @@ impl Runner {
     /// Runs a routine so many times, or until there is a fault.
     pub fn run(&mut self, routine: &[Instruction], times: u32) {
         let mut left = times;
-        while left > 0 && self.main.going().is_ok() {
+        while left > 0 && self.goes_on() {
             let mut go_on = |this: &mut Self, while_shared: bool| {
-                while left > 0 && this.shared_lately == while_shared && this.main.going().is_ok() {
+                while left > 0 && this.shared_lately == while_shared && this.goes_on() {
                     let round = this.idle.rounds();
                     // A fault stays in the main ledger.
                     this.routine(routine).ok();
@@ -96,11 +118,18 @@ impl Runner {
         }
     }
 
+    fn goes_on(&self) -> bool {
+        self.main.going().is_ok() && !self.brake.broke_off()
+    }
+
     fn routine(&mut self, routine: &[Instruction]) -> Result<(), Stopped> {
         let mut next = 0;
         loop {
             let (main, world) = self.main_and_world();
             let Some(shared) = main.run(routine, &mut next, world)? else { return Ok(()) };
+            if self.brake.breaks_off(self.main.scalars[self.flow.steps.0 as usize].into()) {
+                return Err(Stopped);
+            }
             let started = self.timings.as_ref().map(|_| Instant::now());
             match &shared.work {
                 Work::Pass(pass) => self.pass(pass)?,
