@@ -1,4 +1,5 @@
-//! The faults that can be planted in a program's kernels. Each keeps every type as it is.
+//! The faults that can be planted in a program's kernels. Each keeps every type and unit as it is, since the checker
+//! would refuse any other.
 
 use std::collections::BTreeMap;
 
@@ -102,6 +103,12 @@ impl Planter<'_> {
     fn nudge(&mut self, id: ExpressionId, words: &[u32]) {
         let Expression { ty, span, .. } = self.program.expressions[id];
         let (word, how) = match (ty, words) {
+            // A bare 0 takes any unit, and a bare 1 none.
+            (Type::Float(_), [float::ZERO])
+                if self.has_unit(id) && self.program.sources.text(span).parse::<f64>().is_ok() =>
+            {
+                return;
+            }
             (Type::Float(_), [float::ZERO]) => (float::ONE, "becomes 1"),
             (Type::Float(_), &[word]) => (float::clean(float::value(word) * 1.01), "grows by 1%"),
             (Type::Integer, &[word]) => (word.wrapping_add(1), "grows by 1"),
@@ -113,7 +120,10 @@ impl Planter<'_> {
     }
 
     fn binary(&mut self, id: ExpressionId, operator: Binary, left: ExpressionId, right: ExpressionId) {
-        if let Some(other) = swapped(operator, [left, right].map(|side| self.program.expressions[side].ty)) {
+        let keeps_unit = !(matches!(operator, Binary::Multiply | Binary::Divide) && self.has_unit(right));
+        if keeps_unit
+            && let Some(other) = swapped(operator, [left, right].map(|side| self.program.expressions[side].ty))
+        {
             let change = format!("`{}` becomes `{}` before {}", symbol(operator), symbol(other), self.quote(right));
             self.replace(id, change, ExpressionKind::Binary(other, left, right));
         }
@@ -129,7 +139,7 @@ impl Planter<'_> {
         let (other, change) = match function {
             BuiltIn::Min => (BuiltIn::Max, "`min` becomes `max`".to_owned()),
             BuiltIn::Max => (BuiltIn::Min, "`max` becomes `min`".to_owned()),
-            BuiltIn::Power(exponent @ ..16) => {
+            BuiltIn::Power(exponent @ ..16) if !self.has_unit(arguments[0]) => {
                 (BuiltIn::Power(exponent + 1), format!("the power {exponent} grows by 1"))
             }
             BuiltIn::Abs => return self.keep_only(id, arguments[0], "`abs` is dropped".into()),
@@ -175,6 +185,10 @@ impl Planter<'_> {
 
     fn replace(&mut self, id: ExpressionId, change: String, kind: ExpressionKind) {
         self.faults.entry((self.program.expressions[id].span, change)).or_default().push(Edit::Replace(id, kind));
+    }
+
+    fn has_unit(&self, id: ExpressionId) -> bool {
+        self.program.with_units.contains(&self.program.expressions[id].span)
     }
 
     fn quote(&self, id: ExpressionId) -> String {

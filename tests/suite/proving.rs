@@ -38,10 +38,7 @@ fn the_back_ends_agree_and_a_fault_in_the_library_is_caught() {
     for device in &devices()[1..] {
         assert_has_line(&ran.out, &["same", &device.name(), "each of 3 steps"]);
     }
-    assert_has_line(
-        &ran.out,
-        &["caught", "mixtures.lus:", "`/` becomes `*` before `volume`", "`mixed` fails at step 0"],
-    );
+    assert_has_line(&ran.out, &["caught", "mixtures.lus:", "`==` becomes `!=`", "`mixed` fails at step 0"]);
     assert_has_line(&ran.out, &["survived", "law.lus:9:", "`3` grows by 1%", "ends differently"]);
     assert_has_line(&page, &["mixtures.density", "row 0 of 1", "same"]);
     assert!(page.contains("&lt;b&gt;") && !["<b>", "<script", "http", " src="].iter().any(|word| page.contains(word)));
@@ -71,5 +68,19 @@ fn a_program_that_fails_as_written_is_not_proved() {
         let (ran, page) = prove(&source, &["--backend", "cpu"]);
         assert_eq!(ran.status, status, "{}", ran.err);
         assert_has_line(&page, &["No fault was planted", "step 1"]);
+    }
+}
+
+#[test]
+fn no_fault_is_planted_that_the_units_would_refuse() {
+    let source = r#"float<J> energy(float<kg> mass, float<m/s> speed, float share)
+        { return speed > 0 ? share * mass * pow(speed, 2) / pow(share, 3) : 0 J; }
+        test "runs" { assert(is_finite(energy(1 kg, 1 m/s, 1))); }"#;
+    let out = prove(source, &["--backend", "cpu"]).0.out;
+    for refused in ["before `mass`", "before `pow(speed, 2)`", "the power 2", "`0` becomes 1"] {
+        assert!(!out.contains(refused), "{refused}:\n{out}");
+    }
+    for planted in ["`/` becomes `*` before `pow(share, 3)`", "the power 3", "`0 J` becomes 1"] {
+        assert_has_line(&out, &["survived", planted]);
     }
 }

@@ -61,6 +61,8 @@ pub struct Program {
     pub expressions: Arena<ExpressionId, Expression>,
     /// The library kernel that defines each elementary function the program uses, over scalars without units.
     pub elementary: Vec<(Elementary, FunctionId)>,
+    /// The spans of the expressions whose values have a unit, which their types do not keep.
+    pub with_units: std::collections::BTreeSet<Span>,
     pub start: Option<FunctionId>,
     pub main: Option<FunctionId>,
     pub tests: Vec<Test>,

@@ -19,6 +19,7 @@ impl Specialiser<'_, '_> {
             id = code.nodes[id].operands[0];
         }
         let mut left = deep(|| self.operation(id))?;
+        self.note_unit(left, code.nodes[id].ty);
         for node in chain.into_iter().rev() {
             let (right, ty) = (self.expression(node.operands[1])?, self.ty(node.ty));
             left = match node.op {
@@ -28,8 +29,16 @@ impl Specialiser<'_, '_> {
                 Op::And => self.push(Kind::And(left, right), ty, node.span),
                 _ => self.push(Kind::Or(left, right), ty, node.span),
             }?;
+            self.note_unit(left, node.ty);
         }
         Ok(left)
+    }
+
+    fn note_unit(&mut self, expression: ExpressionId, ty: Ty) {
+        if ty.quantity().is_some_and(|quantity| quantity != PLAIN) {
+            let program = &mut self.checker.program;
+            program.with_units.insert(program.expressions[expression].span);
+        }
     }
 
     fn expressions(&mut self, nodes: &[NodeId]) -> Checked<Vec<ExpressionId>> {
