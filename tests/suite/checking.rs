@@ -169,3 +169,35 @@ fn editors_learn_of_a_program_with_errors() {
     let last = text.rfind("bodies").unwrap() as u32;
     assert!(facts.members.iter().any(|(span, names)| span.start == last && names[0].0 == "height"));
 }
+
+#[test]
+fn arithmetic_on_constants_that_leaves_the_range_of_a_float_is_warned_of() {
+    let warnings = |code: &str| -> Vec<_> {
+        let text = format!(
+            "const float<J*s> hbar = 1.054e-34 J*s; const float<kg> sun = 2e30 kg; const float<kg> earth = 6e24 kg;
+             const auto g = 6.674e-11 m3/kg/s2; struct body {{ float<kg> mass; }}; const body star = {{ mass = sun }};
+             float x; {code}"
+        );
+        compile_text(&text).unwrap().warnings.into_iter().map(|each| each.message).collect()
+    };
+    let (large, small) = ("is too large for a float, and becomes infinite", "is too small for a float, and becomes 0");
+    for (code, quoted, what) in [
+        ("const auto c = hbar * hbar / (2 * earth);", "hbar * hbar", small),
+        ("const auto c = pow(hbar, 2);", "pow(hbar, 2)", small),
+        ("const auto c = g * sun * earth / pow(1.5e11 m, 2);", "g * sun * earth", large),
+        ("auto c = star.mass * vector(earth, 1 kg);", "star.mass * vector(earth, 1 kg)", large),
+        ("const auto c = length(vector(sun, earth));", "length(vector(sun, earth))", large),
+        ("const auto c = sqrt(earth / sun - 1);", "sqrt(earth / sun - 1)", "is not a number"),
+        ("const auto c = log(-2.0);", "log(-2.0)", "is not a number"),
+        ("void start() { auto pull = g * sun; if (x > 0) x = pull * earth * x / (1 J * 1 m); }", "pull * earth", large),
+    ] {
+        assert_eq!(warnings(code), [format!("`{quoted}` {what}")], "{code}");
+    }
+    for code in [
+        "const auto c = g * sun / pow(1.5e11 m, 2) * earth;",
+        "const auto c = vector(infinity * 2, 1 / 0.0, nan + 1, (sun - sun) / earth);",
+        "void start() { auto mass = sun; mass *= x; x = mass * sun / earth / 1 kg; }",
+    ] {
+        assert_eq!(warnings(code), [""; 0], "{code}");
+    }
+}

@@ -17,6 +17,7 @@ mod facts;
 mod frame;
 mod lists;
 mod names;
+mod range;
 mod rows;
 mod specialise;
 mod statements;
@@ -89,11 +90,13 @@ pub(crate) fn check(sources: Sources, files: &[ParsedFile], options: &Options, f
         texts: FxHashMap::default(),
         fuel: crate::interpret::CONSTANT_WORK,
         words: 0,
+        out_of_range: Default::default(),
     };
     checker.plain_quantity_first();
     checker.text("");
     checker.declare_files(files);
     checker.check_program();
+    checker.warn_of_range_in_functions();
     let Checker { program, mut diagnostics, frame, usage, facts, .. } = checker;
     diagnostics.extend(frame.diagnostics);
     Outcome { program, diagnostics, usage, facts }
@@ -118,6 +121,8 @@ struct Checker<'a> {
     fuel: u64,
     /// How many words the program holds so far.
     words: usize,
+    /// The arithmetic on constants that has been warned of.
+    out_of_range: rustc_hash::FxHashSet<Span>,
 }
 
 /// Says that an error has been reported, here or in something that this depends on.

@@ -204,6 +204,9 @@ impl<'a> Checker<'a> {
         let function =
             self.program.functions.push(Function { name: String::new(), parameters: 0, locals, result, body, span });
         let outcome = crate::interpret::evaluate(&self.program, function, &mut self.fuel);
+        if let Ok(words) = &outcome {
+            self.warn_of_range_in_constant(function, value, words);
+        }
         self.program.functions.truncate(called);
         if called == functions {
             self.program.expressions.truncate(expressions);
