@@ -1,6 +1,6 @@
 //! Past each limit comes an error that names it, and large programs within the limits compile.
 
-use lusine_compiler::Options;
+use lusine_compiler::{Options, Settings, gpu};
 
 use crate::checking::{compile_files, compile_text, refusal};
 
@@ -123,4 +123,35 @@ fn many_written_rows_compile() {
     let program = compile_text(&text).unwrap().program;
     let written = &program.tables.values().next().unwrap().written;
     assert_eq!(written[written.len() - 3..], [20_000, 19_998, 20.0_f32.to_bits()]);
+}
+
+#[test]
+fn loops_that_nest_too_deeply_for_a_gpu_are_located() {
+    let loops = numbered(40, "for (integer i# = 0; i# < n; i#++)");
+    let kernel = format!("integer nested(integer n) {{ integer total;\n{loops} total++; return total; }}");
+    let text =
+        format!("{kernel} struct s {{ integer n; }}; table<s> t(rows = 9); void main() {{ t.n = nested(t.n); }}");
+    let program = compile_text(&text).unwrap().program;
+    let error = gpu::plan(&program, &Settings::default(), &gpu::Target::web()).unwrap_err().to_string();
+    assert!(error.contains("nest more deeply") && error.contains(".lus:41:1"), "{error}");
+}
+
+/// Each name that lowering gives is work done, so their number shows the cost without a clock.
+#[test]
+fn compiling_costs_no_more_than_the_source() {
+    let wide = |count| {
+        let (fields, statements) = (numbered(count, "float f#;"), numbered(count, "t.f# += t.f@;"));
+        format!("struct s {{ float f0; {fields} }}; table<s> t(rows = 9); void main() {{ {statements} }}")
+    };
+    let grouped = |count| {
+        let statements = numbered(count, "t.k += 1; t.v = sum(q in t: q.k) by row(t, q.k + #);");
+        format!("struct s {{ integer k; integer v; }}; table<s> t(rows = 9); void main() {{ {statements} }}")
+    };
+    let cost = |text: String| {
+        let flow = lusine_compiler::flow(&compile_text(&text).unwrap().program, &Settings::default()).unwrap();
+        [flow.names as usize, flow.routines.values().map(|block| lusine_compiler::flow::size(&block.statements)).sum()]
+    };
+    for [small, large] in [[100, 400].map(wide).map(cost), [25, 100].map(grouped).map(cost)] {
+        assert!((0..2).all(|measure| 2 * large[measure] < 9 * small[measure]), "{small:?} grows to {large:?}");
+    }
 }

@@ -8,6 +8,7 @@ mod assemble;
 mod cost;
 mod foresee;
 mod memory;
+mod nesting;
 mod piece;
 mod plan;
 mod probe;
@@ -73,8 +74,9 @@ pub enum PlanError {
     TooLong { what: String, bytes: u64, most: u64 },
     #[error("one statement uses more columns than fit in the device's {bindings} buffers of {bytes} bytes")]
     TooManyBindings { bindings: u32, bytes: u64 },
-    #[error("loops and folds nest more deeply than the {0} levels that a shader allows")]
-    TooDeep(u32),
+    /// With where they do, as the end of a sentence.
+    #[error("loops and folds nest more deeply than the 25 or so levels that a GPU allows{0}; use `--backend cpu`")]
+    TooDeep(String),
 }
 
 /// Plans `program` for `target`, sharing buffers among columns only as far as its bindings demand.
@@ -100,6 +102,12 @@ pub fn plan(program: &Program, settings: &Settings, target: &Target) -> Result<P
     };
     attempt(target.limits)
         .or_else(|error| if target.ceiling == target.limits { Err(error) } else { attempt(target.ceiling) })
+        .map_err(|error| match error {
+            PlanError::TooDeep(_) if let Some(span) = nesting::deepest_loop(program) => {
+                PlanError::TooDeep(format!(", down to the one at {}", program.sources.location(span)))
+            }
+            other => other,
+        })
 }
 
 /// Has naga parse and validate a shader, as a device will.

@@ -1,5 +1,6 @@
 //! Row loops, and rows that come and go.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use lusine_syntax::Span;
@@ -9,7 +10,14 @@ use super::statements::{RUNNING, visit};
 use super::{Lowerer, whole};
 use crate::fault::Cause;
 use crate::flow::{Binary, ColumnId, Each, Frame, Kind, Needs, SlotId, Statement, Value};
-use crate::program::{self, ExpressionId, LocalId, Rows, TableId, Type};
+use crate::interpret::walk;
+use crate::program::{
+    self, ExpressionId, ExpressionKind, LocalId, Place, PlaceRoot, Rows, StatementKind, TableId, Type,
+};
+
+/// A row this narrow is loaded whole, so that its loads come first and overlap. Of a wider one, only the fields that the
+/// loop names are, or compiling would cost its fields times its statements.
+const MOST_NARROW_WORDS: usize = 64;
 
 /// The variables that hold a row loop's row as its body has left it so far.
 pub(super) struct OwnRow {
@@ -66,7 +74,7 @@ impl<'a> Lowerer<'a> {
 
     fn own_rows(&mut self, each: &mut Each, row: LocalId, body: &'a [program::Statement]) {
         let (first, mut columns, mut variables) = (self.variables.len(), Vec::new(), FxHashMap::default());
-        for column in each.table.map_or(vec![], |table| self.living_columns(table)) {
+        for column in each.table.map_or(vec![], |table| self.held_columns(table, body)) {
             let start = first + columns.len();
             columns.extend(self.columns_of(column));
             variables.insert(column, start..first + columns.len());
@@ -82,6 +90,24 @@ impl<'a> Lowerer<'a> {
         let changes = columns.into_iter().zip(self.variables.all(fields)).zip(before);
         each.stores = changes.filter(|((_, after), before)| after != before).map(|(store, _)| store).collect();
         each.erase = Some(self.variables.get(erased)).filter(|erased| *erased != Value::FALSE);
+    }
+
+    /// The columns that a row loop loads as it begins. Those that it does not need are dropped later.
+    fn held_columns(&self, table: TableId, body: &[program::Statement]) -> Vec<program::ColumnId> {
+        if self.build.flow.tables[table].columns.len() <= MOST_NARROW_WORDS {
+            return self.living_columns(table);
+        }
+        let statements = walk::statements(body);
+        let written = statements.iter().filter_map(|statement| match statement.kind {
+            StatementKind::Assign { place: Place { root: PlaceRoot::Own { column }, .. }, .. } => Some(column),
+            _ => None,
+        });
+        let expressions = walk::subexpressions(self.program, statements.iter().copied().flat_map(walk::roots));
+        let read = expressions.into_iter().filter_map(|id| match self.program.expressions[id].kind {
+            ExpressionKind::Own { column } => Some(column),
+            _ => None,
+        });
+        BTreeSet::from_iter(written.chain(read)).into_iter().collect()
     }
 
     pub(super) fn own_row(&self) -> &OwnRow {

@@ -46,28 +46,66 @@ struct Gathering {
     waiting: Footprint,
 }
 
+/// What a statement or a block does, and the values that it takes from outside.
+#[derive(Default)]
+struct Summary {
+    effects: Effects,
+    uses: Vec<Value>,
+}
+
 /// Joins what it can in `statements`, and in every block inside them.
 pub(super) fn gather(flow: &Flow, joiner: &impl Joiner, statements: &mut Vec<Statement>) {
-    if statements.iter().any(|statement| joiner.wants(statement)) {
-        let mut open = None;
-        for statement in std::mem::take(statements) {
-            add(flow, joiner, statement, &mut open, statements);
-        }
-        finish(open, statements);
+    if statements.iter().any(|statement| statement.contains(&|inner| joiner.wants(inner))) {
+        gather_block(flow, joiner, statements);
     }
-    for inner in statements.iter_mut().flat_map(Statement::children_mut) {
+}
+
+fn gather_block(flow: &Flow, joiner: &impl Joiner, statements: &mut Vec<Statement>) -> Summary {
+    let (mut open, mut whole, mut seen) = (None, Summary::default(), FxHashSet::default());
+    for mut statement in std::mem::take(statements) {
+        let summary = summarise(flow, joiner, &mut statement);
+        whole.effects.extend(summary.effects.clone());
+        whole.uses.extend(summary.uses.iter().filter(|value| seen.insert(**value)));
+        seen.extend(statement.outputs());
+        add(flow, joiner, statement, summary, &mut open, statements);
+    }
+    finish(open, statements);
+    for inner in statements.iter_mut().filter(|statement| !is_control(statement)).flat_map(Statement::children_mut) {
         deep(|| gather(flow, joiner, inner));
     }
+    whole
+}
+
+/// These are never joined, so what they hold is gathered first and summed up once, however deeply they nest.
+fn is_control(statement: &Statement) -> bool {
+    matches!(statement, Statement::If { .. } | Statement::Loop(_))
+}
+
+fn summarise(flow: &Flow, joiner: &impl Joiner, statement: &mut Statement) -> Summary {
+    if !is_control(statement) {
+        let alone = std::slice::from_ref(&*statement);
+        return Summary { effects: Effects::of(flow, alone), uses: free_values(alone) };
+    }
+    let (mut whole, mut own) = (Summary::default(), FxHashSet::from_iter(statement.binders()));
+    for inner in statement.children_mut() {
+        let Summary { effects, uses } = deep(|| gather_block(flow, joiner, inner));
+        whole.effects.extend(effects);
+        whole.uses.extend(uses);
+        own.extend(inner.iter().flat_map(Statement::outputs));
+    }
+    whole.uses.extend(statement.operands());
+    whole.uses.retain(|value| value.constant().is_none() && own.insert(*value));
+    whole
 }
 
 fn add(
     flow: &Flow,
     joiner: &impl Joiner,
     mut next: Statement,
+    Summary { effects, uses }: Summary,
     open: &mut Option<Gathering>,
     done: &mut Vec<Statement>,
 ) {
-    let (effects, uses) = (Effects::of(flow, std::slice::from_ref(&next)), free_values(std::slice::from_ref(&next)));
     let wanted = joiner.wants(&next);
     if let Some(gathering) = open {
         let waits = gathering.waiting.holds_back(&effects, &uses);

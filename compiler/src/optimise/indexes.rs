@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::copies::carry;
 use super::sharing::{Descriptions, Routine};
+use super::staleness::Dependents;
 use super::weave::weave;
 use crate::deep;
 use crate::flow::{
@@ -106,7 +107,8 @@ impl<'a> Expander<'a> {
         visit_mut(&mut block.statements, &mut |statement| self.redirect(statement));
         self.routine.definitions = crate::flow::definitions(&block.statements);
         self.replace(&mut block.statements);
-        self.mark_stale(&mut block.statements);
+        let stale = |(index, usage): (&usize, &Usage)| (self.shared.storage[index].stale, usage.depends_on.clone());
+        Dependents::new(self.usages.iter().map(stale)).mark_stale(self.flow, &mut block.statements);
         let changing: Vec<_> = self.usages.iter().filter(|(_, usage)| !usage.prepared).collect();
         let reset = changing
             .iter()
@@ -297,22 +299,6 @@ impl<'a> Expander<'a> {
         }
         statements.extend(writes);
         if self.settings.allows(Optimisation::Cache) { stale } else { Value::TRUE }
-    }
-
-    /// Follows each statement that writes what an index depends on with one that marks it.
-    fn mark_stale(&self, statements: &mut Vec<Statement>) {
-        for mut statement in std::mem::take(statements) {
-            let mut written = BTreeSet::new();
-            if matches!(statement, Statement::If { .. } | Statement::Loop(_)) {
-                statement.children_mut().into_iter().for_each(|inner| deep(|| self.mark_stale(inner)));
-            } else {
-                written = Effects::of(self.flow, std::slice::from_ref(&statement)).writes;
-            }
-            statements.push(statement);
-            for (index, _) in self.usages.iter().filter(|(_, usage)| !usage.depends_on.is_disjoint(&written)) {
-                statements.push(Statement::Write { slot: self.shared.storage[index].stale, value: Value::TRUE });
-            }
-        }
     }
 }
 

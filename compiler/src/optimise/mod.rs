@@ -15,6 +15,7 @@ mod repeat;
 mod scatter;
 mod sends;
 mod sharing;
+mod staleness;
 mod stencil;
 mod weave;
 

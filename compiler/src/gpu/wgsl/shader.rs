@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use super::code::{Code, MOST_DEPTH};
+use super::code::Code;
 use super::operations::{from_word, function_name, value};
 use super::{EXACT, Module, Written, binding_name};
 use crate::gpu::piece::{LANES, Node, Piece, Task};
@@ -99,7 +99,7 @@ impl Module<'_, '_> {
             );
         }
         code.finish(&format!("@compute @workgroup_size({threads})\n{ENTRY}"));
-        if self.too_deep { Err(PlanError::TooDeep(MOST_DEPTH)) } else { Ok(self.written(threads)) }
+        if self.too_deep { Err(PlanError::TooDeep(String::new())) } else { Ok(self.written(threads)) }
     }
 
     /// Adds the elementary functions that are called, and those that they call.
