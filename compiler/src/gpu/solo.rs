@@ -93,8 +93,7 @@ impl Grouper<'_> {
                 let (cost, workgroups) = (piece.cost(self.flow), u64::from(piece.workgroups));
                 let barrier = Cost { operations: 50, rounds: 0 };
                 // A device that caps loops is software, whose time to compile grows far faster than a shader's barriers.
-                let only_one = self.target.capped && matches!(piece.task, Task::Scatter(_));
-                let pieces = if only_one { MOST_PIECES / 2 + 1 } else { 1 };
+                let pieces = if self.target.capped { weight_in_software(&piece.task) } else { 1 };
                 Some(Size { cost: cost.times(workgroups, workgroups).plus(barrier), pieces })
             }
             Node::Swap(..) | Node::Foreseen { .. } | Node::Solo { .. } => None,
@@ -134,4 +133,13 @@ pub fn is_large(statement: &Statement) -> bool {
         }
         _ => matches!(inner, Statement::Chain(_)),
     })
+}
+
+/// How many pieces a task counts as where compiling is slow: a shader then holds a few light passes, or one heavy one.
+fn weight_in_software(task: &Task) -> usize {
+    match task {
+        Task::Once { .. } => 1,
+        Task::Scatter(_) => MOST_PIECES / 2 + 1,
+        _ => MOST_PIECES / 10 + task.passes().iter().map(|pass| crate::flow::size(&pass.body) / 64).sum::<usize>(),
+    }
 }

@@ -20,9 +20,9 @@ use super::running::Running;
 use crate::brake::Brake;
 use crate::{Error, ErrorKind, Options, Program, Result, Simulation};
 
-/// While steps are waiting, they get this many times as long as a frame took before another frame is made.
+/// While steps are waiting, they get this many times as long as the CPU took over a frame before another is made.
 const STEPPING_TO_WATCHING: u32 = 15;
-/// A frame that took longer, such as a first one that compiled shaders, counts as this, so that no page seems to hang.
+/// A frame that took longer counts as this, so that no page seems to hang.
 const LONGEST_COUNTED: Duration = Duration::from_millis(100);
 
 /// Opens a simulation whose `start` has not run.
@@ -201,11 +201,13 @@ impl<'a> Live<'a> {
     /// Looks at what the last batch left, and takes the next. A GPU is given that before the look is waited for.
     fn advance(&mut self, report: &mut dyn FnMut(Event)) -> Result<()> {
         let mut viewer = self.viewers.pop_front();
+        // Some drivers wait for the last batch as the look is submitted, so on a GPU that is part of a batch's time.
+        let mut started = Instant::now();
         let mut look = self.look(viewer.as_ref())?;
         if let Some(taken) = look.take_if(|look| matches!(look, Look::Taken(_))) {
             self.publish(taken, viewer.take(), report)?;
+            started = Instant::now();
         }
-        let started = Instant::now();
         let steps = if self.has_stopped() { 0 } else { self.pacer.take(self.running.most_steps()) };
         if steps > 0 {
             self.running.step(steps)?;
@@ -222,7 +224,7 @@ impl<'a> Live<'a> {
         }
         let started = Instant::now();
         let look = self.running.look(viewer.map_or(&[], |viewer| &viewer.reads))?;
-        if viewer.is_some() {
+        if viewer.is_some() && matches!(look, Look::Taken(_)) {
             self.next_frame = Instant::now() + started.elapsed().min(LONGEST_COUNTED) * STEPPING_TO_WATCHING;
         }
         Ok(Some(look))
