@@ -19,7 +19,7 @@ pub struct Run {
     file: PathBuf,
     /// Runs `start` and N steps with no page, prints, and exits
     #[arg(long, value_name = "N")]
-    steps: Option<u32>,
+    steps: Option<u64>,
     /// Runs with no page until a bool place is true, or for `--steps` at most
     #[arg(long, value_name = "PLACE")]
     until: Option<String>,
@@ -53,7 +53,7 @@ impl Run {
         internal::require_main(&program)?;
         let printed = self.printed(&program)?;
         extent.check(&program)?;
-        let device = self.options.device.open_for(&program, extent.most_steps())?;
+        let device = self.options.device.open_for(&program, extent.most_steps().try_into().unwrap_or(u32::MAX))?;
         let mut simulation = self.outputs.run(&program, &device, &self.options, extent)?;
         if self.json {
             self.print_json(&printed, &mut simulation)?;

@@ -10,7 +10,7 @@ use crate::failure::{Failure, Outcome, Status};
 /// How long a run goes on.
 #[derive(Clone, Copy)]
 pub struct Extent<'a> {
-    pub steps: Option<u32>,
+    pub steps: Option<u64>,
     /// A bool place that ends the run once it is true.
     pub until: Option<&'a str>,
 }
@@ -26,8 +26,8 @@ impl Extent<'_> {
         Err(Failure::new(Status::Usage, format!("`--until` needs one bool, which `{name}` is not; {advice}")))
     }
 
-    pub fn most_steps(self) -> u32 {
-        self.steps.unwrap_or(u32::MAX)
+    pub fn most_steps(self) -> u64 {
+        self.steps.unwrap_or(u64::MAX)
     }
 
     pub fn is_met(self, simulation: &mut Simulation) -> Result<bool> {
@@ -49,8 +49,12 @@ impl Stepping<'_> {
     /// Gives whether the run came to its end, and was not interrupted.
     pub fn run(&mut self, simulation: &mut Simulation) -> Outcome<bool> {
         let Extent { steps, until } = self.extent;
-        if self.interrupt.is_none() && until.is_none() && !progress::is_visible() {
-            return Ok(simulation.step(self.extent.most_steps()).map(|()| true)?);
+        if self.interrupt.is_none()
+            && until.is_none()
+            && !progress::is_visible()
+            && let Ok(steps) = self.extent.most_steps().try_into()
+        {
+            return Ok(simulation.step(steps).map(|()| true)?);
         }
         // Looking after every step costs little except on a GPU, and leaves a record that is whole up to a fault.
         let is_gpu = simulation.device().backend() == Backend::Gpu;
@@ -59,7 +63,7 @@ impl Stepping<'_> {
         let reach = self.recordings.iter().map(reach).chain(until.map(|_| 1)).min().unwrap_or(u32::MAX);
         let mut batches = Batches::new(self.extent.most_steps(), reach);
         let template = if steps.is_some() { progress::STEPS } else { progress::OPEN_STEPS };
-        let mut bar = progress::Delayed::new(template, self.extent.most_steps().into());
+        let mut bar = progress::Delayed::new(template, self.extent.most_steps());
         simulation.start()?;
         while batches.left() > 0 && !self.extent.is_met(simulation)? {
             if self.interrupt.is_some_and(Interrupt::has_come) {
@@ -67,7 +71,7 @@ impl Stepping<'_> {
             }
             let taken = batches.run(simulation)?;
             self.record(simulation, taken, &bar)?;
-            bar.show("step", (self.extent.most_steps() - batches.left()).into());
+            bar.show("step", self.extent.most_steps() - batches.left());
         }
         Ok(true)
     }

@@ -9,29 +9,29 @@ const BATCH: Duration = Duration::from_millis(100);
 
 /// The steps that a run has left.
 pub struct Batches {
-    left: u32,
+    left: u64,
     next: u32,
     most: u32,
 }
 
 impl Batches {
     /// A run of `steps`, of which no batch takes more than `most`.
-    pub fn new(steps: u32, most: u32) -> Self {
+    pub fn new(steps: u64, most: u32) -> Self {
         Self { left: steps, next: 1, most }
     }
 
     /// The number of steps still to take.
-    pub fn left(&self) -> u32 {
+    pub fn left(&self) -> u64 {
         self.left
     }
 
     /// Runs the next batch, and gives its number of steps.
     pub fn run(&mut self, simulation: &mut Simulation) -> Result<u32> {
-        let (steps, started) = (self.next.min(self.most).min(self.left), Instant::now());
+        let (steps, started) = (self.left.min(self.next.min(self.most).into()) as u32, Instant::now());
         simulation.step(steps)?;
         let growth = BATCH.div_duration_f64(started.elapsed()).min(8.0);
         self.next = ((f64::from(steps) * growth) as u32).max(1);
-        self.left -= steps;
+        self.left -= u64::from(steps);
         Ok(steps)
     }
 }

@@ -35,7 +35,7 @@ impl Simulation {
 
     /// Python's signal handlers run between batches, so Ctrl-C leaves the simulation at the end of a step.
     fn step(&self, py: Python, steps: u32) -> PyResult<()> {
-        let mut batches = Batches::new(steps, u32::MAX);
+        let mut batches = Batches::new(steps.into(), u32::MAX);
         self.with(py, runtime::Simulation::start)?;
         while batches.left() > 0 {
             py.check_signals()?;
