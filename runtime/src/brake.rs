@@ -27,6 +27,8 @@ struct Shared {
 
 #[derive(Debug, Default)]
 struct Watch {
+    /// The runs of code so far. The first two, `start` and a step, include compiling.
+    runs: u64,
     longest_step: Duration,
     /// The step in which the brake was last found applied, and when it first was.
     noticed: Option<(u64, Instant)>,
@@ -47,15 +49,22 @@ impl Brake {
         [&self.0.hold, &self.0.stop].iter().for_each(|order| order.store(false, Relaxed));
     }
 
+    /// Forgets how long steps took, for another simulation.
+    pub(crate) fn afresh(self) -> Self {
+        *self.lock() = Watch::default();
+        self
+    }
+
     /// Runs code of `steps` steps, and notes how long they took.
     pub(crate) fn watch<T>(&self, steps: u32, run: impl FnOnce() -> T) -> T {
         let began = Instant::now();
         self.0.broke_off.store(false, Relaxed);
         let result = run();
         let mut watch = self.lock();
-        if watch.noticed.take().is_none_or(|(_, since)| since.elapsed() < watch.patience()) {
+        if watch.noticed.take().is_none_or(|(_, since)| since.elapsed() < watch.patience()) && watch.runs >= 2 {
             watch.longest_step = watch.longest_step.max(began.elapsed() / steps.max(1));
         }
+        watch.runs += 1;
         result
     }
 

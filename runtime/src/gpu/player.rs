@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use lusine_compiler::gpu::{
-    ARGUMENT_FIRST, ARGUMENT_STRIDE, ARGUMENTS, Arithmetic, Array, Command, Plan, SIGNAL_BUFFER, SIGNAL_LOOP_CUT,
-    SIGNAL_SITE, SIGNAL_STEP, STATE_BUFFER, grid,
+    ARGUMENT_FIRST, ARGUMENT_STRIDE, ARGUMENTS, Arithmetic, Array, Command, Dispatch, Plan, SIGNAL_BUFFER,
+    SIGNAL_LOOP_CUT, SIGNAL_SITE, SIGNAL_STEP, STATE_BUFFER, grid,
 };
 use lusine_compiler::interpret::Host;
 use rayon::prelude::*;
@@ -69,8 +69,10 @@ pub(super) struct Player {
     timing: Timing,
     pub seal: Seal,
     brake: Brake,
-    /// The routines that have been begun, by which the brake tells that steps are ending.
-    played: u64,
+    /// Counts the routines begun and the shaders first run, which a driver may be long in compiling. By this the brake
+    /// tells that the run is getting on.
+    begun: u64,
+    has_run: Vec<bool>,
 }
 
 struct Queued {
@@ -119,7 +121,8 @@ impl Player {
             timing: Timing::new(&plan.dispatches),
             seal: Seal::new(gpu)?,
             brake,
-            played: 0,
+            begun: 0,
+            has_run: vec![false; plan.shaders.len()],
             plan: Arc::new(plan),
         })
     }
@@ -206,7 +209,7 @@ impl Player {
         if times > 0 {
             self.compile(&[commands])?;
         }
-        self.played += 1;
+        self.begun += 1;
         self.repeat(commands, times)
     }
 
@@ -290,7 +293,8 @@ impl Player {
     /// Adds to the next submission, with the arguments at position `place`.
     fn queue(&mut self, share: Share, place: u32, workgroups: [u32; 3]) {
         let plan = self.plan.clone();
-        let buffers = &plan.dispatches[share.dispatch as usize].buffers;
+        let Dispatch { shader, buffers, .. } = &plan.dispatches[share.dispatch as usize];
+        self.begun += u64::from(!std::mem::replace(&mut self.has_run[*shader as usize], true));
         let positions = buffers.iter().map(|buffer| self.current[*buffer as usize]);
         self.key.clear();
         self.key.extend([share.dispatch, place].into_iter().chain(positions));
@@ -338,7 +342,6 @@ impl Player {
 
     /// Waits until less than a submission's time is ahead of the device.
     fn keep_pace(&mut self) -> DeviceResult<()> {
-        self.stopped |= self.brake.breaks_off(self.played);
         self.submissions += 1;
         if self.submissions.is_multiple_of(SUBMISSIONS_BETWEEN_LOOKS) {
             self.read_state(0, 0)?;
@@ -352,6 +355,7 @@ impl Player {
             self.gpu.wait(Some(oldest.index.clone()))?;
             self.note_ended(number, asked);
         }
+        self.stopped |= self.brake.breaks_off(self.begun);
         Ok(())
     }
 }

@@ -65,7 +65,7 @@ impl Simulation {
             program.require_main()?;
         }
         let (program, mut engine_options) = (program.checked.clone(), options.engine.clone());
-        engine_options.brake = options.brake.clone().unwrap_or_default();
+        engine_options.brake = options.brake.clone().unwrap_or_default().afresh();
         let recorded = history::Recorded::new(&program, &options.recorded, &mut engine_options.recorded)?;
         Ok(Self {
             engine: device.engine(program.clone(), &engine_options)?,
