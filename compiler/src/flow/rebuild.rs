@@ -3,8 +3,14 @@
 use rustc_hash::FxHashMap;
 
 use super::build::Needs;
-use super::{Block, Builder, Each, Effects, Flow, Frame, Index, Loop, Op, Rounds, Scatter, Statement, Total, Value};
+use super::{
+    Binary, Block, Builder, Each, Effects, Flow, Frame, Index, Kind, Loop, Op, Rounds, Scatter, Statement, Total,
+    Unary, Value,
+};
 use crate::deep;
+
+/// A branch whose arms take no more instructions than this becomes selections.
+const MOST_SPECULATED: usize = 4;
 
 pub(crate) struct Rebuilder<'a> {
     pub builder: Builder<'a>,
@@ -113,6 +119,14 @@ impl<'a> Rebuilder<'a> {
             let values = self.block(if word != 0 { then } else { otherwise });
             return self.rename(results, &values);
         }
+        // As selections, small branches can be shared like any other operation, as `if (alive) found++` often is.
+        let arms = then.statements.iter().chain(&otherwise.statements);
+        if arms.map(speculation_cost).sum::<usize>() <= MOST_SPECULATED {
+            let [then, otherwise] = [then, otherwise].map(|block| self.block(block));
+            let chosen = then.into_iter().zip(otherwise).map(|(a, b)| self.builder.select(condition, a, b));
+            let chosen: Vec<Value> = chosen.collect();
+            return self.rename(results, &chosen);
+        }
         let [then, otherwise] = [(then, true), (otherwise, false)].map(|(block, taken)| {
             self.builder.open(Frame::Branch { condition, taken });
             let values = self.block(block);
@@ -157,6 +171,20 @@ impl<'a> Rebuilder<'a> {
         copy.operands_mut().into_iter().for_each(|operand| *operand = self.value(*operand));
         copy.outputs_mut().into_iter().for_each(|output| *output = self.fresh(&[*output])[0]);
         copy
+    }
+}
+
+/// About how many instructions it takes to run `statement` where it is not needed, or too many if it must not be.
+fn speculation_cost(statement: &Statement) -> usize {
+    let Statement::Let(_, op) = statement else { return MOST_SPECULATED + 1 };
+    match *op {
+        Op::Binary(Binary::Divide | Binary::Remainder, ..) | Op::Unary(Unary::Sqrt | Unary::ToInteger, _) => {
+            MOST_SPECULATED + 1
+        }
+        Op::Binary(Binary::Add | Binary::Subtract | Binary::Multiply, ..) => 1,
+        Op::Binary(_, a, _) if a.kind() == Kind::Float => 3,
+        Op::Binary(..) | Op::Unary(..) | Op::Select(..) => 1,
+        _ => MOST_SPECULATED + 1,
     }
 }
 

@@ -68,7 +68,11 @@ fn settle(x: f32) -> f32 {
 }
 
 fn add(a: f32, b: f32) -> f32 { return settle(a + b); }
-fn subtract(a: f32, b: f32) -> f32 { return settle(a - apart(b)); }
+
+fn subtract(a: f32, b: f32) -> f32 {
+  if (marked) { return settle(a - b); }
+  return settle(a - apart(b));
+}
 
 fn multiply(a: f32, b: f32) -> f32 {
   if (!flush_by_hand) { return settle(a * b); }
