@@ -17,6 +17,8 @@ use crate::program::Axis;
 
 /// Enough workgroups to keep a large device busy to the end.
 const WANTED_WORKGROUPS: u32 = 2048;
+/// A large device runs about this many of its widest workgroups at once.
+const BUSY_WORKGROUPS: u32 = 128;
 /// The longest march, which keeps its loop short.
 const LONGEST_MARCH: u32 = 512;
 /// The threads of a workgroup share its registers, so with more versions than this it has fewer threads.
@@ -160,7 +162,10 @@ fn tile(stencil: Stencil, axes: &[Axis], sums: u32, limits: &Limits) -> Tiling {
     // The rounds that a march spends before its first cell is ready.
     let ramp = stencil.march.map_or(stencil.stages.len() as u32, |last| stencil.halo[last].width());
     let shortest = (3 * ramp).max(8) * threads / 256;
-    let length = march.size.div_ceil(wanted).clamp(shortest.max(8), LONGEST_MARCH);
+    // But on a middling lattice, threads that would have nothing to do may as well compute cells twice.
+    let busy = (BUSY_WORKGROUPS * limits.workgroup_threads).div_ceil(threads * side_by_side(&stencil, &across));
+    let shortest = shortest.min(march.size.div_ceil(busy).max(ramp));
+    let length = march.size.div_ceil(wanted).clamp(shortest.clamp(4, LONGEST_MARCH), LONGEST_MARCH);
     let (lengths, double_buffered) = (march.size.div_ceil(length), 2 * exchanges <= room(threads, limits));
     Tiling { stencil, across, march, length: march.size.div_ceil(lengths), lengths, double_buffered }
 }
