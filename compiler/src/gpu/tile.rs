@@ -21,6 +21,8 @@ const WANTED_WORKGROUPS: u32 = 2048;
 const BUSY_WORKGROUPS: u32 = 128;
 /// The longest march, which keeps its loop short.
 const LONGEST_MARCH: u32 = 512;
+/// With more values to pass than this, holding two rounds of them leaves room for too few workgroups at once.
+const FEW_EXCHANGES: u32 = 8;
 /// The threads of a workgroup share its registers, so with more versions than this it has fewer threads.
 const FEW_VERSIONS: usize = 8;
 const MOST_THREADS_WITH_MANY_VERSIONS: u32 = 512;
@@ -166,6 +168,7 @@ fn tile(stencil: Stencil, axes: &[Axis], sums: u32, limits: &Limits) -> Tiling {
     let busy = (BUSY_WORKGROUPS * limits.workgroup_threads).div_ceil(threads * side_by_side(&stencil, &across));
     let shortest = shortest.min(march.size.div_ceil(busy).max(ramp));
     let length = march.size.div_ceil(wanted).clamp(shortest.clamp(4, LONGEST_MARCH), LONGEST_MARCH);
-    let (lengths, double_buffered) = (march.size.div_ceil(length), 2 * exchanges <= room(threads, limits));
+    let (lengths, double_buffered) =
+        (march.size.div_ceil(length), exchanges <= FEW_EXCHANGES && 2 * exchanges <= room(threads, limits));
     Tiling { stencil, across, march, length: march.size.div_ceil(lengths), lengths, double_buffered }
 }
