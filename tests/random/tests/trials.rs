@@ -58,6 +58,7 @@ fn random_programs_compile_and_use_the_whole_language() {
     }
     let words = "lattice< wrap wall fixed key= at( sample( within( )by where argmin( mean( any( count( insert( erase( \
                  inrows( while( break; continue; return; matrix< inverse( atan2( shape_ checks.holds= assert( act \
+                 period=vector( nearest_image( vector<relation< tally{total \
                  rows=6553 key=\"k64\" *65539)]";
     let sources: Vec<_> = sources.iter().map(|source| source.replace(' ', "")).collect();
     for word in words.split(' ') {

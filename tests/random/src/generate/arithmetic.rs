@@ -20,7 +20,9 @@ impl Generator {
             (9, &|| Some(format!("({} * {})", or_scalar(), same()))),
             (4, &|| Some(format!("({} / {})", same(), or_scalar()))),
             (3, &|| Some(format!("({}({}))", rounding(), same()))),
-            (3, &|| Some(format!("{}({}, {})", self.one_of(&["min", "max", "mod"]), same(), or_scalar()))),
+            (3, &|| {
+                Some(format!("{}({}, {})", self.one_of(&["min", "max", "mod", "nearest_image"]), same(), or_scalar()))
+            }),
             (2, &|| {
                 Some(format!(
                     "{}({}, {}, {})",

@@ -20,6 +20,7 @@ impl Generator {
             (2, &|| self.assemble(ty, &|part| self.expression(part, scope, depth / 2))),
             (3 * far, &|| self.through_relation(ty, scope, depth)),
             (6 * far, &|| self.fold(ty, scope, depth)),
+            (1, &|| self.fold_of_range(ty, scope, depth)),
             (3 * far, &|| self.call(ty, scope, depth)),
             (4, &|| self.neighbour(ty, scope, depth)),
             (far, &|| self.sample(ty, scope, depth)),
@@ -35,7 +36,7 @@ impl Generator {
             Type::Float | Type::Floats(_) => self.float_operation(ty, scope, depth),
             Type::Matrix(rows, columns) => self.matrix_operation(rows, columns, scope, depth),
             Type::Relation(table) => self.look_up(table, scope, depth),
-            Type::Text | Type::Enum | Type::Struct => None,
+            Type::Text | Type::Enum | Type::Struct | Type::Points | Type::Relations(_) => None,
         }
     }
 
@@ -122,6 +123,12 @@ impl Generator {
                 format!("{}[{}][{}]", self.expression(Type::Matrix(length, length), scope, 0), position(), position())
             }
             Type::Float => format!("{}[{}]", self.expression(Type::Floats(length), scope, depth), position()),
+            Type::Floats(2) => {
+                format!("{}[{}]", self.expression(Type::Points, scope, depth), self.position_below(3, scope))
+            }
+            Type::Relation(table) => {
+                format!("{}[{}]", self.expression(Type::Relations(table), scope, depth), self.position_below(2, scope))
+            }
             Type::Integer => format!("{}[{}]", self.expression(Type::Integers(length), scope, depth), position()),
             _ => return None,
         })

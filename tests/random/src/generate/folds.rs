@@ -1,7 +1,7 @@
 //! Folds, with `by`, `within` and `where`.
 
 use super::Generator;
-use super::scope::{Row, Scope};
+use super::scope::{Local, Row, Scope};
 use super::types::Type;
 
 /// The rows that a fold ranges over.
@@ -33,6 +33,22 @@ impl Generator {
         Some(self.fold_over(folding, range, depth, &|_| None))
     }
 
+    pub(super) fn fold_of_range(&self, ty: Type, scope: &Scope, depth: usize) -> Option<String> {
+        let (function, counter, most) =
+            (self.fold_giving(ty)?, self.name("i"), self.one_of(&[1, 3, 4, 16, 17, 40, 300]));
+        let computed = || format!("(mod({}, {most}) - 1)", self.expression(Type::Integer, scope, 1));
+        let count = if self.chance(40) { computed() } else { most.to_string() };
+        let mut inside = self.repeated(scope, most)?;
+        inside.locals.push(Local { name: counter.clone(), ty: Type::Integer, assignable: false, uniform: false });
+        let value = match function {
+            "count" => String::new(),
+            _ if ty.adds() => format!(": ({} + {})", self.expression(ty, &inside, depth), self.scattered(ty, &counter)),
+            _ => format!(": {}", self.expression(ty, &inside, depth)),
+        };
+        let filter = self.chance(30).then(|| format!(" where {}", self.expression(Type::Bool, &inside, 1)));
+        Some(format!("({function}({counter} in rows({count}){value}){})", filter.unwrap_or_default()))
+    }
+
     /// A way to fold `table` into a value of type `ty`.
     pub(super) fn folding(&self, ty: Type, table: usize) -> Option<Folding> {
         let (function, folded) = match ty {
@@ -62,6 +78,7 @@ impl Generator {
             scope = scope.with_row(table, &row);
         }
         let mut weight = weight(&scope);
+        let in_struct = function == "sum" && folded == Type::Float && self.chance(15);
         let value = match function {
             "count" if binding.is_empty() => name.clone(),
             "count" => binding,
@@ -72,6 +89,7 @@ impl Generator {
                     Some(weight) => format!("({value} * (float(({weight} % 9)) + 0.3))"),
                     None => value,
                 };
+                let value = if in_struct { format!("(tally {{ total = {value} }})") } else { value };
                 if binding.is_empty() { value } else { format!("{binding}: {value}") }
             }
         };
@@ -80,7 +98,7 @@ impl Generator {
             None if self.chance(35) => format!(" where {}", self.expression(Type::Bool, &scope, depth.max(1))),
             None => String::new(),
         };
-        format!("({function}({value}){clause}{filter})")
+        format!("({function}({value}){clause}{filter}){}", if in_struct { ".total" } else { "" })
     }
 
     pub(super) fn fold_giving(&self, ty: Type) -> Option<&'static str> {
@@ -132,7 +150,8 @@ impl Generator {
 
     fn vicinity(&self, table: usize, scope: &Scope) -> Option<Range> {
         let inside = self.repeated(scope, self.tables[table].capacity.div_ceil(12))?;
-        let point = Type::Floats(self.one_of(&[1, 2, 2, 3, 3]));
+        let axes = self.one_of(&[1, 2, 2, 3, 3]);
+        let point = Type::Floats(axes);
         let points = self.of_innermost_row(point, &self.bound(self.uniform(scope), table), self.number(0..=1));
         let float = || self.expression(Type::Float, &self.uniform(scope), 0);
         let radius = match self.number(0..=3) {
@@ -146,7 +165,12 @@ impl Generator {
         } else {
             self.of_innermost_row(point, scope, 1)
         };
-        Some(Range { clause: format!(" within({points}, {centre}, {radius})"), scope: inside })
+        let side = |_| format!("({radius} * {})", self.one_of(&["0.0", "2.0", "2.9", "3.0", "4.5", "7.0", "3000.0"]));
+        let period = self.chance(35).then(|| format!(", period = vector({})", super::list(axes, side)));
+        Some(Range {
+            clause: format!(" within({points}, {centre}, {radius}{})", period.unwrap_or_default()),
+            scope: inside,
+        })
     }
 
     /// A call of the prelude's kernel that groups by a shape's relation.

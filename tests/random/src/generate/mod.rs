@@ -10,6 +10,7 @@ mod lattices;
 mod patterns;
 mod rows;
 mod scope;
+mod sends;
 mod state;
 mod statements;
 mod strides;
@@ -117,6 +118,8 @@ struct Generator {
     read: RefCell<Vec<Column>>,
     /// The columns that the row loop being written may have assigned so far.
     assigned: RefCell<Vec<Column>>,
+    /// The columns that it sends to, and so must not assign.
+    sent: RefCell<Vec<Column>>,
     /// The most times that the function being written evaluates anything.
     peak_runs: Cell<usize>,
     /// Whether the function being written may rely on a whole argument being the same for all the rows that call it.
@@ -138,6 +141,7 @@ impl Generator {
             procedures: Vec::new(),
             read: RefCell::default(),
             assigned: RefCell::default(),
+            sent: RefCell::default(),
             peak_runs: Cell::new(1),
             needs_uniform: Cell::new(false),
             work: Cell::new(0),

@@ -17,6 +17,7 @@ impl Generator {
 
     /// The scope of the body of a row loop whose row is called `name`.
     pub(super) fn row_scope(&self, table: usize, name: &str, scope: &Scope) -> Option<Scope> {
+        self.sent.take();
         let within = Within::RowLoop(Some(Row { table, name: name.to_owned() }));
         Some(Scope { within, ..self.sealed(&self.rows_of(table, scope)?) }.with_row(table, name))
     }
@@ -58,7 +59,8 @@ impl Generator {
     pub(super) fn assign_own_field(&self, scope: &Scope) -> Option<String> {
         let Row { table, name: row } = scope.own_row()?;
         let allowed = |&field: &usize| !scope.in_loop || !self.is_readable((*table, field));
-        let field = self.any(self.tables[*table].assignable().filter(allowed))?;
+        let is_unsent = |&field: &usize| !self.sent.borrow().contains(&(*table, field));
+        let field = self.any(self.tables[*table].assignable().filter(allowed).filter(is_unsent))?;
         let Field { name, ty } = &self.tables[*table].fields[field];
         let place = format!("{row}.{name}");
         let mut assignment = self.assign(&place, *ty, scope);

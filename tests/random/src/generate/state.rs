@@ -116,7 +116,7 @@ impl Generator {
                 Some(row) => format!("{ty} {name} = {row};\n"),
                 None => format!("{ty} {name};\n"),
             },
-            _ if self.chance(30) => format!("{ty} {name};\n"),
+            _ if matches!(ty, Type::Relations(_)) || self.chance(30) => format!("{ty} {name};\n"),
             _ => format!("{ty} {name} = {};\n", self.literal(*ty)),
         };
         fields.iter().map(declare).collect()

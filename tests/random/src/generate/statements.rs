@@ -67,6 +67,7 @@ impl Generator {
             (5 * procedure, &|| self.call_procedure(self.any(&self.procedures)?, scope)),
             (14, &|| self.assign_own_field(scope)),
             (5, &|| self.change_rows_in_loop(scope)),
+            (5 * any_shape, &|| self.send(scope)),
             (4, &|| self.assign_local(scope)),
             (3 * opens * any_shape, &|| Some(self.branch(scope))),
             (3 * opens * any_shape.max(procedure), &|| self.repeat(scope)),

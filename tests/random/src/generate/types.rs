@@ -19,6 +19,10 @@ pub enum Type {
     Matrix(usize, usize),
     /// To the table at this position.
     Relation(usize),
+    /// A list of two of those.
+    Relations(usize),
+    /// A list of three vectors of two floats.
+    Points,
 }
 
 pub const TEXTS: [&str; 3] = ["\"ash\"", "\"elm\"", "\"\""];
@@ -56,6 +60,8 @@ impl fmt::Display for Type {
             Self::Struct => write!(out, "pair"),
             Self::Floats(length) | Self::Integers(length) => write!(out, "vector<{}, {length}>", self.element()),
             Self::Matrix(rows, columns) => write!(out, "matrix<float, {rows}, {columns}>"),
+            Self::Relations(table) => write!(out, "vector<relation<t{table}>, 2>"),
+            Self::Points => write!(out, "vector<vector<float, 2>, 3>"),
             Self::Relation(table) => write!(out, "relation<t{table}>"),
         }
     }
@@ -64,7 +70,7 @@ impl fmt::Display for Type {
 impl Generator {
     /// Any type, with relations to the first `tables` tables.
     pub(super) fn some_type(&self, tables: usize) -> Type {
-        match self.number(0..=39) {
+        match self.number(0..=41) {
             0..=13 => Type::Float,
             14..=20 => Type::Integer,
             21..=22 => Type::Bool,
@@ -74,6 +80,8 @@ impl Generator {
             31 => Type::Text,
             32 => Type::Enum,
             33 => Type::Struct,
+            34 => Type::Points,
+            35 => Type::Relations(self.number(0..=tables - 1)),
             _ => Type::Relation(self.number(0..=tables - 1)),
         }
     }
@@ -92,6 +100,8 @@ impl Generator {
             Type::Matrix(rows, columns) => {
                 (format!("[{}][{}]", self.number(0..=rows - 1), self.number(0..=columns - 1)), Type::Float)
             }
+            Type::Points => (format!("[{}]", self.number(0..=2)), Type::Floats(2)),
+            Type::Relations(table) => (self.one_of(&[".x", "[1]"]).to_owned(), Type::Relation(table)),
             _ => (String::new(), ty),
         };
         (format!("{place}{suffix}"), ty)
@@ -107,6 +117,9 @@ impl Generator {
             Type::Matrix(rows, columns) => {
                 format!("({ty} {{ {} }})", list(rows, |_| format!("{{ {} }}", list(columns, |_| part(Type::Float)))))
             }
+            Type::Points if self.chance(20) => format!("{ty}({})", part(Type::Floats(2))),
+            Type::Points => format!("vector({})", list(3, |_| part(Type::Floats(2)))),
+            Type::Relations(table) => format!("{ty}({})", list(2, |_| part(Type::Relation(table)))),
             Type::Struct if self.chance(50) => format!("(pair {{ b = {} }})", part(Type::Integers(2))),
             Type::Struct => format!("(pair {{ a = {}, c = {} }})", part(Type::Float), part(Type::Bool)),
             _ => return None,

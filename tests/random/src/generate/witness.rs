@@ -30,7 +30,12 @@ impl Generator {
             Type::Bool | Type::Enum => format!("integer({value})"),
             Type::Text => format!("integer(({value} == {}))", self.literal(ty)),
             Type::Relation(_) => format!("index({value})"),
-            Type::Struct | Type::Floats(_) | Type::Integers(_) | Type::Matrix(..) => {
+            Type::Struct
+            | Type::Floats(_)
+            | Type::Integers(_)
+            | Type::Matrix(..)
+            | Type::Points
+            | Type::Relations(_) => {
                 let (part, ty) = self.part(value, ty);
                 self.fingerprint(&part, ty)
             }
