@@ -193,6 +193,10 @@ browserTest("saving reloads, and an error leaves the old program running", async
 browserTest("a built page gives the reference's digest", async (page) => {
   await compareDigests(page, program("widgets"), 37);
   await compareDigests(page, join(root, "examples/mixture_density.lus"), 5);
+  for (const name of ["snow", "argon"]) {
+    await compareDigests(page, join(root, `examples/${name}.lus`), 2, "--define", "detail=1");
+  }
+  await compareDigests(page, join(root, "tests/programs/sending/rows_send_along_paths_and_as_they_go.lus"), 2);
 });
 
 bothWays("a step that never ends can be paused and restarted", program("endless"), async (page) => {

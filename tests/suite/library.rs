@@ -71,6 +71,8 @@ fn the_examples_checks_fail_when_their_physics_is_broken() {
         ("mixture_density", "metals[\"silver\"].density", "19.3 g/cm3", "the_assay_finds_the_silver"),
         ("orbits", "initial.angular_momentum", "1e13 m2/s", "angular_momentum"),
         ("cloth", "flag.work", "-100 J", "energy_comes_from_the_wind"),
+        ("argon", "sample.initial", "-4 kJ/mol", "energy_is_kept"),
+        ("snow", "gravity", "12 m/s2", "makes_no_energy"),
         ("sparks", "fountain.gone", "1", "every_spark_is_counted"),
     ];
     for (example, place, value, check) in breakages {
