@@ -67,7 +67,7 @@ struct Timed {
 
 impl Bench {
     pub fn run(self) -> Outcome {
-        let (program, checking) = timed(|| self.options.compile.compile(&self.file))?;
+        let (program, checking) = timed(|| self.options.program(&self.file))?;
         internal::require_main(&program)?;
         let device = self.options.device.open()?;
         let (mut simulation, first_step) = timed(|| {

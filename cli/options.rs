@@ -18,7 +18,7 @@ pub struct CompileOptions {
     /// Replaces a constant before compiling: n=4096, "gap=50 cm"
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     pub define: Vec<(String, String)>,
-    /// Sizes a lattice that declares no size: cells=64x32
+    /// Sizes a lattice that declares no size, or a table with `capacity = loaded`: cells=64x32
     #[arg(long, value_name = "LATTICE=SIZE", value_parser = size)]
     pub size: Vec<(String, Vec<u32>)>,
 }
@@ -152,6 +152,11 @@ pub struct RunOptions {
 }
 
 impl RunOptions {
+    /// Compiles a file, with room for what is loaded, and shows its warnings.
+    pub fn program(&self, file: &Path) -> Result<Program> {
+        self.inputs.compile(&self.compile, file, true)
+    }
+
     /// A simulation whose state is as the command line asks, and whose `start` has not run. Only the first warns.
     pub fn simulation(&self, program: &Program, device: &Device, options: &Options) -> Result<Simulation> {
         let mut simulation = Simulation::with_options(program, device, options)?;

@@ -49,7 +49,7 @@ impl Run {
     }
 
     fn run_steps(&self, extent: Extent) -> Outcome {
-        let program = self.options.compile.compile(&self.file)?;
+        let program = self.options.program(&self.file)?;
         internal::require_main(&program)?;
         let printed = self.printed(&program)?;
         extent.check(&program)?;

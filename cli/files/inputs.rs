@@ -12,15 +12,21 @@ use crate::console;
 /// The state that a run starts from.
 #[derive(clap::Args, Clone)]
 pub struct Inputs {
-    /// Replaces a table's rows or one column before `start`, from CSV, TSV, JSON, Parquet, Arrow, .npy or PNG
-    #[arg(long, value_name = "PLACE=FILE", value_parser = place_and_file)]
-    pub(super) load: Vec<(String, PathBuf)>,
-    /// The unit of a loaded column's numbers, whatever its file says: legs.distance=nmi
-    #[arg(long, value_name = "PLACE=UNIT", value_parser = crate::options::assignment, requires = "load")]
-    unit: Vec<(String, String)>,
+    #[command(flatten)]
+    pub loads: Loads,
     /// Continues from a snapshot, instead of running `start`
     #[arg(long, value_name = "FILE")]
     pub resume: Option<PathBuf>,
+}
+
+#[derive(clap::Args, Clone)]
+pub struct Loads {
+    /// Replaces a table's rows or one column before `start`, from CSV, TSV, JSON, Parquet, Arrow, .npy, PNG or a mesh
+    #[arg(long, value_name = "PLACE=FILE", value_parser = place_and_file)]
+    pub load: Vec<(String, PathBuf)>,
+    /// The unit of a loaded column's numbers, whatever its file says: legs.distance=nmi
+    #[arg(long, value_name = "PLACE=UNIT", value_parser = crate::options::assignment, requires = "load")]
+    pub(super) unit: Vec<(String, String)>,
 }
 
 impl Inputs {
@@ -35,14 +41,14 @@ impl Inputs {
                 console::note(format_args!("{file} lacks `{places}`, so that state starts as it is declared"));
             }
         }
-        if self.load.is_empty() {
+        if self.loads.load.is_empty() {
             return Ok(());
         }
-        let sources = self.load.iter().map(|(place, file)| (place.clone(), Source::File(file.clone()))).collect();
+        let sources = self.loads.load.iter().map(|(place, file)| (place.clone(), Source::File(file.clone()))).collect();
         lusine_files::load(
             simulation,
             sources,
-            &self.unit,
+            &self.loads.unit,
             &mut Terminal(speaks.then(|| progress::Delayed::new(progress::LOAD, 100))),
         )
     }

@@ -1,5 +1,6 @@
 //! The options that move state in from files and out to them.
 
+mod capacities;
 mod clashes;
 mod inputs;
 mod interrupt;
@@ -9,7 +10,7 @@ mod stepping;
 
 use std::path::PathBuf;
 
-pub use inputs::Inputs;
+pub use inputs::{Inputs, Loads};
 use interrupt::Interrupt;
 pub use outputs::Outputs;
 pub use stepping::Extent;

@@ -1,9 +1,10 @@
 //! `--save`, `--record` and `--snapshot`.
 
 use std::collections::HashSet;
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
-use lusine_files::Recording;
+use lusine_files::{Recording, Series};
 use lusine_runtime::internal::{self, Replacement};
 use lusine_runtime::{Device, Program, Result, Simulation};
 
@@ -17,9 +18,12 @@ use crate::options::RunOptions;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Saving")]
 pub struct Outputs {
-    /// Writes a table or a column after the last step, as CSV, TSV, JSON, Parquet, Arrow, .npy, PNG or .vti
+    /// Writes a table or a column after the last step, as CSV, TSV, JSON, Parquet, Arrow, .npy, PNG, .vti, .vtu or .ply
     #[arg(long, value_name = "PLACE=FILE", value_parser = place_and_file)]
     save: Vec<(String, PathBuf)>,
+    /// Makes each `--save` a series, numbered by step: after `start`, every N steps, and at the end
+    #[arg(long, value_name = "N", requires = "save", requires = "extent")]
+    every: Option<NonZeroU32>,
     /// Writes a row of CSV after each step; places may share a file
     #[arg(long, value_name = "PLACE=FILE", value_parser = place_and_file, requires = "extent")]
     record: Vec<(String, PathBuf)>,
@@ -38,20 +42,31 @@ impl Outputs {
         for recording in recordings.iter_mut().filter(|_| options.inputs.resume.is_some()) {
             recording.keep_until(simulation.steps()?)?.into_iter().for_each(console::warning);
         }
+        let mut series = self.series(program)?;
+        for series in series.iter_mut().filter(|_| options.inputs.resume.is_some()) {
+            series.keep_before(simulation.steps()?);
+        }
         let (interrupt, has_other_results) = (self.watch()?, self.snapshot.is_some() || !self.save.is_empty());
         let brake = internal::brake(&simulation);
         if let Some(interrupt) = interrupt.clone() {
             let brake = brake.clone();
             interrupt.when_it_comes(move || brake.stop());
         }
-        let mut stepping =
-            Stepping { extent, interrupt: interrupt.as_ref(), recordings, has_other_results, has_lost_record: false };
+        let mut stepping = Stepping {
+            extent,
+            interrupt: interrupt.as_ref(),
+            recordings,
+            series,
+            every: self.every,
+            has_other_results,
+            has_lost_file: false,
+        };
         let stepped = stepping.run(&mut simulation);
         // A run that broke off before its first row leaves an old record as it was.
         let has_ended = matches!(stepped, Ok(true));
         let recordings = stepping.recordings.into_iter().filter(|recording| has_ended || recording.has_new_rows());
         let mut written: Vec<_> = recordings.map(finish_recording).collect();
-        written.extend(stepping.has_lost_record.then_some(Err(Failure::Reported(Status::Refused))));
+        written.extend(stepping.series.into_iter().map(|series| Ok(series.finish()?)));
         match stepped {
             Ok(true) => written.extend(self.write(&mut simulation)),
             Ok(false) => written.push(self.stop_early(&mut simulation)),
@@ -60,14 +75,18 @@ impl Outputs {
             }
             Err(failure) => written.push(Err(failure)),
         }
+        let has_fault = written.iter().any(|outcome| outcome.as_ref().is_err_and(|it| it.status() == Status::Fault));
+        written.extend((stepping.has_lost_file && !has_fault).then_some(Err(Failure::Reported(Status::Refused))));
         last_failure(written).map(|()| simulation)
     }
 
     /// Fails before the run if a file could not be written after it, or would overwrite another.
     pub fn check(&self, program: &Program, inputs: &Inputs) -> Outcome {
-        let read = inputs.load.iter().map(|(_, file)| ("--load", file.as_path()));
+        let read = inputs.loads.load.iter().map(|(_, file)| ("--load", file.as_path()));
         let read = read.chain(inputs.resume.as_deref().map(|file| ("--resume", file)));
         let written = self.save.iter().map(|(_, file)| ("--save", file.as_path()));
+        let lists: Vec<_> = self.save.iter().filter_map(|(_, file)| self.every.and(Series::list_of(file))).collect();
+        let written = written.chain(lists.iter().map(|list| ("--every", list.as_path())));
         let written = written.chain(self.record_files().map(|file| ("--record", file)));
         let written = written.chain(self.snapshot.as_deref().map(|file| ("--snapshot", file)));
         clashes::check(&Vec::from_iter(read), &Vec::from_iter(written))?;
@@ -94,7 +113,11 @@ impl Outputs {
     /// One file that fails does not cost the others.
     fn write(&self, simulation: &mut Simulation) -> Vec<Outcome> {
         let snapshot = self.write_snapshot(simulation);
-        let saves = self.save.iter().map(|(place, file)| lusine_files::save(simulation, place, file));
+        let saves = self
+            .save
+            .iter()
+            .filter(|_| self.every.is_none())
+            .map(|(place, file)| lusine_files::save(simulation, place, file));
         [snapshot].into_iter().chain(saves).map(|written| Ok(written?)).collect()
     }
 
@@ -113,6 +136,14 @@ impl Outputs {
     fn record_files(&self) -> impl Iterator<Item = &Path> {
         let mut seen = HashSet::new();
         self.record.iter().map(|(_, file)| file.as_path()).filter(move |file| seen.insert(*file))
+    }
+
+    fn series(&self, program: &Program) -> Result<Vec<Series>> {
+        self.save
+            .iter()
+            .filter(|_| self.every.is_some())
+            .map(|(place, file)| Series::new(program, place, file))
+            .collect()
     }
 
     fn recordings(&self, program: &Program) -> Result<Vec<Recording>> {

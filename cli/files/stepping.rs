@@ -1,6 +1,8 @@
-//! Takes a run's steps, and between them feeds its records, shows its progress and looks whether it should stop.
+//! Takes a run's steps, and between them feeds its records and series, shows its progress and looks whether it should stop.
 
-use lusine_files::Recording;
+use std::num::NonZeroU32;
+
+use lusine_files::{Recording, Series};
 use lusine_runtime::internal::{Batches, Located, checked};
 use lusine_runtime::{Backend, Program, Result, Simulation};
 
@@ -39,10 +41,13 @@ pub struct Stepping<'a> {
     pub extent: Extent<'a>,
     pub interrupt: Option<&'a Interrupt>,
     pub recordings: Vec<Recording>,
+    pub series: Vec<Series>,
+    /// The steps from one file of a series to the next.
+    pub every: Option<NonZeroU32>,
     /// Whether the run leaves anything but its records, for which it goes on if they all fail.
     pub has_other_results: bool,
-    /// Whether a record could not be written, which has been reported.
-    pub has_lost_record: bool,
+    /// Whether a record or a series could not be written, which has been reported.
+    pub has_lost_file: bool,
 }
 
 impl Stepping<'_> {
@@ -69,11 +74,29 @@ impl Stepping<'_> {
             if self.interrupt.is_some_and(Interrupt::has_come) {
                 return Ok(false);
             }
-            let taken = batches.run(simulation)?;
+            let (step, every) = (simulation.steps()?, self.every.map_or(u64::MAX, |every| every.get().into()));
+            if (step.is_multiple_of(every) || batches.left() == self.extent.most_steps())
+                && !self.save(simulation, &bar)?
+            {
+                return Ok(false);
+            }
+            let taken = batches.run_at_most(simulation, every - step % every)?;
             self.record(simulation, taken, &bar)?;
             bar.show("step", self.extent.most_steps() - batches.left());
         }
-        Ok(true)
+        self.save(simulation, &bar).map(|_| true)
+    }
+
+    /// Gives whether every series could be saved. If not, the run stops, so that it can be resumed once there is room.
+    fn save(&mut self, simulation: &mut Simulation, bar: &progress::Delayed) -> Outcome<bool> {
+        match self.series.iter_mut().try_for_each(|series| series.save(simulation)) {
+            Err(error) if error.kind() == lusine_runtime::ErrorKind::Refused => {
+                bar.suspend(|| crate::console::error(error));
+                self.has_lost_file = true;
+                Ok(false)
+            }
+            saved => Ok(saved.map(|()| true)?),
+        }
     }
 
     /// A record that cannot be written is dropped, which frees its room on the disk.
@@ -84,7 +107,7 @@ impl Stepping<'_> {
                 return Err(error.into());
             }
             self.recordings.remove(position);
-            self.has_lost_record = true;
+            self.has_lost_file = true;
             bar.suspend(|| crate::console::error(error));
             if self.recordings.is_empty() && !self.has_other_results {
                 return Err(Failure::Reported(Status::Refused));

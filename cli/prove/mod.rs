@@ -54,7 +54,7 @@ struct Proof<'a> {
 impl Prove {
     pub fn run(self) -> Outcome {
         require_fresh_state(&self.options)?;
-        let program = self.options.compile.compile(&self.file)?;
+        let program = self.options.program(&self.file)?;
         let checked = internal::checked(&program);
         if checked.tests.is_empty() {
             internal::require_main(&program)?;

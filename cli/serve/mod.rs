@@ -35,7 +35,7 @@ pub struct ServeOptions {
 impl ServeOptions {
     /// Runs until it is interrupted, or the device fails.
     pub fn serve(&self, file: &Path, options: &RunOptions, outputs: &Outputs) -> Outcome {
-        let program = options.compile.compile(file)?;
+        let program = options.program(file)?;
         outputs.check(&program, &options.inputs)?;
         let listener = self.listen()?;
         let port = listener.local_addr().map_err(|error| cannot_listen(&error))?.port();
@@ -47,7 +47,7 @@ impl ServeOptions {
             opening.borrow_mut().inputs.resume = None;
             simulation
         };
-        let watcher = watch::Watcher::new(file, options.compile.clone(), &program);
+        let watcher = watch::Watcher::new(file, options.clone(), &program);
         let (live, remote) = Live::new(program, options.code.options(), &open)?;
 
         if let Some(interrupt) = outputs.watch()? {

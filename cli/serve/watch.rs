@@ -10,7 +10,7 @@ use std::time::{Duration, Instant, SystemTime};
 use lusine_runtime::Program;
 use lusine_runtime::internal::{self, Remote};
 
-use crate::options::CompileOptions;
+use crate::options::RunOptions;
 
 const INTERVAL: Duration = Duration::from_millis(100);
 /// A refused program is tried again this often, since the repair may be in a file that it has only now imported.
@@ -18,7 +18,7 @@ const RETRY: Duration = Duration::from_secs(1);
 
 pub struct Watcher {
     file: PathBuf,
-    options: CompileOptions,
+    options: RunOptions,
     /// Every file that the program has read, each as it was when the program was last compiled.
     files: Vec<(PathBuf, Stamp)>,
 }
@@ -27,7 +27,7 @@ pub struct Watcher {
 type Stamp = Option<(SystemTime, u64)>;
 
 impl Watcher {
-    pub fn new(file: &Path, options: CompileOptions, program: &Program) -> Self {
+    pub fn new(file: &Path, options: RunOptions, program: &Program) -> Self {
         let mut watcher = Self { file: file.to_owned(), options, files: Vec::new() };
         watcher.follow(program);
         watcher
@@ -42,7 +42,7 @@ impl Watcher {
             if self.look() {
                 has_changed = true;
             } else if has_changed || refusal.as_ref().is_some_and(|(_, when)| when.elapsed() > RETRY) {
-                let compiled = self.options.compile(&self.file);
+                let compiled = self.options.program(&self.file);
                 compiled.iter().for_each(|program| self.follow(program));
                 let message = compiled.as_ref().err().map(ToString::to_string);
                 if take(&mut has_changed) || message != refusal.map(|(message, _)| message) {

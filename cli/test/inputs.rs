@@ -39,7 +39,8 @@ impl<'a> Inputs<'a> {
 
 fn fitting(all: &RunOptions, program: &Program) -> RunOptions {
     let (mut options, checked) = (all.clone(), internal::checked(program));
-    let unsized_lattices = || checked.tables.values().filter(|it| it.lattice.as_ref().is_some_and(|it| !it.sized));
+    let unsized_lattices =
+        || checked.tables.values().filter(|it| it.is_loaded || it.lattice.as_ref().is_some_and(|it| !it.sized));
     options.compile.define.retain(|(name, _)| checked.constants.values().any(|constant| constant.name == *name));
     options.compile.size.retain(|(name, _)| unsized_lattices().any(|table| table.name == *name));
     options.set.retain(|(place, _)| Printed::named(program, place).is_ok());

@@ -62,7 +62,7 @@ impl Session<'_> {
         let seen = self.seen();
         for file in files {
             let options = inputs.options(file);
-            match options.compile.compile(file) {
+            match options.inputs.compile(&options.compile, file, false) {
                 Ok(program) => self.test_program(file, &program, options)?,
                 Err(error) if error.kind() == ErrorKind::Refused => {
                     console::print(format_args!("{BAD}FAIL{BAD:#}  {}: does not compile", file.display()))?;

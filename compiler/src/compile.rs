@@ -28,7 +28,8 @@ pub type Loader<'a> = &'a mut dyn FnMut(&str, &str) -> Result<Source, String>;
 pub struct Options {
     /// Constants to replace, each with a value as [`read_value`](crate::host::read_value) takes it.
     pub defines: Vec<(String, String)>,
-    /// Sizes of lattices that declare none: one number for every axis, or one an axis.
+    /// Sizes of lattices that declare none: one number for every axis, or one an axis. Also the capacities of
+    /// tables with `capacity = loaded`.
     pub sizes: Vec<(String, Vec<u32>)>,
 }
 

@@ -27,7 +27,12 @@ impl Batches {
 
     /// Runs the next batch, and gives its number of steps.
     pub fn run(&mut self, simulation: &mut Simulation) -> Result<u32> {
-        let (steps, started) = (self.left.min(self.next.min(self.most).into()) as u32, Instant::now());
+        self.run_at_most(simulation, u64::MAX)
+    }
+
+    /// The same as [`run`](Self::run), for a caller that must stop after `limit` steps.
+    pub fn run_at_most(&mut self, simulation: &mut Simulation, limit: u64) -> Result<u32> {
+        let (steps, started) = (self.left.min(limit).min(self.next.min(self.most).into()) as u32, Instant::now());
         simulation.step(steps)?;
         let growth = BATCH.div_duration_f64(started.elapsed()).min(8.0);
         self.next = ((f64::from(steps) * growth) as u32).max(1);

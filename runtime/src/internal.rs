@@ -17,6 +17,7 @@ pub use crate::profile::Part;
 pub use crate::program::read_source;
 pub use crate::replacement::{Replacement, cannot_write, is_stream};
 use crate::show::show;
+pub use crate::snapshot::capacity_in;
 pub use crate::transfer::{Located, Transfer, in_unit, key_field, refused, shortest, usage};
 use crate::{Device, Error, Options, Program, Result, Simulation};
 
@@ -28,6 +29,29 @@ pub fn checked(program: &Program) -> &Arc<program::Program> {
 /// A program like `program`, with other code.
 pub fn with_code(program: &Program, checked: program::Program) -> Program {
     Program { checked: checked.into(), ..program.clone() }
+}
+
+/// A program like `program`, whose initial state is what one of its simulations holds now.
+pub fn starting_from(program: &Program, simulation: &mut Simulation) -> Result<Program> {
+    let (mut checked, state) = (program::Program::clone(&program.checked), simulation.capture()?);
+    for (global, words) in state.globals.iter() {
+        checked.globals[global].initial.clone_from(words);
+    }
+    for (id, declared) in program.checked.tables.iter() {
+        let (columns, rows) = (0..declared.defaults.len() as u32, state.row_count(id));
+        let is_filled = |offset: u32| match checked.initial(declared, offset as usize) {
+            program::Initial::Fill { word, .. } => state.column(id, offset).iter().all(|found| *found == word),
+            program::Initial::Rows(_) => false,
+        };
+        if !columns.clone().all(is_filled) {
+            let row = |row| columns.clone().map(move |offset| (offset, row));
+            checked.tables[id].written =
+                (0..rows as usize).flat_map(row).map(|(offset, row)| state.column(id, offset)[row]).collect();
+        }
+        checked.tables[id].rows = rows;
+    }
+    checked.texts = simulation.texts.list().to_vec();
+    Ok(with_code(program, checked))
 }
 
 /// Whether the CPU would take so many steps before a GPU had opened.

@@ -78,7 +78,8 @@ impl Compiler {
         self
     }
 
-    /// Sizes a lattice that declares no size: one number for every axis, or one an axis, x first.
+    /// Sizes a lattice that declares no size: one number for every axis, or one an axis, x first. This also gives the
+    /// capacity of a table with `capacity = loaded`.
     #[must_use]
     pub fn size(mut self, lattice: &str, size: &[u32]) -> Self {
         self.options.sizes.push((lattice.to_owned(), size.to_vec()));

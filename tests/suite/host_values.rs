@@ -119,7 +119,7 @@ fn the_wanted_dimension_decides_what_a_typed_unit_means() {
         ("PS|Ps", "s", "ps"),
         ("pc|PC", "C", "pC"),
         ("PJ", "TJ", "PJ"),
-        ("PJ", "nJ", "pJ"),
+        ("PJ", "J", "pJ"),
         ("FOOT", "m", "foot"),
     ] {
         let meant = read_unit(&program, meant).unwrap();

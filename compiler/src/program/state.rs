@@ -45,6 +45,8 @@ pub struct Table {
     pub key: Option<u32>,
     /// Whether rows that do not fit are left out, instead of being a fault.
     pub drop_when_full: bool,
+    /// Whether it has `capacity = loaded`, which [`Options::sizes`](crate::Options::sizes) gives.
+    pub is_loaded: bool,
     pub lattice: Option<Lattice>,
     pub host: bool,
     pub output: bool,

@@ -144,9 +144,9 @@ impl Reader<'_> {
         own.or_else(|| catalogue::built_in(word).filter(|_| !(is_loose && self.is_pico_in_capitals(word))))
     }
 
-    /// `PF` and `PS` are picofarads and picoseconds. Only a few units are ever used with the prefix peta.
+    /// `PF` and `PS` are picofarads and picoseconds. Only a few units are ever used with the prefix peta, and then for large fields.
     fn is_pico_in_capitals(&self, word: &str) -> bool {
-        let is_peta = word == "PeV" || (["PJ", "PW", "PWh", "Pg"].contains(&word) && self.declared.scale >= 1.0);
+        let is_peta = word == "PeV" || (["PJ", "PW", "PWh", "Pg"].contains(&word) && self.declared.scale >= 1e3);
         word.starts_with('P') && !is_peta
     }
 

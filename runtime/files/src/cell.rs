@@ -22,13 +22,16 @@ pub(crate) enum Cell<'a> {
 /// The error is the cause, for the user.
 pub(crate) type Converted<T> = Result<T, String>;
 
+/// Gives the word of a text, which it adds if it is new.
+pub(crate) type TextWord<'t> = &'t mut dyn FnMut(&str) -> u32;
+
 impl<'a> Cell<'a> {
     /// The word of a scalar that is no relation. A bare number is in `unit`.
-    pub fn word(self, scalar: Type, unit: &Unit, program: &Program, state: &mut Transfer) -> Converted<u32> {
+    pub fn word(self, scalar: Type, unit: &Unit, program: &Program, text_word: TextWord) -> Converted<u32> {
         match (scalar, self) {
             (Type::Float(_), _) => self.float(unit, program),
-            (Type::Text, Cell::Text(text)) => Ok(state.text_word(text)),
-            (Type::Text, _) => Ok(state.text_word(&self.to_string())),
+            (Type::Text, Cell::Text(text)) => Ok(text_word(text)),
+            (Type::Text, _) => Ok(text_word(&self.to_string())),
             (Type::Bool, _) => self.truth().map(u32::from).ok_or_else(|| self.expected("`true` or `false`")),
             (Type::Enum(id), _) => self.member(&program.enums[id]),
             _ => self.integer().map(|integer| integer as u32),

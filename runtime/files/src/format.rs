@@ -8,6 +8,8 @@ use lusine_compiler::program::{Number, Type};
 use lusine_runtime::Result;
 use lusine_runtime::internal::{refused, usage};
 
+use crate::mesh::MeshFormat;
+use crate::mesh::saved::table_of_points;
 use crate::target::Target;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -20,6 +22,7 @@ pub(crate) enum Format {
     Npy,
     Png,
     Vti,
+    Mesh(MeshFormat),
 }
 
 impl Format {
@@ -33,15 +36,30 @@ impl Format {
             "npy" => Self::Npy,
             "png" => Self::Png,
             "vti" => Self::Vti,
+            "obj" => Self::Mesh(MeshFormat::Obj),
+            "ply" => Self::Mesh(MeshFormat::Ply),
+            "stl" => Self::Mesh(MeshFormat::Stl),
+            "msh" => Self::Mesh(MeshFormat::Gmsh),
+            "vtu" => Self::Mesh(MeshFormat::Vtu),
             _ => return None,
         })
     }
 
     /// The format of a file that is to hold `target`.
     pub fn for_saving(path: &Path, target: &Target) -> Result<Self> {
-        const KNOWN: &str = "`.csv`, `.tsv`, `.json`, `.parquet`, `.arrow`, `.npy`, `.png` or `.vti`";
+        const KNOWN: &str = "`.csv`, `.tsv`, `.json`, `.parquet`, `.arrow`, `.npy`, `.png`, `.vti`, `.vtu` or `.ply`";
         let unknown = || usage(format!("cannot tell the format of {}: its name must end in {KNOWN}", path.display()));
-        Self::of(path).ok_or_else(unknown)?.holding(path, target)
+        match Self::of(path).ok_or_else(unknown)? {
+            Self::Mesh(MeshFormat::Obj | MeshFormat::Stl | MeshFormat::Gmsh) => {
+                Err(usage(format!("cannot write {}: a mesh is saved as `.vtu` or `.ply`", path.display())))
+            }
+            Self::Mesh(_) if table_of_points(target).is_none() => {
+                let why =
+                    "a mesh is a table with a `position` of 2 or 3 floats, or with `corners` that name rows of one";
+                Err(usage(format!("{} cannot hold `{}`: {why}", path.display(), target.place.name)))
+            }
+            format => format.holding(path, target),
+        }
     }
 
     /// The format of a file that is to give `target`: by its first bytes, or else by its name, or else delimited text.

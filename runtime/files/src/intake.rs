@@ -6,18 +6,18 @@ use std::fmt::Display;
 use lusine_compiler::nearest::nearest;
 use lusine_compiler::program::{DefaultWord, NAN, TableId, Type, Unit};
 use lusine_compiler::units::Case;
-use lusine_runtime::internal::{Transfer, key_field, refused, usage};
+use lusine_runtime::internal::{key_field, refused, usage};
 use lusine_runtime::{Error, Result};
 
-use crate::cell::{Cell, Converted};
+use crate::cell::{Cell, Converted, TextWord};
 use crate::heading::Heading;
 use crate::names::{Likeness, Match, Named, Names};
 use crate::piece::{Column, Link, Origin, Piece, Values, clip};
 use crate::target::{Leaf, Target};
 use crate::{Observer, unit};
 
-pub(crate) struct Intake<'a, 's> {
-    state: &'a mut Transfer<'s>,
+pub(crate) struct Intake<'a> {
+    text_word: TextWord<'a>,
     observer: &'a mut dyn Observer,
     pub target: &'a Target,
     pub names: Names<'a>,
@@ -32,9 +32,9 @@ pub(crate) struct Intake<'a, 's> {
     offset: u32,
 }
 
-impl<'a, 's> Intake<'a, 's> {
+impl<'a> Intake<'a> {
     pub fn new(
-        state: &'a mut Transfer<'s>,
+        text_word: TextWord<'a>,
         target: &'a Target,
         source: &str,
         observer: &'a mut dyn Observer,
@@ -43,7 +43,7 @@ impl<'a, 's> Intake<'a, 's> {
         let offset = target.place.offset.ok_or_else(through)?;
         let (names, origin) = (Names::new(target), Origin { source: source.to_owned(), lines: Vec::new() });
         let (columns, foreseen, ignored, customary) = Default::default();
-        Ok(Self { state, observer, target, names, origin, columns, foreseen, ignored, customary, offset })
+        Ok(Self { text_word, observer, target, names, origin, columns, foreseen, ignored, customary, offset })
     }
 
     /// Sets a header's headings against each other, before their columns are taken on.
@@ -128,7 +128,7 @@ impl<'a, 's> Intake<'a, 's> {
             }
             (Type::Float(_), Cell::Null) => Ok(NAN),
             (_, Cell::Missing | Cell::Null) => Ok(self.default(column)),
-            (scalar, _) => cell.word(scalar, &self.columns[column].unit, &self.target.program, self.state),
+            (scalar, _) => cell.word(scalar, &self.columns[column].unit, &self.target.program, self.text_word),
         };
         let word = word.map_err(|cause| self.refuse_cell(column, row, cause))?;
         if word == 0 && self.columns[column].unit.offset == 0.0 && matches!(self.scalar(column), Type::Float(_)) {
@@ -157,7 +157,7 @@ impl<'a, 's> Intake<'a, 's> {
     /// Fails if the table cannot hold this many rows.
     pub fn check_room(&self, rows: u64) -> Result<()> {
         let (table, origin) = (self.target.declared(), &self.origin);
-        if rows <= table.capacity.into() {
+        if rows <= self.target.room.into() {
             return Ok(());
         }
         let line = origin.lines.get(table.capacity as usize).map(|line| format!(":{line}")).unwrap_or_default();
@@ -290,7 +290,7 @@ impl<'a, 's> Intake<'a, 's> {
             (Cell::Null, _) => Ok(Link::None),
             (Cell::Text(text), None | Some(Type::Integer)) if crate::csv::is_gap(text) => Ok(Link::None),
             (Cell::Float(number), _) if number.is_nan() => Ok(Link::None),
-            (_, Some(key)) => cell.word(key, &Unit::plain(), program, self.state).map(Link::Key),
+            (_, Some(key)) => cell.word(key, &Unit::plain(), program, self.text_word).map(Link::Key),
             (_, None) => cell.integer().map(Link::Position).map_err(|_| {
                 format!("`{}` has no key, so a row is named by its position, not `{cell}`", program.tables[table].name)
             }),

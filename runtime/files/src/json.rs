@@ -39,8 +39,8 @@ pub(crate) fn read(mut intake: Intake, bytes: &[u8]) -> Result<Piece> {
 }
 
 /// Takes the rows one at a time, since a whole file as a [`Value`] would need many times its size.
-struct Reader<'a, 's> {
-    intake: Intake<'a, 's>,
+struct Reader<'a> {
+    intake: Intake<'a>,
     rows: usize,
     /// The heading of the value being read: `shape.centre[1]`.
     path: String,
@@ -50,7 +50,7 @@ struct Reader<'a, 's> {
     failure: Option<Error>,
 }
 
-impl Reader<'_, '_> {
+impl Reader<'_> {
     fn row(&mut self, value: &Value) -> Result<()> {
         self.intake.check_room(self.rows as u64 + 1)?;
         if self.intake.target.is_table() && !value.is_object() {
@@ -131,7 +131,7 @@ pub(crate) fn cell(value: &Value) -> Option<Cell<'_>> {
     }
 }
 
-impl<'de> DeserializeSeed<'de> for &mut Reader<'_, '_> {
+impl<'de> DeserializeSeed<'de> for &mut Reader<'_> {
     type Value = ();
 
     fn deserialize<D: de::Deserializer<'de>>(self, json: D) -> std::result::Result<(), D::Error> {
@@ -139,7 +139,7 @@ impl<'de> DeserializeSeed<'de> for &mut Reader<'_, '_> {
     }
 }
 
-impl<'de> Visitor<'de> for &mut Reader<'_, '_> {
+impl<'de> Visitor<'de> for &mut Reader<'_> {
     type Value = ();
 
     fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {

@@ -1,4 +1,4 @@
-//! Loads and saves the state of lusine simulations: CSV, JSON, Parquet, Arrow, NumPy, PNG and VTK.
+//! Loads and saves the state of lusine simulations: CSV, JSON, Parquet, Arrow, NumPy, PNG, VTK and meshes.
 //!
 //! It is a crate apart so that a game need not compile these formats. Its items are public for the `lusine` command
 //! and the Python package alone, and change from release to release.
@@ -17,26 +17,33 @@ mod format;
 mod heading;
 mod intake;
 mod json;
+mod mesh;
 mod names;
 mod npy;
 mod picture;
 mod piece;
 mod record;
+mod series;
 mod target;
 mod unit;
-mod vti;
+mod vtk;
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use arrow_array::{RecordBatch, RecordBatchReader};
+use cell::TextWord;
 use format::Format;
 use intake::Intake;
-use lusine_runtime::internal::{Replacement, Transfer, checked, refused, usage};
+use lusine_runtime::internal::{Replacement, Transfer, cannot_write, checked, is_stream, refused, usage};
 use lusine_runtime::{Program, Result, Simulation};
+use mesh::MeshFormat;
+use mesh::saved::SavedMesh;
 use piece::Piece;
 pub use record::Recording;
+pub use series::Series;
 use target::Target;
 
 /// Where rows come from.
@@ -78,17 +85,40 @@ pub fn load(
     let program = state.program();
     let mut targets: Vec<_> = sources.iter().map(|(place, _)| Target::new(&program, place)).collect::<Result<_>>()?;
     units.iter().try_for_each(|(place, unit)| unit::overrule(&mut targets, &program, place, unit))?;
-    let read = |(target, (_, source))| read(&mut state, target, source, observer);
+    let read = |(target, (_, source))| read(&mut |text| state.text_word(text), target, source, observer);
     let pieces = targets.iter().zip(sources).map(read).collect::<Result<_>>()?;
     commit::commit(&mut state, pieces)
 }
 
-fn read(state: &mut Transfer, target: &Target, source: Source, observer: &mut dyn Observer) -> Result<Piece> {
+/// The number of rows that [`load`] would give a table from these files, whatever its capacity, if any is for it.
+pub fn count_rows(
+    program: &Program,
+    table: &str,
+    files: &[(String, PathBuf)],
+    units: &[(String, String)],
+) -> Result<Option<u32>> {
+    let program = checked(program);
+    let mut targets: Vec<_> = files.iter().map(|(place, _)| Target::new(program, place)).collect::<Result<_>>()?;
+    units.iter().try_for_each(|(place, unit)| unit::overrule(&mut targets, program, place, unit))?;
+    let own = targets.into_iter().zip(files).filter(|(target, _)| target.declared().name == table);
+    let Some((target, (_, file))) = own.min_by_key(|(target, _)| !target.is_table()) else { return Ok(None) };
+    if is_stream(file) {
+        let advice = format!("give their number with `--size {table}=N`");
+        return Err(usage(format!(
+            "{} can be read only once, so its rows cannot be counted first; {advice}",
+            file.display()
+        )));
+    }
+    let target = Target { room: i32::MAX as u32, ..target };
+    read(&mut |_| 0, &target, Source::File(file.clone()), &mut Vec::new()).map(|piece| Some(piece.rows as u32))
+}
+
+fn read(text_word: TextWord, target: &Target, source: Source, observer: &mut dyn Observer) -> Result<Piece> {
     let name = match &source {
         Source::File(path) => path.display().to_string(),
         Source::Arrow(_) => format!("the data for `{}`", target.place.name),
     };
-    let intake = Intake::new(state, target, &name, observer)?;
+    let intake = Intake::new(text_word, target, &name, observer)?;
     let path = match source {
         Source::Arrow(mut batches) => return arrow::read_batches(intake, &mut *batches),
         Source::File(path) => path,
@@ -102,6 +132,7 @@ fn read(state: &mut Transfer, target: &Target, source: Source, observer: &mut dy
         Format::Arrow => arrow::read_ipc(intake, &bytes()?),
         Format::Npy => npy::read(intake, &bytes()?),
         Format::Png => picture::read(intake, &bytes()?),
+        Format::Mesh(format) => mesh::read(intake, format, &bytes()?),
         Format::Vti => Err(usage(format!("cannot load {name}: `.vti` is only for saving"))),
     }
 }
@@ -115,20 +146,47 @@ pub fn check_save(program: &Program, place: &str, path: &Path) -> Result<()> {
 /// Writes a table or a column to a file, whole or not at all.
 pub fn save(simulation: &mut Simulation, place: &str, path: &Path) -> Result<()> {
     let state = &mut Transfer::new(simulation)?;
-    let target = &Target::new(&state.program(), place)?;
-    let format = Format::for_saving(path, target)?;
-    Replacement::write_with(path, |out| {
-        let out: &mut (dyn Write + Send) = out;
-        match format {
-            Format::Delimited(delimiter) => csv::write(state, target, delimiter, out),
-            Format::Json => json::write(state, target, out),
-            Format::Parquet => arrow::write_parquet(state, target, out),
-            Format::Arrow => arrow::write_ipc(state, target, out),
-            Format::Npy => npy::write(state, target, out),
-            Format::Png => picture::write(state, target, out),
-            Format::Vti => vti::write(state, target, out),
+    let target = &Arc::new(Target::new(&state.program(), place)?);
+    match Format::for_saving(path, target)? {
+        format @ (Format::Delimited(_) | Format::Json | Format::Parquet | Format::Arrow) => {
+            Replacement::write_with(path, |out| write_table(state, target, format, out))
         }
-    })
+        format => encoder(state, target, format).and_then(|encode| Replacement::write_with(path, |out| encode(out))),
+    }
+}
+
+/// Writes a file from what it has read of a simulation, which is free to go on meanwhile.
+type Encoder = Box<dyn FnOnce(&mut dyn Write) -> io::Result<()> + Send>;
+
+fn encoder(state: &mut Transfer, target: &Arc<Target>, format: Format) -> Result<Encoder> {
+    let write = match format {
+        Format::Npy => npy::write,
+        Format::Png => picture::write,
+        Format::Vti => vtk::write_image,
+        Format::Mesh(format) => {
+            let write = if format == MeshFormat::Ply { mesh::ply::write } else { vtk::write_grid };
+            return SavedMesh::read(state, target)
+                .map(|mesh| Box::new(move |out: &mut dyn Write| write(&mesh, out)) as Encoder);
+        }
+        // These need the simulation's texts and keys.
+        Format::Delimited(_) | Format::Json | Format::Parquet | Format::Arrow => {
+            let mut bytes = Vec::new();
+            write_table(state, target, format, &mut bytes)
+                .map_err(|error| cannot_write(Path::new(&target.place.name), error))?;
+            return Ok(Box::new(move |out| out.write_all(&bytes)));
+        }
+    };
+    let (target, words) = (target.clone(), state.read(&target.place)?);
+    Ok(Box::new(move |out| write(&target, &words, out)))
+}
+
+fn write_table(state: &mut Transfer, target: &Target, format: Format, out: &mut (dyn Write + Send)) -> io::Result<()> {
+    match format {
+        Format::Delimited(delimiter) => csv::write(state, target, delimiter, out),
+        Format::Parquet => arrow::write_parquet(state, target, out),
+        Format::Arrow => arrow::write_ipc(state, target, out),
+        _ => json::write(state, target, out),
+    }
 }
 
 /// A table or a column, as it would be saved in an Arrow file.

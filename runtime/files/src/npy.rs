@@ -3,7 +3,6 @@
 use std::io::{self, Write};
 
 use lusine_runtime::Result;
-use lusine_runtime::internal::Transfer;
 use npyz::{DType, Deserialize, NpyFile, TypeChar, WriteOptions, WriterBuilder};
 
 use crate::cell::Cell;
@@ -12,9 +11,8 @@ use crate::intake::Intake;
 use crate::piece::Piece;
 use crate::target::Target;
 
-pub(crate) fn write(state: &mut Transfer, target: &Target, out: &mut dyn Write) -> io::Result<()> {
-    let rows = state.row_count(target.table).map_err(io::Error::other)?;
-    let (words, leaf) = (state.read(&target.place).map_err(io::Error::other)?, &target.leaves[0]);
+pub(crate) fn write(target: &Target, words: &[u32], out: &mut dyn Write) -> io::Result<()> {
+    let (rows, leaf) = ((words.len() / target.leaves.len()) as u64, &target.leaves[0]);
     let element = Element::of(leaf);
     let code = match element {
         Element::Byte => "|b1",
@@ -23,7 +21,7 @@ pub(crate) fn write(state: &mut Transfer, target: &Target, out: &mut dyn Write) 
         Element::Float64 => "<f8",
     };
     let dtype = DType::Plain(code.parse().map_err(io::Error::other)?);
-    let options = WriteOptions::new_header_only().dtype(dtype).shape(&shape(target, rows.into()));
+    let options = WriteOptions::new_header_only().dtype(dtype).shape(&shape(target, rows));
     let out = options.writer(out).write_header_only()?;
     words.chunks(1 << 16).try_for_each(|words| out.write_all(&element.bytes(&leaf.unit, words)))
 }

@@ -8,7 +8,7 @@ use std::io::{self, Cursor, Write};
 use lusine_compiler::interpret::float::clean;
 use lusine_compiler::program::Type;
 use lusine_runtime::Result;
-use lusine_runtime::internal::{Transfer, in_unit};
+use lusine_runtime::internal::in_unit;
 use png::chunk::ChunkType;
 use png::{BitDepth, ColorType, Decoder, Encoder, Info, Transformations};
 
@@ -33,10 +33,8 @@ struct Picture {
     range: Option<(f64, f64)>,
 }
 
-pub(crate) fn write(state: &mut Transfer, target: &Target, out: &mut dyn Write) -> io::Result<()> {
-    let (words, leaf, sides) =
-        (state.read(&target.place).map_err(io::Error::other)?, &target.leaves[0], target.sides());
-    let picture = Picture::of(target, &words);
+pub(crate) fn write(target: &Target, words: &[u32], out: &mut dyn Write) -> io::Result<()> {
+    let (leaf, sides, picture) = (&target.leaves[0], target.sides(), Picture::of(target, words));
     let mut encoder = Encoder::new(out, sides[0], sides[1]);
     encoder.set_color([ColorType::Grayscale, ColorType::Rgb, ColorType::Rgba][picture.channels.saturating_sub(2)]);
     encoder.set_depth(if picture.top == u16::MAX { BitDepth::Sixteen } else { BitDepth::Eight });
@@ -48,7 +46,7 @@ pub(crate) fn write(state: &mut Transfer, target: &Target, out: &mut dyn Write) 
     let bytes = from_the_top.flat_map(|level| level.to_be_bytes().into_iter().skip(usize::from(picture.top < 256)));
     writer.write_image_data(&bytes.collect::<Vec<_>>())?;
     let is_kept = |(&level, &word)| word_of(leaf, picture.value(leaf, f64::from(level))) == word;
-    if !picture.levels.iter().zip(&words).all(is_kept) {
+    if !picture.levels.iter().zip(words).all(is_kept) {
         for words in words.chunks(1 << 24) {
             writer.write_chunk(ChunkType(WORDS), &Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes())))?;
         }

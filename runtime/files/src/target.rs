@@ -10,6 +10,8 @@ pub(crate) struct Target {
     pub program: Arc<Program>,
     pub place: Located,
     pub table: TableId,
+    /// The most rows that a file may give.
+    pub room: u32,
     /// One for each word of a value.
     pub leaves: Vec<Leaf>,
 }
@@ -35,7 +37,8 @@ impl Target {
         let place = Located::new(program, name)?;
         let neither = || usage(format!("`{name}` is not a table or a column, which are what files hold"));
         let table = place.table.ok_or_else(neither)?;
-        let mut target = Self { program: program.clone(), place, table, leaves: Vec::new() };
+        let mut target =
+            Self { program: program.clone(), place, table, room: program.tables[table].capacity, leaves: Vec::new() };
         target.leaves = leaves(program, target.inside(), target.place.ty);
         Ok(target)
     }

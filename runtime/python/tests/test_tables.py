@@ -44,7 +44,11 @@ def test_pandas_reads_what_is_saved(simulation, tmp_path, name, read):
     ("name", "write"),
     [
         ("a.csv", lambda frame, path: frame.to_csv(path)),
-        ("a.csv", lambda frame, path: frame.to_csv(path, sep=";", decimal=",", encoding="utf-16")),
+        pytest.param(
+            "a.csv",
+            lambda frame, path: frame.to_csv(path, sep=";", decimal=",", encoding="utf-16"),
+            marks=pytest.mark.filterwarnings("ignore:.*is read as UTF-16"),
+        ),
         ("a.json", lambda frame, path: frame.to_json(path, orient="records")),
         ("a.feather", lambda frame, path: frame.to_feather(path)),
         ("a.feather", lambda frame, path: frame.to_feather(path, compression="zstd")),

@@ -21,7 +21,7 @@ impl Simulation {
         loop {
             let span = centre.saturating_sub(reach)..centre.saturating_add(reach).min(rows);
             let keys = self.engine.read_column(table, offset, span.clone())?;
-            if let Some((row, _)) = span.zip(&keys).find(|(_, found)| **found == key) {
+            if let Some(row) = keys.iter().position(|found| *found == key).map(|at| span.start + at as u32) {
                 if self.last_seen.len() == MOST_REMEMBERED {
                     self.last_seen.clear();
                 }

@@ -28,6 +28,9 @@ pub(super) struct Contents {
 pub(super) struct StoredTable {
     pub name: String,
     pub rows: u32,
+    /// That of a table with `capacity = loaded`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub capacity: Option<u32>,
     /// A lattice's sides, x first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub size: Vec<u32>,
@@ -66,6 +69,7 @@ impl Contents {
             Ok(StoredTable {
                 name: table.name.clone(),
                 rows: simulation.engine.row_count(id)?,
+                capacity: table.is_loaded.then_some(table.capacity),
                 size: sides(table),
                 key: key_field(&program, id).map(|key| key.name.clone()),
                 fields: fields(&program, &table.name, Type::Struct(table.row)),

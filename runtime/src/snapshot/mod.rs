@@ -72,6 +72,14 @@ impl Simulation {
     }
 }
 
+/// The capacity that a table with `capacity = loaded` needs to go on from a snapshot, if the snapshot has the table.
+pub fn capacity_in(path: &Path, table: &str) -> Result<Option<u32>> {
+    let refuse = |cause: String| cannot_resume(&path.display().to_string(), &cause);
+    let read = frame::read(&mut File::open(path).map_err(|error| refuse(error.to_string()))?).map_err(refuse)?;
+    let contents = Contents::parse(&read.contents, read.words.len()).map_err(refuse)?;
+    Ok(contents.tables.iter().find(|stored| stored.name == table).map(|stored| stored.capacity.unwrap_or(stored.rows)))
+}
+
 fn cannot_resume(name: &str, cause: &str) -> Error {
     Error::refused(format!("cannot resume from {name}: {cause}"))
 }

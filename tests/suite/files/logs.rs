@@ -56,6 +56,8 @@ fn a_header_is_lined_up_with_its_rows() {
         "Elevation (km): 250\nWithin 5 km of the mast\n# x (by hand), t (UTC)\nt,x,power\nCOMMAS",
     ];
     assert_each_gives("log", &texts, json!([{"t": 0.0, "x": 10.0, "power": 5.0}, {"t": 1.0, "x": 11.0, "power": 6.0}]));
+    assert_each_gives("log.x", &["x,unit\n1,m\n2,m\n"], json!([1.0, 2.0]));
+    assert_each_gives("towns.name", &["name,note\nname,x\n"], json!(["name"]));
     let titled = ["Name, as registered\nName,Note\n#1,x\n", "name,height\n#1,0\n# so, then\n\nAll as of last year,\n"];
     assert_each_gives("towns", &titled, json!([{"name": "#1", "height": 0.0}]));
 }
@@ -92,6 +94,7 @@ fn what_is_in_doubt_is_refused() {
         ("my run, t, x, other\nCOMMAS", "the header has 4 names"),
         ("t x power other\n0 10 5 1\n1 5 1\n", "a.log:3:4: this line has 3 fields"),
         ("t,x,power\n0,10,5\noops\n1,11,6\n", "a.log:3:2: column `x` is missing"),
+        ("t,x,power\n0,10,5\n#DIV/0!,1,2\n1,11,6\n", "a.log:3:1: column `t`: expected a number"),
         ("t,x,power\n0,10,5\n1,11\n", "a.log:3:3: column `power` is missing"),
         ("# power of cars\nSPACED", "no column has the header"),
         (
@@ -126,8 +129,12 @@ fn a_vectors_parts_go_by_their_customary_names() {
 
 #[test]
 fn a_bare_grid_fills_a_column() {
-    let texts =
-        ["1,2,3\n4,5,6\n", "1\n2\n3\n4\n5\n6\n", "# height (cm)\n100 200 300\n400 500 600\n", "1,0;2;3\n4;5;6\n"];
+    let texts = [
+        "1,2,3\n4,5,6\n",
+        "1\n2\n3\n4\n5\n6\n",
+        "# height (cm)\n100 200 300\n400 500 600\n",
+        "Survey of 2020\n1,0;2;3\n4;5;6\n",
+    ];
     assert_each_gives("land.height", &texts, json!([1.0, 2.0, 3.0, 4.0, 5.0, 6.0]));
     assert_each_gives("atoms.position", &["SPACED"], json!([[0.0, 10.0, 5.0], [1.0, 11.0, 6.0]]));
     assert_says(loaded("land.height", "1,2\n3,4\n5,6\n").unwrap_err(), "2 numbers a line, but `land.height` needs 3");

@@ -4,6 +4,7 @@
 mod keeping;
 mod loading;
 mod logs;
+mod meshes;
 mod saving;
 mod snapshots;
 mod spreadsheets;

@@ -82,6 +82,7 @@ impl<'a> Checker<'a> {
                     defaults,
                     key,
                     drop_when_full,
+                    is_loaded: false,
                     lattice,
                     host,
                     output,
@@ -143,14 +144,16 @@ impl<'a> Checker<'a> {
         let defines = self.options.defines.iter().map(|(name, _)| (name, "constant"));
         for (name, noun) in defines.chain(self.options.sizes.iter().map(|(name, _)| (name, "lattice"))) {
             let fits = |item: ItemId| match self.global(item) {
-                global if noun == "lattice" => matches!(global.ty.kind, TypeKind::Lattice { .. }),
+                global if noun == "lattice" => {
+                    matches!(global.ty.kind, TypeKind::Lattice { .. }) || self.is_loaded(global)
+                }
                 global => global.constant.is_some(),
             };
             let values = items.iter().copied().filter(|&item| self.names.items[item].space == Space::Value);
             let problem = match values.filter(|&item| self.is_named(item, name)).map(fits).max() {
                 Some(true) => continue,
                 Some(false) if noun == "constant" => format!("`{name}` is state, not a constant; `--set` writes state"),
-                Some(false) => format!("`{name}` is not a lattice"),
+                Some(false) => format!("`{name}` is not a lattice, nor a table with `capacity = loaded`"),
                 None => {
                     let known = self.declared.host_names.iter().filter(|known| fits(*known.1));
                     let near = nearest(name, known.map(|known| known.0.as_str()));

@@ -6,7 +6,7 @@ use crate::program::{Axis, Boundary, Lattice};
 /// The most rows in a table.
 pub(in crate::check) const MOST_ROWS: u64 = i32::MAX as u64;
 
-/// The cells along an axis when nothing says how many.
+/// The cells along an axis, or the rows of a table that is to be loaded, when nothing says how many.
 const USUAL_SIZE: u32 = 64;
 
 /// What a declaration says of a table beside its rows' type and values.
@@ -51,7 +51,7 @@ impl<'a> Checker<'a> {
                 }
                 Ok(Rc::new(match checker.axes(TableRef::Declared(table), asker)? {
                     Some(axes) => checker.lattice_layout(item, Instance::default().length(axes) as usize)?,
-                    None => checker.table_layout(global)?,
+                    None => checker.table_layout(item)?,
                 }))
             },
         )
@@ -108,7 +108,32 @@ impl<'a> Checker<'a> {
         self.refuse(if count < 0 { problem.hint(wrapped) } else { problem })
     }
 
-    fn table_layout(&mut self, global: &'a tree::Global) -> Checked<Layout> {
+    /// Whether a table has `capacity = loaded`. The word is not reserved, so a value of that name comes first.
+    pub(super) fn is_loaded(&self, global: &tree::Global) -> bool {
+        let is_named = |&item: &ItemId| {
+            self.names.items[item].space == Space::Value && self.names.items[item].name.text == "loaded"
+        };
+        option(global, "capacity").is_some_and(|capacity| self.quote(capacity.span) == "loaded")
+            && !self
+                .names
+                .items
+                .handles()
+                .filter(is_named)
+                .any(|item| self.names.sees(global.name.span.file, item) && self.global(item).constant.is_some())
+    }
+
+    /// There is always room for the rows that the table starts with.
+    fn loaded_capacity(&mut self, item: ItemId, rows: u32) -> Checked<u32> {
+        let name = &self.global(item).name.text;
+        match self.options.sizes.iter().rfind(|size| self.is_named(item, &size.0)).map(|size| size.1.as_slice()) {
+            None => Ok(if rows == 0 { USUAL_SIZE } else { rows }),
+            Some(&[given]) if u64::from(given) <= MOST_ROWS => Ok(given.max(rows).max(1)),
+            Some(_) => self.misuse(format!("`{name}` is a table, whose size is one number up to {MOST_ROWS}")),
+        }
+    }
+
+    fn table_layout(&mut self, item: ItemId) -> Checked<Layout> {
+        let global = self.global(item);
         self.require_options(global, "table", &["rows", "capacity", "key", "full"])?;
         let written = self.written_rows(global)?.len() as u32;
         let rows = match option(global, "rows") {
@@ -121,6 +146,7 @@ impl<'a> Checker<'a> {
             None => written,
         };
         let capacity = match option(global, "capacity") {
+            Some(_) if self.is_loaded(global) => self.loaded_capacity(item, rows)?,
             Some(capacity) => self.row_count(capacity, 1)?,
             None if rows == 0 => {
                 let name = &global.name.text;

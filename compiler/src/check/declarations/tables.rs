@@ -203,7 +203,9 @@ impl<'a> Checker<'a> {
             checker.first_keys(table, span)?;
             let key = checker.key(table, span)?.map(|key| key.0 as u32);
             let row = checker.record(record).plain.expect("only parameters have shapes");
+            let is_loaded = checker.is_loaded(global);
             let stored = &mut checker.program.tables[table];
+            stored.is_loaded = is_loaded;
             (stored.row, stored.key, stored.defaults, stored.written) = (row, key, defaults, written.concat());
             (stored.capacity, stored.rows) = (layout.capacity, layout.rows);
             (stored.drop_when_full, stored.lattice) = (layout.drop_when_full, layout.lattice.clone());

@@ -77,6 +77,7 @@ impl Specialiser<'_, '_> {
             defaults: Vec::new(),
             key: None,
             drop_when_full: false,
+            is_loaded: false,
             lattice: Some(lattice),
             host: false,
             output: false,

@@ -80,8 +80,8 @@ fn read(mut intake: Intake, batches: &mut dyn RecordBatchReader, schema: &Schema
     reader.intake.finish(reader.first)
 }
 
-struct Reader<'a, 's, 'u> {
-    intake: Intake<'a, 's>,
+struct Reader<'a, 'u> {
+    intake: Intake<'a>,
     units: &'u HashMap<String, String>,
     /// The row that the batch starts with.
     first: usize,
@@ -99,7 +99,7 @@ struct Part<'a> {
     positions: &'a [Option<usize>],
 }
 
-impl Reader<'_, '_, '_> {
+impl Reader<'_, '_> {
     fn index(&mut self, index: &metadata::Range) -> Result<()> {
         let unit = self.units.get(&index.name).map(String::as_str);
         let column =

@@ -36,13 +36,13 @@ impl Body {
         }
     }
 
-    /// A line that starts with a comment's mark is a row if it has a row's shape: `#1,2.5`, `#N/A,3`.
+    /// A line that starts with a comment's mark is a row if it has a row's shape: `#1,2.5`.
     pub fn is_comment(&self, record: &Record) -> bool {
         let Some(text) = uncomment(record.raw) else { return false };
-        let first = record.get(0).unwrap_or_default().trim();
+        let is_name = !record.raw.starts_with('#') || text.starts_with(|letter: char| letter.is_ascii_digit());
         let is_set_off = record.raw.trim_start()[..record.raw.trim_start().len() - text.len()].ends_with([' ', '\t']);
         let is_text = !self.leads_with_digit && !(is_set_off && (self.width == 1 || self.delimiter.is_spaced()));
-        !(is_gap(first) || is_text && (self.has_shape(record) || record.is_open && !is_set_off))
+        !(is_text && (self.has_shape(record) || !is_set_off && (record.is_open || is_name && self.has_width(record))))
     }
 
     /// Whether a record has the header's width, and numbers or gaps where they belong.

@@ -3,7 +3,7 @@
 use lusine_runtime::Result;
 
 use super::fields::Fields;
-use super::lines::{Line, Lines};
+use super::lines::{Line, Lines, is_drawn};
 use super::numbers::{is_gap, is_number};
 use super::records::{Delimiter, Mark, Records, uncomment};
 use super::stated;
@@ -11,15 +11,31 @@ use crate::intake::Intake;
 use crate::piece::Piece;
 use crate::target::Target;
 
-/// The delimiter and the width of a file that starts as a grid does.
-pub(super) fn find(lines: &Lines) -> Option<(Delimiter, usize)> {
-    let width_under = |delimiter| {
-        let first = lines.under(delimiter).iter().find(|line: &&Line| !line.is_comment)?;
-        let fields = &first.fields[..=first.fields.iter().rposition(|field| !field.is_empty())?];
-        fields.iter().all(|field| is_number(field) || is_gap(field)).then_some((delimiter, fields.len()))
+#[derive(Clone, Copy)]
+pub(super) struct Grid {
+    delimiter: Delimiter,
+    pub width: usize,
+    start: Mark,
+}
+
+/// The grid that a file starts as. Titles may stand above a wide one, but nothing that could be a header or a value.
+pub(super) fn find(lines: &Lines) -> Option<Grid> {
+    let filled = |line: &Line| line.fields.iter().rposition(|field| !field.is_empty()).map_or(0, |last| last + 1);
+    let under = |delimiter| {
+        let rows = || lines.under(delimiter).iter().filter(|line| !line.is_comment);
+        let first = rows().find(|line| line.fields.iter().any(|field| is_number(field) || is_gap(field)))?;
+        let width =
+            rows().skip_while(|line| line.start != first.start).take(5).map(filled).max()?.min(first.fields.len());
+        let mut titles = rows().take_while(|line| line.start != first.start);
+        let is_numbers = first.fields.iter().all(|field| field.is_empty() || is_number(field) || is_gap(field));
+        (is_numbers && titles.all(|title| width > 1 && filled(title) != width)).then_some(Grid {
+            delimiter,
+            width,
+            start: first.start,
+        })
     };
-    let mut ways = Delimiter::ALL.into_iter().filter_map(width_under);
-    ways.clone().find(|(_, width)| *width > 1).or_else(|| ways.next())
+    let mut ways = Delimiter::ALL.into_iter().filter_map(under);
+    ways.clone().find(|grid| grid.width > 1).or_else(|| ways.next())
 }
 
 /// Whether a place is one array of values, whose order needs no header.
@@ -27,7 +43,7 @@ pub(super) fn suits(target: &Target) -> bool {
     target.leaves.first().zip(target.leaves.last()).is_some_and(|(first, last)| first.field == last.field)
 }
 
-pub(super) fn read(mut intake: Intake, text: &str, (delimiter, width): (Delimiter, usize)) -> Result<Piece> {
+pub(super) fn read(mut intake: Intake, text: &str, Grid { delimiter, width, start }: Grid) -> Result<Piece> {
     let (target, leaves) = (intake.target, intake.target.leaves.len());
     let (sides, place) = (target.sides(), &target.place.name);
     let along = sides.first().map(|&side| side as usize * leaves);
@@ -37,12 +53,12 @@ pub(super) fn read(mut intake: Intake, text: &str, (delimiter, width): (Delimite
             intake.refuse(format_args!("it has no header and {width} numbers a line, but `{place}` needs {wanted}"))
         );
     }
-    stated::take_grid_columns(&mut intake, text)?;
-    let fields = Fields::new(text, delimiter, (0..width).collect());
-    let (mut records, mut count) = (Records::new(text, delimiter, Mark::default()), 0);
+    stated::take_grid_columns(&mut intake, text, start)?;
+    let fields = Fields::new(&text[start.offset..], delimiter, (0..width).collect());
+    let (mut records, mut count) = (Records::new(text, delimiter, start), 0);
     while records.advance() {
         let record = &records.record;
-        if record.is_empty() || uncomment(record.raw).is_some() && !record.get(0).is_some_and(is_gap) {
+        if record.is_empty() || uncomment(record.raw).is_some() || is_drawn(record.raw) {
             continue;
         }
         if record.width() < width || record.iter().skip(width).any(|field| !field.trim().is_empty()) {

@@ -4,6 +4,7 @@
 //! up with its rows; where one does not and its words do not show why, it is refused and never shifted.
 
 use std::cmp::Ordering;
+use std::collections::BTreeSet;
 
 use lusine_compiler::program::Type;
 
@@ -70,14 +71,19 @@ impl<'l, 't> Layout<'l, 't> {
         candidates.into_iter().reduce(|best, next| if next.beats(&best, lines) { next } else { best })
     }
 
-    /// Of two that are as good, the later is the header if no row lies between them.
+    /// Of two that are as good, the later is the header if the other is a comment or a title just above it.
     fn beats(&self, best: &Self, lines: &Lines) -> bool {
         let first_row = || lines.after(best.header_delimiter, best.body).iter().find(|line| !line.is_comment);
         let is_next = || first_row().is_none_or(|row| self.header.start.offset <= row.start.offset);
         let is_later =
             self.header.start.offset > best.header.start.offset && self.header_delimiter == best.header_delimiter;
-        let is_title = best.header.is_comment || !best.score.is_all_named;
-        self.score > best.score || self.score == best.score && is_later && is_title && is_next()
+        let is_clause = |heading: &String| heading.starts_with(char::is_lowercase) && heading.contains(' ');
+        let is_title = best.score.exactly_named < best.score.named || best.headings.iter().any(is_clause);
+        let leaves = |layout: &Self| BTreeSet::from_iter(layout.matches.iter().flatten().map(Match::leaf));
+        let is_restated =
+            || is_title && !best.score.is_all_named && leaves(self) == leaves(best) && !self.header.has_number();
+        self.score > best.score
+            || self.score == best.score && is_later && (best.header.is_comment || is_restated()) && is_next()
     }
 
     fn under_line(lines: &'l Lines<'t>, names: &Names, line: &'l Line<'t>, delimiter: Delimiter) -> Option<Self> {

@@ -32,8 +32,8 @@ impl Line<'_> {
 }
 
 pub(super) fn is_drawn(line: &str) -> bool {
-    line.chars().all(|letter| "-=_~*+|:,; \t".contains(letter))
-        && ["---", "===", "___", "***"].iter().any(|run| line.contains(run))
+    line.chars().all(|letter| "-=_~*`+|:,; \t".contains(letter))
+        && ["---", "===", "___", "***", "```"].iter().any(|run| line.contains(run))
 }
 
 pub(super) struct Lines<'t>([Vec<Line<'t>>; Delimiter::ALL.len()]);

@@ -29,7 +29,7 @@ pub(crate) fn read(mut intake: Intake, bytes: &[u8]) -> Result<Piece> {
     match (Layout::find(&lines, &intake.names), grid::find(&lines)) {
         (layout, Some(grid))
             if grid::suits(intake.target)
-                && layout.as_ref().is_none_or(|it| it.header.is_comment && it.headings.len() != grid.1) =>
+                && layout.as_ref().is_none_or(|it| it.header.is_comment && it.headings.len() != grid.width) =>
         {
             grid::read(intake, text, grid)
         }
@@ -63,8 +63,8 @@ fn read_table(mut intake: Intake, text: &str, lines: &Lines, layout: &Layout) ->
     reader.intake.finish(reader.rows)
 }
 
-struct Reader<'a, 's, 't> {
-    intake: Intake<'a, 's>,
+struct Reader<'a, 't> {
+    intake: Intake<'a>,
     layout: &'t Layout<'t, 't>,
     fields: Fields<'t>,
     columns: Vec<Taken>,
@@ -82,7 +82,7 @@ struct Taken {
     gaps: Tally,
 }
 
-impl Reader<'_, '_, '_> {
+impl Reader<'_, '_> {
     fn read_rows(&mut self, text: &str, body: &Body, notes: Option<Mark>) -> Result<()> {
         let layout = self.layout;
         let mut records = Records::new(text, layout.delimiter, layout.body);

@@ -241,7 +241,11 @@ pub(super) fn line_end(text: &str) -> u8 {
 pub(super) fn uncomment(line: &str) -> Option<&str> {
     let line = line.trim_start_matches(' ');
     let is_marked = matches!(line.as_bytes(), [b'#' | b'%' | b'!' | b'@' | b'&', ..] | [b'/', b'/', ..]);
-    is_marked.then(|| line.trim_start_matches(['#', '%', '!', '@', '&', '/']).trim_start_matches([' ', '\t']))
+    // A spreadsheet's failed cell is a value.
+    let is_failed =
+        || ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"].iter().any(|it| line.starts_with(it));
+    (is_marked && !is_failed())
+        .then(|| line.trim_start_matches(['#', '%', '!', '@', '&', '/']).trim_start_matches([' ', '\t']))
 }
 
 /// A field without the spaces around it, or the quotes that a space before them hid from the parser.

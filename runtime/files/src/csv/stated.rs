@@ -69,13 +69,11 @@ pub(super) fn take_columns(
     layout.headings.iter().enumerate().map(take).collect()
 }
 
-/// Takes on every leaf, for a file of bare numbers and comments.
-pub(super) fn take_grid_columns(intake: &mut Intake, text: &str) -> Result<()> {
+/// Takes on every leaf, for a file of bare numbers that start at `start`.
+pub(super) fn take_grid_columns(intake: &mut Intake, text: &str, start: Mark) -> Result<()> {
     let (target, leaf) = (intake.target, &intake.target.leaves[0]);
     let mut remarks = Remarks::new(&target.program, std::slice::from_ref(&leaf.field));
-    let is_remark = |line: &&str| uncomment(line).is_some() || line.trim().is_empty();
-    let start = text.split_inclusive(char::from(line_end(text))).take_while(is_remark).map(str::len).sum();
-    around(text, start, text.len()).into_iter().for_each(|(number, line)| remarks.add(number, line));
+    around(text, start.offset, text.len()).into_iter().for_each(|(number, line)| remarks.add(number, line));
     let unit = remarked(intake, &remarks, 0, leaf).map_err(|cause| intake.refuse(cause))?;
     intake.all_columns(unit).map_err(|cause| intake.refuse(cause))
 }

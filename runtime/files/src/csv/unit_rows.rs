@@ -9,6 +9,7 @@ use super::numbers::{is_gap, is_number};
 use super::records::Delimiter;
 use crate::heading::Heading;
 use crate::names::{Names, loosen};
+use crate::target::Leaf;
 use crate::unit;
 
 /// What loggers and catalogues write under a header besides units: how a value was taken, or its type.
@@ -69,7 +70,11 @@ impl UnitRows<'_> {
             true => self.fitting(&units) > 0 || is_bracketed || self.is_mostly_units(&units, 1),
             false => !under.is_empty() && !line.has_number() && (is_bracketed || self.is_mostly_units(&units, 2)),
         };
-        is_shown && !under.iter().any(|unit| is_number(unit) && *unit != "1")
+        // `1` is a unit only under a plain number, and beside a unit that is none.
+        let is_value = |(at, leaf): (usize, &Leaf)| {
+            is_number(&units[at]) && !(units[at] == "1" && leaf.unit.dimension.is_empty() && self.fitting(&units) > 0)
+        };
+        is_shown && !self.layout.numbers(self.names).any(is_value)
     }
 
     /// Whether a line that could be any title or comment holds units.
