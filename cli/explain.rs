@@ -3,8 +3,8 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use lusine_compiler::Settings;
-use lusine_compiler::gpu::{Command, Plan, Target, Work, plan};
+use lusine_compiler::gpu::{Command, Plan, Target, Work, plan, settings_for};
+use lusine_compiler::{Settings, flow};
 use lusine_runtime::internal;
 use lusine_syntax::Sources;
 
@@ -17,10 +17,21 @@ use crate::options::{CodeOptions, CompileOptions, Math};
 pub struct Explain {
     /// The program
     file: PathBuf,
+    /// Prints one of the compiler's forms of the program instead
+    #[arg(long, value_name = "FORM")]
+    show: Option<Form>,
     #[command(flatten)]
     compile: CompileOptions,
     #[command(flatten)]
     code: CodeOptions,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Form {
+    /// Checked, with a copy of each function for each way that it is called
+    Program,
+    /// Inlined, split into scalars and optimised
+    Flow,
 }
 
 impl Explain {
@@ -29,8 +40,17 @@ impl Explain {
         internal::require_main(&program)?;
         let settings = Settings { trap_nan: self.code.trap_nan, disabled: self.code.without, ..Settings::default() };
         let checked = internal::checked(&program);
-        let plan = plan(checked, &settings, &Target { fast_math: self.code.math == Math::Fast, ..Target::desktop() });
-        let plan = plan.map_err(|error| Failure::new(Status::Device, error.to_string()))?;
+        let target = Target { fast_math: self.code.math == Math::Fast, ..Target::desktop() };
+        let failure = |error: &dyn std::error::Error| Failure::new(Status::Device, error.to_string());
+        match self.show {
+            Some(Form::Program) => return console::print(checked.to_string().trim_end()),
+            Some(Form::Flow) => {
+                let flow = flow(checked, &settings_for(&settings, &target)).map_err(|error| failure(&error))?;
+                return console::print(format!("{flow:#}").trim_end());
+            }
+            None => {}
+        }
+        let plan = plan(checked, &settings, &target).map_err(|error| failure(&error))?;
         let mut report = Report { plan: &plan, sources: &checked.sources, text: String::new() };
         report.write();
         console::print(report.text.trim_end())

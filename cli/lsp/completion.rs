@@ -82,7 +82,8 @@ pub fn complete(view: &View, params: &Params) -> Option<Value> {
         Context::Option { lattice, given } => {
             let names =
                 if lattice { &["size", "spacing", "boundary"][..] } else { &["capacity", "rows", "key", "full"] };
-            and_the_rest(names.iter().map(|name| Offer::new(name, Icon::Field, "")).collect(), &given)
+            let like = Some(&"like").filter(|_| lattice && locals::in_function(view, cursor));
+            and_the_rest(names.iter().chain(like).map(|name| Offer::new(name, Icon::Field, "")).collect(), &given)
         }
         Context::Item { path, open, given } => {
             let fields = fields_in_braces(view, open)
@@ -152,8 +153,12 @@ fn in_scope(view: &View, scope: &Scope, cursor: u32) -> Vec<Offer> {
     offers.extend(in_namespace(scope, ""));
     offers.extend(lusine_compiler::built_in_functions().map(|name| Offer::new(name, Icon::Function, "built in")));
     offers.extend(["pi", "infinity", "nan"].map(|name| Offer::new(name, Icon::Constant, "float")));
-    offers
-        .extend(Keyword::WORDS.iter().chain(&["by", "within", "test"]).map(|word| Offer::new(word, Icon::Keyword, "")));
+    offers.extend(
+        Keyword::WORDS
+            .iter()
+            .chain(&["by", "within", "test", "inout", "column"])
+            .map(|word| Offer::new(word, Icon::Keyword, "")),
+    );
     offers
 }
 

@@ -27,6 +27,11 @@ pub fn at(view: &View, cursor: u32) -> Vec<Name> {
     names
 }
 
+pub fn in_function(view: &View, cursor: u32) -> bool {
+    let declaration = view.tree.declarations.iter().rfind(|declaration| declaration.span.start < cursor);
+    declaration.is_some_and(|last| matches!(last.kind, DeclarationKind::Function(_) | DeclarationKind::Test { .. }))
+}
+
 fn in_block(block: &Block, cursor: u32, names: &mut Vec<Name>) {
     for statement in block.statements.iter().take_while(|statement| statement.span.start < cursor) {
         in_statement(statement, cursor, names);

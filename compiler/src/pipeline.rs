@@ -9,6 +9,9 @@ type Transformation = fn(&mut Flow, &Settings);
 
 /// Lowers and optimises `program`.
 pub fn flow(program: &Program, settings: &Settings) -> Result<Flow, LoweringError> {
+    if cfg!(debug_assertions) || settings.validate {
+        program.validate().map_err(|error| LoweringError::Internal(format!("after checking, {error}")))?;
+    }
     let mut flow = lower(program, settings)?;
     let passes: [(&str, Transformation); _] = [
         ("lowering", |_, _| ()),
@@ -26,6 +29,7 @@ pub fn flow(program: &Program, settings: &Settings) -> Result<Flow, LoweringErro
         ("fusing and chaining", optimise::combine),
         ("gathering ahead", optimise::gather_ahead),
         ("folding groups once", optimise::fold_groups_once),
+        ("sharing scratch", optimise::share_scratch),
     ];
     for (name, pass) in passes {
         pass(&mut flow, settings);

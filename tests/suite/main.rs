@@ -15,6 +15,7 @@ mod lsp;
 mod plans;
 mod programs;
 mod proving;
+mod scratch;
 mod serve;
 mod support;
 mod testing;

@@ -1,4 +1,4 @@
-//! `Flow` as text, for people and for snapshots.
+//! `Flow` as text, for people and for snapshots. `{:#}` adds its columns, its fault sites and its functions.
 
 use std::fmt::{Display, Formatter, Result, Write};
 
@@ -18,9 +18,33 @@ impl Display for Value {
 
 impl Display for Flow {
     fn fmt(&self, out: &mut Formatter) -> Result {
+        if out.alternate() {
+            self.declarations(out)?;
+        }
         for (entry, block) in self.routines.iter().filter(|(_, block)| !block.statements.is_empty()) {
             writeln!(out, "{}:", entry.name())?;
             Printer { flow: self, out, depth: 0 }.block(block)?;
+        }
+        Ok(())
+    }
+}
+
+impl Flow {
+    fn declarations(&self, out: &mut Formatter) -> Result {
+        for column in self.columns.values().filter(|column| column.length > 0) {
+            let kind = format!("{:?}", column.kind).to_lowercase();
+            writeln!(out, "column {}: {} of {kind}", column.label, column.length)?;
+        }
+        for (site, number) in self.sites.iter().zip(1..) {
+            writeln!(out, "site {number}: {:?}", site.cause)?;
+        }
+        for function in &self.functions {
+            writeln!(
+                out,
+                "{}",
+                format!("function {:?}({}):", function.elementary, list(&function.parameters)).to_lowercase()
+            )?;
+            Printer { flow: self, out, depth: 0 }.block(&function.body)?;
         }
         Ok(())
     }
@@ -99,11 +123,22 @@ impl<W: Write> Printer<'_, W> {
             Statement::Send(send) => send.values.iter().try_for_each(|(column, value)| {
                 self.line(format!("send {}[{}] += {value}", columns[*column].label, send.row))
             }),
-            Statement::Sort(sort) => self.line(format!("sort {} of {}", sort.count, columns[sort.keys].label)),
+            Statement::Sort(sort) => {
+                let [keys, order, starts] = [sort.keys, sort.order, sort.starts].map(|column| &columns[column].label);
+                self.line(format!("sort {} of {keys} into {order} and {starts}", sort.count))?;
+                let carried = sort.carried.iter().flatten();
+                self.inside(
+                    &[],
+                    carried.map(|[from, to]| format!("carry {} to {}", columns[*from].label, columns[*to].label)),
+                )
+            }
             Statement::Scatter(scatter) => {
                 self.each(&format!("scatter by {}", scatter.key), &scatter.each)?;
-                let totals = scatter.totals.iter().map(|total| format!("{:?} {}", total.kind, list(&total.values)));
-                self.inside(&[], totals.map(|total| total.to_lowercase()))
+                let totals = scatter.totals.iter().map(|total| {
+                    let into: Vec<_> = total.columns.iter().map(|column| columns[*column].label.as_str()).collect();
+                    format!("{:?} {} into ", total.kind, list(&total.values)).to_lowercase() + &into.join(", ")
+                });
+                self.inside(&[], totals)
             }
             Statement::Index(index) => self.each(&format!("{named}index by {}", index.key), &index.each),
         }
@@ -112,7 +147,8 @@ impl<W: Write> Printer<'_, W> {
     fn each(&mut self, heading: &str, each: &Each) -> Result {
         let flow = self.flow;
         let table = each.table.map_or(String::new(), |table| format!(" of {}", flow.tables[table].name));
-        self.line(format!("{heading} {} in {}..{}{table}", each.row, each.from, each.to))?;
+        let through = each.through.map_or(String::new(), |order| format!(" through {}", flow.columns[order].label));
+        self.line(format!("{heading} {} in {}..{}{table}{through}", each.row, each.from, each.to))?;
         let stores =
             each.stores.iter().map(|(column, value)| format!("store {} = {value}", flow.columns[*column].label));
         let stores = stores.chain(each.updates.iter().map(|Update { atomic, column, position, value }| {

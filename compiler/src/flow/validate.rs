@@ -1,9 +1,9 @@
-//! Checks what back ends assume of `Flow`: names are given once and used in scope, kinds agree, and state is written
-//! only at the top level.
+//! Checks what back ends assume of `Flow`: names are given once and used in scope, kinds agree, state is written only
+//! at the top level, every column that is used has memory, and passes, folds and chains keep their promises.
 
 use rustc_hash::FxHashSet;
 
-use super::{Block, Each, Flow, Kind, Op, Rounds, Statement, Value};
+use super::{Block, Each, Effects, Flow, Kind, Location, Op, Rounds, Statement, Value};
 use crate::deep;
 
 /// Says what is wrong with `flow`, if anything.
@@ -14,9 +14,21 @@ pub fn validate(flow: &Flow) -> Result<(), String> {
         let mut validator = Validator { flow, visible: FxHashSet::default(), given: FxHashSet::default(), rows: 0 };
         validator
             .scope(parameters, &block.statements, &block.results)
+            .and_then(|()| has_memory(flow, block))
             .map_err(|error| format!("in {name}: {error}"))?;
     }
     Ok(())
+}
+
+fn has_memory(flow: &Flow, block: &Block) -> Outcome {
+    let Effects { reads, writes } = Effects::of(flow, &block.statements);
+    reads.union(&writes).try_for_each(|location| match *location {
+        Location::Column(column) => {
+            ensure(flow.columns[column].length > 0, || format!("{} is empty", flow.columns[column].label))
+        }
+        Location::Slot(slot) => ensure((slot.0 as usize) < flow.slots.len(), || format!("there is no slot {}", slot.0)),
+        Location::Ledger(ledger) => ensure(ledger.0 < flow.ledgers, || format!("there is no ledger {}", ledger.0)),
+    })
 }
 
 struct Validator<'a> {
@@ -83,7 +95,9 @@ impl Validator<'_> {
         ensure(anywhere || wants_rows == (self.rows > 0), || "a statement stands at the wrong level".into())?;
         match statement {
             Statement::Let(name, op) => self.op(*name, op),
-            Statement::Check { holds, .. } => of_kind(*holds, Kind::Bool),
+            Statement::Check { holds, site, row, .. } => {
+                of_kind(*holds, Kind::Bool).and(of_kind(*site, Kind::Integer)).and(of_kind(*row, Kind::Integer))
+            }
             Statement::If { condition, then, otherwise, results } => {
                 self.uses([condition]).and(of_kind(*condition, Kind::Bool))?;
                 [then, otherwise].into_iter().try_for_each(|branch: &Block| {
@@ -102,8 +116,17 @@ impl Validator<'_> {
                 self.uses(&repeated.initial)?;
                 self.scope(&statement.binders(), &repeated.body.statements, &taken)
             }
-            Statement::Fold(each) | Statement::Pass(each) => self.each(each, None),
-            Statement::Chain(passes) => passes.iter().try_for_each(|pass| self.each(pass, None)),
+            Statement::Fold(each) => {
+                let writes = !each.stores.is_empty() || !each.updates.is_empty() || each.reshapes();
+                ensure(!writes, || "a fold writes state".into()).and_then(|()| self.each(each, None))
+            }
+            Statement::Pass(pass) => self.pass(pass),
+            Statement::Chain(passes) => passes.iter().try_for_each(|pass| {
+                let on_lattice = pass.table.is_some_and(|table| !self.flow.tables[table].axes.is_empty());
+                ensure(on_lattice && pass.table == passes[0].table, || "a chain is not over one lattice".into())?;
+                let stops = pass.reshapes() || pass.holds(|inner| matches!(inner, Statement::Check { .. }));
+                ensure(!stops, || "a chain faults or inserts".into()).and_then(|()| self.pass(pass))
+            }),
             Statement::Index(index) => self.each(&index.each, Some(index.key)),
             Statement::Scatter(scatter) => self.each(&scatter.each, statement.operands().into_iter().copied()),
             Statement::Write { slot, value } => of_kind(*value, self.flow.slots[*slot].kind),
@@ -111,7 +134,12 @@ impl Validator<'_> {
             Statement::Send(send) => {
                 send.values.iter().try_for_each(|(column, value)| of_kind(*value, self.flow.columns[*column].kind))
             }
-            Statement::Collect { .. } | Statement::Insert { .. } | Statement::Sort(_) => Ok(()),
+            Statement::Insert { table, values, .. } => {
+                let kinds = self.flow.tables[*table].columns.iter().map(|column| self.flow.columns[*column].kind);
+                ensure(kinds.eq(values.iter().map(|value| value.kind())), || "an inserted row has other words".into())
+            }
+            Statement::Sort(sort) => of_kind(sort.count, Kind::Integer),
+            Statement::Collect { site, row, .. } => of_kind(*site, Kind::Integer).and(of_kind(*row, Kind::Integer)),
         }
     }
 
@@ -120,9 +148,22 @@ impl Validator<'_> {
         match *op {
             Op::Binary(_, a, b) => same_kinds(&[a], &[b]),
             Op::Select(condition, a, b) => of_kind(condition, Kind::Bool).and(same_kinds(&[a], &[b])),
-            Op::Load(_, position) => of_kind(position, Kind::Integer),
-            _ => Ok(()),
+            Op::Load(_, position) | Op::Indexed { position, .. } => of_kind(position, Kind::Integer),
+            Op::Call(_, a, _) => of_kind(a, Kind::Float),
+            Op::Shift { table, row, .. } | Op::Coordinate { table, row, .. } => {
+                ensure(!self.flow.tables[table].axes.is_empty(), || format!("{name} is a cell of no lattice"))?;
+                of_kind(row, Kind::Integer)
+            }
+            Op::Read(_) | Op::Unary(..) => Ok(()),
         }
+    }
+
+    fn pass(&mut self, pass: &Each) -> Outcome {
+        ensure(pass.from == Value::ZERO, || "a pass does not start at row 0".into())?;
+        ensure(pass.folds.is_empty() || !pass.reshapes(), || "a pass both folds and inserts or erases".into())?;
+        let mut stored = FxHashSet::default();
+        ensure(pass.stores.iter().all(|store| stored.insert(store.0)), || "a pass stores a column twice".into())?;
+        self.each(pass, None)
     }
 
     fn each(&mut self, each: &Each, more: impl IntoIterator<Item = Value>) -> Outcome {

@@ -79,18 +79,23 @@ pub enum PlanError {
     TooDeep(String),
 }
 
-/// Plans `program` for `target`, sharing buffers among columns only as far as its bindings demand.
-pub fn plan(program: &Program, settings: &Settings, target: &Target) -> Result<Plan, PlanError> {
+/// `settings`, with what the optimiser must know of a GPU.
+pub fn settings_for(settings: &Settings, target: &Target) -> Settings {
     let longest_column = (target.limits.binding_bytes / 4).min(i32::MAX as u64) as u32;
     let tiles = Some(tile::tiles(&target.limits));
-    let settings = Settings {
+    Settings {
         tiles,
         longest_column,
         lean_steps: true,
         sorts_carry: true,
         scatters: Scatters::OrderFree,
         ..settings.clone()
-    };
+    }
+}
+
+/// Plans `program` for `target`, sharing buffers among columns only as far as its bindings demand.
+pub fn plan(program: &Program, settings: &Settings, target: &Target) -> Result<Plan, PlanError> {
+    let settings = settings_for(settings, target);
     let flow = flow(program, &settings)?;
     let attempt = |limits: Limits| {
         let target = Target { limits, ..*target };

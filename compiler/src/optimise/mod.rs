@@ -13,6 +13,7 @@ mod members;
 mod recompute;
 mod repeat;
 mod scatter;
+mod scratch;
 mod sends;
 mod sharing;
 mod staleness;
@@ -29,6 +30,7 @@ pub(crate) use recompute::{make_lean_step, recompute};
 pub(crate) use repeat::{take_strides, write_out_substeps};
 pub use scatter::Scatters;
 pub(crate) use scatter::scatter;
+pub(crate) use scratch::share_scratch;
 pub(crate) use sends::expand_sends;
 pub use stencil::{Halo, MOST_REACH, Reading, Stage, Stencil, Version};
 

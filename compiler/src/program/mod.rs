@@ -10,9 +10,11 @@
 mod code;
 mod columns;
 mod leaves;
+mod print;
 mod state;
 mod tables;
 mod types;
+mod validate;
 mod widgets;
 
 pub use code::*;

@@ -109,6 +109,7 @@ fn definitions_are_found_in_the_document_and_the_library() {
         ("bodies.hei§ght = 0;", range([4, 11], [4, 17])),
         ("result = doubled(amo§unt = result);", range([11, 28], [11, 34])),
         ("auto 𝜌 = 1 m; result = 𝜌§;", range([12, 19], [12, 21])),
+        ("column kept = bodies.height; result = sum(ke§pt);", range([12, 21], [12, 25])),
         ("result = 2 fo§ot;", range([1, 5], [1, 9])),
         ("auto p = phase.liq§uid;", range([0, 20], [0, 26])),
         ("bo§dy one;", range([2, 7], [2, 11])),
@@ -150,6 +151,7 @@ fn named_arguments_options_and_fields_in_braces_come_first() {
         (main_with("auto r = lusine.fluids.reynolds(§);"), &["density = ", "speed = "]),
         (main_with("insert(bodies, { height = 1 m, § });"), &["velocity = "]),
         (format!("{STATE}lattice<body, 2> cells(size = 4, §"), &["spacing = ", "boundary = "]),
+        (main_with("lattice<float, 2> coarse(size = 4, §);"), &["spacing = ", "boundary = ", "like = "]),
         (
             format!(
                 "{STATE}output table<lusine.widget> panels = {{ lusine.pace {{ panel = \"a\", label = \"b\", § }} }};"
@@ -166,6 +168,11 @@ fn names_and_units_are_completed_where_they_belong() {
     let mut editor = Editor::start(&[]);
     for (text, offered, withheld) in [
         (main_with("auto c = lusine.§"), &["constants", "fluids", "step"][..], &["elementary", "result"][..]),
+        (
+            main_with("column auto kept = bodies.height; lattice<float, 1> few(size = 2); §"),
+            &["kept", "few", "column"],
+            &["kPa"],
+        ),
         (main_with("auto c = lusine.ground.s§"), &["snow_sinkage", "mud"], &["_loose_layer", "reynolds"]),
         (
             format!("using lusine.fluids;\n{}", main_with("result = §")),

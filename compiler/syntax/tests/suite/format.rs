@@ -24,6 +24,8 @@ fn spaces_follow_the_grammar() {
         ("x = count(t)within (p,q,2m);", "x = count(t) within(p, q, 2 m);"),
         ("x = count(t)within(p,q,2m,period=box);", "x = count(t) within(p, q, 2 m, period = box);"),
         ("x = sum(k in rows (3):v [k]);", "x = sum(k in rows(3): v[k]);"),
+        ("column  float<'u> c=x*1'u/'v;", "column float<'u> c = x * 1 'u/'v;"),
+        ("lattice < float,'n >c (like=x);", "lattice<float, 'n> c(like = x);"),
         ("for(;;++ i)if(! a)i ++;else{ }", "for (;; ++i) if (!a) i++; else {}"),
         ("f( /* a */1 /* b */ ) ;   // c  ", "f(/* a */ 1 /* b */);   // c"),
     ] {

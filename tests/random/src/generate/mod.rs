@@ -8,6 +8,7 @@ mod folds;
 mod kernels;
 mod lattices;
 mod patterns;
+mod procedures;
 mod rows;
 mod scope;
 mod sends;
@@ -152,8 +153,10 @@ impl Generator {
         // The shrinker removes a function whole only if its first line opens its block.
         let mut source = include_str!("prelude.lus").replace("\n{\n", " {\n") + &self.declare_state();
         source += &format!("void start() {{\n{}}}\n", self.fill_tables());
+        let (declarations, solve) = self.chance(25).then(|| self.column_procedure()).flatten().unwrap_or_default();
+        source += &declarations;
         if self.style == Style::Strides {
-            return source + &format!("void main() {{\n{}}}\n", self.spare_step());
+            return source + &format!("void main() {{\n{solve}{}}}\n", self.spare_step());
         }
         let is_mixed = matches!(self.style, Style::Tiny | Style::Large);
         for _ in 0..self.number(0..=if is_mixed { 2 } else { self.chance(20).into() }) {
@@ -163,7 +166,7 @@ impl Generator {
             source += &self.declare_procedure();
         }
         let calls: String = self.kernels.iter().filter_map(|kernel| self.witnessed_call(kernel)).collect();
-        let calls = calls + &self.look_up_every_key();
+        let calls = calls + &self.look_up_every_key() + &solve;
         let (scope, statements) = (Scope::procedure(), if self.folds_long_tables() { 1..=3 } else { 2..=5 });
         let acts = self.call_last_procedure(&scope).unwrap_or_default();
         source + &format!("void main() {{\n{calls}{acts}{}}}\n", self.block(&scope, statements))
