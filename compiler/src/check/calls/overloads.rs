@@ -25,6 +25,13 @@ impl<'a> Fit<'a> {
     }
 }
 
+/// Keeps the functions that most arguments fitted, since the caller most likely meant one of those.
+fn nearest<S>(misfits: Vec<(S, Misfit, usize)>) -> Vec<(S, Misfit)> {
+    let most = misfits.iter().map(|misfit| misfit.2).max();
+    let kept = misfits.into_iter().filter(|(_, misfit, fitted)| misfit.is_none() || Some(*fitted) == most);
+    kept.map(|(signature, misfit, _)| (signature, misfit)).collect()
+}
+
 impl<'a> Checker<'a> {
     /// A call of one of the functions of one name. The node of a procedure's call has no meaningful type.
     pub(in crate::check) fn call_declared(
@@ -64,12 +71,13 @@ impl<'a> Checker<'a> {
         for (signature, order) in
             signatures.into_iter().zip(orders).filter_map(|(signature, order)| Some((signature, order.ok()?)))
         {
-            match self.solve(&signature, &order, &arguments, span) {
+            let mut fitted = 0;
+            match self.solve(&signature, &order, &arguments, span, &mut fitted) {
                 Ok((solution, callee)) => fits.push(Fit { solution, callee, order }),
-                Err(misfit) => misfits.push((signature, misfit)),
+                Err(misfit) => misfits.push((signature, misfit, fitted)),
             }
         }
-        let fit = self.best(fits, call, span)?.ok_or_else(|| self.none_fits(call, misfits, span))?;
+        let fit = self.best(fits, call, span)?.ok_or_else(|| self.none_fits(call, nearest(misfits), span))?;
         let signature = fit.solution.signature.clone();
         self.note_function(&signature, call.function.last().span);
         for (parameter, position) in signature.parameters.iter().zip(&fit.order) {
@@ -107,7 +115,7 @@ impl<'a> Checker<'a> {
         let heading = |signature: &Signature| self.heading_text(signature);
         let mut problem = match misfits.as_slice() {
             [(_, first), rest @ ..]
-                if !rest.is_empty() && rest.iter().all(|other| other.1.message == first.message) =>
+                if !rest.is_empty() && rest.iter().all(|other| other.1.message.starts_with(&first.message)) =>
             {
                 first.clone()
             }

@@ -31,13 +31,14 @@ pub(super) fn reported<T>(checked: Checked<T>) -> Result<T, Misfit> {
 }
 
 impl<'a> Checker<'a> {
-    /// `order` has the position of each parameter's argument.
+    /// `order` has the position of each parameter's argument. `fitted` counts the arguments before the first misfit.
     pub(super) fn solve(
         &mut self,
         signature: &Rc<Signature<'a>>,
         order: &[Option<usize>],
         arguments: &[Given<'a>],
         span: Span,
+        fitted: &mut usize,
     ) -> Result<(Solution<'a>, Callee), Misfit> {
         let variables = &signature.variables;
         let mut solution = Solution::new(signature);
@@ -46,6 +47,7 @@ impl<'a> Checker<'a> {
             given.filter_map(|(parameter, position)| Some((parameter, &arguments[(*position)?]))).collect();
         for (parameter, argument) in &given {
             self.fit_argument(&mut solution, parameter, argument)?;
+            *fitted += 1;
         }
         self.fit_uniform_arguments(&mut solution, &given)?;
         // Functions come last, since the other arguments may have to say what a generic one is called with.
