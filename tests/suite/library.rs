@@ -63,8 +63,17 @@ fn the_pond_keeps_its_energy_for_ten_thousand_steps() {
 }
 
 #[test]
+fn the_cavity_settles_on_the_published_speeds() {
+    let mut cavity = smallest("cavity");
+    assert_eq!(failed_checks(&mut cavity, 650), Vec::<String>::new());
+    assert!(cavity.read::<f32>("flow.time").unwrap()[0] > 12.0);
+}
+
+#[test]
 fn the_examples_checks_fail_when_their_physics_is_broken() {
     let breakages = [
+        ("beam", "beam.sag", "5 mm", "agrees_with_timoshenko"),
+        ("smoke", "tunnel.bypass", "1 m/s", "starts_as_potential_flow"),
         ("pond", "settings.speed", "12 m/s", "courant"),
         ("dam", "settings.viscosity", "-1", "no_energy_is_made"),
         ("hail", "settings.largest", "30 cm", "short_of_the_drag_crisis"),

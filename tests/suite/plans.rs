@@ -447,3 +447,20 @@ fn folds_that_need_no_order_need_no_sort() {
     assert_eq!((in_a_step(&best, "sorting"), in_a_step(&best, "`players`")), (0, 1));
     assert_ne!(in_a_step(&planned(TEAMS, &format!("{moving} tally();"), ""), "sorting"), 0);
 }
+
+#[test]
+fn a_round_of_the_librarys_conjugate_gradients_has_as_many_dispatches_as_one_spelled_out() {
+    fn innermost(commands: &[Command]) -> Option<&[Command]> {
+        commands.iter().find_map(|command| match command {
+            Command::While { body, .. } => innermost(body).or(Some(body)),
+            Command::Repeat { body, .. } => innermost(body),
+            Command::Dispatch(_) | Command::Swap(..) => None,
+        })
+    }
+    let [library, spelled] = ["diffusion", "gradients"].map(|name| {
+        let program = Program::from_path(root().join(format!("benches/workloads/{name}.lus"))).unwrap();
+        let plan = plan(internal::checked(&program), &settings(""), &Target::desktop()).unwrap();
+        work(&plan, innermost(&plan.strides.last().unwrap().commands).unwrap()).len()
+    });
+    assert_eq!((library, spelled), (3, 3));
+}
