@@ -17,8 +17,6 @@ use crate::program::Axis;
 
 /// Enough workgroups to keep a large device busy to the end.
 const WANTED_WORKGROUPS: u32 = 2048;
-/// A large device runs about this many of its widest workgroups at once.
-const BUSY_WORKGROUPS: u32 = 128;
 /// The longest march, which keeps its loop short.
 const LONGEST_MARCH: u32 = 512;
 /// With more values to pass than this, holding two rounds of them leaves room for too few workgroups at once.
@@ -164,10 +162,7 @@ fn tile(stencil: Stencil, axes: &[Axis], sums: u32, limits: &Limits) -> Tiling {
     // The rounds that a march spends before its first cell is ready.
     let ramp = stencil.march.map_or(stencil.stages.len() as u32, |last| stencil.halo[last].width());
     let shortest = (3 * ramp).max(8) * threads / 256;
-    // But on a middling lattice, threads that would have nothing to do may as well compute cells twice.
-    let busy = (BUSY_WORKGROUPS * limits.workgroup_threads).div_ceil(threads * side_by_side(&stencil, &across));
-    let shortest = shortest.min(march.size.div_ceil(busy).max(ramp));
-    let length = march.size.div_ceil(wanted).clamp(shortest.clamp(4, LONGEST_MARCH), LONGEST_MARCH);
+    let length = march.size.div_ceil(wanted).clamp(shortest.max(8), LONGEST_MARCH);
     let (lengths, double_buffered) =
         (march.size.div_ceil(length), exchanges <= FEW_EXCHANGES && 2 * exchanges <= room(threads, limits));
     Tiling { stencil, across, march, length: march.size.div_ceil(lengths), lengths, double_buffered }

@@ -1,15 +1,15 @@
 //! A chain of stencil passes, marching through one tile. `tile.rs` describes the method.
 //!
 //! In each round a thread loads one more cell, and each stage gives the cell that is its *lag* behind that. A *window*
-//! is a run of variables that holds one word as it was in each of the last few rounds. A round whose cell lies past a
+//! is a run of variables that holds one value as it was in each of the last few rounds. A round whose cell lies past a
 //! wall stands for the mirror image, and so takes its offsets along the march the other way round: it then repeats the
 //! very operations of the cell that it mirrors. Across the march, a thread by a wall reads the thread that has the cell.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::code::{Code, Faults};
-use super::operations::{Expressions, from_word, to_word, value};
-use crate::flow::{Binary, Each, Fold, Op, Statement, Value, definitions, visit};
+use super::operations::{Expressions, from_word, to_word, type_of, value};
+use crate::flow::{Binary, Each, Fold, Kind, Op, Statement, Value, definitions, visit};
 use crate::gpu::piece::Chain;
 use crate::gpu::reduce::RUN;
 use crate::gpu::tile::{Across, Tiling, exchange_words};
@@ -258,10 +258,14 @@ impl Code<'_, '_, '_> {
         }
     }
 
+    fn kind_of(&self, march: &March, version: usize) -> Kind {
+        self.module.flow.columns[march.tiling.stencil.versions[version].column].kind
+    }
+
     fn open_windows(&mut self, march: &March) {
         for (&source, &oldest) in &march.windows {
             for age in youngest(source) + 1..=oldest {
-                line!(self, "var {}: u32;", window(source, age));
+                line!(self, "var {}: {};", window(source, age), type_of(self.kind_of(march, source.0)));
             }
         }
         for turn in 0..march.turns() {
@@ -301,7 +305,12 @@ impl Code<'_, '_, '_> {
             line!(self, "mirrors = (mirrors << 1u) | mirror_ahead{turn};");
         }
         for version in march.loaded() {
-            line!(self, "let {} = fetched{version}_{turn};", window((version, [0; 2]), 0));
+            line!(
+                self,
+                "let {} = {};",
+                window((version, [0; 2]), 0),
+                from_word(self.kind_of(march, version), &format!("fetched{version}_{turn}"))
+            );
         }
         self.fetch(march, turn);
         for &(version, across) in march.windows.keys().filter(|(_, across)| *across != [0; 2]) {
@@ -310,7 +319,7 @@ impl Code<'_, '_, '_> {
                 false => format!("beside{}", side(across)),
             };
             let word = format!("shared{version}[before * {}u + {lane}]", march.tiling.threads());
-            line!(self, "let {} = {word};", window((version, across), 1));
+            line!(self, "let {} = {};", window((version, across), 1), from_word(self.kind_of(march, version), &word));
         }
         for (position, (fold, lag)) in march.folds().enumerate().filter(|(_, (fold, _))| fold.is_ordered()) {
             self.add_runs(march, position, fold, lag);
@@ -325,8 +334,7 @@ impl Code<'_, '_, '_> {
         for read in &stencil.stages[position].readings {
             let [direct, mirrored] = march.ages(read, lag).map(|age| window(march.source(read), age));
             let either = format!("select({direct}, {mirrored}, (mirrors & {}u) != 0u)", 1u32 << lag);
-            let word = if direct == mirrored { direct } else { either };
-            self.provided.insert(read.name, from_word(read.name.kind(), &word));
+            self.provided.insert(read.name, if direct == mirrored { direct } else { either });
         }
         let across = ["cell0", "cell1"].into_iter().take(stencil.march.unwrap_or(0)).map(String::from);
         self.cells.insert(pass.row, across.chain([format!("along{lag}")]).collect());
@@ -349,7 +357,7 @@ impl Code<'_, '_, '_> {
         line!(self, "let {gives} = own & (u32({level} - first) < u32(end - first)) & {exists};");
         for (number, version) in stencil.versions.iter().enumerate() {
             let Some((_, stored)) = version.source.filter(|(stage, _)| *stage == position) else { continue };
-            line!(self, "let {} = {};", window((number, [0; 2]), 0), to_word(stored.kind(), &value(stored)));
+            line!(self, "let {} = {};", window((number, [0; 2]), 0), value(stored));
             if stencil.latest(version.column) == Some(number) {
                 let cell = format!("u32({cell})");
                 line!(
@@ -403,7 +411,8 @@ impl Code<'_, '_, '_> {
         let threads = march.tiling.threads();
         for version in march.tiling.stencil.shared() {
             self.module.reserve(&format!("shared{version}"), march.halves() * threads);
-            line!(self, "shared{version}[now * {threads}u + lane] = {};", window((version, [0; 2]), 0));
+            let word = to_word(self.kind_of(march, version), &window((version, [0; 2]), 0));
+            line!(self, "shared{version}[now * {threads}u + lane] = {word};");
         }
         for (&source, &oldest) in &march.windows {
             (youngest(source)..oldest)
