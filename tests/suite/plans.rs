@@ -112,7 +112,7 @@ fn sources_probes_and_conditions_do_not_stop_tiling() {
 #[test]
 fn stencils_share_trips_in_any_style_and_dimension() {
     let shared = |lattice: &str, main: &str| {
-        let state = format!("struct site {{ vector<float, 12> f; float e; float h; }}; lattice<site, {lattice};");
+        let state = format!("struct site {{ vector<float, 10> f; float e; float h; }}; lattice<site, {lattice};");
         steps_in_a_trip(&planned(&state, main, ""))
     };
     let (line, plane, box_) =
@@ -121,8 +121,8 @@ fn stencils_share_trips_in_any_style_and_dimension() {
     assert_eq!(shared(plane, "cells.e += cells[coordinates(cells) + vector(1, -1)].e;"), 8);
     assert_eq!(shared(box_, "cells.h += at(cells.e, 1, 1, 0); cells.e += at(cells.h, -1, -1, 0);"), 2);
     let listed = "for (c in cells) {
-                    vector<float, 12> f;
-                    for (integer q = 11; q >= 0; q--) f[q] = at(cells.f[11 - q], q % 3 - 1, 0);
+                    vector<float, 10> f;
+                    for (integer q = 9; q >= 0; q--) f[q] = at(cells.f[9 - q], q % 3 - 1, 0);
                     c.f = f;
                   }";
     assert_eq!(shared(plane, listed), 2);

@@ -20,7 +20,7 @@ const WANTED_WORKGROUPS: u32 = 2048;
 /// The longest march, which keeps its loop short.
 const LONGEST_MARCH: u32 = 512;
 /// With more values to pass than this, holding two rounds of them leaves room for too few workgroups at once.
-const FEW_EXCHANGES: u32 = 8;
+const FEW_EXCHANGES: u32 = 6;
 /// The threads of a workgroup share its registers, so with more versions than this it has fewer threads.
 const FEW_VERSIONS: usize = 8;
 const MOST_THREADS_WITH_MANY_VERSIONS: u32 = 512;

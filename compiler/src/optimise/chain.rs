@@ -9,7 +9,7 @@ const MOST_UNTILED_CELLS: u32 = 1024;
 /// Cells at the edges of tiles are computed more than once, which costs more than it saves past this much work.
 pub(super) const MOST_WORK: usize = 700;
 /// The most columns as stages leave them, each of which takes registers.
-const MOST_VERSIONS: usize = 40;
+const MOST_VERSIONS: usize = 30;
 
 /// How large a chain may be, on lattices of 1, 2 and 3 dimensions.
 #[derive(Clone, Copy, Debug)]
