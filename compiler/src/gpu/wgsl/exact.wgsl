@@ -83,8 +83,14 @@ fn multiply(a: f32, b: f32) -> f32 {
   return opaque(select(product, tiny, (product & SIZE) <= 0x00800000u));
 }
 
-fn least(a: f32, b: f32) -> f32 { return select(a, b, less(b, a) | is_nan(b)); }
-fn greatest(a: f32, b: f32) -> f32 { return select(a, b, less(a, b) | is_nan(b)); }
+// `less`, for a choice that no branch depends on. It need only keep the choice from becoming the device's own `min`.
+fn precedes(a: f32, b: f32) -> bool {
+  if (marked && !nan_by_bits) { return (a < b) & ((other_zero | veil) == 0u); }
+  return less(a, b);
+}
+
+fn least(a: f32, b: f32) -> f32 { return select(a, b, precedes(b, a) | is_nan(b)); }
+fn greatest(a: f32, b: f32) -> f32 { return select(a, b, precedes(a, b) | is_nan(b)); }
 
 fn to_integer(x: f32) -> i32 {
   let word = bitcast<u32>(x);
