@@ -80,19 +80,21 @@ impl Code<'_, '_, '_> {
         for _ in 1..(each.most - 1).ilog(RUN) {
             levels.push(sums.iter().flat_map(|sum| self.totals(sum)).collect());
         }
-        line!(self, "for (var {first} = {from}; {first} < {limit}; {first} += {RUN}i) {{");
+        // Where the order is free, a run is all the rows that are loaded together.
+        let length = if self.exact || run.staged.is_empty() { RUN } else { LANES };
+        line!(self, "for (var {first} = {from}; {first} < {limit}; {first} += {length}i) {{");
         self.load_together(&run.staged, &first);
         let mut runs = Vec::new();
         for (fold, totals) in each.folds.iter().zip(&mut run.totals).filter(|(fold, _)| fold.is_ordered()) {
             *totals = self.totals(fold);
             runs.extend(totals.clone());
         }
-        self.run(&run, &first, &format!("{first} + min({limit} - {first}, {RUN}i)"));
+        self.run(&run, &first, &format!("{first} + min({limit} - {first}, {length}i)"));
         self.carry(&runs, &levels[0]);
-        self.carry_full_levels(&levels, &format!("({first} + {RUN}i - {from})"));
+        self.carry_full_levels(&levels, &format!("({first} + {length}i - {from})"));
         self.line("}");
         if let [lowest, .., highest] = &levels[..] {
-            line!(self, "if ({limit} - {from} > {}i) {{", RUN * RUN - RUN);
+            line!(self, "if ({limit} - {from} > {}i) {{", RUN * RUN - length);
             levels.windows(2).for_each(|pair| self.carry(&pair[0], &pair[1]));
             lowest.iter().zip(highest).for_each(|(result, total)| line!(self, "{result} = {total};"));
             self.line("}");
