@@ -47,6 +47,8 @@ pub struct Code<'c, 'm, 'a> {
     pub together: Option<u32>,
     /// The names whose values are at hand, and need not be loaded.
     pub provided: FxHashMap<Value, String>,
+    /// The rows of the folds that usually have two or three.
+    pub short_groups: Vec<Value>,
     /// The rows whose coordinates are at hand.
     pub cells: FxHashMap<Value, Vec<String>>,
     pub inserts: BTreeMap<TableId, Inserts>,
@@ -70,6 +72,7 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
             module,
             exact,
             elementary: false,
+            short_groups: Vec::new(),
             guessing,
             together,
             provided,

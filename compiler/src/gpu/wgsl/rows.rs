@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::code::{Code, Faults};
 use super::operations::{type_of, value};
-use super::serial::folds_together;
+use super::serial::{folds_together, short_groups};
 use crate::flow::{ColumnId, Each, LedgerId, Value};
 use crate::gpu::piece::{LANES, Partials, Rows};
 
@@ -29,6 +29,7 @@ impl Code<'_, '_, '_> {
             true => line!(self, "for (var tile = group; tile * {}u < count; tile += {workgroups}u) {{", depth * LANES),
             false => self.line("let tile = group;"),
         }
+        self.short_groups = short_groups(each);
         // Every load comes before every store, so that the device may overlap them.
         let ledgers = self.open_ledgers(&each.body, Faults::Kept);
         let outcomes: Vec<Outcome> = (0..*depth).map(|turn| self.row(rows, turn, &ledgers)).collect();

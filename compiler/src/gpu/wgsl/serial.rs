@@ -29,6 +29,17 @@ pub fn folds_together(pass: &Each) -> bool {
     pass.table.is_some() && pass.through.is_none() && pass.body.iter().any(long) && !pass.holds(endless)
 }
 
+/// The rows of the folds by which the rows of `pass` share out a table of up to three times as many, as in a mesh.
+pub fn short_groups(pass: &Each) -> Vec<Value> {
+    let is_short =
+        |each: &Each| each.table.is_none() && !each.dense && each.most > pass.most && each.most / 3 <= pass.most;
+    let row = |statement: &Statement| match statement {
+        Statement::Fold(each) if is_short(each) => Some(each.row),
+        _ => None,
+    };
+    pass.body.iter().filter_map(row).collect()
+}
+
 fn is_long_table(each: &Each) -> bool {
     each.table.is_some() && each.most >= FEWEST_LONG_ROWS
 }
@@ -47,12 +58,18 @@ struct Run<'e> {
     /// The variables that each fold adds its rows to.
     totals: Vec<Vec<String>>,
     staged: Vec<ColumnId>,
+    /// Whether it is a group that usually has fewer than four rows.
+    is_short: bool,
 }
 
 impl Run<'_> {
     /// Loads from workgroup memory take few registers, which leaves room for more rows.
     fn rows_at_once(&self) -> u32 {
-        if self.staged.is_empty() || size(&self.each.body) > MOST_LIGHT_STATEMENTS / 2 { 4 } else { SHELF }
+        match self.staged.is_empty() || size(&self.each.body) > MOST_LIGHT_STATEMENTS / 2 {
+            true if self.is_short => 2,
+            true => 4,
+            false => SHELF,
+        }
     }
 }
 
@@ -70,7 +87,8 @@ impl Code<'_, '_, '_> {
         for fold in &each.folds {
             names(&fold.results).iter().for_each(|result| line!(self, "{result} = {};", value(fold.identity())));
         }
-        let mut run = Run { each, totals: each.folds.iter().map(|fold| names(&fold.results)).collect(), staged };
+        let totals = each.folds.iter().map(|fold| names(&fold.results)).collect();
+        let mut run = Run { each, totals, staged, is_short: self.short_groups.contains(&each.row) };
         let sums: Vec<&Fold> = each.folds.iter().filter(|fold| fold.is_ordered() && each.most > RUN).collect();
         if sums.is_empty() && run.staged.is_empty() {
             return self.run(&run, &from, &limit);
@@ -174,7 +192,7 @@ impl Code<'_, '_, '_> {
     }
 
     /// Folds the row `turn` after `at`. If it is staged, it is at `place` on the shelf of `at`.
-    fn fold_row(&mut self, Run { each, totals, staged }: &Run, at: &str, turn: u32, place: &str) {
+    fn fold_row(&mut self, Run { each, totals, staged, .. }: &Run, at: &str, turn: u32, place: &str) {
         self.define(each.row, &format!("{at} + {turn}i"), self.varies(each.from));
         for group in 0..staged.len().div_ceil(4) as u32 {
             line!(self, "let words{group} = staged[({}u + u32({at}) % {LANES}u) / {SHELF}u][{place}];", group * LANES);
