@@ -84,6 +84,15 @@ SPLASH = Case(
     flags={"axes": 3},
     everyday=True,
 )
+SPECTRUM = Case(
+    "spectrum-3d",
+    "spectrum",
+    {"gpu": 256, "cpu": 64, "small": 6},
+    ("cells.z",),
+    gpu=(Target(0.5, "cuda"),),
+    cpu=(),
+    flags={"axes": 3},
+)
 
 
 # Both stop at one residual, which leaves their answers further apart than that.
@@ -137,6 +146,8 @@ CASES = (
     ),
     BODIES,
     replace(BODIES, name="bodies-fast", math="fast", gpu=(Target(1),)),
+    replace(SPECTRUM, name="spectrum-2d", sizes={"gpu": 4096, "cpu": 512, "small": 20}, flags={"axes": 2}),
+    SPECTRUM,
     Case("tiny", "tiny", {}, ("tanks.level", "highest"), gpu=(Target(10, "taichi"),), cpu=(Target(1, "taichi"),)),
     everyday("clusters", (1 << 23, 1 << 19, 1024), 1.3, "centres.place"),
     everyday("jelly", (1024, 256, 16), 1, "particles.x", "particles.v"),

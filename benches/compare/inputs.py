@@ -143,6 +143,11 @@ def splash(n: int, defines: Defines) -> Inputs:
     return {"x": x, "v": v}
 
 
+def spectrum(n: int, defines: Defines) -> Inputs:
+    real, imaginary = (share(n ** defines["axes"], part, offset=-0.5) for part in range(2))
+    return {"z": (real + 1j * imaginary).astype(np.complex64).reshape((n,) * defines["axes"])}
+
+
 def atoms(n: int, _: Defines) -> Inputs:
     sites = np.indices((n, n, n), np.float32).reshape(3, -1)[::-1]
     return {"position": sites * np.float32(PITCH) + scatter(n**3, 0, 0.1, -0.05), "velocity": scatter(n**3, 3, 4, -2)}
@@ -170,5 +175,6 @@ STARTS: dict[str, Callable[[int, Defines], Inputs]] = {
         jelly,
         splash,
         atoms,
+        spectrum,
     )
 }

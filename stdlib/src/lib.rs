@@ -60,6 +60,7 @@ pub const FILES: &[File] = &[
     library_file!("lusine.solvers", "solvers/conjugate_gradients.lus"),
     library_file!("lusine.solvers", "solvers/multigrid.lus"),
     library_file!("lusine.solvers", "solvers/solve.lus"),
+    library_file!("lusine.spectral", "spectral.lus"),
 ];
 
 #[cfg(test)]

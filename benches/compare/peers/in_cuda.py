@@ -135,4 +135,14 @@ def bodies(inputs: Inputs, n: int) -> Simulation:
     return Simulation(step, wait, lambda: [cp.asnumpy(each)[:, :3] for each in (places[0], velocity)])
 
 
+def spectrum(inputs: Inputs, n: int, axes: int) -> Simulation:
+    held = [cp.array(inputs["z"])]
+
+    def step(_: int) -> None:
+        held[0] = cp.fft.fftn(held[0])
+
+    return Simulation(step, wait, lambda: [cp.asnumpy(held[0]).view(np.float32).reshape(n**axes, 2)])
+
+
 WAYS: Ways = {way.__name__: {"by hand": way} for way in (wave, heat, mixtures, springs, crowd, sparks, bodies)}
+WAYS["spectrum"] = {"cuFFT": spectrum}

@@ -31,6 +31,7 @@ impl<'a> Lowerer<'a> {
         let span = statement.span;
         if self.may_write_state() {
             self.origin = self.in_program(span);
+            self.unrolling.work_before = self.work;
         }
         match &statement.kind {
             StatementKind::Declare { local, value } => {

@@ -25,6 +25,8 @@ const MOST_COPIES_OF_PASSES: u32 = 32;
 const MOST_SENDING_COPIES: u32 = 216;
 /// No more rounds are written out in a routine that has taken this much work already.
 const MOST_WORK: u32 = 50_000;
+/// But a statement that has taken less may go on with those that indexes depend on, until the routine has taken this.
+const MOST_WORK_FOR_INDEXES: u32 = 20 * MOST_WORK;
 /// A loop round a send costs a sort for each round that stays in it.
 const MOST_WORK_IF_SENDING: u32 = 8 * MOST_WORK;
 
@@ -39,6 +41,8 @@ pub(super) struct Unrolling {
     open: Vec<Open>,
     /// Whether that is in a row loop that sends.
     pub sends: bool,
+    /// The work that had been taken when the present statement of a procedure began.
+    pub work_before: u32,
 }
 
 enum Open {
@@ -59,7 +63,7 @@ enum Open {
 
 impl Unrolling {
     pub fn new(wanted: Loops) -> Self {
-        Unrolling { wanted, open: vec![], sends: false }
+        Unrolling { wanted, open: vec![], sends: false, work_before: 0 }
     }
 
     /// How many times over the code here is written out: by short loops, and in all.
@@ -77,9 +81,10 @@ impl Lowerer<'_> {
     pub(super) fn open_counted(&mut self, condition: ExpressionId, rounds: u32, leaves: bool) -> bool {
         let ((short, all), of_passes) = (self.unrolling.copies(), self.may_write_state());
         let fits = |most| self.may_unroll() && rounds * all <= most;
+        let has_work_left = self.work < MOST_WORK || self.unrolling.sends;
         let is_short = rounds <= MOST_SHORT_ROUNDS && rounds * short <= MOST_SHORT_COPIES && !leaves && !of_passes;
         let most = if of_passes { MOST_COPIES_OF_PASSES } else { MOST_COPIES };
-        let open = if rounds <= 1 || (is_short && fits(MOST_COPIES)) {
+        let open = if rounds <= 1 || (is_short && has_work_left && fits(MOST_COPIES)) {
             Open::Short { rounds: rounds.max(1) }
         } else if self.unrolling.wanted.contains(&condition) && fits(most) {
             Open::Wanted { rounds }
@@ -96,7 +101,9 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn may_unroll(&self) -> bool {
-        self.work < if self.unrolling.sends { MOST_WORK_IF_SENDING } else { MOST_WORK }
+        let own = self.work - self.unrolling.work_before;
+        (self.work < if self.unrolling.sends { MOST_WORK_IF_SENDING } else { MOST_WORK }
+            || (self.build.in_rows() && own < MOST_WORK && self.work < MOST_WORK_FOR_INDEXES))
             && self.settings.allows(Optimisation::Unroll)
     }
 

@@ -52,7 +52,8 @@ fn obstacle(flow: &Flow, first: &Each, second: &Each) -> Option<String> {
     if updates_keep_apart(first, second) || updates_keep_apart(second, first) {
         return Some("one of them adds to the totals of groups".into());
     }
-    if size(&first.body) + size(&second.body) > MOST_STATEMENTS {
+    // A pass that only stores constants adds nothing.
+    if !first.body.is_empty() && size(&first.body) + size(&second.body) > MOST_STATEMENTS {
         return Some("together they would be too large".into());
     }
     let mut stale = None;
