@@ -212,3 +212,20 @@ fn a_long_chain_runs_on_a_small_stack() -> Result<()> {
     assert_eq!(ran.join().unwrap()?, 50_000);
     Ok(())
 }
+
+#[test]
+fn a_loop_follows_the_count_that_the_host_writes() -> Result<()> {
+    let program = Program::from_text(
+        "struct bead { integer x; }; table<bead> beads(rows = 5000); host integer rounds = 3; integer total;
+         void main() { for (integer i = 0; i < rounds; i++) { beads.x += 1; total = sum(beads.x); } }",
+    )?;
+    for device in devices() {
+        let mut beads = Simulation::new(&program, &device)?;
+        for rounds in [3, 11, 0, 2] {
+            beads.write("rounds", &[rounds])?;
+            beads.step(3)?;
+        }
+        assert_eq!(beads.read::<i32>("total")?, [5000 * 3 * 16]);
+    }
+    Ok(())
+}

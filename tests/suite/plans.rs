@@ -267,7 +267,7 @@ fn in_a_round(plan: &Plan) -> Vec<String> {
 }
 
 #[test]
-fn a_round_of_conjugate_gradients_is_its_three_passes() {
+fn a_round_of_conjugate_gradients_is_two_dispatches() {
     let main = "float left = sum(cells.r * cells.r);
                 while (left > 1e-9) {
                   cells.q = 3 * cells.p - at(cells.p, 1, 0) - at(cells.p, -1, 0);
@@ -278,9 +278,10 @@ fn a_round_of_conjugate_gradients_is_its_three_passes() {
                   cells.p = cells.r + now / left * cells.p;
                   left = now;
                 }";
-    assert_eq!(in_a_round(&planned(SHEET, main, "")).len(), 3);
+    assert_eq!(in_a_round(&planned(SHEET, main, "")).len(), 2);
+    assert_eq!(in_a_round(&planned(SHEET, main, "stride")).len(), 3);
     let in_a_browser = planned_for(&format!("{SHEET} void main() {{ {main} }}"), "", Target::web()).unwrap();
-    assert_eq!(in_a_round(&in_a_browser).len(), 6);
+    assert_eq!(in_a_round(&in_a_browser).len(), 4);
 }
 
 #[test]
@@ -309,6 +310,46 @@ fn a_loop_whose_course_is_known_has_no_scalars_and_no_wait() {
     assert_eq!((in_a_step(&plan, "`cells`"), in_a_step(&plan, "scalars") <= 2), (21, true));
     let waits = |plan: &Plan| plan.strides.last().unwrap().commands.iter().any(Command::has_while);
     assert!(!waits(&plan) && waits(&planned(&declarations, butterflies, "unroll")));
+}
+
+#[test]
+fn the_pass_after_a_break_needs_no_branch() {
+    let main = "while (true) { total = sum(cells.x); if (total < 1) break; cells.x /= total; }";
+    assert_eq!(in_a_round(&planned(SHEET, main, "")).len(), 1);
+}
+
+#[test]
+fn a_step_that_begins_with_a_fold_ends_in_the_next_one() {
+    assert_eq!(longest_stride(&planned(SHEET, "cells.x /= sum(cells.x);", "")), (16, 17));
+}
+
+#[test]
+fn rounds_of_a_scan_are_paired() {
+    let main =
+        "for (integer reach = 1; reach < 2000; reach *= 2) cells.x += row(cells, max(index(cells) - reach, 0)).x;";
+    assert_eq!(["", "stride"].map(|without| in_a_step(&planned(SHEET, main, without), "`cells`")), [6, 11]);
+}
+
+#[test]
+fn a_loop_is_steady_if_no_step_changes_what_it_counts_to() {
+    let is_steady = |before: &str| {
+        let main = format!("{before} for (integer i = 0; float(i) < total; i++) cells.x /= sum(cells.x);");
+        let plan = planned(SHEET, &main, "");
+        plan.strides
+            .last()
+            .unwrap()
+            .commands
+            .iter()
+            .any(|command| matches!(command, Command::While { steady: true, .. }))
+    };
+    assert_eq!(["", "total += 1;", "if (lusine.step > 3)"].map(is_steady), [true, false, false]);
+}
+
+#[test]
+fn a_fourier_transform_takes_four_bits_in_a_pass() {
+    let source = "struct site { vector<float, 2> z; }; lattice<site, 2> cells(size = 256);";
+    let plan = planned(source, "lusine.spectral.fft(cells.z);", "");
+    assert_eq!((in_a_step(&plan, "`next`"), in_a_step(&plan, "`cells`")), (4, 1));
 }
 
 #[test]

@@ -34,6 +34,18 @@ fn remove_effects(statements: &mut Vec<Statement>, in_while: bool) {
     }
 }
 
+impl Loop {
+    /// Whether it is known to go round at least once.
+    pub(crate) fn surely_runs(&self) -> bool {
+        match self.rounds {
+            Rounds::Counted { from, to, .. } => {
+                from.constant().zip(to.constant()).is_some_and(|(a, b)| (a as i32) < b as i32)
+            }
+            Rounds::While { .. } => true,
+        }
+    }
+}
+
 impl Statement {
     /// Whether it is a loop whose rounds are not counted beforehand.
     pub fn is_while(&self) -> bool {

@@ -11,6 +11,7 @@ use super::rotate::rotate_loops;
 use super::schedule::{Scheduler, copy};
 use super::solo::Grouper;
 use super::spread::Spreader;
+use super::steady::steady_loops;
 use super::wgsl::{Module, Written};
 use super::{
     ARGUMENTS, ColumnLayout, Command, Dispatch, Layout, Limits, MOST_GIVEN, Plan, PlanError, Shader, Stride,
@@ -39,11 +40,12 @@ pub fn assemble(
         rotate_loops(&mut flow);
     }
     let foresight = if settings.allows(Optimisation::Unroll) { Foresight::of(&mut flow) } else { Foresight::default() };
+    let steady = steady_loops(&flow);
     let spreader = settings.allows(Optimisation::Spread).then(|| Spreader::new(&flow));
     let [start, prepare, test] = [Entry::Start, Entry::Prepare, Entry::Test].map(|entry| flow.take(entry));
     let ways = std::mem::take(&mut flow.routines);
     let mut scheduler = Scheduler::new(&mut flow, *target, &foresight, packing);
-    scheduler.spreader = spreader;
+    (scheduler.spreader, scheduler.steady) = (spreader, steady);
     let schedule = |scheduler: &mut Scheduler| -> Ways {
         ways.iter().map(|(entry, block)| (*entry, scheduler.routine(block.clone()))).collect()
     };
@@ -259,8 +261,8 @@ impl<'a> Assembler<'a> {
                         *swaps = &*swaps ^ &each_round;
                     }
                 }
-                &Node::While { flag, odd, tally, ref body } => {
-                    commands.extend(self.repetition([flag, odd, tally], body)?)
+                &Node::While { flag, odd, tally, steady, ref body } => {
+                    commands.extend(self.repetition([flag, odd, tally], steady, body)?)
                 }
             }
         }
@@ -339,13 +341,19 @@ impl<'a> Assembler<'a> {
 
     /// If a round leaves columns in their second buffers, rounds are played in pairs, and the columns are brought
     /// back only if the loop ends between two.
-    fn repetition(&mut self, [flag, odd, tally]: [SlotId; 3], body: &[Node]) -> Result<Vec<Command>, PlanError> {
+    fn repetition(
+        &mut self,
+        [flag, odd, tally]: [SlotId; 3],
+        steady: bool,
+        body: &[Node],
+    ) -> Result<Vec<Command>, PlanError> {
         let mut swaps = Swaps::new();
         let round = self.guarded(flag, body, &mut swaps)?;
+        let steady = steady && !round.iter().any(Command::has_while);
         let (rounds, body) =
             if swaps.is_empty() { (1, round) } else { (2, vec![Command::Repeat { count: 2, body: round }]) };
         let back: Vec<Node> = swaps.iter().map(|(first, second)| copy(self.flow, *second, *first)).collect();
-        let repeated = Command::While { flag: flag.0, tally: tally.0, rounds, body };
+        let repeated = Command::While { flag: flag.0, tally: tally.0, rounds, steady, body };
         Ok([vec![repeated], self.guarded(odd, &back, &mut swaps)?].concat())
     }
 

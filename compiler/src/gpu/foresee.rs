@@ -51,8 +51,11 @@ impl Foresight {
 
     fn resolve(&mut self, flow: &mut Flow, whole: &mut Statement) -> Option<()> {
         let mut rest = vec![whole.clone()];
-        let mut splitter =
-            Splitter { known: known_names(&rest, &self.constants), controls: FxHashMap::default(), flow };
+        let mut splitter = Splitter {
+            known: known_names(&rest, self.constants.keys().copied().collect()),
+            controls: FxHashMap::default(),
+            flow,
+        };
         let control = splitter.split(&mut rest, true);
         let Splitter { known, controls, flow } = splitter;
         let Statement::Loop(Loop { rounds: Rounds::Counted { counter, .. }, .. }) = rest[0] else { return None };
@@ -74,9 +77,8 @@ impl Foresight {
     }
 }
 
-/// The names in `statements`, outside their passes, that depend on no state and on no earlier names but `constants`.
-fn known_names(statements: &[Statement], constants: &FxHashMap<Value, u32>) -> FxHashSet<Value> {
-    let mut known: FxHashSet<Value> = constants.keys().copied().collect();
+/// `known`, and the names in `statements`, outside their passes, that depend on no state and on no other earlier name.
+pub fn known_names(statements: &[Statement], mut known: FxHashSet<Value>) -> FxHashSet<Value> {
     visit(statements, &mut |statement| {
         known.extend(statement.outputs().into_iter().copied().chain(statement.binders()))
     });

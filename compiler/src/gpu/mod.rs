@@ -20,6 +20,7 @@ mod solo;
 mod sort;
 mod spirv;
 mod spread;
+mod steady;
 mod tail;
 mod tile;
 mod totals;

@@ -30,6 +30,8 @@ pub enum Node {
         flag: SlotId,
         odd: SlotId,
         tally: SlotId,
+        /// Whether it goes round as often every time, until the host writes something.
+        steady: bool,
         body: Vec<Node>,
     },
     /// A loop whose rounds, and the values that its pieces are given in each, come from running `control`.
@@ -151,6 +153,8 @@ pub struct Chain {
     /// As [`Partials::columns`], for all the passes' folds in order: an ordered fold has an entry for each run of 16
     /// along x, and any other for each workgroup.
     pub partials: Vec<Vec<ColumnId>>,
+    /// How the entries of an ordered fold lie, if not simply in order.
+    pub layout: Option<Level>,
 }
 
 /// One round of a radix sort.

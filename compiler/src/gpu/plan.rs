@@ -119,6 +119,8 @@ pub enum Command {
         flag: u32,
         tally: u32,
         rounds: u32,
+        /// Whether it needs as many plays every time, until the host writes to [`STATE_BUFFER`] or plays `start` or `test`.
+        steady: bool,
         body: Vec<Command>,
     },
 }

@@ -85,7 +85,7 @@ impl Scheduler<'_> {
                 self.update(odd, Binary::Xor, Value::TRUE, &mut statements);
                 self.update(tally, Binary::Add, Value::integer(1), &mut statements);
                 nodes.push(self.piece(Task::Once(Once { totals, statements, stop: Some((flag, ledgers)) }), 1));
-                Node::While { flag, odd, tally, body: nodes }
+                Node::While { flag, odd, tally, steady: self.steady.contains(&again), body: nodes }
             }
         };
         self.push(region, out);

@@ -29,14 +29,9 @@ fn rotate_within(flow: &mut Flow, statements: &mut Vec<Statement>) {
 
 /// Gives the first round's scalar code, which must go before the loop. What it names is carried from round to round.
 fn rotate(flow: &mut Flow, repeated: &mut Loop) -> Vec<Statement> {
+    let surely_runs = repeated.surely_runs();
     let Loop { rounds, parameters, initial, body, results } = repeated;
     let length = body.statements.iter().take_while(|statement| !statement.is_parallel()).count();
-    let surely_runs = match *rounds {
-        Rounds::Counted { from, to, .. } => {
-            from.constant().zip(to.constant()).is_some_and(|(a, b)| (a as i32) < b as i32)
-        }
-        Rounds::While { .. } => true,
-    };
     if length == 0 || !surely_runs {
         return vec![];
     }

@@ -39,6 +39,8 @@ pub struct Scheduler<'a> {
     /// The source statements behind the last pass.
     pub origins: Vec<Span>,
     pub spreader: Option<Spreader>,
+    /// The conditions of the loops that go round as often every time.
+    pub steady: FxHashSet<Value>,
 }
 
 /// Nodes, and the ends of folds and the scalar code after them that are not yet a piece.
@@ -65,6 +67,7 @@ impl<'a> Scheduler<'a> {
             origins,
             swapped,
             spreader: None,
+            steady: FxHashSet::default(),
         }
     }
 

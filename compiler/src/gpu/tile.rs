@@ -11,6 +11,7 @@ use super::Limits;
 use super::piece::{Chain, Task};
 use super::reduce::RUN;
 use super::schedule::{Scheduler, Sequence};
+use super::totals::{Level, levels};
 use crate::flow::{Each, Fold};
 use crate::optimise::{Halo, Stencil, Tiles};
 use crate::program::Axis;
@@ -112,11 +113,13 @@ impl Scheduler<'_> {
         let mut runs: Vec<u32> = axes.iter().map(|axis| axis.size).collect();
         runs[0] = runs[0].div_ceil(RUN);
         let lengths = |ordered: bool| if ordered { runs.clone() } else { vec![workgroups] };
-        let columns =
-            |fold: &Fold| self.columns_for(std::slice::from_ref(fold), lengths(fold.is_ordered()).iter().product());
+        let sums: Vec<Fold> = folds.iter().filter(|fold| fold.is_ordered()).cloned().collect();
+        let layout = levels(&sums, &runs, true, &self.limits).filter(|_| !sums.is_empty()).map(|levels| levels[0]);
+        let words = |ordered| layout.filter(|_| ordered).map_or(lengths(ordered).iter().product(), Level::words);
+        let columns = |fold: &Fold| self.columns_for(std::slice::from_ref(fold), words(fold.is_ordered()));
         let partials: Vec<_> = folds.iter().flat_map(columns).collect();
         self.add(
-            Task::Chain(Chain { passes, seconds: seconds.clone(), tiling, partials: partials.clone() }),
+            Task::Chain(Chain { passes, seconds: seconds.clone(), tiling, partials: partials.clone(), layout }),
             workgroups,
             out,
         );
@@ -125,7 +128,7 @@ impl Scheduler<'_> {
             let alike = folds.iter().cloned().zip(partials.clone()).filter(|(fold, _)| fold.is_ordered() == ordered);
             let (folds, columns): (Vec<_>, Vec<_>) = alike.unzip();
             if !folds.is_empty() {
-                self.conclude(folds, columns, lengths(ordered), false, out);
+                self.conclude(folds, columns, lengths(ordered), ordered && layout.is_some(), out);
             }
         }
     }

@@ -3,15 +3,19 @@
 mod absorb;
 mod atomics;
 mod chain;
+mod compose;
 mod copies;
+mod delay;
 mod epilogue;
 mod fuse;
 mod gather;
 mod groupwise;
 mod indexes;
 mod members;
+mod pair;
 mod recompute;
 mod repeat;
+mod rounds;
 mod scatter;
 mod scratch;
 mod sends;
@@ -44,10 +48,17 @@ pub(crate) fn simplify(flow: &mut Flow, _: &Settings) {
 
 /// Fuses passes and folds, and chains the stencils that remain.
 pub(crate) fn combine(flow: &mut Flow, settings: &Settings) {
-    flow.transform(|flow, block| combined(flow, settings, block));
+    flow.transform(|flow, block| fused(flow, settings, block));
+    rounds::join_rounds(flow, settings);
+    flow.transform(|flow, block| chained(flow, settings, block));
 }
 
-fn combined(flow: &mut Flow, settings: &Settings, mut block: Block) -> Block {
+fn combined(flow: &mut Flow, settings: &Settings, block: Block) -> Block {
+    let block = fused(flow, settings, block);
+    chained(flow, settings, block)
+}
+
+fn fused(flow: &mut Flow, settings: &Settings, mut block: Block) -> Block {
     if settings.allows(Optimisation::Fuse) {
         // Folds in two passes can be fused once the passes are, and their bounds are seen to be the same.
         for fuse in [fuse::fuse_passes, fuse::fuse_folds] {
@@ -55,6 +66,10 @@ fn combined(flow: &mut Flow, settings: &Settings, mut block: Block) -> Block {
             block = Rebuilder::repeat(flow, &block, 1);
         }
     }
+    block
+}
+
+fn chained(flow: &Flow, settings: &Settings, mut block: Block) -> Block {
     if let Some(tiles) = settings.tiles.filter(|_| settings.allows(Optimisation::Tile)) {
         chain::chain(flow, &tiles, &mut block.statements);
     }

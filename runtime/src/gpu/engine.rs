@@ -128,6 +128,7 @@ impl GpuEngine {
     fn write_state(&mut self, first: u32, words: &[u32]) -> DeviceResult<()> {
         let written = first..first + words.len() as u32;
         self.prepared &= !self.plan().layout.prepared_words.iter().any(|word| written.contains(word));
+        self.player.unsettle();
         if let Some(known) = &mut self.known {
             known[(SIGNALS + first) as usize..][..words.len()].copy_from_slice(words);
         }
@@ -137,6 +138,7 @@ impl GpuEngine {
     /// Plays a routine that leaves the indexes to be prepared again.
     fn run(&mut self, routine: fn(&Plan) -> &[Command]) -> DeviceResult<()> {
         (self.known, self.prepared) = (None, false);
+        self.player.unsettle();
         self.player.play(routine(&self.player.plan.clone()), 1)?;
         self.player.finish()
     }
@@ -275,16 +277,19 @@ impl Engine for GpuEngine {
         self.player.stopwatch = Stopwatch::new(self.gpu());
         let stepped = self.step(steps);
         let totals = self.player.stopwatch.take().map(|stopwatch| stopwatch.totals).unwrap_or_default();
-        let part = |(dispatch, (runs, seconds)): (u32, (f64, f64))| {
-            let (work, dispatches) = (&self.plan().dispatches[dispatch as usize].work, runs / f64::from(steps));
-            Part {
-                statements: work.origins.clone(),
-                seconds: seconds / f64::from(steps),
-                dispatches,
-                bytes: work.bytes as f64 * dispatches,
-            }
-        };
-        stepped.map(|()| totals.into_iter().map(part).collect())
+        // The rounds of a loop may be many dispatches of one shader.
+        let (mut parts, mut positions) = (Vec::<Part>::new(), std::collections::HashMap::new());
+        for (dispatch, (runs, seconds)) in totals {
+            let (dispatch, runs) = (&self.plan().dispatches[dispatch as usize], runs / f64::from(steps));
+            let position = *positions.entry((dispatch.shader, &dispatch.work.origins)).or_insert_with(|| {
+                parts.push(Part { statements: dispatch.work.origins.clone(), ..Part::default() });
+                parts.len() - 1
+            });
+            parts[position].seconds += seconds / f64::from(steps);
+            parts[position].dispatches += runs;
+            parts[position].bytes += dispatch.work.bytes as f64 * runs;
+        }
+        stepped.map(|()| parts)
     }
 
     fn as_gpu(&mut self) -> Option<&mut GpuEngine> {

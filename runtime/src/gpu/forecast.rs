@@ -12,6 +12,8 @@ pub(super) struct Forecast {
     tally: u32,
     /// The plays that it needed the last two times.
     needed: [u32; 2],
+    /// The rounds that it takes every time, if that is sure.
+    pub steady: Option<u32>,
 }
 
 impl Forecast {
@@ -27,9 +29,15 @@ impl Forecast {
     }
 
     /// Hears that the loop ended within `played` plays of `rounds` each, and left this `tally`.
-    pub fn learn(&mut self, tally: u32, rounds: u32, played: u32) {
-        let needed = tally.wrapping_sub(self.tally).div_ceil(rounds).min(played);
-        *self = Forecast { tally, needed: [needed, self.needed[0]] };
+    pub fn learn(&mut self, tally: u32, rounds: u32, played: u32, steady: bool) {
+        let taken = tally.wrapping_sub(self.tally).min(played.saturating_mul(rounds));
+        *self = Forecast { tally, needed: [taken.div_ceil(rounds), self.needed[0]], steady: steady.then_some(taken) };
+    }
+
+    /// The plays that it needs, if no look is needed to tell. They are taken to be made.
+    pub fn sure_plays(&mut self) -> Option<u32> {
+        self.tally = self.tally.wrapping_add(self.steady?);
+        Some(self.needed[0])
     }
 }
 
@@ -46,7 +54,7 @@ mod tests {
                 (looks, played) = (looks + 1, played + forecast.next(played, false));
             }
             tally += needed;
-            forecast.learn(tally, 1, played);
+            forecast.learn(tally, 1, played, false);
             (looks, played)
         };
         needs.iter().map(run).collect()

@@ -227,13 +227,29 @@ impl Player {
                 Command::Dispatch(dispatch) => self.dispatch(*dispatch)?,
                 Command::Swap(first, second) => self.current.swap(*first as usize, *second as usize),
                 Command::Repeat { count, body } => self.repeat(body, *count)?,
-                Command::While { flag, tally, rounds, body } => self.repeat_while(*flag, *tally, *rounds, body)?,
+                &Command::While { flag, tally, rounds, steady, ref body } => {
+                    self.repeat_while([flag, tally], rounds, steady, body)?
+                }
             }
         }
         Ok(())
     }
 
-    fn repeat_while(&mut self, flag: u32, tally: u32, rounds: u32, body: &[Command]) -> DeviceResult<()> {
+    /// Hears that a steady loop may now go round more or less often.
+    pub fn unsettle(&mut self) {
+        self.forecasts.values_mut().for_each(|forecast| forecast.steady = None);
+    }
+
+    fn repeat_while(
+        &mut self,
+        [flag, tally]: [u32; 2],
+        rounds: u32,
+        steady: bool,
+        body: &[Command],
+    ) -> DeviceResult<()> {
+        if let Some(plays) = self.forecasts.entry(flag).or_default().sure_plays() {
+            return self.repeat(body, plays);
+        }
         let (nested, mut played) = (body.iter().any(Command::has_while), 0);
         loop {
             let plays = self.forecasts.entry(flag).or_default().next(played, nested);
@@ -242,7 +258,12 @@ impl Player {
             played += plays;
             let words = self.read_state(flag, tally + 1 - flag)?;
             if words[SIGNALS as usize] == 0 || self.stopped {
-                self.forecasts.entry(flag).or_default().learn(words[words.len() - 1], rounds, played);
+                self.forecasts.entry(flag).or_default().learn(
+                    words[words.len() - 1],
+                    rounds,
+                    played,
+                    steady && !self.stopped,
+                );
                 return Ok(());
             }
         }

@@ -10,6 +10,8 @@ export class Forecast {
   tally = 0;
   /** The plays that it needed the last two times. */
   needed = [0, 0];
+  /** @type {number | null} The rounds that it takes every time, if that is sure. */
+  steady = null;
 
   /**
    * How many plays to make after `played`.
@@ -28,9 +30,19 @@ export class Forecast {
    * @param {number} tally
    * @param {number} rounds
    * @param {number} played
+   * @param {boolean} steady
    */
-  learn(tally, rounds, played) {
-    this.needed = [Math.min(Math.ceil(((tally - this.tally) >>> 0) / rounds), played), this.needed[0]];
+  learn(tally, rounds, played, steady) {
+    const taken = Math.min((tally - this.tally) >>> 0, played * rounds);
+    this.needed = [Math.ceil(taken / rounds), this.needed[0]];
     this.tally = tally;
+    this.steady = steady ? taken : null;
+  }
+
+  /** The plays that it needs, if no look is needed to tell. They are taken to be made. */
+  surePlays() {
+    if (this.steady === null) return null;
+    this.tally = (this.tally + this.steady) >>> 0;
+    return this.needed[0];
   }
 }

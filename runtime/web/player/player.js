@@ -104,6 +104,7 @@ export class Player {
 
   /** Writes the state with which the program starts. */
   reset() {
+    this.forecasts.clear();
     const encoder = this.device.createCommandEncoder();
     for (const buffer of this.buffers) encoder.clearBuffer(buffer);
     this.device.queue.submit([encoder.finish()]);
@@ -134,6 +135,7 @@ export class Player {
    */
   write({ buffer, offset, prepared }, first, words) {
     const start = offset + first;
+    if (buffer === STATE_BUFFER) for (const forecast of this.forecasts.values()) forecast.steady = null;
     this.device.queue.writeBuffer(this.buffer(buffer), 4 * start, Uint32Array.from(words));
     const isWritten = (/** @type {number} */ word) => word >= start && word < start + words.length;
     if (prepared || (buffer === STATE_BUFFER && this.plan.layout.prepared_words.some(isWritten))) this.prepared = false;
@@ -258,11 +260,13 @@ export class Player {
     }
   }
 
-  /** @param {{flag: number, tally: number, rounds: number, body: PlanCommand[]}} loop */
-  async playWhile({ flag, tally, rounds, body }) {
+  /** @param {{flag: number, tally: number, rounds: number, steady: boolean, body: PlanCommand[]}} loop */
+  async playWhile({ flag, tally, rounds, steady, body }) {
     const nested = everyCommand(body).some((command) => "while" in command);
     const forecast = this.forecasts.get(flag) ?? new Forecast();
     this.forecasts.set(flag, forecast);
+    const sure = forecast.surePlays();
+    if (sure !== null) return this.play([{ repeat: { count: sure, body } }]);
     for (let played = 0; ; ) {
       const count = forecast.next(played, nested);
       await this.play([{ repeat: { count, body } }]);
@@ -274,7 +278,7 @@ export class Player {
         { buffer: SIGNAL_BUFFER, offset: 0, words: SIGNAL_WORDS },
       ]);
       if (this.abandoned) return;
-      if (!goesOn || cut || site) return forecast.learn(total, rounds, played);
+      if (!goesOn || cut || site) return forecast.learn(total, rounds, played, steady);
     }
   }
 

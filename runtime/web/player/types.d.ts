@@ -4,7 +4,7 @@ type PlanCommand =
   | { dispatch: number }
   | { swap: [number, number] }
   | { repeat: { count: number; body: PlanCommand[] } }
-  | { while: { flag: number; tally: number; rounds: number; body: PlanCommand[] } };
+  | { while: { flag: number; tally: number; rounds: number; steady: boolean; body: PlanCommand[] } };
 
 /** Consecutive words of one buffer. */
 interface PlanArray {

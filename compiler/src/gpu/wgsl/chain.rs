@@ -401,7 +401,8 @@ impl Code<'_, '_, '_> {
         let run = format!("((task / {runs}u + {}u) * {}u + task % {runs}u)", y.halo.below, x.threads / RUN);
         let from = format!("before * {}u + {run} * {}u", exchange_words(threads), RUN + 1);
         let totals = self.fold_run(fold, &format!("terms{number}"), &from, RUN, 0);
-        let position = format!("run + {line}u * (line + {}u * {plane})", y.axis.size);
+        let entry = format!("(run + {line}u * (line + {}u * {plane}))", y.axis.size);
+        let position = march.chain.layout.map_or(entry.clone(), |level| super::scalars::place_of(level, &entry));
         self.store_totals(&march.chain.partials[number], &position, &totals);
         self.line("}");
         self.line("}");

@@ -7,6 +7,9 @@ use crate::gpu::piece::Once;
 use crate::gpu::reduce::RUN;
 use crate::gpu::totals::{Level, Totals};
 
+/// Up to this many loads of a run are written out, so that they overlap.
+const MOST_UNROLLED_ENTRIES: usize = 64;
+
 /// Where `entry`, an expression that counts through the lists in order, lies among the words of `level`.
 pub fn place_of(level: Level, entry: &str) -> String {
     let (length, runs, stride) = (level.length, level.runs_in_list(), level.stride());
@@ -77,11 +80,27 @@ impl Code<'_, '_, '_> {
     /// The totals of run `run` of `level`, which starts at word `from` of the pool or else is in the columns.
     fn fold_level(&mut self, totals: &Totals, level: Level, from: Option<u32>) -> Vec<String> {
         let variables: Vec<Vec<String>> = totals.folds.iter().map(|fold| self.totals(fold)).collect();
-        line!(self, "for (var nth = 0u; nth < {}u; nth++) {{", level.width());
+        if level.width() as usize * variables.concat().len() <= MOST_UNROLLED_ENTRIES {
+            for nth in 0..level.width() {
+                self.line("{");
+                line!(self, "let nth = {nth}u;");
+                self.fold_entry(totals, level, from, &variables);
+                self.line("}");
+            }
+        } else {
+            line!(self, "for (var nth = 0u; nth < {}u; nth++) {{", level.width());
+            self.fold_entry(totals, level, from, &variables);
+            self.line("}");
+        }
+        variables.concat()
+    }
+
+    /// Folds entry `nth` of that run into `variables`.
+    fn fold_entry(&mut self, totals: &Totals, level: Level, from: Option<u32>, variables: &[Vec<String>]) {
         line!(self, "let place = {};", place_in_run(level));
         line!(self, "let real = run % {}u * {RUN}u + nth < {}u;", level.runs_in_list(), level.length);
         let mut pooled = from;
-        for ((fold, columns), variables) in totals.folds.iter().zip(&totals.columns).zip(&variables) {
+        for ((fold, columns), variables) in totals.folds.iter().zip(&totals.columns).zip(variables) {
             let mut entries = Vec::new();
             for column in columns {
                 let word = pooled.map_or_else(
@@ -98,8 +117,6 @@ impl Code<'_, '_, '_> {
             }
             self.combine(fold, variables, &entries);
         }
-        self.line("}");
-        variables.concat()
     }
 
     /// Opens a block that only the last of `workgroups` to get here runs. It sees the atomic words that they wrote.

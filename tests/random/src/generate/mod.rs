@@ -9,6 +9,7 @@ mod kernels;
 mod lattices;
 mod patterns;
 mod procedures;
+mod rounds;
 mod rows;
 mod scope;
 mod sends;
@@ -35,7 +36,8 @@ pub fn generate(seed: u64) -> Trial {
         20..38 => Style::Large,
         38..56 => Style::Stencils,
         56..72 => Style::Strides,
-        72..97 => Style::Folds,
+        72..89 => Style::Folds,
+        89..97 => Style::Rounds,
         _ => Style::Huge,
     };
     loop {
@@ -67,6 +69,8 @@ enum Style {
     Folds,
     /// The same, with 65,536 rows or more.
     Huge,
+    /// Loops of passes over one middling table.
+    Rounds,
 }
 
 impl Style {
@@ -77,6 +81,7 @@ impl Style {
             Style::Folds => 2..=5,
             // Five steps are the fewest whose longest batch has a lean step in it.
             Style::Huge => 2..=6,
+            Style::Rounds => 2..=19,
         }
     }
 
@@ -85,7 +90,7 @@ impl Style {
     fn most_work(self) -> usize {
         match self {
             Style::Tiny | Style::Large | Style::Stencils | Style::Strides => 1_500_000,
-            Style::Folds => 2_000_000,
+            Style::Folds | Style::Rounds => 2_000_000,
             Style::Huge => 12_000_000,
         }
     }
@@ -94,7 +99,7 @@ impl Style {
     fn most_runs(self) -> usize {
         match self {
             Style::Tiny | Style::Large | Style::Stencils | Style::Strides => 40_000,
-            Style::Folds => 200_000,
+            Style::Folds | Style::Rounds => 200_000,
             Style::Huge => 1_200_000,
         }
     }
@@ -151,7 +156,11 @@ impl Generator {
 
     fn program(&mut self) -> String {
         // The shrinker removes a function whole only if its first line opens its block.
-        let mut source = include_str!("prelude.lus").replace("\n{\n", " {\n") + &self.declare_state();
+        let mut source = include_str!("prelude.lus").replace("\n{\n", " {\n");
+        if self.style == Style::Rounds {
+            return source + &self.looping_program();
+        }
+        source += &self.declare_state();
         source += &format!("void start() {{\n{}}}\n", self.fill_tables());
         let (declarations, solve) = self.chance(25).then(|| self.column_procedure()).flatten().unwrap_or_default();
         source += &declarations;
@@ -183,7 +192,7 @@ impl Generator {
     /// Whether to write, among stencils, something that may keep them from being tiled.
     fn strays(&self, percent: usize) -> bool {
         match self.style {
-            Style::Tiny | Style::Large | Style::Folds | Style::Huge => true,
+            Style::Tiny | Style::Large | Style::Folds | Style::Huge | Style::Rounds => true,
             Style::Stencils => self.chance(percent),
             Style::Strides => false,
         }

@@ -68,7 +68,7 @@ impl Generator {
         let count = match self.style {
             Style::Tiny | Style::Large => self.number(1..=3),
             Style::Stencils => self.number(1..=2),
-            Style::Strides => 1,
+            Style::Strides | Style::Rounds => 1,
             Style::Folds | Style::Huge => 3,
         };
         let mut source = String::new();
@@ -171,7 +171,7 @@ impl Generator {
         let axes = self.one_of(match self.style {
             Style::Stencils | Style::Strides => &[1, 2, 2, 2, 2, 2, 3, 3, 3][..],
             Style::Huge if position == 0 => &[2, 3],
-            Style::Tiny | Style::Large | Style::Folds | Style::Huge => &[1, 2, 2, 3],
+            Style::Tiny | Style::Large | Style::Folds | Style::Huge | Style::Rounds => &[1, 2, 2, 3],
         });
         let cells = match self.style {
             Style::Stencils if position == 0 && self.chance(80) => 250..=9000,
@@ -180,7 +180,7 @@ impl Generator {
             Style::Folds if position == 0 => 250..=17_000,
             Style::Large | Style::Huge => 30..=3000,
             Style::Folds => 8..=1100,
-            Style::Tiny | Style::Stencils => 1..=60,
+            Style::Tiny | Style::Stencils | Style::Rounds => 1..=60,
         };
         let draw = || Some((0..axes).map(|_| self.one_of(&SIDES)).collect::<Vec<_>>());
         let size = std::iter::from_fn(draw)
