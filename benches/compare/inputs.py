@@ -144,8 +144,7 @@ def splash(n: int, defines: Defines) -> Inputs:
 
 
 def spectrum(n: int, defines: Defines) -> Inputs:
-    real, imaginary = (share(n ** defines["axes"], part, offset=-0.5) for part in range(2))
-    return {"z": (real + 1j * imaginary).astype(np.complex64).reshape((n,) * defines["axes"])}
+    return {"z": np.stack([share(n ** defines["axes"], part, offset=-0.5) for part in range(2)], axis=-1)}
 
 
 def atoms(n: int, _: Defines) -> Inputs:

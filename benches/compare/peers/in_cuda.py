@@ -136,7 +136,7 @@ def bodies(inputs: Inputs, n: int) -> Simulation:
 
 
 def spectrum(inputs: Inputs, n: int, axes: int) -> Simulation:
-    held = [cp.array(inputs["z"])]
+    held = [cp.array(inputs["z"].view(np.complex64).reshape((n,) * axes))]
 
     def step(_: int) -> None:
         held[0] = cp.fft.fftn(held[0])
