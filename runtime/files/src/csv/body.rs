@@ -113,7 +113,10 @@ impl Body {
             return !self.has_shape(record);
         }
         if self.leads_with_digit {
-            let is_unlike = !has_digit_first(&first) && !is_gap(&first) && !first.is_empty();
+            // A note may be numbered: `1) Measured at noon`.
+            let is_word = |word: &str| word.len() > 3 && word.chars().all(char::is_alphabetic);
+            let is_numbered = follows_blank && !self.has_width(record) && record.raw.split_whitespace().any(is_word);
+            let is_unlike = is_numbered || !has_digit_first(&first) && !is_gap(&first) && !first.is_empty();
             let is_apart = follows_blank || is_prose || !self.has_width(record) || filled == 1 && self.width > 1;
             return is_unlike && is_apart && (numbers * 2 < filled || follows_blank && !self.has_width(record));
         }

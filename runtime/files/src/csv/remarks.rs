@@ -19,6 +19,8 @@ const LONGEST_LINE: usize = 1000;
 /// Words that may stand between a name and its unit.
 const FILLERS: [&str; 13] =
     ["is", "are", "and", "both", "given", "measured", "expressed", "values", "has", "have", "column", "columns", ","];
+/// Units that are far more often a word or the name of a value.
+const LETTERS: [&str; 5] = ["a", "d", "t", "u", "y"];
 /// Units that are not built in, and so must not be taken for mere words.
 const FOREIGN: [&str; 24] = [
     "hp",
@@ -137,7 +139,10 @@ impl<'p> Remarks<'p> {
         }
         // Quotes and braces do not matter, and `x_unit` is two words.
         let text = text.replace(['"', '\'', '{', '}'], "").replace("_unit", " unit").replace(".unit", " unit");
-        let mut words = words(&text);
+        let name_and_unit =
+            |word| str::split_once(word, '/').filter(|(name, _)| self.column(name).is_some() && !self.is_unit(word));
+        let apart = |word| name_and_unit(word).map_or(vec![word], |(name, unit)| vec![name, unit]);
+        let mut words: Vec<_> = words(&text).into_iter().flat_map(apart).collect();
         if let [_, mark @ ("," | ";"), _] = &mut words[..] {
             *mark = if self.is_unit(text.split([',', ';']).next().unwrap_or_default()) { "," } else { ":" };
         }
@@ -154,11 +159,7 @@ impl<'p> Remarks<'p> {
             };
             at += length;
             // `Elevation (m): 250` gives one value, and says nothing of the table.
-            let mut after = words[at..].iter().skip_while(|word| is_separator(word) || [",", ";"].contains(word));
-            let is_value = after
-                .next()
-                .is_some_and(|word| word.trim_start_matches('-').starts_with(|it: char| it.is_ascii_digit()))
-                && !is_list;
+            let is_value = gives_value(&words[at..]) && !is_list;
             let (columns, is_unit) =
                 (clause.key.map_or_else(|| clause.names.clone(), |key| vec![key]), self.is_unit(&text));
             // Words side by side may be one unit or several.
@@ -171,7 +172,7 @@ impl<'p> Remarks<'p> {
                 is_general: false,
                 is_announced,
             }));
-            let is_letter = ["a", "d", "t", "u", "y"].contains(&&*text);
+            let is_letter = LETTERS.contains(&&*text);
             if !is_value && (is_unit && !is_letter || !columns.is_empty()) {
                 self.mentions.push(Mention { line, text, columns, is_general, is_announced });
             }
@@ -194,6 +195,9 @@ impl<'p> Remarks<'p> {
         let follows_in = before.eq_ignore_ascii_case("in") && word != "a";
         let is_name =
             self.column(word).is_some() && clause.lists_units && clause.names.is_empty() && clause.key.is_none();
+        if let Some(unit) = self.bare_unit(words, at, clause).filter(|_| !is_announced && !is_name) {
+            return Some((unit.to_owned(), 1, false));
+        }
         if !(is_announced || is_defined || follows_in || clause.lists_units)
             || is_name
             || is_separator(word)
@@ -218,6 +222,16 @@ impl<'p> Remarks<'p> {
             Some(length) => Some((text(length), length, is_announced)),
             None => (phrase.len() == 1 && self.column(word).is_none()).then(|| (text(1), 1, is_announced)),
         }
+    }
+
+    /// A unit that ends a clause right after a name, or a description after a comma: `x km`, `x: distance, km`.
+    fn bare_unit<'w>(&self, words: &[&'w str], at: usize, clause: &Clause) -> Option<&'w str> {
+        let (word, before) = (words[at].trim_end_matches('.'), words[at.checked_sub(1)?]);
+        let follows =
+            !clause.names.is_empty() && self.column(before).is_some() || clause.key.is_some() && before == ",";
+        let ends = words.get(at + 1).is_none_or(|next| [",", ";"].contains(next) || self.column(next).is_some());
+        let is_other = LETTERS.contains(&word) || ["in", "min"].contains(&word) || self.column(word).is_some();
+        (follows && ends && !is_other && self.is_unit(word)).then_some(word)
     }
 
     /// Takes note of a name, which may be several words, and gives the number of words passed.
@@ -272,6 +286,16 @@ struct Clause {
     names: Vec<usize>,
     /// Whether any word may be a unit: `Units: s, km`.
     lists_units: bool,
+}
+
+/// Whether the words after a unit are a value in it. After a comma, they may be the next clause.
+fn gives_value(words: &[&str]) -> bool {
+    let marks = words.iter().take_while(|word| is_separator(word) || [",", ";"].contains(word)).count();
+    let is_number = |word: &&str| word.trim_start_matches('-').starts_with(|letter: char| letter.is_ascii_digit());
+    let is_clause = marks > 0
+        && !is_separator(words[0])
+        && words.get(marks + 1).is_some_and(|next| next.starts_with(char::is_alphabetic));
+    words.get(marks).is_some_and(is_number) && !is_clause
 }
 
 fn is_units(word: &str) -> bool {

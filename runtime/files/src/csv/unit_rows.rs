@@ -82,7 +82,8 @@ impl UnitRows<'_> {
         let least = if self.fitting(units) > 0 && !is_kinds(line) { 1 } else { 2 };
         // `x in km` is a sentence, though `in` is a unit.
         let is_name = |word: &String| {
-            self.layout.headings.contains(word) && plain_unit(&self.names.target.program, word).is_none()
+            self.layout.headings.contains(&Heading::parse(word).name)
+                && plain_unit(&self.names.target.program, word).is_none()
         };
         if units.iter().any(|word| word == "and" || !word.is_empty() && is_name(word))
             || units.iter().any(|word| word == "in")
