@@ -199,6 +199,12 @@ browserTest("a built page gives the reference's digest", async (page) => {
   await compareDigests(page, join(root, "tests/programs/sending/rows_send_along_paths_and_as_they_go.lus"), 2);
 });
 
+browserTest("a built page tiles stencils to the reference's digest", async (page) => {
+  for (const name of ["tiles_meet_sides_that_differ", "tiles_in_one_dimension_meet_every_boundary"]) {
+    await compareDigests(page, join(root, `tests/programs/lattices/${name}.lus`), 9);
+  }
+});
+
 bothWays("a step that never ends can be paused and restarted", program("endless"), async (page) => {
   await press(page, "Stick");
   await until(async () => {
