@@ -101,7 +101,9 @@ impl<'a> Checker<'a> {
         self.begin_copy(item, &key.1, span)?;
         let function =
             deep(|| self.specialise_body(&body, (self.names.qualified(item), span, signature.result), &key.1));
-        self.specialised.open.entry(item).or_default().pop();
+        let open = self.specialised.open.entry(item).or_default();
+        open.pop();
+        let function = if open.is_empty() { function } else { function.and_then(|id| self.require_modest(id, span)) };
         self.specialised.functions.insert(key, function);
         function
     }
@@ -127,6 +129,27 @@ impl<'a> Checker<'a> {
         let hint = "recursion ends when compiling, at an `if` whose whole condition is made of constants, `const` \
                     parameters and the sizes of lattices";
         Err(self.report_in_copy(problem.hint(hint)))
+    }
+
+    /// The number of statements in a procedure, with those of the procedures that it calls.
+    fn expanded(&self, body: &[Statement]) -> u64 {
+        let called = |statement: &Statement| match &statement.kind {
+            StatementKind::Call(call) => self.specialised.summaries[&call.function].statements,
+            _ => 0,
+        };
+        let statements = crate::interpret::walk::statements(body);
+        statements.into_iter().fold(0, |total, statement| total.saturating_add(called(statement)).saturating_add(1))
+    }
+
+    /// Applies the limit on a statement to a recursive call, whose size was unknown when it was checked.
+    fn require_modest(&mut self, copy: FunctionId, declared: Span) -> Checked<FunctionId> {
+        if self.specialised.summaries[&copy].statements <= MOST_OPERATIONS {
+            return Ok(copy);
+        }
+        let call = self.specialised.calls.last().copied().unwrap_or(declared);
+        let problem =
+            error(call, "this passes the limit of a million operations in one statement, with its calls expanded");
+        Err(self.report_in_copy(problem.hint("every call in a recursion is written out: repeat with a loop instead")))
     }
 
     /// Reports an error in the copy that is being made. One in the library is moved to the program's call.
@@ -178,6 +201,7 @@ impl<'a> Checker<'a> {
             None => Summary {
                 exposures: self.check_hazards(&statements, &routes),
                 resized: self.check_lifetimes(&statements),
+                statements: self.expanded(&statements),
                 ..Summary::default()
             },
         };

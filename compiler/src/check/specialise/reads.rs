@@ -20,6 +20,8 @@ pub(super) struct Summary {
     /// Those of a kernel, itself or through its calls.
     pub reads: FxHashSet<Read>,
     pub exposures: Vec<Exposure>,
+    /// The statements of a procedure, once the procedures that it calls are expanded.
+    pub statements: u64,
     /// The tables that a procedure inserts into or erases from, itself or through its calls.
     pub resized: FxHashSet<TableId>,
 }
