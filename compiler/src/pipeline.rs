@@ -22,6 +22,7 @@ pub fn flow(program: &Program, settings: &Settings) -> Result<Flow, LoweringErro
         ("expanding scatters", optimise::expand_scatters),
         ("expanding indexes", optimise::expand_indexes),
         ("simplifying indexes", optimise::simplify),
+        ("flattening branches", optimise::flatten_branches),
         ("splitting off the epilogue", optimise::split_epilogue),
         ("writing out substeps", optimise::write_out_substeps),
         ("taking strides", optimise::take_strides),

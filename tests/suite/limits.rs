@@ -155,3 +155,13 @@ fn compiling_costs_no_more_than_the_source() {
         assert!((0..2).all(|measure| 2 * large[measure] < 9 * small[measure]), "{small:?} grows to {large:?}");
     }
 }
+
+#[test]
+fn procedures_chained_under_conditions_are_planned_flat() {
+    let chain = numbered(300, "void p#() { t.v += 1; n++; if (n % # != 7) p@(); }");
+    let text = format!(
+        "struct s {{ float v; }}; table<s> t(rows = 99999); integer n; void p0() {{}} {chain} void main() {{ p300(); }}"
+    );
+    let plan = gpu::plan(&compile_text(&text).unwrap().program, &Settings::default(), &gpu::Target::web()).unwrap();
+    assert!(plan.dispatches.len() >= 300 && plan.dispatches.iter().all(|dispatch| dispatch.guards.len() <= 17));
+}

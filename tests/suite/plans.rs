@@ -505,3 +505,22 @@ fn a_round_of_the_librarys_conjugate_gradients_has_as_many_dispatches_as_one_spe
     });
     assert_eq!((library, spelled), (3, 3));
 }
+
+#[test]
+fn the_end_of_a_fold_is_credited_to_the_fold() {
+    let text = "struct s { float v; }; table<s> before(rows = 70000); table<s> long(rows = 30000000);
+        table<s> after(rows = 80000); float total;
+        void main() { before.v += 1; total = sum(long.v); after.v += total; }";
+    let program = crate::checking::compile_text(text).unwrap().program;
+    for target in [Target::web(), Target::desktop()] {
+        let plan = plan(&program, &Settings::default(), &target).unwrap();
+        for work in plan.dispatches.iter().map(|dispatch| &dispatch.work) {
+            for line in work.origins.iter().map(|span| program.sources.text(*span)) {
+                let table = ["before", "after"].into_iter().find(|table| line.starts_with(table));
+                let is_own =
+                    table.is_none_or(|table| work.description.contains(table) || work.description.contains("small"));
+                assert!(is_own, "{} is credited to {line}", work.description);
+            }
+        }
+    }
+}

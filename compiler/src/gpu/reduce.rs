@@ -65,7 +65,7 @@ impl Scheduler<'_> {
             if last_piece(&mut out.nodes).is_some_and(|piece| can_have_tail(self.flow, &self.target, piece)) {
                 self.published.extend(columns.iter().flatten());
             }
-            return out.totals.push(Totals { folds, columns, levels });
+            return out.totals.push(Totals { folds, columns, levels, origins: self.origins.clone() });
         }
         lengths.retain(|length| *length > 1);
         let (length, lists) = (lengths[0], lengths[1..].iter().product::<u32>());

@@ -237,7 +237,11 @@ impl<'a> Scheduler<'a> {
         let given = values.extract_if(.., |value| self.foresight.known.contains(value));
         let given = given.map(|value| (value, self.foresight.constants.get(&value).copied())).collect();
         let inputs = values.into_iter().map(|value| (value, self.slot(value))).collect();
-        let origins = if matches!(&task, Task::Once(once) if once.is_serial()) { vec![] } else { self.origins.clone() };
+        let origins = match &task {
+            Task::Once(once) if once.is_serial() => vec![],
+            Task::Once(once) => once.totals.iter().flat_map(|totals| totals.origins.iter().copied()).collect(),
+            _ => self.origins.clone(),
+        };
         Node::Piece(Box::new(Piece { task, workgroups, inputs, given, origins, tail: vec![] }))
     }
 

@@ -1,5 +1,7 @@
 //! The upper levels of a pass's folds, which one workgroup finishes just before it runs the scalar code after them.
 
+use lusine_syntax::Span;
+
 use super::Limits;
 use super::cost::Cost;
 use super::piece::LANES;
@@ -20,6 +22,8 @@ pub struct Totals {
     pub columns: Vec<Vec<ColumnId>>,
     /// Each has an entry for every run of the one before. The last is a single run.
     pub levels: Vec<Level>,
+    /// The source statements behind the pass that began them.
+    pub origins: Vec<Span>,
 }
 
 /// So many lists of partial results, each of which is folded in runs of 16.

@@ -162,6 +162,27 @@ mod ctrl_c {
     }
 
     #[test]
+    fn a_step_that_never_ends_is_broken_off_and_the_record_is_kept() {
+        let source = crate::long_runs::ENDLESS.replace("count++;", "count++; stuck = count > 20000;");
+        let folder = crate::support::folder_with(&[("store.lus", &source.replace("host bool", "bool"))]);
+        let mut child = spawn(&folder, "--steps 30000 --record count=a.csv");
+        let size = || {
+            let partial = names_in(&folder).into_iter().find(|name| name.ends_with(".partial"));
+            partial.and_then(|name| folder.path().join(name).metadata().ok()).map_or(0, |file| file.len())
+        };
+        let mut before = 0;
+        while (std::mem::replace(&mut before, size()) != before || before < 150_000)
+            && child.try_wait().unwrap().is_none()
+        {
+            std::thread::sleep(Duration::from_millis(500));
+        }
+        assert!(Command::new("sh").arg("-c").arg(format!("kill -INT {}", child.id())).status().unwrap().success());
+        assert_eq!(child.wait().unwrap().code(), Some(130));
+        assert_eq!(names_in(&folder), ["a.csv", "store.lus"]);
+        assert!(std::fs::read_to_string(folder.path().join("a.csv")).unwrap().trim_end().ends_with("20000,20000"));
+    }
+
+    #[test]
     fn a_live_run_resumes_and_saves() {
         let folder = store_folder();
         run(&folder, "--steps 50 --backend cpu --snapshot state");
