@@ -334,9 +334,14 @@ impl<'a> Assembler<'a> {
     fn branch(&mut self, flag: SlotId, body: &[Node]) -> Result<Vec<Command>, PlanError> {
         let mut swaps = Swaps::new();
         let commands = self.guarded(flag, body, &mut swaps)?;
-        let back = |&(first, second): &_| [copy(self.flow, first, second), Node::Swap(first, second)];
-        let back: Vec<Node> = swaps.iter().flat_map(back).collect();
-        Ok([commands, self.guarded(flag, &back, &mut swaps)?].concat())
+        Ok([commands, self.evened(flag, swaps)?].concat())
+    }
+
+    /// Copies each pair's first column to its second, if `flag` is set, and swaps them once more.
+    fn evened(&mut self, flag: SlotId, swaps: Swaps) -> Result<Vec<Command>, PlanError> {
+        let across = |(first, second)| [copy(self.flow, first, second), Node::Swap(first, second)];
+        let nodes: Vec<Node> = swaps.into_iter().flat_map(across).collect();
+        self.guarded(flag, &nodes, &mut Swaps::new())
     }
 
     /// If a round leaves columns in their second buffers, rounds are played in pairs, and the columns are brought
@@ -349,7 +354,11 @@ impl<'a> Assembler<'a> {
     ) -> Result<Vec<Command>, PlanError> {
         let mut swaps = Swaps::new();
         let round = self.guarded(flag, body, &mut swaps)?;
-        let steady = steady && !round.iter().any(Command::has_while);
+        // A round that waits for a loop of its own costs more when idle than a copy does.
+        if round.iter().any(Command::has_while) {
+            let body = [self.evened(flag, swaps)?, round].concat();
+            return Ok(vec![Command::While { flag: flag.0, tally: tally.0, rounds: 1, steady: false, body }]);
+        }
         let (rounds, body) =
             if swaps.is_empty() { (1, round) } else { (2, vec![Command::Repeat { count: 2, body: round }]) };
         let back: Vec<Node> = swaps.iter().map(|(first, second)| copy(self.flow, *second, *first)).collect();

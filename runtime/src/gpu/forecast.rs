@@ -1,7 +1,10 @@
-//! Guesses how often to play the body of a `while` before looking at its flag. A look leaves the device idle for about
-//! as long as thirty dispatches that do nothing.
+//! Guesses how often to play the body of a `while` before looking at its flag.
 
-const FEWEST_PLAYS: u32 = 4;
+use lusine_compiler::gpu::Command;
+
+/// A look leaves the device idle for about as long as this many dispatches that do nothing.
+const DISPATCHES_IN_A_LOOK: u64 = 32;
+const MOST_SPARE_PLAYS: u64 = 4;
 /// The most plays between two looks at a loop that has outrun its forecast.
 const MOST_UNFORESEEN_PLAYS: u32 = 128;
 
@@ -17,14 +20,15 @@ pub(super) struct Forecast {
 }
 
 impl Forecast {
-    /// How many plays to make after `played`. With `nested`, each of them waits for a loop inside it.
-    pub fn next(&self, played: u32, nested: bool) -> u32 {
+    /// How many plays of `body` to make after `played`.
+    pub fn next(&self, played: u32, body: &[Command]) -> u32 {
         let expected = self.needed[0].min(self.needed[1]);
-        match played {
-            0 if nested => expected.max(1),
-            0 => (expected + expected / 32 + 1).max(FEWEST_PLAYS),
-            _ if nested => 1,
-            _ => (played - expected).max(played / 8).clamp(FEWEST_PLAYS, MOST_UNFORESEEN_PLAYS),
+        let spare = (DISPATCHES_IN_A_LOOK / dispatches(body).max(1)).min(MOST_SPARE_PLAYS) as u32;
+        match (played, body.iter().any(Command::has_while)) {
+            (0, true) => expected.max(1),
+            (_, true) => 1,
+            (0, false) => (expected + expected / 32 + spare.min(1)).max(spare).max(1),
+            (_, false) => (played - expected).max(played / 8).clamp(spare.max(1), MOST_UNFORESEEN_PLAYS),
         }
     }
 
@@ -41,17 +45,28 @@ impl Forecast {
     }
 }
 
+fn dispatches(commands: &[Command]) -> u64 {
+    let of = |command: &Command| match command {
+        Command::Dispatch(_) => 1,
+        Command::Swap(..) => 0,
+        Command::Repeat { count, body } => dispatches(body).saturating_mul((*count).into()),
+        Command::While { body, .. } => dispatches(body),
+    };
+    commands.iter().map(of).fold(0, u64::saturating_add)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    /// The looks and the plays that each run of a loop takes, if they need these plays.
-    fn runs(needs: &[u32]) -> Vec<(u32, u32)> {
+    /// The looks and the plays that each run of a loop takes, if they need these plays of so many dispatches.
+    fn runs(needs: &[u32], dispatches: usize) -> Vec<(u32, u32)> {
+        let body = vec![Command::Dispatch(0); dispatches];
         let (mut forecast, mut tally) = (Forecast::default(), 0);
         let run = |needed: &u32| {
             let (mut looks, mut played) = (0, 0);
             while looks == 0 || played < *needed {
-                (looks, played) = (looks + 1, played + forecast.next(played, false));
+                (looks, played) = (looks + 1, played + forecast.next(played, &body));
             }
             tally += needed;
             forecast.learn(tally, 1, played, false);
@@ -62,11 +77,16 @@ mod tests {
 
     #[test]
     fn a_steady_loop_is_looked_at_once() {
-        assert_eq!(runs(&[50, 50, 51, 49]), [(5, 64), (5, 64), (1, 52), (1, 52)]);
+        assert_eq!(runs(&[50, 50, 51, 49], 3), [(5, 64), (5, 64), (1, 52), (1, 52)]);
+    }
+
+    #[test]
+    fn a_long_body_is_not_played_once_more_on_the_chance() {
+        assert_eq!(runs(&[2, 2, 2], 100), [(2, 2), (2, 2), (1, 2)]);
     }
 
     #[test]
     fn a_loop_that_seldom_runs_is_not_played_in_vain() {
-        assert_eq!(runs(&[0, 500, 0, 0])[2..], [(1, 4), (1, 4)]);
+        assert_eq!(runs(&[0, 500, 0, 0], 3)[2..], [(1, 4), (1, 4)]);
     }
 }

@@ -250,9 +250,9 @@ impl Player {
         if let Some(plays) = self.forecasts.entry(flag).or_default().sure_plays() {
             return self.repeat(body, plays);
         }
-        let (nested, mut played) = (body.iter().any(Command::has_while), 0);
+        let mut played = 0;
         loop {
-            let plays = self.forecasts.entry(flag).or_default().next(played, nested);
+            let plays = self.forecasts.entry(flag).or_default().next(played, body);
             self.repeat(body, plays)?;
             self.finish()?;
             played += plays;

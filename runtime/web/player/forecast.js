@@ -1,6 +1,8 @@
 // Guesses how often to play the body of a `while` before looking at its flag, as `runtime/src/gpu/forecast.rs` does.
 
-const FEWEST_PLAYS = 4;
+/** A look leaves the device idle for about as long as this many dispatches that do nothing. */
+const DISPATCHES_IN_A_LOOK = 128;
+const MOST_SPARE_PLAYS = 4;
 /** The most plays between two looks at a loop that has outrun its forecast. */
 const MOST_UNFORESEEN_PLAYS = 64;
 
@@ -17,12 +19,14 @@ export class Forecast {
    * How many plays to make after `played`.
    * @param {number} played
    * @param {boolean} nested Whether each play waits for a loop inside it.
+   * @param {number} dispatches About how many each play has.
    */
-  next(played, nested) {
+  next(played, nested, dispatches) {
     const expected = Math.min(...this.needed);
+    const spare = Math.min(Math.floor(DISPATCHES_IN_A_LOOK / dispatches), MOST_SPARE_PLAYS);
     if (nested) return played === 0 ? Math.max(expected, 1) : 1;
-    if (played === 0) return Math.max(expected + (expected >>> 5) + 1, FEWEST_PLAYS);
-    return Math.min(Math.max(played - expected, played >>> 3, FEWEST_PLAYS), MOST_UNFORESEEN_PLAYS);
+    if (played === 0) return Math.max(expected + (expected >>> 5) + Math.min(spare, 1), spare, 1);
+    return Math.min(Math.max(played - expected, played >>> 3, spare, 1), MOST_UNFORESEEN_PLAYS);
   }
 
   /**

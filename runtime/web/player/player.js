@@ -262,13 +262,15 @@ export class Player {
 
   /** @param {{flag: number, tally: number, rounds: number, steady: boolean, body: PlanCommand[]}} loop */
   async playWhile({ flag, tally, rounds, steady, body }) {
-    const nested = everyCommand(body).some((command) => "while" in command);
+    const commands = everyCommand(body);
+    const nested = commands.some((command) => "while" in command);
+    const dispatches = rounds * commands.filter((command) => "dispatch" in command).length;
     const forecast = this.forecasts.get(flag) ?? new Forecast();
     this.forecasts.set(flag, forecast);
     const sure = forecast.surePlays();
     if (sure !== null) return this.play([{ repeat: { count: sure, body } }]);
     for (let played = 0; ; ) {
-      const count = forecast.next(played, nested);
+      const count = forecast.next(played, nested, dispatches);
       await this.play([{ repeat: { count, body } }]);
       await this.submit();
       played += count;
