@@ -205,6 +205,16 @@ browserTest("a built page tiles stencils to the reference's digest", async (page
   }
 });
 
+browserTest("a built page plays loops of passes to the reference's digest", async (page) => {
+  for (const name of [
+    "a_solver_stops_when_it_has_converged",
+    "a_loop_around_a_loop_keeps_its_columns_in_place",
+    "a_course_that_depends_on_no_state_is_worked_out_ahead",
+  ]) {
+    await compareDigests(page, join(root, `tests/programs/loops/${name}.lus`), 3);
+  }
+});
+
 bothWays("a step that never ends can be paused and restarted", program("endless"), async (page) => {
   await press(page, "Stick");
   await until(async () => {
