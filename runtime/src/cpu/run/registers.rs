@@ -8,7 +8,7 @@ use super::machine::{Machine, World};
 use crate::cpu::code::{Layout, Operand, Register, Source};
 use crate::cpu::grid::{Cells, Grid, Window};
 use crate::cpu::memory::{PADDING, Scratch, Words};
-use crate::cpu::vector::{CHUNK, Place, count_from, with_vectors};
+use crate::cpu::vector::{CHUNK, Place, RUN, count_from, with_vectors};
 
 #[derive(Default)]
 pub(super) struct Registers {
@@ -101,6 +101,14 @@ impl Machine {
     pub fn lanes(&self, register: Register) -> &[u32] {
         // SAFETY: a register that outlives its formula points at a word for each lane, which only this machine writes.
         unsafe { std::slice::from_raw_parts(self.registers.start(register), self.frame.count) }
+    }
+
+    /// The lanes, and a [`RUN`] of words that mean nothing.
+    pub fn padded_lanes(&self, register: Register) -> &[u32] {
+        let start =
+            if self.frame.count == 0 { self.registers.home(register).start } else { self.registers.start(register) };
+        // SAFETY: as for `lanes`. Homes and columns are padded, and a view points somewhere once its body has run.
+        unsafe { std::slice::from_raw_parts(start, self.frame.count + RUN) }
     }
 
     pub fn divide(&mut self, to: Register, dividend: Register, divisor: Operand) {

@@ -171,7 +171,7 @@ impl Machine {
             self.run_body(&spread.body, world)?;
         }
         for reduction in &spread.reductions {
-            let values = reduction.values.map(|values| self.lanes(values));
+            let values = reduction.values.map(|values| self.padded_lanes(values));
             for (part, &result) in reduction.results[..reduction.width()].iter().enumerate() {
                 // SAFETY: each result has a register of its own.
                 let results = unsafe { self.registers.home(result).write(batch.lanes.clone()) };

@@ -124,7 +124,7 @@ impl Totals {
         let kinds = channel.totals.iter().flat_map(|total| vec![total.kind; total.width()]);
         for (totals, _) in self.columns.iter_mut().zip(kinds).filter(|(_, kind)| *kind == Combination::ORDERED) {
             let (runs, mut sums): (Vec<u32>, _) =
-                (slots.iter().map(|&slot| totals[slot as usize]).collect(), vec![0; owners.len()]);
+                (slots.iter().map(|&slot| totals[slot as usize]).chain([0; RUN]).collect(), vec![0; owners.len()]);
             vectors.combine_groups(Combination::ORDERED, [&runs; 2], &counts, &mut sums, 0);
             owners.iter().zip(sums).for_each(|(&group, sum)| totals[group as usize] = sum);
         }

@@ -25,7 +25,8 @@ impl Vectors {
         with_vectors!(self, combine(kind, firsts, seconds))
     }
 
-    /// Combines each group of consecutive lanes, in the language's order, given the size of each.
+    /// Combines each group of consecutive lanes, in the language's order, given the size of each. A [`RUN`] of any words
+    /// must follow the last.
     pub fn combine_groups(
         self,
         kind: Combination,
@@ -90,35 +91,37 @@ fn sum_transposed<S: Simd, const BY_HAND: bool, const TERMS: usize>(simd: S, mut
 #[inline(always)]
 fn sum_groups<S: Simd, const BY_HAND: bool>(simd: S, mut values: &[u32], counts: &[u32], results: &mut [u32]) {
     let width = S::u32s::LEN;
-    for (counts, results) in counts.chunks(width).zip(results.chunks_mut(width)) {
-        let alike = counts.len() == width && S::u32s::from_slice(simd, counts).simd_eq(counts[0]).all_true();
-        let totals = match counts[0] {
-            2 if alike => Some(sum_side_by_side::<S, BY_HAND, 2>(simd, values)),
-            4 if alike => Some(sum_side_by_side::<S, BY_HAND, 4>(simd, values)),
-            8 if alike => Some(sum_side_by_side::<S, BY_HAND, 8>(simd, values)),
-            16 if alike => Some(sum_side_by_side::<S, BY_HAND, 16>(simd, values)),
-            _ => None,
+    for (some_counts, results) in counts.chunks(width).zip(results.chunks_mut(width)) {
+        let mut padded = [0; RUN];
+        let counts = if some_counts.len() == width {
+            some_counts
+        } else {
+            padded[..some_counts.len()].copy_from_slice(some_counts);
+            &padded[..width]
         };
-        if let Some(totals) = totals {
+        let alike = S::u32s::from_slice(simd, counts).simd_eq(counts[0]).all_true();
+        let totals = match counts[0] {
+            0 if alike => S::u32s::splat(simd, 0),
+            2 if alike => sum_side_by_side::<S, BY_HAND, 2>(simd, values),
+            4 if alike => sum_side_by_side::<S, BY_HAND, 4>(simd, values),
+            8 if alike => sum_side_by_side::<S, BY_HAND, 8>(simd, values),
+            16 if alike => sum_side_by_side::<S, BY_HAND, 16>(simd, values),
+            _ => sum_first_runs::<S, BY_HAND>(simd, values, counts),
+        };
+        if results.len() == width {
             totals.store_slice(results);
-            values = &values[width * counts[0] as usize..];
-            continue;
+        } else {
+            results.copy_from_slice(&totals.as_slice()[..results.len()]);
         }
-        // Each group has a run's worth of words to read, even the last.
-        if counts.len() == width && counts.iter().sum::<u32>() as usize + RUN <= values.len() {
-            sum_first_runs::<S, BY_HAND>(simd, values, counts).store_slice(results);
-            for (result, &count) in results.iter_mut().zip(counts) {
-                if count as usize > RUN {
-                    *result = sum_nested::<BY_HAND>(&values[..count as usize]).to_bits();
-                }
-                values = &values[count as usize..];
-            }
+        if S::u32s::from_slice(simd, counts).simd_le(RUN as u32).all_true() {
+            values = &values[counts[..width].iter().sum::<u32>() as usize..];
             continue;
         }
         for (result, &count) in results.iter_mut().zip(counts) {
-            let (group, rest) = values.split_at(count as usize);
-            let total = if group.len() <= RUN { sum_plainly::<BY_HAND>(group) } else { sum_nested::<BY_HAND>(group) };
-            (*result, values) = (total.to_bits(), rest);
+            if count as usize > RUN {
+                *result = sum_nested::<BY_HAND>(&values[..count as usize]).to_bits();
+            }
+            values = &values[count as usize..];
         }
     }
 }
