@@ -18,7 +18,8 @@ const FEWEST_ROWS: u32 = 256;
 const FEWEST_ORDERED_GROUPS: u32 = 256;
 /// The totals must not take much more memory than the rows do.
 const MOST_GROUPS_A_ROW: u32 = 4;
-const MOST_WORDS: usize = 32;
+/// Moving more words than this for each row costs more than sorting the rows.
+const MOST_WORDS: usize = 16;
 
 pub(super) type Definitions = FxHashMap<Value, Op>;
 
