@@ -295,6 +295,8 @@ fn scalars_that_read_what_a_pass_stored_wait_for_it_to_end() {
     let tails = |main| in_a_step(&planned(SHEET, main, ""), "scalars after it");
     assert_eq!(tails("cells.x += 1; total = sum(cells.x) + cells[3, 4].p;"), 1);
     assert_eq!(tails("cells.x += 1; total = sum(cells.x) + cells[3, 4].x;"), 0);
+    assert_eq!(tails("total = sum(cells.x); for (integer i = 0; i < 3; i++) total *= total;"), 1);
+    assert_eq!(tails("total = sum(cells.x); while (total > 1) total /= 2;"), 0);
 }
 
 #[test]

@@ -7,13 +7,16 @@
 use std::collections::BTreeSet;
 
 use super::Target;
+use super::cost::Cost;
 use super::piece::{Node, Piece, Task};
-use crate::flow::{Effects, Flow, Location, Statement, size};
+use crate::flow::{Effects, Flow, Location, size};
 
 /// With more workgroups than this, counting them takes longer than a dispatch does.
 const MOST_WORKGROUPS: u32 = 2048;
 /// A longer tail would take registers from the pass.
 const MOST_STATEMENTS: usize = 300;
+/// Of all its loops together. The time of a dispatch is foreseen from its pass alone.
+const MOST_ROUNDS: u64 = 32;
 
 pub fn can_have_tail(flow: &Flow, target: &Target, piece: &Piece) -> bool {
     target.device_barriers
@@ -40,8 +43,7 @@ pub fn attach(flow: &Flow, target: &Target, nodes: &mut [Node], run: &[Node]) ->
     for node in run {
         let Node::Piece(next) = node else { return false };
         let Task::Once(once) = &next.task else { return false };
-        let repeats = |inner: &Statement| matches!(inner, Statement::Loop(_) | Statement::Fold(_));
-        if once.statements.iter().any(|statement| statement.contains(&repeats)) {
+        if Cost::of(&once.statements).rounds > MOST_ROUNDS {
             return false;
         }
         effects.extend(Effects::of(flow, &once.statements));
