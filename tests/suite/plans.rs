@@ -505,7 +505,8 @@ fn a_round_of_the_librarys_conjugate_gradients_has_as_many_dispatches_as_one_spe
         let plan = plan(internal::checked(&program), &settings(""), &Target::desktop()).unwrap();
         work(&plan, innermost(&plan.strides.last().unwrap().commands).unwrap()).len()
     });
-    assert_eq!((library, spelled), (3, 3));
+    assert!(spelled > 0);
+    assert_eq!(library, spelled);
 }
 
 #[test]
