@@ -168,6 +168,9 @@ impl Validator<'_> {
 
     fn each(&mut self, each: &Each, more: impl IntoIterator<Item = Value>) -> Outcome {
         self.uses([&each.from, &each.to])?;
+        ensure(each.erase.is_none() || each.stores_only_state(self.flow), || {
+            "a pass that erases stores scratch".into()
+        })?;
         each.stores.iter().try_for_each(|(column, value)| of_kind(*value, self.flow.columns[*column].kind))?;
         each.folds.iter().try_for_each(|fold| same_kinds(&fold.values, &fold.results))?;
         let taken: Vec<Value> = each.operands().into_iter().copied().chain(more).collect();

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Block, Each, Op, Rounds, Statement, Value};
+use super::{Block, Each, Flow, Op, Rounds, Statement, Value};
 use crate::deep;
 
 /// Writes a method twice: for shared references, and for mutable ones.
@@ -217,6 +217,12 @@ impl Each {
     /// Whether it inserts or erases.
     pub fn reshapes(&self) -> bool {
         self.erase.is_some() || self.holds(|inner| matches!(inner, Statement::Insert { .. }))
+    }
+
+    /// Whether every column that it stores is one of its table's own.
+    pub fn stores_only_state(&self, flow: &Flow) -> bool {
+        let own = self.table.map_or(&[][..], |table| &flow.tables[table].columns);
+        self.stores.iter().all(|(column, _)| own.contains(column))
     }
 
     /// Whether `test` holds of any statement in its body.

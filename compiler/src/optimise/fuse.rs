@@ -49,6 +49,10 @@ fn obstacle(flow: &Flow, first: &Each, second: &Each) -> Option<String> {
     if (first.table, first.from, first.to) != (second.table, second.from, second.to) {
         return Some("it is over other rows".into());
     }
+    // Erasure moves the words that a pass stores, and only the table's own must move.
+    if second.erase.is_some() && !first.stores_only_state(flow) {
+        return Some("rows are inserted or erased".into());
+    }
     if updates_keep_apart(first, second) || updates_keep_apart(second, first) {
         return Some("one of them adds to the totals of groups".into());
     }
