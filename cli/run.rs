@@ -63,7 +63,7 @@ impl Run {
         if let Some(place) = extent.until
             && !extent.is_met(&mut simulation)?
         {
-            console::warning(format_args!("`{place}` is still false after {} steps", simulation.steps()?));
+            console::warning(format_args!("`{place}` is still false after {} steps", simulation.steps_u64()?));
         }
         report_checks(&mut simulation)
     }
@@ -117,7 +117,7 @@ impl Run {
 
 /// Fails if any check has, naming each with the step at which it first did.
 pub fn report_checks(simulation: &mut Simulation) -> Outcome {
-    let failed = |check: Check| Some(format!("the check `{}` failed at step {}", check.name, check.failed_at?));
+    let failed = |check: Check| Some(format!("the check `{}` failed at step {}", check.name, check.failed_at_u64?));
     let failures: Vec<_> = simulation.checks()?.into_iter().filter_map(failed).collect();
     if failures.is_empty() { Ok(()) } else { Err(Failure::new(Status::Failed, failures.join("; "))) }
 }

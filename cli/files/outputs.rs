@@ -40,11 +40,11 @@ impl Outputs {
         let code = recordings.iter().fold(options.code.options(), |code, recording| recording.options(code));
         let mut simulation = options.simulation(program, device, &code)?;
         for recording in recordings.iter_mut().filter(|_| options.inputs.resume.is_some()) {
-            recording.keep_until(simulation.steps()?)?.into_iter().for_each(console::warning);
+            recording.keep_until(simulation.steps_u64()?)?.into_iter().for_each(console::warning);
         }
         let mut series = self.series(program)?;
         for series in series.iter_mut().filter(|_| options.inputs.resume.is_some()) {
-            series.keep_before(simulation.steps()?);
+            series.keep_before(simulation.steps_u64()?);
         }
         let (interrupt, has_other_results) = (self.watch()?, self.snapshot.is_some() || !self.save.is_empty());
         let brake = internal::brake(&simulation);
@@ -106,7 +106,7 @@ impl Outputs {
             return Err(Failure::new(Status::Fault, "nothing was saved, since the run had stopped at a fault"));
         }
         last_failure(self.write(simulation))?;
-        console::note(format_args!("saved after {} steps", simulation.steps()?));
+        console::note(format_args!("saved after {} steps", simulation.steps_u64()?));
         Ok(())
     }
 
@@ -129,7 +129,11 @@ impl Outputs {
     fn stop_early(&self, simulation: &mut Simulation) -> Outcome {
         self.write_snapshot(simulation)?;
         let advice = self.snapshot.as_ref().map(|file| format!("; `--resume {}` goes on from there", file.display()));
-        console::note(format_args!("interrupted after {} steps{}", simulation.steps()?, advice.unwrap_or_default()));
+        console::note(format_args!(
+            "interrupted after {} steps{}",
+            simulation.steps_u64()?,
+            advice.unwrap_or_default()
+        ));
         Err(Failure::Reported(Status::Interrupted))
     }
 

@@ -74,7 +74,7 @@ impl Stepping<'_> {
             if self.interrupt.is_some_and(Interrupt::has_come) {
                 return Ok(false);
             }
-            let (step, every) = (simulation.steps()?, self.every.map_or(u64::MAX, |every| every.get().into()));
+            let (step, every) = (simulation.steps_u64()?, self.every.map_or(u64::MAX, |every| every.get().into()));
             if (step.is_multiple_of(every) || batches.left() == self.extent.most_steps())
                 && !self.save(simulation, &bar)?
             {

@@ -28,7 +28,7 @@ pub struct Sample {
 
 /// The first way in which what a back end `found` is not what the reference `expected`.
 pub fn first_difference(program: &Program, reference: &Simulation, expected: &Left, found: &Left) -> Option<String> {
-    let described = |fault: &Fault| format!("{} (line {}, step {})", fault.message, fault.line, fault.step);
+    let described = |fault: &Fault| format!("{} (line {}, step {})", fault.message, fault.line, fault.step_u64);
     match (expected, found) {
         (Ok(expected), Ok(found)) => state_difference(internal::checked(program), reference, expected, found),
         // Which of a step's faults is named is left open.

@@ -21,7 +21,7 @@ pub fn explain(fault: &Fault, trial: Trial, program: &Program, options: &RunOpti
     let limited = interpret::Options { most_work: MOST_WORK, ..options.code.interpreted() };
     let (interpreter, stop) = trial.interpret(checked, limited, &internal::capture(&mut simulation).ok()?);
     let Stop::Fault(mut again) = stop? else { return None };
-    if again.step != fault.step || !matches!(again.site.cause, Cause::Assert(_)) {
+    if again.step != fault.step_u64 || !matches!(again.site.cause, Cause::Assert(_)) {
         return None;
     }
     // Underlining the whole statement would hide the operands. In the library, the site is the program's call.

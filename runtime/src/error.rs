@@ -54,8 +54,10 @@ pub struct Fault {
     pub line: usize,
     /// In characters, counted from 1.
     pub column: usize,
-    /// The number of steps completed before it.
-    pub step: u64,
+    /// The number of steps completed before it, or `u32::MAX` if that is more.
+    pub step: u32,
+    /// The same, for runs of any length.
+    pub step_u64: u64,
     /// The statement's row, or else the outermost fold's.
     pub row: Option<u32>,
 }
@@ -96,7 +98,8 @@ impl Error {
             file: location.file.to_owned(),
             line: location.line,
             column: location.column,
-            step: fault.step,
+            step: crate::long_run::saturated(fault.step),
+            step_u64: fault.step,
             row: fault.row,
         };
         Self(Box::new(Failure { kind: ErrorKind::Fault, report, fault: Some(fault) }))

@@ -34,9 +34,13 @@ fn steps_and_failed_checks_are_counted_in_64_bits() {
             let mut resumed = after(0, source, &device);
             resumed.resume_from(&snapshot[..]).unwrap();
             resumed.step(1).unwrap();
-            let failures: Vec<_> = resumed.checks().unwrap().into_iter().map(|check| check.failed_at).collect();
+            let failures: Vec<_> = resumed.checks().unwrap().into_iter().map(|check| check.failed_at_u64).collect();
             assert_eq!(failures, [Some(edge - 3), Some(edge - 1), Some(edge + 1), None], "{device:?}");
-            assert_eq!((resumed.steps().unwrap(), resumed.get("lusine.step").unwrap()), (edge + 4, json!(edge + 4)));
+            assert_eq!(
+                (resumed.steps_u64().unwrap(), resumed.get("lusine.step").unwrap()),
+                (edge + 4, json!(edge + 4))
+            );
+            assert_eq!(u64::from(resumed.steps().unwrap()), (edge + 4).min(u32::MAX.into()));
             digests.push(resumed.digest().unwrap());
         }
         assert!(digests.iter().all(|digest| *digest == digests[0]));
@@ -57,11 +61,11 @@ fn reading_the_step_is_a_fault_once_it_does_not_fit_and_only_if_it_is_reached() 
         assert_eq!(simulation.history("count", 9).unwrap(), [1, 2, 3, 4, 5]);
         let error = simulation.step(9).unwrap_err();
         let fault = error.fault().unwrap();
-        assert_eq!((fault.step, fault.line, fault.row), (LATE + 3, 3, Some(3)), "{device:?}");
+        assert_eq!((fault.step_u64, fault.line, fault.row), (LATE + 3, 3, Some(3)), "{device:?}");
         assert!(fault.message.contains("`lusine.step`"));
 
         let mut resumed = after(5 * LATE, source, &device);
-        assert_eq!(resumed.step(1).unwrap_err().fault().unwrap().step, 5 * LATE);
+        assert_eq!(resumed.step(1).unwrap_err().fault().unwrap().step_u64, 5 * LATE);
     }
 }
 
@@ -76,7 +80,7 @@ fn the_brake_breaks_off_only_a_step_that_does_not_end() {
                 simulation.set("stuck", true).unwrap();
                 let error = simulation.step(5).unwrap_err();
                 assert_eq!(
-                    (error.kind(), error.fault().map(|fault| fault.step)),
+                    (error.kind(), error.fault().map(|fault| fault.step_u64)),
                     (ErrorKind::Fault, Some(3)),
                     "{error}"
                 );

@@ -118,7 +118,7 @@ impl Recording {
     pub fn take(&mut self, simulation: &mut Simulation, steps: u32) -> Result<()> {
         let values: Vec<_> =
             self.places.iter_mut().map(|place| place.values(simulation, steps)).collect::<Result<_>>()?;
-        let first = simulation.steps()? as i64 - i64::from(steps) + 1;
+        let first = simulation.steps_u64()? as i64 - i64::from(steps) + 1;
         for (index, step) in (0..steps as usize).zip(first..) {
             let mut cells = vec![Cell::Integer(step)];
             for (place, values) in self.places.iter().zip(&values) {

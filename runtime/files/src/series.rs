@@ -47,7 +47,7 @@ impl Series {
 
     /// Starts to write the file of the present step, unless it has one.
     pub fn save(&mut self, simulation: &mut Simulation) -> Result<()> {
-        let step = simulation.steps()?;
+        let step = simulation.steps_u64()?;
         if self.writing.as_ref().is_some_and(|(last, _)| *last == step) {
             return Ok(());
         }

@@ -11,7 +11,7 @@ import_exception!(lusine._errors, DeviceError);
 pub fn raise(error: Error) -> PyErr {
     let message = error.to_string();
     match (error.kind(), error.fault().cloned()) {
-        (_, Some(it)) => FaultError::new_err((message, it.message, it.file, it.line, it.column, it.step, it.row)),
+        (_, Some(it)) => FaultError::new_err((message, it.message, it.file, it.line, it.column, it.step_u64, it.row)),
         (ErrorKind::Usage, _) => UsageError::new_err(message),
         (ErrorKind::Device, _) => DeviceError::new_err(message),
         _ => RefusedError::new_err(message),

@@ -45,11 +45,15 @@ impl Simulation {
     }
 
     fn steps(&self, py: Python) -> PyResult<u64> {
-        self.with(py, runtime::Simulation::steps)
+        self.with(py, runtime::Simulation::steps_u64)
     }
 
     fn checks(&self, py: Python) -> PyResult<Vec<(String, Option<u64>)>> {
-        Ok(self.with(py, runtime::Simulation::checks)?.into_iter().map(|check| (check.name, check.failed_at)).collect())
+        Ok(self
+            .with(py, runtime::Simulation::checks)?
+            .into_iter()
+            .map(|check| (check.name, check.failed_at_u64))
+            .collect())
     }
 
     fn digest(&self, py: Python) -> PyResult<String> {

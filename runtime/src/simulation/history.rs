@@ -50,7 +50,7 @@ impl Simulation {
         let positions: Option<Vec<_>> = global_words(&self.program, &place)?.iter().map(position).collect();
         let positions = positions.ok_or_else(|| Error::usage(format!("`{}` is not recorded", place.name)))?;
         self.wait()?;
-        let end = self.steps()?;
+        let end = self.steps_u64()?;
         let count = u64::from(steps.min(HISTORY)).min(end.saturating_sub(self.recorded.since));
         let kept = if count == 0 { Vec::new() } else { self.engine.history(end - count..end)? };
         let each_step = kept.chunks(self.recorded.words.len().max(1));

@@ -20,6 +20,7 @@ pub use shared::GpuSlice;
 
 use crate::brake::Brake;
 use crate::engine::{Engine, Progress};
+use crate::long_run::saturated;
 use crate::place::Place;
 use crate::texts::Texts;
 use crate::{Device, Digest, Error, Options, Program, Result};
@@ -49,8 +50,10 @@ pub struct Simulation {
 pub struct Check {
     /// The name of its field.
     pub name: String,
-    /// The first step at whose end it was false.
-    pub failed_at: Option<u64>,
+    /// The first step at whose end it was false, or `u32::MAX` if that was later.
+    pub failed_at: Option<u32>,
+    /// The same, for runs of any length.
+    pub failed_at_u64: Option<u64>,
 }
 
 impl Simulation {
@@ -118,21 +121,31 @@ impl Simulation {
     }
 
     /// The number of steps completed, which is `lusine.step`. This can be asked after a fault.
-    pub fn steps(&mut self) -> Result<u64> {
+    /// It stops at `u32::MAX`, where [`steps_u64`](Self::steps_u64) goes on.
+    pub fn steps(&mut self) -> Result<u32> {
+        self.steps_u64().map(saturated)
+    }
+
+    /// The same, for runs of any length.
+    pub fn steps_u64(&mut self) -> Result<u64> {
         Ok(self.settle()?.steps)
     }
 
     /// The program's checks, in the order declared. This can be asked after a fault.
     pub fn checks(&mut self) -> Result<Vec<Check>> {
         let program = self.program.clone();
-        let check = |(check, &failed_at): (&program::Check, _)| Check { name: check.name.clone(), failed_at };
+        let check = |(check, &failed_at): (&program::Check, &Option<u64>)| Check {
+            name: check.name.clone(),
+            failed_at: failed_at.map(saturated),
+            failed_at_u64: failed_at,
+        };
         Ok(program.checks.iter().zip(&self.settle()?.failed_checks).map(check).collect())
     }
 
     /// A hash of all state and the number of steps, the same on every device and in every release.
     pub fn digest(&mut self) -> Result<Digest> {
         self.wait()?;
-        let steps = self.steps()?;
+        let steps = self.steps_u64()?;
         Ok(crate::digest::digest(&self.program, self.texts.list(), steps, &mut *self.engine)?)
     }
 

@@ -32,7 +32,7 @@ impl Simulation {
 
     pub(crate) fn get_place(&mut self, place: &Place) -> Result<Value> {
         if let Root::Step = place.root {
-            return self.wait().and_then(|()| self.steps()).map(Value::from);
+            return self.wait().and_then(|()| self.steps_u64()).map(Value::from);
         }
         let (words, count) = (self.read_words(place)?, self.value_count(place)?);
         let decoder = self.decoder(place.ty, &words)?;

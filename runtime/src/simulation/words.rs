@@ -76,7 +76,7 @@ impl Simulation {
     fn locate(&mut self, place: &Place) -> Result<Holder> {
         self.wait()?;
         let mut holder = match &place.root {
-            Root::Step => match self.steps()? {
+            Root::Step => match self.steps_u64()? {
                 steps @ ..LATE_STEP => Holder::Fixed(vec![steps as u32]),
                 steps => return Err(Error::usage(format!("`lusine.step` is {steps}, which no integer holds"))),
             },

@@ -134,7 +134,7 @@ fn watch(trial: &Trial, program: &Program, rival: &Rival) -> Result<Vec<Sight>, 
     let mut sights = Vec::new();
     for pause in pauses(trial) {
         if let Err(error) = advance(trial, program, rival, &mut simulation, pause) {
-            sights.push(Sight::Fault { step: error.fault().map(|fault| fault.step).ok_or(error)? });
+            sights.push(Sight::Fault { step: error.fault().map(|fault| fault.step_u64).ok_or(error)? });
             break;
         }
         let records = program.globals().any(|global| global == RECORDED);
@@ -155,7 +155,7 @@ fn advance(
     if until > trial.steps {
         program.tables().try_for_each(|table| reverse_columns(simulation, table))?;
     }
-    let (mut done, half) = (simulation.steps()? as u32, trial.steps / 2);
+    let (mut done, half) = (simulation.steps()?, trial.steps / 2);
     if trial.resumes && rival.device.backend() != Backend::Reference && (done + 1..=until).contains(&half) {
         simulation.step(half - done)?;
         resume(trial, program, rival, simulation)?;
