@@ -1,6 +1,7 @@
 //! Makes buffers, and moves words into and out of them.
 
 use std::sync::mpsc;
+use std::time::{Duration, Instant};
 
 use wgpu::BufferUsages as Usage;
 
@@ -9,6 +10,8 @@ use crate::engine::DeviceResult;
 
 /// Long transfers go in parts of this many words, so that they need little memory besides.
 const PART: u32 = 8 << 20;
+/// A read watches for its words this long before it sleeps, since waking can take as long as a short step.
+const LONGEST_SPIN: Duration = Duration::from_millis(2);
 
 /// Consecutive words of a buffer.
 #[derive(Clone, Copy)]
@@ -82,9 +85,18 @@ impl Gpu {
     fn take(&self, staging: &wgpu::Buffer, count: u32, words: &mut Vec<u32>) -> DeviceResult<()> {
         let (sender, mapped) = mpsc::channel();
         staging.map_async(wgpu::MapMode::Read, ..bytes(count), move |result| _ = sender.send(result));
-        self.wait(None)?;
-        // Another thread's poll may be the one that answers.
-        let view = mapped.recv().ok().and_then(Result::ok).and_then(|()| staging.get_mapped_range(..bytes(count)).ok());
+        let (asked, mut answer) = (Instant::now(), None);
+        while answer.is_none() && self.is_hardware() && asked.elapsed() < LONGEST_SPIN {
+            self.poll()?;
+            answer = mapped.try_recv().ok();
+            std::thread::yield_now();
+        }
+        if answer.is_none() {
+            self.wait(None)?;
+            // Another thread's poll may be the one that answers.
+            answer = mapped.recv().ok();
+        }
+        let view = answer.and_then(Result::ok).and_then(|()| staging.get_mapped_range(..bytes(count)).ok());
         words.extend_from_slice(bytemuck::cast_slice(&view.ok_or_else(|| self.fail("the device was lost".into()))?));
         staging.unmap();
         Ok(())
