@@ -16,6 +16,7 @@ use super::Gpu;
 use super::player::{Player, SIGNALS};
 use super::profile::Stopwatch;
 use super::seal::Seal;
+use super::short_columns::ShortColumns;
 use super::survey::Survey;
 use crate::engine::{DeviceError, DeviceResult, Engine, EngineOptions, Progress};
 use crate::profile::Part;
@@ -28,6 +29,7 @@ pub(crate) struct GpuEngine {
     prepared: bool,
     /// The signals and the slots, if nothing has changed them since they were read.
     known: Option<Vec<u32>>,
+    short: ShortColumns,
     survey: Survey,
 }
 
@@ -63,7 +65,8 @@ impl GpuEngine {
             player,
             prepared: false,
             known: None,
-            survey: Survey::default(),
+            short: ShortColumns::default(),
+survey: Survey::default(),
         })
     }
 
@@ -137,7 +140,7 @@ impl GpuEngine {
 
     /// Plays a routine that leaves the indexes to be prepared again.
     fn run(&mut self, routine: fn(&Plan) -> &[Command]) -> DeviceResult<()> {
-        (self.known, self.prepared) = (None, false);
+        (self.known, self.short, self.prepared) = (None, ShortColumns::default(), false);
         self.player.unsettle();
         self.player.play(routine(&self.player.plan.clone()), 1)?;
         self.player.finish()
@@ -181,7 +184,7 @@ impl Engine for GpuEngine {
 
     fn step(&mut self, mut steps: u32) -> DeviceResult<()> {
         let plan = self.player.plan.clone();
-        self.known = None;
+        (self.known, self.short) = (None, ShortColumns::default());
         if steps > 0 && !std::mem::replace(&mut self.prepared, true) {
             self.player.play(&plan.prepare, 1)?;
         }
@@ -251,14 +254,17 @@ impl Engine for GpuEngine {
     fn read_column(&mut self, table: TableId, offset: u32, rows: Range<u32>) -> DeviceResult<Vec<u32>> {
         let ty = self.program.scalars(Type::Struct(self.program.tables[table].row))[offset as usize];
         let array = self.column(table, offset).array;
-        let mut words =
-            self.player.read(&[(Array { offset: array.offset + rows.start, ..array }, rows.len() as u32)])?;
+        let mut words = match self.short.read(&mut self.player, &self.program, (table, offset), rows.clone())? {
+            Some(words) => words,
+            None => self.player.read(&[(Array { offset: array.offset + rows.start, ..array }, rows.len() as u32)])?,
+        };
         words.iter_mut().for_each(|word| *word = clean(ty, *word));
         Ok(words)
     }
 
     fn write_column(&mut self, table: TableId, offset: u32, first_row: u32, words: &[u32]) -> DeviceResult<()> {
         self.prepared &= !self.column(table, offset).prepared;
+        self.short.write((table, offset), first_row, words);
         let array = self.column(table, offset).array;
         self.gpu().write(self.buffer(array.buffer), array.offset + first_row, words)
     }

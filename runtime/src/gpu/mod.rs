@@ -9,6 +9,7 @@ mod player;
 mod probe;
 mod profile;
 mod seal;
+mod short_columns;
 mod survey;
 mod timing;
 mod transfer;
