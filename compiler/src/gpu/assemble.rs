@@ -113,8 +113,11 @@ struct Assembler<'a> {
     /// While a foreseen loop is being assembled, the commands that each piece in it gave the first time.
     first_rounds: Option<FxHashMap<*const Node, Vec<Command>>>,
     /// The known values that each of those dispatches takes, and its copies for other words of them.
-    variants: FxHashMap<u32, (Vec<Value>, FxHashMap<Vec<u32>, u32>)>,
+    variants: FxHashMap<u32, (Vec<Value>, Copies)>,
 }
+
+/// A dispatch for each list of words that its known values may have.
+type Copies = FxHashMap<Vec<u32>, u32>;
 
 /// The routines that take steps.
 type Ways = BTreeMap<Entry, Vec<Node>>;

@@ -66,7 +66,7 @@ impl GpuEngine {
             prepared: false,
             known: None,
             short: ShortColumns::default(),
-survey: Survey::default(),
+            survey: Survey::default(),
         })
     }
 

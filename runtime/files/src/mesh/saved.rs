@@ -40,7 +40,7 @@ impl Field {
     }
 
     pub fn name(&self) -> &str {
-        &self.leaves[0].field
+        self.leaves[0].field.as_str()
     }
 
     pub fn rows(&self) -> usize {
