@@ -16,7 +16,7 @@ use super::piece::Partials;
 use super::reduce::RUN;
 use crate::flow::{
     Block, ColumnId, Each, Flow, Fold, Kind, Op, Slice, SlotId, SpareColumns, Statement, Value, Writer, definitions,
-    outermost_folds, rename, replace_fold, visit,
+    outermost_folds, rename, replace_fold, visit, visit_mut,
 };
 
 /// A load counts as this many operations, since a thread must wait for it.
@@ -74,6 +74,7 @@ impl Spreader {
     }
 
     fn add(&mut self, flow: &mut Flow, mut pass: Each, partials: Option<Partials>) {
+        visit_mut(&mut pass.body, &mut tighten);
         let mut waiting: Vec<Each> = outermost_folds(&pass.body).into_iter().rev().cloned().collect();
         let (known, mut spread) = (if waiting.is_empty() { Default::default() } else { definitions(&pass.body) }, 0);
         while let Some(fold) = waiting.pop().filter(|_| spread < MOST_SPREAD_FOLDS) {
@@ -138,6 +139,15 @@ impl Spreader {
             [Statement::Pass(Each { body, stores, updates: vec![], folds: vec![], erase: None, ..pass.outline() })];
         rename(flow, &mut keeping);
         self.stages.extend(keeping.map(Stage::Plain));
+    }
+}
+
+/// Makes the bound on a fold's rows exact, if its ends have turned out to be constants.
+fn tighten(statement: &mut Statement) {
+    if let Statement::Fold(each) = statement
+        && let (Some(from), Some(to)) = (each.from.constant(), each.to.constant())
+    {
+        each.most = (i64::from(to as i32) - i64::from(from as i32)).clamp(1, each.most.max(1).into()) as u32;
     }
 }
 

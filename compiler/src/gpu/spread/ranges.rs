@@ -124,7 +124,7 @@ impl Spreader {
 fn fold_block(writer: &mut Writer, fold: Each, block: Value, size: u32) -> Vec<Value> {
     let (skipped, length) = (writer.multiply(block, whole(size)), writer.subtract(fold.to, fold.from));
     let (from, left) = (writer.add(fold.from, skipped), writer.subtract(length, skipped));
-    let is_full = length.constant().is_some_and(|known| known % size == 0);
+    let is_full = length == whole(fold.most) && fold.most.is_multiple_of(size);
     let taken = if is_full { whole(size) } else { writer.binary(Binary::Min, left, whole(size)) };
     if size == 1 {
         let inside = writer.less(Value::ZERO, taken);
