@@ -68,11 +68,8 @@ fn settle(x: f32) -> f32 {
 }
 
 fn add(a: f32, b: f32) -> f32 { return settle(a + b); }
-
-fn subtract(a: f32, b: f32) -> f32 {
-  if (marked) { return settle(a - b); }
-  return settle(a - apart(b));
-}
+// A driver may turn `a - b * c` into a sum of its own, which has no mark, and then fuse it.
+fn subtract(a: f32, b: f32) -> f32 { return settle(a - apart(b)); }
 
 fn multiply(a: f32, b: f32) -> f32 {
   if (!flush_by_hand) { return settle(a * b); }
@@ -105,7 +102,7 @@ fn corrected(first: f32, rest: f32, scale: f32, size: f32, sure: ptr<function, b
   let low = hide(fma(rest, scale * 0.99999905, first));
   let high = hide(fma(rest, scale * 1.00000095, first));
   *sure &= (low == high) & ordered(low, high) & (size > 1e-28);
-  return low;
+  return pin(low);
 }
 
 // A quotient that is nearly always right: the device's own, corrected by its remainder.

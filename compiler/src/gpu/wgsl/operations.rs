@@ -122,7 +122,7 @@ impl Code<'_, '_, '_> {
     }
 
     fn unary(&self, op: Unary, kind: Kind, a: &str) -> String {
-        let pinned = |text: String| if self.exact { format!("hide({text})") } else { text };
+        let pinned = |text: String| if self.exact { format!("pin({text})") } else { text };
         match (op, kind) {
             (Unary::Not, Kind::Bool) => format!("!{a}"),
             (Unary::Not, _) => format!("~{a}"),
