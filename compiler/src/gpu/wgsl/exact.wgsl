@@ -68,7 +68,7 @@ fn settle(x: f32) -> f32 {
 }
 
 fn add(a: f32, b: f32) -> f32 { return settle(a + b); }
-// A driver may turn `a - b * c` into a sum of its own, which has no mark, and then fuse it.
+// NVIDIA's driver moves a minus sign into the sums behind `b`. The sums that it writes have no mark, and get fused.
 fn subtract(a: f32, b: f32) -> f32 { return settle(a - apart(b)); }
 
 fn multiply(a: f32, b: f32) -> f32 {

@@ -126,7 +126,8 @@ impl Code<'_, '_, '_> {
         match (op, kind) {
             (Unary::Not, Kind::Bool) => format!("!{a}"),
             (Unary::Not, _) => format!("~{a}"),
-            (Unary::Negate, Kind::Float) => pinned(format!("-{a}")),
+            (Unary::Negate, Kind::Float) if self.exact => format!("pin(-apart({a}))"),
+            (Unary::Negate, Kind::Float) => format!("-{a}"),
             (Unary::Negate, _) => format!("0i - {a}"),
             (Unary::Abs, _) => pinned(format!("abs({a})")),
             (Unary::Floor, _) => pinned(format!("floor({a})")),
