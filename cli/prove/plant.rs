@@ -69,7 +69,7 @@ impl Planter<'_> {
             StatementKind::If { ref branches, .. } => branches.iter().for_each(|branch| self.never(branch.0)),
             StatementKind::Assign { ref place, operator: Some(operator), value } => {
                 if let Some(other) = swapped(operator, [place.ty, self.program.expressions[value].ty]) {
-                    let change = format!("`{}=` becomes `{}=`", symbol(operator), symbol(other));
+                    let change = format!("`{}=` becomes `{}=`", operator.symbol(), other.symbol());
                     self.faults
                         .entry((statement.span, change))
                         .or_default()
@@ -124,7 +124,7 @@ impl Planter<'_> {
         if keeps_unit
             && let Some(other) = swapped(operator, [left, right].map(|side| self.program.expressions[side].ty))
         {
-            let change = format!("`{}` becomes `{}` before {}", symbol(operator), symbol(other), self.quote(right));
+            let change = format!("`{}` becomes `{}` before {}", operator.symbol(), other.symbol(), self.quote(right));
             self.replace(id, change, ExpressionKind::Binary(other, left, right));
         }
         if let Binary::Add | Binary::Subtract = operator {
@@ -220,28 +220,6 @@ fn swapped(operator: Binary, operands: [Type; 2]) -> Option<Binary> {
         Binary::Equal => Binary::NotEqual,
         Binary::NotEqual => Binary::Equal,
     })
-}
-
-fn symbol(operator: Binary) -> &'static str {
-    match operator {
-        Binary::Add => "+",
-        Binary::Subtract => "-",
-        Binary::Multiply => "*",
-        Binary::Divide => "/",
-        Binary::Remainder => "%",
-        Binary::ShiftLeft => "<<",
-        Binary::ShiftRight => ">>",
-        Binary::ShiftRightLogical => ">>>",
-        Binary::BitAnd => "&",
-        Binary::BitOr => "|",
-        Binary::BitXor => "^",
-        Binary::Less => "<",
-        Binary::LessEqual => "<=",
-        Binary::Greater => ">",
-        Binary::GreaterEqual => ">=",
-        Binary::Equal => "==",
-        Binary::NotEqual => "!=",
-    }
 }
 
 fn set_operator(block: &mut [Statement], assigned: ExpressionId, other: Binary) {

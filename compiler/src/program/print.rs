@@ -121,7 +121,7 @@ impl Printer<'_, '_> {
             StatementKind::Declare { local, value } => format!("{} = {}", self.typed(*local), self.value(*value)),
             StatementKind::Column(column) => format!("column {}", program.column_name(*column)),
             StatementKind::Assign { place, operator, value } => {
-                format!("{} {}= {}", self.place(place), operator.map_or("", symbol), self.value(*value))
+                format!("{} {}= {}", self.place(place), operator.map_or("", Binary::symbol), self.value(*value))
             }
             StatementKind::Break => "break".to_owned(),
             StatementKind::Continue => "continue".to_owned(),
@@ -224,7 +224,7 @@ impl Printer<'_, '_> {
             Kind::Call(call) => deep(|| self.call(call)),
             Kind::Whole { parameter, row } => format!("whole {parameter}[{}]", self.local(*row)),
             Kind::Unary(operator, operand) => format!("{}({})", word(operator), value(operand)),
-            Kind::Binary(operator, left, right) => format!("({} {} {})", value(left), symbol(*operator), value(right)),
+            Kind::Binary(operator, left, right) => format!("({} {} {})", value(left), operator.symbol(), value(right)),
             Kind::And(left, right) => format!("({} && {})", value(left), value(right)),
             Kind::Or(left, right) => format!("({} || {})", value(left), value(right)),
             Kind::Choose { condition, then, otherwise } => {
@@ -266,26 +266,4 @@ impl Printer<'_, '_> {
 /// The name of a variant, in lower case.
 fn word(variant: impl std::fmt::Debug) -> String {
     format!("{variant:?}").to_lowercase()
-}
-
-fn symbol(operator: Binary) -> &'static str {
-    match operator {
-        Binary::Add => "+",
-        Binary::Subtract => "-",
-        Binary::Multiply => "*",
-        Binary::Divide => "/",
-        Binary::Remainder => "%",
-        Binary::ShiftLeft => "<<",
-        Binary::ShiftRight => ">>",
-        Binary::ShiftRightLogical => ">>>",
-        Binary::BitAnd => "&",
-        Binary::BitOr => "|",
-        Binary::BitXor => "^",
-        Binary::Less => "<",
-        Binary::LessEqual => "<=",
-        Binary::Greater => ">",
-        Binary::GreaterEqual => ">=",
-        Binary::Equal => "==",
-        Binary::NotEqual => "!=",
-    }
 }
