@@ -21,6 +21,7 @@ pub fn read_value(program: &Program, ty: Type, text: &str, host: &mut dyn Host) 
         Type::Bool => read_bool(trimmed)?,
         Type::Integer => read_integer(trimmed)? as u32,
         Type::Float(unit) => read_float(program, &program.units[unit], trimmed)?,
+        Type::Double(_) => unreachable!("the checker makes no doubles"),
         Type::Text => host.text(&unquoted(text)),
         Type::Enum(id) => read_member(&program.enums[id], &unquoted(trimmed))?,
         Type::Relation(_) if matches!(trimmed, "none" | "null") => NONE,

@@ -28,6 +28,7 @@ impl<'a> Decoder<'a> {
             Type::Bool => (words[0] != 0).into(),
             Type::Integer | Type::Row(_) => (words[0] as i32).into(),
             Type::Float(unit) => float(&self.program.units[unit], words[0]),
+            Type::Double(_) => unreachable!("the checker makes no doubles"),
             Type::Text => self.texts[words[0] as usize].as_str().into(),
             Type::Enum(id) => self.program.enums[id].members[words[0] as usize].as_str().into(),
             Type::Relation(_) if words[0] == NONE => Value::Null,

@@ -271,9 +271,12 @@ impl<'a> Checker<'a> {
                 let known = self.types.lowered_elements.entry(element);
                 Type::List(*known.or_insert_with(|| self.program.elements.push(element)), instance.length(length))
             }
-            Ty::Matrix(quantity, rows, columns) => {
-                Type::Matrix { unit: quantity.shown, rows: instance.length(rows), columns: instance.length(columns) }
-            }
+            Ty::Matrix(quantity, rows, columns) => Type::Matrix {
+                precision: program::Precision::Float,
+                unit: quantity.shown,
+                rows: instance.length(rows),
+                columns: instance.length(columns),
+            },
             Ty::Struct(id) => {
                 let record = self.record(id);
                 Type::Struct(record.plain.unwrap_or_else(|| self.lower_shape(&record, instance)))

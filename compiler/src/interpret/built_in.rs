@@ -82,6 +82,9 @@ impl Machine<'_> {
             BuiltIn::IsNan => u32::from(a == NAN),
             BuiltIn::IsFinite => u32::from(float::value(a).is_finite()),
             BuiltIn::FromBits => float::clean(float::value(a)),
+            BuiltIn::ToDouble | BuiltIn::DoubleBits | BuiltIn::FromDoubleBits => {
+                unreachable!("the checker makes no doubles")
+            }
             BuiltIn::Dot => float::dot(pairs()),
             BuiltIn::Cross => cross(whole(0), whole(1), element),
             BuiltIn::Length => length(whole(0).iter().copied()),

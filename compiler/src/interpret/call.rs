@@ -3,7 +3,7 @@
 use lusine_syntax::Span;
 
 use super::{Machine, Outcome};
-use crate::program::{Call, Elementary, Function, FunctionId, LocalId, Type, WholeArgument};
+use crate::program::{Call, Elementary, Function, FunctionId, LocalId, Precision, Type, WholeArgument};
 
 /// One running function.
 #[derive(Clone, Copy, Default)]
@@ -43,7 +43,8 @@ impl<'p> Machine<'p> {
     pub(super) fn elementary(&mut self, function: Elementary, arguments: &[u32], span: Span) -> Outcome<u32> {
         let base = self.stack.len();
         self.stack.extend_from_slice(arguments);
-        self.invoke(self.program.definition(function), base, &[], 0).map_err(|stop| self.blame_call(stop, span))?;
+        self.invoke(self.program.definition(function, Precision::Float), base, &[], 0)
+            .map_err(|stop| self.blame_call(stop, span))?;
         Ok(self.pop())
     }
 

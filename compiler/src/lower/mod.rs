@@ -46,7 +46,7 @@ pub(crate) fn lower(program: &Program, settings: &Settings) -> Result<Flow, Lowe
     let step = routine(program, settings, &mut flow, |lowerer| lowerer.step())?;
     let test = routine(program, settings, &mut flow, |lowerer| lowerer.procedure(test))?;
     flow.routines.extend([(Entry::Start, start), (Entry::Step, step), (Entry::Test, test)]);
-    for &(elementary, kernel) in &program.elementary {
+    for &(elementary, _, kernel) in &program.elementary {
         let function = define(program, settings, &mut flow, elementary, kernel)?;
         flow.functions.push(function);
     }

@@ -2,6 +2,9 @@
 //!
 //! Operands are evaluated left to right. A flat chain such as `a + b + c ...` is a deep tree here, so whatever walks
 //! expressions recurses through [`crate::deep`].
+//!
+//! Precisions never mix: the floating-point operands of an operator, a built-in, an assignment, a `Sample` or a `Within`
+//! are all floats or all doubles, and [`BuiltIn::ToFloat`] and [`BuiltIn::ToDouble`] are the only ways between them.
 
 use super::{ColumnId, ExpressionId, FunctionId, GlobalId, LocalId, TableId, Type};
 use crate::arena::Arena;
@@ -206,14 +209,14 @@ pub enum ExpressionKind {
         table: TableId,
         coordinates: ExpressionId,
     },
-    /// `cell(lattice, point)`.
+    /// `cell(lattice, point)`, with the spacing at the point's precision.
     CellAt {
         table: TableId,
         point: ExpressionId,
     },
     /// Of a relation, for which `none` is a fault, or of a [`Type::Row`], which may lie outside.
     Coordinates(ExpressionId),
-    /// Takes the same operands as `Coordinates`.
+    /// Takes the same operands as `Coordinates`, and the spacing at this expression's precision.
     Position(ExpressionId),
     /// `value`, with `row` set to the row `from` moved by the integer vector `offset`. The addition wraps.
     At {
@@ -378,14 +381,19 @@ pub enum BuiltIn {
     /// `pow` of its one argument to a whole constant from -16 to 16.
     Power(i32),
     Elementary(Elementary),
-    /// Of integers or a bool.
+    /// Of integers, a bool or doubles.
     ToFloat,
-    /// Of floats, a bool, an enum, or a relation, which is `index`.
+    /// Of integers, a bool or floats.
+    ToDouble,
+    /// Of floats, doubles, a bool, an enum, or a relation, which is `index`.
     ToInteger,
     IsNan,
     IsFinite,
     Bits,
     FromBits,
+    /// The two words of one double, low then high, as a vector of integers.
+    DoubleBits,
+    FromDoubleBits,
     /// A vector with its one argument in every element.
     Repeat,
     Dot,

@@ -12,6 +12,13 @@ pub struct Leaf {
     pub width: u32,
 }
 
+impl Leaf {
+    /// Its words, among those of the whole value.
+    pub fn of(self, words: &[u32]) -> &[u32] {
+        &words[self.offset as usize..][..self.width as usize]
+    }
+}
+
 /// A step from a value toward one of its leaves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Branch<'p> {
@@ -48,14 +55,20 @@ impl Program {
                 .for_each(|index| part(&[Branch::Element { index, length }], element, index * self.width(element)));
         };
         match ty {
-            Type::Bool | Type::Integer | Type::Float(_) | Type::Text | Type::Enum(_) | Type::Relation(_) => {
+            Type::Bool
+            | Type::Integer
+            | Type::Float(_)
+            | Type::Double(_)
+            | Type::Text
+            | Type::Enum(_)
+            | Type::Relation(_) => {
                 visit(Leaf { ty, offset, width: self.width(ty) }, path);
             }
             Type::Vector(number, length) => elements(number.into(), length),
             Type::List(element, length) => elements(self.elements[element], length),
             Type::Row(_) => elements(Type::Integer, self.width(ty)),
-            Type::Matrix { unit, rows, columns } => {
-                let element = Type::Float(unit);
+            Type::Matrix { precision, unit, rows, columns } => {
+                let element = precision.scalar(unit);
                 for at in 0..rows * columns {
                     part(&[at / columns, at % columns].map(Branch::Index), element, at * self.width(element));
                 }
@@ -77,7 +90,14 @@ impl Program {
         leaves
     }
 
-    /// The type of the leaf that each word of `ty` belongs to.
+    /// The leaves of `ty`, in the order of their words.
+    pub fn leaves(&self, ty: Type) -> Vec<Leaf> {
+        let mut leaves = Vec::new();
+        self.visit_leaves(ty, &mut |leaf, _| leaves.push(leaf));
+        leaves
+    }
+
+    /// The type of the leaf that each word of `ty` belongs to, so that a double is listed twice.
     pub fn scalars(&self, ty: Type) -> Vec<Type> {
         let mut scalars = Vec::with_capacity(self.width(ty) as usize);
         self.visit_leaves(ty, &mut |leaf, _| scalars.extend((0..leaf.width).map(|_| leaf.ty)));

@@ -10,6 +10,7 @@
 mod code;
 mod columns;
 mod leaves;
+mod precision;
 mod print;
 mod state;
 mod tables;
@@ -20,6 +21,7 @@ mod widgets;
 pub use code::*;
 pub use columns::*;
 pub use leaves::*;
+pub use precision::*;
 pub use state::*;
 pub use tables::*;
 pub use types::*;
@@ -62,7 +64,7 @@ pub struct Program {
     pub functions: Arena<FunctionId, Function>,
     pub expressions: Arena<ExpressionId, Expression>,
     /// The library kernel that defines each elementary function the program uses, over scalars without units.
-    pub elementary: Vec<(Elementary, FunctionId)>,
+    pub elementary: Vec<(Elementary, Precision, FunctionId)>,
     /// The spans of the expressions whose values have a unit, which their types do not keep.
     pub with_units: std::collections::BTreeSet<Span>,
     pub start: Option<FunctionId>,
@@ -95,9 +97,9 @@ pub struct GlobalWord {
 }
 
 impl Program {
-    /// The kernel that defines `function`.
-    pub fn definition(&self, function: Elementary) -> FunctionId {
-        let found = self.elementary.iter().find(|(defined, _)| *defined == function);
-        found.expect("the checker defines every elementary function that a program uses").1
+    /// The kernel that defines `function` at a precision.
+    pub fn definition(&self, function: Elementary, precision: Precision) -> FunctionId {
+        let found = self.elementary.iter().find(|defined| (defined.0, defined.1) == (function, precision));
+        found.expect("the checker defines every elementary function that a program uses").2
     }
 }

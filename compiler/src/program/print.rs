@@ -6,7 +6,7 @@ use std::fmt::{Display, Formatter, Result};
 
 use super::{
     Access, Among, Binary, Call, ColumnId, ExpressionId, ExpressionKind, Fold, Function, FunctionId, Lifetime, LocalId,
-    Place, PlaceRoot, Program, Rows, Statement, StatementKind, Type,
+    Place, PlaceRoot, Precision, Program, Rows, Statement, StatementKind, Type,
 };
 use crate::deep;
 use crate::interpret::walk;
@@ -47,13 +47,14 @@ impl Program {
             Type::Bool => "bool".to_owned(),
             Type::Integer => "integer".to_owned(),
             Type::Float(_) => "float".to_owned(),
+            Type::Double(_) => "double".to_owned(),
             Type::Text => "text".to_owned(),
             Type::Enum(id) => self.enums[id].name.clone(),
             Type::Relation(table) => format!("relation<{}>", self.tables[table].name),
             Type::Row(table) => format!("row<{}>", self.tables[table].name),
             Type::Vector(number, length) => format!("vector<{}, {length}>", self.type_name(number.into())),
             Type::List(element, length) => format!("vector<{}, {length}>", self.type_name(self.elements[element])),
-            Type::Matrix { rows, columns, .. } => format!("matrix<float, {rows}, {columns}>"),
+            Type::Matrix { precision, rows, columns, .. } => format!("matrix<{}, {rows}, {columns}>", precision.name()),
             Type::Struct(id) => format!("struct {}", self.structs[id].name).trim_end().to_owned(),
         }
     }
@@ -238,12 +239,14 @@ impl Printer<'_, '_> {
     }
 
     fn constant(&self, words: &[u32], ty: Type) -> String {
-        let text = list(words.iter().zip(self.program.scalars(ty)), |(&word, scalar)| match scalar {
-            Type::Float(_) => format!("{:?}", f32::from_bits(word)),
-            Type::Bool => (word != 0).to_string(),
-            _ => (word as i32).to_string(),
+        let leaves = self.program.leaves(ty);
+        let text = list(&leaves, |leaf| match (leaf.ty, leaf.of(words)) {
+            (Type::Float(_), words) => format!("{:?}", f32::from_bits(words[0])),
+            (Type::Double(_), words) => format!("{:?}d", Precision::Double.value(words)),
+            (Type::Bool, words) => (words[0] != 0).to_string(),
+            (_, words) => (words[0] as i32).to_string(),
         });
-        if words.len() == 1 { text } else { format!("{{ {text} }}") }
+        if leaves.len() == 1 { text } else { format!("{{ {text} }}") }
     }
 
     fn fold(&self, fold: &Fold) -> String {

@@ -88,6 +88,8 @@ pub struct Lattice {
     pub axes: Vec<Axis>,
     /// In metres.
     pub spacing: f32,
+    /// The same, worked out as a double.
+    pub double_spacing: f64,
     /// Whether the declaration gave a `size`.
     pub sized: bool,
 }

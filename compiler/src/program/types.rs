@@ -1,6 +1,6 @@
 //! Types, and how their values lie in words.
 
-use super::{ElementId, EnumId, Program, StructId, TableId, UnitId};
+use super::{ElementId, EnumId, Precision, Program, StructId, TableId, UnitId};
 
 /// The word of a relation that names no row.
 pub const NONE: u32 = u32::MAX;
@@ -15,6 +15,8 @@ pub enum Type {
     Integer,
     /// The bits of a binary32 in coherent SI: never subnormal or -0, and [`NAN`] for every `nan`.
     Float(UnitId),
+    /// Two words, low then high: the bits of a binary64, kept as a float's are.
+    Double(UnitId),
     /// A position in [`Program::texts`].
     Text,
     /// The member's position.
@@ -26,6 +28,7 @@ pub enum Type {
     List(ElementId, u32),
     /// Row after row.
     Matrix {
+        precision: Precision,
         unit: UnitId,
         rows: u32,
         columns: u32,
@@ -42,6 +45,7 @@ pub enum Type {
 pub enum Number {
     Integer,
     Float(UnitId),
+    Double(UnitId),
 }
 
 impl From<Number> for Type {
@@ -49,6 +53,7 @@ impl From<Number> for Type {
         match number {
             Number::Integer => Type::Integer,
             Number::Float(unit) => Type::Float(unit),
+            Number::Double(unit) => Type::Double(unit),
         }
     }
 }
@@ -93,9 +98,11 @@ impl Program {
         match ty {
             Type::Vector(number, length) => Some((number.into(), length)),
             Type::List(element, length) => Some((self.elements[element], length)),
-            Type::Matrix { unit, rows, columns } => Some((Type::Vector(Number::Float(unit), columns), rows)),
+            Type::Matrix { precision, unit, rows, columns } => {
+                Some((Type::Vector(precision.number(unit), columns), rows))
+            }
             Type::Bool | Type::Integer | Type::Float(_) | Type::Text | Type::Enum(_) | Type::Relation(_) => None,
-            Type::Struct(_) | Type::Row(_) => None,
+            Type::Double(_) | Type::Struct(_) | Type::Row(_) => None,
         }
     }
 
@@ -113,9 +120,10 @@ impl Program {
     pub fn width(&self, ty: Type) -> u32 {
         match ty {
             Type::Bool | Type::Integer | Type::Float(_) | Type::Text | Type::Enum(_) | Type::Relation(_) => 1,
-            Type::Vector(_, length) => length,
+            Type::Double(_) => 2,
+            Type::Vector(number, length) => length * self.width(number.into()),
             Type::List(element, length) => length * self.width(self.elements[element]),
-            Type::Matrix { rows, columns, .. } => rows * columns,
+            Type::Matrix { precision, rows, columns, .. } => rows * columns * precision.width(),
             Type::Struct(id) => self.structs[id].width,
             Type::Row(table) => self.tables[table].lattice.as_ref().map_or(1, |lattice| lattice.axes.len() as u32),
         }

@@ -183,6 +183,7 @@ fn scalar(program: &Program, ty: Type) -> Scalar {
         Type::Bool => Scalar::Bool,
         Type::Integer | Type::Vector(Number::Integer, _) | Type::Row(_) => Scalar::Integer,
         Type::Float(_) | Type::Vector(Number::Float(_), _) | Type::Matrix { .. } => Scalar::Float,
+        Type::Double(_) | Type::Vector(Number::Double(_), _) => Scalar::Float,
         Type::Enum(_) => Scalar::Enum,
         Type::Relation(_) => Scalar::Relation,
         Type::Text => Scalar::Text,

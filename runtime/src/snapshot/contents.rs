@@ -127,6 +127,7 @@ pub(super) fn fields(program: &Program, place: &str, ty: Type) -> Vec<Stored> {
         Type::Bool => Kind::Bool,
         Type::Integer | Type::Row(_) => Kind::Integer,
         Type::Float(unit) => Kind::Float { dimension: program.units[unit].dimension.clone() },
+        Type::Double(_) => unreachable!("the checker makes no doubles"),
         Type::Text => Kind::Text,
         Type::Enum(id) => Kind::Enum { members: program.enums[id].members.clone() },
         Type::Relation(table) => Kind::Relation { table: program.tables[table].name.clone() },

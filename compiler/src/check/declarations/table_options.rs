@@ -178,7 +178,12 @@ impl<'a> Checker<'a> {
         let (sizes, boundaries, spacing) =
             (self.sizes(item, axes), self.boundaries(global, axes), self.spacing(global));
         let axes = sizes?.into_iter().zip(boundaries?).map(|(size, sides)| Axis { size, sides });
-        let lattice = Lattice { axes: axes.collect(), spacing: spacing?, sized: option(global, "size").is_some() };
+        let lattice = Lattice {
+            axes: axes.collect(),
+            spacing: spacing?,
+            double_spacing: spacing?.into(),
+            sized: option(global, "size").is_some(),
+        };
         let cells = lattice.axes.iter().fold(1_u64, |cells, axis| cells.saturating_mul(axis.size.into()));
         match option(global, "size") {
             _ if cells <= MOST_ROWS => {}

@@ -88,7 +88,7 @@ impl Specialiser<'_, '_> {
 
     fn lattice(&mut self, written: &LocalLattice) -> Checked<Lattice> {
         let like = written.like.and_then(|like| self.checker.program.tables[self.instance.table(like)].lattice.clone());
-        let mut lattice = like.unwrap_or(Lattice { axes: Vec::new(), spacing: 1.0, sized: true });
+        let mut lattice = like.unwrap_or(Lattice { axes: Vec::new(), spacing: 1.0, double_spacing: 1.0, sized: true });
         let mut sizes: Vec<_> = lattice.axes.iter().map(|axis| axis.size).collect();
         if let Some(boundaries) = &written.boundaries {
             lattice.axes = boundaries[..self.instance.length(written.axes) as usize].to_vec();

@@ -259,7 +259,7 @@ impl<'a> Checker<'a> {
             ));
         }
         let id = self.specialise(item, Instance::default())?;
-        self.program.elementary.push((function, id));
+        self.program.elementary.push((function, program::Precision::Float, id));
         Ok(())
     }
 }
