@@ -81,7 +81,11 @@ impl<'a> Lowerer<'a> {
         for (axis, moved) in current[1..].iter().enumerate() {
             match moved.constant().map(|word| word as i32) {
                 Some(known) if known == 0 || known.unsigned_abs().max(self.axes(table)[axis].size) < SMALL => {
-                    offset[axis] = known;
+                    let along = self.axes(table)[axis];
+                    if along.always_leaves(known) {
+                        return Value::NONE;
+                    }
+                    offset[axis] = if along.size == 1 { 0 } else { known };
                 }
                 _ => {
                     let coordinates = self.coordinates(table, current);
