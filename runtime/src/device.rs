@@ -65,6 +65,12 @@ impl Device {
         Ok(Self::of(Gpu::from_device(device, queue)?))
     }
 
+    /// The features to ask of an adapter that has them, for [`from_wgpu`](Self::from_wgpu). They make simulations
+    /// quicker to open and to run, and change no result.
+    pub fn wgpu_features() -> wgpu::Features {
+        Gpu::wanted_features()
+    }
+
     fn of(gpu: Gpu) -> Self {
         Self(Opened::Gpu(Box::new(gpu)))
     }

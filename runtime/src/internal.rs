@@ -14,12 +14,12 @@ use crate::json::Decoder;
 pub use crate::panels::{Answer, Conversation, Event, Live, Remote, build, live_page};
 pub use crate::printed::{Contents, Printed};
 pub use crate::profile::Part;
-pub use crate::program::read_source;
+pub use crate::program::{read_source, tidy};
 pub use crate::replacement::{Replacement, cannot_write, is_stream};
 use crate::show::show;
 pub use crate::snapshot::capacity_in;
 pub use crate::transfer::{Located, Transfer, in_unit, key_field, refused, shortest, usage};
-use crate::{Device, Error, Options, Program, Result, Simulation};
+use crate::{Device, Error, Options, Program, Reading, Result, Simulation};
 
 /// The checked program.
 pub fn checked(program: &Program) -> &Arc<program::Program> {
@@ -110,6 +110,21 @@ pub fn brake(simulation: &Simulation) -> Brake {
 /// Writes a place from text, as `--set` does.
 pub fn set_written(simulation: &mut Simulation, place: &str, text: &str) -> Result<()> {
     simulation.set_written(&simulation.place(place)?, text)
+}
+
+/// [`Simulation::sample_later`] of a column of lengths, in metres.
+pub fn sample_metres(simulation: &mut Simulation, column: &str, points: &[[f32; 2]]) -> Result<Reading<f32>> {
+    simulation.sample_in(column, Some("m"), points)
+}
+
+/// The key of each row of a table, if it is an integer named `key`. This waits only if steps may change the rows.
+pub fn integer_keys(simulation: &mut Simulation, table: &str, key: &str) -> Result<Vec<u32>> {
+    let id = simulation.table(table)?;
+    let field = key_field(&simulation.program, id).filter(|field| field.name == key && field.ty == Type::Integer);
+    let missing = || usage(format!("`{table}` needs the field `integer {key}`, and `key = {key}`"));
+    let offset = field.ok_or_else(missing)?.offset;
+    simulation.await_rows(id)?;
+    simulation.read_column(id, offset)
 }
 
 /// Runs at most `steps` more steps, timing their parts.

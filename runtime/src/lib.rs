@@ -54,7 +54,16 @@ pub use options::Options;
 pub use program::{Compiler, Program};
 pub use serde_json::{Value, json};
 pub use simulation::{Check, Description, Element, GpuSlice, Reading, Scalar, Simulation};
-pub use wgpu;
+
+/// The version of wgpu that the crate's features have chosen.
+#[cfg(not(any(feature = "wgpu-29", feature = "wgpu-30")))]
+pub extern crate wgpu;
+/// The version of wgpu that the crate's features have chosen.
+#[cfg(feature = "wgpu-29")]
+pub extern crate wgpu29 as wgpu;
+/// The version of wgpu that the crate's features have chosen.
+#[cfg(all(feature = "wgpu-30", not(feature = "wgpu-29")))]
+pub extern crate wgpu30 as wgpu;
 
 /// Runs the manual's Rust examples as tests.
 #[cfg(doctest)]

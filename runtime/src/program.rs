@@ -1,8 +1,8 @@
 //! Compiling: the one place where the compiler meets the file system.
 
 use std::fs::File;
-use std::io::Read;
-use std::path::Path;
+use std::io::{self, Read};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use lusine_compiler::{CompileError, Source, program};
@@ -97,9 +97,30 @@ impl Compiler {
         self.compile(Source { name: name.to_owned(), identity: identity(Path::new(name)), text: text.to_owned() })
     }
 
+    /// Compiles the file `name` without the file system: `read` gives its text, and that of each file that it imports.
+    ///
+    /// An import is asked for by its path from where `name` starts, with `/` between the parts and no `.` among them.
+    /// `..` comes only first, where a path leaves that folder.
+    pub fn compile_from(&self, name: &str, mut read: impl FnMut(&str) -> io::Result<String>) -> Result<Program> {
+        let mut source = |name: String| match read(&name) {
+            Ok(text) => Ok(Source { identity: tidy(Path::new(&name)), name, text }),
+            Err(error) => Err(error.to_string()),
+        };
+        let root = source(name.to_owned()).map_err(|why| Error::refused(format!("cannot read {name}: {why}")))?;
+        self.compile_reading(root, |path| source(tidy(path)))
+    }
+
     fn compile(&self, root: Source) -> Result<Program> {
+        self.compile_reading(root, read_source)
+    }
+
+    fn compile_reading(
+        &self,
+        root: Source,
+        mut read: impl FnMut(&Path) -> std::result::Result<Source, String>,
+    ) -> Result<Program> {
         let name = root.name.as_str().into();
-        let mut loader = |importer: &str, path: &str| read_source(&Path::new(importer).with_file_name("").join(path));
+        let mut loader = |importer: &str, path: &str| read(&Path::new(importer).with_file_name("").join(path));
         match lusine_compiler::compile(root, &mut loader, &self.options) {
             Ok(compiled) => Ok(Program { checked: compiled.program.into(), warnings: compiled.warnings.into(), name }),
             Err(CompileError::Refused { sources, diagnostics }) => Err(Error::from_diagnostics(diagnostics, sources)),
@@ -121,6 +142,19 @@ pub fn read_source(path: &Path) -> std::result::Result<Source, String> {
         format!("line {} is not UTF-8; save the file in that encoding", valid.split(|&byte| byte == b'\n').count())
     })?;
     Ok(Source { name: path.display().to_string(), identity: identity(path), text })
+}
+
+/// The shortest spelling of a path, were there no links.
+pub fn tidy(path: &Path) -> String {
+    let mut tidied = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if tidied.file_name().is_some() => _ = tidied.pop(),
+            _ => tidied.push(part),
+        }
+    }
+    tidied.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 fn identity(path: &Path) -> String {

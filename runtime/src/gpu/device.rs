@@ -122,10 +122,14 @@ impl Gpu {
         )
     }
 
+    /// The features that are used if a device has them.
+    pub fn wanted_features() -> Features {
+        Features::TIMESTAMP_QUERY | Features::PIPELINE_CACHE | Features::PASSTHROUGH_SHADERS
+    }
+
     fn of(adapter: &wgpu::Adapter) -> DeviceResult<Gpu> {
-        let wanted = Features::TIMESTAMP_QUERY | Features::PIPELINE_CACHE | Features::PASSTHROUGH_SHADERS;
         let descriptor = wgpu::DeviceDescriptor {
-            required_features: adapter.features() & wanted,
+            required_features: adapter.features() & Gpu::wanted_features(),
             required_limits: adapter.limits(),
             ..Default::default()
         };
@@ -198,7 +202,7 @@ impl Gpu {
     }
 
     pub fn submit(&self, encoder: wgpu::CommandEncoder) -> DeviceResult<wgpu::SubmissionIndex> {
-        let submitted = self.survive(|| self.attempt(|| self.queue.submit([encoder.finish()])))?;
+        let submitted = self.survive(|| self.attempt(|| super::versions::submit(&self.queue, encoder.finish())))?;
         let index = submitted.map_err(|error| self.fail(format!("the device failed: {error}")))?;
         index.ok_or_else(|| self.fail("the device was lost".into()))
     }

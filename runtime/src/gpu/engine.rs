@@ -13,11 +13,12 @@ use lusine_compiler::gpu::{
 use lusine_compiler::program::{GlobalId, GlobalWord, Initial, NAN, NONE, Program, TableId, Type};
 
 use super::Gpu;
+use super::known_rows::KnownRows;
 use super::player::{Player, SIGNALS};
 use super::profile::Stopwatch;
 use super::seal::Seal;
 use super::short_columns::ShortColumns;
-use super::survey::Survey;
+use super::survey::{LONGEST_GAP, Survey};
 use crate::engine::{DeviceError, DeviceResult, Engine, EngineOptions, Progress};
 use crate::profile::Part;
 
@@ -31,6 +32,9 @@ pub(crate) struct GpuEngine {
     known: Option<Vec<u32>>,
     short: ShortColumns,
     survey: Survey,
+    known_rows: KnownRows,
+    /// The count of steps once all that have been queued have run.
+    pub steps_given: u64,
 }
 
 /// A word of type `ty` as the host may see it, with one zero and one `nan`.
@@ -61,6 +65,8 @@ impl GpuEngine {
         let type_of = |word: &GlobalWord| program.scalars(program.globals[word.global].ty)[word.offset as usize];
         Ok(GpuEngine {
             recorded: options.recorded.iter().map(type_of).collect(),
+            known_rows: KnownRows::new(&program, options.test.is_some()),
+            steps_given: 0,
             program,
             player,
             prepared: false,
@@ -81,6 +87,25 @@ impl GpuEngine {
     /// The buffer that one of the plan's numbers means once all that has been submitted has run.
     pub fn buffer(&self, number: u32) -> &wgpu::Buffer {
         self.player.buffer(number)
+    }
+
+    /// Has steps be submitted however far behind the device is, or else keep pace with it.
+    pub fn run_ahead(&mut self, ahead: bool) {
+        self.player.runs_ahead = ahead;
+    }
+
+    /// Whether a table's count and keys can be had without waiting.
+    pub fn knows_rows(&self, table: TableId) -> bool {
+        self.known_rows.count(table).is_some()
+    }
+
+    /// Keeps only some runs of a table's rows, without waiting. They are in order, and none is empty.
+    pub fn keep_rows(&mut self, table: TableId, kept: &[Range<u32>]) -> DeviceResult<()> {
+        let columns = self.plan().layout.tables[table.0 as usize].columns.iter();
+        self.gpu().compact(&Vec::from_iter(columns.map(|column| self.player.words(column.array, 0, 0))), kept)?;
+        self.short = ShortColumns::default();
+        self.known_rows.close_ranks(table, kept);
+        self.set_row_count(table, kept.iter().map(|run| run.len() as u32).sum())
     }
 
     /// The buffer whose one word counts the submissions that have ended, and the number that have been made.
@@ -185,6 +210,7 @@ impl Engine for GpuEngine {
     fn step(&mut self, mut steps: u32) -> DeviceResult<()> {
         let plan = self.player.plan.clone();
         (self.known, self.short) = (None, ShortColumns::default());
+        self.steps_given += u64::from(steps);
         if steps > 0 && !std::mem::replace(&mut self.prepared, true) {
             self.player.play(&plan.prepare, 1)?;
         }
@@ -199,8 +225,8 @@ impl Engine for GpuEngine {
             if self.survey.due_in == 0 {
                 self.player.play(&uneven.survey, 1)?;
                 self.survey.played();
-                // With no steps left to take, the answer can wait for the next read.
-                if steps > 0 {
+                // With few steps left to take, the answer can wait for the next read.
+                if steps > if self.player.runs_ahead { LONGEST_GAP } else { 0 } {
                     self.player.finish()?;
                     self.state()?;
                     self.known = None;
@@ -224,6 +250,7 @@ impl Engine for GpuEngine {
         let plan = self.player.plan.clone();
         let signals = vec![0; plan.buffers[SIGNAL_BUFFER as usize].words as usize];
         (self.known, self.prepared, self.player.stopped) = (None, false, false);
+        self.steps_given = steps;
         self.gpu().write(self.buffer(SIGNAL_BUFFER), 0, &signals)?;
         for (word, failure) in plan.layout.failed_checks.iter().zip(failed_checks) {
             self.write_state(*word, &[failure.map_or(NONE, |step| step as u32)])?;
@@ -243,15 +270,19 @@ impl Engine for GpuEngine {
 
     fn row_count(&mut self, table: TableId) -> DeviceResult<u32> {
         let word = self.plan().layout.tables[table.0 as usize].count;
-        Ok(self.state()?.1[word as usize])
+        self.known_rows.count(table).map_or_else(|| Ok(self.state()?.1[word as usize]), Ok)
     }
 
     fn set_row_count(&mut self, table: TableId, rows: u32) -> DeviceResult<()> {
         self.prepared = false;
+        self.known_rows.set_count(table, rows);
         self.write_state(self.plan().layout.tables[table.0 as usize].count, &[rows])
     }
 
     fn read_column(&mut self, table: TableId, offset: u32, rows: Range<u32>) -> DeviceResult<Vec<u32>> {
+        if let Some(keys) = self.known_rows.read((table, offset), rows.clone()) {
+            return Ok(keys);
+        }
         let ty = self.program.scalars(Type::Struct(self.program.tables[table].row))[offset as usize];
         let array = self.column(table, offset).array;
         let mut words = match self.short.read(&mut self.player, &self.program, (table, offset), rows.clone())? {
@@ -264,6 +295,7 @@ impl Engine for GpuEngine {
 
     fn write_column(&mut self, table: TableId, offset: u32, first_row: u32, words: &[u32]) -> DeviceResult<()> {
         self.prepared &= !self.column(table, offset).prepared;
+        self.known_rows.write((table, offset), first_row, words);
         self.short.write((table, offset), first_row, words);
         let array = self.column(table, offset).array;
         self.gpu().write(self.buffer(array.buffer), array.offset + first_row, words)

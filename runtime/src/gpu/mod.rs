@@ -4,20 +4,27 @@ mod cache;
 mod device;
 mod engine;
 mod forecast;
+mod interleave;
+mod known_rows;
 mod pipelines;
 mod player;
 mod probe;
 mod profile;
+mod readback;
 mod seal;
 mod short_columns;
 mod survey;
 mod timing;
 mod transfer;
+mod versions;
 
 pub(crate) use device::Gpu;
 pub use device::{Adapter, adapters};
 pub(crate) use engine::{GpuEngine, clean};
+pub(crate) use interleave::{Interleaver, Interleaving};
+pub(crate) use readback::{Arrived, Readback};
 pub(crate) use seal::SEAL;
+pub(crate) use versions::mapped_range;
 
 /// The bytes in `words`.
 fn bytes(words: u32) -> u64 {

@@ -64,16 +64,9 @@ impl Pipeline {
 }
 
 fn spirv_module(gpu: &Gpu, words: &[u32]) -> wgpu::ShaderModule {
-    // Only Metal reads the size given here.
-    let entry = wgpu::PassthroughShaderEntryPoint { name: "main".into(), workgroup_size: (1, 1, 1) };
-    let descriptor = wgpu::ShaderModuleDescriptorPassthrough {
-        entry_points: vec![entry].into(),
-        spirv: Some(words.into()),
-        ..Default::default()
-    };
     // SAFETY: naga validated the shader and wrote these words, with workgroup indices clamped. The device bounds
     // accesses to buffers, the layout is made from the same shader's bindings, and its loops end, as below.
-    unsafe { gpu.device.create_shader_module_passthrough(descriptor) }
+    unsafe { gpu.device.create_shader_module_passthrough(super::versions::passthrough(words)) }
 }
 
 fn wgsl_module(gpu: &Gpu, shader: &Shader) -> wgpu::ShaderModule {

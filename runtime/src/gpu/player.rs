@@ -34,6 +34,8 @@ const LEAST_TELLING_WAIT: Duration = Duration::from_millis(1);
 const MOST_AHEAD: usize = 4;
 /// And looks for a fault after this many.
 const SUBMISSIONS_BETWEEN_LOOKS: u32 = 64;
+/// A run that is not to wait does both only at this many, which bounds the memory that its commands take.
+const MOST_QUEUED: usize = 1024;
 /// Arguments are this many words apart, which suits every device's alignment.
 const ARGUMENT_SPACING: usize = ARGUMENTS.next_multiple_of(64);
 pub(super) const SIGNALS: u32 = SIGNAL_STEP as u32 + 1;
@@ -44,6 +46,8 @@ pub(super) struct Player {
     /// Set once trouble has been signalled or the brake has stopped it, after which nothing more is played.
     pub stopped: bool,
     pub stopwatch: Option<Stopwatch>,
+    /// Whether it waits only to time a shader, and not to keep pace with the device.
+    pub runs_ahead: bool,
     arithmetic: Arithmetic,
     buffers: Vec<wgpu::Buffer>,
     /// The position in `buffers` of what each of the plan's numbers now means.
@@ -103,6 +107,7 @@ impl Player {
             gpu: gpu.clone(),
             stopped: false,
             stopwatch: None,
+            runs_ahead: false,
             arithmetic,
             current: (0..buffers.len() as u32).collect(),
             buffers,
@@ -364,12 +369,17 @@ impl Player {
     /// Waits until less than a submission's time is ahead of the device.
     fn keep_pace(&mut self) -> DeviceResult<()> {
         self.submissions += 1;
-        if self.submissions.is_multiple_of(SUBMISSIONS_BETWEEN_LOOKS) {
+        let (between_looks, most_ahead) =
+            if self.runs_ahead { (MOST_QUEUED as u32, MOST_QUEUED) } else { (SUBMISSIONS_BETWEEN_LOOKS, MOST_AHEAD) };
+        if self.submissions.is_multiple_of(between_looks) {
             self.read_state(0, 0)?;
         }
         while let Some(oldest) = self.ahead.front() {
-            let shares = self.ahead.iter().flat_map(|submitted| &submitted.shares);
-            if self.ahead.len() <= MOST_AHEAD && shares.map(|share| self.timing.seconds(*share)).sum::<f64>() < BUDGET {
+            // Running ahead, only a shader that is still being timed is worth a wait.
+            let watched = self.ahead.iter().rev().take(if self.runs_ahead { 1 } else { usize::MAX });
+            let shares = watched.flat_map(|submitted| &submitted.shares);
+            let shares = shares.filter(|share| !self.runs_ahead || self.timing.is_rough(**share));
+            if self.ahead.len() <= most_ahead && shares.map(|share| self.timing.seconds(*share)).sum::<f64>() < BUDGET {
                 break;
             }
             let (number, asked) = (oldest.number, Instant::now());

@@ -1,7 +1,7 @@
 //! When to ask whether a plan's [uneven](lusine_compiler::gpu::Uneven) strides would be faster.
 
 /// The gaps between surveys grow fourfold up to this many steps.
-const LONGEST_GAP: u32 = 1024;
+pub(super) const LONGEST_GAP: u32 = 1024;
 
 #[derive(Default)]
 pub(super) struct Survey {

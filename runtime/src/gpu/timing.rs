@@ -43,6 +43,8 @@ struct Speed {
     seconds_per_cost: f64,
     /// The seconds of one workgroup alone.
     latency: f64,
+    /// Whether every timing so far has shown the estimate to be far too high.
+    rough: bool,
 }
 
 pub(super) struct Timing {
@@ -66,13 +68,19 @@ impl Timing {
             least_costs[load.shader] = least_costs[load.shader].min(load.cost / f64::from(load.workgroups));
         }
         // A little over the budget, so that rounding cannot let two workgroups in.
-        let unknown = |least_cost| Speed { least_cost, seconds_per_cost: 1.01 * BUDGET / least_cost, latency: 0.0 };
+        let unknown =
+            |least_cost| Speed { least_cost, seconds_per_cost: 1.01 * BUDGET / least_cost, latency: 0.0, rough: true };
         Timing { loads, speeds: least_costs.into_iter().map(unknown).collect() }
     }
 
     pub fn seconds(&self, share: Share) -> f64 {
         let load = &self.loads[share.dispatch as usize];
         share.fraction * load.cost * self.speeds[load.shader].seconds_per_cost
+    }
+
+    /// Whether a share's estimate is still mostly the first guess.
+    pub fn is_rough(&self, share: Share) -> bool {
+        self.speeds[self.loads[share.dispatch as usize].shader].rough
     }
 
     pub fn share(&self, dispatch: u32, part: Part) -> Share {
@@ -120,6 +128,7 @@ impl Timing {
             let speed = &mut self.speeds[shader];
             speed.seconds_per_cost = (speed.seconds_per_cost * factor).max(1e-15 / speed.least_cost);
             speed.latency = speed.latency.min(seconds);
+            speed.rough &= factor <= 0.5;
         }
         if let ([only], true) = (shares, exact) {
             let load = &self.loads[only.dispatch as usize];

@@ -1,11 +1,12 @@
 //! Makes buffers, and moves words into and out of them.
 
+use std::ops::Range;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use wgpu::BufferUsages as Usage;
 
-use super::{Gpu, bytes};
+use super::{Gpu, bytes, mapped_range};
 use crate::engine::DeviceResult;
 
 /// Long transfers go in parts of this many words, so that they need little memory besides.
@@ -61,6 +62,27 @@ impl Gpu {
         self.submit(encoder).map(drop)
     }
 
+    /// Moves some runs of rows in each of `columns` up to its start, after everything that has been submitted.
+    pub(super) fn compact(&self, columns: &[Words], kept: &[Range<u32>]) -> DeviceResult<()> {
+        let in_place = kept.first().filter(|run| run.start == 0).map_or(0, |run| run.end);
+        let moved = &kept[usize::from(in_place > 0)..];
+        let count = moved.iter().map(|run| run.len() as u32).sum();
+        // No buffer can be copied into itself.
+        let spare = self.attempt(|| self.buffer(count, Usage::COPY_SRC | Usage::COPY_DST));
+        let (spare, mut encoder) =
+            (spare.map_err(|error| self.fail(format!("the device failed: {error}")))?, self.encoder());
+        for &Words { buffer, offset, .. } in columns {
+            let mut held = 0;
+            for run in moved {
+                let size = bytes(run.len() as u32);
+                encoder.copy_buffer_to_buffer(buffer, bytes(offset + run.start), &spare, held, size);
+                held += size;
+            }
+            encoder.copy_buffer_to_buffer(&spare, 0, buffer, bytes(offset + in_place), held);
+        }
+        self.submit(encoder).map(drop)
+    }
+
     /// Waits for all that has been submitted, and gives the words of `sources`, one after another.
     pub(super) fn read(&self, sources: &[Words]) -> DeviceResult<Vec<u32>> {
         let total: usize = sources.iter().map(|source| source.count as usize).sum();
@@ -96,7 +118,7 @@ impl Gpu {
             // Another thread's poll may be the one that answers.
             answer = mapped.recv().ok();
         }
-        let view = answer.and_then(Result::ok).and_then(|()| staging.get_mapped_range(..bytes(count)).ok());
+        let view = answer.and_then(Result::ok).and_then(|()| mapped_range(staging, ..bytes(count)));
         words.extend_from_slice(bytemuck::cast_slice(&view.ok_or_else(|| self.fail("the device was lost".into()))?));
         staging.unmap();
         Ok(())

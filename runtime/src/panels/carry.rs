@@ -10,14 +10,29 @@ use super::reads::row_scalars;
 use crate::{Result, Simulation};
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Carried {
+pub(crate) enum Carried {
     /// `host` state alone, less its relations, whose rows may not be there before `start`.
     Settings,
     /// All state, the step count and the failed checks.
     Everything,
 }
 
-pub(super) fn carry(from: &mut Simulation, to: &mut Simulation, carried: Carried) -> Result<()> {
+/// Starts `new` with the settings of `old`, and then carries the rest, unless `old` has met a fault. A simulation that
+/// has not started passes on what the host has written, and `new` does not start either.
+pub(crate) fn take_over(old: &mut Simulation, new: &mut Simulation, carried: Carried) -> Result<()> {
+    if !old.started {
+        return carry(old, new, carried);
+    }
+    carry(old, new, Carried::Settings)?;
+    new.submit(0)?;
+    if carried == Carried::Everything && old.wait().is_ok() {
+        new.wait()?;
+        carry(old, new, carried)?;
+    }
+    Ok(())
+}
+
+fn carry(from: &mut Simulation, to: &mut Simulation, carried: Carried) -> Result<()> {
     let (old, new) = (from.program.clone(), to.program.clone());
     let mut carrier = Carrier { old: &old, new: &new, from, to, carried, tables: Vec::new() };
     carrier.tables = new.tables.handles().filter_map(|table| Some((carrier.old_table(table)?, table))).collect();

@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 use std::sync::mpsc::{Receiver, Sender};
 use std::time::{Duration, Instant};
 
-use super::carry::{Carried, carry};
+use super::carry::{Carried, take_over};
 use super::description::Description;
 use super::observe::Look;
 use super::pace::Pacer;
@@ -176,13 +176,7 @@ impl<'a> Live<'a> {
     fn replace(&mut self, program: Program, carried: Carried) -> Result<()> {
         let (mut simulation, mut description) = prepare(&program, &self.options, self.open)?;
         self.running.end_pulses()?;
-        let old = &mut self.running.simulation;
-        carry(old, &mut simulation, Carried::Settings)?;
-        simulation.queue(0)?;
-        if carried == Carried::Everything && old.wait().is_ok() {
-            simulation.wait()?;
-            carry(old, &mut simulation, carried)?;
-        }
+        take_over(&mut self.running.simulation, &mut simulation, carried)?;
         let before = &self.running.description;
         description.edition = before.edition + u32::from(carried == Carried::Everything);
         if description.pace != before.pace {

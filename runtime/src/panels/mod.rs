@@ -19,6 +19,7 @@ mod running;
 mod staging;
 
 pub use built::build;
+pub(crate) use carry::{Carried, take_over};
 pub use live::{Event, Live};
 pub use page::live_page;
 pub use protocol::Answer;

@@ -57,7 +57,7 @@ impl Running {
     }
 
     pub fn step(&mut self, steps: u32) -> Result<()> {
-        self.simulation.queue(steps)?;
+        self.simulation.submit(steps)?;
         self.end_pulses()
     }
 

@@ -165,7 +165,7 @@ impl Staged {
         let (gpu, plan, asked) = (engine.gpu(), &self.plan, Instant::now());
         gpu.wait(Some(self.submission))?;
         let mapped = self.mapped.recv().ok().and_then(Result::ok);
-        let view = mapped.and_then(|()| self.staging.get_mapped_range(..bytes(self.lengths.iter().sum())).ok());
+        let view = mapped.and_then(|()| crate::gpu::mapped_range(&self.staging, ..bytes(self.lengths.iter().sum())));
         let view = view.ok_or_else(|| gpu.fail("the device was lost".into()))?;
         let mut rest: &[u32] = bytemuck::cast_slice(&view);
         let parts = self.lengths.iter().flat_map(|&words| rest.split_off(..words as usize));

@@ -22,6 +22,15 @@ pub struct Description {
     pub shape: Vec<usize>,
     /// The names of a struct's fields, or of an enum's members.
     pub names: Vec<String>,
+    /// The bits of the spacing, which keep the struct `Eq`.
+    spacing: Option<u32>,
+}
+
+impl Description {
+    /// The side of a cell in metres, if the place is a lattice or one of its columns.
+    pub fn spacing(&self) -> Option<f32> {
+        self.spacing.map(f32::from_bits)
+    }
 }
 
 /// The kind of a place's elements.
@@ -52,7 +61,7 @@ pub trait Element: sealed::Element {}
 mod sealed {
     use super::{Scalar, Unit};
 
-    pub trait Element: Copy {
+    pub trait Element: Copy + 'static {
         const HOLDS: &[Scalar];
         fn from_word(word: u32, unit: &Unit) -> Self;
         /// `None` if it is too large to store.
@@ -103,7 +112,9 @@ impl Simulation {
             _ => {}
         }
         let unit = unit_of(&self.program, place.ty).map(|unit| unit.name.clone()).unwrap_or_default();
-        Ok(Description { element: scalar(&self.program, place.ty), unit, shape, names })
+        let spacing =
+            place.table().and_then(|table| Some(self.program.tables[table].lattice.as_ref()?.spacing.to_bits()));
+        Ok(Description { element: scalar(&self.program, place.ty), unit, shape, names, spacing })
     }
 
     /// All the elements of a place, in the order of its [shape](Description::shape). Floats are in the declared unit.

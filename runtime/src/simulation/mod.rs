@@ -2,11 +2,14 @@
 
 mod arrays;
 mod capture;
+mod copies;
 mod encode;
 mod history;
 mod keys;
 mod reading;
+mod reload;
 mod rows;
+mod sampling;
 mod shared;
 mod values;
 mod words;
@@ -20,6 +23,7 @@ pub use shared::GpuSlice;
 
 use crate::brake::Brake;
 use crate::engine::{Engine, Progress};
+use crate::gpu::Interleaver;
 use crate::long_run::saturated;
 use crate::place::Place;
 use crate::texts::Texts;
@@ -42,6 +46,8 @@ pub struct Simulation {
     pub(crate) recorded: history::Recorded,
     last_seen: keys::LastSeen,
     pub(crate) brake: Brake,
+    options: Options,
+    interleaver: Option<Interleaver>,
 }
 
 /// One of the bools of the program's `checks`.
@@ -54,6 +60,17 @@ pub struct Check {
     pub failed_at: Option<u32>,
     /// The same, for runs of any length.
     pub failed_at_u64: Option<u64>,
+}
+
+impl Check {
+    fn all(program: &program::Program, progress: &Progress) -> Vec<Self> {
+        let check = |(check, &failed_at): (&program::Check, &Option<u64>)| Check {
+            name: check.name.clone(),
+            failed_at: failed_at.map(saturated),
+            failed_at_u64: failed_at,
+        };
+        program.checks.iter().zip(&progress.failed_checks).map(check).collect()
+    }
 }
 
 impl Simulation {
@@ -80,6 +97,8 @@ impl Simulation {
             recorded,
             last_seen: keys::LastSeen::new(),
             brake: engine_options.brake,
+            options: options.clone(),
+            interleaver: None,
         })
     }
 
@@ -95,13 +114,24 @@ impl Simulation {
 
     /// Runs steps and waits for them. A failed check is not an error; see [`checks`](Self::checks).
     pub fn step(&mut self, steps: u32) -> Result<()> {
-        self.queue(steps)?;
+        self.submit(steps)?;
         self.wait()
     }
 
     /// Hands steps to the device, and on a GPU returns without waiting for them. A fault is reported by the next call
     /// that waits.
+    ///
+    /// It does wait to time a shader's first few runs, to watch a `while`, and when the device is a thousand
+    /// submissions behind.
     pub fn queue(&mut self, steps: u32) -> Result<()> {
+        self.engine.as_gpu().into_iter().for_each(|engine| engine.run_ahead(true));
+        let submitted = self.submit(steps);
+        self.engine.as_gpu().into_iter().for_each(|engine| engine.run_ahead(false));
+        submitted
+    }
+
+    /// Hands steps to the device, keeping only a little ahead of it, so that a fault or the brake soon ends them.
+    pub(crate) fn submit(&mut self, steps: u32) -> Result<()> {
         self.check_fault()?;
         if !self.started {
             (self.started, self.progress) = (true, None);
@@ -134,12 +164,7 @@ impl Simulation {
     /// The program's checks, in the order declared. This can be asked after a fault.
     pub fn checks(&mut self) -> Result<Vec<Check>> {
         let program = self.program.clone();
-        let check = |(check, &failed_at): (&program::Check, &Option<u64>)| Check {
-            name: check.name.clone(),
-            failed_at: failed_at.map(saturated),
-            failed_at_u64: failed_at,
-        };
-        Ok(program.checks.iter().zip(&self.settle()?.failed_checks).map(check).collect())
+        Ok(Check::all(&program, self.settle()?))
     }
 
     /// A hash of all state and the number of steps, the same on every device and in every release.

@@ -11,6 +11,9 @@ use super::encode::Encoder;
 use crate::place::{Place, Root};
 use crate::{Error, Result};
 
+/// Each costs a GPU a copy in every column, so for more it is quicker to rewrite the table.
+const MOST_QUEUED_ERASURES: usize = 1024;
+
 impl Simulation {
     /// The number of rows that a table has now.
     pub fn count(&mut self, table: &str) -> Result<u32> {
@@ -32,7 +35,7 @@ impl Simulation {
     /// Each row is an object as for [`set`](Self::set), whose missing fields take their defaults, and whose relations
     /// name rows that are there already. Rows that do not fit are an error, or with `full = drop` are left out.
     pub fn insert(&mut self, table: &str, rows: &[Value]) -> Result<Range<u32>> {
-        let (id, first) = (self.changing_table(table)?, self.count(table)?);
+        let (id, first) = self.changing_table(table)?;
         let program = self.program.clone();
         let (declared, defaults) = (&program.tables[id], self.default_row(id)?);
         let room = (declared.capacity - first) as usize;
@@ -54,7 +57,7 @@ impl Simulation {
     /// Removes the rows at some positions, given in any order. The others close ranks, and every relation goes on
     /// naming the same row, or becomes `none`.
     pub fn erase(&mut self, table: &str, positions: &[u32]) -> Result<()> {
-        let (id, count) = (self.changing_table(table)?, self.count(table)?);
+        let (id, count) = self.changing_table(table)?;
         let mut rows = positions.to_vec();
         rows.sort_unstable();
         rows.dedup();
@@ -67,6 +70,17 @@ impl Simulation {
 
     fn erase_rows(&mut self, erased: TableId, rows: &[u32], count: u32) -> Result<()> {
         let program = self.program.clone();
+        let mut types = (program.globals.values().map(|global| global.ty))
+            .chain(program.tables.values().map(|table| Type::Struct(table.row)));
+        if let Some(engine) = self.engine.as_gpu()
+            && rows.len() <= MOST_QUEUED_ERASURES
+            && !types.any(|ty| program.scalars(ty).contains(&Type::Relation(erased)))
+        {
+            let starts = std::iter::once(0).chain(rows.iter().map(|row| row + 1));
+            let kept = starts.zip(rows.iter().copied().chain([count])).map(|(start, end)| start..end);
+            return Ok(engine.keep_rows(erased, &Vec::from_iter(kept.filter(|run| !run.is_empty())))?);
+        }
+        self.wait()?;
         let erasure = Erasure::new(&program, erased, rows);
         for (global, declared) in program.globals.iter() {
             if program.scalars(declared.ty).contains(&Type::Relation(erased)) {
@@ -103,11 +117,13 @@ impl Simulation {
         table.ok_or_else(|| Error::usage(format!("`{name}` is not a table")))
     }
 
-    fn changing_table(&self, name: &str) -> Result<TableId> {
+    /// A table that is no lattice, and its number of rows.
+    fn changing_table(&mut self, name: &str) -> Result<(TableId, u32)> {
         let table = self.table(name)?;
+        self.await_rows(table)?;
         match self.program.tables[table].lattice {
             Some(_) => Err(Error::usage(format!("`{name}` is a lattice, whose rows are fixed"))),
-            None => Ok(table),
+            None => Ok((table, self.engine.row_count(table)?)),
         }
     }
 }

@@ -29,13 +29,13 @@ impl GpuSlice {
         self.buffer.slice(self.offset..self.offset + self.size)
     }
 
-    pub(super) fn new(engine: &GpuEngine, array: Array, words: u32) -> Self {
+    fn new(engine: &GpuEngine, array: Array, words: u32) -> Self {
         let buffer = engine.buffer(array.buffer).clone();
         Self { buffer, offset: 4 * u64::from(array.offset), size: 4 * u64::from(words) }
     }
 
     /// The word at `offset` in each row that a table can hold.
-    pub(super) fn column(engine: &GpuEngine, table: TableId, offset: u32, capacity: u32) -> Self {
+    fn column(engine: &GpuEngine, table: TableId, offset: u32, capacity: u32) -> Self {
         Self::new(engine, engine.plan().layout.tables[table.0 as usize].columns[offset as usize].array, capacity)
     }
 }
@@ -66,7 +66,7 @@ impl Simulation {
         Ok(GpuSlice::new(engine, Array { buffer: STATE_BUFFER, offset }, 1))
     }
 
-    fn on_gpu(&mut self) -> Result<&GpuEngine> {
+    pub(super) fn on_gpu(&mut self) -> Result<&GpuEngine> {
         let backend = self.device.backend();
         let engine = self.engine.as_gpu().map(|engine| &*engine);
         engine.ok_or_else(|| Error::usage(format!("the state is in no GPU buffer, since the back end is `{backend}`")))

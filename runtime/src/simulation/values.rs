@@ -3,7 +3,7 @@
 use std::collections::btree_map::Entry;
 
 use lusine_compiler::host::read_value;
-use lusine_compiler::program::{NONE, Type};
+use lusine_compiler::program::{Branch, NONE, Type};
 use serde_json::Value;
 
 use super::Simulation;
@@ -44,14 +44,33 @@ impl Simulation {
 
     pub(crate) fn set_place(&mut self, place: &Place, value: &Value) -> Result<()> {
         let (count, width) = (self.value_count(place)?, self.program.width(place.ty) as usize);
-        let mut words = if let Type::Struct(_) = place.ty { self.read_words(place)? } else { vec![0; count * width] };
+        let given = self.given_words(place, value);
+        let mut words = if given.is_some() { vec![0; count * width] } else { self.read_words(place)? };
         let mut encoder = Encoder::new(self);
         let encoded = match (place.table(), value) {
             (Some(_), Value::Array(rows)) => encoder.encode_list(place.ty, count, rows, &mut words),
             _ => (0..count).try_for_each(|row| encoder.encode(place.ty, value, &mut words[row * width..])),
         };
         encoded.map_err(|problem| encoder.error(&place.name, &problem))?;
-        self.write_words(place, &words)
+        self.write_given(place, &words, &given.unwrap_or_else(|| vec![true; width]))
+    }
+
+    /// Which words of a struct `value` does not leave out, if those are the same in every row. The others then need
+    /// not be read.
+    fn given_words(&self, place: &Place, value: &Value) -> Option<Vec<bool>> {
+        let mut given = vec![true; self.program.width(place.ty) as usize];
+        let rows = match (place.ty, value) {
+            (Type::Struct(_), Value::Array(rows)) => rows,
+            (Type::Struct(_), _) => std::slice::from_ref(value),
+            _ => return Some(given),
+        };
+        let mut are_alike = true;
+        self.program.visit_leaves(place.ty, &mut |leaf, path| {
+            let givers = rows.iter().filter(|row| reaches(row, path)).count();
+            are_alike &= givers == 0 || givers == rows.len();
+            given[leaf.offset as usize..][..leaf.width as usize].fill(givers > 0);
+        });
+        are_alike.then_some(given)
     }
 
     /// Writes a place from text, as `--set` does: one value, for every row of a column, or else JSON.
@@ -92,5 +111,18 @@ impl Simulation {
             }
         }
         Ok(keys)
+    }
+}
+
+/// Whether a value gives the leaf at the end of `path`.
+fn reaches(value: &Value, path: &[Branch]) -> bool {
+    match (value, path) {
+        (Value::Object(fields), [Branch::Field(name), rest @ ..]) => {
+            fields.get(*name).is_some_and(|it| reaches(it, rest))
+        }
+        (Value::Array(items), [Branch::Element { index, .. }, rest @ ..]) => {
+            items.get(*index as usize).is_some_and(|it| reaches(it, rest))
+        }
+        _ => true,
     }
 }

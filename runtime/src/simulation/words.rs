@@ -1,5 +1,6 @@
 //! Reading and writing a place as words, value after value. Whatever is written here leaves the state valid.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::ops::Range;
 
@@ -24,35 +25,61 @@ impl Simulation {
     /// The number of values that a place has: one, or one for each row.
     pub(crate) fn value_count(&mut self, place: &Place) -> Result<usize> {
         let Some(table) = place.table() else { return Ok(1) };
-        self.wait()?;
+        self.await_rows(table)?;
         Ok(self.engine.row_count(table)? as usize)
     }
 
+    /// Whether a table's count and keys can be had without waiting for a GPU.
+    pub(super) fn knows_rows(&mut self, table: TableId) -> bool {
+        self.engine.as_gpu().is_some_and(|engine| engine.knows_rows(table))
+    }
+
+    /// Waits for the steps, if they may change which rows a table has.
+    pub(crate) fn await_rows(&mut self, table: TableId) -> Result<()> {
+        if self.knows_rows(table) { self.check_fault() } else { self.wait() }
+    }
+
     pub(crate) fn read_words(&mut self, place: &Place) -> Result<Vec<u32>> {
+        self.wait()?;
         let holder = self.locate(place)?;
         self.read_held(&holder, place.offset, self.program.width(place.ty))
     }
 
     /// Writes all of a place's values, or if one is not valid, nothing. Floats must be clean, and texts known.
     pub(crate) fn write_words(&mut self, place: &Place, words: &[u32]) -> Result<()> {
+        self.write_given(place, words, &vec![true; self.program.width(place.ty) as usize])
+    }
+
+    /// The same, for only those words of each value that are `given`.
+    pub(super) fn write_given(&mut self, place: &Place, words: &[u32], given: &[bool]) -> Result<()> {
         let refuse = |why: &str| Error::usage(format!("`{}` cannot be written: {why}", place.name));
-        let holder = match place.root {
-            // Finding a global needs no state, so a game can write its inputs without waiting for the last frame.
-            Root::Global(global) if place.through.is_empty() => self.check_fault().map(|()| Holder::Global(global))?,
-            _ => self.locate(place)?,
-        };
-        self.check_ranges(place, words)?;
+        let holder = self.locate(place)?;
+        self.check_ranges(place, words, given)?;
         match holder {
             Holder::Fixed(_) if matches!(place.root, Root::Step) => Err(refuse("only steps change it")),
             Holder::Fixed(_) => Err(refuse("it is a constant, which only `--define` or `Compiler::define` replaces")),
             Holder::Gathered(..) => Err(refuse("it is reached through a column of relations")),
             Holder::Global(global) => {
-                Ok(self.engine.write_global(GlobalWord { global, offset: place.offset }, words)?)
+                let mut first = 0;
+                for run in given.chunk_by(PartialEq::eq) {
+                    let start = GlobalWord { global, offset: place.offset + first as u32 };
+                    if run[0] {
+                        self.engine.write_global(start, &words[first..][..run.len()])?;
+                    }
+                    first += run.len();
+                }
+                Ok(())
             }
             Holder::Rows(table, rows) => {
                 let offsets = place.offset..place.offset + self.program.width(place.ty);
-                self.check_keys(table, rows.clone(), offsets.clone(), words)?;
-                self.write_rows(table, rows.start, offsets, words)
+                let key = key_field(&self.program, table).and_then(|key| key.offset.checked_sub(place.offset));
+                if key.is_some_and(|key| given.get(key as usize) == Some(&true)) {
+                    self.check_keys(table, rows.clone(), offsets.clone(), words)?;
+                }
+                let mut columns = offsets.enumerate().filter(|(word, _)| given[*word]);
+                columns.try_for_each(|(word, offset)| {
+                    self.write_strided((table, offset), rows.start, words, word, given.len())
+                })
             }
         }
     }
@@ -60,11 +87,23 @@ impl Simulation {
     /// Writes the words at `offsets` of some rows, which lie row after row in `words`.
     pub(crate) fn write_rows(&mut self, table: TableId, first: u32, offsets: Range<u32>, words: &[u32]) -> Result<()> {
         let width = offsets.len();
-        for (word, offset) in offsets.enumerate().filter(|_| !words.is_empty()) {
-            let column: Vec<u32> = words.iter().skip(word).step_by(width).copied().collect();
-            self.engine.write_column(table, offset, first, &column)?;
-        }
-        Ok(())
+        offsets
+            .enumerate()
+            .try_for_each(|(word, offset)| self.write_strided((table, offset), first, words, word, width))
+    }
+
+    /// Writes one word of each value, which has `width` of them, to a column from row `first` on.
+    fn write_strided(
+        &mut self,
+        (table, offset): (TableId, u32),
+        first: u32,
+        words: &[u32],
+        word: usize,
+        width: usize,
+    ) -> Result<()> {
+        let column: Cow<[u32]> =
+            if width == 1 { words.into() } else { words.iter().skip(word).step_by(width).copied().collect() };
+        if column.is_empty() { Ok(()) } else { Ok(self.engine.write_column(table, offset, first, &column)?) }
     }
 
     /// The whole of the column at `offset`.
@@ -73,8 +112,13 @@ impl Simulation {
         Ok(self.engine.read_column(table, offset, 0..rows)?)
     }
 
+    /// This waits only if the steps may move the place, so that a game can write while the last frame still runs.
     fn locate(&mut self, place: &Place) -> Result<Holder> {
-        self.wait()?;
+        match place.root {
+            Root::Global(_) if place.through.is_empty() => self.check_fault()?,
+            Root::Table(table) | Root::Row(table, _) if place.through.is_empty() => self.await_rows(table)?,
+            _ => self.wait()?,
+        }
         let mut holder = match &place.root {
             Root::Step => match self.steps_u64()? {
                 steps @ ..LATE_STEP => Holder::Fixed(vec![steps as u32]),
@@ -115,9 +159,9 @@ impl Simulation {
     }
 
     /// Checks that every relation names a row, and every enum a member.
-    fn check_ranges(&mut self, place: &Place, words: &[u32]) -> Result<()> {
+    fn check_ranges(&mut self, place: &Place, words: &[u32], given: &[bool]) -> Result<()> {
         let scalars = self.program.scalars(place.ty);
-        for (offset, &scalar) in scalars.iter().enumerate() {
+        for (offset, &scalar) in scalars.iter().enumerate().filter(|(offset, _)| given[*offset]) {
             let (count, kind, name) = match scalar {
                 Type::Relation(table) => (self.engine.row_count(table)?, "row", &self.program.tables[table].name),
                 Type::Enum(id) => (self.program.enums[id].members.len() as u32, "member", &self.program.enums[id].name),
