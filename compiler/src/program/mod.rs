@@ -9,14 +9,20 @@
 
 mod code;
 mod columns;
+#[allow(dead_code)]
+mod inline;
+mod jumps;
 mod leaves;
 mod precision;
 mod print;
+mod rewrite;
 mod state;
 mod tables;
 mod types;
 mod validate;
 mod widgets;
+#[allow(dead_code)]
+mod write;
 
 pub use code::*;
 pub use columns::*;
@@ -26,6 +32,9 @@ pub use state::*;
 pub use tables::*;
 pub use types::*;
 pub use widgets::*;
+
+pub(crate) use rewrite::change_statements;
+pub(crate) use write::Writer;
 
 use crate::arena::{Arena, handles};
 use lusine_syntax::{Sources, Span};
