@@ -92,8 +92,7 @@ impl Axis {
         (by != 0 && self.side(by) == Boundary::Fixed) || (by.unsigned_abs() > self.size && self.has(Boundary::Fixed))
     }
 
-    /// Whether a move of `by` cells passes a fixed edge from every cell. Such moves must not reach a shader, since
-    /// NVIDIA's compiler (driver 580) can crash on them.
+    /// Whether a move of `by` cells passes a fixed edge from every cell.
     pub fn always_leaves(self, by: i32) -> bool {
         self.cell(by).is_none() && self.cell(by + (self.size as i32 - 1)).is_none()
     }

@@ -121,10 +121,15 @@ fn renamed(flow: &mut Flow, fold: &Fold) -> Fold {
 }
 
 /// Rewrites each one-thread sum over a lattice as a fold for each axis, one inside another.
+///
+/// An axis of one cell adds nothing, and must get no fold: NVIDIA's compiler (driver 580) can crash on a loop of one
+/// round from whose counter an inner loop starts.
 pub fn add_line_by_line(flow: &mut Flow, statements: &mut [Statement]) {
     visit_mut(statements, &mut |statement| {
         let Statement::Fold(each) = statement else { return };
-        for size in lines(flow, each).map_or(vec![], |sizes| sizes[..sizes.len() - 1].to_vec()) {
+        let mut sizes: Vec<u32> = lines(flow, each).into_iter().flatten().filter(|size| *size > 1).collect();
+        sizes.pop();
+        for size in sizes {
             let [line, from, to] = [(); 3].map(|()| flow.name(Kind::Integer));
             let lines = each.most / size;
             let mut inner = std::mem::replace(each, Each::new(line, whole(lines), lines));
