@@ -6,7 +6,7 @@ use std::path::Path;
 use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueEnum};
 use lusine_compiler::{Optimisation, interpret};
-use lusine_runtime::{Compiler, Device, Options, Program, Result, Simulation, internal};
+use lusine_runtime::{Compiler, Device, Options, Precision, Program, Result, Simulation, internal};
 
 use crate::console;
 use crate::failure::{Failure, Outcome, Status};
@@ -21,6 +21,18 @@ pub struct CompileOptions {
     /// Sizes a lattice that declares no size, or a table with `capacity = loaded`: cells=64x32
     #[arg(long, value_name = "LATTICE=SIZE", value_parser = size)]
     pub size: Vec<(String, Vec<u32>)>,
+    /// What every `float` is
+    #[arg(long, value_enum, default_value_t = PrecisionChoice::Float)]
+    pub precision: PrecisionChoice,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum PrecisionChoice {
+    /// Binary32: 7 digits, up to 3.4e38
+    #[value(alias = "single")]
+    Float,
+    /// Binary64: 16 digits, up to 1.8e308
+    Double,
 }
 
 impl CompileOptions {
@@ -32,8 +44,18 @@ impl CompileOptions {
     }
 
     pub fn compiler(&self) -> Compiler {
-        let compiler = self.define.iter().fold(Compiler::new(), |compiler, (name, value)| compiler.define(name, value));
+        let compiler =
+            self.define.iter().fold(self.precision.compiler(), |compiler, (name, value)| compiler.define(name, value));
         self.size.iter().fold(compiler, |compiler, (name, size)| compiler.size(name, size))
+    }
+}
+
+impl PrecisionChoice {
+    pub fn compiler(self) -> Compiler {
+        Compiler::new().precision(match self {
+            Self::Float => Precision::Float,
+            Self::Double => Precision::Double,
+        })
     }
 }
 

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use lusine_runtime::internal::{self, Printed};
+use lusine_compiler::program::Precision;
+use lusine_runtime::internal::{self, Contents, Printed};
 use lusine_runtime::{Check, Program, Result, Simulation};
 
 use crate::console;
@@ -93,7 +94,9 @@ impl Run {
             }
             digest.map_or(Ok(()), |digest| write!(out, "{separator}\"digest\":\"{digest}\""))?;
             writeln!(out, "}}")
-        })
+        })?;
+        self.advise_on_lost_numbers(values.iter().map(|(name, value)| (*name, value)), simulation);
+        Ok(())
     }
 
     fn print_text(&self, printed: &[Printed], simulation: &mut Simulation) -> Outcome {
@@ -111,7 +114,28 @@ impl Run {
                 writeln!(out)?;
             }
             digest.map_or(Ok(()), |digest| writeln!(out, "{:<width$}  {digest}", "digest"))
-        })
+        })?;
+        self.advise_on_lost_numbers(printed.iter().map(Printed::name).zip(&values), simulation);
+        Ok(())
+    }
+
+    /// Says what to try if `nan` or an infinity has been printed.
+    fn advise_on_lost_numbers<'v>(
+        &self,
+        values: impl Iterator<Item = (&'v str, &'v Contents)>,
+        simulation: &Simulation,
+    ) {
+        let lost = values.filter_map(|(name, value)| Some((name, value.not_finite(simulation)?)));
+        let Some((name, precision)) = lost.min_by_key(|lost| lost.1).filter(|_| !self.options.code.trap_nan) else {
+            return;
+        };
+        let wider = match precision {
+            Precision::Float => "; if a number outgrew a float's 3.4e38 in SI, `--precision double` has room for it",
+            Precision::Double => "",
+        };
+        console::note(format_args!(
+            "`{name}` holds nan or an infinity: `--trap-nan` stops where the first is stored{wider}"
+        ));
     }
 }
 

@@ -45,7 +45,7 @@ pub fn at(view: &View, cursor: u32) -> Option<Context> {
         [before @ .., last, dot] if dot.kind == Kind::Dot => {
             Context::Member { path: path(view, &code[..=before.len()]).map(|(path, _)| path), last: last.span }
         }
-        _ if in_type_unit(&code) || in_literal_unit(&code, start) => Context::Unit,
+        _ if in_type_unit(view, &code) || in_literal_unit(&code, start) => Context::Unit,
         _ => in_list(view, &code).unwrap_or(Context::Anything),
     })
 }
@@ -65,9 +65,10 @@ fn can_be_in_unit(kind: Kind) -> bool {
     matches!(kind, Name | Variable | Number | Star | Slash | Caret | Minus | OpenRound | CloseRound)
 }
 
-fn in_type_unit(code: &[Token]) -> bool {
-    let mut before = code.iter().rev().map(|token| token.kind).skip_while(|&kind| can_be_in_unit(kind));
-    before.next() == Some(Kind::Less) && before.next() == Some(Keyword::Float.into())
+fn in_type_unit(view: &View, code: &[Token]) -> bool {
+    let mut before = code.iter().rev().skip_while(|token| can_be_in_unit(token.kind));
+    before.next().is_some_and(|token| token.kind == Kind::Less)
+        && before.next().is_some_and(|token| matches!(view.sources.text(token.span), "float" | "double"))
 }
 
 /// Whether a word that begins at `start` follows a number, or goes on with a number's unit.

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use lusine_compiler::interpret::{float, walk};
+use lusine_compiler::interpret::walk;
 use lusine_compiler::program::{
     Binary, BuiltIn, Expression, ExpressionId, ExpressionKind, Fold, FoldKind, FunctionId, Program, Statement,
     StatementKind, Type, Unary,
@@ -102,20 +102,19 @@ impl Planter<'_> {
     /// Only a constant that stands in the source is nudged, not a default that the checker filled in.
     fn nudge(&mut self, id: ExpressionId, words: &[u32]) {
         let Expression { ty, span, .. } = self.program.expressions[id];
-        let (word, how) = match (ty, words) {
-            // A bare 0 takes any unit, and a bare 1 none.
-            (Type::Float(_), [float::ZERO])
-                if self.has_unit(id) && self.program.sources.text(span).parse::<f64>().is_ok() =>
-            {
-                return;
-            }
-            (Type::Float(_), [float::ZERO]) => (float::ONE, "becomes 1"),
-            (Type::Float(_), &[word]) => (float::clean(float::value(word) * 1.01), "grows by 1%"),
-            (Type::Integer, &[word]) => (word.wrapping_add(1), "grows by 1"),
+        let text = self.program.sources.text(span);
+        let (nudged, how): (Vec<_>, _) = match ty {
+            Type::Float(_) | Type::Double(_) if let Some(precision) = ty.precision() => match precision.value(words) {
+                // A bare 0 takes any unit, and a bare 1 none.
+                0.0 if self.has_unit(id) && text.parse::<f64>().is_ok() => return,
+                0.0 => (precision.words(1.0).collect(), "becomes 1"),
+                value => (precision.words(value * 1.01).collect(), "grows by 1%"),
+            },
+            Type::Integer => (vec![words[0].wrapping_add(1)], "grows by 1"),
             _ => return,
         };
-        if word != words[0] && !self.program.sources.text(span).contains(['{', ';']) {
-            self.replace(id, format!("{} {how}", self.quote(id)), ExpressionKind::Constant(vec![word]));
+        if nudged != words && !text.contains(['{', ';']) {
+            self.replace(id, format!("{} {how}", self.quote(id)), ExpressionKind::Constant(nudged));
         }
     }
 

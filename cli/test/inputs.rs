@@ -21,7 +21,8 @@ impl<'a> Inputs<'a> {
         if files.len() < 2 || names(all).next().is_none() {
             return Ok(Self { all, taken: HashMap::new() });
         }
-        let take = |&file: &&'a Path| Some((file, fitting(all, &Program::from_path(file).ok()?)));
+        let take =
+            |&file: &&'a Path| Some((file, fitting(all, &all.compile.precision.compiler().compile_path(file).ok()?)));
         let inputs = Self { all, taken: files.iter().filter_map(take).collect() };
         let is_taken = |input: &_| files.iter().any(|file| names(inputs.options(file)).any(|taken| taken == *input));
         match names(all).find(|input| !is_taken(input)) {

@@ -5,7 +5,7 @@ use lusine_syntax::{Diagnostic, FileId, SOURCE_LIMIT, SourceFile, Sources};
 use rustc_hash::FxHashMap;
 
 use crate::check::{Facts, ParsedFile, check};
-use crate::program::Program;
+use crate::program::{Precision, Program};
 
 /// More than anyone reads.
 const MOST_DIAGNOSTICS: usize = 100;
@@ -31,6 +31,8 @@ pub struct Options {
     /// Sizes of lattices that declare none: one number for every axis, or one an axis. Also the capacities of
     /// tables with `capacity = loaded`.
     pub sizes: Vec<(String, Vec<u32>)>,
+    /// What every `float` is.
+    pub precision: Precision,
 }
 
 #[derive(Debug)]

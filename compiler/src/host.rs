@@ -1,7 +1,7 @@
 //! Values as the host writes them, for `--set`, `--define` and the like.
 
 use crate::nearest::nearest;
-use crate::program::{Enum, NONE, Program, StructId, TableId, Type, Unit};
+use crate::program::{Enum, NONE, Precision, Program, StructId, TableId, Type, Unit, split_words};
 use crate::units::{Case, read_typed_unit};
 
 /// What reading a value needs from whoever holds the state.
@@ -20,8 +20,10 @@ pub fn read_value(program: &Program, ty: Type, text: &str, host: &mut dyn Host) 
     let word = match ty {
         Type::Bool => read_bool(trimmed)?,
         Type::Integer => read_integer(trimmed)? as u32,
-        Type::Float(unit) => read_float(program, &program.units[unit], trimmed)?,
-        Type::Double(_) => unreachable!("the checker makes no doubles"),
+        Type::Float(unit) => read_float(program, &program.units[unit], Precision::Float, trimmed)? as u32,
+        Type::Double(unit) => {
+            return Ok(split_words(read_float(program, &program.units[unit], Precision::Double, trimmed)?).into());
+        }
         Type::Text => host.text(&unquoted(text)),
         Type::Enum(id) => read_member(&program.enums[id], &unquoted(trimmed))?,
         Type::Relation(_) if matches!(trimmed, "none" | "null") => NONE,
@@ -46,8 +48,8 @@ fn read_integer(text: &str) -> Result<i32, String> {
     value.ok_or_else(|| format!("expected an integer from {} to {}, found `{text}`", i32::MIN, i32::MAX))
 }
 
-/// Reads the word of a float: a number in the `declared` unit, or a number and a unit of the same dimension.
-pub fn read_float(program: &Program, declared: &Unit, text: &str) -> Result<u32, String> {
+/// Reads the bits of a float or a double: a number in the `declared` unit, or a number and a unit of the same dimension.
+pub fn read_float(program: &Program, declared: &Unit, precision: Precision, text: &str) -> Result<u64, String> {
     let (number, rest) = leading_number(text.trim()).ok_or_else(|| format!("expected a number, found `{text}`"))?;
     let written = if rest.is_empty() { None } else { Some(read_typed_unit(program, rest, declared, Case::Kept)?) };
     let unit = written.as_ref().unwrap_or(declared);
@@ -59,7 +61,9 @@ pub fn read_float(program: &Program, declared: &Unit, text: &str) -> Result<u32,
     }
     let overflowed =
         number.is_infinite() && text.trim().trim_end_matches(rest).contains(|letter: char| letter.is_ascii_digit());
-    unit.word(number).filter(|_| !overflowed).ok_or_else(|| format!("`{text}` is too large for a float"))
+    unit.bits(number, precision)
+        .filter(|_| !overflowed)
+        .ok_or_else(|| format!("`{text}` is too large for a {}", precision.name()))
 }
 
 /// The longest start of `text` that is a number, and what follows it.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use lusine_compiler::program::{Field, NONE, Program, TableId, Type, Unit};
+use lusine_compiler::program::{Field, NONE, Precision, Program, TableId, Type, Unit};
 use serde_json::Value;
 
 /// The keys of the rows that some values' relations name: runs of a key column, by their table and first row.
@@ -27,8 +27,8 @@ impl<'a> Decoder<'a> {
         match ty {
             Type::Bool => (words[0] != 0).into(),
             Type::Integer | Type::Row(_) => (words[0] as i32).into(),
-            Type::Float(unit) => float(&self.program.units[unit], words[0]),
-            Type::Double(_) => unreachable!("the checker makes no doubles"),
+            Type::Float(unit) => float(&self.program.units[unit], Precision::Float, words),
+            Type::Double(unit) => float(&self.program.units[unit], Precision::Double, words),
             Type::Text => self.texts[words[0] as usize].as_str().into(),
             Type::Enum(id) => self.program.enums[id].members[words[0] as usize].as_str().into(),
             Type::Relation(_) if words[0] == NONE => Value::Null,
@@ -61,29 +61,29 @@ pub(crate) fn key_field(program: &Program, table: TableId) -> Option<&Field> {
     table.key.map(|field| &program.structs[table.row].fields[field as usize])
 }
 
-fn float(unit: &Unit, word: u32) -> Value {
-    match shortest(unit, word) {
+fn float(unit: &Unit, precision: Precision, words: &[u32]) -> Value {
+    match shortest(unit, precision, precision.value(words)) {
         number if number.is_finite() => number.into(),
         number if number.is_nan() => "nan".into(),
         number => if number > 0.0 { "inf" } else { "-inf" }.into(),
     }
 }
 
-/// A stored float in `unit`, as exactly as binary64 holds it.
-pub(crate) fn in_unit(unit: &Unit, word: u32) -> f64 {
-    (f64::from(f32::from_bits(word)) - unit.offset) / unit.scale
-}
-
-/// The number in `unit` with the fewest digits that reads back to `word`.
-pub(crate) fn shortest(unit: &Unit, word: u32) -> f64 {
-    let exact = in_unit(unit, word);
-    if !exact.is_finite() {
-        return exact;
-    }
-    let is_si = unit.scale == 1.0 && unit.offset == 0.0;
-    let likely = if is_si { format!("{:e}", f32::from_bits(word)).parse().ok() } else { Some(0.0) };
-    let rounded = (0..17).filter_map(|decimals| format!("{exact:.decimals$e}").parse().ok());
-    likely.into_iter().chain(rounded).find(|&number| unit.word(number) == Some(word)).unwrap_or(exact)
+/// The number in `unit` with the fewest digits that reads back to the stored `si`. In a unit that is not SI, some doubles
+/// have none, and get the nearest.
+pub(crate) fn shortest(unit: &Unit, precision: Precision, si: f64) -> f64 {
+    let (exact, is_si) = (unit.in_unit(si, precision), unit.scale == 1.0 && unit.offset == 0.0);
+    let (likely, fewest) = match precision {
+        _ if !exact.is_finite() => return exact,
+        Precision::Double if is_si => return si,
+        Precision::Float if is_si => (format!("{:e}", si as f32).parse().ok(), 0),
+        // A number of up to 15 digits is found by rounding to that many.
+        Precision::Double if unit.offset == 0.0 => (None, 14),
+        Precision::Float | Precision::Double => (Some(0.0), 0),
+    };
+    let rounded = (fewest..17).filter_map(|decimals| format!("{exact:.decimals$e}").parse().ok());
+    let mut numbers = likely.into_iter().chain(rounded).chain([exact.next_up(), exact.next_down()]);
+    numbers.find(|&number| unit.bits(number, precision) == Some(precision.bits(si))).unwrap_or(exact)
 }
 
 #[cfg(test)]
@@ -91,15 +91,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_float_has_the_fewest_digits_that_read_back() {
+    fn a_number_has_the_fewest_digits_that_read_back() {
         let celsius = Unit { offset: 273.15, ..Unit::plain() };
         let kilometres_an_hour = Unit { scale: 1.0 / 3.6, ..Unit::plain() };
         for (unit, number) in [(&celsius, 0.0), (&celsius, -1.0), (&celsius, 36.6), (&kilometres_an_hour, 12.0)] {
-            assert_eq!(shortest(unit, unit.word(number).unwrap()), number);
+            for precision in [Precision::Float, Precision::Double] {
+                assert_eq!(shortest(unit, precision, precision.of_bits(unit.bits(number, precision).unwrap())), number);
+            }
         }
-        for word in (0x0080_0000..0x7f80_0000).step_by(999_983) {
+        for bits in (0x0080_0000..0x7f80_0000).step_by(999_983) {
             for unit in [&Unit::plain(), &kilometres_an_hour] {
-                assert_eq!(unit.word(shortest(unit, word)), Some(word));
+                let shown = shortest(unit, Precision::Float, Precision::Float.of_bits(bits));
+                assert_eq!(unit.bits(shown, Precision::Float), Some(bits));
             }
         }
     }

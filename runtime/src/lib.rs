@@ -51,7 +51,7 @@ pub use device::{Backend, Device};
 pub use digest::Digest;
 pub use error::{Error, ErrorKind, Fault, Result};
 pub use options::Options;
-pub use program::{Compiler, Program};
+pub use program::{Compiler, Precision, Program};
 pub use serde_json::{Value, json};
 pub use simulation::{Check, Description, Element, GpuSlice, Reading, Scalar, Simulation};
 

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use lusine_compiler::program::{self, Type, WidgetKind};
+use lusine_compiler::program::{self, Leaf, Precision, Type, WidgetKind};
 use serde_json::Value;
 
 use crate::json::{Decoder, Keys};
@@ -63,6 +63,16 @@ pub struct Contents {
 }
 
 impl Contents {
+    /// The lesser precision of its numbers that are `nan` or infinite, if any is.
+    pub fn not_finite(&self, simulation: &Simulation) -> Option<Precision> {
+        let width = simulation.program.width(self.ty) as usize;
+        let is_lost = |leaf: Leaf, precision: Precision| {
+            self.words.chunks(width).any(|row| !precision.value(leaf.of(row)).is_finite())
+        };
+        let leaves = simulation.program.leaves(self.ty).into_iter();
+        leaves.filter_map(|leaf| leaf.ty.precision().filter(|&precision| is_lost(leaf, precision))).min()
+    }
+
     /// Writes it as JSON.
     pub fn write_json(&self, simulation: &Simulation, out: &mut dyn Write) -> io::Result<()> {
         let (open, close) = if self.rows.is_some() { ("[", "]") } else { ("", "") };

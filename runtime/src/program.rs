@@ -59,6 +59,17 @@ impl std::fmt::Debug for Program {
     }
 }
 
+/// What the type `float` is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Precision {
+    /// IEEE 754 binary32, as the program says.
+    #[default]
+    Float,
+    /// IEEE 754 binary64: every `float` is a `double`.
+    Double,
+}
+
 /// The compiler's inputs beside the source.
 #[derive(Clone, Debug, Default)]
 pub struct Compiler {
@@ -83,6 +94,16 @@ impl Compiler {
     #[must_use]
     pub fn size(mut self, lattice: &str, size: &[u32]) -> Self {
         self.options.sizes.push((lattice.to_owned(), size.to_vec()));
+        self
+    }
+
+    /// Chooses what every `float` is, as `--precision` does.
+    #[must_use]
+    pub fn precision(mut self, precision: Precision) -> Self {
+        self.options.precision = match precision {
+            Precision::Float => program::Precision::Float,
+            Precision::Double => program::Precision::Double,
+        };
         self
     }
 

@@ -28,7 +28,7 @@ pub(crate) fn write_rows(
 
 /// The unit of a float, or of a vector or matrix of floats.
 pub(crate) fn unit_of(program: &Program, ty: Type) -> Option<&Unit> {
-    if let Type::Float(unit) = program.shape_of(ty).0 { Some(&program.units[unit]) } else { None }
+    program.shape_of(ty).0.floating().map(|(_, unit)| &program.units[unit])
 }
 
 fn with_unit(text: String, program: &Program, ty: Type) -> String {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use lusine_compiler::program::{Field, GlobalId, GlobalWord, Program, TableId, Type, Unit};
+use lusine_compiler::program::{Field, GlobalId, GlobalWord, Precision, Program, TableId, Type, Unit};
 use serde_json::Value;
 
 use crate::place::{Place, Root};
@@ -111,14 +111,9 @@ pub fn key_field(program: &Program, table: TableId) -> Option<&Field> {
     json::key_field(program, table)
 }
 
-/// A stored float in `unit`, as exactly as binary64 holds it.
-pub fn in_unit(unit: &Unit, word: u32) -> f64 {
-    json::in_unit(unit, word)
-}
-
-/// The number in `unit` with the fewest digits that reads back to `word`.
-pub fn shortest(unit: &Unit, word: u32) -> f64 {
-    json::shortest(unit, word)
+/// The number in `unit` with the fewest digits that reads back to the stored `si`.
+pub fn shortest(unit: &Unit, precision: Precision, si: f64) -> f64 {
+    json::shortest(unit, precision, si)
 }
 
 /// An error of the kind [`Refused`](crate::ErrorKind::Refused).

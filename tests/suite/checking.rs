@@ -125,8 +125,10 @@ fn options_that_do_not_fit_are_wrong_usage() {
         Err(CompileError::Usage(message)) => message,
         other => panic!("{other:?}"),
     };
-    let define = |name: &str, value: &str| usage(Options { defines: vec![(name.into(), value.into())], sizes: vec![] });
-    let size = |name: &str, sides: &[u32]| usage(Options { defines: vec![], sizes: vec![(name.into(), sides.into())] });
+    let define =
+        |name: &str, value: &str| usage(Options { defines: vec![(name.into(), value.into())], ..Options::default() });
+    let size =
+        |name: &str, sides: &[u32]| usage(Options { sizes: vec![(name.into(), sides.into())], ..Options::default() });
     assert_eq!(define("gapp", "1"), "the program has no constant `gapp`; did you mean `gap`?");
     assert!(define("speed", "1").contains("`--set`"));
     assert!(define("gap", "1 s").contains("expected a value in `m`"));

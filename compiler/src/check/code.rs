@@ -21,6 +21,8 @@ pub(super) struct Node<'a> {
     pub ty: Ty,
     pub span: Span,
     pub literal: Literal,
+    /// Whether it is a float made of constants and positions alone, which is worked out again if it meets a double.
+    pub flexible: bool,
     pub known: Known,
     /// The number of operations, with kernels expanded.
     pub size: u64,
@@ -50,6 +52,7 @@ pub(super) enum Op<'a> {
     /// An integer literal, which may be too large to stay one.
     Integer(f64),
     Constant(Rc<[u32]>),
+    Flexible(Flexible),
     /// The default of a type that is no struct.
     Zero,
     /// A field's default that names rows.
@@ -93,6 +96,14 @@ pub(super) enum Op<'a> {
     /// `pow`, whose method depends on whether its exponent is constant.
     Pow,
     BuiltIn(BuiltIn),
+}
+
+/// A constant whose words depend on whether it ends up a float or a double.
+#[derive(Clone, Copy)]
+pub(super) enum Flexible {
+    /// In coherent SI: as a float rounds it, and with all its digits.
+    Literal(f64, f64),
+    Constant(ItemId),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -232,7 +243,8 @@ pub(super) struct LocalLattice {
     pub like: Option<TableRef>,
     /// One integer for all axes, or a vector.
     pub size: Option<NodeId>,
-    pub spacing: Option<NodeId>,
+    /// As a float and as a double.
+    pub spacing: Option<[NodeId; 2]>,
     /// The axes with their boundaries, but not their sizes.
     pub boundaries: Option<Vec<program::Axis>>,
 }
@@ -252,7 +264,8 @@ impl std::ops::IndexMut<NodeId> for Checker<'_> {
 }
 
 impl<'a> Checker<'a> {
-    pub(super) fn push(&mut self, op: Op<'a>, operands: Vec<NodeId>, ty: Ty, span: Span) -> NodeId {
+    pub(super) fn push(&mut self, op: Op<'a>, mut operands: Vec<NodeId>, ty: Ty, span: Span) -> NodeId {
+        let (ty, flexible) = self.settle_precision(&op, &mut operands, ty);
         let settled = if self.is_settled(ty) { Known::Now } else { Known::WhenSpecialised };
         let known = operands.iter().map(|&operand| self[operand].known).fold(settled.max(self.known(&op)), Known::max);
         let own = match &op {
@@ -265,7 +278,7 @@ impl<'a> Checker<'a> {
             .enumerate()
             .map(|(position, &operand)| self[operand].size.saturating_mul(self.evaluations(&op, position).max(1)));
         let size = sizes.fold(own, u64::saturating_add);
-        self.frame.code.nodes.push(Node { op, operands, ty, span, literal: Literal::default(), known, size })
+        self.frame.code.nodes.push(Node { op, operands, ty, span, literal: Literal::default(), flexible, known, size })
     }
 
     pub(super) fn constant(&mut self, words: impl Into<Rc<[u32]>>, ty: Ty, span: Span) -> NodeId {
@@ -296,7 +309,7 @@ impl<'a> Checker<'a> {
             Op::Column(_) | Op::Coordinates | Op::Position => true,
             Op::Integer(_) | Op::Constant(_) | Op::Zero | Op::Length(_) | Op::Binding(_) | Op::Measure(..) => false,
             Op::Compose | Op::Member(_) | Op::Element | Op::Unary(_) | Op::Binary(..) | Op::And | Op::Or => false,
-            Op::Choose | Op::Pow | Op::BuiltIn(_) => false,
+            Op::Flexible(_) | Op::Choose | Op::Pow | Op::BuiltIn(_) => false,
         }
     }
 

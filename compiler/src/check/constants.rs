@@ -23,9 +23,15 @@ impl<'a> Checker<'a> {
 
     pub(super) fn evaluate_as(&mut self, expression: &'a Expression, ty: Ty, origin: Span) -> Checked<Vec<u32>> {
         let mark = self.frame.mark();
+        let ty = ty.with_digits(ty.digits().max(Digits::Float));
         let words = self.value_as(expression, ty, origin).and_then(|node| self.evaluate(node));
         self.frame.discard_code(&mark);
         words
+    }
+
+    /// The value of a float or a double that must be constant.
+    pub(super) fn evaluate_float(&mut self, node: NodeId) -> Checked<f64> {
+        Ok(self[node].ty.precision().value(&self.evaluate(node)?))
     }
 
     pub(super) fn evaluate_integer(&mut self, expression: &'a Expression) -> Checked<i32> {
@@ -37,6 +43,7 @@ impl<'a> Checker<'a> {
         match &self[node].op {
             Op::Integer(value) => words.push(self.integer_word(*value, self[node].span)?),
             Op::Constant(constant) => words.extend_from_slice(constant),
+            &Op::Flexible(flexible) => words.extend(self.flexible_words(flexible, self[node].ty, self[node].span)?),
             Op::Zero => {
                 let ty = self.lower_settled(self[node].ty);
                 words.extend(self.zero_words(ty));

@@ -18,7 +18,7 @@ pub struct Facts {
 impl Checker<'_> {
     /// Lets `note` add to the facts, if they are being gathered.
     pub(super) fn note(&mut self, note: impl FnOnce(&Self, &mut Facts)) {
-        if let Some(mut facts) = self.facts.take() {
+        if let Some(mut facts) = self.facts.take_if(|_| !self.frame.is_copy) {
             note(self, &mut facts);
             self.facts = Some(facts);
         }

@@ -8,6 +8,10 @@ pub(super) struct Frame<'a> {
     /// The file whose names are in scope.
     pub file: FileId,
     pub role: Role,
+    /// What `float` means here.
+    pub float: Digits,
+    /// Whether this is the widened copy of a declaration, of which editors hear nothing.
+    pub is_copy: bool,
     pub variables: Variables,
     /// The headings of the parameters that are functions.
     pub functions: Vec<Rc<Signature<'a>>>,
@@ -88,6 +92,8 @@ impl Frame<'_> {
         Box::new(Self {
             file,
             role,
+            float: Digits::Float,
+            is_copy: false,
             variables: Variables::default(),
             functions: Vec::new(),
             open_shapes: Vec::new(),

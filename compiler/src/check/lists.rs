@@ -27,7 +27,7 @@ impl Checker<'_> {
     }
 
     fn list_of(&mut self, element: Ty, length: Length, span: Span) -> Checked<Ty> {
-        let (plain, types) = (element.with_plain_unit(), &mut self.types);
+        let (plain, types) = (element.with_plain_unit().of_any_precision(), &mut self.types);
         let id = *types.element_ids.entry(format!("{plain:?}")).or_insert_with(|| types.elements.push(plain));
         let list = Ty::List(element.quantity(), id, length);
         if self.bulk(list) > MOST_BULK {
@@ -60,12 +60,13 @@ impl Checker<'_> {
     /// The words in a value, counting a length that is left open as the greatest, and at least one for a struct.
     pub(super) fn bulk(&self, ty: Ty) -> usize {
         let most = |length| if let Length::Known(length) = length { length as usize } else { 32 };
-        match ty {
+        let numbers = match ty {
             Ty::Vector(_, length) => most(length),
             Ty::List(_, element, length) => most(length) * self.bulk(self.types.elements[element]),
             Ty::Matrix(_, rows, columns) => most(rows) * most(columns),
             Ty::Struct(inner) => self.types.records[inner].bulk.max(1),
             Ty::Bool | Ty::Integer | Ty::Float(_) | Ty::Text | Ty::Enum(_) | Ty::Relation(_) | Ty::None => 1,
-        }
+        };
+        numbers * ty.precision().width() as usize
     }
 }

@@ -3,7 +3,8 @@
 //! Declarations are checked on demand, each in a [`Frame`] of its own, so they may come in any order and the library
 //! costs only what is used. A function is checked once, as written, into typed [`Code`] in which lengths and tables may
 //! be variables and current rows are implicit. `specialise` then copies that code into the program, once for each set
-//! of lengths, tables, `inout` columns, `const` values and functions that it is called with.
+//! of lengths, tables, `inout` columns, `const` values and functions that it is called with. A function that is given
+//! doubles for its floats is checked a second time, as an item of its own.
 //!
 //! An error ends the statement or declaration that holds it. Whatever depends on that fails without another message.
 
@@ -17,6 +18,7 @@ mod facts;
 mod frame;
 mod lists;
 mod names;
+mod precision;
 mod range;
 mod rows;
 mod specialise;
@@ -43,6 +45,7 @@ use self::code::*;
 use self::declarations::{Body, Declared, Signature};
 use self::frame::*;
 use self::names::{ItemId, Names, Space};
+use self::precision::Digits;
 use self::specialise::{Instance, Specialised};
 use self::types::*;
 use crate::arena::Arena;
@@ -195,6 +198,7 @@ impl<'a> Checker<'a> {
 
     fn in_frame<T>(&mut self, file: FileId, role: Role, work: impl FnOnce(&mut Self) -> Checked<T>) -> Checked<T> {
         let outer = std::mem::replace(&mut self.frame, Frame::new(file, role));
+        self.frame.float = self.float_in(file);
         self.waiting += 1;
         let result = deep(|| work(self));
         self.waiting -= 1;

@@ -43,6 +43,8 @@ pub(super) struct Item<'a> {
     /// Whether it is an import's `main`, `start`, `checks`, version or widgets, which only that file sees.
     pub ignored: bool,
     pub used: bool,
+    /// If this is a copy in which every `float` is a double, the item as it is declared.
+    pub widens: Option<ItemId>,
 }
 
 pub(super) struct FileScope<'a> {
@@ -205,7 +207,7 @@ impl<'a> Checker<'a> {
         for declaration in &tree.declarations {
             if let Some((space, name)) = named(declaration) {
                 let ignored = file != ROOT && only_for_the_root(declaration);
-                self.declare_item(Item { name, space, declaration, ignored, used: false });
+                self.declare_item(Item { name, space, declaration, ignored, used: false, widens: None });
             }
         }
     }

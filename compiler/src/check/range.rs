@@ -1,11 +1,11 @@
-//! Warnings for arithmetic on constants that leaves the range of a float, as `hbar * hbar` does.
+//! Warnings for arithmetic on constants that leaves the range of its precision, as `hbar * hbar` does.
 
 use rustc_hash::FxHashSet;
 
 use super::*;
-use crate::interpret::{float, walk};
+use crate::interpret::walk;
 use crate::program::{
-    Access, Binary, BuiltIn, Elementary, ExpressionId, ExpressionKind, LocalId, Number, PlaceRoot, Statement,
+    Access, Binary, BuiltIn, Elementary, ExpressionId, ExpressionKind, LocalId, PlaceRoot, Precision, Statement,
     StatementKind, Type, Unary,
 };
 
@@ -48,12 +48,11 @@ impl Checker<'_> {
         let mut found = losses(program, &program.functions[function].body);
         // What a call or a built-in function did inside is not followed, but its outcome shows.
         let loss = |ty: Type, words: &[u32]| {
-            let mut floats = program.scalars(ty).into_iter().zip(words).filter(|(ty, _)| matches!(ty, Type::Float(_)));
-            floats.find_map(|(_, word)| not_finite(*word))
+            program.leaves(ty).iter().find_map(|leaf| not_finite(leaf.ty.precision()?.value(leaf.of(words))))
         };
         let was_meant = |id: ExpressionId| match &program.expressions[id].kind {
             ExpressionKind::Constant(words) => {
-                words == &[float::ZERO] || loss(program.expressions[id].ty, words).is_some()
+                matches!(words[..], [0] | [0, 0]) || loss(program.expressions[id].ty, words).is_some()
             }
             _ => false,
         };
@@ -73,19 +72,27 @@ impl Checker<'_> {
                 continue;
             }
             let warning = |what: &str| Diagnostic::warning(span, format!("`{}` {what}", self.quote(span)));
-            let range = "every operation's result, in SI, must be from 1.2e-38 to 3.4e38 in size: take the factors in \
-                         another order, or write the value of the whole";
+            let precision = self.program.expressions[id].ty.precision().unwrap_or_default();
+            let (name, range) = (
+                precision.name(),
+                match precision {
+                    Precision::Float => {
+                        "every operation's result, in SI, must be from 1.2e-38 to 3.4e38 in size: use a `double`, \
+                                     take the factors in another order, or write the value of the whole"
+                    }
+                    Precision::Double => "every operation's result, in SI, must be from 2.2e-308 to 1.8e308 in size",
+                },
+            );
             self.diagnostics.push(match loss {
-                Loss::Overflow => warning("is too large for a float, and becomes infinite").hint(range),
-                Loss::Underflow => warning("is too small for a float, and becomes 0").hint(range),
+                Loss::Overflow => warning(&format!("is too large for a {name}, and becomes infinite")).hint(range),
+                Loss::Underflow => warning(&format!("is too small for a {name}, and becomes 0")).hint(range),
                 Loss::Nan => warning("is not a number").hint("write `nan` if that is meant"),
             });
         }
     }
 }
 
-fn not_finite(word: u32) -> Option<Loss> {
-    let value = float::value(word);
+fn not_finite(value: f64) -> Option<Loss> {
     (!value.is_finite()).then(|| if value.is_nan() { Loss::Nan } else { Loss::Overflow })
 }
 
@@ -119,7 +126,7 @@ impl Follower<'_> {
         use ExpressionKind as Kind;
         let (program, known) = (self.program, |id: &ExpressionId| self.known.get(id).cloned());
         let program::Expression { kind, ty, .. } = &program.expressions[id];
-        let by_element = matches!(ty, Type::Float(_) | Type::Vector(Number::Float(_), _));
+        let by_element = ty.precision().is_some() && !matches!(ty, Type::Matrix { .. });
         match kind {
             Kind::Constant(words) => (words.len() <= WIDEST).then(|| words.clone()),
             Kind::Local(local) => known(self.locals.get(local)?),
@@ -127,30 +134,42 @@ impl Follower<'_> {
             Kind::Part { of, access: Access::Member { offset } } => {
                 Some(known(of)?.get(*offset as usize..)?.get(..program.width(*ty) as usize)?.to_vec())
             }
-            Kind::Unary(Unary::Negate, of) if by_element => Some(known(of)?.into_iter().map(float::negate).collect()),
-            Kind::BuiltIn(BuiltIn::ToFloat, of) => Some(known(&of[0])?.into_iter().map(float::from_integer).collect()),
+            Kind::Unary(Unary::Negate, of) if by_element => self.operate(id, &[*of], true, |_, a, _| -a),
+            Kind::BuiltIn(BuiltIn::ToFloat | BuiltIn::ToDouble, of) => {
+                self.operate(id, of, true, |to, a, _| to.round(a))
+            }
             Kind::Binary(operator, left, right) if by_element => {
                 let operation = match operator {
-                    Binary::Add => float::add,
-                    Binary::Subtract => float::subtract,
-                    Binary::Multiply => float::multiply,
-                    _ => float::divide,
+                    Binary::Add => Precision::add,
+                    Binary::Subtract => Precision::subtract,
+                    Binary::Multiply => Precision::multiply,
+                    _ => Precision::divide,
                 };
                 self.operate(id, &[*left, *right], matches!(operator, Binary::Multiply | Binary::Divide), operation)
             }
             &Kind::BuiltIn(BuiltIn::Power(exponent), ref of) => {
-                self.operate(id, of, true, |a, _| float::power(a, exponent))
+                self.operate(id, of, true, |precision, a, _| precision.power(a, exponent))
             }
-            Kind::BuiltIn(BuiltIn::Sqrt, of) => self.operate(id, of, true, |a, _| float::sqrt(a)),
+            Kind::BuiltIn(BuiltIn::Sqrt, of) => self.operate(id, of, true, |precision, a, _| precision.sqrt(a)),
             // Only the sizes of these matter, so they need not be the language's to the bit.
             Kind::BuiltIn(BuiltIn::Elementary(Elementary::Pow), of) => {
-                self.operate(id, of, true, |a, b| float::clean(float::value(a).powf(float::value(b))))
+                self.operate(id, of, true, |precision, a, b| precision.round(a.powf(b)))
             }
             Kind::BuiltIn(BuiltIn::Elementary(Elementary::Exp), of) => {
-                self.operate(id, of, true, |a, _| float::clean(float::value(a).exp()))
+                self.operate(id, of, true, |precision, a, _| precision.round(a.exp()))
             }
             _ => None,
         }
+    }
+
+    /// The elements of a known number or vector.
+    fn elements(&self, id: &ExpressionId) -> Option<Vec<f64>> {
+        let (ty, words) = (self.program.expressions[*id].ty, self.known.get(id)?);
+        Some(match (ty, ty.precision()) {
+            (Type::Matrix { .. } | Type::List(..), _) => return None,
+            (_, Some(precision)) => words.chunks(precision.width() as usize).map(|it| precision.value(it)).collect(),
+            (_, None) => words.iter().map(|&word| (word as i32).into()).collect(),
+        })
     }
 
     /// Applies `operation` by element to one operand or two. Nothing is known of a result that was lost.
@@ -159,28 +178,24 @@ impl Follower<'_> {
         id: ExpressionId,
         operands: &[ExpressionId],
         zero_needs_zero: bool,
-        operation: impl Fn(u32, u32) -> u32,
+        operation: impl Fn(Precision, f64, f64) -> f64,
     ) -> Option<Vec<u32>> {
-        let is_matrix = |id: &ExpressionId| matches!(self.program.expressions[*id].ty, Type::Matrix { .. });
-        if operands.iter().any(is_matrix) {
-            return None;
-        }
-        let (left, right) = (self.known.get(operands.first()?)?, self.known.get(operands.last()?)?);
-        let mut words = Vec::new();
+        let (left, right) = (self.elements(operands.first()?)?, self.elements(operands.last()?)?);
+        let (precision, mut words) = (self.program.expressions[id].ty.precision()?, Vec::new());
         for element in 0..left.len().max(right.len()) {
-            let [a, b] = [left, right].map(|side| side[element.min(side.len() - 1)]);
-            let (word, has_zero) = (operation(a, b), a == float::ZERO || b == float::ZERO);
-            let loss = match not_finite(word) {
+            let [a, b] = [&left, &right].map(|side| side[element.min(side.len() - 1)]);
+            let (result, has_zero) = (operation(precision, a, b), a == 0.0 || b == 0.0);
+            let loss = match not_finite(result) {
                 _ if not_finite(a).or(not_finite(b)).is_some() => None,
                 Some(Loss::Overflow) if has_zero => None,
-                None if word == float::ZERO && zero_needs_zero && !has_zero => Some(Loss::Underflow),
+                None if result == 0.0 && zero_needs_zero && !has_zero => Some(Loss::Underflow),
                 loss => loss,
             };
             if let Some(loss) = loss {
                 self.losses.push((id, loss));
                 return None;
             }
-            words.push(word);
+            words.extend(precision.words(result));
         }
         Some(words)
     }

@@ -22,7 +22,8 @@ impl Space {
 fn translation(space: Space, word: &str) -> Option<&'static str> {
     Some(match (space, word) {
         (Space::Type, "int" | "i32" | "uint" | "u32" | "long" | "unsigned" | "size_t") => "write `integer`",
-        (Space::Type, "double" | "real" | "f32" | "f64") => "write `float`",
+        (Space::Type, "real" | "f32") => "write `float`",
+        (Space::Type, "f64") => "write `double`",
         (Space::Type, "string" | "str" | "String") => "write `text`",
         (Space::Type, "boolean") => "write `bool`",
         (Space::Type, "var" | "let") => "write `auto`",

@@ -25,12 +25,13 @@ pub(super) enum Ty {
     Struct(RecordId),
 }
 
-/// The unit of a float. Two are equal when their dimensions agree.
+/// The unit and precision of a float. Two are equal when their dimensions agree.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Quantity {
     pub dimension: DimensionId,
     /// The unit as it was written, or the plain one if it was worked out.
     pub shown: UnitId,
+    pub digits: Digits,
 }
 
 impl PartialEq for Quantity {
@@ -39,7 +40,7 @@ impl PartialEq for Quantity {
     }
 }
 
-pub(super) const PLAIN: Quantity = Quantity { dimension: DimensionId(0), shown: UnitId(0) };
+pub(super) const PLAIN: Quantity = Quantity { dimension: DimensionId(0), shown: UnitId(0), digits: Digits::Any };
 
 /// A variable is a position in the function's [`Variables::lengths`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -150,8 +151,11 @@ impl Ty {
         matches!(self, Self::Integer | Self::Float(_))
     }
 
-    /// As many floats of another quantity.
-    pub fn with(self, quantity: Quantity) -> Self {
+    /// As many floats of another quantity. They keep their precision unless it has one.
+    pub fn with(self, mut quantity: Quantity) -> Self {
+        if quantity.digits == Digits::Any {
+            quantity.digits = self.digits();
+        }
         match self {
             Self::Integer | Self::Float(_) => Self::Float(quantity),
             Self::Vector(_, length) => Self::Vector(Some(quantity), length),
@@ -210,7 +214,7 @@ impl<'a> Checker<'a> {
     pub(super) fn shown_in(&mut self, unit: Unit) -> Quantity {
         let dimension = self.coherent(unit.powers()).dimension;
         let entry = self.types.unit_ids.entry((unit.name.clone(), unit.scale.to_bits(), dimension));
-        Quantity { dimension, shown: *entry.or_insert_with(|| self.program.units.push(unit)) }
+        Quantity { dimension, shown: *entry.or_insert_with(|| self.program.units.push(unit)), ..PLAIN }
     }
 
     pub(super) fn si(&mut self, name: &str, power: i32) -> Quantity {
@@ -258,12 +262,12 @@ impl<'a> Checker<'a> {
             Ty::Bool => Type::Bool,
             // A `none` that no place has claimed is never stored, so any one word will do.
             Ty::Integer | Ty::None => Type::Integer,
-            Ty::Float(quantity) => Type::Float(quantity.shown),
+            Ty::Float(quantity) => ty.precision().scalar(quantity.shown),
             Ty::Text => Type::Text,
             Ty::Enum(id) => Type::Enum(id),
             Ty::Relation(table) => Type::Relation(instance.table(table)),
             Ty::Vector(element, length) => {
-                let number = element.map_or(Number::Integer, |quantity| Number::Float(quantity.shown));
+                let number = element.map_or(Number::Integer, |quantity| ty.precision().number(quantity.shown));
                 Type::Vector(number, instance.length(length))
             }
             Ty::List(quantity, element, length) => {
@@ -272,7 +276,7 @@ impl<'a> Checker<'a> {
                 Type::List(*known.or_insert_with(|| self.program.elements.push(element)), instance.length(length))
             }
             Ty::Matrix(quantity, rows, columns) => Type::Matrix {
-                precision: program::Precision::Float,
+                precision: ty.precision(),
                 unit: quantity.shown,
                 rows: instance.length(rows),
                 columns: instance.length(columns),
@@ -341,8 +345,8 @@ impl<'a> Checker<'a> {
             Ty::Text => "text".to_owned(),
             Ty::None => "none".to_owned(),
             Ty::Float(quantity) => match self.unit_name(quantity).as_str() {
-                "" => "float".to_owned(),
-                unit => format!("float<{unit}>"),
+                "" => ty.precision().name().to_owned(),
+                unit => format!("{}<{unit}>", ty.precision().name()),
             },
             Ty::Enum(id) => self.program.enums[id].name.clone(),
             Ty::Relation(TableRef::Declared(id)) => format!("relation<{}>", self.program.tables[id].name),

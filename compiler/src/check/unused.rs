@@ -13,7 +13,7 @@ fn unused(noun: &str, name: &Name) -> Option<Diagnostic> {
 impl Checker<'_> {
     /// Warns of the locals and parameters of a function that has no errors.
     pub(super) fn warn_of_unused_bindings(&mut self) {
-        if self.frame.file != ROOT {
+        if self.frame.file != ROOT || self.frame.is_copy {
             return;
         }
         let bindings = self.frame.code.bindings.values().filter(|binding| !binding.used);

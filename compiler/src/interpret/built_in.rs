@@ -1,9 +1,12 @@
 //! The built-in functions.
 
-use super::operator::holds_floats;
-use super::{Machine, Outcome, float, matrix};
+use lusine_syntax::Span;
+
+use super::matrix::Square;
+use super::numbers::{Kind, Numbers};
+use super::{Machine, Outcome, float};
 use crate::fault::Cause;
-use crate::program::{BuiltIn, Expression, ExpressionId, NAN, Type};
+use crate::program::{BuiltIn, Expression, ExpressionId, Precision, Type};
 
 /// The arguments of a built-in function, on the stack.
 #[derive(Clone, Copy)]
@@ -11,22 +14,23 @@ struct Arguments {
     /// Where each starts, and then where the last ends.
     bounds: [usize; 4],
     count: usize,
-    /// The type of the first.
+    /// The type of the first, and the kind of all.
     ty: Type,
+    kind: Kind,
 }
 
 impl Arguments {
-    fn words(self, stack: &[u32], argument: usize) -> &[u32] {
-        &stack[self.bounds[argument]..self.bounds[argument + 1]]
+    fn numbers(self, stack: &[u32], argument: usize) -> Numbers<'_> {
+        Numbers { kind: self.kind, words: &stack[self.bounds[argument]..self.bounds[argument + 1]] }
     }
 
-    /// One element of each argument, where a scalar stands for every element.
-    fn elements(self, stack: &[u32], element: usize) -> [u32; 3] {
-        let mut words = [0; 3];
-        for (argument, word) in words[..self.count].iter_mut().enumerate() {
-            *word = stack[(self.bounds[argument] + element).min(self.bounds[argument + 1] - 1)];
+    /// One element of each argument.
+    fn elements(self, stack: &[u32], element: usize) -> [f64; 3] {
+        let mut elements = [0.0; 3];
+        for (argument, held) in elements[..self.count].iter_mut().enumerate() {
+            *held = self.numbers(stack, argument).get(element);
         }
-        words
+        elements
     }
 }
 
@@ -34,100 +38,106 @@ impl Machine<'_> {
     pub(super) fn built_in(&mut self, function: BuiltIn, operands: &[ExpressionId], call: &Expression) -> Outcome<()> {
         let start = self.stack.len();
         let ty = self.program.expressions[operands[0]].ty;
-        let mut arguments = Arguments { bounds: [start; 4], count: operands.len(), ty };
+        let mut arguments = Arguments { bounds: [start; 4], count: operands.len(), ty, kind: self.kind(ty) };
         for (position, &operand) in operands.iter().enumerate() {
             self.push(operand)?;
             arguments.bounds[position + 1] = self.stack.len();
         }
-        let (end, width) = (self.stack.len(), self.width(call.ty));
-        for element in 0..width {
-            let word = self.element(function, arguments, element, call)?;
-            self.stack.push(word);
+        let (end, width, kind) = (self.stack.len(), self.width(call.ty), self.kind(call.ty));
+        match function {
+            BuiltIn::Bits | BuiltIn::DoubleBits => {}
+            BuiltIn::FromBits | BuiltIn::FromDoubleBits => self.change_numbers(kind, start, |number| number),
+            BuiltIn::Repeat => (end..start + width).for_each(|at| self.stack.push(self.stack[at - (end - start)])),
+            _ => {
+                for element in 0..width / kind.width() {
+                    let number = self.element(function, arguments, element, call.span)?;
+                    self.push_number(kind, number);
+                }
+                self.keep(start, end, width);
+            }
         }
-        self.keep(start, end, width);
         Ok(())
     }
 
-    /// One word of the result.
-    fn element(&mut self, function: BuiltIn, arguments: Arguments, element: usize, call: &Expression) -> Outcome<u32> {
+    /// The kind of the scalars in a value that is no struct.
+    fn kind(&self, ty: Type) -> Kind {
+        if let Type::List(element, _) = ty { self.kind(self.program.elements[element]) } else { Kind::of(ty) }
+    }
+
+    /// One element of the result.
+    fn element(&mut self, function: BuiltIn, arguments: Arguments, element: usize, span: Span) -> Outcome<f64> {
+        let (is_integer, precision) = (arguments.kind.0.is_none(), arguments.kind.0.unwrap_or_default());
+        if let Some(number) = of_wholes(function, precision, arguments, &self.stack, element) {
+            return Ok(number);
+        }
         let [a, b, c] = arguments.elements(&self.stack, element);
-        let floats = holds_floats(arguments.ty);
-        let whole = |argument| arguments.words(&self.stack, argument);
-        let pairs = || whole(0).iter().copied().zip(whole(1).iter().copied());
         Ok(match function {
-            BuiltIn::Abs if floats => float::clean(float::value(a).abs()),
-            BuiltIn::Abs => (a as i32).wrapping_abs() as u32,
-            BuiltIn::Min => min(floats, a, b),
-            BuiltIn::Max => max(floats, a, b),
-            BuiltIn::Clamp => min(floats, max(floats, a, b), c),
-            BuiltIn::Sign if floats => float::sign(a),
-            BuiltIn::Sign => (a as i32).signum() as u32,
-            BuiltIn::Floor => float::floor(a),
-            BuiltIn::Ceil => float::clean(float::value(a).ceil()),
-            BuiltIn::Trunc => float::clean(float::value(a).trunc()),
-            BuiltIn::Round => float::clean(float::value(a).round_ties_even()),
-            BuiltIn::Mod if floats => float::modulo(a, b),
-            BuiltIn::Mod if b == 0 => return Err(self.fault(Cause::DivisionByZero, call.span)),
-            BuiltIn::Mod => modulo(a as i32, b as i32) as u32,
-            BuiltIn::Mix => float::mix(a, b, c),
-            BuiltIn::Smoothstep => float::smoothstep(a, b, c),
-            BuiltIn::NearestImage => float::nearest_image(a, b),
-            BuiltIn::Sqrt => float::sqrt(a),
-            BuiltIn::Power(exponent) => float::power(a, exponent),
-            BuiltIn::Elementary(function) => self.elementary(function, &[a, b][..arguments.count], call.span)?,
-            BuiltIn::ToFloat if !floats => float::from_integer(a),
-            BuiltIn::ToInteger if floats => float::to_integer(a),
-            BuiltIn::ToFloat | BuiltIn::ToInteger | BuiltIn::Bits => a,
-            BuiltIn::Repeat => whole(0)[element % whole(0).len()],
-            BuiltIn::IsNan => u32::from(a == NAN),
-            BuiltIn::IsFinite => u32::from(float::value(a).is_finite()),
-            BuiltIn::FromBits => float::clean(float::value(a)),
-            BuiltIn::ToDouble | BuiltIn::DoubleBits | BuiltIn::FromDoubleBits => {
-                unreachable!("the checker makes no doubles")
-            }
-            BuiltIn::Dot => float::dot(pairs()),
-            BuiltIn::Cross => cross(whole(0), whole(1), element),
-            BuiltIn::Length => length(whole(0).iter().copied()),
-            BuiltIn::Distance => length(pairs().map(|(a, b)| float::subtract(a, b))),
-            BuiltIn::Normalize => match length(whole(0).iter().copied()) {
-                float::ZERO => float::ZERO,
-                length => float::divide(a, length),
-            },
-            BuiltIn::Transpose => {
-                let (rows, columns) = sides(arguments.ty);
-                whole(0)[element % rows * columns + element / rows]
-            }
-            BuiltIn::Outer => float::multiply(whole(0)[element / whole(1).len()], whole(1)[element % whole(1).len()]),
-            BuiltIn::Trace => matrix::trace(whole(0), sides(arguments.ty).0),
-            BuiltIn::Determinant => matrix::determinant(whole(0), sides(arguments.ty).0),
-            BuiltIn::Inverse => matrix::inverse(whole(0), sides(arguments.ty).0, element),
+            BuiltIn::Abs if is_integer => (a as i32).wrapping_abs().into(),
+            BuiltIn::Abs => a.abs(),
+            BuiltIn::Min => float::min(a, b),
+            BuiltIn::Max => float::max(a, b),
+            BuiltIn::Clamp => float::min(float::max(a, b), c),
+            BuiltIn::Sign => float::sign(a),
+            BuiltIn::Floor => a.floor(),
+            BuiltIn::Ceil => a.ceil(),
+            BuiltIn::Trunc => a.trunc(),
+            BuiltIn::Round => a.round_ties_even(),
+            BuiltIn::Mod if is_integer && b == 0.0 => return Err(self.fault(Cause::DivisionByZero, span)),
+            BuiltIn::Mod if is_integer => modulo(a as i32, b as i32).into(),
+            BuiltIn::Mod => precision.modulo(a, b),
+            BuiltIn::Mix => precision.mix(a, b, c),
+            BuiltIn::Smoothstep => precision.smoothstep(a, b, c),
+            BuiltIn::NearestImage => precision.nearest_image(a, b),
+            BuiltIn::Sqrt => precision.sqrt(a),
+            BuiltIn::Power(exponent) => precision.power(a, exponent),
+            BuiltIn::Elementary(function) => self.elementary(function, precision, &[a, b][..arguments.count], span)?,
+            BuiltIn::ToFloat => Precision::Float.round(a),
+            BuiltIn::ToDouble => a,
+            // This rounds toward zero, saturates, and gives 0 for `nan`.
+            BuiltIn::ToInteger => (a as i32).into(),
+            BuiltIn::IsNan => a.is_nan().into(),
+            BuiltIn::IsFinite => a.is_finite().into(),
+            other => unreachable!("`{other:?}` does not work by element"),
         })
     }
 }
 
-pub fn min(floats: bool, a: u32, b: u32) -> u32 {
-    if floats { float::min(a, b) } else { (a as i32).min(b as i32) as u32 }
-}
-
-pub fn max(floats: bool, a: u32, b: u32) -> u32 {
-    if floats { float::max(a, b) } else { (a as i32).max(b as i32) as u32 }
+/// One element of the result, if the function is one of whole vectors or matrices.
+fn of_wholes(
+    function: BuiltIn,
+    precision: Precision,
+    arguments: Arguments,
+    stack: &[u32],
+    element: usize,
+) -> Option<f64> {
+    let (a, b) = (arguments.numbers(stack, 0), arguments.numbers(stack, arguments.count - 1));
+    let pairs = || a.iter().zip(b.iter());
+    let length = || precision.sqrt(precision.square(a.iter()));
+    Some(match function {
+        BuiltIn::Dot => precision.dot(pairs()),
+        BuiltIn::Cross => {
+            let term = |i: usize, j: usize| precision.multiply(a.get((element + i) % 3), b.get((element + j) % 3));
+            precision.subtract(term(1, 2), term(2, 1))
+        }
+        BuiltIn::Length => length(),
+        BuiltIn::Distance => precision.sqrt(precision.square(pairs().map(|(a, b)| precision.subtract(a, b)))),
+        BuiltIn::Normalize => match length() {
+            0.0 => 0.0,
+            length => precision.divide(a.get(element), length),
+        },
+        BuiltIn::Transpose => {
+            let Type::Matrix { rows, columns, .. } = arguments.ty else { unreachable!("the checker passes a matrix") };
+            a.get(element % rows as usize * columns as usize + element / rows as usize)
+        }
+        BuiltIn::Outer => precision.multiply(a.get(element / b.count()), b.get(element % b.count())),
+        BuiltIn::Trace => Square::new(precision, a).trace(),
+        BuiltIn::Determinant => Square::new(precision, a).determinant(),
+        BuiltIn::Inverse => Square::new(precision, a).inverse(element),
+        _ => return None,
+    })
 }
 
 fn modulo(a: i32, b: i32) -> i32 {
     let rest = a.wrapping_rem(b);
     if rest != 0 && (rest < 0) != (b < 0) { rest + b } else { rest }
-}
-
-fn length(vector: impl Iterator<Item = u32>) -> u32 {
-    float::sqrt(float::dot(vector.map(|element| (element, element))))
-}
-
-fn cross(a: &[u32], b: &[u32], element: usize) -> u32 {
-    let (next, last) = ((element + 1) % 3, (element + 2) % 3);
-    float::subtract(float::multiply(a[next], b[last]), float::multiply(a[last], b[next]))
-}
-
-fn sides(matrix: Type) -> (usize, usize) {
-    let Type::Matrix { rows, columns, .. } = matrix else { unreachable!("the checker passes a matrix") };
-    (rows as usize, columns as usize)
 }

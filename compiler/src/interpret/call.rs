@@ -2,6 +2,7 @@
 
 use lusine_syntax::Span;
 
+use super::numbers::Kind;
 use super::{Machine, Outcome};
 use crate::program::{Call, Elementary, Function, FunctionId, LocalId, Precision, Type, WholeArgument};
 
@@ -40,12 +41,18 @@ impl<'p> Machine<'p> {
         self.invoke(call.function, base, &call.wholes, call.places.len()).map_err(|stop| self.blame_call(stop, span))
     }
 
-    pub(super) fn elementary(&mut self, function: Elementary, arguments: &[u32], span: Span) -> Outcome<u32> {
-        let base = self.stack.len();
-        self.stack.extend_from_slice(arguments);
-        self.invoke(self.program.definition(function, Precision::Float), base, &[], 0)
-            .map_err(|stop| self.blame_call(stop, span))?;
-        Ok(self.pop())
+    pub(super) fn elementary(
+        &mut self,
+        function: Elementary,
+        precision: Precision,
+        arguments: &[f64],
+        span: Span,
+    ) -> Outcome<f64> {
+        let (base, kind) = (self.stack.len(), Kind(Some(precision)));
+        arguments.iter().for_each(|&argument| self.push_number(kind, argument));
+        let definition = self.program.definition(function, precision);
+        self.invoke(definition, base, &[], 0).map_err(|stop| self.blame_call(stop, span))?;
+        Ok(self.pop_number(kind))
     }
 
     /// Runs a function whose arguments lie from `base` up, where they become its first locals, and leaves its result.

@@ -2,7 +2,8 @@
 
 use lusine_syntax::Span;
 
-use super::operator::{self, holds_floats, is_scalar};
+use super::numbers;
+use super::operator::{self, is_one_word};
 use super::{Machine, Outcome};
 use crate::fault::Cause;
 use crate::program::{Access, Binary, ColumnId, Expression, ExpressionId, ExpressionKind, NONE, TableId, Type, Unary};
@@ -16,10 +17,13 @@ impl<'p> Machine<'p> {
         match expression.kind {
             ExpressionKind::Constant(ref words) => Ok(words[0]),
             ExpressionKind::Local(local) => Ok(self.stack[self.slot(local)]),
-            ExpressionKind::Binary(operator, left, right) if is_scalar(expressions[left].ty) => {
+            ExpressionKind::Binary(operator, left, right) if is_one_word(expressions[left].ty) => {
                 let (a, b) = crate::deep(|| Outcome::Ok((self.word(left)?, self.word(right)?)))?;
-                let result = operator::binary(operator, holds_floats(expressions[left].ty), a, b);
-                result.ok_or_else(|| self.fault(Cause::DivisionByZero, expression.span))
+                let kind = numbers::Kind::of(expressions[left].ty);
+                match operator::binary(operator, kind, kind.read(&[a]), kind.read(&[b])) {
+                    Some(number) => Ok(numbers::Kind::of(expression.ty).word(number)),
+                    None => Err(self.fault(Cause::DivisionByZero, expression.span)),
+                }
             }
             _ => {
                 crate::deep(|| self.evaluate(id))?;
@@ -35,7 +39,7 @@ impl<'p> Machine<'p> {
 
     /// Evaluates an expression onto the stack.
     pub(super) fn push(&mut self, id: ExpressionId) -> Outcome<()> {
-        if is_scalar(self.program.expressions[id].ty) {
+        if is_one_word(self.program.expressions[id].ty) {
             let word = self.word(id)?;
             self.stack.push(word);
             return Ok(());
@@ -76,7 +80,7 @@ impl<'p> Machine<'p> {
             Kind::Cell { table, coordinates } => self.cell(table, coordinates)?,
             Kind::CellAt { table, point } => self.cell_at(table, point)?,
             Kind::Coordinates(of) => self.coordinates(of, expression.span)?,
-            Kind::Position(of) => self.position(of, expression.span)?,
+            Kind::Position(of) => self.position(of, expression)?,
             Kind::At { from, offset, row, value } => self.at(from, offset, row, value)?,
             Kind::AtRow { place, row, value } => self.at_row(place, row, value, expression.span)?,
             Kind::Sample { point, row, value } => self.sample(point, row, value)?,
@@ -99,8 +103,8 @@ impl<'p> Machine<'p> {
     fn unary(&mut self, operator: Unary, operand: ExpressionId) -> Outcome<()> {
         let start = self.stack.len();
         self.push(operand)?;
-        let floats = holds_floats(self.program.expressions[operand].ty);
-        self.stack[start..].iter_mut().for_each(|word| *word = operator::unary(operator, floats, *word));
+        let kind = numbers::Kind::of(self.program.expressions[operand].ty);
+        self.change_numbers(kind, start, |number| operator::unary(operator, kind, number));
         Ok(())
     }
 

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::operator::holds_floats;
+use super::numbers::Kind;
 use super::stop::blame_row;
-use super::{Machine, Outcome, built_in, float};
-use crate::program::{Among, Axis, ExpressionId, Fold, FoldKind, NAN, NONE, Rows, Type};
+use super::{Machine, Outcome, float};
+use crate::program::{Among, Axis, ExpressionId, Fold, FoldKind, Leaf, NONE, Rows, Type};
 
 /// The length of the runs into which a sum is cut.
 pub(super) const RUN: usize = 16;
@@ -13,13 +13,22 @@ pub(super) const RUN: usize = 16;
 /// A fold that is running.
 struct Folding<'p> {
     fold: &'p Fold,
-    /// The width of the value, and whether it is made of floats.
+    /// The width of the value, and its kind unless it is a struct.
     width: usize,
-    floats: bool,
-    /// The words of a sum that are integers.
-    integers: Vec<usize>,
+    kind: Kind,
+    /// The numbers in a struct.
+    fields: Vec<Leaf>,
     /// How many rows it has kept.
     kept: u32,
+}
+
+impl Folding<'_> {
+    /// The kind of each number in the value, and where it starts.
+    fn numbers(&self) -> impl Iterator<Item = (Kind, usize)> {
+        let elements = if self.fields.is_empty() { 0..self.width } else { 0..0 };
+        let fields = self.fields.iter().map(|leaf| (Kind::of(leaf.ty), leaf.offset as usize));
+        elements.step_by(self.kind.width()).map(|offset| (self.kind, offset)).chain(fields)
+    }
 }
 
 impl<'p> Machine<'p> {
@@ -51,25 +60,19 @@ impl<'p> Machine<'p> {
         let first_listed = self.listed.len();
         let list = self.list(fold, rows, self.program.expressions[id].span)?;
         let ty = fold.value.map_or(Type::Bool, |value| self.program.expressions[value].ty);
-        let fields = if holds_floats(ty) || fold.kind != FoldKind::Sum { Vec::new() } else { self.program.scalars(ty) };
-        let integers = (0..fields.len()).filter(|&word| fields[word] == Type::Integer).collect();
-        let folding = &mut Folding { fold, width: self.width(ty), floats: holds_floats(ty), integers, kept: 0 };
-        let floats = folding.floats;
-        let limit = |float: f32, integer: i32| if floats { float.to_bits() } else { integer as u32 };
+        let fields = if let Type::Struct(_) = ty { self.program.leaves(ty) } else { Vec::new() };
+        let folding = &mut Folding { fold, width: self.width(ty), kind: Kind::of(ty), fields, kept: 0 };
         match fold.kind {
             FoldKind::Sum => self.sum(folding, list)?,
             FoldKind::Mean => self.mean(folding, list)?,
-            FoldKind::Min => {
-                self.reduce(folding, list, limit(f32::INFINITY, i32::MAX), |a, b| built_in::min(floats, a, b))?;
-            }
-            FoldKind::Max => {
-                self.reduce(folding, list, limit(f32::NEG_INFINITY, i32::MIN), |a, b| built_in::max(floats, a, b))?;
-            }
+            // An infinity is written as the least or the greatest integer.
+            FoldKind::Min => self.reduce(folding, list, f64::INFINITY, float::min)?,
+            FoldKind::Max => self.reduce(folding, list, f64::NEG_INFINITY, float::max)?,
             FoldKind::ArgMin => self.extreme_row(folding, list, -1.0)?,
             FoldKind::ArgMax => self.extreme_row(folding, list, 1.0)?,
-            FoldKind::Count => self.reduce(folding, list, 0, u32::wrapping_add)?,
-            FoldKind::Any => self.reduce(folding, list, 0, |a, b| a | b)?,
-            FoldKind::All => self.reduce(folding, list, 1, |a, b| a & b)?,
+            FoldKind::Count => self.reduce(folding, list, 0.0, |a, b| a + b)?,
+            FoldKind::Any => self.reduce(folding, list, 0.0, float::max)?,
+            FoldKind::All => self.reduce(folding, list, 1.0, float::min)?,
         }
         self.listed.truncate(first_listed);
         Ok(())
@@ -110,13 +113,13 @@ impl<'p> Machine<'p> {
         &mut self,
         folding: &mut Folding,
         list: Range<usize>,
-        identity: u32,
-        combine: impl Fn(u32, u32) -> u32,
+        identity: f64,
+        combine: impl Fn(f64, f64) -> f64,
     ) -> Outcome<()> {
-        self.stack.resize(self.stack.len() + folding.width, identity);
+        (0..folding.width / folding.kind.width()).for_each(|_| self.push_number(folding.kind, identity));
         for place in list {
             if self.visit(folding, place)? {
-                self.merge(folding.width, &combine);
+                self.merge(folding.kind, folding.width, &combine);
             }
         }
         Ok(())
@@ -127,11 +130,8 @@ impl<'p> Machine<'p> {
         let (mut best, mut best_row) = ((false, f64::NEG_INFINITY), NONE);
         for place in list {
             if self.visit(folding, place)? {
-                let rank = match self.pop() {
-                    NAN if folding.floats => (true, 0.0),
-                    word if folding.floats => (false, direction * f64::from(float::value(word))),
-                    word => (false, direction * f64::from(word as i32)),
-                };
+                let number = self.pop_number(folding.kind);
+                let rank = if number.is_nan() { (true, 0.0) } else { (false, direction * number) };
                 let row = self.listed_row(folding.fold, place);
                 if rank > best || (rank == best && row < best_row) {
                     (best, best_row) = (rank, row);
@@ -145,8 +145,10 @@ impl<'p> Machine<'p> {
     fn mean(&mut self, folding: &mut Folding, list: Range<usize>) -> Outcome<()> {
         let start = self.stack.len();
         self.sum(folding, list)?;
-        let count = float::from_integer(folding.kept);
-        self.stack[start..].iter_mut().for_each(|word| *word = float::divide(*word, count));
+        for (kind, offset) in folding.numbers() {
+            let (precision, words) = (kind.0.expect("a mean is of floats"), &mut self.stack[start + offset..]);
+            kind.write(precision.divide(kind.read(words), precision.round(folding.kept.into())), words);
+        }
         Ok(())
     }
 
@@ -157,7 +159,7 @@ impl<'p> Machine<'p> {
         };
         match (folding.fold.among, lattice) {
             (Among::Within { .. }, _) => {
-                self.stack.resize(self.stack.len() + folding.width, float::ZERO);
+                self.stack.resize(self.stack.len() + folding.width, 0);
                 list.into_iter().try_for_each(|place| self.term(folding, place).map(|()| self.add_last_two(folding)))
             }
             (Among::All, Some(lattice)) => self.sum_block(folding, &lattice.axes, 0),
@@ -175,7 +177,7 @@ impl<'p> Machine<'p> {
     /// A row that is rejected keeps its place and adds 0.
     fn term(&mut self, folding: &mut Folding, place: usize) -> Outcome<()> {
         if !self.visit(folding, place)? {
-            self.stack.resize(self.stack.len() + folding.width, float::ZERO);
+            self.stack.resize(self.stack.len() + folding.width, 0);
         }
         Ok(())
     }
@@ -198,7 +200,7 @@ impl<'p> Machine<'p> {
         while self.stack.len() > start + width {
             self.add_last_two(folding);
         }
-        self.stack.resize(start + width, float::ZERO);
+        self.stack.resize(start + width, 0);
         Ok(())
     }
 
@@ -206,20 +208,9 @@ impl<'p> Machine<'p> {
     #[inline]
     fn add_last_two(&mut self, folding: &Folding) {
         let second = self.stack.len() - folding.width;
-        for word in 0..folding.width {
-            let (a, b) = (self.stack[second - folding.width + word], self.stack[second + word]);
-            let is_integer = folding.integers.binary_search(&word).is_ok();
-            self.stack[second - folding.width + word] = if is_integer { a.wrapping_add(b) } else { float::add(a, b) };
-        }
-        self.stack.truncate(second);
-    }
-
-    /// Replaces the two values on top of the stack with their combination, by element.
-    #[inline]
-    pub(super) fn merge(&mut self, width: usize, combine: impl Fn(u32, u32) -> u32) {
-        let second = self.stack.len() - width;
-        for word in second..second + width {
-            self.stack[word - width] = combine(self.stack[word - width], self.stack[word]);
+        for (kind, offset) in folding.numbers() {
+            let (first, term) = (second - folding.width + offset, kind.read(&self.stack[second + offset..]));
+            kind.write(kind.add(kind.read(&self.stack[first..]), term), &mut self.stack[first..]);
         }
         self.stack.truncate(second);
     }

@@ -7,21 +7,22 @@ use std::sync::Arc;
 
 use lusine_syntax::Span;
 
+use super::numbers::Kind;
 use super::periods::Periodic;
 use super::stop::blame_row;
-use super::{Machine, Outcome, float};
+use super::{Machine, Outcome};
 use crate::fault::Cause;
-use crate::program::{Among, ExpressionId, ExpressionKind, Fold, NONE, Type};
+use crate::program::{Among, ExpressionId, ExpressionKind, Fold, NONE, Precision, Type};
 
 /// A relation, and a row that has it.
 pub(super) type Member = (u32, u32);
 
-/// A row with its point. The order is that of the sum: by cell (z, y, x), then by row.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// A row with its point. A grid lists them in the order of the sum: by cell (z, y, x), then by row.
+#[derive(Clone, Copy)]
 pub(super) struct Placed {
     cell: [i32; 3],
     row: u32,
-    point: [u32; 3],
+    point: [f64; 3],
 }
 
 impl<'p> Machine<'p> {
@@ -36,19 +37,20 @@ impl<'p> Machine<'p> {
                 self.listed.extend(from.iter().take_while(|member| member.0 == target).map(|member| member.1));
             }
             Among::Within { points, centre, radius, period } => {
-                let centre = self.point(centre)?;
-                let radius = self.word(radius)?;
+                let (precision, centre) = (self.precision_of(points), self.point(centre)?);
+                self.push(radius)?;
+                let radius = self.pop_number(Kind(Some(precision)));
                 let period = period.map(|period| self.point(period)).transpose()?;
-                if !(float::value(radius) > 0.0 && float::value(radius).is_finite()) {
+                if !(radius > 0.0 && radius.is_finite()) {
                     return Err(self.fault(Cause::BadRadius, span));
                 }
-                let periodic =
-                    period.map(|it| Periodic::new(it, radius).ok_or_else(|| self.fault(Cause::BadPeriod, span)));
+                let periodic = period
+                    .map(|it| Periodic::new(precision, it, radius).ok_or_else(|| self.fault(Cause::BadPeriod, span)));
                 let periodic = periodic.transpose()?;
                 let grid = self.grid(fold, points, radius, periodic)?;
                 match periodic {
-                    Some(periodic) => list_images(&grid, centre, radius, &periodic, &mut self.listed),
-                    None => list_near(&grid, centre, radius, &mut self.listed),
+                    Some(periodic) => list_images(precision, &grid, centre, radius, &periodic, &mut self.listed),
+                    None => list_near(precision, &grid, centre, radius, &mut self.listed),
                 }
             }
         }
@@ -101,12 +103,12 @@ impl<'p> Machine<'p> {
         &mut self,
         fold: &Fold,
         points: ExpressionId,
-        radius: u32,
+        radius: f64,
         periodic: Option<Periodic>,
     ) -> Outcome<Arc<Vec<Placed>>> {
-        let mut key = self.sort_key(fold, points);
-        key.words.push(radius);
-        key.words.extend(periodic.iter().flat_map(|periodic| periodic.period));
+        let (mut key, precision) = (self.sort_key(fold, points), self.precision_of(points));
+        let periods = periodic.iter().flat_map(|periodic| periodic.period);
+        key.words.extend(periods.chain([radius]).flat_map(|length| precision.words(length)));
         if let Some(grid) = self.memory.grids.get(&key) {
             return Ok(grid.clone());
         }
@@ -114,33 +116,26 @@ impl<'p> Machine<'p> {
         for row in 0..self.row_count(fold.table()) {
             self.set_row(fold.row, fold.table(), row);
             let point = self.point(points).map_err(|stop| blame_row(stop, row))?;
-            let cell = periodic.map_or_else(|| Some(cell_of(point, radius)), |periodic| periodic.cell_of(point));
+            let cell =
+                periodic.map_or_else(|| Some(cell_of(precision, point, radius)), |periodic| periodic.cell_of(point));
             grid.extend(cell.map(|cell| Placed { cell, row, point }));
         }
-        grid.sort_unstable();
+        grid.sort_unstable_by_key(|placed| (placed.cell, placed.row));
         let grid = Arc::new(grid);
         self.memory.grids.insert(key, grid.clone(), grid.len());
         Ok(grid)
     }
-
-    /// A point in three dimensions. The axes that it lacks are 0, which changes no distance.
-    fn point(&mut self, point: ExpressionId) -> Outcome<[u32; 3]> {
-        let start = self.stack.len();
-        self.push(point)?;
-        Ok(self.pop_axes(self.stack.len() - start))
-    }
 }
 
-fn cell_of([x, y, z]: [u32; 3], radius: u32) -> [i32; 3] {
-    [z, y, x].map(|coordinate| float::cell_of(coordinate, radius) as i32)
+fn cell_of(precision: Precision, [x, y, z]: [f64; 3], radius: f64) -> [i32; 3] {
+    [z, y, x].map(|coordinate| precision.cell_of(coordinate, radius))
 }
 
-fn list_near(grid: &[Placed], centre: [u32; 3], radius: u32, listed: &mut Vec<u32>) {
-    let [z, y, x] = cell_of(centre, radius).map(|cell| cell.saturating_sub(1)..=cell.saturating_add(1));
-    let reach = float::value(float::multiply(radius, radius));
+fn list_near(precision: Precision, grid: &[Placed], centre: [f64; 3], radius: f64, listed: &mut Vec<u32>) {
+    let [z, y, x] = cell_of(precision, centre, radius).map(|cell| cell.saturating_sub(1)..=cell.saturating_add(1));
+    let reach = precision.multiply(radius, radius);
     let is_near = |placed: &&Placed| {
-        let differences = placed.point.iter().zip(centre).map(|(&point, centre)| float::subtract(point, centre));
-        float::value(float::dot(differences.map(|difference| (difference, difference)))) < reach
+        precision.square((0..3).map(|axis| precision.subtract(placed.point[axis], centre[axis]))) < reach
     };
     for (z, y) in z.flat_map(|z| y.clone().map(move |y| (z, y))) {
         let from = &grid[grid.partition_point(|placed| placed.cell < [z, y, *x.start()])..];
@@ -149,13 +144,20 @@ fn list_near(grid: &[Placed], centre: [u32; 3], radius: u32, listed: &mut Vec<u3
     }
 }
 
-fn list_images(grid: &[Placed], centre: [u32; 3], radius: u32, periodic: &Periodic, listed: &mut Vec<u32>) {
-    let reach = float::value(float::multiply(radius, radius));
+fn list_images(
+    precision: Precision,
+    grid: &[Placed],
+    centre: [f64; 3],
+    radius: f64,
+    periodic: &Periodic,
+    listed: &mut Vec<u32>,
+) {
+    let reach = precision.multiply(radius, radius);
     let is_near = |placed: &&Placed| {
         let along = |axis: usize| {
-            float::nearest_image(float::subtract(placed.point[axis], centre[axis]), periodic.period[axis])
+            precision.nearest_image(precision.subtract(placed.point[axis], centre[axis]), periodic.period[axis])
         };
-        float::value(float::dot((0..3).map(along).map(|apart| (apart, apart)))) < reach
+        precision.square((0..3).map(along)) < reach
     };
     for cell in periodic.cell_of(centre).map_or(Vec::new(), |middle| periodic.around(middle)) {
         let from = &grid[grid.partition_point(|placed| placed.cell < cell)..];

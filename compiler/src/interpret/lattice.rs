@@ -2,9 +2,10 @@
 
 use lusine_syntax::Span;
 
-use super::{Machine, Outcome, float};
+use super::numbers::Kind;
+use super::{Machine, Outcome};
 use crate::fault::Cause;
-use crate::program::{Axis, Boundary, ExpressionId, Lattice, LocalId, NONE, TableId, Type};
+use crate::program::{Axis, Boundary, Expression, ExpressionId, Lattice, LocalId, NONE, Precision, TableId, Type};
 
 /// The position of a cell after the boundary is applied, or [`NONE`] past a fixed edge.
 fn locate(axes: &[Axis], coordinates: &[u32]) -> u32 {
@@ -69,8 +70,8 @@ impl<'p> Machine<'p> {
 
     pub(super) fn cell_at(&mut self, table: TableId, point: ExpressionId) -> Outcome<()> {
         let lattice = self.lattice(table);
-        self.push(point)?;
-        let coordinates = self.pop_axes(lattice.axes.len()).map(|x| float::cell_of(x, lattice.spacing.to_bits()));
+        let precision = self.precision_of(point);
+        let coordinates = self.point(point)?.map(|x| precision.cell_of(x, lattice.spacing_at(precision)) as u32);
         self.stack.push(locate(&lattice.axes, &coordinates));
         Ok(())
     }
@@ -88,13 +89,26 @@ impl<'p> Machine<'p> {
         Ok(())
     }
 
-    pub(super) fn position(&mut self, of: ExpressionId, span: Span) -> Outcome<()> {
-        let (start, spacing) = (self.stack.len(), self.lattice(self.table_of(of)).spacing.to_bits());
-        self.coordinates(of, span)?;
-        for word in &mut self.stack[start..] {
-            *word = float::multiply(float::add(float::from_integer(*word), float::HALF), spacing);
+    pub(super) fn position(&mut self, of: ExpressionId, position: &Expression) -> Outcome<()> {
+        let (lattice, precision) = (self.lattice(self.table_of(of)), position.ty.precision().unwrap_or_default());
+        self.coordinates(of, position.span)?;
+        for &coordinate in &self.pop_axes(lattice.axes.len())[..lattice.axes.len()] {
+            let middle = precision.add(precision.round((coordinate as i32).into()), 0.5);
+            self.push_number(Kind(Some(precision)), precision.multiply(middle, lattice.spacing_at(precision)));
         }
         Ok(())
+    }
+
+    /// A point in three dimensions. The axes that it lacks are 0, which changes no distance.
+    pub(super) fn point(&mut self, point: ExpressionId) -> Outcome<[f64; 3]> {
+        let (start, kind, mut axes) = (self.stack.len(), Kind::of(self.program.expressions[point].ty), [0.0; 3]);
+        self.push(point)?;
+        (0..(self.stack.len() - start) / kind.width()).rev().for_each(|axis| axes[axis] = self.pop_number(kind));
+        Ok(axes)
+    }
+
+    pub(super) fn precision_of(&self, floats: ExpressionId) -> Precision {
+        self.program.expressions[floats].ty.precision().expect("the checker gives floats or doubles")
     }
 
     pub(super) fn at(&mut self, from: LocalId, offset: ExpressionId, row: LocalId, value: ExpressionId) -> Outcome<()> {
@@ -121,24 +135,24 @@ impl<'p> Machine<'p> {
     pub(super) fn sample(&mut self, point: ExpressionId, row: LocalId, value: ExpressionId) -> Outcome<()> {
         let Type::Row(table) = self.local_type(row) else { unreachable!("`sample` sets a current row") };
         let lattice = self.lattice(table);
-        self.push(point)?;
-        let corners = self.pop_axes(lattice.axes.len()).map(|x| {
-            let scaled = float::subtract(float::divide(x, lattice.spacing.to_bits()), float::HALF);
-            let low = float::floor(scaled);
-            (float::to_integer(low), float::subtract(scaled, low))
+        let precision = self.precision_of(point);
+        let corners = self.point(point)?.map(|x| {
+            let scaled = precision.subtract(precision.divide(x, lattice.spacing_at(precision)), 0.5);
+            (scaled.floor() as i32 as u32, precision.subtract(scaled, scaled.floor()))
         });
         self.interpolate(&corners[..lattice.axes.len()], row, value)
     }
 
     /// Pushes `value` interpolated along the axes of `corners`, each a low coordinate and the share of the next cell.
-    fn interpolate(&mut self, corners: &[(u32, u32)], row: LocalId, value: ExpressionId) -> Outcome<()> {
+    fn interpolate(&mut self, corners: &[(u32, f64)], row: LocalId, value: ExpressionId) -> Outcome<()> {
         let Some((&(low, share), inner)) = corners.split_last() else { return self.push(value) };
         let (start, slot) = (self.stack.len(), self.slot(row) + inner.len());
         for coordinate in [low, low.wrapping_add(1)] {
             self.stack[slot] = coordinate;
             self.interpolate(inner, row, value)?;
         }
-        self.merge((self.stack.len() - start) / 2, |a, b| float::mix(a, b, share));
+        let precision = self.precision_of(value);
+        self.merge(Kind(Some(precision)), (self.stack.len() - start) / 2, |a, b| precision.mix(a, b, share));
         Ok(())
     }
 

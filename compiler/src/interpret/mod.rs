@@ -16,6 +16,7 @@ mod group;
 mod lattice;
 mod matrix;
 mod memory;
+mod numbers;
 mod operator;
 mod periods;
 mod rows;

@@ -1,39 +1,35 @@
 //! The cells that `within` looks in, which on an axis that repeats divide its period evenly.
 
-use super::float;
-use crate::program::MOST_CELLS;
+use crate::program::{MOST_CELLS, Precision};
 
 /// How the space of a `within` with a period is cut up, in x, y and z.
 #[derive(Clone, Copy)]
 pub(super) struct Periodic {
-    pub period: [u32; 3],
+    precision: Precision,
+    pub period: [f64; 3],
     /// The number of cells in a period, or 0 on an axis that has none.
     counts: [i32; 3],
-    widths: [u32; 3],
+    widths: [f64; 3],
 }
 
 impl Periodic {
     /// `None` unless each period is 0, or is finite and holds two radii.
-    pub fn new(period: [u32; 3], radius: u32) -> Option<Self> {
-        let diameter = float::value(float::add(radius, radius));
-        let is_usable = |period: f32| period == 0.0 || (period.is_finite() && period >= diameter);
-        let counts = period.map(|period| float::cell_of(period, radius).min(MOST_CELLS) as i32);
+    pub fn new(precision: Precision, period: [f64; 3], radius: f64) -> Option<Self> {
+        let diameter = precision.add(radius, radius);
+        let is_usable = |period: f64| period == 0.0 || (period.is_finite() && period >= diameter);
+        let counts = period.map(|period| precision.cell_of(period, radius).min(MOST_CELLS as i32));
         let width = |axis: usize| match counts[axis] {
             0 => radius,
-            count => float::divide(period[axis], float::from_integer(count as u32)),
+            count => precision.divide(period[axis], precision.round(count.into())),
         };
-        period.map(float::value).into_iter().all(is_usable).then(|| Self {
-            period,
-            counts,
-            widths: [0, 1, 2].map(width),
-        })
+        period.into_iter().all(is_usable).then(|| Self { precision, period, counts, widths: [0, 1, 2].map(width) })
     }
 
     /// The cell of a point, z first. One that is too far out, or `nan`, has none.
-    pub fn cell_of(&self, point: [u32; 3]) -> Option<[i32; 3]> {
+    pub fn cell_of(&self, point: [f64; 3]) -> Option<[i32; 3]> {
         let along = |axis: usize| {
-            let widths = float::value(float::divide(point[axis], self.widths[axis]));
-            (widths.abs() < MOST_CELLS as f32).then(|| self.wrapped(axis, widths.floor() as i32))
+            let widths = self.precision.divide(point[axis], self.widths[axis]);
+            (widths.abs() < MOST_CELLS.into()).then(|| self.wrapped(axis, widths.floor() as i32))
         };
         Some([along(2)?, along(1)?, along(0)?])
     }

@@ -6,10 +6,10 @@ use lusine_syntax::Span;
 use rustc_hash::FxHashMap;
 
 use super::fold::RUN;
-use super::operator::{self, holds_floats};
-use super::{Machine, Outcome, float, walk};
+use super::numbers::Kind;
+use super::{Machine, Outcome, walk};
 use crate::fault::Cause;
-use crate::program::{Binary, ColumnId, ExpressionId, Statement, StatementKind, Unary};
+use crate::program::{Binary, ColumnId, ExpressionId, Statement, StatementKind};
 
 /// What a row loop has sent so far.
 #[derive(Default)]
@@ -26,7 +26,7 @@ pub(super) struct Outbox {
 /// What one statement sent in one round.
 struct Sent {
     column: ColumnId,
-    floats: bool,
+    kind: Kind,
     span: Span,
     /// In the order of the rows that sent them.
     messages: Vec<Message>,
@@ -91,32 +91,33 @@ impl Machine<'_> {
         let (start, ty) = (self.stack.len(), self.program.expressions[value].ty);
         self.push(value)?;
         self.trap_nan(ty, start, span)?;
-        let (mut words, floats) = (self.stack.split_off(start), holds_floats(ty));
+        let kind = Kind::of(ty);
         if operator == Some(Binary::Subtract) {
-            words.iter_mut().for_each(|word| *word = operator::unary(Unary::Negate, floats, *word));
+            self.change_numbers(kind, start, |number| kind.negate(number));
         }
+        let words = self.stack.split_off(start);
         let outbox = self.outbox().expect("only a row loop sends");
         let moment = [&outbox.moment[..], &[outbox.numbers[&value]]].concat();
-        let sent = outbox.sent.entry(moment).or_insert(Sent { column, floats, span, messages: Vec::new() });
+        let sent = outbox.sent.entry(moment).or_insert(Sent { column, kind, span, messages: Vec::new() });
         sent.messages.push(Message { target, first, words });
         Ok(())
     }
 
     /// Adds to each row the sum of what each statement sent it in each round.
     pub(super) fn deliver(&mut self, outbox: Outbox) -> Outcome<()> {
-        for Sent { column, floats, span, mut messages } in outbox.sent.into_values() {
-            let add = if floats { float::add } else { u32::wrapping_add };
+        for Sent { column, kind, span, mut messages } in outbox.sent.into_values() {
             messages.sort_by_key(|message| message.target);
             for group in messages.chunk_by(|a, b| a.target == b.target) {
                 let first = group.iter().map(|message| message.first).min().unwrap_or(0);
                 let end = group.iter().map(|message| message.first + message.words.len()).max().unwrap_or(0);
-                for word in first..end {
-                    let term = |message: &Message| *message.words.get(word.wrapping_sub(message.first)).unwrap_or(&0);
-                    let total = add_in_runs(group.iter().map(term).collect(), add);
-                    let held = &mut self.array_mut(column, word)[group[0].target as usize];
-                    let [was_finite, is_finite] = [*held, add(*held, total)].map(|word| float::value(word).is_finite());
-                    *held = add(*held, total);
-                    if self.options.trap_nan && floats && was_finite && !is_finite {
+                for word in (first..end).step_by(kind.width()) {
+                    let total = add_in_runs(group.iter().map(|message| message.term(kind, word)).collect(), kind);
+                    let (row, mut words) = (group[0].target as usize, [0; 2]);
+                    (0..kind.width()).for_each(|part| words[part] = self.array(column, word + part)[row]);
+                    let held = kind.read(&words);
+                    kind.write(kind.add(held, total), &mut words);
+                    (0..kind.width()).for_each(|part| self.array_mut(column, word + part)[row] = words[part]);
+                    if self.options.trap_nan && held.is_finite() && !kind.read(&words).is_finite() {
                         return Err(self.fault(Cause::NotFinite, span));
                     }
                 }
@@ -126,9 +127,17 @@ impl Machine<'_> {
     }
 }
 
-fn add_in_runs(mut terms: Vec<u32>, add: fn(u32, u32) -> u32) -> u32 {
+impl Message {
+    /// What it adds to the number that starts at `word` of the column.
+    fn term(&self, kind: Kind, word: usize) -> f64 {
+        let at = word.checked_sub(self.first).filter(|&at| at < self.words.len());
+        at.map_or(0.0, |at| kind.read(&self.words[at..]))
+    }
+}
+
+fn add_in_runs(mut terms: Vec<f64>, kind: Kind) -> f64 {
     while terms.len() > 1 {
-        terms = terms.chunks(RUN).map(|run| run.iter().copied().fold(0, add)).collect();
+        terms = terms.chunks(RUN).map(|run| run.iter().fold(0.0, |total, &term| kind.add(total, term))).collect();
     }
     terms[0]
 }

@@ -4,8 +4,7 @@ use lusine_syntax::Span;
 
 use super::call::Frame;
 use super::memory::Input;
-use super::operator::holds_floats;
-use super::{Machine, Outcome, float};
+use super::{Machine, Outcome};
 use crate::fault::{Cause, MOST_ROUNDS};
 use crate::program::{
     Binary, ColumnId, ExpressionId, GlobalId, NONE, Place, PlaceRoot, Statement, StatementKind, Type,
@@ -217,8 +216,7 @@ impl<'p> Machine<'p> {
 
     /// Checks the value that lies on the stack from `start` up, which is about to become state.
     pub(super) fn trap_nan(&self, ty: Type, start: usize, span: Span) -> Outcome<()> {
-        let is_trapped = |(&word, scalar)| holds_floats(scalar) && !float::value(word).is_finite();
-        if self.options.trap_nan && self.stack[start..].iter().zip(self.program.scalars(ty)).any(is_trapped) {
+        if self.options.trap_nan && self.has_float(ty, &self.stack[start..], |number| !number.is_finite()) {
             return Err(self.fault(Cause::NotFinite, span));
         }
         Ok(())

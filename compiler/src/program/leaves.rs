@@ -14,7 +14,7 @@ pub struct Leaf {
 
 impl Leaf {
     /// Its words, among those of the whole value.
-    pub fn of(self, words: &[u32]) -> &[u32] {
+    pub fn of<T>(self, words: &[T]) -> &[T] {
         &words[self.offset as usize..][..self.width as usize]
     }
 }

@@ -3,7 +3,7 @@
 use lusine_syntax::Span;
 use serde::Serialize;
 
-use super::{ColumnId, GlobalId, Program, StructId, Type};
+use super::{ColumnId, GlobalId, Precision, Program, StructId, Type};
 
 /// A top-level `const`, kept so that the host can print it. Code holds its words instead.
 #[derive(Clone, Debug)]
@@ -92,6 +92,15 @@ pub struct Lattice {
     pub double_spacing: f64,
     /// Whether the declaration gave a `size`.
     pub sized: bool,
+}
+
+impl Lattice {
+    pub fn spacing_at(&self, precision: Precision) -> f64 {
+        match precision {
+            Precision::Float => self.spacing.into(),
+            Precision::Double => self.double_spacing,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

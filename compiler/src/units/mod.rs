@@ -13,8 +13,7 @@ pub use reading::{is_core, read_unit};
 pub use spellings::spelt;
 pub use typed::{Case, plain_unit, read_typed_unit};
 
-use crate::interpret::float::clean;
-use crate::program::Unit;
+use crate::program::{Precision, Unit};
 
 impl Unit {
     pub(crate) fn new(name: impl Into<String>, scale: f64, dimension: Dimension) -> Self {
@@ -26,15 +25,33 @@ impl Unit {
         Self::new("", 1.0, Dimension::default())
     }
 
-    /// A number in this unit, in coherent SI.
-    pub fn to_si(&self, number: f64) -> f64 {
-        number * self.scale + self.offset
+    /// A number in this unit, in coherent SI, before it is rounded to `precision`.
+    pub fn to_si(&self, number: f64, precision: Precision) -> f64 {
+        let (times, over) = self.ratio(precision);
+        number * times / over + self.offset
     }
 
-    /// The word that stores a number in this unit, or `None` if a finite number is too large to store.
-    pub fn word(&self, number: f64) -> Option<u32> {
-        let rounded = self.to_si(number) as f32;
-        (rounded.is_finite() || !number.is_finite()).then(|| clean(rounded))
+    /// A number in coherent SI that has this precision, in this unit.
+    pub fn in_unit(&self, si: f64, precision: Precision) -> f64 {
+        let (times, over) = self.ratio(precision);
+        (si - self.offset) * over / times
+    }
+
+    /// The scale as a fraction. A double would show the error in 0.001, so there it is 1 / 1000, and `9 mm` is `0.009 m`.
+    fn ratio(&self, precision: Precision) -> (f64, f64) {
+        let whole =
+            |x: f64| Some(x.round()).filter(|whole| *whole < 1e13 && (whole - x).abs() <= 4.0 * f64::EPSILON * x);
+        match (precision, whole(self.scale), whole(1.0 / self.scale)) {
+            (Precision::Double, Some(times), _) => (times, 1.0),
+            (Precision::Double, _, Some(over)) => (1.0, over),
+            _ => (self.scale, 1.0),
+        }
+    }
+
+    /// The bits that store a number in this unit, or `None` if a finite number is too large to store.
+    pub fn bits(&self, number: f64, precision: Precision) -> Option<u64> {
+        let bits = precision.bits(self.to_si(number, precision));
+        (precision.of_bits(bits).is_finite() || !number.is_finite()).then_some(bits)
     }
 
     pub(crate) fn powers(&self) -> Dimension {

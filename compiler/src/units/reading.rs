@@ -127,12 +127,12 @@ pub(super) fn times(product: &Unit, base: &Unit, power: Fraction) -> Option<Unit
     Some(Unit::new(name, scaled(product.scale, base.scale, power), product.powers().times(&base.powers(), power)?))
 }
 
-/// `scale * base^power`, by exact operations where the power is whole.
+/// `scale * base^power`, with the same bits on every platform.
 fn scaled(scale: f64, base: f64, power: Fraction) -> f64 {
     let root = match power.denominator {
         1 => base,
         2 => base.sqrt(),
-        denominator => base.powf(1.0 / denominator as f64),
+        denominator => libm::pow(base, 1.0 / denominator as f64),
     };
     let raised = (0..power.numerator.abs()).fold(1.0, |product, _| product * root);
     if power.numerator < 0 { scale / raised } else { scale * raised }

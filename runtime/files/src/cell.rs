@@ -1,10 +1,10 @@
-//! One value in a file, whatever the format, and the word that it makes.
+//! One value in a file, whatever the format, and the bits that it makes.
 
 use std::fmt;
 
 use lusine_compiler::host::read_float;
 use lusine_compiler::nearest::nearest;
-use lusine_compiler::program::{Enum, Program, Type, Unit};
+use lusine_compiler::program::{Enum, Precision, Program, Type, Unit};
 use lusine_runtime::internal::Transfer;
 
 #[derive(Clone, Copy)]
@@ -26,16 +26,17 @@ pub(crate) type Converted<T> = Result<T, String>;
 pub(crate) type TextWord<'t> = &'t mut dyn FnMut(&str) -> u32;
 
 impl<'a> Cell<'a> {
-    /// The word of a scalar that is no relation. A bare number is in `unit`.
-    pub fn word(self, scalar: Type, unit: &Unit, program: &Program, text_word: TextWord) -> Converted<u32> {
-        match (scalar, self) {
-            (Type::Float(_), _) => self.float(unit, program),
+    /// The bits of a scalar that is no relation. A bare number is in `unit`.
+    pub fn bits(self, scalar: Type, unit: &Unit, program: &Program, text_word: TextWord) -> Converted<u64> {
+        let word = match (scalar, self) {
+            _ if let Some(precision) = scalar.precision() => return self.float(unit, precision, program),
             (Type::Text, Cell::Text(text)) => Ok(text_word(text)),
             (Type::Text, _) => Ok(text_word(&self.to_string())),
             (Type::Bool, _) => self.truth().map(u32::from).ok_or_else(|| self.expected("`true` or `false`")),
             (Type::Enum(id), _) => self.member(&program.enums[id]),
             _ => self.integer().map(|integer| integer as u32),
-        }
+        };
+        word.map(u64::from)
     }
 
     pub fn integer(self) -> Converted<i32> {
@@ -57,11 +58,13 @@ impl<'a> Cell<'a> {
         }
     }
 
-    fn float(self, unit: &Unit, program: &Program) -> Converted<u32> {
+    fn float(self, unit: &Unit, precision: Precision, program: &Program) -> Converted<u64> {
         match (self.number(), self) {
-            (Some(number), _) => unit.word(number).ok_or_else(|| format!("`{self}` is too large for a float")),
+            (Some(number), _) => {
+                unit.bits(number, precision).ok_or_else(|| format!("`{self}` is too large for a {}", precision.name()))
+            }
             // A minus after a number would be taken for the dash that stands for no unit.
-            (None, Cell::Text(text)) if !text.ends_with('-') => read_float(program, unit, text),
+            (None, Cell::Text(text)) if !text.ends_with('-') => read_float(program, unit, precision, text),
             (None, _) => Err(self.expected("a number")),
         }
     }
@@ -118,7 +121,7 @@ impl fmt::Display for Cell<'_> {
     }
 }
 
-/// The cell that shows a word of any scalar but a float. A relation is its position, or -1.
+/// The cell that shows a word of any scalar but a float or a double. A relation is its position, or -1.
 pub(crate) fn cell_of<'a>(word: u32, scalar: Type, program: &'a Program, state: &'a Transfer) -> Cell<'a> {
     match scalar {
         Type::Bool => Cell::Bool(word != 0),

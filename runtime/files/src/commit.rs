@@ -101,8 +101,8 @@ impl<'a> Plan<'a, '_> {
 
     fn unique_keys(&self, origin: &Origin, column: &Column, ty: Type) -> Result<HashMap<u32, u32>> {
         let Values::Words(words) = &column.values else { unreachable!("a key is no relation") };
-        let mut keys = HashMap::with_capacity(words.len());
-        for (row, &word) in words.iter().enumerate() {
+        let mut keys = HashMap::with_capacity(words[0].len());
+        for (row, &word) in words[0].iter().enumerate() {
             if let Some(first) = keys.insert(word, row as u32) {
                 let (key, first) = (cell_of(word, ty, self.program, self.state), origin.row(first as usize));
                 return Err(origin.refuse(
@@ -118,8 +118,8 @@ impl<'a> Plan<'a, '_> {
     /// A default's row that is gone is `none`, as if it had been erased.
     fn follow_globals(&mut self) -> Result<()> {
         for (id, global) in self.program.globals.iter() {
-            for (offset, leaf) in leaves(self.program, &global.name, global.ty).iter().enumerate() {
-                let Type::Relation(target) = leaf.scalar else { continue };
+            for leaf in leaves(self.program, &global.name, global.ty) {
+                let (Type::Relation(target), offset) = (leaf.scalar, leaf.offset as usize) else { continue };
                 let mut words = self.globals.remove(&id).map_or_else(|| self.state.read_global(id), Ok)?;
                 let followed = self.follow(target, words[offset]).or(global.hidden.then_some(NONE));
                 words[offset] = followed.ok_or_else(|| self.left_behind(&leaf.name, target, words[offset]))?;
@@ -148,7 +148,8 @@ impl<'a> Plan<'a, '_> {
             return Ok(None);
         }
         let old = self.state.read_column(table, offset)?;
-        let field = &leaves(self.program, "", Type::Struct(declared.row))[offset as usize].name;
+        let leaf = leaves(self.program, "", Type::Struct(declared.row)).into_iter().find(|leaf| leaf.offset == offset);
+        let field = leaf.expect("a relation is a leaf").name;
         let lost = |row, word| self.left_behind(&format!("row({}, {row}).{field}", declared.name), target, word);
         let follow = |(row, &word): (usize, _)| self.follow(target, word).ok_or_else(|| lost(row, word));
         old.iter().enumerate().map(follow).collect::<Result<_>>().map(Some)
@@ -210,13 +211,16 @@ impl<'a> Plan<'a, '_> {
         for (&table, change) in &self.changes {
             let declared = &self.program.tables[table];
             self.state.set_row_count(table, change.rows as u32)?;
-            for (default, offset) in declared.defaults.iter().zip(0..) {
-                match (change.columns.get(&offset).map(|(_, column)| &column.values), *default) {
-                    (Some(Values::Words(words)), _) => self.state.write_column(table, offset, words)?,
-                    (None, DefaultWord::Constant(word)) if change.replaced_by.is_some() => {
-                        self.state.write_column(table, offset, &vec![word; change.rows])?;
+            for leaf in self.program.leaves(Type::Struct(declared.row)) {
+                let given = change.columns.get(&leaf.offset).map(|(_, column)| &column.values);
+                for (part, (default, offset)) in leaf.of(&declared.defaults).iter().zip(leaf.offset..).enumerate() {
+                    match (given, *default) {
+                        (Some(Values::Words(words)), _) => self.state.write_column(table, offset, &words[part])?,
+                        (None, DefaultWord::Constant(word)) if change.replaced_by.is_some() => {
+                            self.state.write_column(table, offset, &vec![word; change.rows])?;
+                        }
+                        _ => {}
                     }
-                    _ => {}
                 }
             }
         }

@@ -1,8 +1,8 @@
 //! A table or a column on its way out, as cells.
 
-use lusine_compiler::program::{NONE, Program, Type, Unit};
+use lusine_compiler::program::{NONE, Program, Type, Unit, bits_of};
 use lusine_runtime::Result;
-use lusine_runtime::internal::{Transfer, in_unit, key_field, shortest};
+use lusine_runtime::internal::{Transfer, key_field, shortest};
 
 use crate::cell::{Cell, cell_of};
 use crate::target::{Leaf, Target};
@@ -13,6 +13,7 @@ pub(crate) struct Export<'a, 's> {
     pub rows: usize,
     /// Row after row.
     words: Vec<u32>,
+    width: usize,
     pub columns: Vec<Exported>,
 }
 
@@ -27,9 +28,9 @@ pub(crate) struct Exported {
 
 impl<'a, 's> Export<'a, 's> {
     pub fn new(state: &'a mut Transfer<'s>, target: &'a Target) -> Result<Self> {
-        let (program, words) = (&*target.program, state.read(&target.place)?);
+        let (program, words, width) = (&*target.program, state.read(&target.place)?, target.width());
         let mut columns = Vec::new();
-        for (position, leaf) in target.leaves.iter().enumerate() {
+        for leaf in &target.leaves {
             let mut column = Exported { leaf: leaf.clone(), shown: leaf.scalar, has_declared_unit: true, keys: None };
             if let Type::Relation(table) = leaf.scalar {
                 let key = key_field(program, table);
@@ -37,24 +38,30 @@ impl<'a, 's> Export<'a, 's> {
                 column.keys = key.map(|key| state.read_column(table, key.offset)).transpose()?;
             }
             // Within a millionth of a kelvin of absolute zero, binary64 cannot tell temperatures apart in Celsius.
-            let is_lost = |&word: &u32| leaf.unit.word(in_unit(&leaf.unit, word)) != Some(word);
-            if leaf.unit.offset != 0.0 && words.iter().skip(position).step_by(target.leaves.len()).any(is_lost) {
+            let precision = leaf.scalar.precision().unwrap_or_default();
+            let is_lost = |words: &[u32]| leaf.unit.bits(leaf.number(words), precision) != Some(bits_of(words));
+            let mut own = words.chunks(width).map(|row| &row[leaf.offset as usize..][..leaf.width()]);
+            if leaf.unit.offset != 0.0 && own.any(is_lost) {
                 column.leaf.unit = Unit { name: "K".to_owned(), scale: 1.0, offset: 0.0, ..leaf.unit.clone() };
                 column.has_declared_unit = false;
             }
             columns.push(column);
         }
-        Ok(Self { program, rows: state.row_count(target.table)? as usize, state, words, columns })
+        Ok(Self { program, rows: state.row_count(target.table)? as usize, state, words, width, columns })
     }
 
-    pub fn word(&self, row: usize, column: usize) -> u32 {
-        self.words[row * self.columns.len() + column]
+    /// The words of a row, from those of one of its columns on.
+    pub fn words(&self, row: usize, column: usize) -> &[u32] {
+        &self.words[row * self.width + self.columns[column].leaf.offset as usize..]
     }
 
     pub fn cell(&self, row: usize, column: usize) -> Cell<'a> {
-        let (word, column) = (self.word(row, column), &self.columns[column]);
+        let (words, column) = (self.words(row, column), &self.columns[column]);
+        let word = words[0];
         match (column.leaf.scalar, &column.keys) {
-            (Type::Float(_), _) => Cell::Float(shortest(&column.leaf.unit, word)),
+            (scalar, _) if let Some(precision) = scalar.precision() => {
+                Cell::Float(shortest(&column.leaf.unit, precision, precision.value(words)))
+            }
             (Type::Relation(_), _) if word == NONE => Cell::Null,
             (_, Some(keys)) => cell_of(keys[word as usize], column.shown, self.program, self.state),
             (_, None) => cell_of(word, column.shown, self.program, self.state),
@@ -62,7 +69,7 @@ impl<'a, 's> Export<'a, 's> {
     }
 }
 
-/// How a binary array holds a leaf, in its declared unit and without loss.
+/// How a binary array holds a leaf, in its declared unit. Only a double in a unit that is not SI may lose a bit.
 #[derive(Clone, Copy)]
 pub(crate) enum Element {
     Byte,
@@ -76,7 +83,7 @@ impl Element {
         match leaf.scalar {
             Type::Bool => Self::Byte,
             Type::Float(_) if leaf.is_si() => Self::Float32,
-            Type::Float(_) => Self::Float64,
+            Type::Float(_) | Type::Double(_) => Self::Float64,
             _ => Self::Int32,
         }
     }
@@ -90,11 +97,11 @@ impl Element {
     }
 
     /// Little-endian.
-    pub fn bytes(self, unit: &Unit, words: &[u32]) -> Vec<u8> {
+    pub fn bytes(self, leaf: &Leaf, words: &[u32]) -> Vec<u8> {
         match self {
             Self::Byte => words.iter().map(|&word| word as u8).collect(),
             Self::Int32 | Self::Float32 => words.iter().flat_map(|word| word.to_le_bytes()).collect(),
-            Self::Float64 => words.iter().flat_map(|&word| in_unit(unit, word).to_le_bytes()).collect(),
+            Self::Float64 => words.chunks(leaf.width()).flat_map(|words| leaf.number(words).to_le_bytes()).collect(),
         }
     }
 }

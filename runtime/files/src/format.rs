@@ -90,12 +90,13 @@ impl Format {
     }
 
     fn obstacle(self, target: &Target) -> Option<&'static str> {
-        use Type::{Bool, Enum, Float, Integer, Relation, Struct, Text, Vector};
+        use Type::{Bool, Double, Enum, Float, Integer, Relation, Struct, Text, Vector};
         match (self, target.place.ty) {
             (Self::Npy | Self::Png, Struct(_)) => Some("this format takes one column, so name a field"),
             (Self::Npy | Self::Png | Self::Vti, Text) => Some("this format holds no text"),
             (Self::Png, _) if target.sides().len() != 2 => Some("a picture needs a lattice of 2 dimensions"),
-            (Self::Png, Bool | Integer | Float(_) | Enum(_) | Relation(_) | Vector(Number::Float(_), 3 | 4)) => None,
+            (Self::Png, Bool | Integer | Float(_) | Double(_) | Enum(_) | Relation(_)) => None,
+            (Self::Png, Vector(Number::Float(_) | Number::Double(_), 3 | 4)) => None,
             (Self::Png, _) => Some("a picture takes a scalar, or a colour of 3 or 4 floats"),
             (Self::Vti, _) if target.sides().is_empty() => Some("`.vti` is for lattices"),
             _ => None,

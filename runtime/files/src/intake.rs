@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt::Display;
 
 use lusine_compiler::nearest::nearest;
-use lusine_compiler::program::{DefaultWord, NAN, TableId, Type, Unit};
+use lusine_compiler::program::{DefaultWord, Precision, TableId, Type, Unit, split_words};
 use lusine_compiler::units::Case;
 use lusine_runtime::internal::{key_field, refused, usage};
 use lusine_runtime::{Error, Result};
@@ -120,21 +120,25 @@ impl<'a> Intake<'a> {
 
     /// Sets a column's next cell, which is in `row`. Rows that were passed over take the default.
     pub fn put(&mut self, column: usize, row: usize, cell: Cell) -> Result<()> {
-        let word = match (self.scalar(column), cell) {
+        let precision = self.scalar(column).precision();
+        let bits = match (self.scalar(column), cell) {
             (Type::Relation(table), _) => {
                 let link = self.link(table, cell).map_err(|cause| self.refuse_cell(column, row, cause))?;
                 self.put_link(column, row, link);
                 return Ok(());
             }
-            (Type::Float(_), Cell::Null) => Ok(NAN),
-            (_, Cell::Missing | Cell::Null) => Ok(self.default(column)),
-            (scalar, _) => cell.word(scalar, &self.columns[column].unit, &self.target.program, self.text_word),
+            (_, Cell::Null) if let Some(precision) = precision => Ok(precision.bits(f64::NAN)),
+            (_, Cell::Missing | Cell::Null) => {
+                self.fill(column, row + 1);
+                return Ok(());
+            }
+            (scalar, _) => cell.bits(scalar, &self.columns[column].unit, &self.target.program, self.text_word),
         };
-        let word = word.map_err(|cause| self.refuse_cell(column, row, cause))?;
-        if word == 0 && self.columns[column].unit.offset == 0.0 && matches!(self.scalar(column), Type::Float(_)) {
+        let bits = bits.map_err(|cause| self.refuse_cell(column, row, cause))?;
+        if bits == 0 && self.columns[column].unit.offset == 0.0 && precision.is_some() {
             self.note_if_vanished(column, row, cell);
         }
-        self.put_word(column, row, word);
+        self.put_bits(column, row, bits);
         Ok(())
     }
 
@@ -146,11 +150,10 @@ impl<'a> Intake<'a> {
         Ok(())
     }
 
-    pub fn put_word(&mut self, column: usize, row: usize, word: u32) {
-        let default = self.default(column);
-        if let Values::Words(words) = &mut self.columns[column].values {
-            words.resize(row, default);
-            words.push(word);
+    pub fn put_bits(&mut self, column: usize, row: usize, bits: u64) {
+        self.fill(column, row);
+        if let Values::Words(parts) = &mut self.columns[column].values {
+            parts.iter_mut().zip(split_words(bits)).for_each(|(words, word)| words.push(word));
         }
     }
 
@@ -178,13 +181,7 @@ impl<'a> Intake<'a> {
                 self.add(position, &leaf.name, None, Unit::plain());
             }
         }
-        for column in 0..self.columns.len() {
-            let default = self.default(column);
-            match &mut self.columns[column].values {
-                Values::Words(words) => words.resize(rows, default),
-                Values::Links(links) => links.resize(rows, Link::Default),
-            }
-        }
+        (0..self.columns.len()).for_each(|column| self.fill(column, rows));
         let (table, replaces) = (self.target.table, self.target.is_table());
         Ok(Piece { origin: self.origin, table, replaces, rows, columns: self.columns })
     }
@@ -222,18 +219,24 @@ impl<'a> Intake<'a> {
     }
 
     fn add(&mut self, leaf: usize, heading: &str, number: Option<usize>, unit: Unit) -> usize {
-        let is_relation = matches!(self.target.leaves[leaf].scalar, Type::Relation(_));
-        let values = if is_relation { Values::Links(Vec::new()) } else { Values::Words(Vec::new()) };
-        let offset = self.offset + leaf as u32;
+        let own = &self.target.leaves[leaf];
+        let is_relation = matches!(own.scalar, Type::Relation(_));
+        let values = if is_relation { Values::Links(Vec::new()) } else { Values::Words(vec![Vec::new(); own.width()]) };
+        let offset = self.offset + own.offset;
         self.columns.push(Column { offset, heading: heading.to_owned(), number, values, leaf, unit, vanished: None });
         self.columns.len() - 1
     }
 
-    /// The default of a column that holds no relations.
-    fn default(&self, column: usize) -> u32 {
-        match self.target.declared().defaults[self.columns[column].offset as usize] {
-            DefaultWord::Constant(word) => word,
-            DefaultWord::Row(_) => 0,
+    /// Makes a column so many rows long, with defaults.
+    fn fill(&mut self, column: usize, rows: usize) {
+        let Column { offset, values, .. } = &mut self.columns[column];
+        match values {
+            Values::Words(parts) => {
+                for (words, default) in parts.iter_mut().zip(&self.target.declared().defaults[*offset as usize..]) {
+                    words.resize(rows, if let DefaultWord::Constant(word) = *default { word } else { 0 });
+                }
+            }
+            Values::Links(links) => links.resize(rows, Link::Default),
         }
     }
 
@@ -256,8 +259,10 @@ impl<'a> Intake<'a> {
         for column in 0..self.columns.len() {
             let Column { heading, vanished: Some((row, count)), .. } = &self.columns[column] else { continue };
             let more = if *count > 1 { format!(" and {} more", count - 1) } else { String::new() };
-            let rows = format!("the column `{heading}` is too small for a float in {}{more}", self.origin.row(*row));
-            self.warn(format_args!("{rows}, and loads as 0; a float holds nothing below 1.2e-38 in SI units"));
+            let precision = self.scalar(column).precision().unwrap_or_default();
+            let (name, least) = (precision.name(), if precision == Precision::Float { "1.2e-38" } else { "2.2e-308" });
+            let rows = format!("the column `{heading}` is too small for a {name} in {}{more}", self.origin.row(*row));
+            self.warn(format_args!("{rows}, and loads as 0; a {name} holds nothing below {least} in SI units"));
         }
     }
 
@@ -290,7 +295,7 @@ impl<'a> Intake<'a> {
             (Cell::Null, _) => Ok(Link::None),
             (Cell::Text(text), None | Some(Type::Integer)) if crate::csv::is_gap(text) => Ok(Link::None),
             (Cell::Float(number), _) if number.is_nan() => Ok(Link::None),
-            (_, Some(key)) => cell.word(key, &Unit::plain(), program, self.text_word).map(Link::Key),
+            (_, Some(key)) => cell.bits(key, &Unit::plain(), program, self.text_word).map(|key| Link::Key(key as u32)),
             (_, None) => cell.integer().map(Link::Position).map_err(|_| {
                 format!("`{}` has no key, so a row is named by its position, not `{cell}`", program.tables[table].name)
             }),

@@ -138,7 +138,7 @@ impl<'a> Names<'a> {
 
     fn float(&self, named: Named) -> Option<&'a Leaf> {
         let Named::Leaf(leaf) = named else { return None };
-        Some(&self.target.leaves[leaf]).filter(|leaf| matches!(leaf.scalar, Type::Float(_)))
+        Some(&self.target.leaves[leaf]).filter(|leaf| matches!(leaf.scalar, Type::Float(_) | Type::Double(_)))
     }
 
     /// A name and then a unit that fits it, with no bracket: `t/s`, `depth in km`, `mass_kg`.

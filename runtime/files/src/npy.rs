@@ -12,7 +12,7 @@ use crate::piece::Piece;
 use crate::target::Target;
 
 pub(crate) fn write(target: &Target, words: &[u32], out: &mut dyn Write) -> io::Result<()> {
-    let (rows, leaf) = ((words.len() / target.leaves.len()) as u64, &target.leaves[0]);
+    let (rows, leaf) = ((words.len() / target.width()) as u64, &target.leaves[0]);
     let element = Element::of(leaf);
     let code = match element {
         Element::Byte => "|b1",
@@ -23,7 +23,7 @@ pub(crate) fn write(target: &Target, words: &[u32], out: &mut dyn Write) -> io::
     let dtype = DType::Plain(code.parse().map_err(io::Error::other)?);
     let options = WriteOptions::new_header_only().dtype(dtype).shape(&shape(target, rows));
     let out = options.writer(out).write_header_only()?;
-    words.chunks(1 << 16).try_for_each(|words| out.write_all(&element.bytes(&leaf.unit, words)))
+    words.chunks(1 << 16).try_for_each(|words| out.write_all(&element.bytes(leaf, words)))
 }
 
 pub(crate) fn read(mut intake: Intake, bytes: &[u8]) -> Result<Piece> {

@@ -5,10 +5,8 @@
 
 use std::io::{self, Cursor, Write};
 
-use lusine_compiler::interpret::float::clean;
-use lusine_compiler::program::Type;
+use lusine_compiler::program::{Type, bits_of};
 use lusine_runtime::Result;
-use lusine_runtime::internal::in_unit;
 use png::chunk::ChunkType;
 use png::{BitDepth, ColorType, Decoder, Encoder, Info, Transformations};
 
@@ -45,8 +43,8 @@ pub(crate) fn write(target: &Target, words: &[u32], out: &mut dyn Write) -> io::
     let from_the_top = picture.levels.chunks(sides[0] as usize * picture.channels).rev().flatten();
     let bytes = from_the_top.flat_map(|level| level.to_be_bytes().into_iter().skip(usize::from(picture.top < 256)));
     writer.write_image_data(&bytes.collect::<Vec<_>>())?;
-    let is_kept = |(&level, &word)| word_of(leaf, picture.value(leaf, f64::from(level))) == word;
-    if !picture.levels.iter().zip(words).all(is_kept) {
+    let is_kept = |(&level, words)| bits_for(leaf, picture.value(leaf, f64::from(level))) == bits_of(words);
+    if !picture.levels.iter().zip(words.chunks(leaf.width())).all(is_kept) {
         for words in words.chunks(1 << 24) {
             writer.write_chunk(ChunkType(WORDS), &Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes())))?;
         }
@@ -57,11 +55,11 @@ pub(crate) fn write(target: &Target, words: &[u32], out: &mut dyn Write) -> io::
 pub(crate) fn read(mut intake: Intake, bytes: &[u8]) -> Result<Piece> {
     let (target, picture) = (intake.target, decode(intake.target, bytes).map_err(|cause| intake.refuse(cause))?);
     let (mut leaf, width, cells) = (target.leaves[0].clone(), target.leaves.len(), target.declared().capacity as usize);
-    let is_exact = |words: &Vec<u32>| words.len() == cells * width && Picture::of(target, words) == picture;
+    let is_exact = |words: &Vec<u32>| words.len() == cells * target.width() && Picture::of(target, words) == picture;
     let exact = Some(stored_words(bytes)).filter(|words| leaf.given.is_none() && is_exact(words));
     leaf.unit = leaf.given.clone().unwrap_or(leaf.unit);
     let leaf = &leaf;
-    if picture.range.is_none() && width == 1 && matches!(leaf.scalar, Type::Float(_)) {
+    if picture.range.is_none() && width == 1 && leaf.scalar.precision().is_some() {
         let white = format!("1 {}", leaf.unit.name);
         let advice = format!("if it was saved from a run and then edited, the editor dropped its text `{RANGE}`");
         intake.warn(format_args!("it gives no range, so black is 0 and white is {}; {advice}", white.trim_end()));
@@ -69,13 +67,13 @@ pub(crate) fn read(mut intake: Intake, bytes: &[u8]) -> Result<Piece> {
     intake.all_columns(None).map_err(|cause| intake.refuse(cause))?;
     for (index, (row, column)) in (0..cells * width).map(|index| (index / width, index % width)).enumerate() {
         let pixel = &picture.levels[row * picture.channels..][..picture.channels];
-        let word = exact.as_ref().map_or_else(
-            || word_of(leaf, picture.value(leaf, picture.level(pixel, column, width))),
-            |words| words[index],
+        let bits = exact.as_ref().map_or_else(
+            || bits_for(leaf, picture.value(leaf, picture.level(pixel, column, width))),
+            |words| bits_of(&words[index * leaf.width()..][..leaf.width()]),
         );
-        match leaf.scalar {
-            Type::Float(_) => intake.put_word(column, row, clean(f32::from_bits(word))),
-            _ => intake.put_element(column, row, Cell::Integer((word as i32).into()))?,
+        match leaf.scalar.precision() {
+            Some(precision) => intake.put_bits(column, row, precision.bits(precision.of_bits(bits))),
+            None => intake.put_element(column, row, Cell::Integer((bits as i32).into()))?,
         }
     }
     intake.finish(cells)
@@ -85,9 +83,8 @@ impl Picture {
     /// Colours and bools are drawn from 0 to 1, small whole numbers as they are, and all else from least to greatest.
     fn of(target: &Target, words: &[u32]) -> Self {
         let (leaf, channels) = (&target.leaves[0], target.leaves.len());
-        let is_float = matches!(leaf.scalar, Type::Float(_));
-        let values =
-            words.iter().map(|&word| if is_float { in_unit(&leaf.unit, word) } else { f64::from(word as i32) });
+        let is_float = leaf.scalar.precision().is_some();
+        let values = words.chunks(leaf.width()).map(|words| leaf.number(words));
         let finite = values.clone().filter(|value| value.is_finite());
         let (low, high) = finite
             .fold(None, |range, value| {
@@ -107,7 +104,7 @@ impl Picture {
     }
 
     fn black_and_white(&self, leaf: &Leaf) -> (f64, f64) {
-        let is_share = matches!(leaf.scalar, Type::Float(_) | Type::Bool);
+        let is_share = matches!(leaf.scalar, Type::Float(_) | Type::Double(_) | Type::Bool);
         self.range.unwrap_or((0.0, if is_share { 1.0 } else { self.top.into() }))
     }
 
@@ -130,10 +127,10 @@ impl Picture {
     }
 }
 
-fn word_of(leaf: &Leaf, value: f64) -> u32 {
-    match leaf.scalar {
-        Type::Float(_) => clean(leaf.unit.to_si(value) as f32),
-        _ => value.round() as i32 as u32,
+fn bits_for(leaf: &Leaf, value: f64) -> u64 {
+    match leaf.scalar.precision() {
+        Some(precision) => precision.bits(leaf.unit.to_si(value, precision)),
+        None => (value.round() as i32 as u32).into(),
     }
 }
 

@@ -35,12 +35,13 @@ pub(crate) struct Column {
     pub leaf: usize,
     /// The unit of its bare numbers.
     pub unit: Unit,
-    /// The first row whose number is too small for a float, and how many are.
+    /// The first row whose number is too small to store, and how many are.
     pub vanished: Option<(usize, usize)>,
 }
 
 pub(crate) enum Values {
-    Words(Vec<u32>),
+    /// The column of each word of a scalar.
+    Words(Vec<Vec<u32>>),
     Links(Vec<Link>),
 }
 

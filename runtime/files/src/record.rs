@@ -144,7 +144,7 @@ impl Recorded {
         let name = &place.name;
         let leaves = match place.table.map(|table| &program.tables[table]) {
             None => leaves(program, name, place.ty),
-            Some(table) if table.capacity as usize * program.width(place.ty) as usize >= MOST_COLUMNS => {
+            Some(table) if table.capacity as usize * program.leaves(place.ty).len() >= MOST_COLUMNS => {
                 let advice = "record one of its rows, or a global that sums it up";
                 return Err(usage(format!("`{name}` needs more than {MOST_COLUMNS} columns to record; {advice}")));
             }
@@ -178,7 +178,7 @@ impl Recorded {
         value.inspect(|value| flatten(value, cells));
         cells.resize(first + self.leaves.len(), Cell::Missing);
         for (cell, leaf) in cells[first..].iter_mut().zip(&self.leaves) {
-            if let (Cell::Text(not_finite), Type::Float(_)) = (*cell, leaf.scalar) {
+            if let (Cell::Text(not_finite), Type::Float(_) | Type::Double(_)) = (*cell, leaf.scalar) {
                 *cell = Cell::Float(not_finite.parse().unwrap_or(f64::NAN));
             }
         }

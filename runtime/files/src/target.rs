@@ -12,11 +12,11 @@ pub(crate) struct Target {
     pub table: TableId,
     /// The most rows that a file may give.
     pub room: u32,
-    /// One for each word of a value.
+    /// One for each scalar of a value.
     pub leaves: Vec<Leaf>,
 }
 
-/// One word of a value.
+/// One scalar of a value.
 #[derive(Clone)]
 pub(crate) struct Leaf {
     /// The scalar, vector or matrix that it is a part of: `shape.centre`.
@@ -26,6 +26,8 @@ pub(crate) struct Leaf {
     /// As a header spells it: `shape.centre.x`, or `weights[5]` in a vector of more than four.
     pub name: String,
     pub scalar: Type,
+    /// Where it starts among the words of the value.
+    pub offset: u32,
     /// Plain for all but floats.
     pub unit: Unit,
     /// The unit that the user says a file's numbers are in, whatever the file says.
@@ -52,6 +54,11 @@ impl Target {
         &self.program.tables[self.table]
     }
 
+    /// The number of words in a value.
+    pub fn width(&self) -> usize {
+        self.program.width(self.place.ty) as usize
+    }
+
     /// Whether this is a whole table, and not a column.
     pub fn is_table(&self) -> bool {
         self.inside().is_empty()
@@ -69,13 +76,26 @@ impl Leaf {
         if self.unit.name.is_empty() { self.name.clone() } else { format!("{} [{}]", self.name, self.unit.name) }
     }
 
-    /// Whether binary32 holds its values in its unit exactly.
+    /// The number of its words.
+    pub fn width(&self) -> usize {
+        self.scalar.precision().map_or(1, |precision| precision.width() as usize)
+    }
+
+    /// What its words say, in its unit.
+    pub fn number(&self, words: &[u32]) -> f64 {
+        match self.scalar.precision() {
+            Some(precision) => self.unit.in_unit(precision.value(words), precision),
+            None => (words[0] as i32).into(),
+        }
+    }
+
+    /// Whether its values are the same numbers in its unit as they are stored.
     pub fn is_si(&self) -> bool {
         self.unit.scale == 1.0 && self.unit.offset == 0.0
     }
 }
 
-/// The words of a value of type `ty` that is called `field`.
+/// The scalars of a value of type `ty` that is called `field`.
 pub(crate) fn leaves(program: &Program, field: &str, ty: Type) -> Vec<Leaf> {
     let mut leaves = Vec::new();
     program.visit_leaves(ty, &mut |leaf, path| {
@@ -89,8 +109,8 @@ pub(crate) fn leaves(program: &Program, field: &str, ty: Type) -> Vec<Leaf> {
         };
         let indices: Vec<u32> = path.iter().filter_map(index).collect();
         let (field, name) = (named(&path[..path.len() - indices.len()]), named(path));
-        let unit = if let Type::Float(unit) = leaf.ty { program.units[unit].clone() } else { Unit::plain() };
-        leaves.push(Leaf { field, indices, name, scalar: leaf.ty, unit, given: None });
+        let unit = leaf.ty.floating().map_or_else(Unit::plain, |(_, unit)| program.units[unit].clone());
+        leaves.push(Leaf { field, indices, name, scalar: leaf.ty, offset: leaf.offset, unit, given: None });
     });
     leaves
 }

@@ -12,7 +12,7 @@ use crate::target::{Leaf, Target};
 pub(crate) fn read(program: &Program, leaf: &Leaf, written: &str, case: Case) -> Converted<Unit> {
     let (name, declared) = (&leaf.name, &leaf.unit);
     match leaf.scalar {
-        Type::Float(_) => match read_typed_unit(program, written, declared, case)? {
+        Type::Float(_) | Type::Double(_) => match read_typed_unit(program, written, declared, case)? {
             unit if unit.dimension == declared.dimension => Ok(unit),
             _ if declared.name.is_empty() => Err(format!("`{name}` has no unit, so it cannot be in `{written}`")),
             _ => Err(format!("`{name}` is in `{}`, and the unit `{written}` has another dimension", declared.name)),
@@ -40,8 +40,8 @@ pub(crate) fn overrule(targets: &mut [Target], program: &Program, place: &str, w
     let refuse = |cause: String| usage(format!("`--unit {place}={written}`: {cause}"));
     let given = located.offset.map_or(0..0, |offset| offset..offset + program.width(located.ty));
     for target in targets.iter_mut().filter(|target| Some(target.table) == located.table) {
-        let leaves = target.leaves.iter_mut().zip(target.place.offset.unwrap_or(0)..);
-        for (leaf, _) in leaves.filter(|(_, offset)| given.contains(offset)) {
+        let first = target.place.offset.unwrap_or(0);
+        for leaf in target.leaves.iter_mut().filter(|leaf| given.contains(&(first + leaf.offset))) {
             leaf.given = Some(read(program, leaf, written, Case::Kept).map_err(refuse)?);
             is_loaded = true;
         }

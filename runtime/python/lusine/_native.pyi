@@ -7,7 +7,12 @@ __version__: str
 @final
 class Program:
     def __new__(
-        cls, path: str, text: str | None, defines: list[tuple[str, str]], sizes: list[tuple[str, list[int]]]
+        cls,
+        path: str,
+        text: str | None,
+        defines: list[tuple[str, str]],
+        sizes: list[tuple[str, list[int]]],
+        double: bool,
     ) -> Program: ...
     def warnings(self) -> list[str]: ...
     def globals(self) -> list[str]: ...

@@ -5,37 +5,54 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Mapping, Sequence
+from typing import Literal, get_args
 
 from . import _native
-from ._errors import LusineWarning
+from ._errors import LusineWarning, UsageError
 from ._values import as_written
 
 Sizes = Mapping[str, int | Sequence[int]]
+Precision = Literal["float", "double"]
 
 
 class Program:
     """A compiled program, made by `from_path` or `from_text`. Any number of simulations can run it.
 
     `define` replaces constants, as in `{"n": 4096, "gap": "50 cm"}`. `size` sizes lattices that declare no size, with
-    one number for every axis or one an axis, x first. The compiler's warnings come as `LusineWarning`.
+    one number for every axis or one an axis, x first. `precision="double"` makes every `float` a `double`. The
+    compiler's warnings come as `LusineWarning`.
     """
 
-    def __init__(self, name: str, text: str | None, define: Mapping[str, object] | None, size: Sizes | None) -> None:
+    def __init__(
+        self,
+        name: str,
+        text: str | None,
+        define: Mapping[str, object] | None,
+        size: Sizes | None,
+        precision: Precision = "float",
+    ) -> None:
+        if precision not in get_args(Precision):
+            raise UsageError(f'the precision is "float" or "double", not {precision!r}')
         defines = [(constant, as_written(value)) for constant, value in (define or {}).items()]
         sizes = [
             (cells, list(sides) if isinstance(sides, Sequence) else [sides]) for cells, sides in (size or {}).items()
         ]
         self._name = name
-        self._native = _native.Program(name, text, defines, sizes)
+        self._native = _native.Program(name, text, defines, sizes, precision == "double")
         for warning in self._native.warnings():
             warnings.warn(warning, LusineWarning, stacklevel=3)
 
     @classmethod
     def from_path(
-        cls, path: str | os.PathLike[str], *, define: Mapping[str, object] | None = None, size: Sizes | None = None
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        define: Mapping[str, object] | None = None,
+        size: Sizes | None = None,
+        precision: Precision = "float",
     ) -> Program:
         """Compiles a file."""
-        return cls(os.fspath(path), None, define, size)
+        return cls(os.fspath(path), None, define, size, precision)
 
     @classmethod
     def from_text(
@@ -45,9 +62,10 @@ class Program:
         name: str = "program.lus",
         define: Mapping[str, object] | None = None,
         size: Sizes | None = None,
+        precision: Precision = "float",
     ) -> Program:
         """Compiles source text as if it were the file `name`, which messages show and to which imports are relative."""
-        return cls(name, text, define, size)
+        return cls(name, text, define, size, precision)
 
     @property
     def globals(self) -> list[str]:

@@ -18,7 +18,7 @@ from . import _native
 from ._device import Device
 from ._errors import LusineWarning, UsageError
 from ._program import Program
-from ._values import to_array, to_json, with_floats
+from ._values import FLOATING, to_array, to_json, with_floats
 
 if TYPE_CHECKING:
     import pandas
@@ -47,7 +47,7 @@ class Description:
     """What a place holds."""
 
     element: str
-    """`"bool"`, `"integer"`, `"float"`, `"enum"`, `"relation"`, `"text"` or `"struct"`."""
+    """`"bool"`, `"integer"`, `"float"`, `"double"`, `"enum"`, `"relation"`, `"text"` or `"struct"`."""
     unit: str
     """The declared unit, if there is one."""
     shape: tuple[int, ...]
@@ -129,7 +129,7 @@ class Simulation:
         element = self.describe(place).element
         if element in ("text", "struct"):
             raise UsageError(f"`{place}` is no array of numbers; name a field, or use `get` or `to_pandas`")
-        usual = {"float": "float64", "bool": "bool"}.get(element, "int32")
+        usual = {"float": "float64", "double": "float64", "bool": "bool"}.get(element, "int32")
         name = usual if dtype is None else np.dtype(dtype).name
         data, shape = self._native.read(place, unit, name)
         return np.frombuffer(data, name).reshape(shape)
@@ -192,7 +192,7 @@ class Simulation:
         value = json.loads(text)
         if 'nan"' not in text and 'inf"' not in text:
             return value
-        return with_floats(value, place, functools.cache(lambda part: self.describe(part).element == "float"))
+        return with_floats(value, place, functools.cache(lambda part: self.describe(part).element in FLOATING))
 
 
 @functools.cache

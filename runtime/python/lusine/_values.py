@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._errors import UsageError
 
+FLOATING = ("float", "double")
 _NOT_FINITE = ("nan", "inf", "-inf")
 
 
@@ -53,7 +54,7 @@ def to_array(values: ArrayLike, place: str, element: str, shape: tuple[int, ...]
     array = np.asarray(values)
     if element in ("text", "struct") or array.dtype.kind not in "biuf":
         raise UsageError(f"only numbers and bools are written as arrays; use `set` or `load` for `{place}`")
-    if element == "float":
+    if element in FLOATING:
         converted = array.astype(np.float32 if array.dtype == np.float32 else np.float64, copy=False)
     else:
         with np.errstate(invalid="ignore"):

@@ -35,9 +35,11 @@ impl Program {
         text: Option<String>,
         defines: Vec<(String, String)>,
         sizes: Vec<(String, Vec<u32>)>,
+        double: bool,
     ) -> PyResult<Self> {
-        let compiler =
-            defines.iter().fold(runtime::Compiler::new(), |so_far, (name, value)| so_far.define(name, value));
+        let precision = if double { runtime::Precision::Double } else { runtime::Precision::Float };
+        let compiler = runtime::Compiler::new().precision(precision);
+        let compiler = defines.iter().fold(compiler, |so_far, (name, value)| so_far.define(name, value));
         let compiler = sizes.iter().fold(compiler, |so_far, (name, size)| so_far.size(name, size));
         let compiled = py.detach(|| match text {
             Some(text) => compiler.compile_text(&path.to_string_lossy(), &text),

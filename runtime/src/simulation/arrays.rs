@@ -1,10 +1,9 @@
 //! Reading and writing places as flat arrays of numbers.
 
-use lusine_compiler::program::{Number, Program, Type, Unit};
+use lusine_compiler::program::{Precision, Program, Type, Unit, split_words};
 use lusine_compiler::units::read_unit;
 
 use super::Simulation;
-use crate::json::in_unit;
 use crate::place::Place;
 use crate::show::unit_of;
 use crate::{Error, Result};
@@ -43,6 +42,8 @@ pub enum Scalar {
     Integer,
     /// An array of `f32` or `f64`.
     Float,
+    /// An array of `f64`, or of `f32`, which rounds.
+    Double,
     /// An array of `i32`: each member's position.
     Enum,
     /// An array of `i32`: each row's position, or -1 for `none`.
@@ -55,43 +56,49 @@ pub enum Scalar {
 
 /// What an array can be made of: `f32`, `f64`, `i32` or `bool`.
 ///
-/// What is read as `f64` is written back to the same bits in any unit; as `f32`, only in a coherent SI unit.
+/// A float that is read as `f64` is written back to the same bits in any unit. A float read as `f32`, and a double read
+/// as `f64`, is sure to be only in a coherent SI unit.
 pub trait Element: sealed::Element {}
 
 mod sealed {
-    use super::{Scalar, Unit};
+    use super::Scalar;
 
     pub trait Element: Copy + 'static {
         const HOLDS: &[Scalar];
-        fn from_word(word: u32, unit: &Unit) -> Self;
-        /// `None` if it is too large to store.
-        fn word(self, unit: &Unit) -> Option<u32>;
+        fn from_number(number: f64) -> Self;
+        fn number(self) -> f64;
     }
 }
 
 macro_rules! elements {
-    ($($ty:ty: [$($scalar:ident),*], $from_word:expr, $word:expr;)*) => {$(
+    ($($ty:ty: [$($scalar:ident),*], $from_number:expr;)*) => {$(
         impl Element for $ty {}
 
         impl sealed::Element for $ty {
             const HOLDS: &[Scalar] = &[$(Scalar::$scalar),*];
 
-            fn from_word(word: u32, unit: &Unit) -> Self {
-                $from_word(word, unit)
+            fn from_number(number: f64) -> Self {
+                $from_number(number)
             }
 
-            fn word(self, unit: &Unit) -> Option<u32> {
-                $word(self, unit)
+            fn number(self) -> f64 {
+                self.into()
             }
         }
     )*};
 }
 
 elements! {
-    f32: [Float], |word, unit| in_unit(unit, word) as f32, |number, unit| Unit::word(unit, f64::from(number));
-    f64: [Float], |word, unit| in_unit(unit, word), |number, unit| Unit::word(unit, number);
-    i32: [Integer, Enum, Relation], |word, _| word as i32, |integer, _| Some(integer as u32);
-    bool: [Bool], |word, _| word != 0, |truth, _| Some(u32::from(truth));
+    f32: [Float, Double], |number| number as f32;
+    f64: [Float, Double], |number| number;
+    i32: [Integer, Enum, Relation], |number| number as i32;
+    bool: [Bool], |number| number != 0.0;
+}
+
+/// How the elements of an array stand for words: whole numbers as they are, and others in a unit.
+pub(crate) enum Encoding {
+    Whole,
+    Floating(Precision, Unit),
 }
 
 impl Simulation {
@@ -139,47 +146,72 @@ impl Simulation {
 
     fn read_array<T: Element>(&mut self, place: &str, unit: Option<&str>) -> Result<Vec<T>> {
         let place = self.place(place)?;
-        let unit = array_unit::<T>(&self.program, &place, unit)?;
-        Ok(from_words(self.read_words(&place)?, &unit))
+        let encoding = encoding::<T>(&self.program, &place, unit)?;
+        Ok(encoding.decode(self.read_words(&place)?))
     }
 
     fn write_array<T: Element>(&mut self, name: &str, unit: Option<&str>, elements: &[T]) -> Result<()> {
         let place = self.place(name)?;
-        let unit = array_unit::<T>(&self.program, &place, unit)?;
-        let count = self.value_count(&place)? * self.program.width(place.ty) as usize;
+        let encoding = encoding::<T>(&self.program, &place, unit)?;
+        let count = self.value_count(&place)? * self.program.leaves(place.ty).len();
         if elements.len() != count {
             return Err(Error::usage(format!("`{name}` has {count} elements, but {} were given", elements.len())));
         }
-        let too_large = |index| Error::usage(format!("`{name}`: element {index} is too large for a float"));
-        let words =
-            elements.iter().enumerate().map(|(index, element)| element.word(&unit).ok_or_else(|| too_large(index)));
-        self.write_words(&place, &words.collect::<Result<Vec<_>>>()?)
+        let words = encoding.encode(elements).map_err(|problem| Error::usage(format!("`{name}`: {problem}")))?;
+        self.write_words(&place, &words)
     }
 }
 
-pub(crate) fn from_words<T: Element>(words: Vec<u32>, unit: &Unit) -> Vec<T> {
-    words.into_iter().map(|word| T::from_word(word, unit)).collect()
+impl Encoding {
+    pub fn decode<T: Element>(&self, words: Vec<u32>) -> Vec<T> {
+        let element = |si, precision, unit: &Unit| T::from_number(unit.in_unit(si, precision));
+        match self {
+            Self::Whole => words.into_iter().map(|word| T::from_number((word as i32).into())).collect(),
+            Self::Floating(float @ Precision::Float, unit) => {
+                words.into_iter().map(|word| element(f32::from_bits(word).into(), *float, unit)).collect()
+            }
+            Self::Floating(double @ Precision::Double, unit) => {
+                words.chunks(2).map(|words| element(double.value(words), *double, unit)).collect()
+            }
+        }
+    }
+
+    fn encode<T: Element>(&self, elements: &[T]) -> std::result::Result<Vec<u32>, String> {
+        let &Self::Floating(precision, ref unit) = self else {
+            return Ok(elements.iter().map(|element| element.number() as i32 as u32).collect());
+        };
+        let width = precision.width() as usize;
+        let mut words = Vec::with_capacity(elements.len() * width);
+        for (index, element) in elements.iter().enumerate() {
+            let too_large = || format!("element {index} is too large for a {}", precision.name());
+            let bits = unit.bits(element.number(), precision).ok_or_else(too_large)?;
+            words.extend(split_words(bits).into_iter().take(width));
+        }
+        Ok(words)
+    }
 }
 
-/// The unit of an array of `T` that is to hold a place: the one asked for, or else the declared one.
-pub(crate) fn array_unit<T: Element>(program: &Program, place: &Place, asked: Option<&str>) -> Result<Unit> {
+/// That of an array of `T` that is to hold a place, in the unit asked for or else the declared one.
+pub(crate) fn encoding<T: Element>(program: &Program, place: &Place, asked: Option<&str>) -> Result<Encoding> {
     let (name, scalar) = (&place.name, scalar(program, place.ty));
     if !T::HOLDS.contains(&scalar) {
         let advice = match scalar {
             Scalar::Bool => "holds bools: use `bool`",
             Scalar::Integer | Scalar::Enum | Scalar::Relation => "holds whole numbers: use `i32`",
             Scalar::Float => "holds floats: use `f32` or `f64`",
+            Scalar::Double => "holds doubles: use `f64`",
             Scalar::Text => "holds text: use `get` or `set`",
             Scalar::Struct => "holds structs: name one of its fields",
         };
         return Err(Error::usage(format!("`{name}` is no array of `{}`; it {advice}", std::any::type_name::<T>())));
     }
-    let declared = unit_of(program, place.ty);
+    let declared = program.shape_of(place.ty).0.floating().map(|(precision, unit)| (precision, &program.units[unit]));
     match (asked, declared) {
-        (None, _) => Ok(declared.cloned().unwrap_or_else(Unit::plain)),
+        (None, None) => Ok(Encoding::Whole),
+        (None, Some((precision, declared))) => Ok(Encoding::Floating(precision, declared.clone())),
         (Some(_), None) => Err(Error::usage(format!("`{name}` holds no floats, so it takes no unit"))),
-        (Some(asked), Some(declared)) => match read_unit(program, asked).map_err(Error::usage)? {
-            unit if unit.dimension == declared.dimension => Ok(unit),
+        (Some(asked), Some((precision, declared))) => match read_unit(program, asked).map_err(Error::usage)? {
+            unit if unit.dimension == declared.dimension => Ok(Encoding::Floating(precision, unit)),
             _ if declared.name.is_empty() => {
                 Err(Error::usage(format!("`{name}` has no unit, so it cannot be in `{asked}`")))
             }
@@ -189,12 +221,12 @@ pub(crate) fn array_unit<T: Element>(program: &Program, place: &Place, asked: Op
 }
 
 fn scalar(program: &Program, ty: Type) -> Scalar {
-    match ty {
-        Type::List(element, _) => scalar(program, program.elements[element]),
+    match program.shape_of(ty).0 {
+        Type::Vector(..) | Type::List(..) | Type::Matrix { .. } => unreachable!("the shape has taken every index"),
         Type::Bool => Scalar::Bool,
-        Type::Integer | Type::Vector(Number::Integer, _) | Type::Row(_) => Scalar::Integer,
-        Type::Float(_) | Type::Vector(Number::Float(_), _) | Type::Matrix { .. } => Scalar::Float,
-        Type::Double(_) | Type::Vector(Number::Double(_), _) => Scalar::Float,
+        Type::Integer | Type::Row(_) => Scalar::Integer,
+        Type::Float(_) => Scalar::Float,
+        Type::Double(_) => Scalar::Double,
         Type::Enum(_) => Scalar::Enum,
         Type::Relation(_) => Scalar::Relation,
         Type::Text => Scalar::Text,

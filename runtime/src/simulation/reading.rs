@@ -5,7 +5,7 @@ use std::ops::Range;
 use lusine_compiler::gpu::Array;
 use lusine_compiler::program::{TableId, Type};
 
-use super::arrays::{array_unit, from_words};
+use super::arrays::encoding;
 use super::encode::Encoder;
 use super::words::interleave;
 use super::{Check, Element, Simulation};
@@ -65,10 +65,10 @@ impl Simulation {
     /// through a relation, and any place on another back end, is read at once.
     pub fn read_later<T: Element>(&mut self, place: &str) -> Result<Reading<T>> {
         let place = self.place(place)?;
-        let unit = array_unit::<T>(&self.program, &place, None)?;
+        let encoding = encoding::<T>(&self.program, &place, None)?;
         let (program, is_direct) = (self.program.clone(), place.through.is_empty());
         let scalars = program.scalars(place.ty);
-        let decode = move |words| from_words(words, &unit);
+        let decode = move |words| encoding.decode(words);
         match (self.engine.as_gpu().filter(|_| is_direct), &place.root) {
             (Some(engine), Root::Global(global)) => {
                 let first = (engine.plan().layout.globals[global.0 as usize] + place.offset) as usize;

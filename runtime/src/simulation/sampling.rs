@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use lusine_compiler::interpret::float;
-use lusine_compiler::program::{DefaultWord, Lattice, NONE};
+use lusine_compiler::program::{DefaultWord, Lattice, NONE, Precision};
 
-use super::arrays::{array_unit, from_words};
-use super::{Element, Reading, Scalar, Simulation};
+use super::arrays::encoding;
+use super::{Element, Reading, Simulation};
 use crate::engine::DeviceResult;
 use crate::{Error, Result};
 
@@ -15,11 +14,12 @@ const LEAST_GAP: u32 = 256;
 
 /// The cells round some points.
 struct Stencil {
+    precision: Precision,
     axes: usize,
     /// For each point, each corner's position in the table, with x running fastest. `None` is past a fixed edge.
     corners: Vec<Option<u32>>,
     /// For each point and axis, the share of the higher cell.
-    shares: Vec<u32>,
+    shares: Vec<f64>,
     /// Runs of rows that hold all the corners, in order.
     runs: Vec<Range<u32>>,
 }
@@ -49,20 +49,20 @@ impl Simulation {
         else {
             return Err(Error::usage(format!("`{column}` is not a column of a lattice, so it cannot be sampled")));
         };
-        if self.describe(column)?.element != Scalar::Float {
+        let Some(precision) = program.shape_of(place.ty).0.precision() else {
             return Err(Error::usage(format!("`{column}` holds no floats, so it cannot be sampled")));
-        }
+        };
         if lattice.axes.len() != N {
             return Err(Error::usage(format!("a point of `{column}` has {} coordinates, not {N}", lattice.axes.len())));
         }
-        let (unit, stencil) = (array_unit::<T>(&program, &place, unit)?, Stencil::new(lattice, points));
+        let (encoding, stencil) = (encoding::<T>(&program, &place, unit)?, Stencil::new(lattice, precision, points));
         let offsets = Vec::from_iter(place.offset..place.offset + program.width(place.ty));
         let default = |offset: &u32| match program.tables[table].defaults[*offset as usize] {
             DefaultWord::Constant(word) => word,
             DefaultWord::Row(_) => NONE,
         };
         let (defaults, runs) = (Vec::from_iter(offsets.iter().map(default)), stencil.runs.clone());
-        let decode = move |columns: Vec<Vec<u32>>| from_words(stencil.interpolate(&columns, &defaults), &unit);
+        let decode = move |columns: Vec<Vec<u32>>| encoding.decode(stencil.interpolate(&columns, &defaults));
         if self.engine.as_gpu().is_some() {
             return self.read_columns_later(table, &offsets, &runs, move |columns, _| Ok(decode(columns)));
         }
@@ -77,14 +77,14 @@ impl Simulation {
 }
 
 impl Stencil {
-    fn new<const N: usize>(lattice: &Lattice, points: &[[f32; N]]) -> Self {
+    fn new<const N: usize>(lattice: &Lattice, precision: Precision, points: &[[f32; N]]) -> Self {
         let (mut corners, mut shares) = (Vec::new(), Vec::new());
         for point in points {
             let lows = point.map(|x| {
-                let scaled = float::subtract(float::divide(float::clean(x), lattice.spacing.to_bits()), float::HALF);
-                let low = float::floor(scaled);
-                shares.push(float::subtract(scaled, low));
-                float::to_integer(low) as i32
+                let cells = precision.divide(Precision::Float.round(x.into()), lattice.spacing_at(precision));
+                let scaled = precision.subtract(cells, 0.5);
+                shares.push(precision.subtract(scaled, scaled.floor()));
+                scaled.floor() as i32
             });
             corners.extend((0..1 << N).map(|corner: i32| {
                 (0..N).rev().try_fold(0, |position, axis| {
@@ -96,7 +96,7 @@ impl Stencil {
         let mut cells = Vec::from_iter(corners.iter().flatten().copied());
         cells.sort_unstable();
         let runs = cells.chunk_by(|cell, next| next - cell < LEAST_GAP).map(|run| run[0]..run[run.len() - 1] + 1);
-        Self { axes: N, runs: runs.collect(), corners, shares }
+        Self { precision, axes: N, runs: runs.collect(), corners, shares }
     }
 
     /// `columns` hold the words of the runs, and `defaults` each column's word past a fixed edge.
@@ -107,14 +107,15 @@ impl Stencil {
             let run = self.runs.partition_point(|run| run.end <= cell);
             starts[run] + (cell - self.runs[run].start) as usize
         };
-        let mut words = Vec::new();
+        let (mut words, precision, width) = (Vec::new(), self.precision, self.precision.width() as usize);
         for (corners, shares) in self.corners.chunks(1 << self.axes).zip(self.shares.chunks(self.axes)) {
-            for (column, default) in columns.iter().zip(defaults) {
-                let values = corners.iter().map(|corner| corner.map_or(*default, |cell| column[held_at(cell)]));
-                let along = |values: Vec<u32>, share: &u32| {
-                    values.chunks(2).map(|pair| float::mix(pair[0], pair[1], *share)).collect()
+            for (columns, default) in columns.chunks(width).zip(defaults.chunks(width)) {
+                let value = |at: usize| precision.value(&[columns[0][at], columns[width - 1][at]]);
+                let values = corners.iter().map(|corner| corner.map(held_at).map_or(precision.value(default), value));
+                let along = |values: Vec<f64>, share: &f64| {
+                    values.chunks(2).map(|pair| precision.mix(pair[0], pair[1], *share)).collect()
                 };
-                words.extend(shares.iter().fold(values.collect(), along));
+                words.extend(precision.words(shares.iter().fold(values.collect(), along)[0]));
             }
         }
         words

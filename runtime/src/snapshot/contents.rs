@@ -55,10 +55,20 @@ pub(super) struct Stored {
 pub(super) enum Kind {
     Bool,
     Integer,
-    Float { dimension: Vec<(String, i32, i32)> },
+    Float {
+        dimension: Vec<(String, i32, i32)>,
+    },
+    /// Two words, low then high.
+    Double {
+        dimension: Vec<(String, i32, i32)>,
+    },
     Text,
-    Enum { members: Vec<String> },
-    Relation { table: String },
+    Enum {
+        members: Vec<String>,
+    },
+    Relation {
+        table: String,
+    },
 }
 
 impl Contents {
@@ -101,6 +111,11 @@ impl Contents {
         self.globals.iter().map(|field| (field, 1)).chain(columns)
     }
 
+    /// The oldest format that can hold this, so that older releases read whatever they can.
+    pub fn format(&self) -> u32 {
+        if self.fields().any(|(field, _)| matches!(field.kind, Kind::Double { .. })) { 2 } else { 1 }
+    }
+
     pub fn words(&self) -> Option<u64> {
         self.fields().try_fold(0_u64, |total, (field, rows)| total.checked_add(field.words(rows)?))
     }
@@ -108,7 +123,8 @@ impl Contents {
 
 impl Stored {
     pub fn words(&self, rows: u32) -> Option<u64> {
-        self.shape.iter().try_fold(u64::from(rows), |words, &side| words.checked_mul(side.into()))
+        let width = if let Kind::Double { .. } = self.kind { 2 } else { 1 };
+        self.shape.iter().try_fold(u64::from(rows) * width, |words, &side| words.checked_mul(side.into()))
     }
 }
 
@@ -127,7 +143,7 @@ pub(super) fn fields(program: &Program, place: &str, ty: Type) -> Vec<Stored> {
         Type::Bool => Kind::Bool,
         Type::Integer | Type::Row(_) => Kind::Integer,
         Type::Float(unit) => Kind::Float { dimension: program.units[unit].dimension.clone() },
-        Type::Double(_) => unreachable!("the checker makes no doubles"),
+        Type::Double(unit) => Kind::Double { dimension: program.units[unit].dimension.clone() },
         Type::Text => Kind::Text,
         Type::Enum(id) => Kind::Enum { members: program.enums[id].members.clone() },
         Type::Relation(table) => Kind::Relation { table: program.tables[table].name.clone() },
@@ -144,17 +160,23 @@ impl fmt::Display for Stored {
             (_, 1) => format!("{base}^{above}"),
             _ => format!("{base}^({above}/{below})"),
         };
+        let with_unit = |name: &str, dimension: &[_]| match dimension {
+            [] => name.to_owned(),
+            _ => format!("{name}<{}>", Vec::from_iter(dimension.iter().map(power)).join("*")),
+        };
         let scalar = match &self.kind {
             Kind::Bool => "bool".to_owned(),
             Kind::Integer => "integer".to_owned(),
-            Kind::Float { dimension } if dimension.is_empty() => "float".to_owned(),
-            Kind::Float { dimension } => format!("float<{}>", Vec::from_iter(dimension.iter().map(power)).join("*")),
+            Kind::Float { dimension } => with_unit("float", dimension),
+            Kind::Double { dimension } => with_unit("double", dimension),
             Kind::Text => "text".to_owned(),
             Kind::Enum { .. } => "enum".to_owned(),
             Kind::Relation { table } => format!("relation<{table}>"),
         };
         match (&self.kind, &self.shape[..]) {
-            (Kind::Float { .. }, [rows @ 2..=4, columns @ 2..=4]) => write!(out, "matrix<{scalar}, {rows}, {columns}>"),
+            (Kind::Float { .. } | Kind::Double { .. }, [rows @ 2..=4, columns @ 2..=4]) => {
+                write!(out, "matrix<{scalar}, {rows}, {columns}>")
+            }
             (_, shape) => out.write_str(&shape.iter().rfold(scalar, |inner, side| format!("vector<{inner}, {side}>"))),
         }
     }

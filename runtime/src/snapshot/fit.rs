@@ -2,9 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use lusine_compiler::interpret::float::clean;
 use lusine_compiler::interpret::{Columns, State};
-use lusine_compiler::program::{DefaultWord, NONE, Program, TableId, Type};
+use lusine_compiler::program::{DefaultWord, NONE, Precision, Program, TableId, Type, split_words};
 
 use super::contents::{Contents, Kind, Stored, StoredTable, fields, sides};
 use crate::json::{Decoder, key_field};
@@ -163,7 +162,7 @@ impl Fitter<'_> {
                 columns.extend(translated);
                 continue;
             }
-            let width = field.shape.iter().product::<u32>() as usize;
+            let width = field.words(1).unwrap_or_default() as usize;
             columns.extend((first..first + width).map(|offset| initial(self, scalar, offset)));
             self.gained.extend((!is_follower(&field.place)).then_some(field.place));
         }
@@ -184,16 +183,31 @@ impl Fitter<'_> {
             (Kind::Enum { members: were }, Kind::Enum { members }) if old.shape == field.shape => {
                 were.iter().map(|name| members.iter().position(|member| member == name).ok_or(name)).collect()
             }
+            (Kind::Float { dimension: was }, Kind::Double { dimension })
+                if was == dimension && old.shape == field.shape =>
+            {
+                Vec::new()
+            }
             (was, is) if was == is && old.shape == field.shape => Vec::new(),
+            (Kind::Double { .. }, Kind::Float { .. }) => {
+                let advice = "nothing loses digits by itself: declare it `double`, or give `--precision double`";
+                return Err(format!("`{place}` is `{old}` there and `{field}` in this program; {advice}"));
+            }
             _ => return Err(format!("`{place}` is `{old}` there and `{field}` in this program")),
         };
         let damaged = || format!("it is damaged: `{place}` holds a value that its type cannot");
-        if field.words(rows) != Some(words.len() as u64) {
+        if old.words(rows) != Some(words.len() as u64) {
             return Err(damaged());
+        }
+        let elements = field.shape.iter().product::<u32>() as usize;
+        if let Some(precision) = scalar.precision() {
+            let stored = if let Kind::Double { .. } = old.kind { Precision::Double } else { Precision::Float };
+            let element =
+                |index| float_columns(&words[index * words.len() / elements..], rows as usize, stored, precision);
+            return Ok(Some((0..elements).flat_map(element).collect()));
         }
         let targets = if let Type::Relation(table) = scalar { self.rows[&table].count } else { 0 };
         let word = |&word: &u32| match scalar {
-            Type::Float(_) => Ok(clean(f32::from_bits(word))),
             Type::Text => self.text_words.get(word as usize).copied().ok_or_else(damaged),
             Type::Enum(_) => match members.get(word as usize).ok_or_else(damaged)? {
                 Ok(position) => Ok(*position as u32),
@@ -205,6 +219,13 @@ impl Fitter<'_> {
         };
         let column =
             |index: usize| words[index * rows as usize..][..rows as usize].iter().map(word).collect::<Fitted<Vec<_>>>();
-        (0..field.shape.iter().product::<u32>() as usize).map(column).collect::<Fitted<_>>().map(Some)
+        (0..elements).map(column).collect::<Fitted<_>>().map(Some)
     }
+}
+
+/// The columns of one float or double in each row, from those at the start of `words`, which may be narrower.
+fn float_columns(words: &[u32], rows: usize, stored: Precision, precision: Precision) -> Vec<Vec<u32>> {
+    let high = (stored.width() as usize - 1) * rows;
+    let bits = |row: usize| precision.bits(stored.round(stored.value(&[words[row], words[high + row]])));
+    (0..precision.width() as usize).map(|part| (0..rows).map(|row| split_words(bits(row))[part]).collect()).collect()
 }

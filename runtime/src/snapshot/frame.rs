@@ -6,7 +6,8 @@ use crc32fast::Hasher;
 
 /// The high bit and the line feed show whether the file has been taken for text on its way.
 const SIGNATURE: &[u8; 8] = b"\x89LUSINE\n";
-const VERSION: u32 = 1;
+/// The second format is the first with doubles.
+const VERSION: u32 = 2;
 const PREAMBLE: usize = 32;
 const WORDS_AT_ONCE: usize = 1 << 16;
 
@@ -17,9 +18,9 @@ pub(super) struct FrameWriter<'w> {
 
 impl<'w> FrameWriter<'w> {
     /// Writes all that comes before the words, of which there will be `words`.
-    pub fn new(out: &'w mut dyn Write, contents: &[u8], words: u64) -> io::Result<Self> {
+    pub fn new(out: &'w mut dyn Write, version: u32, contents: &[u8], words: u64) -> io::Result<Self> {
         let lengths = [contents.len() as u64, words].map(u64::to_le_bytes);
-        let preamble = [SIGNATURE.as_slice(), &VERSION.to_le_bytes(), lengths.as_flattened()].concat();
+        let preamble = [SIGNATURE.as_slice(), &version.to_le_bytes(), lengths.as_flattened()].concat();
         out.write_all(&preamble)?;
         out.write_all(&crc32fast::hash(&preamble).to_le_bytes())?;
         let mut writer = Self { out, checksum: Hasher::new() };
@@ -90,7 +91,7 @@ fn read_preamble(input: &mut dyn Read) -> Result<(u64, u64), String> {
         return Err("it is damaged: the checksum of its first bytes does not match".to_owned());
     }
     match number(8, 12) {
-        1 => Ok((number(12, 20), number(20, 28))),
+        1 | 2 => Ok((number(12, 20), number(20, 28))),
         version => Err(format!("its format is version {version}, and this release of lusine reads up to {VERSION}")),
     }
 }

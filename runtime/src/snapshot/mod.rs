@@ -47,7 +47,7 @@ impl Simulation {
     fn write_snapshot(&mut self, out: &mut dyn Write) -> io::Result<()> {
         let contents = Contents::of(self).map_err(io::Error::other)?;
         let words = contents.words().ok_or_else(|| io::Error::other("the state is too large"))?;
-        let mut frame = FrameWriter::new(out, &serde_json::to_vec(&contents)?, words)?;
+        let mut frame = FrameWriter::new(out, contents.format(), &serde_json::to_vec(&contents)?, words)?;
         let program = self.program.clone();
         for global in program.globals.handles() {
             frame.write_words(&self.engine.read_global(global).map_err(Error::from).map_err(io::Error::other)?)?;

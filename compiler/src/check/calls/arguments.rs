@@ -106,16 +106,19 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// The whole arguments that one whole parameter takes.
+    /// The whole arguments that one whole parameter takes. Those that are `inout` keep their precision.
     pub(super) fn pass_whole(
         &mut self,
         given: &Given<'a>,
         tables: &[TableRef],
         ty: Ty,
-        origin: Span,
+        parameter: &tree::Parameter,
     ) -> Checked<Vec<NodeId>> {
         self.take_uses(tables, &given.uses);
+        let (origin, in_place) = (parameter.ty.span, parameter.inout.is_some());
         let values = match (&given.form, ty) {
+            (_, Ty::Struct(record)) if in_place => self.columns_for(given, record)?,
+            (Form::Value(node), _) if in_place => vec![self.convert(*node, ty.of_any_precision(), origin)?],
             (_, Ty::Struct(record)) => self.pass_fields(given, record)?,
             (Form::Value(node), _) => vec![self.convert(*node, ty, origin)?],
             _ => unreachable!("braces with names fit only a struct"),
@@ -131,15 +134,25 @@ impl<'a> Checker<'a> {
         Ok(values.into_iter().map(close).collect())
     }
 
+    /// What an argument has for each field of a shape, as it is.
+    fn columns_for(&mut self, given: &Given<'a>, record: RecordId) -> Checked<Vec<NodeId>> {
+        self.each(self.record(record).fields.iter().enumerate(), |checker, (position, field)| match &given.form {
+            Form::Fields(fields) => match fields.iter().find(|given| given.0.text == field.name()) {
+                Some(&(_, node)) => checker.convert(node, field.ty.of_any_precision(), field.written.ty.span),
+                None => checker.field_default(record, position, given.span),
+            },
+            Form::Value(node) => checker.field(*node, field.name(), given.span),
+            Form::Waiting(_) | Form::Function(_) => unreachable!("these fit no shape"),
+        })
+    }
+
     /// A value for each field of a shape.
     fn pass_fields(&mut self, given: &Given<'a>, record: RecordId) -> Checked<Vec<NodeId>> {
         match &given.form {
             Form::Fields(fields) => {
                 self.compose_struct(record, fields, given.span).map(|whole| self[whole].operands.clone())
             }
-            Form::Value(node) => {
-                self.each(&self.record(record).fields, |checker, field| checker.field(*node, field.name(), given.span))
-            }
+            Form::Value(node) => self.fields_for(*node, record),
             Form::Waiting(_) | Form::Function(_) => unreachable!("these fit no shape"),
         }
     }

@@ -18,6 +18,12 @@ fn takes_alike(heading: &Signature, function: &Signature) -> bool {
         && spare.iter().all(|parameter| parameter.written.default.is_some())
 }
 
+/// The types of the parameters and the result of a heading, each with that of a function.
+fn paired_types(heading: &Signature, function: &Signature) -> impl Iterator<Item = (Ty, Ty)> {
+    let parameters = heading.parameters.iter().zip(&function.parameters);
+    parameters.map(|(wanted, own)| (wanted.ty, own.ty)).chain(heading.result.zip(function.result))
+}
+
 impl<'a> Checker<'a> {
     /// The parameter that a path names, if that is a function, with its position among those.
     pub(super) fn function_parameter(&self, path: &tree::Path) -> Option<(BindingId, usize)> {
@@ -64,11 +70,12 @@ impl<'a> Checker<'a> {
             return Err(self.unknown(Space::Function, &path.names));
         };
         self.load(ELEMENTARY);
-        let Some(item) = self.names.declared(Space::Function, ELEMENTARY, &name.text).next() else {
+        let items: Vec<_> = self.names.declared(Space::Function, ELEMENTARY, &name.text).collect();
+        if items.is_empty() {
             let problem = error(value.span, format!("the built-in `{path}` cannot be an argument"));
             return self.refuse(problem.hint("declare a kernel that calls it, and give that"));
-        };
-        Ok(Some(vec![self.signature(item, value.span)?]))
+        }
+        self.each(items, |checker, item| checker.signature(item, value.span)).map(Some)
     }
 
     /// Chooses the one function of the argument's name that fits `heading`.
@@ -85,13 +92,24 @@ impl<'a> Checker<'a> {
         for candidate in candidates {
             let mut trial = solution.clone();
             match self.fit_heading(&mut trial, heading, candidate, given.span) {
-                Ok(argument) => fits.push((trial, argument)),
+                Ok(argument) => fits.push((trial, argument, candidate)),
                 Err(problem) => misfit = problem,
             }
         }
+        let gaps = fits.iter().map(|fit| self.precision_gap(heading, fit.2)).min();
+        fits.retain(|fit| Some(self.precision_gap(heading, fit.2)) == gaps);
         let (name, wanted) = (self.quote(given.span), self.heading_text(heading));
         let message = match (fits.pop(), fits.is_empty()) {
-            (Some((trial, argument)), true) => {
+            (Some((mut trial, mut argument, function)), true) => {
+                if paired_types(heading, function).any(|(wanted, own)| wanted.precision() > own.precision()) {
+                    let widened = reported(self.widened_function(function, given.span))?;
+                    trial = solution.clone();
+                    argument = self.fit_heading(&mut trial, heading, &widened, given.span)?;
+                    if widened.position.is_some() {
+                        let problem = format!("`{name}` takes or gives floats where `{wanted}` has doubles");
+                        return Err(Some(error(given.span, problem)));
+                    }
+                }
                 *solution = trial;
                 return Ok(argument);
             }
@@ -100,6 +118,15 @@ impl<'a> Checker<'a> {
             (Some(_), false) => format!("several functions named `{name}` fit `{wanted}`"),
         };
         Err(Some(error(given.span, message)))
+    }
+
+    /// How far a function is from a heading in precision, and then how many of its doubles are written `float`.
+    fn precision_gap(&self, heading: &Signature, function: &Signature) -> (usize, usize) {
+        let types = || paired_types(heading, function);
+        (
+            types().filter(|&(wanted, own)| self.differ_in_precision(wanted, own)).count(),
+            types().filter(|(_, own)| own.digits() == Digits::Widened).count(),
+        )
     }
 
     /// A function's heading on one line.
@@ -129,7 +156,8 @@ impl<'a> Checker<'a> {
                 })
             }
         };
-        let mut inner = Solution::new(function);
+        // Only the precisions as they are declared count here.
+        let (mut inner, closeness) = (Solution::new(function), outer.closeness);
         for (wanted, own) in heading.parameters.iter().zip(&function.parameters) {
             let fitted = if function.position.is_some() || !self.has_variables(own.ty) {
                 self.fit(outer, wanted.ty, offer(own.ty), wanted.written.ty.span)
@@ -150,6 +178,9 @@ impl<'a> Checker<'a> {
             let own = self.as_settled(&mut inner, own, span)?;
             self.fit(outer, wanted, offer(own), heading.written.signature).map_err(within("the result".to_owned()))?;
         }
+        outer.closeness = closeness;
+        outer.closeness.widens |=
+            paired_types(heading, function).any(|(wanted, own)| wanted.precision() < own.precision());
         Ok(match function.position {
             Some(position) => FunctionArgument::Parameter(position),
             None => FunctionArgument::Declared { item: function.item, lengths: inner.lengths, tables: inner.tables },

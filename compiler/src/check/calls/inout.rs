@@ -37,7 +37,7 @@ impl<'a> Checker<'a> {
             node = match (&self[node].op, first) {
                 (Op::Member(_), Some(of)) => of,
                 // A vector of one element lies as that element does.
-                (Op::Compose, Some(only)) if count == 1 && matches!(self[node].ty, Ty::Vector(..) | Ty::List(..)) => {
+                (Op::Compose, Some(only)) if count == 1 && self.element_of(self[node].ty) == Some(self[only].ty) => {
                     only
                 }
                 (Op::Element, Some(of)) => {

@@ -6,6 +6,7 @@ mod geometry;
 mod inout;
 mod numeric;
 mod overloads;
+mod precision;
 mod solving;
 mod table_functions;
 

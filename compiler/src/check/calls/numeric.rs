@@ -23,7 +23,8 @@ enum Rule {
     Pow,
     /// One float of any unit, giving this.
     Inspects(Ty),
-    FromBits,
+    /// A value of this type, giving a plain number of this precision.
+    FromBits(Ty, Digits),
     Converts,
 }
 
@@ -32,6 +33,8 @@ const fn elementary(name: &'static str, function: Elementary) -> Function {
 }
 
 type Function = (&'static str, &'static [&'static str], Rule, BuiltIn);
+
+const TWO_WORDS: Ty = Ty::Vector(None, Length::Known(2));
 
 const FUNCTIONS: &[Function] = &[
     ("abs", &["x"], Rule::Keeps, BuiltIn::Abs),
@@ -76,8 +79,11 @@ const FUNCTIONS: &[Function] = &[
     ("is_nan", &["x"], Rule::Inspects(Ty::Bool), BuiltIn::IsNan),
     ("is_finite", &["x"], Rule::Inspects(Ty::Bool), BuiltIn::IsFinite),
     ("bits", &["x"], Rule::Inspects(Ty::Integer), BuiltIn::Bits),
-    ("from_bits", &["i"], Rule::FromBits, BuiltIn::FromBits),
+    ("from_bits", &["i"], Rule::FromBits(Ty::Integer, Digits::Float), BuiltIn::FromBits),
+    ("double_bits", &["x"], Rule::Inspects(TWO_WORDS), BuiltIn::DoubleBits),
+    ("from_double_bits", &["words"], Rule::FromBits(TWO_WORDS, Digits::Double), BuiltIn::FromDoubleBits),
     ("float", &["i"], Rule::Converts, BuiltIn::ToFloat),
+    ("double", &["x"], Rule::Converts, BuiltIn::ToDouble),
     ("integer", &["x"], Rule::Converts, BuiltIn::ToInteger),
 ];
 
@@ -93,13 +99,22 @@ impl<'a> Checker<'a> {
         let &(_, parameters, rule, function) =
             FUNCTIONS.iter().find(|known| known.0 == name).expect("the name was listed");
         let arguments = self.built_in_arguments(call, parameters, span)?;
-        let nodes = self.each(arguments, Self::argument_value)?;
+        let mut nodes = self.each(arguments, Self::argument_value)?;
         let ty = match rule {
-            Rule::Converts => return self.conversion(function, nodes[0], span),
-            Rule::FromBits => self.convert(nodes[0], Ty::Integer, self[nodes[0]].span).map(|_| Ty::Float(PLAIN))?,
+            Rule::Converts => return self.conversion(name, function, nodes[0], span),
+            Rule::FromBits(words, digits) => {
+                self.convert(nodes[0], words, self[nodes[0]].span)?;
+                let node = self.push(Op::BuiltIn(function), nodes, Ty::Float(PLAIN).with_digits(digits), span);
+                return Ok(self.as_float_here(node));
+            }
             Rule::Inspects(result) => {
-                let like = Ty::Float(self[nodes[0]].ty.quantity().unwrap_or(PLAIN));
-                self.convert(nodes[0], like, self[nodes[0]].span).map(|_| result)?
+                let like = Ty::Float(self.unit_of(nodes[0])).with_digits(match function {
+                    BuiltIn::Bits => Digits::Float,
+                    BuiltIn::DoubleBits => Digits::Double,
+                    _ => Digits::Any,
+                });
+                nodes[0] = self.convert(nodes[0], like, self[nodes[0]].span)?;
+                result
             }
             _ => self.by_element(name, rule, &nodes, span)?,
         };
@@ -190,7 +205,7 @@ impl<'a> Checker<'a> {
         if self[exponent].known != Known::Now || !self[exponent].ty.is_scalar() {
             return self.refuse(needs(self, "a constant"));
         }
-        let power = f32::from_bits(self.evaluate(exponent)?[0]);
+        let power = self.evaluate_float(exponent)? as f32;
         if power.abs() > f32::from(u16::MAX) {
             return self.refuse(past_power_limit(span));
         }
@@ -203,25 +218,33 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// `float(i)` or `integer(x)`.
-    fn conversion(&mut self, function: BuiltIn, node: NodeId, span: Span) -> Checked<NodeId> {
-        let to_float = function == BuiltIn::ToFloat;
-        if to_float {
+    /// `float(x)`, `double(x)` or `integer(x)`.
+    fn conversion(&mut self, name: &str, function: BuiltIn, node: NodeId, span: Span) -> Checked<NodeId> {
+        let element = match function {
+            BuiltIn::ToFloat => Some(Quantity { digits: self.frame.float, ..PLAIN }),
+            BuiltIn::ToDouble => Some(Quantity { digits: Digits::Double, ..PLAIN }),
+            _ => None,
+        };
+        if element.is_some() {
             self.make_float(node)?;
         }
         let ty = self[node].ty;
-        let name = if to_float { "float" } else { "integer" };
-        let element = to_float.then_some(PLAIN);
-        let result = match ty {
-            Ty::Bool | Ty::Integer | Ty::Float(_) => Ty::number(element),
-            Ty::Enum(_) if !to_float => Ty::Integer,
-            Ty::Vector(_, length) => Ty::Vector(element, length),
+        let result = match (ty, element) {
+            (_, Some(Quantity { digits, .. })) if ty.quantity().is_some() => {
+                let node = if digits.is_double() { self.widen(node, digits) } else { self.narrow(node) };
+                let converted = self.push(Op::Compose, vec![node], self[node].ty, span);
+                self[converted].flexible = false;
+                return Ok(converted);
+            }
+            (Ty::Bool | Ty::Integer | Ty::Float(_), _) | (Ty::Enum(_), None) => Ty::number(element),
+            (Ty::Vector(_, length), _) => Ty::Vector(element, length),
             _ => {
                 let hint = self.repair(ty, self[node].span, Ty::Integer);
                 return self.refuse(self.wrong_argument(name, "a number, a vector or a bool", node, hint));
             }
         };
         self.require_plain(name, node)?;
+        let function = if result.digits().is_double() { BuiltIn::ToDouble } else { function };
         Ok(self.push(if ty == result { Op::Compose } else { Op::BuiltIn(function) }, vec![node], result, span))
     }
 }

@@ -77,7 +77,7 @@ impl<'a> Checker<'a> {
                 Err(misfit) => misfits.push((signature, misfit, fitted)),
             }
         }
-        let fit = self.best(fits, call, span)?.ok_or_else(|| self.none_fits(call, nearest(misfits), span))?;
+        let mut fit = self.best(fits, call, span)?.ok_or_else(|| self.none_fits(call, nearest(misfits), span))?;
         let signature = fit.solution.signature.clone();
         self.note_function(&signature, call.function.last().span);
         for (parameter, position) in signature.parameters.iter().zip(&fit.order) {
@@ -85,13 +85,22 @@ impl<'a> Checker<'a> {
                 self.note_definition(name.span, parameter.written.name.span);
             }
         }
+        if fit.solution.closeness.widens {
+            let widened = self.widened_function(&signature, span)?;
+            (fit.solution, fit.callee) = self
+                .solve(&widened, &fit.order, &arguments, span, &mut 0)
+                .map_err(|misfit| self.none_fits(call, vec![(widened, misfit)], span))?;
+        }
         Ok((self.make_call(fit, &arguments, span)?, signature))
     }
 
-    /// The fit that turns fewest integer literals into floats. A function of the file's own namespace wins a tie.
+    /// The fit that turns fewest integer literals into floats, and then the closest in precision. A function of the file's
+    /// own namespace wins a tie.
     fn best(&mut self, mut fits: Vec<Fit<'a>>, call: &Call, span: Span) -> Checked<Option<Fit<'a>>> {
         let own = &self.names.file(self.frame.file).namespace;
-        let rank = |fit: &Fit| (fit.solution.turned, self.names.namespace(fit.solution.signature.item) != own);
+        let rank = |fit: &Fit| {
+            (fit.solution.turned, fit.solution.closeness, self.names.namespace(fit.solution.signature.item) != own)
+        };
         fits.sort_by_key(rank);
         if let [first, second, ..] = fits.as_slice()
             && rank(first) == rank(second)
@@ -201,7 +210,7 @@ impl<'a> Checker<'a> {
                 Passing::Whole(variable) => {
                     let chosen = given.tables.clone().and_then(Result::ok);
                     let tables = chosen.unwrap_or_else(|| vec![fit.callee.tables[variable]]);
-                    let wholes = self.pass_whole(given, &tables, ty, origin)?;
+                    let wholes = self.pass_whole(given, &tables, ty, parameter.written)?;
                     if parameter.written.inout.is_none() {
                         operands.wholes.extend(wholes);
                         continue;

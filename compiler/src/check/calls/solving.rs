@@ -1,6 +1,7 @@
 //! Whether arguments fit a function, and what its variables then stand for. Nothing here changes the caller's code.
 
 use super::arguments::{Form, Given, Offer};
+use super::precision::{Closeness, Reach};
 use crate::check::declarations::{Parameter, Passing, Signature};
 use crate::check::expressions::named_items;
 use crate::check::*;
@@ -24,6 +25,9 @@ pub(super) struct Solution<'a> {
     pub real_tables: Vec<(TableRef, Span)>,
     /// How many integer literals turn into floats.
     pub turned: u32,
+    pub closeness: Closeness,
+    /// Of the value that is being fitted.
+    pub reach: Reach,
 }
 
 pub(super) fn reported<T>(checked: Checked<T>) -> Result<T, Misfit> {
@@ -46,9 +50,11 @@ impl<'a> Checker<'a> {
         let given: Vec<_> =
             given.filter_map(|(parameter, position)| Some((parameter, &arguments[(*position)?]))).collect();
         for (parameter, argument) in &given {
+            solution.reach = if parameter.written.inout.is_some() { Reach::Inout } else { Reach::Copy };
             self.fit_argument(&mut solution, parameter, argument)?;
             *fitted += 1;
         }
+        solution.reach = Reach::Copy;
         self.fit_uniform_arguments(&mut solution, &given)?;
         // Functions come last, since the other arguments may have to say what a generic one is called with.
         let mut functions = Vec::new();
@@ -105,11 +111,13 @@ impl<'a> Checker<'a> {
                 .next()
                 .ok_or_else(|| error(span, format!("no argument of this call says which table `{name}` names")))?;
             let before = (solution.tables.clone(), solution.lengths.clone(), solution.units.clone());
+            let closeness = solution.closeness;
             if !self.is_whole(table)
                 && !self.is_local_lattice(table)
                 && self.fit_table(solution, position, table, span).is_err()
             {
                 (solution.tables, solution.lengths, solution.units) = before;
+                (solution.closeness, solution.reach) = (closeness, Reach::Copy);
             }
         }
     }
@@ -160,7 +168,9 @@ impl<'a> Checker<'a> {
         let shape = self.types.records[record].plain.is_none();
         match self[node].ty {
             Ty::Struct(_) => whole || shape,
-            Ty::Relation(_) => whole || self.whole_struct(node).is_some_and(|own| shape || own == record),
+            Ty::Relation(_) => {
+                whole || self.whole_struct(node).is_some_and(|own| shape || self.is_same_struct(own, record))
+            }
             _ => false,
         }
     }
@@ -279,8 +289,11 @@ impl<'a> Checker<'a> {
             {
                 let (shape, own) = (self.record(shape), self.record(own));
                 let mut fields = shape.fields.iter().zip(&own.fields);
-                return fields
-                    .try_for_each(|(field, own)| self.fit_field(solution, field, Offer { ty: own.ty, ..given }));
+                let inside = if solution.reach == Reach::Copy { Reach::Copy } else { Reach::Inside };
+                let outside = std::mem::replace(&mut solution.reach, inside);
+                fields.try_for_each(|(field, own)| self.fit_field(solution, field, Offer { ty: own.ty, ..given }))?;
+                solution.reach = outside;
+                return Ok(());
             }
             (wanted, given) => self.is_settled(wanted) && wanted == given,
         };
@@ -294,10 +307,9 @@ impl<'a> Checker<'a> {
                 self.is_settled(wanted).then(|| self.repair(written, given.span, wanted.with_plain_unit())).flatten();
             return Err(Some(hint.into_iter().fold(problem, Diagnostic::hint)));
         }
-        match wanted.quantity() {
-            Some(quantity) if !given.literal.any_unit => self.fit_unit(solution, quantity, given, origin),
-            _ => Ok(()),
-        }
+        let Some(quantity) = wanted.quantity() else { return Ok(()) };
+        self.fit_precision(solution, wanted, given, origin)?;
+        if given.literal.any_unit { Ok(()) } else { self.fit_unit(solution, quantity, given, origin) }
     }
 
     fn fit_unit(
@@ -358,6 +370,7 @@ impl<'a> Checker<'a> {
         }
         let Some(shape) = wanted.fields.map(|shape| self.record(shape)) else { return Ok(()) };
         let own = reported(self.fields_of(Ty::Relation(table)))?;
+        let outside = std::mem::replace(&mut solution.reach, Reach::Relation);
         for field in &shape.fields {
             let Some(own) = own.as_ref().and_then(|own| own.field(field.name())) else {
                 let message = format!(
@@ -370,6 +383,7 @@ impl<'a> Checker<'a> {
             };
             self.fit_field(solution, field, Offer { ty: own.ty, literal: Literal::default(), span })?;
         }
+        solution.reach = outside;
         solution.real_tables.push((table, span));
         Ok(())
     }
@@ -418,6 +432,8 @@ impl<'a> Solution<'a> {
             same_tables: Vec::new(),
             real_tables: Vec::new(),
             turned: 0,
+            closeness: Closeness::default(),
+            reach: Reach::Copy,
         }
     }
 

@@ -3,7 +3,7 @@
 use lusine_syntax::tree::Call;
 
 use crate::check::*;
-use crate::program::BuiltIn;
+use crate::program::{BuiltIn, Precision};
 
 const FUNCTIONS: &[(&str, &[&str])] = &[
     ("index", &["c"]),
@@ -22,11 +22,13 @@ pub(super) fn names() -> impl Iterator<Item = &'static str> {
 }
 
 impl Measure {
-    pub fn words(self, capacity: u32, lattice: Option<&program::Lattice>) -> Vec<u32> {
+    pub fn words(self, capacity: u32, lattice: Option<&program::Lattice>, precision: Precision) -> Vec<u32> {
         match self {
             Self::Capacity => vec![capacity],
             Self::Size => lattice.iter().flat_map(|lattice| &lattice.axes).map(|axis| axis.size).collect(),
-            Self::Spacing => lattice.iter().map(|lattice| lattice.spacing.to_bits()).collect(),
+            Self::Spacing => {
+                lattice.iter().flat_map(|lattice| precision.words(lattice.spacing_at(precision))).collect()
+            }
         }
     }
 }
@@ -93,6 +95,11 @@ impl<'a> Checker<'a> {
             return Ok(self.push(Op::Measure(measure, table), Vec::new(), ty, span));
         };
         let layout = self.layout(id, span)?;
-        Ok(self.constant(measure.words(layout.capacity, layout.lattice.as_ref()), ty, span))
+        Ok(match (ty, &layout.lattice) {
+            (Ty::Float(metres), Some(lattice)) => {
+                self.float_literal(lattice.spacing.into(), lattice.double_spacing, metres, span)
+            }
+            (_, lattice) => self.constant(measure.words(layout.capacity, lattice.as_ref(), ty.precision()), ty, span),
+        })
     }
 }

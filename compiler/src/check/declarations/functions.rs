@@ -55,6 +55,7 @@ impl<'a> Checker<'a> {
 
     fn check_function(&mut self, signature: &Signature<'a>) -> Checked<Body<'a>> {
         let written = signature.written;
+        self.enter_item(signature.item);
         self.frame.variables = signature.variables.clone();
         self.frame.needs.lengths = signature.lengths.clone();
         let defaults = self.each(&signature.parameters, |checker, parameter| checker.parameter_default(parameter));

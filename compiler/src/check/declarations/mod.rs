@@ -19,7 +19,7 @@ pub(super) use self::parameters::{Parameter, Passing};
 pub(super) use self::signatures::Signature;
 pub(super) use self::state::Storage;
 use self::table_options::Layout;
-pub(super) use self::table_options::{MOST_ROWS, option, past_row_limit};
+pub(super) use self::table_options::{MOST_ROWS, bad_spacing, option, past_row_limit};
 pub use self::widgets::WIDGETS;
 use self::written_types::NamedType;
 use super::names::{ROOT, is_entry};
@@ -38,6 +38,8 @@ pub(super) struct Declared<'a> {
     bodies: Memo<ItemId, Rc<Body<'a>>>,
     /// For each parameter of a function, known before its body is.
     pub defaults: FxHashMap<ItemId, Vec<Option<Rc<[u32]>>>>,
+    /// The copy of each function and constant that has been needed with doubles for its floats.
+    pub widened: FxHashMap<ItemId, ItemId>,
     /// The declaration of each global and table that the program has, and the other way round.
     globals: Vec<(GlobalId, ItemId)>,
     pub tables: Arena<TableId, ItemId>,

@@ -134,7 +134,13 @@ impl<'a> Checker<'a> {
         beside: &Followed,
         table: Option<TableId>,
     ) -> Checked<Setting> {
-        let node = self.value_as(value, ty, beside.span)?;
+        let node = self.value_as(value, ty.of_any_precision(), beside.span)?;
+        self.setting_like(node, ty, table)
+    }
+
+    /// A setting that, if it is a constant, has all the digits of a `ty`.
+    pub(super) fn setting_like(&mut self, node: NodeId, ty: Ty, table: Option<TableId>) -> Checked<Setting> {
+        let node = if self[node].known == Known::Now { self.widen(node, ty.digits()) } else { node };
         self.setting_of(node, table)
     }
 

@@ -46,6 +46,7 @@ impl<'a> Checker<'a> {
             item,
             (&written.name, asker),
             |checker| {
+                checker.enter_item(item);
                 checker.frame.role = Role::Signature;
                 let (parameters, Counts { wholes, .. }) = checker.parameters(item, written)?;
                 checker.require_solvable(&parameters)?;
@@ -144,7 +145,7 @@ impl<'a> Checker<'a> {
             Ty::Struct(record) => format!("struct {} {:?}", self.types.records[record].name, declared(record)),
             other => format!("{other:?}"),
         };
-        let row = lists + &row;
+        let row = format!("{lists}{row} {:?}", parameter.ty.digits());
         match parameter.passing {
             Passing::Value | Passing::Constant | Passing::Inout(_) => row,
             Passing::Function(position) => {

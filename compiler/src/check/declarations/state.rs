@@ -233,7 +233,10 @@ impl<'a> Checker<'a> {
             |declared| &mut declared.value_types,
             item,
             (&global.name, asker),
-            |checker| checker.written_type(&global.ty, ""),
+            |checker| {
+                checker.enter_item(item);
+                checker.written_type(&global.ty, "")
+            },
         )
     }
 
@@ -246,7 +249,8 @@ impl<'a> Checker<'a> {
             (&global.name, asker),
             |checker| {
                 checker.check_qualifiers(global)?;
-                let constant = matches!(checker.storage(item), Storage::Constant);
+                let declared = checker.enter_item(item);
+                let constant = matches!(checker.storage(declared), Storage::Constant);
                 checker.frame.role = if constant { Role::Constant } else { Role::Initial };
                 let node = match (&global.value, &global.ty.kind) {
                     (Some(value), TypeKind::Auto) => checker.inferred_value(value)?,
@@ -263,7 +267,7 @@ impl<'a> Checker<'a> {
                 };
                 let ty = checker.with_named_unit(checker[node].ty);
                 checker.note_type(global.name.span, ty);
-                let words = match checker.options.defines.iter().rfind(|define| checker.is_named(item, &define.0)) {
+                let words = match checker.options.defines.iter().rfind(|define| checker.is_named(declared, &define.0)) {
                     Some((name, text)) if constant => checker.defined(name, text, ty)?,
                     _ => checker.evaluate(node)?,
                 };

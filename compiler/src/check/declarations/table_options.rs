@@ -1,7 +1,7 @@
 //! The options of tables and lattices.
 
 use crate::check::*;
-use crate::program::{Axis, Boundary, Lattice};
+use crate::program::{Axis, Boundary, Lattice, Precision};
 
 /// The most rows in a table.
 pub(in crate::check) const MOST_ROWS: u64 = i32::MAX as u64;
@@ -34,6 +34,12 @@ fn listed(value: &Expression) -> Option<Vec<&Expression>> {
 
 pub(in crate::check) fn past_row_limit(span: Span) -> Diagnostic {
     error(span, format!("this passes the limit of {MOST_ROWS} rows in a table"))
+}
+
+/// Why a lattice cannot have its spacing, where `float` has this precision.
+pub(in crate::check) fn bad_spacing(lattice: &Lattice, float: Precision, span: Span) -> Option<Diagnostic> {
+    let spacing = lattice.spacing_at(float);
+    (!(spacing > 0.0 && spacing.is_finite())).then(|| error(span, "a lattice's spacing must be positive and finite"))
 }
 
 impl<'a> Checker<'a> {
@@ -178,12 +184,13 @@ impl<'a> Checker<'a> {
         let (sizes, boundaries, spacing) =
             (self.sizes(item, axes), self.boundaries(global, axes), self.spacing(global));
         let axes = sizes?.into_iter().zip(boundaries?).map(|(size, sides)| Axis { size, sides });
-        let lattice = Lattice {
-            axes: axes.collect(),
-            spacing: spacing?,
-            double_spacing: spacing?.into(),
-            sized: option(global, "size").is_some(),
-        };
+        let ((spacing, double_spacing), sized) = (spacing?, option(global, "size").is_some());
+        let lattice = Lattice { axes: axes.collect(), spacing, double_spacing, sized };
+        if let Some(problem) =
+            option(global, "spacing").and_then(|it| bad_spacing(&lattice, self.options.precision, it.span))
+        {
+            return self.refuse(problem);
+        }
         let cells = lattice.axes.iter().fold(1_u64, |cells, axis| cells.saturating_mul(axis.size.into()));
         match option(global, "size") {
             _ if cells <= MOST_ROWS => {}
@@ -266,13 +273,12 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn spacing(&mut self, global: &'a tree::Global) -> Checked<f32> {
-        let Some(value) = option(global, "spacing") else { return Ok(1.0) };
+    /// As a float and as a double.
+    fn spacing(&mut self, global: &'a tree::Global) -> Checked<(f32, f64)> {
+        let Some(value) = option(global, "spacing") else { return Ok((1.0, 1.0)) };
         let metres = Ty::Float(self.si("m", 1));
-        let spacing = f32::from_bits(self.evaluate_as(value, metres, value.span)?[0]);
-        if spacing > 0.0 && spacing.is_finite() {
-            return Ok(spacing);
-        }
-        self.refuse(error(value.span, "a lattice's spacing must be positive and finite"))
+        let node = self.value_as(value, metres, value.span)?;
+        let (float, double) = (self.narrow(node), self.widen(node, Digits::Double));
+        Ok((self.evaluate_float(float)? as f32, self.evaluate_float(double)?))
     }
 }

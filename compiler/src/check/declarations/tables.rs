@@ -6,7 +6,6 @@ use lusine_syntax::tree::{DeclarationKind, TypeKind};
 
 use super::table_options::option;
 use crate::check::*;
-use crate::interpret::float::clean;
 use crate::program::NONE;
 
 /// The `T` of `table<T>` or `lattice<T, n>`.
@@ -245,8 +244,9 @@ impl<'a> Checker<'a> {
             (Op::Lookup, _) => self.first_keys(id, span)?.get(&words[0]).copied(),
             (Op::Cell, Some(lattice)) => cell_at(lattice, words.iter().map(|&word| word as i32)),
             (Op::CellAt, Some(lattice)) => {
-                let cells = |&word: &u32| f32::from_bits(clean(f32::from_bits(word) / lattice.spacing));
-                cell_at(lattice, words.iter().map(|word| cells(word).floor() as i32))
+                let precision = self[by].ty.precision();
+                let point = words.chunks(precision.width() as usize).map(|words| precision.value(words));
+                cell_at(lattice, point.map(|x| precision.cell_of(x, lattice.spacing_at(precision))))
             }
             _ => Some(words[0]).filter(|&position| position < layout.rows),
         };

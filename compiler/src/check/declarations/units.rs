@@ -3,7 +3,7 @@
 use lusine_syntax::tree::{DeclarationKind, Operator};
 
 use crate::check::*;
-use crate::program::Unit;
+use crate::program::{Precision, Unit};
 use crate::units::{self, Dimension, UnitNames};
 
 /// The names of the current frame, for reading one unit.
@@ -103,9 +103,8 @@ impl<'a> Checker<'a> {
             let problem = error(value.span, "a unit is a multiple of another, and not a point on a scale");
             return self.refuse(problem.hint("write a number with a unit, as in `unit foot = 0.3048 m;`"));
         };
-        let rounded = f32::from_bits(self.evaluate(node)?[0]);
-        let scale = self.unrounded(value).filter(|_| rounded.is_normal()).unwrap_or(rounded.into());
-        if scale <= 0.0 || !scale.is_finite() {
+        let scale = self.unrounded(value).map_or_else(|| self.evaluate_float(node), Ok)?;
+        if scale <= 0.0 || !scale.is_normal() {
             return self.refuse(error(value.span, "a unit must be positive and finite"));
         }
         Ok(Unit::new(&name.text, scale, self.dimension(quantity).clone()))
@@ -116,7 +115,7 @@ impl<'a> Checker<'a> {
         match &value.kind {
             ExpressionKind::Number(tree::Number { value, unit: None, .. }) => Some(*value),
             ExpressionKind::Number(tree::Number { value, unit: Some(unit), .. }) => {
-                Some(self.unit(unit).ok()?.to_si(*value))
+                Some(self.unit(unit).ok()?.to_si(*value, Precision::Float))
             }
             ExpressionKind::Bracketed(inner) => self.unrounded(inner),
             ExpressionKind::Path(path) if path.to_string() == "pi" && self.find(Space::Value, "", "pi").is_empty() => {

@@ -224,7 +224,9 @@ impl<'a> Checker<'a> {
             } else {
                 of.number()
             };
-            self.convert(node, ty, of.span).and_then(|node| self.setting_of(node, None)).map(Some)
+            self.convert(node, ty.of_any_precision(), of.span)
+                .and_then(|node| self.setting_like(node, ty, None))
+                .map(Some)
         };
         Ok(ShownRange { low: end("low")?, high: end("high")? })
     }

@@ -26,8 +26,9 @@ impl<'a> Checker<'a> {
             TypeKind::Bool => Ok(Ty::Bool),
             TypeKind::Integer => Ok(Ty::Integer),
             TypeKind::Text => Ok(Ty::Text),
-            TypeKind::Float(None) => Ok(Ty::Float(PLAIN)),
-            TypeKind::Float(Some(unit)) => self.unit(unit).map(|unit| Ty::Float(self.shown_in(unit))),
+            TypeKind::Float(unit) => self.written_float(unit.as_ref(), self.frame.float),
+            TypeKind::Double(unit) => self.written_float(Some(unit), Digits::Double),
+            TypeKind::Named(path) if self.is_word_double(path) => self.written_float(None, Digits::Double),
             TypeKind::Vector { element, length } => {
                 let element_ty = self.written_type(element, owner)?;
                 let length = self.written_length(length, 1..=32, "a vector's length")?;
@@ -57,6 +58,37 @@ impl<'a> Checker<'a> {
                 self.refuse(error(written.span, "a function that is a parameter takes no function"))
             }
         })
+    }
+
+    fn written_float(&mut self, unit: Option<&tree::Unit>, digits: Digits) -> Checked<Ty> {
+        let quantity = unit.map_or(Ok(PLAIN), |unit| self.unit(unit).map(|unit| self.shown_in(unit)))?;
+        Ok(Ty::Float(Quantity { digits, ..quantity }))
+    }
+
+    /// Whether a type is just the word `double`, with no type of that name.
+    fn is_word_double(&mut self, path: &tree::Path) -> bool {
+        path.single().is_some_and(|name| name.text == "double") && self.find(Space::Type, "", "double").is_empty()
+    }
+
+    /// The type of the rows of a whole parameter. A struct is only a shape there, so its floats widen with the function.
+    pub(super) fn written_row_type(&mut self, written: &'a tree::Type, owner: &str) -> Checked<Ty> {
+        match (self.written_type(written, owner)?, &written.kind) {
+            (Ty::Struct(id), TypeKind::Named(_)) if self.frame.is_copy && self.record(id).plain.is_some() => {
+                self.widened_record(id, written.span).map(Ty::Struct)
+            }
+            (ty, _) => Ok(ty),
+        }
+    }
+
+    fn widened_record(&mut self, id: RecordId, span: Span) -> Checked<RecordId> {
+        let record = self.record(id);
+        let fields = record.fields.iter().map(|field| RecordField { ty: self.with_floats_here(field.ty), ..*field });
+        self.new_record(record.name, fields.collect(), span)
+    }
+
+    /// A type that is declared elsewhere, with `float` meaning what it does here.
+    fn with_floats_here(&self, ty: Ty) -> Ty {
+        ty.with_digits(ty.digits().max(self.frame.float))
     }
 
     pub(super) fn written_length(
@@ -187,7 +219,7 @@ impl<'a> Checker<'a> {
             return self.refuse(problem.hint("declare them as `output table<lusine.widget> panels = { ... };`"));
         }
         match self.named_type(item, span)? {
-            NamedType::Plain(ty) => Ok(ty),
+            NamedType::Plain(ty) => Ok(self.with_floats_here(ty)),
             NamedType::Shape(_) if self.frame.role == Role::Signature => self.read_afresh(item, span, owner),
             NamedType::Shape(variable) => self.refuse(
                 error(span, format!("`{name}` is a shape, so it stands only in a parameter's type"))

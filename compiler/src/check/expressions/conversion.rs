@@ -10,12 +10,13 @@ impl<'a> Checker<'a> {
             return Ok(());
         }
         if let Op::Integer(value) = self[node].op {
-            self[node].op = Op::Constant([self.float_literal(value, self[node].span)?].into());
+            self[node].op = Op::Flexible(Flexible::Literal(value, value));
         }
         for operand in self[node].operands.clone() {
             self.make_float(operand)?;
         }
-        self[node].ty = self[node].ty.with(PLAIN);
+        self[node].ty = self[node].ty.with(PLAIN).with_digits(self.frame.float);
+        self[node].flexible = !self.frame.float.is_double();
         self[node].literal.integers = 0;
         Ok(())
     }
@@ -48,15 +49,21 @@ impl<'a> Checker<'a> {
         }
         match (self[node].ty, wanted) {
             (given, _) if self[node].literal.any_unit && given.differs_at_most_in_unit(wanted) => {
-                self[node].ty = wanted
+                self[node].ty = wanted.with_digits(given.digits());
             }
             (Ty::None, Ty::Relation(_)) => self.claim_none(node, wanted),
-            (_, Ty::Struct(record)) if self.whole_struct(node) == Some(record) => {
+            (_, Ty::Struct(record)) if self.whole_struct(node).is_some_and(|own| self.is_same_struct(own, record)) => {
                 return self.gather_fields(node, record);
             }
             (given, _) => self.require_type(given, self[node].span, wanted, origin)?,
         }
-        Ok(node)
+        self.convert_precision(node, wanted, origin)
+    }
+
+    /// Whether two records are one struct, of which a widened function has a copy for its whole parameters.
+    pub(in crate::check) fn is_same_struct(&self, first: RecordId, second: RecordId) -> bool {
+        let declared = |id| Some(self.types.records[id].plain.and(self.types.records[id].fields.first())?.written.span);
+        first == second || (declared(first).is_some() && declared(first) == declared(second))
     }
 
     /// The struct of a whole parameter, if `node` is one of its rows.
@@ -70,11 +77,17 @@ impl<'a> Checker<'a> {
     }
 
     /// A struct made of the fields of the same names in `node`.
-    fn gather_fields(&mut self, node: NodeId, record: RecordId) -> Checked<NodeId> {
-        let span = self[node].span;
-        let fields =
-            self.each(&self.record(record).fields, |checker, field| checker.field(node, field.name(), span))?;
-        Ok(self.push(Op::Compose, fields, Ty::Struct(record), span))
+    pub(in crate::check) fn gather_fields(&mut self, node: NodeId, record: RecordId) -> Checked<NodeId> {
+        let fields = self.fields_for(node, record)?;
+        Ok(self.push(Op::Compose, fields, Ty::Struct(record), self[node].span))
+    }
+
+    /// The fields in `node` that have the names of a struct's, each at the precision that it has there.
+    pub(in crate::check) fn fields_for(&mut self, node: NodeId, record: RecordId) -> Checked<Vec<NodeId>> {
+        self.each(&self.record(record).fields, |checker, field| {
+            let value = checker.field(node, field.name(), checker[node].span)?;
+            checker.convert_precision(value, field.ty, field.written.ty.span)
+        })
     }
 
     /// Brings values to one type, and says how a choice among them may still bend.
@@ -84,7 +97,7 @@ impl<'a> Checker<'a> {
         let anchor = *firm.unwrap_or(&nodes[0]);
         let (ty, origin) = (self[anchor].ty, self[anchor].span);
         for node in nodes.iter_mut() {
-            *node = self.convert(*node, ty, origin)?;
+            *node = self.convert(*node, ty.of_any_precision(), origin)?;
         }
         let literals = || nodes.iter().map(|&node| self[node].literal);
         let integers = literals().map(|literal| Some(literal.integers).filter(|&count| count > 0)).sum::<Option<u32>>();
@@ -129,13 +142,19 @@ impl<'a> Checker<'a> {
         {
             return self.unit_mismatch((found, span), (expected, origin));
         }
+        self.repair(given, span, wanted)
+            .into_iter()
+            .fold(self.wrong_type(given, span, wanted, origin), Diagnostic::hint)
+    }
+
+    pub(in crate::check) fn wrong_type(&self, given: Ty, span: Span, wanted: Ty, origin: Span) -> Diagnostic {
         let (found, expected) = (self.describe(given), self.describe(wanted));
         let mut problem =
             error(span, format!("expected `{expected}`, found `{found}`")).label(span, format!("this is `{found}`"));
         if origin != span {
             problem = problem.label(origin, format!("this is `{expected}`"));
         }
-        self.repair(given, span, wanted).into_iter().fold(problem, Diagnostic::hint)
+        problem
     }
 
     /// How to get a value of the `wanted` type from the one at `span`.
@@ -143,7 +162,8 @@ impl<'a> Checker<'a> {
         let text = self.quote(span);
         Some(match (given, wanted) {
             (Ty::Integer | Ty::Bool, Ty::Float(_)) | (Ty::Vector(None, _), Ty::Vector(Some(_), _)) => {
-                format!("only an integer literal becomes a float by itself: write `float({text})`")
+                let name = wanted.precision().name();
+                format!("only an integer literal becomes a {name} by itself: write `{name}({text})`")
             }
             (Ty::Float(_) | Ty::Bool | Ty::Enum(_), Ty::Integer) | (Ty::Vector(Some(_), _), Ty::Vector(None, _)) => {
                 format!("nothing becomes an integer by itself: write `integer({text})`")
@@ -242,8 +262,8 @@ impl<'a> Checker<'a> {
         {
             return Some(format!("`{name}` is an electrical unit; the temperature scale is `deg{name}`"));
         }
-        if wanted == PLAIN && self.program.sources.text(origin) == "float" {
-            return Some(format!("declare it as `float<{}>`", self.unit_name(given)));
+        if let (true, word @ ("float" | "double")) = (wanted == PLAIN, self.program.sources.text(origin)) {
+            return Some(format!("declare it as `{word}<{}>`", self.unit_name(given)));
         }
         if wanted == PLAIN {
             return Some(format!("divide it by a value in `{}`, or give its place that unit", self.unit_name(given)));

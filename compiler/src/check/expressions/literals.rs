@@ -4,8 +4,7 @@ use lusine_syntax::tree::FactorBase;
 
 use crate::check::declarations::Storage;
 use crate::check::*;
-use crate::interpret::float::clean;
-use crate::program::Unit;
+use crate::program::{Precision, Unit};
 use crate::units::read_unit;
 
 /// Lists each name in a unit that follows `*` or `/`.
@@ -30,38 +29,75 @@ impl Checker<'_> {
                 (self.push(Op::Integer(value), Vec::new(), Ty::Integer, span), literal)
             }
             None => {
-                let word = self.float_literal(value, span)?;
-                (
-                    self.constant([word], Ty::Float(PLAIN), span),
-                    Literal { any_unit: value == 0.0, ..Literal::default() },
-                )
+                let node = self.float_literal(value, value, PLAIN, span);
+                (node, Literal { any_unit: value == 0.0, ..Literal::default() })
             }
             Some(written) => {
                 let unit = self.literal_unit(written, span)?;
                 let literal = Literal { on_a_scale: unit.offset != 0.0, ..Literal::default() };
-                let scaled = unit.to_si(value);
-                // A product that vanishes even in binary64 is still not zero.
-                let scaled =
-                    if scaled == 0.0 && value != 0.0 && !literal.on_a_scale { f64::MIN_POSITIVE } else { scaled };
-                let (word, quantity) = (self.float_literal(scaled, span)?, self.shown_in(unit));
-                (self.constant([word], Ty::Float(quantity), span), literal)
+                let [float, double] = [Precision::Float, Precision::Double].map(|to| unit.to_si(value, to));
+                if double.is_infinite() || (double == 0.0 && value != 0.0 && !literal.on_a_scale) {
+                    return self.refuse(self.out_of_range(double.abs() > 1.0, self.frame.float.precision(), span));
+                }
+                let quantity = self.shown_in(unit);
+                (self.float_literal(float, double, quantity, span), literal)
             }
         };
         self[node].literal = literal;
         Ok(node)
     }
 
-    /// The word of a literal, given in coherent SI.
-    pub(super) fn float_literal(&mut self, value: f64, span: Span) -> Checked<u32> {
-        let word = clean(value as f32);
-        let (problem, hint) = match () {
-            () if (value as f32).is_infinite() => {
+    /// A literal with its values in coherent SI, as [`Flexible::Literal`] has them.
+    pub(in crate::check) fn float_literal(&mut self, float: f64, double: f64, unit: Quantity, span: Span) -> NodeId {
+        self.push(Op::Flexible(Flexible::Literal(float, double)), Vec::new(), Ty::Float(unit), span)
+    }
+
+    /// The words of a constant that has ended up as a `ty`.
+    pub(in crate::check) fn flexible_words(&mut self, flexible: Flexible, ty: Ty, span: Span) -> Checked<Vec<u32>> {
+        let value = match (flexible, ty.precision()) {
+            (Flexible::Literal(value, _), Precision::Float) | (Flexible::Literal(_, value), Precision::Double) => value,
+            (Flexible::Constant(item), precision) => {
+                let item = if precision == Precision::Double { self.widened_item(item) } else { item };
+                return Ok(self.initial_value(item, span)?.1.to_vec());
+            }
+        };
+        let words: Vec<_> = ty.precision().words(value).collect();
+        match ty.precision().value(&words) {
+            rounded if rounded.is_finite() != value.is_finite() || (rounded == 0.0) != (value == 0.0) => {
+                self.refuse(self.out_of_range(rounded != 0.0, ty.precision(), span))
+            }
+            _ => Ok(words),
+        }
+    }
+
+    /// Checks the literals of an expression that is complete, so that each has its precision.
+    pub(in crate::check) fn require_literals_in_range(&mut self, root: NodeId) -> Checked<()> {
+        let mut literals = Vec::new();
+        self.visit(root, |node, _| {
+            if let Op::Flexible(literal @ Flexible::Literal(..)) = node.op {
+                literals.push((literal, node.ty, node.span));
+            }
+        });
+        self.each(literals, |checker, (literal, ty, span)| checker.flexible_words(literal, ty, span)).map(drop)
+    }
+
+    fn out_of_range(&self, is_large: bool, precision: Precision, span: Span) -> Diagnostic {
+        let (size, hint) = match (is_large, precision) {
+            (true, Precision::Float) => {
                 ("large", "the largest is about 3.4e38 in SI; for no bound at all, write `infinity`")
             }
-            () if word == 0 && value != 0.0 => ("small", "the smallest is about 1.2e-38 in SI; below that, write 0"),
-            () => return Ok(word),
+            (false, Precision::Float) => ("small", "the smallest is about 1.2e-38 in SI; below that, write 0"),
+            (true, Precision::Double) => ("large", "the largest is about 1.8e308 in SI"),
+            (false, Precision::Double) => ("small", "the smallest is about 2.2e-308 in SI"),
         };
-        self.refuse(error(span, format!("`{}` is too {problem} for a float", self.quote(span))).hint(hint))
+        let problem =
+            error(span, format!("`{}` is too {size} for a {}", self.quote(span), precision.name())).hint(hint);
+        match precision {
+            Precision::Float => {
+                problem.hint("a `double` reaches further, and `--precision double` makes every float one")
+            }
+            Precision::Double => problem,
+        }
     }
 
     /// The unit of a literal, which must not run into the name of a value.

@@ -45,7 +45,7 @@ impl<'a> Checker<'a> {
             let problem = error(expression.span, "`none` does not say which table it would be a row of");
             return self.refuse(problem.hint("write the type, as in `relation<bodies>`"));
         }
-        Ok(node)
+        Ok(self.as_float_here(node))
     }
 
     pub(super) fn condition(&mut self, expression: &'a Expression) -> Checked<NodeId> {
@@ -68,7 +68,10 @@ impl<'a> Checker<'a> {
             }
             ExpressionKind::Bracketed(inner) => self.expression(inner, place).inspect(|&node| self[node].span = span),
             ExpressionKind::Call(call) => self.call(call, span),
-            ExpressionKind::Construct { ty, arguments } => self.construct(ty, arguments, span),
+            // What is written as a vector of floats is one, even beside a double.
+            ExpressionKind::Construct { ty, arguments } => {
+                self.construct(ty, arguments, span).inspect(|&node| self[node].flexible = false)
+            }
             ExpressionKind::Braces { ty, items } => self.braces(expression, ty.as_deref(), items, place),
             ExpressionKind::Postfix { base, suffixes } => self.postfix(base, suffixes),
             ExpressionKind::Unary { operator, operand } => self.unary(*operator, operand, span),

@@ -259,7 +259,7 @@ impl<'a> Checker<'a> {
         let wanted = match (self[weak].ty, self[strong].ty) {
             _ if logical => Ty::Bool,
             (integers @ (Ty::Integer | Ty::Vector(None, _)), strong) if strong.quantity().is_some() => {
-                integers.with(PLAIN)
+                integers.with(PLAIN).with_digits(strong.digits())
             }
             (_, strong) => strong,
         };

@@ -4,7 +4,7 @@ use super::axis_names;
 use crate::check::declarations::Storage;
 use crate::check::names::joined;
 use crate::check::*;
-use crate::program::{EnumId, NAN};
+use crate::program::EnumId;
 
 /// What the first names of a path mean.
 #[derive(Clone, Copy)]
@@ -13,7 +13,7 @@ enum Meaning {
     Item(ItemId),
     Member(EnumId, u32),
     /// `pi`, or with any unit `infinity` or `nan`.
-    BuiltIn(u32, bool),
+    BuiltIn(f64, bool),
 }
 
 impl<'a> Checker<'a> {
@@ -58,9 +58,9 @@ impl<'a> Checker<'a> {
         let found = self.find(Space::Value, "", &name.text);
         Ok(match (self.only(&found, name.span)?, name.text.as_str()) {
             (Some(item), _) => Some(Meaning::Item(item)),
-            (None, "pi") => Some(Meaning::BuiltIn(std::f32::consts::PI.to_bits(), false)),
-            (None, "infinity") => Some(Meaning::BuiltIn(f32::INFINITY.to_bits(), true)),
-            (None, "nan") => Some(Meaning::BuiltIn(NAN, true)),
+            (None, "pi") => Some(Meaning::BuiltIn(std::f64::consts::PI, false)),
+            (None, "infinity") => Some(Meaning::BuiltIn(f64::INFINITY, true)),
+            (None, "nan") => Some(Meaning::BuiltIn(f64::NAN, true)),
             (None, _) => None,
         })
     }
@@ -117,13 +117,18 @@ impl<'a> Checker<'a> {
         match meaning {
             Meaning::Binding(binding) => self.bound_value(binding, span),
             Meaning::Member(id, position) => Ok(self.constant([position], Ty::Enum(id), span)),
-            Meaning::BuiltIn(word, any_unit) => {
-                let node = self.constant([word], Ty::Float(PLAIN), span);
+            Meaning::BuiltIn(value, any_unit) => {
+                let node = self.float_literal(value, value, PLAIN, span);
                 self[node].literal.any_unit = any_unit;
                 Ok(node)
             }
             Meaning::Item(item) => match self.storage(item) {
-                Storage::Constant => self.initial_value(item, span).map(|(ty, words)| self.constant(words, ty, span)),
+                Storage::Constant => Ok(match self.initial_value(item, span)? {
+                    (ty, _) if ty.digits() == Digits::Float => {
+                        self.push(Op::Flexible(Flexible::Constant(item)), Vec::new(), ty.of_any_precision(), span)
+                    }
+                    (ty, words) => self.constant(words, ty, span),
+                }),
                 Storage::Global(id) => {
                     self.value_type(item, span).map(|ty| self.push(Op::Global(id), Vec::new(), ty, span))
                 }

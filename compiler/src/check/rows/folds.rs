@@ -34,7 +34,7 @@ impl<'a> Checker<'a> {
         {
             return self.range_fold((kind, call), (&row.name, count?), value, span);
         }
-        let (inside, tables, name) = match &call.row {
+        let (mut inside, tables, name) = match &call.row {
             Some(row) => self.named_fold(call, row, value)?,
             None => {
                 let ranged = self.choosing(Chooser::Fold, span, |checker| checker.unnamed_fold(kind, call, value))?;
@@ -55,8 +55,10 @@ impl<'a> Checker<'a> {
                 let own = if name.is_some() { &[][..] } else { &tables };
                 let mut outside = self.neighbourhood(points, centre, radius, own)?.to_vec();
                 if let Some(period) = period {
-                    outside.push(self.value_as(period, self[points].ty, self[points].span)?);
+                    outside.push(self.value_as(period, self[points].ty.of_any_precision(), self[points].span)?);
                 }
+                let digits = self.widen_alike(&mut outside, self[points].ty.digits().max(self.frame.float));
+                inside.key = Some(self.widen(points, digits));
                 (Grouping::Within, outside)
             }
             _ => (Grouping::All, Vec::new()),
@@ -151,7 +153,7 @@ impl<'a> Checker<'a> {
             }
             Ok(node)
         });
-        let value = value.map(|value| self.value(value));
+        let value = value.map(|value| self.value(value).map(|value| self.as_float_here(value)));
         let condition = call.condition.as_ref().map(|condition| self.condition(condition));
         Ok(Inside { key: key.transpose()?, value: value.transpose()?, condition: condition.transpose()? })
     }
@@ -223,7 +225,7 @@ impl<'a> Checker<'a> {
         radius: &'a Expression,
         own: &[TableRef],
     ) -> Checked<[NodeId; 2]> {
-        let (ty, span) = (self[points].ty, self[points].span);
+        let (ty, span) = (self[points].ty.of_any_precision(), self[points].span);
         let Ty::Vector(Some(quantity), length) = ty else {
             let problem = error(
                 span,

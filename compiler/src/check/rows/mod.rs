@@ -67,6 +67,7 @@ impl<'a> Checker<'a> {
     /// Ends an expression that a statement holds.
     pub(super) fn settle(&mut self, node: NodeId) -> Checked<NodeId> {
         self.require_within_limit(self[node].size, self[node].span)?;
+        self.require_literals_in_range(node)?;
         self.frame.roots.push(node);
         self.frame.size += self[node].size;
         let mut seen = FxHashSet::default();

@@ -103,6 +103,6 @@ impl<'a> Checker<'a> {
     /// A point in a lattice with so many axes.
     pub(in crate::check) fn point(&mut self, point: &'a Expression, axes: Length) -> Checked<NodeId> {
         let ty = Ty::Vector(Some(self.si("m", 1)), axes);
-        self.value_as(point, ty, point.span)
+        self.value_as(point, ty, point.span).map(|point| self.as_float_here(point))
     }
 }

@@ -30,7 +30,7 @@ impl<'a> Checker<'a> {
         }
         let (counter, value, condition) = self.scoped(|checker| {
             let counter = checker.bind(name, Ok(Ty::Integer), BindingKind::Counter);
-            let value = value.map(|value| checker.value(value));
+            let value = value.map(|value| checker.value(value).map(|value| checker.as_float_here(value)));
             (counter, value, call.condition.as_ref().map(|condition| checker.condition(condition)))
         });
         let (value, condition) = (value.transpose()?, condition.transpose()?);

@@ -231,7 +231,7 @@ impl<'a> Specialiser<'_, 'a> {
         let mut extents = Vec::new();
         for &whole in operands.columns {
             let column = self.code.nodes[whole].operands[0];
-            let (slice, ty) = (self.slice(column)?, self.ty(self.code.nodes[column].ty));
+            let (slice, ty) = (self.slice(column)?, self.stored_type(column)?);
             let words = slice.offset..slice.offset + self.checker.program.width(ty);
             let mut inwards =
                 std::iter::successors(Some(column), |&node| self.code.nodes[node].operands.first().copied());
@@ -248,7 +248,10 @@ impl<'a> Specialiser<'_, 'a> {
             instance.columns.push(slice);
         }
         let places: Vec<_> = operands.places.iter().map(|&place| self.place(place)).collect::<Checked<_>>()?;
-        for place in &places {
+        for (position, place) in places.iter().enumerate() {
+            if self.precision(place.ty) == Some(program::Precision::Float) {
+                instance.float_places.push(position);
+            }
             let extent = self.extent(place);
             instance.globals.push(if let Holder::Global(global) = extent.holder {
                 Some((global, extent.words.clone()))

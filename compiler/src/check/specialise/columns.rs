@@ -1,11 +1,11 @@
 //! Specialising column locals, local lattices and `inout` columns, which all become columns of the program.
 
 use super::Specialiser;
-use crate::check::declarations::{MOST_ROWS, past_row_limit};
+use crate::check::declarations::{MOST_ROWS, bad_spacing, past_row_limit};
 use crate::check::*;
 use crate::program::{
     Access, Column, ColumnId, DefaultWord, ExpressionId, ExpressionKind, Lattice, Lifetime, Place, PlaceRoot,
-    Statement, StatementKind, Table,
+    Precision, Statement, StatementKind, Table,
 };
 
 /// A column, or the part of it that starts at one of its words.
@@ -35,7 +35,7 @@ impl Specialiser<'_, '_> {
             ActionKind::Column(_, default, Some(_)) if self.code.nodes[default].known != Known::WhenRun => {
                 self.known_words(default)?
             }
-            _ => self.checker.program.scalars(ty).into_iter().flat_map(|leaf| self.checker.zero_words(leaf)).collect(),
+            _ => self.checker.program.leaves(ty).iter().flat_map(|leaf| self.checker.zero_words(leaf.ty)).collect(),
         };
         let outside = outside.into_iter().map(DefaultWord::Constant).collect();
         let column = Column { name: name.text.clone(), table, ty, outside, lifetime: Lifetime::Scratch };
@@ -101,10 +101,10 @@ impl Specialiser<'_, '_> {
             }
         }
         lattice.axes.iter_mut().zip(sizes.into_iter().cycle()).for_each(|(axis, size)| axis.size = size);
-        if let Some(spacing) = written.spacing {
-            lattice.spacing = f32::from_bits(self.known_words(spacing)?[0]);
-            if !(lattice.spacing > 0.0 && lattice.spacing.is_finite()) {
-                let problem = error(self.code.nodes[spacing].span, "a lattice's spacing must be positive and finite");
+        if let Some([float, double]) = written.spacing {
+            lattice.spacing = f32::from_bits(self.known_words(float)?[0]);
+            lattice.double_spacing = Precision::Double.value(&self.known_words(double)?);
+            if let Some(problem) = bad_spacing(&lattice, self.checker.options.precision, self.code.nodes[float].span) {
                 return Err(self.checker.report_in_copy(problem));
             }
         }
@@ -133,7 +133,7 @@ impl Specialiser<'_, '_> {
             true => ExpressionKind::Own { column },
             false => ExpressionKind::Field { of: self.row_or_relation(row)?, column },
         };
-        let (whole, part) = (self.checker.program.columns[column].ty, self.ty(node.ty));
+        let (whole, part) = (self.checker.program.columns[column].ty, self.stored_type(id)?);
         let of = self.push(kind, whole, node.span)?;
         if whole == part && offset == 0 {
             return Ok(of);
@@ -148,7 +148,7 @@ impl Specialiser<'_, '_> {
         let further = match node.op {
             Op::Column(name) => return Ok(self.named_column(name, node.span)),
             Op::Field(name) => return Ok(Slice { column: self.field(self.target(of), name, node.span)?, offset: 0 }),
-            Op::Member(_) | Op::Element => match self.access(id)? {
+            Op::Member(_) | Op::Element => match self.stored_type(of).and_then(|whole| self.access(id, whole))? {
                 Access::Member { offset } => offset,
                 Access::Element { count, stride, .. } => match self.known_words(node.operands[1])?[0] {
                     index if index < count => index * stride,

@@ -8,7 +8,7 @@ use crate::program::{
 };
 
 /// The largest exponent that `pow` works out by repeated multiplication.
-const MOST_MULTIPLICATIONS: f32 = 16.0;
+const MOST_MULTIPLICATIONS: f64 = 16.0;
 
 impl Specialiser<'_, '_> {
     /// A flat chain of operators is followed with a loop, since it may be very long.
@@ -52,23 +52,21 @@ impl Specialiser<'_, '_> {
             return self.constant(words, ty, span);
         }
         let kind = match &node.op {
+            Op::Binding(_) | Op::Column(_) | Op::Field(_) | Op::Own(_) => {
+                return self.read(id).and_then(|stored| self.at_precision(stored, ty));
+            }
             Op::Default(words) => self.followed_rows(words, ty, span)?,
-            Op::Binding(binding) => match self.code.bindings[*binding].kind {
-                BindingKind::Inout(position) => Kind::Inout(position as u32),
-                _ => Kind::Local(self.local(*binding)?),
-            },
-            Op::Column(column) => return self.read_column(*column, id),
             Op::Global(global) => Kind::Global(*global),
             Op::Step => Kind::Step,
-            Op::Compose if ty == Type::Integer || matches!(ty, Type::Float(_)) => return self.expression(operands[0]),
+            Op::Compose if matches!(ty, Type::Integer | Type::Float(_) | Type::Double(_)) => {
+                return self.expression(operands[0]);
+            }
             Op::Compose => Kind::Compose(self.expressions(operands)?),
-            Op::Member(_) | Op::Element => Kind::Part { of: self.expression(operands[0])?, access: self.access(id)? },
+            Op::Member(_) | Op::Element => {
+                let (of, whole) = (self.expression(operands[0])?, self.ty(self.code.nodes[operands[0]].ty));
+                Kind::Part { of, access: self.access(id, whole)? }
+            }
             Op::CurrentRow(_) | Op::NamedRow(_) => Kind::Relation(self.row_or_relation(id)?),
-            Op::Field(name) => Kind::Field {
-                of: self.row_or_relation(operands[0])?,
-                column: self.field(self.target(operands[0]), name, span)?,
-            },
-            Op::Own(name) => Kind::Own { column: self.own_field(name, span)? },
             Op::Whole(whole) => Kind::Whole { parameter: *whole as u32, row: self.row(operands[0]) },
             Op::RowAt => Kind::RowAt { table: self.target(id), position: self.expression(operands[0])? },
             Op::Lookup => Kind::Lookup { table: self.target(id), key: self.expression(operands[0])? },
@@ -82,7 +80,7 @@ impl Specialiser<'_, '_> {
             Op::Choose => return self.choice(operands, ty, span),
             Op::Pow => self.power(operands, span)?,
             Op::BuiltIn(function) => self.built_in(*function, operands, span)?,
-            Op::Integer(_) | Op::Constant(_) | Op::Zero | Op::Length(_) | Op::Measure(..) => {
+            Op::Integer(_) | Op::Constant(_) | Op::Flexible(_) | Op::Zero | Op::Length(_) | Op::Measure(..) => {
                 unreachable!("these are words")
             }
             Op::Binary(..) | Op::And | Op::Or => unreachable!("these are chains"),
@@ -90,11 +88,32 @@ impl Specialiser<'_, '_> {
         self.push(kind, ty, span)
     }
 
+    /// A local, an `inout` place or a column, as it is stored.
+    fn read(&mut self, id: NodeId) -> Checked<ExpressionId> {
+        let Node { op, operands, span, .. } = &self.code.nodes[id];
+        let kind = match *op {
+            Op::Binding(binding) => match self.code.bindings[binding].kind {
+                BindingKind::Inout(position) => Kind::Inout(position as u32),
+                _ => Kind::Local(self.local(binding)?),
+            },
+            Op::Column(column) => return self.read_column(column, id),
+            Op::Field(name) => Kind::Field {
+                of: self.row_or_relation(operands[0])?,
+                column: self.field(self.target(operands[0]), name, *span)?,
+            },
+            Op::Own(name) => Kind::Own { column: self.own_field(name, *span)? },
+            _ => unreachable!("nothing else is stored"),
+        };
+        let ty = self.stored_type(id)?;
+        self.push(kind, ty, *span)
+    }
+
     /// The words of a node that needs no working out.
     fn words(&mut self, node: &Node, ty: Type) -> Checked<Option<Vec<u32>>> {
         Ok(Some(match &node.op {
             Op::Integer(value) => vec![self.checker.integer_word(*value, node.span)?],
             Op::Constant(words) => words.to_vec(),
+            Op::Flexible(flexible) => self.checker.flexible_words(*flexible, node.ty, node.span)?,
             Op::Zero => self.checker.zero_words(ty),
             Op::Length(length) => vec![self.instance.length(*length)],
             Op::Binding(binding) if let BindingKind::Constant(position) = self.code.bindings[*binding].kind => {
@@ -104,11 +123,11 @@ impl Specialiser<'_, '_> {
             Op::Measure(measure, table) => match self.instance.table(*table) {
                 table if self.checker.program.tables.is_local(table) => {
                     let table = &self.checker.program.tables[table];
-                    measure.words(table.capacity, table.lattice.as_ref())
+                    measure.words(table.capacity, table.lattice.as_ref(), node.ty.precision())
                 }
                 table => {
                     let layout = self.checker.layout(table, node.span)?;
-                    measure.words(layout.capacity, layout.lattice.as_ref())
+                    measure.words(layout.capacity, layout.lattice.as_ref(), node.ty.precision())
                 }
             },
             _ => return Ok(None),
@@ -116,9 +135,10 @@ impl Specialiser<'_, '_> {
     }
 
     fn followed_rows(&mut self, words: &[DefaultWord], ty: Type, span: Span) -> Checked<Kind> {
-        let parts = words.iter().zip(self.checker.program.scalars(ty)).map(|(word, scalar)| match *word {
-            DefaultWord::Constant(word) => (Kind::Constant(vec![word]), scalar),
-            DefaultWord::Row(follower) => (Kind::Global(follower), scalar),
+        let constant = |word: &DefaultWord| if let DefaultWord::Constant(word) = *word { Some(word) } else { None };
+        let parts = self.checker.program.leaves(ty).into_iter().map(|leaf| match leaf.of(words) {
+            &[DefaultWord::Row(follower)] => (Kind::Global(follower), leaf.ty),
+            words => (Kind::Constant(words.iter().filter_map(constant).collect()), leaf.ty),
         });
         let mut parts: Vec<_> = parts.collect();
         match parts.pop_if(|only| only.1 == ty) {
@@ -134,7 +154,7 @@ impl Specialiser<'_, '_> {
             return Ok(local);
         }
         let BindingKind::Local { initial: Some(initial), .. } = self.code.bindings[binding].kind else {
-            unreachable!("only a constant is copied without its function")
+            unreachable!("only a constant goes without its declaration")
         };
         let (value, local) = (self.expression(initial)?, self.declare(binding)?);
         self.preamble
@@ -147,10 +167,10 @@ impl Specialiser<'_, '_> {
         self.field(self.instance.table(table), name, span)
     }
 
-    /// The step from a struct, a vector or a matrix to a part of it.
-    pub(super) fn access(&mut self, id: NodeId) -> Checked<Access> {
+    /// The step from a struct, a vector or a matrix of type `whole` to a part of it.
+    pub(super) fn access(&mut self, id: NodeId, whole: Type) -> Checked<Access> {
         let (code, node) = (self.code, &self.code.nodes[id]);
-        let (count, stride) = match (&node.op, self.ty(code.nodes[node.operands[0]].ty)) {
+        let (count, stride) = match (&node.op, whole) {
             (Op::Member(position), Type::Struct(id)) => {
                 return Ok(Access::Member { offset: self.checker.program.structs[id].fields[*position].offset });
             }
@@ -247,25 +267,27 @@ impl Specialiser<'_, '_> {
         })
     }
 
-    /// The word of an exponent that is constant. One that faults is left to do so when it is reached.
-    fn constant_exponent(&mut self, id: NodeId) -> Checked<Option<u32>> {
+    /// The value of an exponent that is constant. One that faults is left to do so when it is reached.
+    fn constant_exponent(&mut self, id: NodeId) -> Checked<Option<f64>> {
         let exponent = &self.code.nodes[id];
-        match &exponent.op {
-            _ if exponent.known == Known::WhenRun || !exponent.ty.is_scalar() => return Ok(None),
-            Op::Constant(words) => return Ok(Some(words[0])),
-            _ => {}
+        if exponent.known == Known::WhenRun || !exponent.ty.is_scalar() {
+            return Ok(None);
         }
-        let key = (exponent.span, self.instance.clone());
+        let (precision, ty) = (exponent.ty.precision(), self.ty(exponent.ty));
+        if let Some(words) = self.words(exponent, ty)? {
+            return Ok(Some(precision.value(&words)));
+        }
+        let key = (exponent.span, precision, self.instance.clone());
         if let Some(&known) = self.checker.specialised.exponents.get(&key) {
             return Ok(known);
         }
-        let word = self.checker.run(self.code, &self.instance, id)?.ok().map(|words| words[0]);
-        self.checker.specialised.exponents.insert(key, word);
-        Ok(word)
+        let value = self.checker.run(self.code, &self.instance, id)?.ok().map(|words| precision.value(&words));
+        self.checker.specialised.exponents.insert(key, value);
+        Ok(value)
     }
 
     fn power(&mut self, operands: &[NodeId], span: Span) -> Checked<Kind> {
-        match self.constant_exponent(operands[1])?.map(f32::from_bits) {
+        match self.constant_exponent(operands[1])? {
             Some(whole) if whole == whole.trunc() && whole.abs() <= MOST_MULTIPLICATIONS => {
                 self.built_in(BuiltIn::Power(whole as i32), &operands[..1], span)
             }
@@ -275,7 +297,7 @@ impl Specialiser<'_, '_> {
 
     fn built_in(&mut self, function: BuiltIn, operands: &[NodeId], span: Span) -> Checked<Kind> {
         if let BuiltIn::Elementary(elementary) = function {
-            self.checker.define(elementary, span)?;
+            self.checker.define(elementary, self.code.nodes[operands[0]].ty.precision(), span)?;
         }
         Ok(Kind::BuiltIn(function, self.expressions(operands)?))
     }

@@ -7,6 +7,7 @@ mod columns;
 mod expressions;
 mod hazards;
 mod lifetimes;
+mod precision;
 mod reads;
 mod statements;
 
@@ -16,7 +17,9 @@ use self::reads::Summary;
 use super::names::ELEMENTARY;
 use super::*;
 use crate::interpret::Stop;
-use crate::program::{Elementary, ExpressionId, Function, FunctionId, Local, LocalId, Statement, StatementKind, Type};
+use crate::program::{
+    Elementary, ExpressionId, Function, FunctionId, Local, LocalId, Precision, Statement, StatementKind, Type,
+};
 
 /// The most calls of one procedure that may stand inside one another, and the most such inner copies in a program.
 const MOST_DEPTH: usize = 100;
@@ -31,6 +34,8 @@ pub(super) struct Instance {
     columns: Vec<Slice>,
     /// The global that each other `inout` parameter is part of, if it is, so that overlaps are seen.
     globals: Vec<Option<GlobalPart>>,
+    /// The positions of those of them that hold floats.
+    float_places: Vec<usize>,
     /// The words of each `const` parameter, with its position among those passed by value.
     constants: Vec<(usize, Vec<u32>)>,
     functions: Vec<GivenFunction>,
@@ -61,8 +66,8 @@ pub(super) struct Specialised {
     open: FxHashMap<ItemId, Vec<Instance>>,
     calls: Vec<Span>,
     recursive_copies: usize,
-    /// The word of each constant exponent that does not fault.
-    exponents: FxHashMap<(Span, Instance), Option<u32>>,
+    /// The value of each constant exponent that does not fault.
+    exponents: FxHashMap<(Span, Precision, Instance), Option<f64>>,
 }
 
 /// A function's name, where it stands, and its result.
@@ -85,7 +90,7 @@ struct Specialiser<'c, 'a> {
     routes: FxHashMap<Span, ColumnRef>,
     /// In a kernel, the rows that each function it was given is bound over.
     given_rows: Vec<Vec<LocalId>>,
-    /// For a constant that is copied by itself, the declarations of the local constants that it uses.
+    /// The declarations of the local constants that no copied statement declares.
     preamble: Vec<Statement>,
 }
 
@@ -195,6 +200,7 @@ impl<'a> Checker<'a> {
             let value = copy.constant(vec![0; copy.checker.program.width(ty) as usize], ty, span)?;
             statements.push(Statement { kind: StatementKind::Return(Some(value)), span });
         }
+        statements.splice(..0, copy.preamble);
         let (locals, routes) = (copy.locals, copy.routes);
         let summary = match result {
             Some(_) => Summary { reads: self.reads_of(&statements), ..Summary::default() },
@@ -240,17 +246,21 @@ impl<'a> Checker<'a> {
     }
 
     /// Gives the program the library's definition of a built-in function.
-    fn define(&mut self, function: Elementary, span: Span) -> Checked<()> {
-        if self.program.elementary.iter().any(|defined| defined.0 == function) {
+    fn define(&mut self, function: Elementary, precision: Precision, span: Span) -> Checked<()> {
+        if self.program.elementary.iter().any(|defined| (defined.0, defined.1) == (function, precision)) {
             return Ok(());
         }
         let name = format!("{function:?}").to_lowercase();
         self.load(ELEMENTARY);
-        let Some(item) = self.names.declared(Space::Function, ELEMENTARY, &name).next() else {
-            return self.refuse(error(span, format!("`{ELEMENTARY}` does not define `{name}`")));
+        let items: Vec<_> = self.names.declared(Space::Function, ELEMENTARY, &name).collect();
+        let overloads = self.each(items, |checker, item| checker.signature(item, span))?;
+        let is_exact = |signature: &Signature| signature.result.map(Ty::precision) == Some(precision);
+        let signature = match overloads.iter().find(|signature| is_exact(signature)).or(overloads.first()) {
+            Some(signature) if is_exact(signature) => signature.clone(),
+            Some(signature) => self.widened_function(signature, span)?,
+            None => return self.refuse(error(span, format!("`{ELEMENTARY}` does not define `{name}`"))),
         };
-        let signature = self.signature(item, span)?;
-        let arity = function.arity();
+        let (item, arity) = (signature.item, function.arity());
         let types: Vec<_> = signature.parameters.iter().map(|parameter| parameter.ty).chain(signature.result).collect();
         if types != vec![Ty::Float(PLAIN); arity + 1] || signature.wholes > 0 || self.body(item, span)?.reads_state {
             return self.refuse(error(
@@ -259,7 +269,7 @@ impl<'a> Checker<'a> {
             ));
         }
         let id = self.specialise(item, Instance::default())?;
-        self.program.elementary.push((function, program::Precision::Float, id));
+        self.program.elementary.push((function, precision, id));
         Ok(())
     }
 }

@@ -57,9 +57,7 @@ impl Specialiser<'_, '_> {
             ActionKind::Declare(binding, value) => {
                 Kind::Declare { value: self.expression(*value)?, local: self.declare(*binding)? }
             }
-            ActionKind::Assign { target, operator, value } => {
-                Kind::Assign { place: self.place(*target)?, operator: *operator, value: self.expression(*value)? }
-            }
+            ActionKind::Assign { target, operator, value } => self.assign(*target, *operator, *value)?,
             ActionKind::Column(binding, value, _) => self.fill_column(*binding, *value, action.span)?,
             ActionKind::If { branches, otherwise } => self.branch(branches, otherwise)?,
             ActionKind::Loop { condition, body, next } => {
@@ -114,7 +112,8 @@ impl Specialiser<'_, '_> {
     pub(super) fn place(&mut self, target: NodeId) -> Checked<Place> {
         let (code, mut root, mut path) = (self.code, target, Vec::new());
         while let Op::Member(_) | Op::Element = code.nodes[root].op {
-            path.push(self.access(root)?);
+            let whole = self.stored_type(code.nodes[root].operands[0])?;
+            path.push(self.access(root, whole)?);
             root = code.nodes[root].operands[0];
         }
         path.reverse();
@@ -140,7 +139,7 @@ impl Specialiser<'_, '_> {
             }
             _ => unreachable!("the checker has seen that this can be assigned"),
         };
-        Ok(Place { root, path, ty: self.ty(code.nodes[target].ty), span: code.nodes[target].span })
+        Ok(Place { root, path, ty: self.stored_type(target)?, span: code.nodes[target].span })
     }
 }
 

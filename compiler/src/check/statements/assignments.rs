@@ -152,6 +152,9 @@ impl<'a> Checker<'a> {
             return self
                 .refuse(problem.hint("what is assigned keeps its type, so scale it by a number without a unit"));
         }
+        if outcome.precision() != ty.precision() {
+            self.require_rounding(value, self[value].ty.with_digits(Digits::Float), self[target].span)?;
+        }
         match self[result].op {
             Op::Binary(binary, _) => Ok((Some(binary), self[result].operands[1])),
             _ => self.refuse(error(sign, "this operator does not assign")),
@@ -190,10 +193,14 @@ impl<'a> Checker<'a> {
                 "a whole row or table cannot be assigned".to_owned(),
                 format!("assign its fields, as in `{name}.field = ...`"),
             ),
-            (Op::Constant(_), _) if !name.starts_with(|first: char| first.is_ascii_digit() || first == '"') => (
-                format!("`{name}` is a constant"),
-                "declare it without `const` to change it as the program runs".into(),
-            ),
+            (Op::Constant(_) | Op::Flexible(_), _)
+                if !name.starts_with(|first: char| first.is_ascii_digit() || first == '"') =>
+            {
+                (
+                    format!("`{name}` is a constant"),
+                    "declare it without `const` to change it as the program runs".into(),
+                )
+            }
             _ => (format!("`{name}` cannot be assigned"), "assign to a local, a global, a column or a field".into()),
         };
         self.refuse(error(span, message).hint(hint))

@@ -99,7 +99,9 @@ impl<'a> Checker<'a> {
         }
         let metres = Ty::Float(self.si("m", 1));
         let spacing = option(written, "spacing").map(|spacing| {
-            self.value_as(spacing, metres, spacing.span).and_then(|spacing| self.require_known(spacing, KNOWN))
+            let spacing = self.value_as(spacing, metres, spacing.span)?;
+            self.require_known(spacing, KNOWN)
+                .map(|spacing| [self.narrow(spacing), self.widen(spacing, Digits::Double)])
         });
         let count = if let Length::Known(count) = axes { count as usize } else { 3 };
         let boundaries =

@@ -12,13 +12,13 @@ pub fn number(written: &str, span: Span) -> Result<Number, Diagnostic> {
         return Ok(Number { value: bits.cast_signed().into(), integer: true, unit: None });
     }
     let Some(value) = digits.parse().ok().filter(|value: &f64| value.is_finite()) else {
-        return Err(Diagnostic::error(span, "this number is too large for a float")
-            .hint("the largest float is about 3.4e38; past it there is `infinity`"));
+        return Err(Diagnostic::error(span, "this number is too large even for a double")
+            .hint("the largest double is about 1.8e308; past it there is `infinity`"));
     };
     let mut mantissa = digits.bytes().take_while(|byte| !matches!(byte, b'e' | b'E'));
     if value == 0.0 && mantissa.any(|byte| matches!(byte, b'1'..=b'9')) {
         return Err(Diagnostic::error(span, "this number is so small that it would become zero")
-            .hint("the smallest float above zero is about 1.2e-38"));
+            .hint("the smallest double above zero is about 2.2e-308"));
     }
     Ok(Number { value, integer: digits.bytes().all(|byte| byte.is_ascii_digit()), unit: None })
 }

@@ -67,9 +67,14 @@ impl Reader<'_> {
         self.peek_word(0, word)
             && match self.peek(1) {
                 Kind::Keyword(word) => word.is_type() || matches!(word, Keyword::Struct | Keyword::Void),
-                Kind::Name => matches!(self.peek(2), Kind::Name | Kind::Dot),
+                Kind::Name => matches!(self.peek(2), Kind::Name | Kind::Dot) || self.is_double_with_unit(1),
                 _ => false,
             }
+    }
+
+    /// Whether `double<` stands that many tokens ahead.
+    pub fn is_double_with_unit(&self, ahead: usize) -> bool {
+        self.peek_word(ahead, "double") && self.peek(ahead + 1) == Kind::Less
     }
 
     /// How many tokens the path that begins here has.

@@ -192,6 +192,7 @@ fn local_follows(reader: &Reader) -> bool {
     match reader.peek(0) {
         Kind::Keyword(Keyword::Const | Keyword::Struct) => true,
         Kind::Keyword(word) => word.is_type() && reader.peek(1) != Kind::OpenRound,
+        Kind::Name if reader.is_double_with_unit(0) => true,
         Kind::Name => {
             let after = reader.path_length();
             reader.peek(after) == Kind::Name || (reader.peek(after).is_word() && !reader.starts_line(reader.at + after))

@@ -26,11 +26,14 @@ pub fn ty<'a>(expressions: &Expressions<'a>) -> Rule<'a, Type> {
         let lattice =
             angled(element.clone().then(size).map(|(cell, dimensions)| TypeKind::Lattice { cell, dimensions }).boxed());
         let float = angled(need(unit(), "a unit").map(TypeKind::Float).boxed());
+        let double =
+            angled(need(unit(), "a unit").map(|unit| unit.map_or(TypeKind::Float(None), TypeKind::Double)).boxed());
         let relation = angled(need(path(), "the name of a table").map(TypeKind::Relation).boxed());
         let unnamed = fields(ty, expressions).map(TypeKind::Struct).boxed();
         choice([
             read(simple),
             token(Keyword::Float).ignore_then(float.or_not().map(|kind| kind.unwrap_or(TypeKind::Float(None)))).boxed(),
+            read(|reader| reader.is_double_with_unit(0).then(|| reader.take())).ignore_then(double).boxed(),
             path().map(TypeKind::Named).boxed(),
             after(Keyword::Vector, vector, "`<`, as in `vector<float, 3>`"),
             after(Keyword::Matrix, matrix, "`<`, as in `matrix<float, 3, 3>`"),

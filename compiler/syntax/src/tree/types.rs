@@ -17,6 +17,8 @@ pub enum TypeKind {
     Integer,
     Text,
     Float(Option<Unit>),
+    /// `double<m>`. The word is not reserved, so without a unit it is a name like any other.
+    Double(Unit),
     Vector {
         element: Box<Type>,
         length: Box<Expression>,

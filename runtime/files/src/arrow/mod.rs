@@ -60,13 +60,13 @@ fn field((column, array): (&Exported, &ArrayRef)) -> Field {
 }
 
 fn array(export: &Export, column: usize) -> ArrayRef {
-    let words = (0..export.rows).map(|row| export.word(row, column));
+    let words = (0..export.rows).map(|row| export.words(row, column)[0]);
     let cells = (0..export.rows).map(|row| export.cell(row, column));
     let Exported { shown, leaf, .. } = &export.columns[column];
     match shown {
         Type::Bool => Arc::new(BooleanArray::from(words.map(|word| word != 0).collect::<Vec<_>>())),
         Type::Float(_) if leaf.is_si() => Arc::new(Float32Array::from_iter_values(words.map(f32::from_bits))),
-        Type::Float(_) => Arc::new(Float64Array::from_iter(cells.map(Cell::number))),
+        Type::Float(_) | Type::Double(_) => Arc::new(Float64Array::from_iter(cells.map(Cell::number))),
         Type::Text | Type::Enum(_) => Arc::new(StringArray::from_iter(cells.map(Cell::text))),
         _ => Arc::new(Int32Array::from_iter(cells.map(|cell| cell.number().map(|number| number as i32)))),
     }

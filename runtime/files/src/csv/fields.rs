@@ -30,7 +30,7 @@ impl<'t> Fields<'t> {
     pub fn put(&self, intake: &mut Intake, column: usize, row: usize, raw: &str) -> Result<bool> {
         let (scalar, delimiter) = (intake.scalar(column), self.delimiter.byte());
         let habits = || *self.habits.get_or_init(|| self.find_habits());
-        if matches!(scalar, Type::Float(_) | Type::Integer)
+        if matches!(scalar, Type::Float(_) | Type::Double(_) | Type::Integer)
             && let Some(number) = plain(raw, delimiter, habits)
         {
             return intake.put(column, row, Cell::Float(number)).map(|()| false);
@@ -45,10 +45,13 @@ impl<'t> Fields<'t> {
             (Type::Enum(id), text) if Cell::Text(text).member(&intake.target.program.enums[id]).is_ok() => {
                 Cell::Text(text)
             }
-            (_, text) if is_gap(text) || !matches!(scalar, Type::Float(_)) && text.eq_ignore_ascii_case("nan") => {
+            (_, text)
+                if is_gap(text)
+                    || !matches!(scalar, Type::Float(_) | Type::Double(_)) && text.eq_ignore_ascii_case("nan") =>
+            {
                 Cell::Null
             }
-            (Type::Float(_) | Type::Integer, number) => {
+            (Type::Float(_) | Type::Double(_) | Type::Integer, number) => {
                 let number = respell(number, delimiter, scalar == Type::Integer, habits);
                 respelt = number.map_err(|cause| intake.refuse_cell(column, row, cause))?;
                 Cell::Text(&respelt)

@@ -165,7 +165,7 @@ impl<'l, 't> Layout<'l, 't> {
     pub fn numbers<'n>(&self, names: &Names<'n>) -> impl Iterator<Item = (usize, &'n Leaf)> {
         let leaves =
             self.matches.iter().enumerate().filter_map(|(position, found)| Some((position, names.leaf(found)?)));
-        leaves.filter(|(_, leaf)| matches!(leaf.scalar, Type::Float(_) | Type::Integer))
+        leaves.filter(|(_, leaf)| matches!(leaf.scalar, Type::Float(_) | Type::Double(_) | Type::Integer))
     }
 
     /// Between delimiters, rows may leave off their last fields, unless the header seems to have too many at its start.

@@ -174,7 +174,7 @@ impl Reader<'_, '_> {
                 self.intake.warn(format_args!("the column `{heading}` is empty in {lines}, so it takes its default"));
             }
             if let Some(lines) = gaps.lines() {
-                let value = if matches!(self.intake.scalar(*handle), Type::Float(_)) {
+                let value = if matches!(self.intake.scalar(*handle), Type::Float(_) | Type::Double(_)) {
                     "is `nan`"
                 } else {
                     "takes its default"

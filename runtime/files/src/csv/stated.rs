@@ -80,7 +80,7 @@ pub(super) fn take_grid_columns(intake: &mut Intake, text: &str, start: Mark) ->
 
 /// The unit that remarks give a leaf, of which the user is told if it is not the declared one.
 fn remarked<'r>(intake: &mut Intake, remarks: &'r Remarks, column: usize, leaf: &Leaf) -> Converted<Option<&'r str>> {
-    if !matches!(leaf.scalar, Type::Float(_)) || leaf.given.is_some() {
+    if !matches!(leaf.scalar, Type::Float(_) | Type::Double(_)) || leaf.given.is_some() {
         return Ok(None);
     }
     let Some((line, written)) = remarks.unit_of(column, leaf).map_err(|cause| intake.advise_unit(leaf, cause))? else {

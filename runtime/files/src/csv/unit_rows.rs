@@ -127,7 +127,8 @@ impl UnitRows<'_> {
 
     /// How many of the units suit the floats that they stand over.
     fn fitting(&self, units: &[String]) -> usize {
-        let floats = self.layout.numbers(self.names).filter(|(_, leaf)| matches!(leaf.scalar, Type::Float(_)));
+        let floats =
+            self.layout.numbers(self.names).filter(|(_, leaf)| matches!(leaf.scalar, Type::Float(_) | Type::Double(_)));
         let read = floats.filter(|(at, _)| !is_gap(&units[*at]));
         let read = read.flat_map(|(at, leaf)| unit::read(&self.names.target.program, leaf, &units[at], Case::Any));
         read.filter(unit::is_measure).count()

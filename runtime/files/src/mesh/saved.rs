@@ -21,6 +21,7 @@ pub(crate) struct SavedMesh {
 /// A scalar, a vector or a matrix of every row.
 pub(crate) struct Field {
     pub leaves: Vec<Leaf>,
+    /// The number of scalars in a row.
     pub width: usize,
     /// Row after row.
     pub words: Vec<u32>,
@@ -30,13 +31,25 @@ impl Field {
     /// The fields of some rows, but for texts.
     pub fn all(leaves: &[Leaf], words: &[u32]) -> Vec<Self> {
         let fields = leaves.chunk_by(|one, next| one.field == next.field);
-        let fields = fields.scan(0, |next, own| Some((std::mem::replace(next, *next + own.len()), own)));
-        let field = |(first, own): (usize, &[Leaf])| {
-            let mut taken = Vec::with_capacity(words.len() / leaves.len() * own.len());
-            words.chunks(leaves.len()).for_each(|row| taken.extend_from_slice(&row[first..first + own.len()]));
+        let row_width = leaves.iter().map(Leaf::width).sum();
+        let field = |own: &[Leaf]| {
+            let (first, count) = (own[0].offset as usize, own.len() * own[0].width());
+            let mut taken = Vec::with_capacity(words.len() / row_width * count);
+            words.chunks(row_width).for_each(|row| taken.extend_from_slice(&row[first..first + count]));
             Self { leaves: own.to_vec(), width: own.len(), words: taken }
         };
-        fields.filter(|(_, own)| own[0].scalar != Type::Text).map(field).collect()
+        fields.filter(|own| own[0].scalar != Type::Text).map(field).collect()
+    }
+
+    /// The words of some rows.
+    fn words_of(&self, rows: Range<usize>) -> &[u32] {
+        let stride = self.width * self.leaves[0].width();
+        &self.words[rows.start * stride..rows.end * stride]
+    }
+
+    /// One element of a row, in the declared unit.
+    pub fn number(&self, row: usize, element: usize) -> f64 {
+        self.leaves[0].number(&self.words_of(row..row + 1)[element * self.leaves[0].width()..])
     }
 
     pub fn name(&self) -> &str {
@@ -44,7 +57,7 @@ impl Field {
     }
 
     pub fn rows(&self) -> usize {
-        self.words.len() / self.width
+        self.words.len() / self.width / self.leaves[0].width()
     }
 
     pub fn element(&self) -> Element {
@@ -53,13 +66,17 @@ impl Field {
 
     /// Viewers take only three numbers for a point or an arrow.
     pub fn padded_width(&self) -> usize {
-        if self.width == 2 && matches!(self.leaves[0].scalar, Type::Float(_)) { 3 } else { self.width }
+        if self.width == 2 && matches!(self.leaves[0].scalar, Type::Float(_) | Type::Double(_)) {
+            3
+        } else {
+            self.width
+        }
     }
 
     /// Some rows in the declared unit, each filled up to `width` with zeros.
     pub fn bytes(&self, rows: Range<usize>, width: usize) -> Vec<u8> {
-        let (element, words) = (self.element(), &self.words[rows.start * self.width..rows.end * self.width]);
-        let bytes = element.bytes(&self.leaves[0].unit, words);
+        let element = self.element();
+        let bytes = element.bytes(&self.leaves[0], self.words_of(rows));
         let padding = vec![0; (width - self.width) * element.size()];
         if padding.is_empty() {
             bytes
@@ -80,7 +97,8 @@ pub(crate) fn table_of_points(target: &Target) -> Option<TableId> {
         [Leaf { scalar: Type::Relation(table), .. }, _, ..] => *table,
         _ => target.table,
     };
-    let is_coordinate = |leaf: &&Leaf| leaf.field == POSITION && matches!(leaf.scalar, Type::Float(_));
+    let is_coordinate =
+        |leaf: &&Leaf| leaf.field == POSITION && matches!(leaf.scalar, Type::Float(_) | Type::Double(_));
     let dimensions = row_leaves(&target.program, table).iter().filter(is_coordinate).count();
     (target.is_table() && (2..=3).contains(&dimensions) && corners.len() <= usize::from(u8::MAX)).then_some(table)
 }
@@ -94,9 +112,9 @@ impl SavedMesh {
         let is_corner = |leaf: &Leaf| leaf.field == CORNERS && matches!(leaf.scalar, Type::Relation(_));
         if target.leaves.iter().filter(|leaf| is_corner(leaf)).count() > 1 {
             let is_whole =
-                |row: &&[u32]| row.iter().zip(&target.leaves).all(|(&word, leaf)| word != NONE || !is_corner(leaf));
+                |row: &&[u32]| target.leaves.iter().all(|leaf| row[leaf.offset as usize] != NONE || !is_corner(leaf));
             let words: Vec<_> =
-                state.read(&target.place)?.chunks(target.leaves.len()).filter(is_whole).flatten().copied().collect();
+                state.read(&target.place)?.chunks(target.width()).filter(is_whole).flatten().copied().collect();
             cell_data = Field::all(&target.leaves, &words);
             corners = take(&mut cell_data, CORNERS);
         }

@@ -14,7 +14,8 @@ use crate::target::{Leaf, Target};
 
 /// Lengths are in metres, so that a cell's centre is its `position`.
 pub(crate) fn write_image(target: &Target, words: &[u32], out: &mut dyn Write) -> io::Result<()> {
-    let (sides, spacing) = (target.sides(), target.declared().lattice.as_ref().map_or(1.0, |lattice| lattice.spacing));
+    let (sides, spacing) =
+        (target.sides(), target.declared().lattice.as_ref().map_or(1.0, |lattice| lattice.double_spacing));
     let extent = [0, 1, 2].map(|axis| format!("0 {}", sides.get(axis).unwrap_or(&0))).join(" ");
     let grid = format!(r#" WholeExtent="{extent}" Origin="0 0 0" Spacing="{spacing} {spacing} {spacing}""#);
     let fields = Field::all(&target.leaves, words);
@@ -25,7 +26,11 @@ pub(crate) fn write_image(target: &Target, words: &[u32], out: &mut dyn Write) -
 pub(crate) fn write_grid(mesh: &SavedMesh, out: &mut dyn Write) -> io::Result<()> {
     let integers = |name: &str, scalar, words: Vec<u32>| {
         let (field, name, unit) = (name.to_owned(), name.to_owned(), Unit::plain());
-        Field { leaves: vec![Leaf { field, indices: Vec::new(), name, scalar, unit, given: None }], width: 1, words }
+        Field {
+            leaves: vec![Leaf { field, indices: Vec::new(), name, scalar, offset: 0, unit, given: None }],
+            width: 1,
+            words,
+        }
     };
     let points = mesh.points.rows() as u32;
     let (corners, count) =
@@ -51,7 +56,7 @@ fn cell_type(mesh: &SavedMesh) -> u32 {
     match (corners.width, mesh.points.width) {
         (2, _) => 3,
         (3, _) => 5,
-        (4, 3) if are_tetrahedra(&corners.words, &mesh.points.words) => 10,
+        (4, 3) if are_tetrahedra(&corners.words, &mesh.points) => 10,
         (4, _) => 9,
         (5, 3) => 14,
         (6, 3) => 13,
@@ -62,7 +67,7 @@ fn cell_type(mesh: &SavedMesh) -> u32 {
 }
 
 /// Tetrahedra meet in three corners and quadrilaterals in two. Of cells that do not meet, a quadrilateral is flat.
-fn are_tetrahedra(corners: &[u32], points: &[u32]) -> bool {
+fn are_tetrahedra(corners: &[u32], points: &Field) -> bool {
     let cells = corners.as_chunks::<4>().0;
     let meet_in = |count: u32| {
         let parts = cells
@@ -77,7 +82,7 @@ fn are_tetrahedra(corners: &[u32], points: &[u32]) -> bool {
         })
     };
     let has_volume = |cell: &[u32; 4]| {
-        let at = |corner: usize, axis: usize| f64::from(f32::from_bits(points[3 * cell[corner] as usize + axis]));
+        let at = |corner: usize, axis: usize| points.number(cell[corner] as usize, axis);
         let [a, b, c] = [1, 2, 3].map(|corner| [0, 1, 2].map(|axis| at(corner, axis) - at(0, axis)));
         let volume: f64 =
             (0..3).map(|i| a[i] * (b[(i + 1) % 3] * c[(i + 2) % 3] - b[(i + 2) % 3] * c[(i + 1) % 3])).sum();

@@ -1,0 +1,70 @@
+//! The precision of arguments: which of several functions they fit best, and whether its `float`s become doubles.
+
+use super::arguments::Offer;
+use super::solving::{Misfit, Solution};
+use crate::check::*;
+
+/// How well the precisions of some arguments fit a function. The least is the best.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Closeness {
+    /// Whether a double is given for a `float`, so that the function must be widened.
+    pub widens: bool,
+    /// How many doubles go to a `float` that is one already, and how many values go to a type written otherwise.
+    stand_ins: u32,
+    inexact: u32,
+}
+
+/// How a function gets at the value that is being fitted.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reach {
+    Copy,
+    /// Through a relation, or as `inout`: a float may stay one, and is widened as it is read.
+    Relation,
+    Inout,
+    /// As a part of a struct that is reached in place, and so must be laid out exactly as the function has it.
+    Inside,
+}
+
+impl<'a> Checker<'a> {
+    pub(super) fn fit_precision(
+        &mut self,
+        solution: &mut Solution<'a>,
+        wanted: Ty,
+        given: Offer,
+        origin: Span,
+    ) -> Result<(), Misfit> {
+        let least = if solution.reach == Reach::Copy { self.frame.float } else { Digits::Float };
+        let (own, asked) = (given.ty.digits().max(least), wanted.digits());
+        let closeness = &mut solution.closeness;
+        closeness.widens |= own.is_double() && !asked.is_double();
+        closeness.stand_ins += u32::from(asked == Digits::Widened);
+        closeness.inexact += u32::from(own != asked);
+        let hint = match (solution.reach, own, asked) {
+            (Reach::Inout, Digits::Float, Digits::Double) => "an `inout` argument is not copied, so it cannot widen",
+            (Reach::Inside, Digits::Float, Digits::Widened | Digits::Double) => {
+                "this struct is not copied, so where one of the function's floats is a double, all its fields must be"
+            }
+            _ => return Ok(()),
+        };
+        let (expected, found) = (self.describe_among(wanted, &solution.signature.variables), self.describe(given.ty));
+        let problem = error(given.span, format!("expected `{expected}`, found `{found}`"));
+        Err(Some(problem.label(origin, "asked for here").hint(hint)))
+    }
+
+    /// A function with every `float` a double. One that is a parameter stays as it is.
+    pub(in crate::check) fn widened_function(
+        &mut self,
+        function: &Rc<Signature<'a>>,
+        span: Span,
+    ) -> Checked<Rc<Signature<'a>>> {
+        if function.position.is_some() {
+            return Ok(function.clone());
+        }
+        // Mistakes are reported in the function as it is written.
+        if !self.is_being_checked(function.item) {
+            self.body(function.item, span)?;
+        }
+        let widened = self.widened_item(function.item);
+        self.signature(widened, span)
+    }
+}
