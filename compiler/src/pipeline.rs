@@ -95,10 +95,12 @@ pub enum Optimisation {
     Solo,
     /// Shares a long fold inside a pass among many threads.
     Spread,
+    /// Uses a GPU's own binary64, where it is exact, in place of arithmetic on integers.
+    NativeDoubles,
 }
 
 impl Optimisation {
-    pub const ALL: [Optimisation; 10] = [
+    pub const ALL: [Optimisation; 11] = [
         Self::Unroll,
         Self::Fuse,
         Self::Cache,
@@ -109,6 +111,7 @@ impl Optimisation {
         Self::Stride,
         Self::Solo,
         Self::Spread,
+        Self::NativeDoubles,
     ];
 
     pub fn name(self) -> &'static str {
@@ -123,6 +126,7 @@ impl Optimisation {
             Self::Stride => "stride",
             Self::Solo => "solo",
             Self::Spread => "spread",
+            Self::NativeDoubles => "native-doubles",
         }
     }
 }

@@ -23,6 +23,7 @@
 mod batches;
 mod brake;
 mod cache_folder;
+mod cleaning;
 mod cpu;
 mod device;
 mod digest;

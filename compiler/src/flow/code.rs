@@ -4,7 +4,7 @@
 
 use lusine_syntax::Span;
 
-use super::{ColumnId, LedgerId, SlotId};
+use super::{ColumnId, Double, LedgerId, SlotId};
 use crate::program::{Elementary, TableId};
 
 /// In state, a bool is 0 or 1.
@@ -13,6 +13,8 @@ pub enum Kind {
     Bool,
     Integer,
     Float,
+    /// Either word of a [double](super::doubles).
+    Double,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -189,9 +191,11 @@ pub struct Fold {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FoldKind {
-    /// Of one value. Floats are added in the language's order: in runs of 16 counted from `from`, and line by line if
-    /// the `Each` has a `table` that is a lattice. No other fold depends on the order.
+    /// Of one value, or of the two words of a double. Floats and doubles are added in the language's order: in runs of
+    /// 16 counted from `from`, and line by line if the `Each` has a `table` that is a lattice. No other fold depends on
+    /// the order.
     Sum,
+    /// Of an integer or a float, as `Max` is.
     Min,
     Max,
     /// Of two integers: the least pair, comparing the first and then the second.
@@ -206,12 +210,17 @@ impl Fold {
 
     /// Whether the result depends on the order of the rows.
     pub fn is_ordered(&self) -> bool {
-        self.kind == FoldKind::Sum && self.values[0].kind() == Kind::Float
+        self.kind == FoldKind::Sum && matches!(self.values[0].kind(), Kind::Float | Kind::Double)
+    }
+
+    /// How many words its terms have, if their order matters, and else 0.
+    pub fn ordered_words(&self) -> u32 {
+        if self.is_ordered() { self.values.len() as u32 } else { 0 }
     }
 }
 
 impl FoldKind {
-    /// The operation that combines two values, for the folds of one value.
+    /// The operation that combines two values, for every fold but `First`.
     pub fn operation(self) -> Option<Binary> {
         match self {
             FoldKind::Sum => Some(Binary::Add),
@@ -243,7 +252,7 @@ pub struct Send {
     pub base: Vec<Value>,
     pub offset: Vec<i32>,
     pub values: Vec<(ColumnId, Value)>,
-    /// The site that faults if a finite float overflows.
+    /// The site that faults if a finite float or double overflows.
     pub overflow: Option<u32>,
 }
 
@@ -310,6 +319,13 @@ pub enum Op {
     Unary(Unary, Value),
     /// Both operands have one kind.
     Binary(Binary, Value, Value),
+    /// Word number `word` of what `op` gives for two doubles.
+    Double {
+        op: Double,
+        word: u8,
+        a: [Value; 2],
+        b: [Value; 2],
+    },
     /// The second operand if the first is true, and else the third.
     Select(Value, Value, Value),
     /// A function of one argument ignores the second.
@@ -358,6 +374,8 @@ pub enum Unary {
     Bits,
     /// Flushes subnormals.
     FromBits,
+    /// The same word, as an integer or as part of a double.
+    Cast(Kind),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -376,13 +394,13 @@ pub enum Binary {
     ShiftLeft,
     ShiftRight,
     ShiftRightLogical,
-    /// Of bools or integers, as `Or` and `Xor` are.
+    /// Of bools, integers or the words of doubles, as `Or` and `Xor` are.
     And,
     Or,
     Xor,
     Less,
     LessEqual,
-    /// Of any kind.
+    /// Of bools, integers or floats.
     Equal,
     /// Less, of integers read without a sign.
     Below,

@@ -1,6 +1,6 @@
 //! What operations give: their kinds, their values on constants, and the identities that hold for every operand.
 
-use super::{Binary, Flow, Kind, Op, Unary, Value};
+use super::{Binary, Flow, Kind, Op, Unary, Value, doubles};
 use crate::program::NAN;
 
 impl Op {
@@ -11,6 +11,7 @@ impl Op {
             Op::Load(column, _) => flow.columns[column].kind,
             Op::Unary(op, a) => op.result(a.kind()),
             Op::Binary(op, a, _) => op.result(a.kind()),
+            Op::Double { op, .. } => op.result(),
             Op::Select(_, then, _) => then.kind(),
             Op::Call(..) => Kind::Float,
             Op::Shift { .. } | Op::Coordinate { .. } | Op::Indexed { .. } => Kind::Integer,
@@ -24,6 +25,7 @@ impl Unary {
             Unary::ToFloat | Unary::FromBits => Kind::Float,
             Unary::ToInteger | Unary::Bits => Kind::Integer,
             Unary::IsNan => Kind::Bool,
+            Unary::Cast(kind) => kind,
             _ => operand,
         }
     }
@@ -48,6 +50,11 @@ pub(super) fn simplify(op: Op, definition: impl Fn(Value) -> Option<Op>) -> Resu
             Some(Op::Unary(inner, undone)) if inner == unary => Ok(undone),
             _ => Err(op),
         },
+        Op::Unary(Unary::Cast(kind), a) => match definition(a) {
+            Some(Op::Unary(Unary::Cast(_), undone)) if undone.kind() == kind => Ok(undone),
+            _ => Err(op),
+        },
+        Op::Double { op, word, a, b } => doubles::simplify(op, word, a, b),
         Op::Binary(binary, Value::Constant(kind, a), Value::Constant(_, b)) => {
             Ok(Value::Constant(binary.result(kind), evaluate_binary(binary, kind, a, b)))
         }
@@ -115,6 +122,7 @@ pub fn evaluate_unary(op: Unary, kind: Kind, word: u32) -> u32 {
         (Unary::ToInteger, _) => x as i32 as u32,
         (Unary::IsNan, _) => u32::from(x.is_nan()),
         (Unary::Bits | Unary::FromBits, _) => rounded(x),
+        (Unary::Cast(_), _) => word,
     }
 }
 

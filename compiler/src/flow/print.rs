@@ -11,6 +11,7 @@ impl Display for Value {
             Value::Constant(Kind::Bool, word) => write!(out, "{}", word != 0),
             Value::Constant(Kind::Integer, word) => write!(out, "{}", word as i32),
             Value::Constant(Kind::Float, word) => write!(out, "{:?}", f32::from_bits(word)),
+            Value::Constant(Kind::Double, word) => write!(out, "{word:#x}"),
             Value::Name(_, name) => write!(out, "%{name}"),
         }
     }
@@ -165,6 +166,7 @@ impl<W: Write> Printer<'_, W> {
             Op::Load(column, _) => format!("{}[{operands}]", self.flow.columns[*column].label),
             Op::Unary(op, _) => format!("{op:?}({operands})").to_lowercase(),
             Op::Binary(op, ..) => format!("{op:?}({operands})").to_lowercase(),
+            Op::Double { op, word, .. } => format!("double {op:?}({operands})[{word}]").to_lowercase(),
             Op::Call(function, ..) => format!("{function:?}({operands})").to_lowercase(),
             Op::Select(..) => format!("select({operands})"),
             Op::Shift { offset, .. } => format!("shift({operands}, {offset:?})"),

@@ -22,6 +22,7 @@ macro_rules! parts {
                     Op::Load(_, a) | Op::Unary(_, a) => vec![a],
                     Op::Shift { row, .. } | Op::Coordinate { row, .. } => vec![row],
                     Op::Binary(_, a, b) | Op::Call(_, a, b) => vec![a, b],
+                    Op::Double { a: [a, b], b: [c, d], .. } => vec![a, b, c, d],
                     Op::Indexed { handle, position, .. } => vec![handle, position],
                     Op::Select(a, b, c) => vec![a, b, c],
                 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::piece::{LANES, Piece, Task};
 use super::totals::Totals;
 use crate::deep;
-use crate::flow::{Binary, Effects, Flow, Location, Op, Rounds, Statement, Unary};
+use crate::flow::{Binary, Double, Effects, Flow, Location, Op, Rounds, Statement, Unary};
 
 /// What a loop is taken to go round when only the data can tell.
 const USUAL_ROUNDS: u64 = 64;
@@ -42,6 +42,8 @@ impl Cost {
         let operations = match statement {
             Statement::Let(_, Op::Call(..)) => 60,
             Statement::Let(_, Op::Binary(Binary::Divide, ..) | Op::Unary(Unary::Sqrt, _)) => 12,
+            Statement::Let(_, Op::Double { op: Double::Divide | Double::Sqrt, .. }) => 20,
+            Statement::Let(_, Op::Double { .. }) => 3,
             _ => 1,
         };
         let own = Cost { operations, rounds: 0 };

@@ -99,8 +99,10 @@ fn is_known(known: &FxHashSet<Value>, value: &Value) -> bool {
 fn forget(statements: &[Statement], known: &mut FxHashSet<Value>) {
     for statement in statements {
         match statement {
-            Statement::Let(_, op @ (Op::Unary(..) | Op::Binary(..) | Op::Select(..) | Op::Call(..)))
-                if op.operands().into_iter().all(|operand| is_known(known, operand)) => {}
+            Statement::Let(
+                _,
+                op @ (Op::Unary(..) | Op::Binary(..) | Op::Double { .. } | Op::Select(..) | Op::Call(..)),
+            ) if op.operands().into_iter().all(|operand| is_known(known, operand)) => {}
             Statement::If { condition, then, otherwise, results } => {
                 [then, otherwise].iter().for_each(|arm| deep(|| forget(&arm.statements, known)));
                 for (result, (a, b)) in results.iter().zip(then.results.iter().zip(&otherwise.results)) {
@@ -301,6 +303,9 @@ impl<'a> Evaluator<'a> {
         Some(match op {
             Op::Unary(op, a) => evaluate_unary(op, a.kind(), self.word(a)),
             Op::Binary(op, a, b) => evaluate_binary(op, a.kind(), self.word(a), self.word(b)),
+            Op::Double { op, word, a, b } => {
+                op.evaluate(a.map(|a| self.word(a)), b.map(|b| self.word(b)))[usize::from(word)]
+            }
             Op::Select(condition, a, b) => self.word(if self.word(condition) != 0 { a } else { b }),
             Op::Call(called, a, b) => {
                 let function = self.flow.functions.iter().find(|function| function.elementary == called)?;

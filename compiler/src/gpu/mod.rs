@@ -12,6 +12,7 @@ mod nesting;
 mod piece;
 mod plan;
 mod probe;
+mod probe_doubles;
 mod reduce;
 mod regions;
 mod rotate;
@@ -28,10 +29,12 @@ mod wgsl;
 
 pub use plan::*;
 pub use probe::{Arithmetic, Probe, probe};
+pub use probe_doubles::probe_doubles;
 pub use spirv::marked_spirv;
+pub use wgsl::ENABLE_BINARY64;
 
 use crate::optimise::Scatters;
-use crate::pipeline::{LoweringError, Settings, flow};
+use crate::pipeline::{LoweringError, Optimisation, Settings, flow};
 use crate::program::Program;
 use memory::Packing;
 
@@ -46,13 +49,22 @@ pub struct Target {
     /// Whether a storage barrier orders atomic accesses for the whole device, and not only for the workgroup.
     pub device_barriers: bool,
     pub fast_math: bool,
+    /// Whether its own binary64 has passed the [probe](probe_doubles). If not, doubles are worked out in integers.
+    pub native_doubles: bool,
 }
 
 impl Target {
     /// Any browser with WebGPU, or for a program too large for that, those that allow more.
     pub fn web() -> Target {
         let ceiling = Limits { binding_bytes: (2 << 30) - 4, ..Limits::WEB };
-        Target { limits: Limits::WEB, ceiling, capped: false, device_barriers: false, fast_math: false }
+        Target {
+            limits: Limits::WEB,
+            ceiling,
+            capped: false,
+            device_barriers: false,
+            fast_math: false,
+            native_doubles: false,
+        }
     }
 
     /// A desktop card, for explaining a plan without opening one.
@@ -63,7 +75,7 @@ impl Target {
             workgroup_bytes: 48 << 10,
             ..Self::web().ceiling
         };
-        Target { limits, ceiling: limits, device_barriers: true, ..Self::web() }
+        Target { limits, ceiling: limits, device_barriers: true, native_doubles: true, ..Self::web() }
     }
 }
 
@@ -99,7 +111,8 @@ pub fn plan(program: &Program, settings: &Settings, target: &Target) -> Result<P
     let settings = settings_for(settings, target);
     let flow = flow(program, &settings)?;
     let attempt = |limits: Limits| {
-        let target = Target { limits, ..*target };
+        let native_doubles = target.native_doubles && settings.allows(Optimisation::NativeDoubles);
+        let target = Target { limits, native_doubles, ..*target };
         let mut plans = Packing::ALL
             .into_iter()
             .map(|packing| assemble::assemble(program, flow.clone(), &settings, &target, packing));

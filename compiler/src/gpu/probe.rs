@@ -4,9 +4,10 @@ use serde::Serialize;
 
 use super::wgsl::EXACT;
 use crate::flow::{Binary, Kind, Unary, evaluate_binary, evaluate_unary};
+use crate::program::Precision;
 
-const CASES: u32 = 384;
-const THREADS: u32 = 64;
+pub(super) const CASES: u32 = 384;
+pub(super) const THREADS: u32 = 64;
 /// What each of a case's results is of.
 const TRIALS: [&str; 16] = [
     "(a + b) - a",
@@ -73,7 +74,10 @@ pub struct Probe {
     pub inputs: Vec<u32>,
     pub expected: Vec<u32>,
     /// Each pair of inputs, `a` and `b`, has a result for each of these.
-    pub trials: [&'static str; 16],
+    pub trials: &'static [&'static str],
+    /// That of the inputs, and of the results.
+    #[serde(skip)]
+    pub precision: Precision,
     /// The fastest first.
     pub candidates: Vec<Arithmetic>,
 }
@@ -82,8 +86,12 @@ impl Probe {
     /// Says what the first of the wrong `results` is of.
     pub fn first_mistake(&self, results: &[u32]) -> Option<String> {
         let wrong = self.expected.iter().zip(results).position(|(expected, result)| expected != result)?;
-        let (case, trial) = (wrong / TRIALS.len(), TRIALS[wrong % TRIALS.len()]);
-        let [a, b] = [0, 1].map(|side| format!("{:?}", f32::from_bits(self.inputs[2 * case + side])).to_lowercase());
+        let width = self.precision.width() as usize;
+        let (case, trial) = (wrong / width / self.trials.len(), self.trials[wrong / width % self.trials.len()]);
+        let [a, b] = [0, 1].map(|side| {
+            let number = self.precision.value(&self.inputs[(2 * case + side) * width..]);
+            if width == 1 { format!("{:?}", number as f32) } else { format!("{number:?}") }.to_lowercase()
+        });
         Some(format!("{trial} is wrong for a = {a} and b = {b}"))
     }
 }
@@ -112,7 +120,8 @@ pub fn probe() -> Probe {
         workgroups: CASES / THREADS,
         expected: inputs.chunks(2).flat_map(|pair| expected(pair[0], pair[1])).collect(),
         inputs,
-        trials: TRIALS,
+        trials: &TRIALS,
+        precision: Precision::Float,
         candidates: [false, true].map(candidates).concat(),
     }
 }

@@ -108,7 +108,7 @@ impl Scheduler<'_> {
         let axes = self.flow.tables[passes[0].table.expect("a chain is over a lattice")].axes.clone();
         let stencil = Stencil::of(&passes, &axes).expect("a chain is a stencil");
         let seconds = self.seconds(stencil.stored());
-        let tiling = tile(stencil, &axes, folds.iter().filter(|fold| fold.is_ordered()).count() as u32, &self.limits);
+        let tiling = tile(stencil, &axes, folds.iter().map(Fold::ordered_words).sum(), &self.limits);
         let workgroups = tiling.workgroups();
         let mut runs: Vec<u32> = axes.iter().map(|axis| axis.size).collect();
         runs[0] = runs[0].div_ceil(RUN);

@@ -2,41 +2,39 @@
 
 use lusine_syntax::Span;
 
-use super::{Lowerer, whole};
+use super::Lowerer;
+use super::scalars::{Operand, Scalar, scalars, words};
 use crate::fault::Cause;
 use crate::flow::{Binary, Kind, Op, Unary, Value};
-use crate::program::{self, BuiltIn, ExpressionId, Type};
+use crate::program::{self, BuiltIn, Elementary, ExpressionId, Precision, Type};
 
-/// An operand's scalars and type.
-pub(super) type Operand<'v> = (&'v [Value], Type);
+/// An operand's words and type.
+type Typed<'v> = (&'v [Value], Type);
 
 /// Element `position` of a value, where a scalar stands for every element.
-fn element(value: &[Value], position: usize) -> Value {
+fn element(value: &[Scalar], position: usize) -> Scalar {
     value[if value.len() == 1 { 0 } else { position }]
 }
 
-fn number(kind: Kind, value: i8) -> Value {
-    if kind == Kind::Float { Value::float(value.into()) } else { Value::integer(value.into()) }
-}
-
 impl Lowerer<'_> {
-    pub(super) fn operate(&mut self, operator: program::Binary, a: Operand, b: Operand, span: Span) -> Vec<Value> {
-        if let (program::Binary::Equal | program::Binary::NotEqual, (a, _), (b, _)) = (operator, a, b) {
-            let mut equal: Vec<Value> = a.iter().zip(b).map(|(a, b)| self.equal(*a, *b)).collect();
+    pub(super) fn operate(&mut self, operator: program::Binary, a: Typed, b: Typed, span: Span) -> Vec<Value> {
+        let (types, a, b) = ((a.1, b.1), scalars(a.0), scalars(b.0));
+        if let program::Binary::Equal | program::Binary::NotEqual = operator {
+            let mut equal: Vec<Value> = a.iter().zip(b).map(|(a, b)| self.equal(*a, b)).collect();
             equal.push(Value::TRUE);
             let all = self.reduce(Binary::And, equal);
             return vec![if operator == program::Binary::Equal { all } else { self.not(all) }];
         }
         if operator == program::Binary::Multiply
-            && let Some(product) = self.matrix_product(a, b)
+            && let Some(product) = self.matrix_product(&a, &b, types)
         {
-            return product;
+            return words(&product);
         }
-        let elements = 0..a.0.len().max(b.0.len());
-        elements.map(|at| self.operate_on_scalars(operator, element(a.0, at), element(b.0, at), span)).collect()
+        let apply = |at| self.operate_on_scalars(operator, element(&a, at), element(&b, at), span);
+        words(&(0..a.len().max(b.len())).map(apply).collect::<Vec<_>>())
     }
 
-    fn operate_on_scalars(&mut self, operator: program::Binary, a: Value, b: Value, span: Span) -> Value {
+    fn operate_on_scalars(&mut self, operator: program::Binary, a: Scalar, b: Scalar, span: Span) -> Scalar {
         use program::Binary as Written;
         let (op, a, b) = match operator {
             Written::Add => (Binary::Add, a, b),
@@ -60,9 +58,9 @@ impl Lowerer<'_> {
     }
 
     /// Faults if `value` is an integer zero.
-    fn divisor(&mut self, value: Value, span: Span) -> Value {
+    fn divisor(&mut self, value: Scalar, span: Span) -> Scalar {
         if value.kind() == Kind::Integer {
-            let zero = self.equal(value, Value::ZERO);
+            let zero = self.equal(value.word(), Value::ZERO);
             let usable = self.not(zero);
             self.check(usable, Cause::DivisionByZero, span);
         }
@@ -76,22 +74,29 @@ impl Lowerer<'_> {
         ty: Type,
         span: Span,
     ) -> Vec<Value> {
-        let values: Vec<Vec<Value>> = arguments.iter().map(|argument| self.expression(*argument)).collect();
+        let values: Vec<Vec<Scalar>> = arguments.iter().map(|argument| self.scalars(*argument)).collect();
+        match (function, &values[0][..]) {
+            (BuiltIn::DoubleBits, &[Scalar::Double(x)]) => return self.double_bits(x).into(),
+            (BuiltIn::FromDoubleBits, &[low, high]) => {
+                return self.double_from_bits([low.word(), high.word()]).words().into();
+            }
+            _ => {}
+        }
         if let Some(result) = self.geometry(function, &values, self.program.expressions[arguments[0]].ty) {
-            return result;
+            return words(&result);
         }
         let apply = |at: usize| {
             let argument = |position: usize| element(&values[position.min(values.len() - 1)], at);
             self.by_element(function, [argument(0), argument(1), argument(2)], span)
         };
         let width = values.iter().map(Vec::len).max().unwrap_or(1);
-        let results: Vec<Value> = (0..width).map(apply).collect();
+        let results = words(&(0..width).map(apply).collect::<Vec<_>>());
         results.into_iter().cycle().take(self.program.width(ty) as usize).collect()
     }
 
-    fn by_element(&mut self, function: BuiltIn, [x, y, z]: [Value; 3], span: Span) -> Value {
+    fn by_element(&mut self, function: BuiltIn, [x, y, z]: [Scalar; 3], span: Span) -> Scalar {
         match (function, x.kind()) {
-            (BuiltIn::Abs, Kind::Float) => self.unary(Unary::Abs, x),
+            (BuiltIn::Abs, Kind::Float | Kind::Double) => self.unary(Unary::Abs, x),
             (BuiltIn::Abs, _) => {
                 let negated = self.unary(Unary::Negate, x);
                 self.binary(Binary::Max, x, negated)
@@ -104,7 +109,7 @@ impl Lowerer<'_> {
             (BuiltIn::Ceil, _) => self.unary(Unary::Ceil, x),
             (BuiltIn::Trunc, _) => self.unary(Unary::Trunc, x),
             (BuiltIn::Round, _) => self.unary(Unary::Round, x),
-            (BuiltIn::Mod, Kind::Float) => self.float_modulo(x, y),
+            (BuiltIn::Mod, Kind::Float | Kind::Double) => self.float_modulo(x, y),
             (BuiltIn::Mod, _) => {
                 let divisor = self.divisor(y, span);
                 self.modulo(x, divisor)
@@ -114,84 +119,95 @@ impl Lowerer<'_> {
             (BuiltIn::NearestImage, _) => self.nearest_image(x, y),
             (BuiltIn::Sqrt, _) => self.unary(Unary::Sqrt, x),
             (BuiltIn::Power(exponent), _) => self.power(x, exponent),
-            (BuiltIn::Elementary(elementary), _) => self.build.op(Op::Call(elementary, x, y)),
-            (BuiltIn::ToFloat, Kind::Bool) => self.select(x, Value::float(1.0), Value::float(0.0)),
-            (BuiltIn::ToFloat, Kind::Integer) => self.unary(Unary::ToFloat, x),
-            (BuiltIn::ToInteger, Kind::Bool) => self.select(x, whole(1), Value::ZERO),
-            (BuiltIn::ToInteger, Kind::Float) => self.unary(Unary::ToInteger, x),
-            (BuiltIn::ToFloat | BuiltIn::ToInteger | BuiltIn::Repeat, _) => x,
+            (BuiltIn::Elementary(elementary), _) => self.elementary(elementary, [x, y], span),
+            (BuiltIn::ToFloat, _) => self.convert(x, Kind::Float),
+            (BuiltIn::ToDouble, _) => self.convert(x, Kind::Double),
+            (BuiltIn::ToInteger, _) => self.convert(x, Kind::Integer),
+            (BuiltIn::Repeat, _) => x,
             (BuiltIn::IsNan, _) => self.unary(Unary::IsNan, x),
-            (BuiltIn::IsFinite, _) => self.is_finite(x),
+            (BuiltIn::IsFinite, _) => self.is_finite(x).into(),
             (BuiltIn::Bits, _) => self.unary(Unary::Bits, x),
             (BuiltIn::FromBits, _) => self.unary(Unary::FromBits, x),
             (other, _) => unreachable!("`{other:?}` is of whole vectors or matrices"),
         }
     }
 
-    pub(super) fn is_finite(&mut self, x: Value) -> Value {
-        let size = self.unary(Unary::Abs, x);
-        self.binary(Binary::Less, size, Value::float(f32::INFINITY))
+    fn elementary(&mut self, function: Elementary, arguments: [Scalar; 2], span: Span) -> Scalar {
+        if let [Scalar::Word(x), Scalar::Word(y)] = arguments {
+            return self.build.op(Op::Call(function, x, y)).into();
+        }
+        let arguments = arguments[..function.arity()].iter().map(|argument| argument.words().into()).collect();
+        let kernel = self.program.definition(function, Precision::Double);
+        scalars(&self.enter(kernel, arguments, (&[], vec![]), self.in_program(span)))[0]
     }
 
-    fn clamp(&mut self, x: Value, low: Value, high: Value) -> Value {
+    pub(super) fn is_finite(&mut self, x: Scalar) -> Value {
+        if let Scalar::Double(x) = x {
+            return self.is_finite_double(x);
+        }
+        let size = self.unary(Unary::Abs, x);
+        self.less(size, x.like(f64::INFINITY))
+    }
+
+    fn clamp(&mut self, x: Scalar, low: Scalar, high: Scalar) -> Scalar {
         let raised = self.binary(Binary::Max, x, low);
         self.binary(Binary::Min, raised, high)
     }
 
-    fn sign(&mut self, x: Value) -> Value {
-        let zero = number(x.kind(), 0);
-        let (negative, positive) = (self.binary(Binary::Less, x, zero), self.binary(Binary::Less, zero, x));
-        let not_negative = self.select(positive, number(x.kind(), 1), x);
-        self.select(negative, number(x.kind(), -1), not_negative)
+    fn sign(&mut self, x: Scalar) -> Scalar {
+        let zero = x.like(0.0);
+        let (negative, positive) = (self.less(x, zero), self.less(zero, x));
+        let not_negative = self.select(positive, x.like(1.0), x);
+        self.select(negative, x.like(-1.0), not_negative)
     }
 
     /// The integer remainder with the divisor's sign.
-    pub(super) fn modulo(&mut self, a: Value, b: Value) -> Value {
+    pub(super) fn modulo<T: Operand>(&mut self, a: T, b: T) -> T {
         let rest = self.binary(Binary::Remainder, a, b);
-        self.toward_divisor(rest, b)
+        T::of(self.toward_divisor(rest.into(), b.into()))
     }
 
     /// `rest`, plus `divisor` if that has the other sign.
-    fn toward_divisor(&mut self, rest: Value, divisor: Value) -> Value {
-        let zero = number(rest.kind(), 0);
-        let (below, above) = (self.binary(Binary::Less, rest, zero), self.binary(Binary::Less, zero, rest));
-        let (negative, moved) = (self.binary(Binary::Less, divisor, zero), self.binary(Binary::Add, rest, divisor));
+    fn toward_divisor(&mut self, rest: Scalar, divisor: Scalar) -> Scalar {
+        let zero = rest.like(0.0);
+        let (below, above) = (self.less(rest, zero), self.less(zero, rest));
+        let (negative, moved) = (self.less(divisor, zero), self.binary(Binary::Add, rest, divisor));
         let opposed = self.select(negative, above, below);
         self.select(opposed, moved, rest)
     }
 
-    fn float_modulo(&mut self, a: Value, b: Value) -> Value {
-        let zero = Value::float(0.0);
+    fn float_modulo(&mut self, a: Scalar, b: Scalar) -> Scalar {
+        let zero = a.like(0.0);
         let quotient = self.binary(Binary::Divide, a, b);
         let times = self.unary(Unary::Floor, quotient);
         let taken = self.binary(Binary::Multiply, b, times);
         let rest = self.binary(Binary::Subtract, a, taken);
         let rest = self.toward_divisor(rest, b);
-        let (negative, negated) = (self.binary(Binary::Less, b, zero), self.unary(Unary::Negate, rest));
+        let (negative, negated) = (self.less(b, zero), self.unary(Unary::Negate, rest));
         let (along, size) = (self.select(negative, negated, rest), self.unary(Unary::Abs, b));
-        let (before, beyond) = (self.binary(Binary::Less, along, zero), self.binary(Binary::LessEqual, size, along));
+        let (before, beyond) = (self.less(along, zero), self.binary(Binary::LessEqual, size, along).word());
         let (outside, finite) = (self.binary(Binary::Or, before, beyond), self.is_finite(rest));
         let stray = self.binary(Binary::And, outside, finite);
         self.select(stray, zero, rest)
     }
 
-    pub(super) fn mix(&mut self, a: Value, b: Value, share: Value) -> Value {
+    pub(super) fn mix(&mut self, a: Scalar, b: Scalar, share: Scalar) -> Scalar {
         let span = self.binary(Binary::Subtract, b, a);
         let part = self.binary(Binary::Multiply, span, share);
         self.binary(Binary::Add, a, part)
     }
 
-    fn smoothstep(&mut self, low: Value, high: Value, x: Value) -> Value {
+    fn smoothstep(&mut self, low: Scalar, high: Scalar, x: Scalar) -> Scalar {
         let (rise, span) = (self.binary(Binary::Subtract, x, low), self.binary(Binary::Subtract, high, low));
         let share = self.binary(Binary::Divide, rise, span);
-        let t = self.clamp(share, Value::float(0.0), Value::float(1.0));
-        let twice = self.binary(Binary::Multiply, Value::float(2.0), t);
-        let rest = self.binary(Binary::Subtract, Value::float(3.0), twice);
+        let t = self.clamp(share, x.like(0.0), x.like(1.0));
+        let twice = self.binary(Binary::Multiply, x.like(2.0), t);
+        let rest = self.binary(Binary::Subtract, x.like(3.0), twice);
         self.reduce(Binary::Multiply, vec![t, t, rest])
     }
 
-    fn power(&mut self, x: Value, exponent: i32) -> Value {
-        let one = number(x.kind(), 1);
+    fn power(&mut self, x: Scalar, exponent: i32) -> Scalar {
+        let one = x.like(1.0);
         let factors = std::iter::repeat_n(x, exponent.unsigned_abs() as usize);
         let product = self.reduce(Binary::Multiply, std::iter::once(one).chain(factors).collect());
         if exponent < 0 { self.binary(Binary::Divide, one, product) } else { product }

@@ -1,7 +1,7 @@
 //! The program's columns, each of which is one column of `Flow` for every word.
 
 use super::Lowerer;
-use super::state::kind_of;
+use super::state::named_words;
 use crate::flow::ColumnId;
 use crate::program::{self, Lifetime, TableId};
 
@@ -9,13 +9,13 @@ impl Lowerer<'_> {
     /// Gives a scratch column words of its own, until the enclosing scope ends. A later pass shares their memory.
     pub(super) fn begin_column(&mut self, id: program::ColumnId) {
         let (column, flow) = (&self.program.columns[id], &mut *self.build.flow);
-        let word = |(label, leaf): (String, program::Leaf)| {
+        let word = |(label, kind)| {
             let length = self.program.tables[column.table].capacity;
-            let word = flow.add_column(label, kind_of(leaf.ty), length, Some(column.table));
+            let word = flow.add_column(label, kind, length, Some(column.table));
             flow.columns[word].local = true;
             word
         };
-        let words = self.program.named_leaves(&column.name, column.ty).into_iter().map(word).collect();
+        let words = named_words(self.program, &column.name, column.ty).into_iter().map(word).collect();
         self.scratch.push((id, words));
     }
 

@@ -1,6 +1,7 @@
 //! Expressions, each of which becomes a list of scalars.
 
 use super::Lowerer;
+use super::scalars::{Scalar, scalars};
 use crate::deep;
 use crate::fault::Cause;
 use crate::flow::{Binary, SlotId, Unary, Value};
@@ -9,6 +10,10 @@ use crate::program::{self, Expression, ExpressionId, ExpressionKind, Type};
 impl<'a> Lowerer<'a> {
     pub(super) fn scalar(&mut self, expression: ExpressionId) -> Value {
         self.expression(expression)[0]
+    }
+
+    pub(super) fn scalars(&mut self, expression: ExpressionId) -> Vec<Scalar> {
+        scalars(&self.expression(expression))
     }
 
     pub(super) fn expression(&mut self, id: ExpressionId) -> Vec<Value> {
@@ -58,7 +63,7 @@ impl<'a> Lowerer<'a> {
             }
             ExpressionKind::CellAt { table, point } => vec![self.cell_at(table, point)],
             ExpressionKind::Coordinates(cell) => self.coordinates_of(cell, span),
-            ExpressionKind::Position(cell) => self.position_of(cell, span),
+            ExpressionKind::Position(cell) => self.position_of(cell, ty, span),
             ExpressionKind::At { from, offset, row, value } => self.at(from, offset, row, value),
             ExpressionKind::AtRow { place, row, value } => self.at_place(place, row, value, span),
             ExpressionKind::Sample { point, row, value } => self.sample(point, row, value),
@@ -66,7 +71,8 @@ impl<'a> Lowerer<'a> {
             ExpressionKind::Call(ref call) => self.call(call, span),
             ExpressionKind::Unary(operator, operand) => {
                 let op = if operator == program::Unary::Negate { Unary::Negate } else { Unary::Not };
-                self.expression(operand).into_iter().map(|value| self.unary(op, value)).collect()
+                let value = self.expression(operand);
+                self.each_scalar(op, &value)
             }
             ExpressionKind::Binary(operator, left, right) => {
                 let (a, b, expressions) = (self.expression(left), self.expression(right), &self.program.expressions);

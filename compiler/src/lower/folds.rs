@@ -1,24 +1,34 @@
 //! Folds. Each kind is a few of `Flow`'s, to which a row that `where` rejects contributes their identities.
+//!
+//! An extreme of doubles is the least of their ranks, each a pair of integers. That leaves no room for the row, so
+//! `argmin` and `argmax` of doubles fold again, for the first row that has the least rank.
 
 use std::ops::Range;
 
 use lusine_syntax::Span;
 
+use super::scalars::{Scalar, scalars, words};
 use super::state::kind_of;
 use super::{Lowerer, whole};
 use crate::flow::{self, Binary, Each, FoldKind as Combine, Kind, Statement, Unary, Value};
-use crate::program::{Among, Fold, FoldKind, Rows, TableId};
+use crate::program::{Among, Fold, FoldKind, Precision, Rows, TableId};
 
 /// One running total of a fold.
 #[derive(Clone, Copy)]
 pub(super) struct Total {
     pub combine: Combine,
     pub kind: Kind,
+    /// If it is of the rows of doubles that have a certain rank, that rank.
+    sought: Option<[Value; 2]>,
 }
 
 impl Total {
+    pub fn of_integers(combine: Combine) -> Total {
+        Total { combine, kind: Kind::Integer, sought: None }
+    }
+
     pub fn width(self) -> usize {
-        if self.combine == Combine::First { 2 } else { 1 }
+        if self.combine == Combine::First || self.kind == Kind::Double { 2 } else { 1 }
     }
 
     pub fn identities(totals: &[Total]) -> Vec<Value> {
@@ -28,35 +38,47 @@ impl Total {
 
 impl<'a> Lowerer<'a> {
     pub(super) fn fold(&mut self, fold: &'a Fold, span: Span) -> Vec<Value> {
-        let totals = self.totals(fold);
-        let results = match (fold.over, fold.among) {
+        let mut results = self.fold_totals(fold, &self.totals(fold), span);
+        if let (FoldKind::ArgMin | FoldKind::ArgMax, true) = (fold.kind, self.is_of_doubles(fold)) {
+            let first_row = Total { sought: Some([results[0], results[1]]), ..Total::of_integers(Combine::Min) };
+            results[1] = self.fold_totals(fold, &[first_row], span)[0];
+        }
+        self.conclude(fold, results)
+    }
+
+    fn is_of_doubles(&self, fold: &Fold) -> bool {
+        fold.value.is_some_and(|value| self.program.expressions[value].ty.precision() == Some(Precision::Double))
+    }
+
+    fn fold_totals(&mut self, fold: &'a Fold, totals: &[Total], span: Span) -> Vec<Value> {
+        match (fold.over, fold.among) {
             (Rows::Range(count), _) => {
                 let count = self.scalar(count);
-                self.fold_range(fold, &totals, count)
+                self.fold_range(fold, totals, count)
             }
             (Rows::Table(table), Among::All) => {
                 let (count, most) = (self.count(table), self.program.tables[table].capacity);
-                self.fold_listed(fold, &totals, (Some(table), most), (Value::ZERO, count), |_, row| row)
+                self.fold_listed(fold, totals, (Some(table), most), (Value::ZERO, count), |_, row| row)
             }
             (Rows::Table(table), Among::By { relation, target }) => {
                 let ((index, bounds), most) = (self.group(fold, relation, target), self.program.tables[table].capacity);
-                self.fold_listed(fold, &totals, (None, most), bounds, |this, position| this.member(index, position))
+                self.fold_listed(fold, totals, (None, most), bounds, |this, position| this.member(index, position))
             }
             (Rows::Table(_), Among::Within { points, centre, radius, period }) => match period {
-                Some(period) => self.fold_periodic(fold, &totals, [points, centre, radius, period], span),
-                None => self.fold_near(fold, &totals, [points, centre, radius], span),
+                Some(period) => self.fold_periodic(fold, totals, [points, centre, radius, period], span),
+                None => self.fold_near(fold, totals, [points, centre, radius], span),
             },
-        };
-        self.conclude(fold.kind, results)
+        }
     }
 
     fn totals(&self, fold: &Fold) -> Vec<Total> {
-        let scalars = fold.value.map_or(vec![], |value| self.program.scalars(self.program.expressions[value].ty));
-        let each = |combine| scalars.iter().map(move |ty| Total { combine, kind: kind_of(*ty) });
-        let integer = |combine| Total { combine, kind: Kind::Integer };
+        let leaves = fold.value.map_or(vec![], |value| self.program.leaves(self.program.expressions[value].ty));
+        let each = |combine| leaves.iter().map(move |leaf| Total { combine, kind: kind_of(leaf.ty), sought: None });
+        let integer = Total::of_integers;
         match fold.kind {
             FoldKind::Sum => each(Combine::Sum).collect(),
             FoldKind::Mean => each(Combine::Sum).chain([integer(Combine::Sum)]).collect(),
+            FoldKind::Min | FoldKind::Max if self.is_of_doubles(fold) => vec![integer(Combine::First); leaves.len()],
             FoldKind::Min => each(Combine::Min).collect(),
             FoldKind::Max => each(Combine::Max).collect(),
             FoldKind::ArgMin | FoldKind::ArgMax => vec![integer(Combine::First)],
@@ -88,7 +110,7 @@ impl<'a> Lowerer<'a> {
     pub(super) fn terms(&mut self, fold: &Fold, totals: &[Total], row: Value) -> Vec<Value> {
         self.at_row(fold, row, |this| {
             let kept = fold.condition.map_or(Value::TRUE, |condition| this.scalar(condition));
-            this.values_if(kept, Total::identities(totals), |this| this.contribution(fold, row))
+            this.values_if(kept, Total::identities(totals), |this| this.contribution(fold, totals, row))
         })
     }
 
@@ -96,7 +118,7 @@ impl<'a> Lowerer<'a> {
     pub(super) fn add_if_kept(&mut self, fold: &Fold, totals: &[Total], held: Range<usize>, row: Value) {
         let kept = fold.condition.map_or(Value::TRUE, |condition| self.scalar(condition));
         self.when(kept, |this| {
-            let values = this.contribution(fold, row);
+            let values = this.contribution(fold, totals, row);
             let next = this.accumulate(totals, &this.variables.all(held.clone()), &values);
             this.variables.set_all(held, next);
         });
@@ -124,9 +146,18 @@ impl<'a> Lowerer<'a> {
     }
 
     /// What a kept row gives to each total.
-    pub(super) fn contribution(&mut self, fold: &Fold, row: Value) -> Vec<Value> {
+    fn contribution(&mut self, fold: &Fold, totals: &[Total], row: Value) -> Vec<Value> {
         let mut values = fold.value.map_or(vec![], |value| self.expression(value));
         match fold.kind {
+            FoldKind::Min | FoldKind::Max | FoldKind::ArgMin | FoldKind::ArgMax if self.is_of_doubles(fold) => {
+                let greatest = matches!(fold.kind, FoldKind::Max | FoldKind::ArgMax);
+                values = values.as_chunks().0.iter().flat_map(|double| self.double_rank(*double, greatest)).collect();
+                if let Some(sought) = totals[0].sought {
+                    let [first, second] = [0, 1].map(|word| self.equal(values[word], sought[word]));
+                    let has_it = self.binary(Binary::And, first, second);
+                    values = vec![self.select(has_it, row, Value::integer(i32::MAX))];
+                }
+            }
             FoldKind::Sum | FoldKind::Min | FoldKind::Max => {}
             FoldKind::Mean => values.push(whole(1)),
             FoldKind::Count => values = vec![whole(1)],
@@ -155,13 +186,20 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn conclude(&mut self, kind: FoldKind, mut totals: Vec<Value>) -> Vec<Value> {
-        match kind {
+    fn conclude(&mut self, fold: &Fold, mut totals: Vec<Value>) -> Vec<Value> {
+        match fold.kind {
+            FoldKind::Min | FoldKind::Max if self.is_of_doubles(fold) => {
+                let extreme = |rank: &[Value; 2]| self.ranked_double(*rank, fold.kind == FoldKind::Max);
+                words(&totals.as_chunks().0.iter().map(extreme).collect::<Vec<_>>())
+            }
             FoldKind::Sum | FoldKind::Min | FoldKind::Max | FoldKind::Count => totals,
             FoldKind::Mean => {
                 let count = totals.pop().expect("a mean counts its rows");
-                let count = self.unary(Unary::ToFloat, count);
-                totals.into_iter().map(|sum| self.binary(Binary::Divide, sum, count)).collect()
+                let mean = |sum: Scalar| {
+                    let count = self.convert(count, sum.kind());
+                    self.binary(Binary::Divide, sum, count)
+                };
+                words(&scalars(&totals).into_iter().map(mean).collect::<Vec<_>>())
             }
             FoldKind::ArgMin | FoldKind::ArgMax => vec![self.found(totals[1])],
             FoldKind::Any => vec![self.binary(Binary::Less, Value::ZERO, totals[0])],
@@ -181,7 +219,10 @@ impl<'a> Lowerer<'a> {
         for total in totals {
             let (held, values) = (&held[next.len()..], &values[next.len()..]);
             match total.combine.operation() {
-                Some(op) => next.push(self.binary(op, held[0], values[0])),
+                Some(op) => {
+                    let [held, value] = [held, values].map(|words| scalars(&words[..total.width()])[0]);
+                    next.extend(self.binary(op, held, value).words());
+                }
                 None => {
                     let [less, earlier] = [0, 1].map(|word| self.binary(Binary::Less, values[word], held[word]));
                     let tied = self.equal(values[0], held[0]);

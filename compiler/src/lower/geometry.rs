@@ -1,18 +1,23 @@
 //! The built-in functions and products of whole vectors and matrices.
 
 use super::Lowerer;
-use super::arithmetic::Operand;
-use crate::flow::{Binary, Unary, Value};
+use super::scalars::{Operand, Scalar};
+use crate::flow::{Binary, Unary};
 use crate::program::{BuiltIn, Type};
 
 /// The columns of a matrix whose rows are `width` long.
-fn columns(matrix: &[Value], width: usize) -> Vec<Vec<Value>> {
+fn columns(matrix: &[Scalar], width: usize) -> Vec<Vec<Scalar>> {
     (0..width).map(|column| matrix.iter().skip(column).step_by(width).copied().collect()).collect()
 }
 
 impl Lowerer<'_> {
     /// What `function` gives, unless it works by element. `first` is the type of its first argument.
-    pub(super) fn geometry(&mut self, function: BuiltIn, arguments: &[Vec<Value>], first: Type) -> Option<Vec<Value>> {
+    pub(super) fn geometry(
+        &mut self,
+        function: BuiltIn,
+        arguments: &[Vec<Scalar>],
+        first: Type,
+    ) -> Option<Vec<Scalar>> {
         let (a, b) = (&arguments[0], &arguments[arguments.len() - 1]);
         let side = if let Type::Matrix { columns, .. } = first { columns as usize } else { 1 };
         Some(match function {
@@ -34,60 +39,60 @@ impl Lowerer<'_> {
     }
 
     /// The product of a matrix and a vector or matrix, in either order.
-    pub(super) fn matrix_product(&mut self, a: Operand, b: Operand) -> Option<Vec<Value>> {
-        match (a.1, b.1) {
+    pub(super) fn matrix_product(&mut self, a: &[Scalar], b: &[Scalar], types: (Type, Type)) -> Option<Vec<Scalar>> {
+        match types {
             (Type::Matrix { columns: inner, .. }, Type::Matrix { .. } | Type::Vector(..))
-            | (Type::Vector(_, inner), Type::Matrix { .. }) => Some(self.product(a.0, b.0, inner as usize)),
+            | (Type::Vector(_, inner), Type::Matrix { .. }) => Some(self.product(a, b, inner as usize)),
             _ => None,
         }
     }
 
-    fn product(&mut self, a: &[Value], b: &[Value], inner: usize) -> Vec<Value> {
+    fn product(&mut self, a: &[Scalar], b: &[Scalar], inner: usize) -> Vec<Scalar> {
         let columns = columns(b, b.len() / inner);
         let pairs = a.chunks(inner).flat_map(|row| columns.iter().map(move |column| (row, column)));
         pairs.map(|(row, column)| self.dot(row, column)).collect()
     }
 
-    pub(super) fn difference(&mut self, a: &[Value], b: &[Value]) -> Vec<Value> {
+    pub(super) fn difference(&mut self, a: &[Scalar], b: &[Scalar]) -> Vec<Scalar> {
         a.iter().zip(b).map(|(a, b)| self.binary(Binary::Subtract, *a, *b)).collect()
     }
 
-    pub(super) fn dot(&mut self, a: &[Value], b: &[Value]) -> Value {
+    pub(super) fn dot<T: Operand>(&mut self, a: &[T], b: &[T]) -> T {
         let products = a.iter().zip(b).map(|(a, b)| self.binary(Binary::Multiply, *a, *b)).collect();
         self.reduce(Binary::Add, products)
     }
 
-    fn length(&mut self, a: &[Value]) -> Value {
+    fn length(&mut self, a: &[Scalar]) -> Scalar {
         let square = self.dot(a, a);
         self.unary(Unary::Sqrt, square)
     }
 
-    fn normalize(&mut self, a: &[Value]) -> Vec<Value> {
-        let (zero, length) = (Value::float(0.0), self.length(a));
+    fn normalize(&mut self, a: &[Scalar]) -> Vec<Scalar> {
+        let (zero, length) = (a[0].like(0.0), self.length(a));
         let empty = self.equal(length, zero);
-        let scaled = |element: &Value| {
+        let scaled = |element: &Scalar| {
             let share = self.binary(Binary::Divide, *element, length);
             self.select(empty, zero, share)
         };
         a.iter().map(scaled).collect()
     }
 
-    fn determinant(&mut self, matrix: &[Value]) -> Value {
+    fn determinant(&mut self, matrix: &[Scalar]) -> Scalar {
         let side = matrix.len().isqrt();
         if side == 1 {
             return matrix[0];
         }
-        let cofactors: Vec<Value> = (0..side).map(|column| self.cofactor(matrix, side, 0, column)).collect();
+        let cofactors: Vec<Scalar> = (0..side).map(|column| self.cofactor(matrix, side, 0, column)).collect();
         self.dot(&matrix[..side], &cofactors)
     }
 
-    fn cofactor(&mut self, matrix: &[Value], side: usize, row: usize, column: usize) -> Value {
+    fn cofactor(&mut self, matrix: &[Scalar], side: usize, row: usize, column: usize) -> Scalar {
         let kept = matrix.iter().enumerate().filter(|(at, _)| at / side != row && at % side != column);
         let minor = self.determinant(&kept.map(|(_, value)| *value).collect::<Vec<_>>());
         if (row + column).is_multiple_of(2) { minor } else { self.unary(Unary::Negate, minor) }
     }
 
-    fn inverse(&mut self, matrix: &[Value], side: usize) -> Vec<Value> {
+    fn inverse(&mut self, matrix: &[Scalar], side: usize) -> Vec<Scalar> {
         let determinant = self.determinant(matrix);
         let element = |at: usize| {
             let cofactor = self.cofactor(matrix, side, at % side, at / side);

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use lusine_syntax::Span;
 
 use super::folds::Total;
+use super::scalars::Scalar;
 use super::{Lowerer, whole};
 use crate::fault::Cause;
 use crate::flow::{Binary, FoldKind, Frame, Index, IndexPart, Kind, Op, Unary, Value};
@@ -18,6 +19,7 @@ const MOST_SCANNED_ROWS: u32 = 64;
 
 /// This many radii from the origin, floats are more than a radius apart, so only equal coordinates are near. A hash of
 /// the coordinate then stands for the cell, whose own number would have no low bits, or would not fit.
+/// Doubles stay close together in every cell that has a number.
 const FARTHEST_CELL: u32 = 1 << 26;
 
 /// Spreads the cells of space over a ring of buckets, with the cells of a line along x in consecutive ones.
@@ -111,8 +113,8 @@ impl<'a> Lowerer<'a> {
         (handle, (from, self.select(inside, to, from)))
     }
 
-    pub(super) fn check_radius(&mut self, radius: Value, span: Span) {
-        let (positive, finite) = (self.binary(Binary::Less, Value::float(0.0), radius), self.is_finite(radius));
+    pub(super) fn check_radius(&mut self, radius: Scalar, span: Span) {
+        let (positive, finite) = (self.less(radius.like(0.0), radius), self.is_finite(radius));
         let usable = self.binary(Binary::And, positive, finite);
         self.check(usable, Cause::BadRadius, span);
     }
@@ -125,11 +127,11 @@ impl<'a> Lowerer<'a> {
         [points, centre, radius]: [ExpressionId; 3],
         span: Span,
     ) -> Vec<Value> {
-        let (centre, radius) = (self.expression(centre), self.scalar(radius));
+        let (centre, radius) = (self.scalars(centre), self.scalars(radius)[0]);
         self.check_radius(radius, span);
         let ring = Ring::new(self.program.tables[fold.table()].capacity, centre.len());
         let handle = self.index(fold.table(), ring.mask, true, |this, row| {
-            let point = this.at_row(fold, row, |this| this.expression(points));
+            let point = this.at_row(fold, row, |this| this.scalars(points));
             this.bucket(&ring, &point, radius, row)
         });
         let middle = self.bucket(&ring, &centre, radius, Value::ZERO);
@@ -139,10 +141,10 @@ impl<'a> Lowerer<'a> {
             let held = this.variables.push(Total::identities(totals));
             let carried: Vec<usize> = held.clone().collect();
             let visit = |this: &mut Self, row: Value| {
-                let point = this.expression(points);
+                let point = this.scalars(points);
                 let apart = this.difference(&point, &centre);
                 let square = this.dot(&apart, &apart);
-                let near = this.binary(Binary::Less, square, reach);
+                let near = this.less(square, reach);
                 this.when(near, |this| this.add_if_kept(fold, totals, held.clone(), row));
             };
             // At most one line goes round the ring's end. It takes two rounds, which makes those after it `late`.
@@ -172,13 +174,18 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The bucket of `point`. One that is not finite is near nothing, and its `row` scatters it so that it crowds none.
-    fn bucket(&mut self, ring: &Ring, point: &[Value], radius: Value, row: Value) -> Value {
+    fn bucket(&mut self, ring: &Ring, point: &[Scalar], radius: Scalar, row: Value) -> Value {
         let mut cell = self.grid_coordinates(point, radius);
         for (cell, x) in cell.iter_mut().zip(point) {
-            let moved = self.binary(Binary::Add, *cell, whole(FARTHEST_CELL));
-            let (counted, finite) = (self.binary(Binary::Below, moved, whole(2 * FARTHEST_CELL)), self.is_finite(*x));
-            let (plain, bits) = (self.binary(Binary::And, counted, finite), self.unary(Unary::Bits, *x));
-            let seed = self.select(finite, bits, row);
+            let (plain, seed) = if let Scalar::Word(float) = *x {
+                let moved = self.binary(Binary::Add, *cell, whole(FARTHEST_CELL));
+                let (counted, finite) =
+                    (self.binary(Binary::Below, moved, whole(2 * FARTHEST_CELL)), self.is_finite(*x));
+                let (plain, bits) = (self.binary(Binary::And, counted, finite), self.unary(Unary::Bits, float));
+                (plain, self.select(finite, bits, row))
+            } else {
+                (self.is_finite(*x), row)
+            };
             let scattered = self.hash(seed, ring.mask.count_ones());
             *cell = self.select(plain, *cell, scattered);
         }
@@ -216,7 +223,7 @@ impl<'a> Lowerer<'a> {
         }
         let search = |this: &mut Self, each: &mut crate::flow::Each, row: Value| {
             let found = if_wanted(this, row, Value::integer(i32::MAX));
-            this.add_folds(each, &[Total { combine: FoldKind::Min, kind: Kind::Integer }], vec![found]);
+            this.add_folds(each, &[Total::of_integers(FoldKind::Min)], vec![found]);
         };
         let (each, needs) = if table.capacity <= MOST_SCANNED_ROWS || self.build.is_uniform(wanted) {
             self.each_row(id, |this, each| search(this, each, each.row))

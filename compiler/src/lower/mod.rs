@@ -7,6 +7,7 @@ mod arithmetic;
 mod calls;
 mod columns;
 mod control;
+mod doubles;
 mod expressions;
 mod folds;
 mod geometry;
@@ -16,6 +17,7 @@ mod periods;
 mod places;
 mod ranges;
 mod rows;
+mod scalars;
 mod sends;
 mod state;
 mod statements;
@@ -26,9 +28,9 @@ use lusine_syntax::Span;
 use rustc_hash::FxHashMap;
 
 use crate::fault::{Cause, Site};
-use crate::flow::{Binary, Block, Builder, Entry, Flow, Function, Kind, Unary, Value};
+use crate::flow::{Block, Builder, Entry, Flow, Function, Kind, Value};
 use crate::pipeline::{LoweringError, Settings};
-use crate::program::{Elementary, FunctionId, Program};
+use crate::program::{Elementary, FunctionId, Precision, Program};
 use calls::Activation;
 use control::Variables;
 use rows::OwnRow;
@@ -46,7 +48,8 @@ pub(crate) fn lower(program: &Program, settings: &Settings) -> Result<Flow, Lowe
     let step = routine(program, settings, &mut flow, |lowerer| lowerer.step())?;
     let test = routine(program, settings, &mut flow, |lowerer| lowerer.procedure(test))?;
     flow.routines.extend([(Entry::Start, start), (Entry::Step, step), (Entry::Test, test)]);
-    for &(elementary, _, kernel) in &program.elementary {
+    // Those of doubles are inlined.
+    for &(elementary, _, kernel) in program.elementary.iter().filter(|defined| defined.1 == Precision::Float) {
         let function = define(program, settings, &mut flow, elementary, kernel)?;
         flow.functions.push(function);
     }
@@ -154,31 +157,6 @@ impl<'a> Lowerer<'a> {
             let site = self.site(cause, span);
             self.build.check(holds, whole(site));
         }
-    }
-
-    fn binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
-        self.build.binary(op, a, b)
-    }
-
-    fn unary(&mut self, op: Unary, a: Value) -> Value {
-        self.build.unary(op, a)
-    }
-
-    fn select(&mut self, condition: Value, then: Value, otherwise: Value) -> Value {
-        self.build.select(condition, then, otherwise)
-    }
-
-    fn not(&mut self, a: Value) -> Value {
-        self.unary(Unary::Not, a)
-    }
-
-    fn equal(&mut self, a: Value, b: Value) -> Value {
-        self.binary(Binary::Equal, a, b)
-    }
-
-    /// Combines `values` from left to right. There is at least one.
-    fn reduce(&mut self, op: Binary, values: Vec<Value>) -> Value {
-        values.into_iter().reduce(|total, value| self.binary(op, total, value)).expect("there is a value")
     }
 }
 

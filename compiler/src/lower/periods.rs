@@ -9,9 +9,10 @@ use lusine_syntax::Span;
 
 use super::folds::Total;
 use super::groups::Ring;
+use super::scalars::Scalar;
 use super::{Lowerer, whole};
 use crate::fault::Cause;
-use crate::flow::{Binary, Frame, Unary, Value};
+use crate::flow::{Binary, Frame, Kind, Unary, Value};
 use crate::program::{ExpressionId, Fold, MOST_CELLS};
 
 /// How one axis is cut into cells.
@@ -19,7 +20,7 @@ struct Cells {
     repeats: Value,
     /// In a period, or 1 if there is none.
     count: Value,
-    width: Value,
+    width: Scalar,
 }
 
 /// The cells of a box, and their buckets in an index.
@@ -40,12 +41,12 @@ struct Neighbour {
 }
 
 impl<'a> Lowerer<'a> {
-    pub(super) fn nearest_image(&mut self, apart: Value, period: Value) -> Value {
-        let inverse = self.binary(Binary::Divide, Value::float(1.0), period);
+    pub(super) fn nearest_image(&mut self, apart: Scalar, period: Scalar) -> Scalar {
+        let inverse = self.binary(Binary::Divide, period.like(1.0), period);
         let periods = self.binary(Binary::Multiply, apart, inverse);
         let nearest = self.unary(Unary::Round, periods);
         let shift = self.binary(Binary::Multiply, period, nearest);
-        let (is_open, moved) = (self.equal(period, Value::float(0.0)), self.binary(Binary::Subtract, apart, shift));
+        let (is_open, moved) = (self.equal(period, period.like(0.0)), self.binary(Binary::Subtract, apart, shift));
         self.select(is_open, apart, moved)
     }
 
@@ -57,11 +58,11 @@ impl<'a> Lowerer<'a> {
         [points, centre, radius, period]: [ExpressionId; 4],
         span: Span,
     ) -> Vec<Value> {
-        let (centre, radius, period) = (self.expression(centre), self.scalar(radius), self.expression(period));
+        let (centre, radius, period) = (self.scalars(centre), self.scalars(radius)[0], self.scalars(period));
         self.check_radius(radius, span);
         let grid = self.grid(self.program.tables[fold.table()].capacity, radius, &period, span);
         let handle = self.index(fold.table(), grid.mask + 1, true, |this, row| {
-            let point = this.at_row(fold, row, |this| this.expression(points));
+            let point = this.at_row(fold, row, |this| this.scalars(points));
             let (cell, is_placed) = this.cell_in(&grid, &point);
             let bucket = this.bucket_in(&grid, &cell);
             this.select(is_placed, bucket, whole(grid.mask + 1))
@@ -82,12 +83,12 @@ impl<'a> Lowerer<'a> {
                     let position = this.binary(Binary::Add, place, shift);
                     let row = this.member(handle, position);
                     this.at_row(fold, row, |this| {
-                        let point = this.expression(points);
+                        let point = this.scalars(points);
                         let apart = this.difference(&point, &centre).into_iter().zip(&period);
-                        let apart: Vec<Value> =
+                        let apart: Vec<Scalar> =
                             apart.map(|(apart, period)| this.nearest_image(apart, *period)).collect();
                         let square = this.dot(&apart, &apart);
-                        let near = this.binary(Binary::Less, square, reach);
+                        let near = this.less(square, reach);
                         this.when(near, |this| {
                             // A bucket that cells share may be visited for another cell than the point's.
                             let is_shared = this.not(grid.dense);
@@ -110,12 +111,12 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Cuts a box into cells, and faults unless each period is 0 or holds two radii.
-    fn grid(&mut self, rows: u32, radius: Value, period: &[Value], span: Span) -> Grid {
+    fn grid(&mut self, rows: u32, radius: Scalar, period: &[Scalar], span: Span) -> Grid {
         let (ring, diameter) = (Ring::new(rows, period.len()), self.binary(Binary::Add, radius, radius));
-        let (mut axes, mut dense, mut cells) = (Vec::new(), Value::TRUE, Value::float(1.0));
+        let (mut axes, mut dense, mut cells) = (Vec::new(), Value::TRUE, radius.like(1.0));
         for &period in period {
             let (is_open, is_wide) =
-                (self.equal(period, Value::float(0.0)), self.binary(Binary::LessEqual, diameter, period));
+                (self.equal(period, period.like(0.0)), self.binary(Binary::LessEqual, diameter, period).word());
             let is_finite = self.is_finite(period);
             let repeats = self.binary(Binary::And, is_wide, is_finite);
             let usable = self.binary(Binary::Or, is_open, repeats);
@@ -123,13 +124,13 @@ impl<'a> Lowerer<'a> {
             let radii = self.grid_coordinates(&[period], radius)[0];
             let few = self.binary(Binary::Min, radii, whole(MOST_CELLS));
             let count = self.binary(Binary::Max, few, whole(1));
-            let float = self.unary(Unary::ToFloat, count);
+            let float = self.convert(count, period.kind());
             let share = self.binary(Binary::Divide, period, float);
             axes.push(Cells { repeats, count, width: self.select(repeats, share, radius) });
             (dense, cells) = (self.binary(Binary::And, dense, repeats), self.binary(Binary::Multiply, cells, float));
         }
         // The product has been rounded, so it must fit with room to spare.
-        let fits = self.binary(Binary::Less, cells, Value::float(0.999 * ring.mask as f32));
+        let fits = self.less(cells, cells.like((0.999 * ring.mask as f32).into()));
         let (dense, mut strides, mut packed) = (self.binary(Binary::And, dense, fits), Vec::new(), whole(1));
         for (axis, spread) in axes.iter().zip(ring.strides) {
             strides.push(self.select(dense, packed, whole(spread)));
@@ -141,15 +142,15 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The cell of a point, and whether it has one.
-    fn cell_in(&mut self, grid: &Grid, point: &[Value]) -> (Vec<Value>, Value) {
+    fn cell_in(&mut self, grid: &Grid, point: &[Scalar]) -> (Vec<Value>, Value) {
         let mut is_placed = Value::TRUE;
-        let along = |(axis, x): (&Cells, &Value)| {
+        let along = |(axis, x): (&Cells, &Scalar)| {
             let widths = self.binary(Binary::Divide, *x, axis.width);
             let size = self.unary(Unary::Abs, widths);
-            let is_close = self.binary(Binary::Less, size, Value::float(MOST_CELLS as f32));
+            let is_close = self.less(size, size.like(MOST_CELLS.into()));
             is_placed = self.binary(Binary::And, is_placed, is_close);
             let below = self.unary(Unary::Floor, widths);
-            let cell = self.unary(Unary::ToInteger, below);
+            let cell = self.convert(below, Kind::Integer).word();
             let wrapped = self.modulo(cell, axis.count);
             self.select(axis.repeats, wrapped, cell)
         };

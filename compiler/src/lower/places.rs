@@ -2,9 +2,10 @@
 
 use lusine_syntax::Span;
 
+use super::scalars::scalars;
 use super::{Lowerer, whole};
 use crate::fault::Cause;
-use crate::flow::{Binary, ColumnId, SlotId, Value};
+use crate::flow::{Binary, ColumnId, Kind, SlotId, Value};
 use crate::program::{self, Access, ExpressionId, Place, PlaceRoot};
 
 /// Where a part may start among a value's words, each with the condition that it does.
@@ -64,10 +65,11 @@ impl Lowerer<'_> {
         self.pick(&offsets, width, |_, word| value[word])
     }
 
-    /// With `--trap-nan`, faults unless the floats among `stored` are finite.
+    /// With `--trap-nan`, faults unless the floats and doubles among `stored` are finite.
     pub(super) fn trap(&mut self, stored: &[Value], span: Span) {
-        for value in stored.iter().filter(|value| self.settings.trap_nan && value.kind() == crate::flow::Kind::Float) {
-            let finite = self.is_finite(*value);
+        let is_trapped = |kind| self.settings.trap_nan && matches!(kind, Kind::Float | Kind::Double);
+        for number in scalars(stored).into_iter().filter(|scalar| is_trapped(scalar.kind())).collect::<Vec<_>>() {
+            let finite = self.is_finite(number);
             self.check(finite, Cause::NotFinite, span);
         }
     }

@@ -21,7 +21,7 @@ impl Lowerer<'_> {
         let (offsets, mut terms) = (self.offsets(vec![(Value::TRUE, 0)], &place.path, span), self.expression(value));
         self.trap(&terms, span);
         if operator == Some(Binary::Subtract) {
-            terms = terms.into_iter().map(|term| self.unary(Unary::Negate, term)).collect();
+            terms = self.each_scalar(Unary::Negate, &terms);
         }
         let (columns, mut values) = (self.columns_of(column), Vec::new());
         for (chosen, offset) in offsets {

@@ -32,8 +32,8 @@ pub(super) fn declare(program: &Program, settings: &Settings) -> Flow {
     }
     for global in program.globals.values() {
         flow.globals.push(SlotId(flow.slots.len() as u32));
-        for ((label, leaf), initial) in program.named_leaves(&global.name, global.ty).into_iter().zip(&global.initial) {
-            flow.add_slot(label, kind_of(leaf.ty), *initial);
+        for ((label, kind), initial) in named_words(program, &global.name, global.ty).into_iter().zip(&global.initial) {
+            flow.add_slot(label, kind, *initial);
         }
     }
     for table in program.tables.all().handles() {
@@ -50,11 +50,11 @@ pub(super) fn declare(program: &Program, settings: &Settings) -> Flow {
 
 fn declare_table(program: &Program, flow: &mut Flow, id: TableId) -> Table {
     let table = &program.tables[id];
-    let column = |(label, leaf): (_, Leaf)| flow.add_column(label, kind_of(leaf.ty), table.capacity, Some(id));
+    let column = |(label, kind)| flow.add_column(label, kind, table.capacity, Some(id));
     Table {
         name: table.name.clone(),
         capacity: table.capacity,
-        columns: program.named_leaves(&table.name, Type::Struct(table.row)).into_iter().map(column).collect(),
+        columns: named_words(program, &table.name, Type::Struct(table.row)).into_iter().map(column).collect(),
         count: flow.add_slot(format!("count({})", table.name), Kind::Integer, table.rows),
         axes: table.lattice.as_ref().map_or(vec![], |lattice| lattice.axes.clone()),
         drop_when_full: table.drop_when_full,
@@ -62,11 +62,24 @@ fn declare_table(program: &Program, flow: &mut Flow, id: TableId) -> Table {
     }
 }
 
+/// The label and the kind of each word of a value called `name`.
+pub(super) fn named_words(program: &Program, name: &str, ty: Type) -> Vec<(String, Kind)> {
+    let words = |(label, leaf): (String, Leaf)| match kind_of(leaf.ty) {
+        Kind::Double => ["low", "high"].map(|word| (format!("{label} ({word})"), Kind::Double)).into(),
+        kind => vec![(label, kind)],
+    };
+    program.named_leaves(name, ty).into_iter().flat_map(words).collect()
+}
+
 pub(super) fn kind_of(scalar: Type) -> Kind {
     match scalar {
         Type::Bool => Kind::Bool,
         Type::Float(_) => Kind::Float,
-        _ => Kind::Integer,
+        Type::Double(_) => Kind::Double,
+        Type::Integer | Type::Text | Type::Enum(_) | Type::Relation(_) => Kind::Integer,
+        Type::Vector(..) | Type::List(..) | Type::Matrix { .. } | Type::Struct(_) | Type::Row(_) => {
+            unreachable!("{scalar:?} is no scalar")
+        }
     }
 }
 

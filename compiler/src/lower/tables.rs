@@ -7,9 +7,11 @@ use std::ops::Range;
 
 use lusine_syntax::Span;
 
+use super::scalars::{Scalar, scalars, words};
+use super::state::kind_of;
 use super::{Lowerer, whole};
 use crate::fault::Cause;
-use crate::flow::{Binary, ColumnId, Op, Unary, Value};
+use crate::flow::{Binary, ColumnId, Kind, Op, Unary, Value};
 use crate::program::{self, Axis, Boundary, DefaultWord, ExpressionId, LocalId, TableId, Type};
 
 /// Below this, no size plus an offset can wrap.
@@ -35,8 +37,10 @@ impl<'a> Lowerer<'a> {
         self.program.tables[table].lattice.as_ref().map_or(&[], |lattice| &lattice.axes)
     }
 
-    fn spacing(&self, table: TableId) -> Value {
-        Value::float(self.program.tables[table].lattice.as_ref().expect("only a lattice has a spacing").spacing)
+    /// As a float or a double.
+    fn spacing(&self, table: TableId, kind: Kind) -> Scalar {
+        let lattice = self.program.tables[table].lattice.as_ref().expect("only a lattice has a spacing");
+        Scalar::constant(kind, if kind == Kind::Double { lattice.double_spacing } else { lattice.spacing.into() })
     }
 
     pub(super) fn words_of(&self, table: TableId, field: u32) -> Range<usize> {
@@ -170,28 +174,29 @@ impl<'a> Lowerer<'a> {
         self.coordinates(table, &current)
     }
 
-    pub(super) fn position_of(&mut self, cell: ExpressionId, span: Span) -> Vec<Value> {
-        let (spacing, coordinates) = (self.spacing(self.table_of(cell)), self.coordinates_of(cell, span));
-        let centre = |coordinate| {
-            let corner = self.unary(Unary::ToFloat, coordinate);
-            let middle = self.binary(Binary::Add, corner, Value::float(0.5));
+    pub(super) fn position_of(&mut self, cell: ExpressionId, ty: Type, span: Span) -> Vec<Value> {
+        let kind = kind_of(self.program.shape_of(ty).0);
+        let (spacing, coordinates) = (self.spacing(self.table_of(cell), kind), self.coordinates_of(cell, span));
+        let centre = |coordinate: Value| {
+            let corner = self.convert(coordinate, kind);
+            let middle = self.binary(Binary::Add, corner, corner.like(0.5));
             self.binary(Binary::Multiply, middle, spacing)
         };
-        coordinates.into_iter().map(centre).collect()
+        words(&coordinates.into_iter().map(centre).collect::<Vec<_>>())
     }
 
     pub(super) fn cell_at(&mut self, table: TableId, point: ExpressionId) -> Value {
-        let point = self.expression(point);
-        let coordinates = self.grid_coordinates(&point, self.spacing(table));
+        let point = self.scalars(point);
+        let coordinates = self.grid_coordinates(&point, self.spacing(table, point[0].kind()));
         self.cell(table, &coordinates)
     }
 
     /// `integer(floor(point / spacing))`.
-    pub(super) fn grid_coordinates(&mut self, point: &[Value], spacing: Value) -> Vec<Value> {
-        let along = |x: &Value| {
+    pub(super) fn grid_coordinates(&mut self, point: &[Scalar], spacing: Scalar) -> Vec<Value> {
+        let along = |x: &Scalar| {
             let cells = self.binary(Binary::Divide, *x, spacing);
             let whole = self.unary(Unary::Floor, cells);
-            self.unary(Unary::ToInteger, whole)
+            self.convert(whole, Kind::Integer).word()
         };
         point.iter().map(along).collect()
     }
@@ -242,26 +247,27 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn sample(&mut self, point: ExpressionId, row: LocalId, value: ExpressionId) -> Vec<Value> {
-        let spacing = self.spacing(self.table_of_local(row));
+        let point = self.scalars(point);
+        let spacing = self.spacing(self.table_of_local(row), point[0].kind());
         let (mut lowest, mut shares) = (Vec::new(), Vec::new());
-        for x in self.expression(point) {
+        for x in point {
             let cells = self.binary(Binary::Divide, x, spacing);
-            let centres = self.binary(Binary::Subtract, cells, Value::float(0.5));
+            let centres = self.binary(Binary::Subtract, cells, x.like(0.5));
             let below = self.unary(Unary::Floor, centres);
-            lowest.push(self.unary(Unary::ToInteger, below));
+            lowest.push(self.convert(below, Kind::Integer).word());
             shares.push(self.binary(Binary::Subtract, centres, below));
         }
         let corner = |corner: u32| {
             let along = |(axis, low): (usize, &Value)| self.binary(Binary::Add, *low, whole(corner >> axis & 1));
             let current = std::iter::once(Value::ZERO).chain(lowest.iter().enumerate().map(along)).collect();
-            self.with(row, current, |this| this.expression(value))
+            scalars(&self.with(row, current, |this| this.expression(value)))
         };
-        let mut corners: Vec<Vec<Value>> = (0..1 << lowest.len()).map(corner).collect();
+        let mut corners: Vec<Vec<Scalar>> = (0..1 << lowest.len()).map(corner).collect();
         for share in shares {
             let between =
-                |pair: &[Vec<Value>]| pair[0].iter().zip(&pair[1]).map(|(a, b)| self.mix(*a, *b, share)).collect();
+                |pair: &[Vec<Scalar>]| pair[0].iter().zip(&pair[1]).map(|(a, b)| self.mix(*a, *b, share)).collect();
             corners = corners.chunks(2).map(between).collect();
         }
-        corners.swap_remove(0)
+        words(&corners[0])
     }
 }

@@ -104,6 +104,7 @@ impl Absorber<'_> {
         let held = self.flow.compute(Op::Load(column, pass.row), &mut pass.body);
         let (to_word, from_word) = match name.kind() {
             Kind::Float => (Op::Unary(Unary::Bits, held), Op::Unary(Unary::FromBits, found)),
+            Kind::Double => (Op::Unary(Unary::Cast(Kind::Integer), held), Op::Unary(Unary::Cast(Kind::Double), found)),
             Kind::Integer => (Op::Select(Value::TRUE, held, held), Op::Select(Value::TRUE, found, found)),
             Kind::Bool => {
                 (Op::Select(held, Value::integer(1), Value::ZERO), Op::Binary(Binary::Less, Value::ZERO, found))

@@ -57,7 +57,7 @@ impl Tiles {
             return false;
         }
         let Some(stencil) = Stencil::of(passes.iter().copied(), &table.axes) else { return false };
-        let sums = passes.iter().flat_map(|pass| &pass.folds).filter(|fold| fold.is_ordered()).count();
+        let sums = passes.iter().flat_map(|pass| &pass.folds).map(|fold| fold.ordered_words() as usize).sum::<usize>();
         let dimension = table.axes.len() - 1;
         self.halo[dimension] > 0
             && stencil.halo.iter().all(|halo| halo.width() <= 2 * self.halo[dimension])

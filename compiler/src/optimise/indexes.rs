@@ -287,6 +287,7 @@ impl<'a> Expander<'a> {
             let now = match value.kind() {
                 Kind::Float => compute(flow, Op::Unary(Unary::Bits, *value)),
                 Kind::Bool => compute(flow, Op::Select(*value, Value::integer(1), Value::ZERO)),
+                Kind::Double => compute(flow, Op::Unary(Unary::Cast(Kind::Integer), *value)),
                 Kind::Integer => *value,
             };
             if position == storage.built_from.len() {

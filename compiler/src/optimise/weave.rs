@@ -69,6 +69,7 @@ fn weaving(flow: &mut Flow, columns: &[ColumnId]) -> (ColumnId, Each) {
         let word = match loaded.kind() {
             Kind::Float => compute(Op::Unary(Unary::Bits, loaded)),
             Kind::Bool => compute(Op::Select(loaded, Value::integer(1), Value::ZERO)),
+            Kind::Double => compute(Op::Unary(Unary::Cast(Kind::Integer), loaded)),
             Kind::Integer => loaded,
         };
         let is_own = compute(Op::Binary(Binary::Equal, place, Value::integer(own)));
@@ -92,6 +93,7 @@ fn redirect(flow: &mut Flow, statements: &mut Vec<Statement>, strands: &FxHashMa
             *op = match name.kind() {
                 Kind::Float => Op::Unary(Unary::FromBits, flow.compute(load, statements)),
                 Kind::Bool => Op::Binary(Binary::Equal, flow.compute(load, statements), Value::integer(1)),
+                Kind::Double => Op::Unary(Unary::Cast(Kind::Double), flow.compute(load, statements)),
                 Kind::Integer => load,
             };
         }

@@ -3,7 +3,7 @@
 //! Code runs on a block of rows at a time, one to a lane. What is the same in every lane is a [`Scalar`], and all else
 //! is in a [`Register`]. Outside passes there are only scalars. Bools are 0 or 1 in both.
 
-use lusine_compiler::flow::{Binary, ColumnId, FoldKind, Kind, LedgerId, Unary};
+use lusine_compiler::flow::{Binary, ColumnId, Double, FoldKind, Kind, LedgerId, Unary};
 use lusine_compiler::program::TableId;
 
 use super::grid::Grid;
@@ -61,6 +61,11 @@ pub(super) enum Instruction {
         kind: Kind,
         left: Scalar,
         right: Scalar,
+    },
+    Double {
+        to: [Scalar; 2],
+        op: Double,
+        operands: [[Scalar; 2]; 2],
     },
     Select {
         to: Scalar,
@@ -156,7 +161,7 @@ impl Instruction {
                 true
             }
             Greatest { .. } | Divide { .. } | Gather { .. } | View { .. } | Open { .. } => true,
-            Unary { .. } | Store { .. } | Collect { .. } | Formula(_) | Close { .. } => false,
+            Unary { .. } | Double { .. } | Store { .. } | Collect { .. } | Formula(_) | Close { .. } => false,
             Insert(_) | Spread(_) | Native(_) | Shared(_) => false,
         }
     }
@@ -225,7 +230,7 @@ pub(super) struct Spread {
     pub pace: f64,
 }
 
-/// A fold's values, as its body leaves them, and its results. Only a pair uses the second of either.
+/// A fold's values, as its body leaves them, and its results. Only a pair or a double uses the second of either.
 pub(super) struct Reduction<Result> {
     pub kind: Combination,
     pub values: [Register; 2],
@@ -235,7 +240,7 @@ pub(super) struct Reduction<Result> {
 impl<Result> Reduction<Result> {
     /// How many of its values and results it uses.
     pub fn width(&self) -> usize {
-        if self.kind.0 == FoldKind::First { 2 } else { 1 }
+        self.kind.width()
     }
 }
 
@@ -243,8 +248,15 @@ impl<Result> Reduction<Result> {
 pub(super) struct Combination(pub FoldKind, pub Kind);
 
 impl Combination {
-    /// The only one that depends on the order of the rows.
-    pub const ORDERED: Combination = Combination(FoldKind::Sum, Kind::Float);
+    /// Whether it depends on the order of the rows.
+    pub fn is_ordered(self) -> bool {
+        matches!(self, Combination(FoldKind::Sum, Kind::Float | Kind::Double))
+    }
+
+    /// The words in each of its values.
+    pub fn width(self) -> usize {
+        if self.0 == FoldKind::First || self.1 == Kind::Double { 2 } else { 1 }
+    }
 }
 
 pub(super) struct Shared {

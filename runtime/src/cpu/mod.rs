@@ -19,7 +19,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lusine_compiler::fault::Fault;
-use lusine_compiler::flow::{ColumnId, Flow, Kind, Location, SlotId, Unary, evaluate_unary};
+use lusine_compiler::flow::{ColumnId, Flow, Location, SlotId};
 use lusine_compiler::optimise::{Scatters, Tiles};
 use lusine_compiler::program::{GlobalId, GlobalWord, Initial, Program, TableId};
 use lusine_compiler::{HISTORY, Settings};
@@ -29,6 +29,7 @@ pub(crate) use self::estimate::beats_opening_a_gpu;
 use self::memory::Memory;
 use self::run::{Executable, Runner};
 use self::vector::Vectors;
+use crate::cleaning::{Cleaning, cleaned};
 use crate::engine::{DeviceError, DeviceResult, Engine, EngineOptions, Progress};
 use crate::profile::Part;
 
@@ -40,6 +41,7 @@ pub(crate) struct CpuEngine {
     flow: Arc<Flow>,
     code: Code,
     runner: Runner,
+    recorded: Vec<Cleaning>,
     /// Whether the indexes are up to date.
     prepared: bool,
 }
@@ -95,7 +97,8 @@ impl CpuEngine {
             }
         }
         let runner = Runner::new(flow.clone(), &code, executable, memory, processor, options.brake.clone());
-        Ok(CpuEngine { program, flow, code, runner, prepared: false })
+        let recorded = options.recorded.iter().map(|word| Cleaning::of_global(&program, *word)).collect();
+        Ok(CpuEngine { program, flow, code, runner, recorded, prepared: false })
     }
 
     fn prepare(&mut self) {
@@ -109,7 +112,7 @@ impl CpuEngine {
     }
 
     fn read_slot(&mut self, slot: SlotId) -> u32 {
-        clean(self.flow.slots[slot].kind, self.runner.scalars()[slot.0 as usize])
+        self.runner.scalars()[slot.0 as usize]
     }
 
     fn write_slot(&mut self, slot: SlotId, word: u32) {
@@ -120,11 +123,6 @@ impl CpuEngine {
     fn column(&self, table: TableId, offset: u32) -> ColumnId {
         self.flow.tables[table].columns[offset as usize]
     }
-}
-
-/// Code may leave -0 or any `nan` in state.
-fn clean(kind: Kind, word: u32) -> u32 {
-    if kind == Kind::Float { evaluate_unary(Unary::Bits, kind, word) } else { word }
 }
 
 /// All ones stands for no row and no step.
@@ -187,8 +185,8 @@ impl Engine for CpuEngine {
     }
 
     fn read_global(&mut self, global: GlobalId) -> DeviceResult<Vec<u32>> {
-        let words = self.program.globals[global].initial.len() as u32;
-        Ok((0..words).map(|offset| self.read_slot(self.flow.slot_of(GlobalWord { global, offset }))).collect())
+        let (first, global) = (self.flow.globals[global].0 as usize, &self.program.globals[global]);
+        Ok(cleaned(&self.program, global.ty, &self.runner.scalars()[first..][..global.initial.len()]))
     }
 
     fn write_global(&mut self, first: GlobalWord, words: &[u32]) -> DeviceResult<()> {
@@ -210,8 +208,8 @@ impl Engine for CpuEngine {
     fn read_column(&mut self, table: TableId, offset: u32, rows: Range<u32>) -> DeviceResult<Vec<u32>> {
         let column = self.column(table, offset);
         let words = &self.runner.memory.words(column)[rows.start as usize..rows.end as usize];
-        let kind = self.flow.columns[column].kind;
-        Ok(words.iter().map(|&word| clean(kind, word)).collect())
+        let cleaning = Cleaning::of_column(&self.program, table, offset);
+        Ok(words.iter().map(|&word| cleaning.apply(word)).collect())
     }
 
     fn write_column(&mut self, table: TableId, offset: u32, first_row: u32, words: &[u32]) -> DeviceResult<()> {
@@ -240,9 +238,9 @@ impl Engine for CpuEngine {
     fn history(&mut self, steps: Range<u64>) -> DeviceResult<Vec<u32>> {
         let places =
             steps.flat_map(|step| self.flow.history.iter().map(move |&column| (column, step as u32 % HISTORY)));
-        let word = |(column, position): (ColumnId, u32)| {
-            clean(self.flow.columns[column].kind, self.runner.memory.words(column)[position as usize])
+        let word = |((column, position), cleaning): ((ColumnId, u32), &Cleaning)| {
+            cleaning.apply(self.runner.memory.words(column)[position as usize])
         };
-        Ok(places.map(word).collect())
+        Ok(places.zip(self.recorded.iter().cycle()).map(word).collect())
     }
 }

@@ -8,6 +8,8 @@ use wgpu::Features;
 
 use crate::engine::{DeviceError, DeviceResult};
 
+/// What a shader needs to compute with binary64, and to reach its bits.
+const DOUBLES: Features = Features::SHADER_F64.union(Features::SHADER_INT64);
 /// Its PCI vendor number.
 const APPLE: u32 = 0x106b;
 
@@ -91,6 +93,8 @@ pub(crate) struct Gpu {
     pub arithmetic: Result<Arithmetic, String>,
     /// Whether it cuts long loops short.
     pub capped: bool,
+    /// What [`Self::doubles`] found, once it has been asked.
+    doubles: Arc<OnceLock<Result<(), String>>>,
     /// The first thing that went wrong with it, after which nothing it gives is trusted.
     failure: Arc<OnceLock<String>>,
 }
@@ -124,7 +128,7 @@ impl Gpu {
 
     /// The features that are used if a device has them.
     pub fn wanted_features() -> Features {
-        Features::TIMESTAMP_QUERY | Features::PIPELINE_CACHE | Features::PASSTHROUGH_SHADERS
+        Features::TIMESTAMP_QUERY | Features::PIPELINE_CACHE | Features::PASSTHROUGH_SHADERS | DOUBLES
     }
 
     fn of(adapter: &wgpu::Adapter) -> DeviceResult<Gpu> {
@@ -148,8 +152,15 @@ impl Gpu {
     }
 
     fn probed(device: wgpu::Device, queue: wgpu::Queue, failure: Arc<OnceLock<String>>) -> DeviceResult<Gpu> {
-        let gpu =
-            Gpu { info: device.adapter_info(), device, queue, arithmetic: Err(String::new()), capped: false, failure };
+        let gpu = Gpu {
+            info: device.adapter_info(),
+            device,
+            queue,
+            arithmetic: Err(String::new()),
+            capped: false,
+            doubles: Arc::default(),
+            failure,
+        };
         let (arithmetic, capped) = super::probe::probe(&gpu)
             .map_err(|error| DeviceError(format!("`{}` could not run the arithmetic probe: {error}", gpu.info.name)))?;
         Ok(Gpu { arithmetic, capped, ..gpu })
@@ -161,13 +172,23 @@ impl Gpu {
         self.arithmetic.clone().map_err(failed)
     }
 
+    /// Whether its own binary64 can be used, or else why not. That is probed only when a program has doubles.
+    pub fn doubles(&self) -> &Result<(), String> {
+        self.doubles.get_or_init(|| match self.arithmetic {
+            _ if !self.device.features().contains(DOUBLES) => Err("it has no binary64".into()),
+            Ok(arithmetic) => super::probe::probe_doubles(self, arithmetic),
+            Err(_) => Err("its floats are not exact".into()),
+        })
+    }
+
     fn finding(&self) -> String {
         let exactness = match self.arithmetic.as_ref().map(|arithmetic| arithmetic.helps()) {
             Ok(helps) if helps.is_empty() => "passes the arithmetic probe".to_owned(),
             Ok(helps) => format!("passes the arithmetic probe, with help in {}", helps.join(", and in ")),
             Err(mistake) => format!("fails the arithmetic probe, and runs only with `--math fast`: {mistake}"),
         };
-        exactness + if self.capped { "; cuts long loops short" } else { "" }
+        let doubles = self.doubles().as_ref().err().map(|why| format!("; works out doubles in integers, since {why}"));
+        exactness + &doubles.unwrap_or_default() + if self.capped { "; cuts long loops short" } else { "" }
     }
 
     pub fn is_hardware(&self) -> bool {
@@ -189,7 +210,7 @@ impl Gpu {
         };
         // On Apple's devices Vulkan is a layer over Metal, whose barriers reach no further than the workgroup.
         let device_barriers = self.info.backend == wgpu::Backend::Vulkan && self.info.vendor != APPLE;
-        Target { limits, ceiling: limits, capped: self.capped, device_barriers, fast_math }
+        Target { limits, ceiling: limits, capped: self.capped, device_barriers, fast_math, native_doubles: false }
     }
 
     /// Runs `action`, and gives what the device objected to instead, if anything.

@@ -8,9 +8,9 @@ use lusine_compiler::HISTORY;
 use lusine_compiler::fault::Fault;
 use lusine_compiler::gpu::{
     Arithmetic, Array, Command, Plan, SIGNAL_BUFFER, SIGNAL_LOOP_CUT, SIGNAL_ROW, SIGNAL_SITE, SIGNAL_STEP,
-    STATE_BUFFER, Stride, plan,
+    STATE_BUFFER, Stride, Target, plan,
 };
-use lusine_compiler::program::{GlobalId, GlobalWord, Initial, NAN, NONE, Program, TableId, Type};
+use lusine_compiler::program::{GlobalId, GlobalWord, Initial, NONE, Precision, Program, TableId};
 
 use super::Gpu;
 use super::known_rows::KnownRows;
@@ -19,12 +19,13 @@ use super::profile::Stopwatch;
 use super::seal::Seal;
 use super::short_columns::ShortColumns;
 use super::survey::{LONGEST_GAP, Survey};
+use crate::cleaning::{Cleaning, cleaned};
 use crate::engine::{DeviceError, DeviceResult, Engine, EngineOptions, Progress};
 use crate::profile::Part;
 
 pub(crate) struct GpuEngine {
     program: Arc<Program>,
-    recorded: Vec<Type>,
+    recorded: Vec<Cleaning>,
     player: Player,
     /// Whether the indexes are up to date with what `start` and the host have written.
     prepared: bool,
@@ -37,15 +38,6 @@ pub(crate) struct GpuEngine {
     pub steps_given: u64,
 }
 
-/// A word of type `ty` as the host may see it, with one zero and one `nan`.
-pub(crate) fn clean(ty: Type, word: u32) -> u32 {
-    match (ty, f32::from_bits(word)) {
-        (Type::Float(_), float) if float.is_nan() => NAN,
-        (Type::Float(_), float) if float.abs() < f32::MIN_POSITIVE => 0,
-        _ => word,
-    }
-}
-
 impl GpuEngine {
     pub fn new(gpu: &Gpu, program: Arc<Program>, options: &EngineOptions) -> DeviceResult<GpuEngine> {
         let loose = Arithmetic { flush_by_hand: true, capped: gpu.capped, ..Arithmetic::default() };
@@ -56,15 +48,16 @@ impl GpuEngine {
                 .ok_or(DeviceError(format!("{why}; use `--backend cpu`, or `--math fast`")))
         })?;
         let arithmetic = Arithmetic { marked: arithmetic.marked && !options.fast_math, ..arithmetic };
-        let plan = plan(&program, &options.settings(), &gpu.target(options.fast_math));
+        let has_doubles = program.expressions.values().any(|it| it.ty.precision() == Some(Precision::Double));
+        let target = Target { native_doubles: has_doubles && gpu.doubles().is_ok(), ..gpu.target(options.fast_math) };
+        let plan = plan(&program, &options.settings(), &target);
         let mut player =
             Player::new(gpu, plan.map_err(|error| DeviceError(error.to_string()))?, arithmetic, options.brake.clone())?;
         let plan = player.plan.clone();
         player.compile(&[&plan.start, &plan.prepare, plan.strides.last().map_or(&[], |single| &single.commands)])?;
         write_initial_state(&player)?;
-        let type_of = |word: &GlobalWord| program.scalars(program.globals[word.global].ty)[word.offset as usize];
         Ok(GpuEngine {
-            recorded: options.recorded.iter().map(type_of).collect(),
+            recorded: options.recorded.iter().map(|word| Cleaning::of_global(&program, *word)).collect(),
             known_rows: KnownRows::new(&program, options.test.is_some()),
             steps_given: 0,
             program,
@@ -259,9 +252,9 @@ impl Engine for GpuEngine {
     }
 
     fn read_global(&mut self, global: GlobalId) -> DeviceResult<Vec<u32>> {
-        let (first, types) =
-            (self.plan().layout.globals[global.0 as usize], self.program.scalars(self.program.globals[global].ty));
-        Ok(types.into_iter().zip(&self.state()?.1[first as usize..]).map(|(ty, word)| clean(ty, *word)).collect())
+        let (first, program) = (self.plan().layout.globals[global.0 as usize] as usize, self.program.clone());
+        let global = &program.globals[global];
+        Ok(cleaned(&program, global.ty, &self.state()?.1[first..][..global.initial.len()]))
     }
 
     fn write_global(&mut self, first: GlobalWord, words: &[u32]) -> DeviceResult<()> {
@@ -283,13 +276,13 @@ impl Engine for GpuEngine {
         if let Some(keys) = self.known_rows.read((table, offset), rows.clone()) {
             return Ok(keys);
         }
-        let ty = self.program.scalars(Type::Struct(self.program.tables[table].row))[offset as usize];
+        let cleaning = Cleaning::of_column(&self.program, table, offset);
         let array = self.column(table, offset).array;
         let mut words = match self.short.read(&mut self.player, &self.program, (table, offset), rows.clone())? {
             Some(words) => words,
             None => self.player.read(&[(Array { offset: array.offset + rows.start, ..array }, rows.len() as u32)])?,
         };
-        words.iter_mut().for_each(|word| *word = clean(ty, *word));
+        words.iter_mut().for_each(|word| *word = cleaning.apply(*word));
         Ok(words)
     }
 
@@ -306,7 +299,7 @@ impl Engine for GpuEngine {
         let words = self.player.read(&rings)?;
         let after = |step: u64| {
             let rings = words.chunks(HISTORY as usize).zip(&self.recorded);
-            rings.map(move |(ring, ty)| clean(*ty, ring[(step as u32 % HISTORY) as usize]))
+            rings.map(move |(ring, cleaning)| cleaning.apply(ring[(step as u32 % HISTORY) as usize]))
         };
         Ok(steps.flat_map(after).collect())
     }

@@ -20,7 +20,7 @@ mod versions;
 
 pub(crate) use device::Gpu;
 pub use device::{Adapter, adapters};
-pub(crate) use engine::{GpuEngine, clean};
+pub(crate) use engine::GpuEngine;
 pub(crate) use interleave::{Interleaver, Interleaving};
 pub(crate) use readback::{Arrived, Readback};
 pub(crate) use seal::SEAL;

@@ -70,7 +70,7 @@ fn spirv_module(gpu: &Gpu, words: &[u32]) -> wgpu::ShaderModule {
 }
 
 fn wgsl_module(gpu: &Gpu, shader: &Shader) -> wgpu::ShaderModule {
-    let source = wgpu::ShaderSource::Wgsl(shader.source.as_str().into());
+    let source = wgpu::ShaderSource::Wgsl(super::versions::wgsl(&shader.source).into());
     let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..wgpu::ShaderRuntimeChecks::checked() };
     // SAFETY: the one check left out guards against loops that never end. Every loop that the compiler writes has a
     // bound: a count of rows, or the language's limit on rounds.

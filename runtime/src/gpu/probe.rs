@@ -25,6 +25,12 @@ pub(super) fn probe(gpu: &Gpu) -> DeviceResult<Finding> {
     first_exact(gpu, &probe)
 }
 
+/// Gives a mistake of the device's own binary64, if it makes any.
+pub(super) fn probe_doubles(gpu: &Gpu, arithmetic: Arithmetic) -> Result<(), String> {
+    let finding = first_exact(gpu, &lusine_compiler::gpu::probe_doubles(true, arithmetic, &[]));
+    finding.map_err(|error| error.0)?.0.map(drop)
+}
+
 fn first_exact(gpu: &Gpu, probe: &Probe) -> DeviceResult<Finding> {
     let shader = Shader { name: "probe".into(), source: probe.source.clone(), writes: vec![false, true] };
     let count = probe.expected.len() as u32 + 1;
@@ -70,6 +76,45 @@ mod tests {
         let Some(gpu) = Gpu::for_tests() else { return };
         let by_bits = Arithmetic { nan_by_bits: true, ..gpu.arithmetic.clone().unwrap() };
         assert_eq!(first_exact(&gpu, &with_only(by_bits)).unwrap().0, Ok(by_bits));
+    }
+
+    /// Pairs whose results lie near ties, near the least and the greatest numbers, or cancel.
+    fn awkward_doubles(count: u64) -> Vec<[f64; 2]> {
+        let random = |seed: u64| {
+            let mixed = seed.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9).rotate_left(23)
+        };
+        let number = |seed: u64, exponent: u64| {
+            let (bits, stretch) = (random(seed), !0 >> (random(!seed) % 64));
+            let fraction = [bits, bits & stretch, bits | stretch, bits & !stretch, !stretch][seed as usize % 5];
+            f64::from_bits(bits & 1 << 63 | exponent.clamp(1, 2046) << 52 | fraction & !0 >> 12)
+        };
+        let pair = |case: u64| {
+            let (any, nudge) = (random(3 * case), random(3 * case) >> 32);
+            let first = [any % 2047, 990 + any % 100, any % 60][case as usize % 3];
+            let near = |exponent: u64, spread: u64| (exponent + nudge % spread).saturating_sub(spread / 2);
+            let seconds = [
+                near(first, 3),
+                near(first, 140),
+                near(1023_u64.saturating_sub(first), 5),
+                near(1023 + first, 5),
+                near(3069 - first, 5),
+                nudge % 2047,
+                near(1023, 4),
+            ];
+            [number(3 * case + 1, first), number(3 * case + 2, seconds[case as usize % 7])]
+        };
+        (0..count).map(pair).collect()
+    }
+
+    #[test]
+    fn doubles_are_exact_in_integers_and_in_the_devices_own_binary64() {
+        let Some(gpu) = Gpu::for_tests() else { return };
+        let (arithmetic, pairs) = (gpu.arithmetic.clone().unwrap(), awkward_doubles(1 << 16));
+        for native in [false, true].into_iter().filter(|native| !native || gpu.doubles().is_ok()) {
+            let probe = lusine_compiler::gpu::probe_doubles(native, arithmetic, &pairs);
+            assert_eq!(first_exact(&gpu, &probe).unwrap().0.err(), None, "native: {native}");
+        }
     }
 
     #[test]

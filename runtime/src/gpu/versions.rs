@@ -20,6 +20,14 @@ pub(super) fn submit(queue: &wgpu::Queue, commands: wgpu::CommandBuffer) -> Opti
     }
 }
 
+/// A shader without the directive for binary64, if this version neither needs nor knows it.
+pub(super) fn wgsl(source: &str) -> &str {
+    cfg_select! {
+        any(feature = "wgpu-29", feature = "wgpu-30") => { source.trim_start_matches(lusine_compiler::gpu::ENABLE_BINARY64) }
+        _ => { source }
+    }
+}
+
 /// A SPIR-V module whose entry point is `main`.
 pub(super) fn passthrough(words: &[u32]) -> wgpu::ShaderModuleDescriptorPassthrough<'_> {
     wgpu::ShaderModuleDescriptorPassthrough {

@@ -9,8 +9,9 @@ use super::arrays::encoding;
 use super::encode::Encoder;
 use super::words::interleave;
 use super::{Check, Element, Simulation};
+use crate::cleaning::{Cleaning, cleaned};
 use crate::engine::Progress;
-use crate::gpu::{Arrived, Readback, clean};
+use crate::gpu::{Arrived, Readback};
 use crate::json::key_field;
 use crate::place::{Place, Root};
 use crate::{Error, Result};
@@ -67,14 +68,13 @@ impl Simulation {
         let place = self.place(place)?;
         let encoding = encoding::<T>(&self.program, &place, None)?;
         let (program, is_direct) = (self.program.clone(), place.through.is_empty());
-        let scalars = program.scalars(place.ty);
+        let (ty, width) = (place.ty, program.width(place.ty) as usize);
         let decode = move |words| encoding.decode(words);
         match (self.engine.as_gpu().filter(|_| is_direct), &place.root) {
             (Some(engine), Root::Global(global)) => {
                 let first = (engine.plan().layout.globals[global.0 as usize] + place.offset) as usize;
                 self.start_reading(&[], move |arrived| {
-                    let words = scalars.into_iter().zip(&arrived.state[first..]);
-                    Ok(decode(words.map(|(ty, word)| clean(ty, *word)).collect()))
+                    Ok(decode(cleaned(&program, ty, &arrived.state[first..][..width])))
                 })
             }
             (Some(_), Root::Table(table)) => self.read_rows_later(&place, *table, Wanted::All, decode),
@@ -110,8 +110,8 @@ impl Simulation {
         rows: &[Range<u32>],
         decode: impl FnOnce(Vec<Vec<u32>>, u32) -> Result<Vec<T>> + Send + Sync + 'static,
     ) -> Result<Reading<T>> {
-        let row = self.program.scalars(Type::Struct(self.program.tables[table].row));
-        let scalars = Vec::from_iter(offsets.iter().map(|offset| row[*offset as usize]));
+        let row = Cleaning::of(&self.program, Type::Struct(self.program.tables[table].row));
+        let cleanings = Vec::from_iter(offsets.iter().map(|offset| row[*offset as usize]));
         let layout = &self.on_gpu()?.plan().layout.tables[table.0 as usize];
         let runs = |offset: &u32| {
             let array = layout.columns[*offset as usize].array;
@@ -119,8 +119,8 @@ impl Simulation {
         };
         let (columns, count): (Vec<_>, _) = (offsets.iter().map(runs).collect(), layout.count as usize);
         self.start_reading(&columns, move |Arrived { mut columns, state, .. }| {
-            for (column, ty) in columns.iter_mut().zip(scalars) {
-                column.iter_mut().for_each(|word| *word = clean(ty, *word));
+            for (column, cleaning) in columns.iter_mut().zip(cleanings) {
+                column.iter_mut().for_each(|word| *word = cleaning.apply(*word));
             }
             decode(columns, state[count])
         })

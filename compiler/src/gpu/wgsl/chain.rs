@@ -375,7 +375,13 @@ impl Code<'_, '_, '_> {
                     exchange_words(march.tiling.threads()),
                     format!("((lane - {}u) % {}u)", march.tiling.across[0].halo.below, march.tiling.threads()),
                 );
-                line!(self, "terms{number}[now * {half}u + {place} + {place} / {RUN}u] = bitcast<u32>({});", values[0]);
+                for (word, term) in (0..).zip(values) {
+                    let start = if word == 0 { String::new() } else { format!("{}u + ", march.halves() * half) };
+                    line!(
+                        self,
+                        "terms{number}[{start}now * {half}u + {place} + {place} / {RUN}u] = bitcast<u32>({term});"
+                    );
+                }
             } else {
                 self.combine(fold, totals, &values);
             }
@@ -386,7 +392,8 @@ impl Code<'_, '_, '_> {
     fn add_runs(&mut self, march: &March, number: usize, fold: &Fold, lag: u32) {
         let ([x, y], threads) = (march.tiling.across, march.tiling.threads());
         let (runs, line) = (x.inside / RUN, x.axis.size.div_ceil(RUN));
-        self.module.reserve(&format!("terms{number}"), march.halves() * exchange_words(threads));
+        let apart = march.halves() * exchange_words(threads);
+        self.module.reserve(&format!("terms{number}"), fold.ordered_words() * apart);
         self.line("{");
         line!(self, "let task = (lane + {}u) % {threads}u; let level = here - {}i;", 32 * number, lag + 1);
         let [tile0, tile1, plane] =
@@ -400,7 +407,7 @@ impl Code<'_, '_, '_> {
         line!(self, "if ({wanted} & (level >= first) & (level < end)) {{");
         let run = format!("((task / {runs}u + {}u) * {}u + task % {runs}u)", y.halo.below, x.threads / RUN);
         let from = format!("before * {}u + {run} * {}u", exchange_words(threads), RUN + 1);
-        let totals = self.fold_run(fold, &format!("terms{number}"), &from, RUN, 0);
+        let totals = self.fold_run(fold, &format!("terms{number}"), &from, RUN, apart);
         let entry = format!("(run + {line}u * (line + {}u * {plane}))", y.axis.size);
         let position = march.chain.layout.map_or(entry.clone(), |level| super::scalars::place_of(level, &entry));
         self.store_totals(&march.chain.partials[number], &position, &totals);

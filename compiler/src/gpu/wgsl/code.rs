@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::doubles::Computation;
 use super::operations::{from_word, to_word, type_of, unsigned, value};
 use super::{Helper, Module};
 use crate::deep;
@@ -54,6 +55,8 @@ pub struct Code<'c, 'm, 'a> {
     pub inserts: BTreeMap<TableId, Inserts>,
     /// The operation behind each name so far, if the arithmetic is not exact and so may be rearranged.
     pub definitions: FxHashMap<Value, Op>,
+    /// The operations on doubles in the innermost list of statements, with the names of their results.
+    pub doubles: FxHashMap<Computation, String>,
     /// The names that the driver can see may differ from lane to lane.
     varying: FxHashSet<Value>,
     text: String,
@@ -79,6 +82,7 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
             cells,
             inserts,
             definitions: FxHashMap::default(),
+            doubles: FxHashMap::default(),
             varying: FxHashSet::default(),
             text,
             depth,
@@ -166,7 +170,9 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
     }
 
     pub fn statements(&mut self, statements: &[Statement]) {
+        let outer = std::mem::take(&mut self.doubles);
         statements.iter().for_each(|statement| deep(|| self.statement(statement)));
+        self.doubles = outer;
     }
 
     fn statement(&mut self, statement: &Statement) {

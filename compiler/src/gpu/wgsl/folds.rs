@@ -2,12 +2,15 @@
 
 use super::code::Code;
 use super::operations::{from_word, to_word, value};
-use crate::flow::{ColumnId, Fold};
+use crate::flow::{ColumnId, Fold, Kind};
 use crate::gpu::reduce::RUN;
 
 impl Code<'_, '_, '_> {
     /// Combines `values` into the variables `totals`.
     pub fn combine(&mut self, fold: &Fold, totals: &[String], values: &[String]) {
+        if fold.values[0].kind() == Kind::Double {
+            return self.add_double(totals, values);
+        }
         if let Some(op) = fold.kind.operation() {
             return line!(self, "{} = {};", totals[0], self.binary(op, fold.values[0].kind(), &totals[0], &values[0]));
         }

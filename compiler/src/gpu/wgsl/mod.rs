@@ -11,6 +11,7 @@ macro_rules! line {
 
 mod chain;
 mod code;
+mod doubles;
 mod folds;
 mod operations;
 mod reshape;
@@ -27,6 +28,8 @@ use super::memory::Memory;
 use super::{SIGNAL_BUFFER, STATE_BUFFER, Target};
 use crate::flow::{ColumnId, Flow, SlotId, Value};
 use crate::program::Elementary;
+
+pub use doubles::{ENABLE_BINARY64, exact_with_doubles};
 
 pub const EXACT: &str = include_str!("exact.wgsl");
 
@@ -67,6 +70,7 @@ pub struct Module<'m, 'a> {
     /// Whether a buffer has been written since the last barrier that waited for buffers.
     unsynchronised: bool,
     has_loops: bool,
+    has_doubles: bool,
     too_deep: bool,
 }
 
@@ -113,6 +117,7 @@ impl<'m, 'a> Module<'m, 'a> {
             resident,
             unsynchronised,
             has_loops,
+            has_doubles: false,
             too_deep,
         }
     }

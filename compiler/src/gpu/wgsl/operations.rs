@@ -10,7 +10,7 @@ const MOST_FACTORS: usize = 6;
 pub fn type_of(kind: Kind) -> &'static str {
     match kind {
         Kind::Bool => "bool",
-        Kind::Integer => "i32",
+        Kind::Integer | Kind::Double => "i32",
         Kind::Float => "f32",
     }
 }
@@ -19,8 +19,8 @@ pub fn value(value: Value) -> String {
     match value {
         Value::Name(_, name) => format!("v{name}"),
         Value::Constant(Kind::Bool, word) => (word != 0).to_string(),
-        Value::Constant(Kind::Integer, word) if (word as i32) < 0 => format!("i32({})", word as i32),
-        Value::Constant(Kind::Integer, word) => format!("{word}i"),
+        Value::Constant(Kind::Integer | Kind::Double, word) if (word as i32) < 0 => format!("i32({})", word as i32),
+        Value::Constant(Kind::Integer | Kind::Double, word) => format!("{word}i"),
         Value::Constant(Kind::Float, word) => match f32::from_bits(word) {
             // A driver that saw a zero, an infinity or `nan` would simplify around it.
             special if !special.is_normal() || special.abs() == 1.0 => format!("veiled({word:#x}u)"),
@@ -91,6 +91,7 @@ impl Code<'_, '_, '_> {
                 format!("({} * {inverse})", value(a))
             }
             Op::Binary(op, a, b) => self.binary(op, a.kind(), &value(a), &value(b)),
+            Op::Double { op, word, a, b } => self.word_of_double(op, word, [a, b]),
             Op::Select(condition, a, b) => format!("select({}, {}, {})", value(b), value(a), value(condition)),
             Op::Call(function, a, b) => self.call(function, a, b),
             Op::Shift { table, row, offset } => self.shifted(table, row, offset),
@@ -138,6 +139,7 @@ impl Code<'_, '_, '_> {
             (Unary::Sqrt, _) => format!("{}({a})", if self.exact { "root" } else { "sqrt" }),
             (Unary::ToFloat, _) => pinned(format!("f32({a})")),
             (Unary::ToInteger, _) => format!("to_integer({a})"),
+            (Unary::Cast(_), _) => a.to_owned(),
             (Unary::IsNan, _) => format!("is_nan({a})"),
             (Unary::Bits, _) if self.elementary => format!("bitcast<i32>({a})"),
             (Unary::FromBits, _) if self.elementary => format!("settle(bitcast<f32>({a}))"),

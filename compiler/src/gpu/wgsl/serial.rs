@@ -18,6 +18,9 @@ const MOST_STAGED_COLUMNS: usize = 8;
 /// Staged rows lie on shelves of this many, so that rows taken together share one check of their index.
 const SHELF: u32 = 8;
 
+/// For each of some sums, a variable for each of its words.
+type Sums = Vec<Vec<String>>;
+
 fn names(values: &[Value]) -> Vec<String> {
     values.iter().map(|name| value(*name)).collect()
 }
@@ -94,9 +97,9 @@ impl Code<'_, '_, '_> {
             return self.run(&run, &from, &limit);
         }
         // Level n holds the total of the runs of 16^n rows so far in the run above. The results are level 1.
-        let mut levels: Vec<Vec<String>> = vec![sums.iter().map(|sum| value(sum.results[0])).collect()];
+        let mut levels: Vec<Sums> = vec![sums.iter().map(|sum| names(&sum.results)).collect()];
         for _ in 1..(each.most - 1).ilog(RUN) {
-            levels.push(sums.iter().flat_map(|sum| self.totals(sum)).collect());
+            levels.push(sums.iter().map(|sum| self.totals(sum)).collect());
         }
         // Where the order is free, a run is all the rows that are loaded together.
         let length = if self.exact || run.staged.is_empty() { RUN } else { LANES };
@@ -105,7 +108,7 @@ impl Code<'_, '_, '_> {
         let mut runs = Vec::new();
         for (fold, totals) in each.folds.iter().zip(&mut run.totals).filter(|(fold, _)| fold.is_ordered()) {
             *totals = self.totals(fold);
-            runs.extend(totals.clone());
+            runs.push(totals.clone());
         }
         self.run(&run, &first, &format!("{first} + min({limit} - {first}, {length}i)"));
         self.carry(&runs, &levels[0]);
@@ -114,7 +117,7 @@ impl Code<'_, '_, '_> {
         if let [lowest, .., highest] = &levels[..] {
             line!(self, "if ({limit} - {from} > {}i) {{", RUN * RUN - length);
             levels.windows(2).for_each(|pair| self.carry(&pair[0], &pair[1]));
-            lowest.iter().zip(highest).for_each(|(result, total)| line!(self, "{result} = {total};"));
+            lowest.concat().iter().zip(highest.concat()).for_each(|(result, total)| line!(self, "{result} = {total};"));
             self.line("}");
         }
     }
@@ -202,13 +205,18 @@ impl Code<'_, '_, '_> {
     }
 
     /// Adds each of `lower` to its total in `upper`, and starts it afresh.
-    fn carry(&mut self, lower: &[String], upper: &[String]) {
+    fn carry(&mut self, lower: &Sums, upper: &Sums) {
         for (lower, upper) in lower.iter().zip(upper) {
-            line!(self, "{upper} = {}; {lower} = veiled(0u);", self.binary(Binary::Add, Kind::Float, upper, lower));
+            if let ([lower], [upper]) = (&lower[..], &upper[..]) {
+                line!(self, "{upper} = {}; {lower} = veiled(0u);", self.binary(Binary::Add, Kind::Float, upper, lower));
+            } else {
+                self.add_double(upper, lower);
+                line!(self, "{} = 0i; {} = 0i;", lower[0], lower[1]);
+            }
         }
     }
 
-    fn carry_full_levels(&mut self, levels: &[Vec<String>], done: &str) {
+    fn carry_full_levels(&mut self, levels: &[Sums], done: &str) {
         if levels.len() > 1 {
             line!(self, "if (({done} & {}i) == 0i) {{", RUN * RUN - 1);
             for (pair, level) in levels.windows(2).zip(2..) {

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use super::code::Code;
 use super::operations::{from_word, function_name, value};
-use super::{EXACT, Module, Written, binding_name};
+use super::{EXACT, Module, Written, binding_name, exact_with_doubles};
 use crate::gpu::piece::{LANES, Node, Piece, Task};
 use crate::gpu::{PlanError, SIGNAL_LOOP_CUT, STATE_BUFFER};
 
@@ -125,7 +125,8 @@ impl Module<'_, '_> {
     }
 
     fn written(self, threads: u32) -> Written {
-        let mut source = format!("{EXACT}\n");
+        let mut source =
+            if self.has_doubles { exact_with_doubles(self.target.native_doubles) } else { format!("{EXACT}\n") };
         for (position, (buffer, writes)) in self.bindings.iter().enumerate() {
             let (access, name) = (if *writes { "read_write" } else { "read" }, binding_name(*buffer, position));
             let word = if self.memory.is_atomic(*buffer) { "atomic<u32>" } else { "u32" };

@@ -14,8 +14,8 @@ use super::footprint::Footprint;
 use super::recall::{Cut, Recall};
 use super::writer::body_of;
 use crate::flow::{
-    Binary, Block, ColumnId, Each, Fold, FoldKind, Index, IndexPart, Kind, Loop, MAIN_LEDGER, Op, Rounds, Statement,
-    Unary, Value, Writer, whole,
+    Binary, Block, ColumnId, Each, Fold, FoldKind, Index, IndexPart, Kind, Loop, MAIN_LEDGER, Op, Rounds, Send,
+    Statement, Value, Writer, whole,
 };
 
 /// The length of the runs into which a sum is cut.
@@ -109,7 +109,7 @@ impl Expander<'_> {
             let ((astray, sought), unsent) =
                 (footprint.judge(&mut code, &delivery.base, &parcel.offset), code.not(parcel.when));
             strays.push(code.binary(Binary::And, parcel.when, astray));
-            if parcel.values().any(|(_, value)| value.kind() == Kind::Float) && delivery.one_condition().is_none() {
+            if parcel.values().any(|(_, value)| value.kind() != Kind::Integer) && delivery.one_condition().is_none() {
                 skips.push(code.binary(Binary::And, unsent, sought));
             }
         }
@@ -139,13 +139,15 @@ impl Expander<'_> {
             let to = code.select(*delivered, to, from);
             let mut totals = add_up(&mut code, route, parcel, handle, [from, to]).into_iter();
             for send in &parcel.sends {
-                for ((column, _), total) in send.values.iter().zip(&mut totals) {
-                    let before = *held.entry(*column).or_insert_with(|| code.op(Op::Load(*column, row)));
-                    let after = code.binary(Binary::Add, before, total);
-                    if let Some(site) = send.overflow.filter(|_| after.kind() == Kind::Float) {
-                        check_overflow(&mut code, before, after, site);
+                for (number, total) in send.numbers().zip(&mut totals) {
+                    let columns = number.iter().map(|(column, _)| *column);
+                    let load = |column| *held.entry(column).or_insert_with(|| code.op(Op::Load(column, row)));
+                    let before: Vec<Value> = columns.clone().map(load).collect();
+                    let after = code.add_numbers(&before, &total);
+                    if let Some(site) = send.overflow.filter(|_| after[0].kind() != Kind::Integer) {
+                        check_overflow(&mut code, [&before, &after], site);
                     }
-                    held.insert(*column, after);
+                    held.extend(columns.zip(after));
                 }
             }
         }
@@ -183,28 +185,29 @@ fn shared_key(code: &mut Writer, delivery: &Delivery, footprint: &Footprint, tur
     footprint.key(code, &base, chosen[0])
 }
 
-/// Gives the sum of each of a parcel's values over the senders between two positions of an index.
-fn add_up(code: &mut Writer, route: &Route, parcel: &Parcel, handle: Value, [from, to]: [Value; 2]) -> Vec<Value> {
+/// Gives the words of the sum of each of a parcel's numbers over the senders between two positions of an index.
+fn add_up(code: &mut Writer, route: &Route, parcel: &Parcel, handle: Value, [from, to]: [Value; 2]) -> Vec<Vec<Value>> {
     let (senders, position) = (route.recall.senders(), code.flow.name(Kind::Integer));
     let mut each = Each { from, origins: senders.origins.clone(), ..Each::new(position, to, senders.most) };
     each.body.push(Statement::Let(senders.row, Op::Indexed { handle, part: IndexPart::Order, position }));
     route.recall.write(&contents(route.delivery, parcel), &route.values, &mut each.body);
     let sent = if route.delivery.one_condition().is_some() { Value::TRUE } else { parcel.when };
-    for (_, value) in parcel.values() {
-        let term = code.flow.compute(Op::Select(sent, value, Value::Constant(value.kind(), 0)), &mut each.body);
-        each.folds.push(Fold { kind: FoldKind::Sum, values: vec![term], results: vec![code.flow.name(value.kind())] });
+    for number in parcel.sends.iter().flat_map(Send::numbers) {
+        let word = |&(_, value): &(ColumnId, Value)| {
+            let term = code.flow.compute(Op::Select(sent, value, Value::Constant(value.kind(), 0)), &mut each.body);
+            (term, code.flow.name(value.kind()))
+        };
+        let (values, results) = number.iter().map(word).unzip();
+        each.folds.push(Fold { kind: FoldKind::Sum, values, results });
     }
-    let totals = each.outputs().into_iter().copied().collect();
+    let totals = each.folds.iter().map(|fold| fold.results.clone()).collect();
     code.statements.push(Statement::Fold(each));
     totals
 }
 
-/// Faults if a float that was finite no longer is.
-fn check_overflow(code: &mut Writer, before: Value, after: Value, site: u32) {
-    let [was_finite, is_finite] = [before, after].map(|value| {
-        let size = code.op(Op::Unary(Unary::Abs, value));
-        code.binary(Binary::Less, size, Value::float(f32::INFINITY))
-    });
+/// Faults if a float or a double that was finite no longer is.
+fn check_overflow(code: &mut Writer, before_and_after: [&[Value]; 2], site: u32) {
+    let [was_finite, is_finite] = before_and_after.map(|number| code.is_finite(number));
     let holds = code.select(was_finite, is_finite, Value::TRUE);
     code.statements.push(Statement::Check { holds, site: whole(site), row: Value::NONE, ledger: MAIN_LEDGER });
 }

@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Expander;
 use super::stage::Stage;
 use crate::deep;
-use crate::flow::{Binary, ColumnId, Each, Kind, Op, Statement, Unary, Value};
+use crate::flow::{Binary, ColumnId, Double, Each, Kind, Op, Statement, Unary, Value};
 
 pub struct Recall<'s> {
     stage: &'s Stage,
@@ -48,6 +48,7 @@ impl<'s> Recall<'s> {
             Op::Read(_)
             | Op::Unary(..)
             | Op::Binary(..)
+            | Op::Double { .. }
             | Op::Select(..)
             | Op::Shift { .. }
             | Op::Coordinate { .. } => true,
@@ -91,7 +92,9 @@ impl<'s> Recall<'s> {
             *users.entry(value).or_default() += 1;
         }
         // A value and its negation, as a spring sends to its two ends, are saved once.
-        let is_free = |op| matches!(op, Op::Unary(Unary::Negate, _));
+        let is_free = |op| {
+            matches!(op, Op::Unary(Unary::Negate, _) | Op::Binary(Binary::Xor, _, Value::Constant(Kind::Double, _)))
+        };
         let roots = parcels.concat();
         let shared = self.trace(&roots, |value, op| (users[&value] == parcels.len() || is_dear(op)) && !is_free(op)).1;
         let whole = self.trace(&roots, |_, op| !is_free(op)).1;
@@ -120,6 +123,7 @@ impl<'s> Recall<'s> {
 fn is_dear(op: Op) -> bool {
     match op {
         Op::Binary(Binary::Divide, a, _) => a.kind() == Kind::Float,
+        Op::Double { op, .. } => matches!(op, Double::Divide | Double::Sqrt),
         Op::Load(..) | Op::Unary(Unary::Sqrt, _) | Op::Call(..) => true,
         Op::Read(_) | Op::Unary(..) | Op::Binary(..) | Op::Select(..) => false,
         Op::Shift { .. } | Op::Coordinate { .. } | Op::Indexed { .. } => false,

@@ -1,10 +1,43 @@
 //! The pieces of code that sends are written from.
 
-use crate::flow::{Binary, Each, Flow, Fold, FoldKind, IndexPart, Kind, Op, Value, Writer, whole};
+use crate::flow::doubles::{HIGH_INFINITY, SIGN};
+use crate::flow::{
+    Binary, ColumnId, Double, Each, Flow, Fold, FoldKind, IndexPart, Kind, Op, Send, Unary, Value, Writer, whole,
+};
+
+impl Send {
+    /// Its values, with the two words of each double together.
+    pub(super) fn numbers(&self) -> impl Iterator<Item = &[(ColumnId, Value)]> {
+        let mut rest = &self.values[..];
+        std::iter::from_fn(move || {
+            let words = if rest.first()?.1.kind() == Kind::Double { 2 } else { 1 };
+            rest.split_off(..words)
+        })
+    }
+}
 
 impl Writer<'_> {
     pub(super) fn any(&mut self, conditions: impl IntoIterator<Item = Value>) -> Value {
         conditions.into_iter().fold(Value::FALSE, |any, condition| self.binary(Binary::Or, any, condition))
+    }
+
+    /// The words of a sum, from those of two integers, floats or doubles.
+    pub(super) fn add_numbers(&mut self, a: &[Value], b: &[Value]) -> Vec<Value> {
+        match (a.try_into(), b.try_into()) {
+            (Ok(a), Ok(b)) => [0, 1].map(|word| self.op(Op::Double { op: Double::Add, word, a, b })).into(),
+            _ => vec![self.add(a[0], b[0])],
+        }
+    }
+
+    /// Of the words of a float or a double.
+    pub(super) fn is_finite(&mut self, number: &[Value]) -> Value {
+        let (size, infinity) = if let [_, high] = *number {
+            let high = self.op(Op::Unary(Unary::Cast(Kind::Integer), high));
+            (self.binary(Binary::And, high, whole(!SIGN)), whole(HIGH_INFINITY))
+        } else {
+            (self.op(Op::Unary(Unary::Abs, number[0])), Value::float(f32::INFINITY))
+        };
+        self.less(size, infinity)
     }
 
     /// Where the rows of `group` start and end in the order of an index.

@@ -30,15 +30,16 @@ impl Builder<'_> {
     }
 
     /// Whether native code is being drafted, which does arithmetic on floats only in vectors.
-    fn is_native(&self) -> bool {
+    pub(super) fn is_native(&self) -> bool {
         self.machine_code.is_some() && self.frame.is_some()
     }
 
     pub(super) fn unary(&mut self, op: Unary, kind: Kind, value: Operand) -> Operand {
-        if let (Operand::Scalar(operand), false) = (value, self.is_native()) {
-            return self.scalar_result(|to| Instruction::Unary { to, op, kind, operand });
-        }
         let action = match (op, kind) {
+            (Unary::Cast(_), _) => return value,
+            _ if let (Operand::Scalar(operand), false) = (value, self.is_native()) => {
+                return self.scalar_result(|to| Instruction::Unary { to, op, kind, operand });
+            }
             (Unary::Negate, Kind::Float) => return self.with_constant(Binary::Xor, value, SIGN),
             (Unary::Negate, _) => return self.with_constant(Binary::Multiply, value, u32::MAX),
             (Unary::Not, Kind::Bool) => return self.with_constant(Binary::Xor, value, 1),

@@ -1,6 +1,6 @@
 //! Branches and loops. Where lanes may go different ways all are taken along, and a register says which are active.
 
-use lusine_compiler::flow::{Binary, Block, Effects, Kind, Loop, Op, Rounds, Statement, Unary, Value};
+use lusine_compiler::flow::{Binary, Block, Double, Effects, Kind, Loop, Op, Rounds, Statement, Unary, Value};
 
 use super::Builder;
 use super::draft::{Draft, Term};
@@ -89,6 +89,7 @@ impl Builder<'_> {
 
     /// Sets all the `variables` as if at once.
     pub(super) fn set(&mut self, variables: &[Operand], values: &[Operand]) {
+        self.sheet.doubles.forget();
         let (several, top) = (variables.len() > 1, self.frame.is_none());
         let mut saved = |value: &Operand| match value {
             Operand::Register(_) if several => self.copy(*value),
@@ -221,6 +222,7 @@ fn is_cheap(block: &Block) -> bool {
             cost += match statement {
                 Statement::Let(_, Op::Call(..)) => CHEAP,
                 Statement::Let(_, Op::Load(..) | Op::Binary(Binary::Divide | Binary::Remainder, ..)) => 3,
+                Statement::Let(_, Op::Double { op: Double::Divide | Double::Sqrt, .. }) => 6,
                 Statement::Let(_, Op::Unary(Unary::ToInteger, _)) => 3,
                 Statement::Let(Value::Name(Kind::Float, _), Op::Binary(Binary::Min | Binary::Max, ..)) => 3,
                 Statement::Let(..) | Statement::Check { .. } | Statement::If { .. } => 1,

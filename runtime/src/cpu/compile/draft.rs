@@ -148,6 +148,7 @@ fn instruction_registers(instruction: &mut Instruction, visit: &mut impl FnMut(&
         | Instruction::Copy { .. }
         | Instruction::Unary { .. }
         | Instruction::Binary { .. }
+        | Instruction::Double { .. }
         | Instruction::Select { .. }
         | Instruction::Load { .. }
         | Instruction::Store { .. }

@@ -1,7 +1,7 @@
 //! Folds inside a pass. Many lanes over the same rows go through them together, and any other fold is spread.
 
 use lusine_compiler::flow::{
-    Binary, Each, Fold, FoldKind, Scatter, Statement, Value, free_values, reads_along_rows, size,
+    Binary, Double, Each, Fold, FoldKind, Kind, Scatter, Statement, Value, free_values, reads_along_rows, size,
 };
 
 use super::Builder;
@@ -96,6 +96,9 @@ impl Builder<'_> {
     }
 
     fn accumulate(&mut self, fold: &Fold, held: &[Operand], values: &[Operand]) -> Vec<Operand> {
+        if fold.values[0].kind() == Kind::Double {
+            return self.double(Double::Add, [held, values].map(|words| [words[0], words[1]])).into();
+        }
         if let Some(op) = fold.kind.operation() {
             return vec![self.binary(op, fold.values[0].kind(), held[0], values[0])];
         }

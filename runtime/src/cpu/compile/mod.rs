@@ -7,6 +7,7 @@
 mod allocate;
 mod arithmetic;
 mod control;
+mod doubles;
 mod draft;
 mod folds;
 mod loads;
@@ -23,6 +24,7 @@ use lusine_compiler::deep;
 use lusine_compiler::flow::{Block, ColumnId, Each, Entry, Flow, LedgerId, Op, Statement, Value};
 use lusine_compiler::program::TableId;
 
+use self::doubles::Doubles;
 use self::draft::{Assignment, Draft, Term};
 use self::loads::Known;
 use self::native::MachineCode;
@@ -90,6 +92,7 @@ struct Sheet {
     loops: Vec<LoopStart>,
     /// The positions last split, with their base and offset.
     split: Option<(Register, (Register, Scalar))>,
+    doubles: Doubles,
     registers: u32,
     labels: u32,
 }
@@ -181,6 +184,9 @@ impl Builder<'_> {
                 let result = self.binary(binary, left.kind(), operands[0], operands[1]);
                 self.learn_binary(result, binary, left, right);
                 result
+            }
+            Op::Double { op, word, .. } => {
+                self.double(op, [[operands[0], operands[1]], [operands[2], operands[3]]])[usize::from(word)]
             }
             Op::Select(_, then, otherwise) => {
                 let edged = self.edged_load(operands[0], then, operands[2]);
@@ -299,6 +305,7 @@ impl Builder<'_> {
 
     fn mark(&mut self, draft: Draft) {
         self.flush();
+        self.sheet.doubles.forget();
         self.sheet.drafts.push(draft);
     }
 

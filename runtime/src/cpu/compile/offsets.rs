@@ -32,7 +32,7 @@ impl Builder<'_> {
         base.zip(offset)
     }
 
-    fn is_invariant(&self, register: Register) -> bool {
+    pub(super) fn is_invariant(&self, register: Register) -> bool {
         self.sheet.loops.last().is_some_and(|start| register.0 < start.register)
             && !self.sheet.variables.contains(&register)
     }
@@ -71,9 +71,9 @@ impl Builder<'_> {
         (base, offsets.reduce(|a, b| self.integers(Binary::Add, Operand::Scalar(a), Operand::Scalar(b)).scalar()))
     }
 
-    fn before_loop(&mut self, term: Term) -> Register {
+    pub(super) fn before_loop(&mut self, term: Term) -> Register {
         let to = self.new_register();
-        let start = self.sheet.loops.last_mut().expect("only a loop's positions are split");
+        let start = self.sheet.loops.last_mut().expect("a loop is open");
         self.sheet.drafts.insert(start.draft, Draft::Assignments(vec![Assignment { to, term }]));
         start.draft += 1;
         to

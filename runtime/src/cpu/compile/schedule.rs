@@ -194,8 +194,24 @@ impl Scheduler {
 /// The action that gives the same with its operands the other way round.
 fn reversed(action: Action) -> Option<Action> {
     use Action::*;
-    const SYMMETRIC: [Action; 13] =
-        [FloatAdd, FloatMultiply, FloatMin, FloatMax, FloatEqual, Add, Multiply, Min, Max, And, Or, Xor, Equal];
+    const SYMMETRIC: [Action; 16] = [
+        FloatAdd,
+        FloatMultiply,
+        FloatMin,
+        FloatMax,
+        FloatEqual,
+        Add,
+        Multiply,
+        Min,
+        Max,
+        And,
+        Or,
+        Xor,
+        Equal,
+        DoubleAdd,
+        DoubleMultiply,
+        DoubleEqual,
+    ];
     const PAIRS: [(Action, Action); 12] = [
         (KeepIf, KeepUnless),
         (KeepIfLess, KeepUnlessLess),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use lusine_compiler::flow::ColumnId;
 
-use crate::cpu::code::{Combination, Instruction, Output, Pass, Pointer, Source, Stage, Tiling};
+use crate::cpu::code::{Instruction, Output, Pass, Pointer, Source, Stage, Tiling};
 use crate::cpu::vector::CHUNK;
 
 /// A lattice with fewer cells stays in the cache anyway.
@@ -20,7 +20,7 @@ pub(super) fn plan(passes: &[Pass]) -> Option<Tiling> {
     let rolling = grid.dimensions - 2;
     let slab: i64 = grid.sizes[..=rolling].iter().product();
     // Tiles of three dimensions do not come in the order of the rows.
-    let ordered = |pass: &Pass| pass.kernel.reductions.iter().any(|fold| fold.kind == Combination::ORDERED);
+    let ordered = |pass: &Pass| pass.kernel.reductions.iter().any(|fold| fold.kind.is_ordered());
     if grid.sizes.iter().product::<i64>() < LEAST_CELLS
         || slab < CHUNK as i64
         || rolling == 1 && passes.iter().any(ordered)

@@ -102,6 +102,11 @@ impl Machine {
                 Instruction::Binary { to, op, kind, left, right } => {
                     self.set(to, evaluate_binary(op, kind, self.get(left), self.get(right)));
                 }
+                Instruction::Double { to, op, operands: [a, b] } => {
+                    let [low, high] = op.evaluate([self.get(a[0]), self.get(a[1])], [self.get(b[0]), self.get(b[1])]);
+                    self.set(to[0], low);
+                    self.set(to[1], high);
+                }
                 Instruction::Select { to, condition, then, otherwise } => {
                     self.set(to, self.get(if self.get(condition) != 0 { then } else { otherwise }));
                 }

@@ -8,7 +8,7 @@ use super::Runner;
 use super::crew::split;
 use super::machine::{Machine, Stopped, World};
 use super::totals::Totals;
-use crate::cpu::code::{Channel, Combination};
+use crate::cpu::code::Channel;
 use crate::cpu::vector::{prefetch, with_vectors};
 
 /// The words that a thread's totals should fit in: part of a second-level cache.
@@ -32,8 +32,7 @@ struct Sharing {
 
 impl Sharing {
     fn new(channel: &Channel, rows: usize, tasks: usize, threads: usize) -> Sharing {
-        let (groups, ordered) =
-            (channel.groups as usize, channel.totals.iter().any(|it| it.kind == Combination::ORDERED));
+        let (groups, ordered) = (channel.groups as usize, channel.totals.iter().any(|it| it.kind.is_ordered()));
         let words = groups * (channel.values().count() + usize::from(ordered));
         if words <= CACHED_WORDS && (tasks == 1 || !ordered && groups * tasks <= rows) {
             return Sharing::default();

@@ -172,10 +172,15 @@ impl Machine {
         }
         for reduction in &spread.reductions {
             let values = reduction.values.map(|values| self.padded_lanes(values));
-            for (part, &result) in reduction.results[..reduction.width()].iter().enumerate() {
-                // SAFETY: each result has a register of its own.
-                let results = unsafe { self.registers.home(result).write(batch.lanes.clone()) };
-                self.vectors.combine_groups(reduction.kind, values, counts, results, part);
+            // SAFETY: each result that is used has a register of its own.
+            let words =
+                |word: usize| unsafe { self.registers.home(reduction.results[word]).write(batch.lanes.clone()) };
+            let mut results = [words(0), if reduction.width() == 2 { words(1) } else { &mut [] }];
+            let results = &mut results[..reduction.width()];
+            if reduction.kind.is_ordered() {
+                self.vectors.sum_groups(values, counts, results);
+            } else {
+                self.vectors.combine_groups(reduction.kind, values, counts, results);
             }
         }
         Ok(())

@@ -1,12 +1,12 @@
 //! The totals of many groups, whose rows come mixed together but each group's in order.
 //!
-//! A float sum needs the total of each run of 16, so every run has a *slot*. A group's first slot is its own number, and
+//! A sum of floats or doubles needs the total of each run of 16, so every run has a *slot*. A group's first slot is its own number, and
 //! it takes a new one whenever a run is full. The last may stay empty, and a 0 at the end changes no sum.
 
 use lusine_compiler::flow::{FoldKind, Kind};
 
 use crate::cpu::code::{Channel, Combination};
-use crate::cpu::vector::{RUN, Vectors, add_scalars, with_vectors};
+use crate::cpu::vector::{RUN, Vectors, add_words, with_vectors};
 
 #[derive(Default)]
 pub(super) struct Totals {
@@ -30,7 +30,7 @@ impl Totals {
         }
         self.positions.clear();
         self.earlier.clear();
-        if channel.totals.iter().any(|total| total.kind == Combination::ORDERED) {
+        if channel.totals.iter().any(|total| total.kind.is_ordered()) {
             self.positions.extend((0..groups as u32).map(|group| group * RUN as u32));
         }
     }
@@ -51,9 +51,25 @@ impl Totals {
         for total in &channel.totals {
             let (totals, terms) = next();
             match total.kind {
-                Combination::ORDERED => {
+                Combination(FoldKind::Sum, Kind::Float) => {
                     totals.resize(slots, 0);
-                    with_vectors!(vectors; _simd, BY_HAND => floats(totals, &self.slots, terms, add_scalars::<BY_HAND>));
+                    with_vectors!(vectors; _simd, BY_HAND => {
+                        for (&slot, &term) in self.slots.iter().zip(terms) {
+                            let total = &mut totals[slot as usize];
+                            [*total] = add_words::<BY_HAND, 1>([*total], [term]);
+                        }
+                    });
+                }
+                Combination(FoldKind::Sum, Kind::Double) => {
+                    let (high_totals, high_terms) = next();
+                    totals.resize(slots, 0);
+                    high_totals.resize(slots, 0);
+                    with_vectors!(vectors; _simd, BY_HAND => {
+                        for ((&slot, &low), &high) in self.slots.iter().zip(terms).zip(high_terms) {
+                            let total = (&mut totals[slot as usize], &mut high_totals[slot as usize]);
+                            [*total.0, *total.1] = add_words::<BY_HAND, 2>([*total.0, *total.1], [low, high]);
+                        }
+                    });
                 }
                 Combination(FoldKind::Sum, _) => integers(totals, groups, terms, i32::wrapping_add),
                 Combination(FoldKind::Min, Kind::Float) => {
@@ -121,12 +137,20 @@ impl Totals {
                 counts.push((slots.len() - first) as u32);
             }
         }
-        let kinds = channel.totals.iter().flat_map(|total| vec![total.kind; total.width()]);
-        for (totals, _) in self.columns.iter_mut().zip(kinds).filter(|(_, kind)| *kind == Combination::ORDERED) {
-            let (runs, mut sums): (Vec<u32>, _) =
-                (slots.iter().map(|&slot| totals[slot as usize]).chain([0; RUN]).collect(), vec![0; owners.len()]);
-            vectors.combine_groups(Combination::ORDERED, [&runs; 2], &counts, &mut sums, 0);
-            owners.iter().zip(sums).for_each(|(&group, sum)| totals[group as usize] = sum);
+        let mut rest = &mut self.columns[..];
+        for total in &channel.totals {
+            let columns = rest.split_off_mut(..total.width()).expect("each value has a column");
+            if total.kind.is_ordered() {
+                let runs =
+                    |totals: &Vec<u32>| slots.iter().map(|&slot| totals[slot as usize]).chain([0; RUN]).collect();
+                let runs: Vec<Vec<u32>> = columns.iter().map(runs).collect();
+                let mut sums = vec![vec![0; owners.len()]; runs.len()];
+                let mut results: Vec<&mut [u32]> = sums.iter_mut().map(Vec::as_mut_slice).collect();
+                vectors.sum_groups([&runs[0], &runs[runs.len() - 1]], &counts, &mut results);
+                for (totals, sums) in columns.iter_mut().zip(sums) {
+                    owners.iter().zip(sums).for_each(|(&group, sum)| totals[group as usize] = sum);
+                }
+            }
         }
         &self.columns
     }

@@ -14,11 +14,6 @@ pub(super) fn sum<S: Simd, const BY_HAND: bool>(simd: S, sum: S::f32s) -> S::f32
     if BY_HAND { flushed(simd, sum, sum, f32::MIN_POSITIVE) } else { sum }
 }
 
-#[inline(always)]
-pub fn add_scalars<const BY_HAND: bool>(a: f32, b: f32) -> f32 {
-    if BY_HAND && (a + b).abs() < f32::MIN_POSITIVE { 0.0 } else { a + b }
-}
-
 /// A subnormal is rounded to fewer than 24 bits, and so may round up when it should not. Twice the result is rounded to
 /// all 24 near the limit, so that is what decides.
 #[inline(always)]

@@ -5,7 +5,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::{Vectors, float, with_vectors};
+use super::{Vectors, double, float, with_vectors};
 
 const VECTORS: usize = 8;
 
@@ -77,7 +77,25 @@ pub enum Action {
     Equal,
     Below,
 
+    /// Makes whole doubles of half the accumulator's low words and the operand's high ones.
+    ZipFirst,
+    ZipSecond,
+    /// The low words of the doubles in the accumulator and in the operand.
+    UnzipLow,
+    UnzipHigh,
+    DoubleAdd,
+    DoubleSubtract,
+    DoubleMultiply,
+    DoubleDivide,
+    /// Gives a bool in each double's low word, as the next two do.
+    DoubleLess,
+    DoubleLessEqual,
+    DoubleEqual,
+
     // These ignore their operand.
+    DoubleSqrt,
+    DoubleFloor,
+    DoubleRound,
     FloatSquare,
     Floor,
     Ceil,
@@ -112,6 +130,7 @@ impl Vectors {
 unsafe fn run<S: Simd, const BY_HAND: bool>(simd: S, steps: &[Step], scalars: &[u32], places: &[Place], lanes: usize) {
     let width = S::u32s::LEN;
     let (zero, one) = (S::u32s::splat(simd, 0), S::u32s::splat(simd, 1));
+    let (holds, fails): (S::f64s, S::f64s) = (one.bitcast(), zero.bitcast());
     let mut held = [zero; VECTORS];
     let mut lane = 0;
     while lane < lanes {
@@ -239,6 +258,20 @@ unsafe fn run<S: Simd, const BY_HAND: bool>(simd: S, steps: &[Step], scalars: &[
                 Action::GreaterEqual => binary!(i32s, |a, b| a.simd_ge(b).select(one, zero)),
                 Action::Equal => binary!(u32s, |a, b| a.simd_eq(b).select(one, zero)),
                 Action::Below => binary!(u32s, |a, b| a.simd_lt(b).select(one, zero)),
+                Action::ZipFirst => binary!(u32s, |a, b| a.zip_low(b)),
+                Action::ZipSecond => binary!(u32s, |a, b| a.zip_high(b)),
+                Action::UnzipLow => binary!(u32s, |a, b| a.unzip_low(b)),
+                Action::UnzipHigh => binary!(u32s, |a, b| a.unzip_high(b)),
+                Action::DoubleAdd => binary!(f64s, |a, b| double::sum::<S, BY_HAND>(simd, a + b)),
+                Action::DoubleSubtract => binary!(f64s, |a, b| double::sum::<S, BY_HAND>(simd, a - b)),
+                Action::DoubleMultiply => binary!(f64s, |a, b| double::multiply::<S, BY_HAND>(simd, a, b)),
+                Action::DoubleDivide => binary!(f64s, |a, b| double::divide::<S, BY_HAND>(simd, a, b)),
+                Action::DoubleLess => binary!(f64s, |a, b| a.simd_lt(b).select(holds, fails)),
+                Action::DoubleLessEqual => binary!(f64s, |a, b| a.simd_le(b).select(holds, fails)),
+                Action::DoubleEqual => binary!(f64s, |a, b| a.simd_eq(b).select(holds, fails)),
+                Action::DoubleSqrt => unary!(f64s, |a| a.sqrt()),
+                Action::DoubleFloor => unary!(f64s, |a| a.floor()),
+                Action::DoubleRound => unary!(f64s, |a| a.round_ties_even()),
                 Action::FloatSquare => unary!(f32s, |a| float::multiply::<S, BY_HAND>(simd, a, a)),
                 Action::Floor => unary!(f32s, |a| a.floor()),
                 Action::Ceil => unary!(f32s, |a| a.ceil()),

@@ -3,20 +3,21 @@
 //! All give the same bits. The wide x86 sets flush tiny results through the processor's mode, which rounds first as the
 //! language does. The others flush by hand and leave the mode alone: Arm's would flush before rounding.
 
+mod double;
 mod float;
 mod formula;
 mod gather;
 mod mode;
 mod reduce;
+mod sums;
 
 use fearless_simd::Level;
 #[cfg(target_arch = "x86_64")]
 use fearless_simd::x86::{Avx2, Avx512, Sse2};
 
-pub(super) use float::add_scalars;
 pub(super) use formula::{Action, CHUNK, Place, Step};
 pub(super) use gather::prefetch;
-pub(super) use reduce::RUN;
+pub(super) use sums::{RUN, add_words};
 
 /// The instructions that every processor of the architecture has.
 #[cfg(target_arch = "x86_64")]

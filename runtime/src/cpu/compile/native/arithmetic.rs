@@ -49,7 +49,7 @@ impl Translator<'_> {
         if let Value::Mask(_) = value { value } else { self.out.compare(Comparison::Overlap, value, value) }
     }
 
-    fn known(&self, operand: Operand) -> Option<u32> {
+    pub(super) fn known(&self, operand: Operand) -> Option<u32> {
         if let Operand::Scalar(scalar) = operand { self.pool.known(scalar) } else { None }
     }
 
@@ -113,7 +113,11 @@ impl Translator<'_> {
                 let operand = self.vector(operand, vector);
                 self.unary(to, action, operand);
             }
-            Term::Binary(action, left, right) => self.binary(to, action, [left, right], vector),
+            Term::Binary(action, left, right) => {
+                if self.binary_of_doubles(to, action, [left, right], vector).is_none() {
+                    self.binary(to, action, [left, right], vector);
+                }
+            }
             Term::Select(condition, then, otherwise) => {
                 let (then, otherwise) = (self.vector(then, vector), self.vector(otherwise, vector));
                 let condition = self.mask(Operand::Register(condition), vector);
@@ -142,6 +146,9 @@ impl Translator<'_> {
             Action::Trunc => VROUNDPS.with(11),
             Action::Sqrt => VSQRTPS,
             Action::ToFloat => VCVTDQ2PS,
+            Action::DoubleRound => VROUNDPD.with(8),
+            Action::DoubleFloor => VROUNDPD.with(9),
+            Action::DoubleSqrt => VSQRTPD,
             _ => unreachable!("no other action has one operand"),
         };
         self.out.unary_into(to, opcode, operand);

@@ -89,6 +89,9 @@ pub(super) mod vectors {
     pub const VPBROADCASTD: Opcode = Opcode::new(1, 2, 0x58);
     pub const VPBROADCASTQ: Opcode = Opcode::new(1, 2, 0x59).on_doubles();
     pub const VPGATHERDD: Opcode = Opcode::new(1, 2, 0x90);
+    pub const VUNPCKLPS: Opcode = Opcode::new(0, 1, 0x14);
+    pub const VUNPCKHPS: Opcode = Opcode::new(0, 1, 0x15);
+    pub const VSHUFPS: Opcode = Opcode::new(0, 1, 0xc6);
     pub const VPSHUFD: Opcode = Opcode::new(1, 1, 0x70);
 
     pub const VADDPS: Opcode = Opcode::new(0, 1, 0x58);
@@ -103,6 +106,10 @@ pub(super) mod vectors {
     pub const VCVTTPS2DQ: Opcode = Opcode::new(2, 1, 0x5b);
     pub const VCVTDQ2PD: Opcode = Opcode::new(2, 1, 0xe6);
     pub const VCVTTPD2DQ: Opcode = Opcode::new(1, 1, 0xe6).on_doubles();
+    pub const VADDPD: Opcode = Opcode::new(1, 1, 0x58).on_doubles();
+    pub const VSUBPD: Opcode = Opcode::new(1, 1, 0x5c).on_doubles();
+    pub const VSQRTPD: Opcode = Opcode::new(1, 1, 0x51).on_doubles();
+    pub const VROUNDPD: Opcode = Opcode::new(1, 3, 0x09).on_doubles();
     pub const VMULPD: Opcode = Opcode::new(1, 1, 0x59).on_doubles();
     pub const VDIVPD: Opcode = Opcode::new(1, 1, 0x5e).on_doubles();
 
@@ -124,12 +131,14 @@ pub(super) mod vectors {
     pub const VCMPLEPS: Opcode = VCMPEQPS.with(2);
     pub const VCMPORDPS: Opcode = VCMPEQPS.with(7);
     pub const VCMPGEPS: Opcode = VCMPEQPS.with(13);
+    pub const VCMPEQPD: Opcode = Opcode::new(1, 1, 0xc2).on_doubles().with(0);
 
     // AVX-512 alone has these.
     pub const VPCMPD: Opcode = Opcode::new(1, 3, 0x1f);
     pub const VPCMPUD: Opcode = Opcode::new(1, 3, 0x1e);
     pub const VPTESTMD: Opcode = Opcode::new(1, 2, 0x27);
     pub const VPBLENDMD: Opcode = Opcode::new(1, 2, 0x64);
+    pub const VPBLENDMQ: Opcode = VPBLENDMD.on_doubles();
     pub const VPERMT2D: Opcode = Opcode::new(1, 2, 0x7e);
     pub const VALIGND: Opcode = Opcode::new(1, 3, 0x03);
     pub const VINSERTI32X8: Opcode = Opcode::new(1, 3, 0x3a);

@@ -63,6 +63,18 @@ impl Emitter<'_> {
         to
     }
 
+    /// Gives `word` twice over for each pair of doubles that a comparison holds for, and 0 for the others.
+    pub fn compare_doubles(&mut self, to: Value, opcode: Opcode, [left, right]: [Value; 2], word: Value) {
+        let holds = self.compare(Comparison::Floats(opcode), left, right);
+        if self.code.extension == Avx2 {
+            return self.binary_into(to, VPAND, holds, word);
+        }
+        let words = self.new_vector();
+        self.copy(words, word);
+        let blend = VPBLENDMQ.under(self.mask_register(holds, SPARE_MASK));
+        self.binary_into(to, blend, self.zeros, words);
+    }
+
     fn on_masks(&mut self, to: Value, opcode: MaskOpcode, first: Option<Value>, last: Value) {
         let first = first.map(|first| self.mask_register(first, SECOND_SPARE_MASK));
         let last = Location::Register(self.mask_register(last, SPARE_MASK));

@@ -7,6 +7,7 @@
 mod allocate;
 mod arithmetic;
 mod control;
+mod doubles;
 mod emit;
 mod encode;
 mod extensions;

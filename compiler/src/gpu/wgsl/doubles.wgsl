@@ -1,0 +1,108 @@
+// What doubles need on every device. Sums, products and comparisons follow, from the device's own binary64 or from integers.
+
+// The low word, then the high one. The same pair stands for an integer of 64 bits, whose arithmetic wraps.
+alias Double = vec2<u32>;
+alias Long = vec2<u32>;
+
+const EXPONENT = 0x7ff00000u;
+const DOUBLE_NAN = Double(0u, 0x7ff80000u);
+
+fn long_sum(a: Long, b: Long) -> Long {
+  let low = a.x + b.x;
+  return Long(low, a.y + b.y + u32(low < a.x));
+}
+fn long_difference(a: Long, b: Long) -> Long { return Long(a.x - b.x, a.y - b.y - u32(a.x < b.x)); }
+fn is_below(a: Long, b: Long) -> bool { return select((a.y < b.y), (a.x < b.x), a.y == b.y); }
+fn is_negative(a: Long) -> bool { return a.y >= SIGN; }
+// By fewer than 32 places.
+fn raised(a: Long, places: u32) -> Long { return Long(a.x << places, (a.y << places) | ((a.x >> 1u) >> (31u - places))); }
+fn extended(a: i32) -> Long { return bitcast<Long>(vec2(a, a >> 31u)); }
+fn roughly(a: Long) -> f32 { return f32(bitcast<i32>(a.y)) * 4294967296.0 + f32(a.x); }
+
+fn long_product(digit: i32, b: Long) -> Long {
+  let a = bitcast<u32>(digit);
+  let middle = (a >> 16u) * (b.x & 0xffffu) + (((a & 0xffffu) * (b.x & 0xffffu)) >> 16u);
+  let carried = (middle >> 16u) + (((a & 0xffffu) * (b.x >> 16u) + (middle & 0xffffu)) >> 16u);
+  return Long(a * b.x, a * b.y + (a >> 16u) * (b.x >> 16u) + carried - select(0u, b.x, digit < 0));
+}
+
+fn size_of(x: Double) -> u32 { return x.y & SIZE; }
+fn exponent_of(x: Double) -> i32 { return i32(size_of(x) >> 20u); }
+// Of a normal number, with its leading 1.
+fn significand(x: Double) -> Long { return Long(x.x, (x.y & 0xfffffu) | 0x100000u); }
+
+// From a biased exponent, and a significand that rounding may have taken to 2^53.
+fn packed_double(sign: u32, exponent: i32, rounded: Long) -> Double {
+  let high = ((clamp(exponent, -1, 2047) - 1) << 20u) + bitcast<i32>(rounded.y);
+  let beyond = Double(0u, select(0u, sign | EXPONENT, exponent > 0));
+  return select(beyond, Double(rounded.x, sign | bitcast<u32>(high)), (high >= 0x100000) & (exponent < 2047));
+}
+
+// A quotient or a root so far, and what it leaves over. Either may be a little too large.
+struct Digits { found: Long, rest: Long }
+
+// Each further digit is estimated in floats, and its error is left to the next by the exact remainder.
+fn divide_further(so_far: Digits, places: u32, divisor: Long, inverse: f32) -> Digits {
+  let digit = i32(round(roughly(so_far.rest) * inverse * f32(1u << places)));
+  let rest = long_difference(raised(so_far.rest, places), long_product(digit, divisor));
+  return Digits(long_sum(raised(so_far.found, places), extended(digit)), rest);
+}
+
+fn divide_in_integers(a: Double, b: Double) -> Double {
+  let top = size_of(a) | veil;
+  let bottom = size_of(b) | veil;
+  let sign = (a.y ^ select(b.y, 0u, bottom == 0u)) & SIGN;
+  let divisor = significand(b);
+  let short = u32(is_below(significand(a), divisor));
+  let inverse = 1.0 / roughly(divisor);
+  var digits = divide_further(Digits(Long(), raised(significand(a), short)), 17u, divisor, inverse);
+  digits = divide_further(digits, 17u, divisor, inverse);
+  digits = divide_further(digits, 18u, divisor, inverse);
+  // A quotient is never a tie.
+  let twice = raised(digits.rest, 1u);
+  let last = i32(is_negative(long_difference(divisor, twice))) - i32(is_negative(long_sum(divisor, twice)));
+  let exponent = exponent_of(a) - exponent_of(b) + 1023 - i32(short);
+  var quotient = packed_double(sign, exponent, long_sum(digits.found, extended(last)));
+  // These must not seem the same in every lane, which `veil` sees to.
+  let vanishes = (top == 0u) | (bottom == EXPONENT);
+  let grows = (top == EXPONENT) | (bottom == 0u);
+  quotient = select(quotient, Double(0u, select(0u, sign | EXPONENT, grows)), vanishes | grows);
+  return select(quotient, DOUBLE_NAN, (max(top, bottom) > EXPONENT) | (vanishes & grows));
+}
+
+// 13 more places. `inverse` is 2^13 over twice the root so far.
+fn root_further(so_far: Digits, inverse: f32) -> Digits {
+  let digit = i32(round(roughly(so_far.rest) * inverse));
+  let before = raised(so_far.found, 13u);
+  let after = long_sum(before, extended(digit));
+  return Digits(after, long_difference(raised(so_far.rest, 26u), long_product(digit, long_sum(before, after))));
+}
+
+fn root_in_integers(x: Double) -> Double {
+  let odd = 1u - ((x.y >> 20u) & 1u);
+  let square = raised(significand(x), odd);
+  let side = sqrt(roughly(square));
+  let first = extended(i32(side));
+  let inverse = 4096.0 / side;
+  var digits = root_further(Digits(first, long_difference(square, long_product(i32(side), first))), inverse);
+  digits = root_further(digits, inverse / 8192.0);
+  let is_short = is_negative(long_difference(digits.found, digits.rest));
+  let is_long = is_negative(long_difference(long_sum(digits.found, digits.rest), Long(1u, 0u)));
+  let rounded = long_sum(digits.found, extended(i32(is_short) - i32(is_long)));
+  let root = packed_double(0u, (exponent_of(x) + 1023) >> 1u, rounded);
+  return select(select(root, DOUBLE_NAN, x.y > EXPONENT), Double(0u, size_of(x)), (size_of(x) == 0u) | (x.y == EXPONENT));
+}
+
+// Keeps `x - x` from being simplified.
+fn subtract_doubles(a: Double, b: Double) -> Double { return add_doubles(a, Double(b.x, b.y ^ (SIGN | other_zero))); }
+
+// From 2^52 on, every double is whole.
+fn round_double(x: Double) -> Double {
+  let large = Double(0u, (x.y & SIGN) | 0x43300000u | zero);
+  return select(x, subtract_doubles(add_doubles(x, large), large), size_of(x) < 0x43300000u);
+}
+
+fn floor_double(x: Double) -> Double {
+  let nearest = round_double(x);
+  return add_doubles(nearest, Double(0u, select(0u, 0xbff00000u, double_is_less(x, nearest)) | zero));
+}
