@@ -7,7 +7,7 @@ use super::vector::Vectors;
 use super::{CpuEngine, Processor, beats_opening_a_gpu};
 use crate::engine::{Engine, EngineOptions, Progress};
 use crate::reference::ReferenceEngine;
-use crate::{Compiler, Program};
+use crate::{Compiler, Precision, Program};
 
 fn compiled(text: &str, defines: &[(&str, &str)]) -> Program {
     let compiler = defines.iter().fold(Compiler::new(), |compiler, (name, value)| compiler.define(name, value));
@@ -75,6 +75,26 @@ fn assert_stencil_agrees(text: &str, size: &str, boundary: &str, steps: u32) {
 #[test]
 fn arithmetic_is_exact_on_awkward_operands() {
     assert_agrees(include_str!("arithmetic.lus"), &[], 1);
+}
+
+#[test]
+fn arithmetic_on_doubles_is_exact_on_awkward_operands() {
+    assert_agrees(include_str!("doubles.lus"), &[], 1);
+}
+
+#[test]
+fn doubles_are_summed_in_order_in_groups_scatters_and_pairs() {
+    let cases = [
+        (include_str!("groups.lus"), Some(("size_of_group", "8"))),
+        (include_str!("groups.lus"), Some(("size_of_group", "300"))),
+        (include_str!("scatters.lus"), Some(("bins_in_all", "300"))),
+        (include_str!("pairs.lus"), None),
+    ];
+    for (text, define) in cases {
+        let compiler = define.iter().fold(Compiler::new(), |compiler, (name, value)| compiler.define(name, value));
+        let program = compiler.precision(Precision::Double).compile_text("test.lus", text).unwrap();
+        assert_program_agrees(&program, &format!("{define:?}"), 1);
+    }
 }
 
 #[test]
