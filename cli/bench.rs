@@ -67,6 +67,10 @@ struct Timed {
 
 impl Bench {
     pub fn run(self) -> Outcome {
+        crate::processes::lead(&self.file, &self.options, || Ok(()), || self.lead())
+    }
+
+    fn lead(&self) -> Outcome {
         let (program, checking) = timed(|| self.options.program(&self.file))?;
         internal::require_main(&program)?;
         let device = self.options.device.open()?;

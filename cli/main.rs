@@ -16,6 +16,7 @@ mod new;
 mod options;
 mod outline;
 mod paths;
+mod processes;
 mod prove;
 mod run;
 mod serve;

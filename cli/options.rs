@@ -72,6 +72,9 @@ pub struct DeviceOptions {
     /// The number of threads of the CPU back end [default: one a core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
+    /// Splits the large lattices into N parts, over all GPUs that are alike; under MPI, in each process
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=4096))]
+    parts: Option<u32>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -96,8 +99,11 @@ impl DeviceOptions {
             (BackendChoice::Gpu, _) | (BackendChoice::Auto, Some(_)) => Ok(self.gpu()?),
             (_, Some(_)) => Err(Failure::new(Status::Usage, "`--device` chooses a GPU, so it needs `--backend gpu`")),
             (BackendChoice::Cpu, None) => Ok(self.cpu()),
+            (BackendChoice::Reference, None) if self.is_split() => {
+                Err(Failure::new(Status::Usage, "the reference interpreter does not run in parts; use `--backend cpu`"))
+            }
             (BackendChoice::Reference, None) => Ok(Device::reference()),
-            (BackendChoice::Auto, None) => Ok(internal::exact_hardware().unwrap_or_else(|why| {
+            (BackendChoice::Auto, None) => Ok(self.exact_hardware().unwrap_or_else(|why| {
                 console::note(format_args!("{why}, so it runs on the CPU"));
                 self.cpu()
             })),
@@ -115,10 +121,28 @@ impl DeviceOptions {
     }
 
     pub fn gpu(&self) -> Result<Device> {
+        if self.is_split() {
+            return internal::gpus_in_parts(self.device.as_deref(), false, self.parts.unwrap_or(1));
+        }
         self.device.as_deref().map_or_else(Device::gpu, Device::gpu_named)
     }
 
+    fn exact_hardware(&self) -> Result<Device> {
+        if self.is_split() {
+            internal::gpus_in_parts(None, true, self.parts.unwrap_or(1))
+        } else {
+            internal::exact_hardware()
+        }
+    }
+
+    fn is_split(&self) -> bool {
+        self.parts.is_some_and(|parts| parts > 1) || internal::World::get().is_shared()
+    }
+
     pub fn cpu(&self) -> Device {
+        if self.is_split() {
+            return internal::cpu_in_parts(self.threads, self.parts.unwrap_or(1));
+        }
         self.threads.map_or_else(Device::cpu, Device::cpu_with_threads)
     }
 }

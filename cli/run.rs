@@ -43,7 +43,14 @@ pub struct Run {
 
 impl Run {
     pub fn run(self) -> Outcome {
+        crate::processes::lead(&self.file, &self.options, || self.outputs.watch().map(drop), || self.lead())
+    }
+
+    fn lead(&self) -> Outcome {
         match (self.steps, self.until.as_deref()) {
+            (None, None) if internal::World::get().is_shared() => {
+                Err(Failure::new(Status::Usage, "a run in several processes has no page; give `--steps` or `--until`"))
+            }
             (None, None) => self.page.serve(&self.file, &self.options, &self.outputs),
             (steps, until) => self.run_steps(Extent { steps, until }),
         }

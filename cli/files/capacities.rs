@@ -32,7 +32,9 @@ impl Inputs {
             }
         }
         let program = if is_sized { compiler.compile_path(file)? } else { program };
-        console::diagnostics(&internal::render_warnings(&program, console::colour()));
+        if internal::World::get().is_leader() {
+            console::diagnostics(&internal::render_warnings(&program, console::colour()));
+        }
         Ok(program)
     }
 }

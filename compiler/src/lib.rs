@@ -16,6 +16,7 @@ pub mod nearest;
 pub mod optimise;
 mod pipeline;
 pub mod program;
+pub mod split;
 pub mod units;
 
 pub use check::{Facts, WIDGETS, built_in_functions, library_files};

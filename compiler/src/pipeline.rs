@@ -4,6 +4,7 @@ use crate::flow::{Flow, validate};
 use crate::lower::lower;
 use crate::optimise::{self, Scatters, Tiles};
 use crate::program::{GlobalWord, Program};
+use crate::split::{Part, Refusal, split};
 
 type Transformation = fn(&mut Flow, &Settings);
 
@@ -13,7 +14,7 @@ pub fn flow(program: &Program, settings: &Settings) -> Result<Flow, LoweringErro
         program.validate().map_err(|error| LoweringError::Internal(format!("after checking, {error}")))?;
     }
     let mut flow = lower(program, settings)?;
-    let passes: [(&str, Transformation); _] = [
+    let whole: [(&str, Transformation); _] = [
         ("lowering", |_, _| ()),
         ("simplifying", optimise::simplify),
         ("expanding sends", optimise::expand_sends),
@@ -22,6 +23,9 @@ pub fn flow(program: &Program, settings: &Settings) -> Result<Flow, LoweringErro
         ("expanding scatters", optimise::expand_scatters),
         ("expanding indexes", optimise::expand_indexes),
         ("simplifying indexes", optimise::simplify),
+    ];
+    let in_part: [(&str, Transformation); _] = [
+        ("splitting", |_, _| ()),
         ("flattening branches", optimise::flatten_branches),
         ("splitting off the epilogue", optimise::split_epilogue),
         ("writing out substeps", optimise::write_out_substeps),
@@ -32,13 +36,21 @@ pub fn flow(program: &Program, settings: &Settings) -> Result<Flow, LoweringErro
         ("folding groups once", optimise::fold_groups_once),
         ("sharing scratch", optimise::share_scratch),
     ];
+    transform(&mut flow, settings, &whole)?;
+    if let Some(part) = &settings.part {
+        split(&mut flow, program, settings, part)?;
+    }
+    transform(&mut flow, settings, &in_part).map(|()| flow)
+}
+
+fn transform(flow: &mut Flow, settings: &Settings, passes: &[(&str, Transformation)]) -> Result<(), LoweringError> {
     for (name, pass) in passes {
-        pass(&mut flow, settings);
+        pass(flow, settings);
         if cfg!(debug_assertions) || settings.validate {
-            validate(&flow).map_err(|error| LoweringError::Internal(format!("after {name}, {error}")))?;
+            validate(flow).map_err(|error| LoweringError::Internal(format!("after {name}, {error}")))?;
         }
     }
-    Ok(flow)
+    Ok(())
 }
 
 /// How a program is to be run.
@@ -64,6 +76,8 @@ pub struct Settings {
     pub scatters: Scatters,
     /// Whether the back end's sort can [carry](crate::flow::Sort::carried) columns.
     pub sorts_carry: bool,
+    /// The part to compile, if the large lattices are split.
+    pub part: Option<Part>,
 }
 
 impl Settings {
@@ -135,6 +149,8 @@ impl Optimisation {
 pub enum LoweringError {
     #[error("the program expands to more than {most} operations a step; share work through columns instead of calls")]
     TooLarge { most: u32 },
+    #[error(transparent)]
+    Unsplit(#[from] Refusal),
     #[error("the compiler has a bug: {0}")]
     Internal(String),
 }

@@ -11,6 +11,7 @@ use crate::cpu::{self, CpuEngine};
 use crate::engine::{DeviceResult, Engine, EngineOptions};
 use crate::gpu::{Gpu, GpuEngine};
 use crate::long_run::LongRun;
+use crate::parts::{Part, Split};
 use crate::profile::cpu_copy_rate;
 use crate::reference::ReferenceEngine;
 
@@ -23,6 +24,7 @@ enum Opened {
     Gpu(Box<Gpu>),
     Cpu { threads: NonZeroUsize },
     Reference,
+    Split(Box<Split>),
 }
 
 /// The kind of a [`Device`]. In exact arithmetic all kinds give the same bits.
@@ -71,7 +73,11 @@ impl Device {
         Gpu::wanted_features()
     }
 
-    fn of(gpu: Gpu) -> Self {
+    pub(crate) fn of_split(split: Split) -> Self {
+        Self(Opened::Split(Box::new(split)))
+    }
+
+    pub(crate) fn of(gpu: Gpu) -> Self {
         Self(Opened::Gpu(Box::new(gpu)))
     }
 
@@ -96,6 +102,7 @@ impl Device {
             Opened::Gpu(_) => Backend::Gpu,
             Opened::Cpu { .. } => Backend::Cpu,
             Opened::Reference => Backend::Reference,
+            Opened::Split(ref split) => split.devices[0].backend(),
         }
     }
 
@@ -106,6 +113,7 @@ impl Device {
             Opened::Cpu { threads } if threads.get() == 1 => format!("CPU, {}, 1 thread", cpu::instructions()),
             Opened::Cpu { threads } => format!("CPU, {}, {threads} threads", cpu::instructions()),
             Opened::Reference => "reference interpreter".to_owned(),
+            Opened::Split(split) => split.name(),
         }
     }
 
@@ -115,6 +123,7 @@ impl Device {
             Opened::Gpu(gpu) => gpu.copy_rate()?,
             Opened::Cpu { threads } => cpu_copy_rate(*threads),
             Opened::Reference => cpu_copy_rate(NonZeroUsize::MIN),
+            Opened::Split(split) => split.devices[0].copy_rate()?,
         })
     }
 
@@ -130,11 +139,41 @@ impl Device {
         )?))
     }
 
+    /// How a program is split here: as was asked, and further if a part would not fit a buffer.
+    pub(crate) fn split_for(&self, program: &Program) -> Option<Split> {
+        let split = match &self.0 {
+            Opened::Split(split) => Split::clone(split),
+            Opened::Gpu(_) => Split::whole(self.clone()),
+            Opened::Cpu { .. } | Opened::Reference => return None,
+        };
+        let Opened::Gpu(gpu) = &split.devices[0].0 else { return Some(split) };
+        let most_words = gpu.target(false).limits.binding_bytes / 4;
+        Some(split.fitted(program, most_words)).filter(|split| split.parts() > 1)
+    }
+
+    /// Refuses a program that must be split here and cannot be.
+    pub(crate) fn check_split(&self, program: &Program, options: &EngineOptions) -> Result<()> {
+        self.split_for(program).map_or(Ok(()), |split| split.check(program, options))
+    }
+
+    /// The engine for the part that `options` name.
+    pub(crate) fn part(&self, program: Arc<Program>, options: &EngineOptions) -> DeviceResult<Box<dyn Part>> {
+        Ok(match &self.0 {
+            Opened::Gpu(gpu) => Box::new(GpuEngine::new(gpu, program, options)?),
+            Opened::Cpu { threads } => Box::new(CpuEngine::new(program, options, *threads)?),
+            Opened::Reference | Opened::Split(_) => unreachable!("only a GPU or the CPU runs a part"),
+        })
+    }
+
     fn bare_engine(&self, program: Arc<Program>, options: &EngineOptions) -> DeviceResult<Box<dyn Engine>> {
+        if let Some(split) = self.split_for(&program) {
+            return split.engine(program, options);
+        }
         Ok(match &self.0 {
             Opened::Gpu(gpu) => Box::new(GpuEngine::new(gpu, program, options)?),
             Opened::Cpu { threads } => Box::new(CpuEngine::new(program, options, *threads)?),
             Opened::Reference => Box::new(ReferenceEngine::new(program, options)?),
+            Opened::Split(split) => split.devices[0].bare_engine(program, options)?,
         })
     }
 }

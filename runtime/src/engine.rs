@@ -24,12 +24,13 @@ pub(crate) struct EngineOptions {
     pub validate: bool,
     pub late: bool,
     pub brake: Brake,
+    pub part: Option<lusine_compiler::split::Part>,
 }
 
 impl EngineOptions {
     pub fn settings(&self) -> Settings {
-        let Self { trap_nan, recorded, test, disabled, validate, late, .. } = self.clone();
-        Settings { trap_nan, recorded, test, disabled, validate, late, ..Settings::default() }
+        let Self { trap_nan, recorded, test, disabled, validate, late, part, .. } = self.clone();
+        Settings { trap_nan, recorded, test, disabled, validate, late, part, ..Settings::default() }
     }
 }
 

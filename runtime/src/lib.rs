@@ -36,6 +36,7 @@ mod json;
 mod long_run;
 mod options;
 mod panels;
+mod parts;
 mod place;
 mod printed;
 mod profile;

@@ -42,6 +42,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::arena::{Arena, handles};
 use crate::fault::Site;
 use crate::program::{Axis, Elementary, GlobalId, GlobalWord, TableId};
+use crate::split::Schedule;
 
 handles!(
     ColumnId,
@@ -79,6 +80,8 @@ pub struct Flow {
     pub recomputed: Vec<ColumnId>,
     /// The columns that passes [update](Update).
     pub atomic: BTreeSet<ColumnId>,
+    /// How the host runs the routines, if this is one part of a run.
+    pub schedule: Option<Schedule>,
     /// Every name is below this.
     pub names: u32,
 }
@@ -143,6 +146,8 @@ pub enum Entry {
     Lean,
     /// The part of the step that only the last of a run needs. It must follow that one, before the host reads or writes.
     Epilogue,
+    /// A stretch of another routine that one [part](crate::split) can run by itself.
+    Segment(u32),
 }
 
 impl Entry {
@@ -155,6 +160,7 @@ impl Entry {
             Entry::Stride(_) => "stride",
             Entry::Lean => "lean step",
             Entry::Epilogue => "epilogue",
+            Entry::Segment(_) => "segment",
         }
     }
 }
@@ -194,7 +200,13 @@ impl Flow {
     pub fn stride(&self) -> Option<(u32, &Block)> {
         self.routines.iter().find_map(|(entry, block)| match entry {
             Entry::Stride(steps) => Some((*steps, block)),
-            Entry::Start | Entry::Prepare | Entry::Step | Entry::Test | Entry::Lean | Entry::Epilogue => None,
+            Entry::Start
+            | Entry::Prepare
+            | Entry::Step
+            | Entry::Test
+            | Entry::Lean
+            | Entry::Epilogue
+            | Entry::Segment(_) => None,
         })
     }
 

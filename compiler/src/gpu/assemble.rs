@@ -14,13 +14,14 @@ use super::spread::Spreader;
 use super::steady::steady_loops;
 use super::wgsl::{Module, Written};
 use super::{
-    ARGUMENTS, ColumnLayout, Command, Dispatch, Layout, Limits, MOST_GIVEN, Plan, PlanError, Shader, Stride,
+    ARGUMENTS, ColumnLayout, Command, Dispatch, Layout, Limits, MOST_GIVEN, PartPlan, Plan, PlanError, Shader, Stride,
     TableLayout, Target, Uneven, Work,
 };
 use crate::deep;
 use crate::flow::{ColumnId, Entry, Flow, Location, Loop, SlotId, Value};
 use crate::pipeline::{Optimisation, Settings};
 use crate::program::Program;
+use crate::split::Schedule;
 
 /// Fewer workgroups than this leave most of a device idle, and cost as much time.
 const FEWEST_WORKGROUPS: u64 = 512;
@@ -43,6 +44,8 @@ pub fn assemble(
     let steady = steady_loops(&flow);
     let spreader = settings.allows(Optimisation::Spread).then(|| Spreader::new(&flow));
     let [start, prepare, test] = [Entry::Start, Entry::Prepare, Entry::Test].map(|entry| flow.take(entry));
+    let stride = flow.stride().map_or(1, |(steps, _)| steps);
+    let segments = flow.routines.split_off(&Entry::Segment(0));
     let ways = std::mem::take(&mut flow.routines);
     let mut scheduler = Scheduler::new(&mut flow, *target, &foresight, packing);
     (scheduler.spreader, scheduler.steady) = (spreader, steady);
@@ -53,6 +56,7 @@ pub fn assemble(
     let survey = scheduler.spreader.as_mut().and_then(|spreader| spreader.provide_for_uneven(scheduler.flow));
     let uneven = survey.map(|(flag, survey)| (flag, scheduler.routine(survey), schedule(&mut scheduler)));
     let [start, prepare, test] = [start, prepare, test].map(|block| scheduler.routine(block));
+    let segments: Ways = segments.into_iter().map(|(entry, block)| (entry, scheduler.routine(block))).collect();
     let placed = [scheduler.swapped, scheduler.published];
     let memory = Memory::new(&flow, packing, placed, target.limits.binding_bytes);
     let mut assembler = Assembler::new(&flow, settings, target, &foresight, memory);
@@ -65,6 +69,7 @@ pub fn assemble(
         None => None,
     };
     let (start, prepare, test) = (assembler.routine(start)?, assembler.routine(prepare)?, assembler.routine(test)?);
+    let part = flow.schedule.clone().map(|schedule| assembler.part(schedule, segments, stride)).transpose()?;
     let Assembler { memory, shaders, dispatches, needs, .. } = assembler;
     let buffers = memory.finish()?;
     let binding_bytes = buffers.iter().map(|buffer| 4 * u64::from(buffer.words)).max().unwrap_or(0);
@@ -81,6 +86,7 @@ pub fn assemble(
         strides,
         uneven,
         test,
+        part,
         limits,
     })
 }
@@ -158,7 +164,7 @@ impl<'a> Assembler<'a> {
             let columns = table.columns.iter().enumerate().map(|(offset, column)| ColumnLayout {
                 array: self.memory.array(*column),
                 prepared: flow.prepared_from.contains(&Location::Column(*column)),
-                initial: program.initial(declared, offset),
+                initial: table.holding(program.initial(declared, offset)),
             });
             TableLayout { count: table.count.0, columns: columns.collect() }
         });
@@ -171,6 +177,15 @@ impl<'a> Assembler<'a> {
             prepared_words: flow.prepared_from.iter().filter_map(word).collect(),
             history: flow.history.iter().map(|column| self.memory.array(*column)).collect(),
         }
+    }
+
+    fn part(&mut self, schedule: Schedule, segments: Ways, stride: u32) -> Result<PartPlan, PlanError> {
+        let segments = segments.into_iter().map(|(entry, nodes)| Ok((entry, self.routine(nodes)?)));
+        let segments = segments.collect::<Result<_, PlanError>>()?;
+        let lengths = (0..schedule.lasting_columns).map(ColumnId).map(|id| (id, self.flow.columns[id].length));
+        let arrays =
+            lengths.filter(|(_, length)| *length > 0).map(|(id, length)| (id, (self.memory.array(id), length)));
+        Ok(PartPlan { arrays: arrays.collect(), schedule, segments, stride })
     }
 
     fn grouper(&self) -> Option<Grouper<'a>> {

@@ -3,11 +3,15 @@
 //! A player holds no language logic. It makes the buffers and pipelines, writes the initial state, and plays commands.
 //! All positions and sizes are in 32-bit words.
 
+use std::collections::BTreeMap;
+
 use lusine_syntax::Span;
 use serde::Serialize;
 
 use crate::fault::Site;
+use crate::flow::{ColumnId, Entry};
 use crate::program::Initial;
+use crate::split::Schedule;
 
 /// The buffer that holds the globals and every small array.
 pub const STATE_BUFFER: u32 = 0;
@@ -49,6 +53,8 @@ pub struct Plan {
     pub strides: Vec<Stride>,
     pub uneven: Option<Uneven>,
     pub test: Vec<Command>,
+    #[serde(skip)]
+    pub part: Option<PartPlan>,
     /// The least that the device must allow.
     pub limits: Limits,
 }
@@ -155,6 +161,17 @@ pub struct Uneven {
     pub survey: Vec<Command>,
     pub flag: u32,
     pub strides: Vec<Stride>,
+}
+
+/// What a plan has more if it is for one [part](crate::split) of a run.
+#[derive(Clone, Debug)]
+pub struct PartPlan {
+    pub schedule: Schedule,
+    pub segments: BTreeMap<Entry, Vec<Command>>,
+    /// Each column that lasts from one segment to the next, with its length.
+    pub arrays: BTreeMap<ColumnId, (Array, u32)>,
+    /// The number of steps that share a trip to memory.
+    pub stride: u32,
 }
 
 /// Where the host finds state. Floats there may be -0 or any `nan`, so readers clean them.

@@ -23,6 +23,7 @@ pub(super) fn declare(program: &Program, settings: &Settings) -> Flow {
         prepared_from: vec![],
         atomic: Default::default(),
         recomputed: vec![],
+        schedule: None,
         names: 0,
     };
     flow.steps = flow.add_slot("lusine.step", Kind::Integer, 0);

@@ -17,10 +17,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::deep;
 use crate::flow::{Block, ColumnId, Each, Effects, Flow, Kind, Location, Op, Sort, Statement, remove_dead, visit_mut};
 use crate::pipeline::Settings;
+use crate::program::TableId;
 
 type Columns = BTreeSet<ColumnId>;
 
-pub(crate) fn share_scratch(flow: &mut Flow, _: &Settings) {
+pub(crate) fn share_scratch(flow: &mut Flow, settings: &Settings) {
     let mut locals: Columns = flow.columns.iter().filter(|(_, column)| column.local).map(|(id, _)| id).collect();
     locals.retain(|column| !flow.atomic.contains(column));
     if locals.is_empty() {
@@ -34,7 +35,13 @@ pub(crate) fn share_scratch(flow: &mut Flow, _: &Settings) {
     flow.transform(|flow, mut block| {
         Liveness { flow, locals: &locals }.drop_dead_stores(&mut block.statements, Columns::new());
         remove_dead(&mut block);
-        let mut allocator = Allocator { flow, locals: &locals, pool: &mut pool, given: BTreeMap::new() };
+        let mut allocator = Allocator {
+            flow,
+            locals: &locals,
+            pool: &mut pool,
+            by_table: settings.part.is_some(),
+            given: BTreeMap::new(),
+        };
         allocator.statements(&mut block.statements, Columns::new(), &Columns::new());
         block
     });
@@ -124,7 +131,9 @@ struct Allocator<'a> {
     flow: &'a mut Flow,
     locals: &'a Columns,
     /// The shared columns of each kind and length, in all routines.
-    pool: &'a mut BTreeMap<(Kind, u32), Vec<ColumnId>>,
+    pool: &'a mut BTreeMap<(Kind, u32, Option<TableId>), Vec<ColumnId>>,
+    /// Whether only columns of one table may share, since tables may be split differently.
+    by_table: bool,
     /// The shared column that each local has at this point.
     given: BTreeMap<ColumnId, ColumnId>,
 }
@@ -162,7 +171,8 @@ impl Allocator<'_> {
                 continue;
             }
             let wanted = self.flow.columns[local].clone();
-            let alike = self.pool.entry((wanted.kind, wanted.length)).or_default();
+            let alike =
+                self.pool.entry((wanted.kind, wanted.length, wanted.table.filter(|_| self.by_table))).or_default();
             let free = alike.iter().copied().find(|shared| self.given.values().all(|taken| taken != shared));
             let shared = free.unwrap_or_else(|| {
                 alike.push(self.flow.columns.push(wanted));

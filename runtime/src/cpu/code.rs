@@ -32,6 +32,7 @@ pub(super) struct Code {
     /// A number of steps, and code that takes them all.
     pub stride: Option<(u32, Vec<Instruction>)>,
     pub test: Vec<Instruction>,
+    pub segments: std::collections::BTreeMap<lusine_compiler::flow::Entry, Vec<Instruction>>,
     /// How each scalar starts.
     pub scalars: Vec<u32>,
     /// The columns that need a second buffer.

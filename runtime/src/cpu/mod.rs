@@ -8,6 +8,7 @@ mod compile;
 mod estimate;
 mod grid;
 mod memory;
+mod part;
 mod run;
 #[cfg(test)]
 mod tests;
@@ -89,7 +90,7 @@ impl CpuEngine {
         let mut memory = Memory::new(&flow, &code.doubled)?;
         for (table, declared) in flow.tables.values().zip(program.tables.values()) {
             for (offset, &column) in table.columns.iter().enumerate() {
-                match program.initial(declared, offset) {
+                match table.holding(program.initial(declared, offset)) {
                     Initial::Rows(words) => memory.words(column)[..words.len()].copy_from_slice(&words),
                     Initial::Fill { word: 0, .. } => {}
                     Initial::Fill { word, rows } => memory.words(column)[..rows as usize].fill(word),

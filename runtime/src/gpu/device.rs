@@ -102,12 +102,26 @@ pub(crate) struct Gpu {
 impl Gpu {
     /// Opens the best adapter whose name holds `name`, in any case.
     pub fn open(name: Option<&str>, hardware_only: bool) -> DeviceResult<Gpu> {
+        let suitable = Gpu::suitable(name, hardware_only)?;
+        best(&suitable, |adapter| is_hardware(&adapter.get_info()), Gpu::of, |gpu| gpu.arithmetic.is_ok())
+    }
+
+    /// Opens at most `count` of the adapters that are like the best, from number `first` round.
+    pub fn open_alike(name: Option<&str>, hardware_only: bool, first: usize, count: usize) -> DeviceResult<Vec<Gpu>> {
+        let mut alike = Gpu::suitable(name, hardware_only)?;
+        let best = alike[0].get_info();
+        alike.retain(|adapter| (&adapter.get_info().name, adapter.get_info().backend) == (&best.name, best.backend));
+        alike.iter().cycle().skip(first).take(count.min(alike.len())).map(Gpu::of).collect()
+    }
+
+    /// At least one adapter, the best first.
+    fn suitable(name: Option<&str>, hardware_only: bool) -> DeviceResult<Vec<wgpu::Adapter>> {
         let adapters = ranked();
         let suits = |info: wgpu::AdapterInfo| {
             (is_hardware(&info) || !hardware_only)
                 && info.name.to_lowercase().contains(&name.unwrap_or("").to_lowercase())
         };
-        let suitable: Vec<_> = adapters.iter().filter(|adapter| suits(adapter.get_info())).collect();
+        let suitable: Vec<_> = adapters.iter().filter(|adapter| suits(adapter.get_info())).cloned().collect();
         if suitable.is_empty() {
             let names: Vec<String> = adapters.iter().map(|adapter| format!("`{}`", adapter.get_info().name)).collect();
             return Err(DeviceError(match name {
@@ -118,12 +132,7 @@ impl Gpu {
                 _ => "no GPU adapter was found; is a Vulkan, Metal or Direct3D 12 driver installed?".into(),
             }));
         }
-        best(
-            &suitable,
-            |adapter| is_hardware(&adapter.get_info()),
-            |adapter| Gpu::of(adapter),
-            |gpu| gpu.arithmetic.is_ok(),
-        )
+        Ok(suitable)
     }
 
     /// The features that are used if a device has them.

@@ -1,5 +1,7 @@
 //! A program on a GPU.
 
+mod part;
+
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
@@ -55,6 +57,7 @@ impl GpuEngine {
             Player::new(gpu, plan.map_err(|error| DeviceError(error.to_string()))?, arithmetic, options.brake.clone())?;
         let plan = player.plan.clone();
         player.compile(&[&plan.start, &plan.prepare, plan.strides.last().map_or(&[], |single| &single.commands)])?;
+        player.compile(&Vec::from_iter(plan.part.iter().flat_map(|part| part.segments.values().map(Vec::as_slice))))?;
         write_initial_state(&player)?;
         Ok(GpuEngine {
             recorded: options.recorded.iter().map(|word| Cleaning::of_global(&program, *word)).collect(),

@@ -45,7 +45,8 @@ impl ShortColumns {
         let (mut columns, mut sources, mut total) = (Vec::new(), Vec::<(Array, u32)>::new(), 0);
         for ((id, table), layout) in program.tables.iter().zip(&player.plan.layout.tables) {
             let words = u64::from(table.capacity) * layout.columns.len() as u64;
-            if total + words <= MOST_WORDS {
+            let is_split = player.plan.part.as_ref().is_some_and(|part| part.schedule.slabs.contains_key(&id));
+            if total + words <= MOST_WORDS && !is_split {
                 total += words;
                 columns.extend((0..layout.columns.len() as u32).map(|offset| (id, offset)));
                 sources.extend(layout.columns.iter().map(|column| (column.array, table.capacity)));

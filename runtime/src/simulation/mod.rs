@@ -87,6 +87,7 @@ impl Simulation {
         let (program, mut engine_options) = (program.checked.clone(), options.engine.clone());
         engine_options.brake = options.brake.clone().unwrap_or_default().afresh();
         let recorded = history::Recorded::new(&program, &options.recorded, &mut engine_options.recorded)?;
+        device.check_split(&program, &engine_options)?;
         Ok(Self {
             engine: device.engine(program.clone(), &engine_options)?,
             texts: Texts::new(&program.texts),

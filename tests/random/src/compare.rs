@@ -11,6 +11,8 @@ use crate::{RECORDED, Trial};
 
 /// The words by which a device says that its driver cut a loop short.
 const LOOP_CAP: &str = "65,535";
+/// And those by which it says that a program cannot be split.
+const UNSPLIT: [&str; 2] = ["cannot be split", "no lattice to split"];
 
 /// A device, with some optimisations off.
 #[derive(Clone, Debug)]
@@ -28,6 +30,8 @@ pub enum Verdict {
     Faulted,
     /// A driver that limits loops could not finish, and the others agreed.
     Capped,
+    /// A device that runs in parts refused the program, and the others agreed.
+    Unsplit,
     /// The compiler refused the program, with this message.
     Refused(String),
     Failed(Failure),
@@ -109,6 +113,10 @@ pub fn judge(trial: &Trial, rivals: &[Rival]) -> Verdict {
             Ok(seen) => seen,
             Err(message) if message.contains(LOOP_CAP) => {
                 verdict = Verdict::Capped;
+                continue;
+            }
+            Err(message) if UNSPLIT.iter().any(|words| message.contains(words)) => {
+                verdict = Verdict::Unsplit;
                 continue;
             }
             Err(message) => return broke_down(Some(rival), message),

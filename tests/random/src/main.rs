@@ -28,6 +28,9 @@ struct Arguments {
     /// The settings of the optimisations under which each program runs
     #[arg(long, default_value = "two")]
     settings: Settings,
+    /// Splits each program's large lattices into this many parts
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    parts: u32,
     /// Trials at once, each in a process of its own
     #[arg(long, value_name = "N", default_value_t = 1)]
     jobs: usize,

@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::time::{Duration, Instant};
 
-use lusine_runtime::Device;
+use lusine_runtime::{Device, internal};
 use lusine_trials::{Failure, Rival, Trial, Verdict, judge, shrink};
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +31,8 @@ pub struct Reply {
 
 pub fn serve(arguments: &Arguments, trials: &Trials) -> Result<(), Box<dyn Error>> {
     let open = |backend: &Backend| match backend {
+        Backend::Cpu if arguments.parts > 1 => Ok(internal::cpu_in_parts(None, arguments.parts)),
+        Backend::Gpu if arguments.parts > 1 => internal::gpus_in_parts(None, false, arguments.parts),
         Backend::Cpu => Ok(Device::cpu()),
         Backend::Gpu => Device::gpu(),
     };
@@ -73,6 +75,7 @@ fn reply(trial: &Trial, verdict: &Verdict) -> Reply {
         Verdict::Agreed => ("agreed".to_owned(), String::new()),
         Verdict::Faulted => ("faulted at the same step".to_owned(), String::new()),
         Verdict::Capped => ("met the driver's limit on loops".to_owned(), String::new()),
+        Verdict::Unsplit => ("could not be split".to_owned(), String::new()),
         Verdict::Refused(message) => ("refused by the compiler".to_owned(), message.clone()),
         Verdict::Failed(failure @ Failure { rival, kind, .. }) => {
             let backend = rival.as_ref().map_or(lusine_runtime::Backend::Reference, |rival| rival.device.backend());

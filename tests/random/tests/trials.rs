@@ -4,7 +4,7 @@ use std::io::Write;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use lusine_runtime::{Device, Program};
+use lusine_runtime::{Device, Program, internal};
 use lusine_trials::{Rival, Trial, Verdict, generate, hard_operands, judge, long_programs, shrink};
 
 #[test]
@@ -22,6 +22,14 @@ fn random_programs_give_the_same_bits_on_the_gpu() {
         (40..).map(generate).filter(|trial| trial.source.len() < 2000 && !trial.source.contains("within(")).take(8);
     let verdicts = compare(short, |turn| vec![Rival::two_on(&device, turn).remove(usize::from(turn % 4 == 3))]);
     assert!(verdicts.iter().filter(|verdict| matches!(verdict, Verdict::Agreed)).count() > 4);
+}
+
+#[test]
+fn random_lattices_give_the_same_bits_in_parts() {
+    let lattices = (100..).map(generate).filter(|trial| trial.source.contains("\nlattice<")).take(18);
+    let in_parts = |turn: usize| Rival { device: internal::cpu_in_parts(None, [2, 3, 5][turn % 3]), without: vec![] };
+    let verdicts = compare(lattices, |turn| vec![in_parts(turn)]);
+    assert!(verdicts.iter().filter(|verdict| matches!(verdict, Verdict::Agreed)).count() > 6, "{verdicts:?}");
 }
 
 #[test]

@@ -52,6 +52,11 @@ pub(super) fn compile(flow: &Flow, native: Option<Extension>) -> Code {
         step: builder.routine(&flow.routines[&Entry::Step]),
         stride: flow.stride().map(|(steps, body)| (steps, builder.routine(body))),
         test: builder.routine(&flow.routines[&Entry::Test]),
+        segments: flow
+            .routines
+            .range(Entry::Segment(0)..)
+            .map(|(entry, body)| (*entry, builder.routine(body)))
+            .collect(),
         scalars: builder.pool.words,
         machine_code: builder.machine_code.map_or(vec![], |code| code.bytes),
         doubled: builder.doubled.into_iter().collect(),

@@ -1,0 +1,148 @@
+//! Makes the `Flow` of one part of a run whose large lattices are cut along their last axis.
+//!
+//! A part owns a [slab](Slabs) of planes, and holds copies of its neighbours' nearest planes, its *halo*. Everything
+//! else is in every part, and every part computes it alike. Each routine is cut into *segments* wherever parts must
+//! hear from one another, and a [`Schedule`] tells the host what to do between them. The host only moves words, so every
+//! number is still computed by the back end, in the language's order.
+//!
+//! All parts get the same schedule, slots and columns, whatever their halos. They differ in constants and lengths.
+
+mod cells;
+mod choose;
+mod cut;
+mod folds;
+mod reach;
+mod roam;
+mod schedule;
+mod slabs;
+mod spill;
+mod updates;
+
+use std::collections::BTreeMap;
+
+use lusine_syntax::Span;
+
+pub use reach::{Origin, Reach};
+pub use schedule::{Answers, Node, Parcel, Schedule, Segment};
+pub use slabs::Slabs;
+
+use crate::flow::{ColumnId, Each, Entry, Flow, Op, Statement, Table, visit_mut};
+use crate::optimise::share_scratch;
+use crate::pipeline::Settings;
+use crate::program::{Initial, Program, TableId};
+
+/// The halo with which a lattice starts if code computes which of its cells to read.
+const LEAST_ROAMING_HALO: u32 = 3;
+/// A halo that is wide for speed alone is about this share of a slab.
+const SLAB_PER_HALO: u32 = 64;
+const FEWEST_ROUNDS: u32 = 4;
+const MOST_ROUNDS: u32 = 32;
+
+/// Which part to compile.
+#[derive(Clone, Debug, Default)]
+pub struct Part {
+    pub number: u32,
+    pub count: u32,
+    /// The planes to which halos have had to grow.
+    pub halos: BTreeMap<TableId, u32>,
+}
+
+/// Why a program cannot be split.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{reason}")]
+pub struct Refusal {
+    pub span: Option<Span>,
+    pub reason: String,
+}
+
+/// The lattices that are split, as one part sees them.
+#[derive(Clone)]
+struct Lattices {
+    part: u32,
+    slabs: BTreeMap<TableId, Slabs>,
+    /// The columns that have a word for each cell of one of them.
+    columns: BTreeMap<ColumnId, TableId>,
+    /// For each, a table with its whole shape and no columns. Rows are this one's, except as positions in a column.
+    shapes: BTreeMap<TableId, TableId>,
+}
+
+pub(crate) fn split(flow: &mut Flow, program: &Program, settings: &Settings, part: &Part) -> Result<(), Refusal> {
+    // A local that outlives a segment keeps its memory, so locals share theirs while routines are still whole.
+    share_scratch(flow, settings);
+    let mut lattices = choose::choose(flow, program, part)?;
+    add_shapes(flow, &mut lattices);
+    flow.routines.values_mut().for_each(|routine| updates::mark(&lattices, &mut routine.statements));
+    // Where the cuts fall does not depend on the halos, so a first cutting tells how wide they must be.
+    let trial = cut::cut(&mut flow.clone(), lattices.clone());
+    for (table, slabs) in &mut lattices.slabs {
+        slabs.halo = halo(&trial, *table).max(part.halos.get(table).copied().unwrap_or(0));
+    }
+    let schedule = cut::cut(flow, lattices);
+    shrink(flow, &schedule, part.number)?;
+    flow.routines.insert(Entry::Prepare, Default::default());
+    flow.prepared_from.clear();
+    flow.transform(|flow, block| crate::flow::Rebuilder::repeat(flow, &block, 1));
+    flow.schedule = Some(schedule);
+    Ok(())
+}
+
+impl Table {
+    /// How a column starts, if this may be only a part of its lattice. The host puts right cells that are not alike.
+    pub fn holding(&self, initial: Initial) -> Initial {
+        match initial {
+            _ if self.axes.is_empty() => initial,
+            Initial::Rows(words) => Initial::Rows(words.into_iter().take(self.capacity as usize).collect()),
+            Initial::Fill { word, .. } => Initial::Fill { word, rows: self.capacity },
+        }
+    }
+}
+
+fn add_shapes(flow: &mut Flow, lattices: &mut Lattices) {
+    for &table in lattices.slabs.keys() {
+        let shape = Table { columns: vec![], ..flow.tables[table].clone() };
+        lattices.shapes.insert(table, flow.tables.push(shape));
+    }
+    for routine in flow.routines.values_mut() {
+        visit_mut(&mut routine.statements, &mut |statement| {
+            if let Statement::Let(_, Op::Shift { table, .. } | Op::Coordinate { table, .. })
+            | Statement::Fold(Each { table: Some(table), .. }) = statement
+            {
+                *table = lattices.shapes.get(table).copied().unwrap_or(*table);
+            }
+        });
+    }
+}
+
+/// Enough for any one segment, and for several rounds of one that repeats with nothing between.
+fn halo(schedule: &Schedule, table: TableId) -> u32 {
+    let is_own = |column: &ColumnId| schedule.columns.get(column) == Some(&table);
+    let planes = schedule.slabs[&table].fewest_planes();
+    let wanted = |segment: &Segment| {
+        let needs = segment.reach.needs.iter().filter(|(column, _)| is_own(column));
+        let reach = needs.map(|(_, planes)| *planes).max().unwrap_or(0);
+        let roaming = if segment.roams.iter().any(is_own) { LEAST_ROAMING_HALO } else { 0 };
+        if reach == 0 || !segment.repeats || !segment.reach.can_repeat() {
+            return reach.max(roaming);
+        }
+        let rounds = (planes / SLAB_PER_HALO / reach).clamp(FEWEST_ROUNDS, MOST_ROUNDS).min(planes / 2 / reach);
+        reach << rounds.max(1).ilog2()
+    };
+    schedule.segments.iter().map(wanted).max().unwrap_or(0)
+}
+
+/// Cuts the split lattices and their columns down to what the part holds.
+fn shrink(flow: &mut Flow, schedule: &Schedule, part: u32) -> Result<(), Refusal> {
+    for (&id, slabs) in &schedule.slabs {
+        let table = &mut flow.tables[id];
+        if (0..slabs.parts).any(|part| u64::from(slabs.held_planes(part)) * u64::from(slabs.plane) > i32::MAX as u64) {
+            let reason = format!("a part of `{}` would have more than 2³¹ - 1 cells with its halo", table.name);
+            return Err(Refusal { span: None, reason });
+        }
+        table.capacity = slabs.held_rows(part);
+        table.axes.last_mut().expect("only lattices are split").size = slabs.held_planes(part);
+    }
+    for (&column, &table) in &schedule.columns {
+        flow.columns[column].length = flow.tables[table].capacity;
+    }
+    Ok(())
+}

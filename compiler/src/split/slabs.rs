@@ -1,0 +1,93 @@
+//! Which planes of a lattice each part has.
+
+use std::ops::Range;
+
+use crate::program::Axis;
+
+/// A line is cut into at least this many blocks for each part, where it has the cells.
+const BLOCKS_PER_PART: u32 = 64;
+
+/// A lattice cut along its last axis. A *plane* is all the cells with one last coordinate.
+#[derive(Clone, Debug)]
+pub struct Slabs {
+    pub axis: Axis,
+    /// The cells in a plane.
+    pub plane: u32,
+    /// The axes of a plane.
+    pub across: Vec<Axis>,
+    pub parts: u32,
+    /// The planes in a *block*, which is summed by itself and so never cut. It is 1, or on a line a power of 16.
+    pub grain: u32,
+    /// The planes that a part holds on each side of its own, except past an edge that does not wrap.
+    pub halo: u32,
+}
+
+impl Slabs {
+    pub(super) fn new(axes: &[Axis], parts: u32) -> Slabs {
+        let (&axis, across) = axes.split_last().expect("a lattice has an axis");
+        let blocks = if across.is_empty() { axis.size / BLOCKS_PER_PART / parts } else { 1 };
+        let (plane, grain) = (across.iter().map(|axis| axis.size).product(), 16_u32.pow(blocks.max(1).ilog(16)));
+        Slabs { axis, plane, across: across.to_vec(), parts, grain, halo: 0 }
+    }
+
+    pub fn cells(&self) -> u32 {
+        self.axis.size * self.plane
+    }
+
+    /// How many planes off an offset leads.
+    pub(super) fn along(&self, offset: [i32; 3]) -> u32 {
+        offset[self.across.len()].unsigned_abs()
+    }
+
+    pub fn blocks(&self, part: u32) -> Range<u32> {
+        let all = u64::from(self.axis.size.div_ceil(self.grain));
+        let first = |part: u32| (all * u64::from(part) / u64::from(self.parts)) as u32;
+        first(part)..first(part + 1)
+    }
+
+    /// The planes that a part owns.
+    pub fn own(&self, part: u32) -> Range<u32> {
+        let blocks = self.blocks(part);
+        blocks.start * self.grain..(blocks.end * self.grain).min(self.axis.size)
+    }
+
+    pub fn fewest_planes(&self) -> u32 {
+        (0..self.parts).map(|part| self.own(part).len() as u32).min().unwrap_or(0)
+    }
+
+    pub fn owner(&self, plane: u32) -> u32 {
+        let (block, all) = (u64::from(plane / self.grain), u64::from(self.axis.size.div_ceil(self.grain)));
+        (((block + 1) * u64::from(self.parts) - 1) / all) as u32
+    }
+
+    /// The planes of a part's halo, below its own and above them.
+    pub fn sides(&self, part: u32) -> [u32; 2] {
+        let own = self.own(part);
+        [own.start, self.axis.size - own.end]
+            .map(|room| if self.axis.wraps() { self.halo } else { self.halo.min(room) })
+    }
+
+    /// The lattice's plane that is a part's plane number `held`.
+    pub fn plane_at(&self, part: u32, held: u32) -> u32 {
+        let unwrapped = i64::from(self.own(part).start) - i64::from(self.sides(part)[0]) + i64::from(held);
+        unwrapped.rem_euclid(self.axis.size.into()) as u32
+    }
+
+    /// Where its owner holds one of the lattice's rows.
+    pub fn position(&self, part: u32, row: u32) -> u32 {
+        row - self.own(part).start * self.plane + self.sides(part)[0] * self.plane
+    }
+
+    pub fn own_rows(&self, part: u32) -> Range<u32> {
+        let own = self.own(part);
+        own.start * self.plane..own.end * self.plane
+    }
+
+    pub fn held_planes(&self, part: u32) -> u32 {
+        self.sides(part).into_iter().fold(self.own(part).len() as u32, u32::saturating_add)
+    }
+
+    pub fn held_rows(&self, part: u32) -> u32 {
+        self.held_planes(part).saturating_mul(self.plane)
+    }
+}
