@@ -30,6 +30,9 @@ pub struct Outputs {
     /// Saves all state at the end and on Ctrl-C, for `--resume`
     #[arg(long, value_name = "FILE")]
     snapshot: Option<PathBuf>,
+    /// Also saves the snapshot every N steps, over the one before
+    #[arg(long, value_name = "N", requires = "snapshot", requires = "extent")]
+    snapshot_every: Option<NonZeroU32>,
 }
 
 impl Outputs {
@@ -58,6 +61,7 @@ impl Outputs {
             recordings,
             series,
             every: self.every,
+            snapshots: self.snapshot.as_deref().zip(self.snapshot_every),
             has_other_results,
             has_lost_file: false,
         };

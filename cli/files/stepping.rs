@@ -1,6 +1,7 @@
 //! Takes a run's steps, and between them feeds its records and series, shows its progress and looks whether it should stop.
 
 use std::num::NonZeroU32;
+use std::path::Path;
 
 use lusine_files::{Recording, Series};
 use lusine_runtime::internal::{Batches, Located, checked};
@@ -44,6 +45,8 @@ pub struct Stepping<'a> {
     pub series: Vec<Series>,
     /// The steps from one file of a series to the next.
     pub every: Option<NonZeroU32>,
+    /// The snapshot's file, and the steps from one writing of it to the next.
+    pub snapshots: Option<(&'a Path, NonZeroU32)>,
     /// Whether the run leaves anything but its records, for which it goes on if they all fail.
     pub has_other_results: bool,
     /// Whether a record or a series could not be written, which has been reported.
@@ -80,8 +83,12 @@ impl Stepping<'_> {
             {
                 return Ok(false);
             }
-            let taken = batches.run_at_most(simulation, every - step % every)?;
+            let period = self.snapshots.map_or(u64::MAX, |(_, period)| period.get().into());
+            let taken = batches.run_at_most(simulation, (every - step % every).min(period - step % period))?;
             self.record(simulation, taken, &bar)?;
+            if batches.left() > 0 && (step + u64::from(taken)).is_multiple_of(period) {
+                self.snapshot(simulation, &bar)?;
+            }
             bar.show("step", self.extent.most_steps() - batches.left());
         }
         self.save(simulation, &bar).map(|_| true)
@@ -96,6 +103,17 @@ impl Stepping<'_> {
                 Ok(false)
             }
             saved => Ok(saved.map(|()| true)?),
+        }
+    }
+
+    /// If it cannot be written the run goes on, since the last one is still whole and the next may find room.
+    fn snapshot(&mut self, simulation: &mut Simulation, bar: &progress::Delayed) -> Outcome {
+        match self.snapshots.map_or(Ok(()), |(file, _)| simulation.snapshot(file)) {
+            Err(error) if error.kind() == lusine_runtime::ErrorKind::Refused => {
+                bar.suspend(|| crate::console::warning(error));
+                Ok(())
+            }
+            written => Ok(written?),
         }
     }
 

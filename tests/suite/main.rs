@@ -13,6 +13,7 @@ mod library;
 mod limits;
 mod long_runs;
 mod lsp;
+mod parts;
 mod plans;
 mod programs;
 mod proving;

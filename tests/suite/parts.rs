@@ -1,0 +1,187 @@
+//! Lattices in parts, in one process. `.ci/parts` tries several processes.
+
+use lusine_compiler::flow::Entry;
+use lusine_compiler::split::{Node, Part, Schedule};
+use lusine_runtime::{Device, ErrorKind, Program, Simulation, internal, json};
+
+use crate::support::{folder_with, gpu, lusine};
+
+/// Stencils under a condition and in a loop, a source, a probe, every kind of fold, and rows that sample the lattice.
+const TANK: &str = "
+struct site { float heat = 2; float dye; integer mark; bool lit; };
+lattice<site, 2> cells(size = { 19, 23 }, boundary = BOUNDARY);
+struct buoy { vector<float<m>, 2> place; float seen; };
+table<buoy> buoys(rows = 7);
+float total;
+float probe;
+relation<cells> hottest;
+integer lit;
+host float wind = 0.7;
+
+void start()
+{
+  cells.heat = lusine.random.uniform(index(cells));
+  cells.dye = position(cells).y / 1 m;
+  buoys.place = vector(2.5 m, 3.1 m) * float(index(buoys));
+}
+
+void main()
+{
+  cells[3, 11].heat += 0.5;
+  for (integer i = 0; i < 3; i++) cells.heat += 0.1 * (at(cells.heat, 0, 2) + at(cells.heat, -1, -1) - 2 * cells.heat);
+  if (lusine.step % 2 == 0) cells.lit = at(cells.heat, 0, 1) > cells.heat;
+  cells.dye = sample(cells.dye, position(cells) - vector(0.3 m, wind * cells.heat * 1 m));
+  cells.mark += 100 / (1 + coordinates(cells).y);
+  total = sum(cells.heat * cells.dye);
+  while (max(cells.dye) > 20) cells.dye *= 0.9;
+  hottest = argmax(cells.heat);
+  lit = count(cells) where cells.lit;
+  probe = hottest.dye + cells[1, 22].heat;
+  for (b in buoys) {
+    b.seen = sample(cells.dye, b.place + vector(0 m, 1 m) * sample(cells.heat, b.place));
+    b.place.y += 0.9 m;
+  }
+}";
+
+fn tank(boundary: &str) -> String {
+    TANK.replace("BOUNDARY", boundary)
+}
+
+fn in_parts(parts: u32) -> Device {
+    internal::cpu_in_parts(None, parts)
+}
+
+fn after(source: &str, device: &Device, steps: u32) -> Simulation {
+    let mut simulation = Simulation::new(&Program::from_text(source).unwrap(), device).unwrap();
+    simulation.step(steps).unwrap();
+    simulation
+}
+
+fn assert_alike(source: &str, steps: u32, devices: &[Device]) {
+    let whole = after(source, &Device::reference(), steps).digest().unwrap();
+    for device in devices {
+        assert_eq!(after(source, device, steps).digest().unwrap(), whole, "{device:?}");
+    }
+}
+
+fn schedule(source: &str, count: u32) -> Schedule {
+    let settings = lusine_compiler::Settings { part: Some(Part { count, ..Part::default() }), ..Default::default() };
+    lusine_compiler::flow(internal::checked(&Program::from_text(source).unwrap()), &settings).unwrap().schedule.unwrap()
+}
+
+#[test]
+fn the_number_of_parts_changes_no_bit() {
+    for (boundary, parts) in [("wall", 2), ("wrap", 3), ("fixed", 5), ("{ wrap, { wall, fixed } }", 23)] {
+        assert_alike(&tank(boundary), 4, &[in_parts(parts)]);
+    }
+}
+
+#[test]
+fn parts_on_a_gpu_give_the_same_bits() {
+    let source = "struct site { float heat; }; lattice<site, 3> cells(size = { 5, 4, 13 }, boundary = wrap); float total;
+        void start() { cells.heat = lusine.random.uniform(index(cells)); }
+        void main() { cells.heat += 0.1 * at(cells.heat, 0, 1, -1) - 0.2 * at(cells.heat, 1, 0, 1); total += sum(cells.heat); }";
+    assert_alike(source, 5, &Vec::from_iter(gpu().map(|_| internal::gpus_in_parts(None, false, 3).unwrap())));
+}
+
+#[test]
+fn a_long_line_is_summed_in_its_order() {
+    let source = "struct site { float x; }; lattice<site, 1> line(size = 50021); float total;
+        void main() { line.x = lusine.random.uniform(index(line) + lusine.step) + at(line.x, 1); total = sum(line.x); }";
+    assert_alike(source, 2, &[in_parts(3)]);
+}
+
+#[test]
+fn multigrid_runs_in_parts() {
+    let source = "struct site { float x; }; lattice<site, 2> cells(size = { 6, 13 }, boundary = { wrap, fixed });
+        lusine.solvers.report solve;
+        void main() { lusine.solvers.poisson(cells.x, lusine.random.uniform(index(cells)) / 1 m2, solve); }";
+    assert_alike(source, 1, &[in_parts(2)]);
+}
+
+#[test]
+fn halos_grow_and_what_the_host_writes_reaches_them() {
+    let run = |device: &Device| {
+        let mut tank = after(&tank("wrap"), device, 1);
+        tank.set("wind", 17).unwrap();
+        tank.set("cells[4, 7].heat", json!(9.0)).unwrap();
+        tank.step(2).and_then(|()| tank.digest()).unwrap()
+    };
+    assert_eq!(run(&in_parts(3)), run(&Device::reference()));
+}
+
+#[test]
+fn steps_of_stencils_and_sources_share_an_exchange() {
+    let source = "struct site { float x; }; lattice<site, 2> cells(size = { 40, 2048 });
+        void main() { cells[3, 1024].x += 1; cells.x += 0.1 * (at(cells.x, 0, 1) - at(cells.x, 0, -1)); }";
+    let schedule = schedule(source, 2);
+    assert!(matches!(schedule.routines[&Entry::Step][..], [Node::Run(_)]));
+    assert_eq!(Vec::from_iter(schedule.slabs.values().map(|slabs| slabs.halo)), [16]);
+    assert_eq!(after(source, &in_parts(2), 41).digest().unwrap(), after(source, &Device::cpu(), 41).digest().unwrap());
+}
+
+#[test]
+fn folds_that_do_not_need_one_another_share_a_trade() {
+    let source = "struct site { float x; }; lattice<site, 2> cells; float a; float b; float c;
+        void main() { a = sum(cells.x); b = max(cells.x); c = sample(cells.x, vector(a, b) * 1 m); }";
+    let nodes = &schedule(source, 4).routines[&Entry::Step];
+    assert_eq!(nodes.iter().filter(|node| matches!(node, Node::Share(_))).count(), 2);
+}
+
+#[test]
+fn a_fault_in_one_part_stops_all_and_names_its_row() {
+    let source = "struct site { integer n = 9; }; lattice<site, 2> cells(size = { 4, 10 });
+        void start() { cells[1, 8].n = 3; }
+        void main() { cells.n -= 1 + 0 * (1 / cells.n) + 0 * at(cells.n, 0, 1); }";
+    let mut simulation = after(source, &in_parts(3), 0);
+    let error = simulation.step(50).unwrap_err();
+    let fault = error.fault().unwrap();
+    assert_eq!((fault.step, fault.row, fault.line, simulation.steps().unwrap()), (3, Some(33), 3, 3));
+}
+
+#[test]
+fn what_cannot_be_split_is_refused_with_its_line() {
+    let head = "struct site { float x; integer kind; }; lattice<site, 1> cells(size = 100);
+        struct bin { float x; }; table<bin> bins(capacity = 500, rows = 4);\nvoid main() {\n";
+    for (statement, reason) in [
+        ("bins.x = sum(cells.x) by row(bins, cells.kind);", "put in groups"),
+        ("cells.x = sum(c in cells: c.x * cells.x);", "folds over all"),
+        ("for (c in cells) if (c.x > 0) insert(bins, { x = c.x });", "insert rows"),
+    ] {
+        let program = Program::from_text(&format!("{head}{statement} }}")).unwrap();
+        let error = Simulation::new(&program, &in_parts(2)).unwrap_err();
+        let message = error.to_string();
+        assert!(
+            error.kind() == ErrorKind::Refused && message.contains(reason) && message.contains(".lus:4:"),
+            "{message}"
+        );
+    }
+}
+
+#[test]
+fn files_and_snapshots_do_not_depend_on_the_parts() {
+    let folder = folder_with(&[("tank.lus", &tank("wall"))]);
+    let run = |arguments: &str| {
+        let ran = lusine(
+            folder.path(),
+            &Vec::from_iter(format!("run tank.lus --backend cpu --digest {arguments}").split(' ')),
+        );
+        assert_eq!(ran.status, 0, "{ran:?}");
+        ran.out
+    };
+    let read = |name: &str| std::fs::read(folder.path().join(name)).unwrap();
+    run("--steps 2 --snapshot whole.snapshot --save cells.dye=whole.npy");
+    run("--steps 2 --snapshot split.snapshot --save cells.dye=split.npy --parts 3");
+    assert!(read("whole.snapshot") == read("split.snapshot") && read("whole.npy") == read("split.npy"));
+    let onward = "--steps 1 --resume split.snapshot --load cells.heat=split.npy";
+    assert_eq!(run(&format!("{onward} --parts 2")), run(onward));
+}
+
+#[test]
+fn the_last_periodic_snapshot_outlives_a_fault() {
+    let folder = folder_with(&[("a.lus", "output integer n; void main() { assert(n < 11); n += 1; }")]);
+    let run =
+        |arguments: &str| lusine(folder.path(), &Vec::from_iter(format!("run a.lus --json {arguments}").split(' ')));
+    assert_eq!(run("--steps 20 --snapshot a.snapshot --snapshot-every 4").status, 4);
+    assert_eq!(run("--steps 0 --resume a.snapshot").out, "{\"n\":8}\n");
+}
