@@ -145,7 +145,7 @@ fn what_cannot_be_split_is_refused_with_its_line() {
         struct bin { float x; }; table<bin> bins(capacity = 500, rows = 4);\nvoid main() {\n";
     for (statement, reason) in [
         ("bins.x = sum(cells.x) by row(bins, cells.kind);", "put in groups"),
-        ("cells.x = sum(c in cells: c.x * cells.x);", "folds over all"),
+        ("for (b in bins) b.x = sum(cells.x * b.x);", "folds over all"),
         ("for (c in cells) if (c.x > 0) insert(bins, { x = c.x });", "insert rows"),
     ] {
         let program = Program::from_text(&format!("{head}{statement} }}")).unwrap();
