@@ -41,6 +41,7 @@ pub struct Prove {
 struct Proof<'a> {
     file: &'a Path,
     program: &'a Program,
+    options: &'a RunOptions,
     /// What was run, in words.
     extent: String,
     comparisons: Vec<Comparison>,
@@ -61,7 +62,7 @@ impl Prove {
         }
         let steps = checked.main.map(|_| Trial::Steps(self.steps));
         let trials: Vec<_> = steps.into_iter().chain(Trial::tests(checked)).collect();
-        let mut proof = Proof::new(&self.file, &program, &trials);
+        let mut proof = Proof::new(&self.file, &program, &self.options, &trials);
         for device in self.devices()? {
             let side = |device| Side { program: program.clone(), device };
             let pair = Pair { reference: side(Device::reference()), other: side(device), options: &self.options };
@@ -126,7 +127,7 @@ fn spread<T>(items: Vec<T>, most: usize) -> Vec<T> {
 }
 
 impl<'a> Proof<'a> {
-    fn new(file: &'a Path, program: &'a Program, trials: &[Trial]) -> Self {
+    fn new(file: &'a Path, program: &'a Program, options: &'a RunOptions, trials: &[Trial]) -> Self {
         let tests = internal::checked(program).tests.len();
         let tests = (tests > 0).then(|| format!("at the end of {}", counted(tests, "test")));
         let steps = match trials[0] {
@@ -134,7 +135,16 @@ impl<'a> Proof<'a> {
             Trial::Test(_) => None,
         };
         let extent = steps.into_iter().chain(tests).collect::<Vec<_>>().join(" and ");
-        Self { file, program, extent, comparisons: Vec::new(), failure: None, planted: Vec::new(), possible: 0 }
+        Self {
+            file,
+            program,
+            options,
+            extent,
+            comparisons: Vec::new(),
+            failure: None,
+            planted: Vec::new(),
+            possible: 0,
+        }
     }
 
     fn print_comparison(&self, comparison: &Comparison) -> Outcome {

@@ -5,10 +5,21 @@ use lusine_runtime::internal;
 use super::differ::{SAMPLED_ROWS, Sample};
 use super::verdict::{Judged, Verdict};
 use super::{Proof, source_line};
+use crate::options::Math;
+use crate::trial::counted;
 
 pub(super) fn page(proof: &Proof) -> String {
     let (file, version) = (escape(&proof.file.display().to_string()), env!("CARGO_PKG_VERSION"));
-    let sections = [back_ends(proof), planted(proof), last_state(proof), source(proof)].concat();
+    let sections = [
+        verdict(proof),
+        command(proof),
+        back_ends(proof),
+        checks(proof),
+        planted(proof),
+        last_state(proof),
+        source(proof),
+    ]
+    .concat();
     format!(
         "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
          <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
@@ -19,10 +30,51 @@ pub(super) fn page(proof: &Proof) -> String {
     )
 }
 
+/// The worst of what was found.
+fn verdict(proof: &Proof) -> String {
+    let survivors = proof.planted.iter().filter(|judged| !matches!(judged.verdict, Verdict::Caught(_))).count();
+    let differing = proof.comparisons.iter().find(|comparison| comparison.difference.is_some());
+    let (class, title, why) = match (differing, &proof.failure) {
+        (Some(differing), _) => ("bad", "✗ Not proved", format!("{} differs from the reference.", differing.name())),
+        (None, Some((_, failure))) => ("bad", "✗ Not proved", format!("The program fails as it is: {failure}.")),
+        (None, None) if survivors == 0 && !proof.planted.is_empty() => {
+            ("good", "✓ Proved", format!("The back ends agree, and nothing fails. {}", proof.planted_summary()))
+        }
+        (None, None) => (
+            "partial",
+            "△ Partly proved",
+            format!("The back ends agree, and nothing fails. {}", proof.planted_summary()),
+        ),
+    };
+    format!("<p class=\"verdict\"><b class=\"{class}\">{title}.</b> {}</p>\n", prose(&why))
+}
+
+/// The whole command, since its options can change the program, its state and its arithmetic.
+fn command(proof: &Proof) -> String {
+    let arguments: Vec<_> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let line = shlex::Quoter::new().allow_nul(true).join(arguments.iter().map(String::as_str)).unwrap_or_default();
+    let math = if proof.options.code.math == Math::Fast { "fast" } else { "exact" };
+    let introduction = format!("All of this page is of the program as this command ran it, with `--math {math}`.");
+    section("What was proved", &introduction, &format!("<pre>lusine {}</pre>\n", escape(&line)))
+}
+
+fn checks(proof: &Proof) -> String {
+    let program = internal::checked(proof.program);
+    let own = format!("{} and {}", counted(program.checks.len(), "check"), counted(program.tests.len(), "test"));
+    let outcome = match &proof.failure {
+        Some((_, failure)) => format!("{} {}", badge(false, "fails"), prose(failure)),
+        None if program.checks.is_empty() && program.tests.is_empty() => {
+            "Only a fault could have stopped it.".to_owned()
+        }
+        None => format!("{} on the reference interpreter", badge(true, "holds")),
+    };
+    section("Checks and tests", &format!("The program has {own}."), &format!("<p>{outcome}</p>\n"))
+}
+
 fn back_ends(proof: &Proof) -> String {
     let rows = proof.comparisons.iter().map(|comparison| {
         let verdict = if comparison.difference.is_none() { badge(true, "same") } else { badge(false, "differs") };
-        row("td", [verdict, escape(&comparison.name()), prose(&proof.finding(comparison))])
+        vec![verdict, escape(&comparison.name()), prose(&proof.finding(comparison))]
     });
     let introduction =
         "Each back end ran beside the reference interpreter, and all their state was compared bit for bit.";
@@ -39,7 +91,7 @@ fn planted(proof: &Proof) -> String {
             (prose(&judged.fault.change), escape(&sources.location(judged.fault.span).to_string()));
         let fault =
             format!("{change}<pre>{}<mark>{inside}</mark>{after}</pre><small>{location}</small>", before.trim_start());
-        row("td", [badge(is_caught(&judged), judged.verdict.word()), fault, prose(judged.verdict.reason())])
+        vec![badge(is_caught(&judged), judged.verdict.word()), fault, prose(judged.verdict.reason())]
     });
     let introduction = format!(
         "{} Each is one mistake in a kernel, tried alone. One that survives shows a gap in the checks and tests, unless \
@@ -66,14 +118,14 @@ fn last_state(proof: &Proof) -> String {
     if tables.is_empty() { tables } else { section("Last state", &introduction, &tables) }
 }
 
-fn sample_rows(sample: &Sample) -> impl Iterator<Item = String> {
+fn sample_rows(sample: &Sample) -> impl Iterator<Item = Vec<String>> {
     sample.values.iter().enumerate().map(|(position, (value, expected, found))| {
         let of_rows =
             if sample.is_column { format!(" <small>row {position} of {}</small>", sample.rows) } else { String::new() };
         let bits = |word: Option<u32>| word.map(|word| format!("<code>{word:08x}</code>")).unwrap_or_default();
         let verdict = if *found == Some(*expected) { badge(true, "same") } else { badge(false, "differs") };
         let place = format!("<code>{}</code>{of_rows}", escape(&sample.name));
-        row("td", [place, escape(value), bits(Some(*expected)), bits(*found), verdict])
+        vec![place, escape(value), bits(Some(*expected)), bits(*found), verdict]
     })
 }
 
@@ -83,20 +135,29 @@ fn source(proof: &Proof) -> String {
         let lines: String = file.text.lines().map(|line| format!("<span>{}</span>\n", escape(line))).collect();
         format!("<details><summary>{}</summary><pre class=\"listing\">{lines}</pre></details>\n", escape(&file.name))
     };
-    section("Source", "The program as it was compiled.", &files.map(listing).collect::<String>())
+    let options = [("--define", &proof.options.compile.define), ("--set", &proof.options.set)];
+    let changes: String = (options.iter())
+        .flat_map(|(option, given)| {
+            given.iter().map(move |(name, value)| format!(" `{option}` made `{name}` `{value}`."))
+        })
+        .collect();
+    section(
+        "Source",
+        &format!("The program as it is written, before the command's options.{changes}"),
+        &files.map(listing).collect::<String>(),
+    )
 }
 
 fn section(title: &str, introduction: &str, body: &str) -> String {
     format!("<h2>{title}</h2>\n<p>{}</p>\n{body}", prose(introduction))
 }
 
-fn table(heads: &[&str], rows: impl Iterator<Item = String>) -> String {
-    let (head, body) = (row("th", heads.iter().map(|&head| head.to_owned())), rows.collect::<String>());
-    format!("<div class=\"table\"><table>\n<thead>{head}</thead>\n<tbody>\n{body}</tbody></table></div>\n")
-}
-
-fn row(tag: &str, cells: impl IntoIterator<Item = String>) -> String {
-    format!("<tr>{}</tr>\n", cells.into_iter().map(|cell| format!("<{tag}>{cell}</{tag}>")).collect::<String>())
+/// Each cell has its column's head too, for screens on which the cells stand under one another.
+fn table(heads: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
+    let cell = |(head, cell)| format!("<td data-head=\"{head}\">{cell}</td>");
+    let row = |cells: Vec<String>| format!("<tr>{}</tr>\n", heads.iter().zip(cells).map(cell).collect::<String>());
+    let (head, body) = (heads.join("</th><th>"), rows.map(row).collect::<String>());
+    format!("<table>\n<thead><tr><th>{head}</th></tr></thead>\n<tbody>\n{body}</tbody></table>\n")
 }
 
 fn badge(good: bool, word: &str) -> String {
