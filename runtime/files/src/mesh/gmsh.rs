@@ -1,4 +1,6 @@
 //! Gmsh's `.msh`, versions 2 and 4.1, as text or in binary. A cell's physical group is the array `physical`.
+//!
+//! The crate `mshio` reads neither version 2 nor the arrays of data.
 
 use std::collections::HashMap;
 use std::str::FromStr;

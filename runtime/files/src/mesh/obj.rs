@@ -1,4 +1,6 @@
-//! Wavefront's `.obj`. The crates for it renumber points to suit a renderer; here they keep the file's order.
+//! Wavefront's `.obj`, with the points in the file's order and all their digits.
+//!
+//! Of the crates, `tobj` renumbers the points and drops those of no face, and `obj` and `obj-rs` round to binary32.
 
 use super::Mesh;
 use crate::cell::Converted;

@@ -1,4 +1,6 @@
 //! Stanford's `.ply`: points, and the faces or edges between them.
+//!
+//! The crates `ply-rs-bw` and `serde-ply` refuse the `int64` that meshio writes for NumPy's usual integers.
 
 use std::io::{self, Write};
 

@@ -1,4 +1,6 @@
 //! Reads an unstructured grid, whose arrays may be text, base64 or appended, and compressed with zlib.
+//!
+//! The crate `vtkio` refuses raw appended data, which lusine itself writes.
 
 use std::io::Read;
 
