@@ -92,7 +92,10 @@ fn report(event: Event) {
     match event {
         Event::CheckFailed(name, step) => console::error(format_args!("the check `{name}` failed at step {step}")),
         Event::Error(error) => drop(Failure::from(error).report()),
-        Event::Reloaded => console::note("reloaded"),
+        Event::Reloaded([]) => console::note("reloaded"),
+        Event::Reloaded(dropped) => {
+            console::note(format_args!("reloaded, without the state of `{}`", dropped.join("`, `")))
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Values as the host writes them, for `--set`, `--define` and the like.
 
 use crate::nearest::nearest;
-use crate::program::{Enum, NONE, Precision, Program, StructId, TableId, Type, Unit, split_words};
+use crate::program::{Enum, Field, NONE, Precision, Program, StructId, TableId, Type, Unit, split_words};
 use crate::units::{Case, read_typed_unit};
 
 /// What reading a value needs from whoever holds the state.
@@ -104,7 +104,10 @@ fn read_list(program: &Program, ty: Type, text: &str, host: &mut dyn Host) -> Re
 
 fn read_struct(program: &Program, id: StructId, text: &str, host: &mut dyn Host) -> Result<Vec<u32>, String> {
     let fields = &program.structs[id].fields;
-    let mut values = vec![None; fields.len()];
+    let unwritten = |(position, field): (usize, &Field)| {
+        program.is_added_field(Type::Struct(id), position).then(|| vec![0; program.width(field.ty) as usize])
+    };
+    let mut values: Vec<_> = fields.iter().enumerate().map(unwritten).collect();
     for item in items(text) {
         let (name, value) =
             item.split_once(['=', ':']).ok_or_else(|| format!("expected `field = value` in braces, found `{item}`"))?;

@@ -6,7 +6,7 @@
 //! 2. the words of each global that the program declares, the globals sorted by the UTF-8 bytes of their names;
 //! 3. for each table, sorted likewise, its number of rows, and then for each word of a row that word in every row.
 //!
-//! A text counts as the first lane of the finished hash of its UTF-8 bytes, each byte taken as a word.
+//! Of a `lusine.pointer`, only `position`, `down` and `pressed` count. A text counts as the first lane of the finished hash of its UTF-8 bytes, each byte taken as a word.
 
 use std::fmt;
 
@@ -43,18 +43,28 @@ pub(crate) fn digest(program: &Program, texts: &[String], steps: u64, engine: &m
     add(Type::Integer, &[steps as u32, (steps >> 32) as u32][..if steps >> 32 == 0 { 1 } else { 2 }]);
     for (id, global) in ordered_globals(program) {
         let words = engine.read_global(id)?;
-        program.scalars(global.ty).into_iter().zip(words).for_each(|(scalar, word)| add(scalar, &[word]));
+        digested(program, global.ty).into_iter().for_each(|(scalar, offset)| add(scalar, &[words[offset as usize]]));
     }
     for (id, table) in ordered_tables(program) {
         let rows = engine.row_count(id)?;
         add(Type::Integer, &[rows]);
-        for (scalar, offset) in program.scalars(Type::Struct(table.row)).into_iter().zip(0..) {
+        for (scalar, offset) in digested(program, Type::Struct(table.row)) {
             for first in (0..rows).step_by(ROWS_AT_ONCE as usize) {
                 add(scalar, &engine.read_column(id, offset, first..rows.min(first + ROWS_AT_ONCE))?);
             }
         }
     }
     Ok(hasher.finish())
+}
+
+/// The words of a value that the digest takes, each as its scalar type and its offset.
+pub(crate) fn digested(program: &Program, ty: Type) -> Vec<(Type, u32)> {
+    let Type::Struct(id) = ty else { return program.scalars(ty).into_iter().zip(0..).collect() };
+    let fields = program.structs[id].fields.iter().enumerate().filter(|&(at, _)| !program.is_added_field(ty, at));
+    let words = fields.flat_map(|(_, field)| {
+        digested(program, field.ty).into_iter().map(move |(scalar, offset)| (scalar, field.offset + offset))
+    });
+    words.collect()
 }
 
 /// The globals that the digest takes, in its order.

@@ -2,7 +2,8 @@
 
 import { make, messageOf } from "./dom.js";
 import { buildPage } from "./page.js";
-import { notice } from "./parts/status.js";
+import { replacePage } from "./parts/focus.js";
+import { leaveFullScreen, notice } from "./parts/status.js";
 import { openPlayer } from "./player/source.js";
 import { Session } from "./session.js";
 import { Disconnected, openSocket } from "./socket.js";
@@ -17,10 +18,8 @@ async function watch(source) {
     const session = new Session(source, await source.describe());
     const page = buildPage(session);
     document.title = session.description.name;
-    main.replaceChildren(page.element);
-    main.inert = false;
     document.getElementById("trouble")?.remove();
-    await session.follow(page.widgets);
+    await session.follow([...page.widgets, replacePage(main, page.element)]).finally(() => session.ended.abort());
   }
 }
 
@@ -31,7 +30,9 @@ async function watch(source) {
 function report(title, error) {
   if (document.getElementById("trouble")) return;
   main.querySelector(".waiting")?.remove();
+  main.querySelector(".rate")?.replaceChildren(error instanceof Disconnected ? "not connected" : "stopped");
   main.inert = true;
+  leaveFullScreen();
   main.before(make("div", { id: "trouble" }, notice({ title, detail: messageOf(error), line: null })));
 }
 

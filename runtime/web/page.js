@@ -1,6 +1,7 @@
 // Lays out a program's page, and lists the widgets that follow its frames.
 
 import { make } from "./dom.js";
+import { Guard } from "./parts/guard.js";
 import { lamps } from "./parts/lamps.js";
 import { introduction, listing } from "./parts/listing.js";
 import { checkStrip, notices } from "./parts/status.js";
@@ -8,6 +9,7 @@ import { toolbar } from "./parts/toolbar.js";
 import { Scene } from "./scene/scene.js";
 import { entry, pushButton, slider } from "./widgets/controls.js";
 import { Histogram } from "./widgets/histogram.js";
+import { key } from "./widgets/keys.js";
 import { Rows } from "./widgets/rows.js";
 import { Series } from "./widgets/series.js";
 import { value } from "./widgets/value.js";
@@ -17,27 +19,28 @@ import { value } from "./widgets/value.js";
 /** @param {Session} session */
 export function buildPage(session) {
   const { description } = session;
+  const inSight = [toolbar(session), notices(description.dropped)];
+  const top = make("div", { class: "top" }, ...inSight.map((part) => part.element));
   const above = [
-    toolbar(session),
-    checkStrip(description.checks),
-    notices(),
-    ...description.lamps.map((lattice) => lamps(session, lattice.quantity, lattice.strip)),
+    checkStrip(description.checks, top),
+    ...description.lamps.map(({ quantity, strip }) => new Guard(quantity.name, () => lamps(session, quantity, strip))),
   ];
   const panels = description.panels.map(({ title, widgets }) => ({
     title,
-    widgets: widgets.map((widget) => buildWidget(session, widget)),
+    widgets: widgets.map((widget) => new Guard(widget.label, () => buildWidget(session, widget))),
   }));
   const source = listing(description.source);
   const element = make(
     "div",
     { class: "page" },
     make("header", {}, make("h1", {}, asHeading(description.name)), ...introduction(description.source)),
+    top,
     ...above.map((part) => part.element),
     make("div", { class: "panels" }, ...panels.map(({ title, widgets }) => panel(title, widgets))),
     source.element,
     make("footer", {}, `Written in lusine. Running on ${description.engine}.`),
   );
-  return { element, widgets: [...above, ...panels.flatMap(({ widgets }) => widgets), source] };
+  return { element, widgets: [...inSight, ...above, ...panels.flatMap(({ widgets }) => widgets), source] };
 }
 
 /**
@@ -53,6 +56,8 @@ function buildWidget(session, widget) {
       return entry(session, widget);
     case "button":
       return pushButton(session, widget);
+    case "key":
+      return key(session, widget);
     case "slider":
       return slider(session, widget);
     case "series":

@@ -9,9 +9,11 @@ interface Unit {
   dimension: Record<string, number>;
 }
 
+/** A double is two words, the low one first. */
+type Measure = { kind: "float" | "double"; unit: Unit };
 type Scalar =
   | { kind: "bool" | "integer" | "text" }
-  | { kind: "float"; unit: Unit }
+  | Measure
   | { kind: "enum"; members: string[] }
   | { kind: "relation"; table: number };
 
@@ -40,6 +42,8 @@ interface Table {
   size: number[];
   spacing: number;
   key: Place | null;
+  /** Where, among the words of all globals, a relation follows the row being edited, if rows can move. */
+  pin: number | null;
 }
 
 interface Limits {
@@ -72,9 +76,25 @@ type SeriesDescription = { kind: "series"; label: string; curves: Curve[] };
 type HistogramDescription = { kind: "histogram"; label: string; quantity: Place; bins: number } & Limits;
 type RowsDescription = { kind: "rows"; label: string; table: number; columns: Place[] };
 type SliderDescription = { kind: "slider"; label: string; quantity: Place; low: Place; high: Place };
+type KeyDescription = { kind: "key"; label: string; quantity: Place; key: string };
 type PlainDescription = { kind: "value" | "entry" | "button"; label: string; quantity: Place };
 type WidgetDescription =
-  SceneDescription | SeriesDescription | HistogramDescription | RowsDescription | SliderDescription | PlainDescription;
+  | SceneDescription
+  | SeriesDescription
+  | HistogramDescription
+  | RowsDescription
+  | SliderDescription
+  | KeyDescription
+  | PlainDescription;
+
+/** The units that may be typed. The first of a name hides the others. */
+interface Vocabulary {
+  names: Unit[];
+  words: Unit[];
+  /** Each prefix's name, symbol and power of ten, and the words that may follow a symbol. */
+  prefixes: [string | null, string, number][];
+  afterSymbols: string[];
+}
 
 interface Description {
   /** Changes when the program is compiled again. */
@@ -88,9 +108,14 @@ interface Description {
   /** The number of words in a step's history, and the most steps that a series shows. */
   recorded: number;
   remembered: number;
+  /** For each recorded word, the first step of its history. */
+  recordedFrom: number[];
   pace: number;
-  units: { unit: Unit; prefixed: boolean }[];
-  prefixes: [string, number][];
+  vocabulary: Vocabulary;
+  /** The `position` of each global pointer. */
+  pointers: Place[];
+  /** The places that the save which began this edition did not keep. */
+  dropped: string[];
   /** Lattices of colours that no widget shows. */
   lamps: { quantity: Place; strip: boolean }[];
   panels: { title: string; widgets: WidgetDescription[] }[];
@@ -153,10 +178,18 @@ interface Frame extends Status {
 /** A text is written as itself, since only the source can give it a word. */
 type Word = number | string;
 
-/** With `pulse`, the words are set back to zero after the next step. */
-type Write = { type: "write"; table: number | null; row: number; offset: number; words: Word[]; pulse: boolean };
+/** Without a table it writes among the words of all globals, and without a row, in the row of the table's pin. */
+type Write = { type: "write"; table: number | null; row: number | null; offset: number; words: Word[] };
+type KeyCommand = { type: "key"; offset: number; change: "down" | "up" | "tap" };
+type PointCommand = { type: "point"; offset: number; position: number[]; buttons: number };
 type Command =
-  { type: "pause"; paused: boolean } | { type: "pace"; pace: number | null } | { type: "step" | "restart" } | Write;
+  | { type: "pause"; paused: boolean }
+  | { type: "pace"; pace: number | null }
+  | { type: "step" | "restart" }
+  | { type: "pin"; table: number; row: number }
+  | Write
+  | KeyCommand
+  | PointCommand;
 
 /** Answers come in the order of the calls. */
 interface Source {
@@ -171,6 +204,7 @@ interface Widget {
   element: HTMLElement;
   reads?(): Read[];
   show(frame: Frame, results: Uint32Array[], reads: Read[]): void;
+  refuse?(reads: Read[], error: unknown): void;
 }
 
 /** A rectangle in CSS pixels. */

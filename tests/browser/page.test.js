@@ -95,8 +95,8 @@ bothWays("a series has every step at full pace, and a fault shows its line", pro
     const [, step, counted] = (await hover(page, "counted", [across, 0.5], /^step/)).match(
       /^step (\d+)\ncounted: (\d+)$/,
     );
-    assert.equal(Number(counted), Number(step) + 1);
-    if (across === 0.01) assert.equal(Number(step), last - 2000);
+    assert.equal(counted, step);
+    if (across === 0.01) assert.equal(Number(step), last - 1999);
   }
 
   await type(page, "divisor", "0");
@@ -164,8 +164,7 @@ browserTest("a solid scene turns, and goes back", async (page, context) => {
 });
 
 browserTest("saving reloads, and an error leaves the old program running", async (page, context) => {
-  const { address, copy, server } = await served(program("widgets"), context);
-  const edit = (from, to) => writeFileSync(copy, readFileSync(copy, "utf8").replace(from, to));
+  const { address, edit, server } = await served(program("widgets"), context);
   await page.goto(address);
   await started(page);
   await type(page, "wind", "7 m/s");

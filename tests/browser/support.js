@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { copyFileSync, existsSync, mkdtempSync, rmSync } from "node:fs";
+import { copyFileSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, delimiter, join, resolve } from "node:path";
 import { after, test } from "node:test";
@@ -45,18 +45,29 @@ export function browserTest(name, body, options = {}) {
 }
 
 /** Tests a program's page as `lusine run` serves it and as `lusine build` writes it. */
-export function bothWays(name, file, body) {
+export function bothWays(name, file, body, options = {}) {
   for (const open of [served, built]) {
-    browserTest(`${name} (${open.name})`, async (page, context) => {
-      await page.goto((await open(file, context)).address);
-      await started(page);
-      await body(page);
-    });
+    browserTest(
+      `${name} (${open.name})`,
+      async (page, context) => {
+        await page.goto((await open(file, context)).address);
+        await started(page);
+        await body(page);
+      },
+      options,
+    );
   }
 }
 
 export function program(name) {
   return join(root, "tests/browser/programs", `${name}.lus`);
+}
+
+/** A file that holds this source until the tests end. */
+export function written(name, source) {
+  const file = join(mkdtempSync(join(scratch, "written-")), `${name}.lus`);
+  writeFileSync(file, source);
+  return file;
 }
 
 /** Runs the command. A failed check is no error here. */
@@ -79,7 +90,8 @@ export async function served(file, context, ...options) {
   });
   const [first] = await Promise.race([once(server.stdout, "data"), once(server, "close")]);
   assert.match(String(first), /^http:/, said);
-  return { address: String(first).trim(), copy, server };
+  const edit = (from, to) => writeFileSync(copy, readFileSync(copy, "utf8").replace(from, to));
+  return { address: String(first).trim(), edit, server, said: () => said };
 }
 
 export async function built(file, _context, ...options) {
@@ -117,9 +129,8 @@ export const press = (page, name) => page.getByRole("button", { name, exact: tru
 export const steps = async (page) => Number((await page.locator(".steps").textContent()).replace(/\D/g, ""));
 
 export async function type(page, name, text) {
-  const input = page.getByRole("textbox", { name, exact: true });
-  await input.fill(text);
-  await input.press("Enter");
+  await field(page, name).fill(text);
+  await field(page, name).press("Enter");
 }
 
 export async function pause(page) {
@@ -127,6 +138,15 @@ export async function pause(page) {
   await shows(page, ".rate", "paused");
 }
 
+/** Takes one step, and waits until the page shows it. */
+export async function stepOnce(page) {
+  const before = await steps(page);
+  await press(page, "Step");
+  await until(() => steps(page), before + 1);
+}
+
+export const field = (page, name) => page.getByRole("textbox", { name, exact: true });
+export const holds = (page, name, wanted) => until(() => field(page, name).inputValue(), wanted);
 export const figure = (page, title) => page.locator(`figure:has(.title:text-is("${title}"))`);
 
 /** Hovers over a figure, at shares of its width and height, and waits for its readout. */

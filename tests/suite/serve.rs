@@ -137,7 +137,7 @@ fn cells(offset: u32, origin: [u32; 3], stride: u32, size: [u32; 2]) -> Value {
 }
 
 fn write(table: Option<u32>, row: u32, offset: u32, words: Value) -> Value {
-    json!({ "type": "write", "table": table, "row": row, "offset": offset, "words": words, "pulse": false })
+    json!({ "type": "write", "table": table, "row": row, "offset": offset, "words": words })
 }
 
 fn wait_until(mut holds: impl FnMut() -> bool) {
@@ -396,4 +396,25 @@ fn a_page_is_answered_during_a_step_that_never_ends_and_can_restart() {
         assert_eq!([&frame.status["paused"], &frame.status["stopped"]], [&json!(true), &Value::Null]);
         assert_eq!((frame.status["run"].as_u64(), frame.globals), (Some(2), vec![0, 0]));
     }
+}
+
+#[test]
+fn a_pointers_later_fields_change_no_digest_and_need_not_be_set() {
+    let digest = |ty: &str| {
+        let source = format!(
+            "struct pointer {{ vector<float<m>, 2> position; bool down; bool pressed; }};
+            struct hand {{ {ty} tip; integer after = 7; }};
+            host {ty} mouse;
+            table<hand> hands(rows = 2);
+            void main() {{ hands.tip = mouse; }}"
+        );
+        let set = "mouse={position = {1, 2}, down = true, pressed = true}";
+        let ran = lusine(
+            folder_with(&[("a.lus", &source)]).path(),
+            &["run", "a.lus", "--steps", "1", "--digest", "--set", set],
+        );
+        assert_eq!(ran.status, 0, "{ran:?}");
+        ran.out
+    };
+    assert_eq!(digest("lusine.pointer"), digest("pointer"));
 }

@@ -1,6 +1,6 @@
 //! What the page shows.
 
-use super::{GlobalId, TableId, Type};
+use super::{GlobalId, Program, TableId, Type};
 
 #[derive(Clone, Debug)]
 pub struct Widget {
@@ -61,6 +61,11 @@ pub enum WidgetKind {
     Button {
         quantity: Shown,
     },
+    Key {
+        quantity: Shown,
+        /// In lower case.
+        key: String,
+    },
     /// In hertz.
     Pace {
         rate: f32,
@@ -99,4 +104,16 @@ pub enum ShownRoot {
         table: TableId,
         through: Vec<u32>,
     },
+}
+
+impl Program {
+    pub fn is_pointer(&self, ty: Type) -> bool {
+        matches!(ty, Type::Struct(id) if self.structs[id].name == "lusine.pointer")
+    }
+
+    /// Whether a struct's field is one that `lusine.pointer` has gained since its first release. Digests leave those
+    /// out, and typed values may, so that both stay as they were.
+    pub fn is_added_field(&self, ty: Type, position: usize) -> bool {
+        self.is_pointer(ty) && position >= 3
+    }
 }

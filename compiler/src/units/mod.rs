@@ -10,7 +10,7 @@ pub use catalogue::{PREFIXES, named};
 pub use dimension::{Dimension, Fraction, MOST_POWER};
 pub(crate) use reading::{UnitNames, past_power_limit, resolve};
 pub use reading::{is_core, read_unit};
-pub use spellings::spelt;
+pub use spellings::Vocabulary;
 pub use typed::{Case, plain_unit, read_typed_unit};
 
 use crate::program::{Precision, Unit};

@@ -144,16 +144,29 @@ impl Spelt {
     }
 }
 
-/// The words that a page's fields take beside the names that a program does, each with its unit.
-pub fn spelt() -> Vec<Unit> {
-    let plural = |word: &str| (word.len() >= 3 && !word.ends_with('s')).then(|| format!("{word}s"));
-    let words = WORDS
-        .iter()
-        .flat_map(|(words, ..)| words.split(' '))
-        .chain(["ml", "cl", "dl", "ul", "\u{b5}l", "msec", "kWhr"]);
-    let words = words.flat_map(|word| [Some(word.to_owned()), plural(word)]).flatten();
-    words
-        .filter(|word| catalogue::built_in(word).is_none())
-        .filter_map(|word| Spelt::find(&word)?.unit(&word))
-        .collect()
+/// All that a page needs to read the units that are typed into it as `--set` does.
+pub struct Vocabulary {
+    /// Every unit that the program can name, with or without a prefix. The first of a name hides the others.
+    pub names: Vec<Unit>,
+    pub words: Vec<Unit>,
+    /// Each prefix's name, if it has one, its symbol and its power of ten.
+    pub prefixes: Vec<(Option<&'static str>, &'static str, i32)>,
+    pub after_symbols: &'static [&'static str],
+}
+
+impl Vocabulary {
+    pub fn of(program: &Program) -> Self {
+        let whole = catalogue::named(program);
+        let prefixed = whole.iter().filter(|(_, takes_prefixes)| *takes_prefixes).flat_map(|(unit, _)| {
+            catalogue::PREFIXES.iter().filter_map(|(prefix, _)| catalogue::built_in(&format!("{prefix}{}", unit.name)))
+        });
+        let words = WORDS.iter().flat_map(|(words, ..)| words.split(' '));
+        let name = |symbol| PREFIX_NAMES.iter().find(|prefix| prefix.1 == symbol).map(|prefix| prefix.0);
+        Self {
+            names: whole.iter().map(|(unit, _)| unit.clone()).chain(prefixed).collect(),
+            words: words.filter_map(|word| Spelt::whole(word)?.unit(word)).collect(),
+            prefixes: catalogue::PREFIXES.iter().map(|&(symbol, decade)| (name(symbol), symbol, decade)).collect(),
+            after_symbols: &AFTER_SYMBOLS,
+        }
+    }
 }

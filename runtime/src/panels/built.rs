@@ -10,13 +10,15 @@ use serde_json::{Value, json};
 
 use super::description::{Description, first_word};
 use super::page::{REDUCE, page};
+use super::pins::with_pins;
 use super::problem::Problem;
-use crate::digest::{ordered_globals, ordered_tables};
+use crate::digest::{digested, ordered_globals, ordered_tables};
 use crate::{Error, Program, Result};
 
 /// The files of a program's folder, each a name and its text: the shaders, `plan.json` and `index.html`.
 pub fn build(program: &Program) -> Result<Vec<(String, String)>> {
     program.require_main()?;
+    let program = with_pins(program);
     let program = &*program.checked;
     let description = Description::of(program);
     let settings = Settings { recorded: description.recorded.clone(), ..Settings::default() };
@@ -48,7 +50,7 @@ pub fn build(program: &Program) -> Result<Vec<(String, String)>> {
         "historySteps": HISTORY,
         "globals": Value::from_iter(program.globals.values().map(|global| slots(program, global.ty, global.host))),
         "tables": Value::from_iter(program.tables.values().map(table)),
-        "digested": digested(program),
+        "digested": digest_order(program),
     });
     files.push(("index.html".to_owned(), page(Some(&built))));
     Ok(files)
@@ -76,10 +78,13 @@ fn slots(program: &program::Program, ty: Type, host: bool) -> Value {
     program.scalars(ty).into_iter().map(slot).collect()
 }
 
-/// The words of all globals, and the tables, in the order in which the digest takes them.
-fn digested(program: &program::Program) -> Value {
-    let words = |(id, global): (_, &program::Global)| (first_word(program, id)..).take(global.initial.len());
-    let words: Vec<_> = ordered_globals(program).into_iter().flat_map(words).collect();
-    let tables: Vec<_> = ordered_tables(program).into_iter().map(|(id, _)| id).collect();
-    json!({ "words": words, "tables": tables })
+/// The words of all globals, and the tables with the words of their rows, in the order in which the digest takes them.
+fn digest_order(program: &program::Program) -> Value {
+    let offsets = |ty, first: u32| digested(program, ty).into_iter().map(move |(_, offset)| first + offset);
+    let words =
+        ordered_globals(program).into_iter().flat_map(|(id, global)| offsets(global.ty, first_word(program, id)));
+    let tables = ordered_tables(program).into_iter();
+    let tables =
+        tables.map(|(id, table)| json!({ "table": id, "words": Vec::from_iter(offsets(Type::Struct(table.row), 0)) }));
+    json!({ "words": Vec::from_iter(words), "tables": Value::from_iter(tables) })
 }

@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 
 use lusine_compiler::arena::Handle;
 use lusine_compiler::program::{self, GlobalId, GlobalWord, Program, Setting, Shown, ShownRoot, TableId, Type};
-use lusine_compiler::units::{PREFIXES, named, spelt};
+use lusine_compiler::units;
 use lusine_syntax::FileId;
 use serde::Serialize;
 
 use super::layout::{Lamps, Layout, Panel};
+use super::pins::pin_of;
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub(super) struct Description {
     pub edition: u32,
     pub name: String,
@@ -20,10 +22,15 @@ pub(super) struct Description {
     checks: Vec<String>,
     #[serde(serialize_with = "as_length")]
     pub recorded: Vec<GlobalWord>,
+    /// For each recorded word, the first step of its history.
+    pub recorded_from: Vec<u64>,
     pub remembered: u32,
     pub pace: f64,
-    units: Vec<NamedUnit>,
-    prefixes: Vec<(&'static str, f64)>,
+    vocabulary: Vocabulary,
+    /// The `position` of each global pointer.
+    pub pointers: Vec<Place>,
+    /// The places that the save which began this edition did not keep.
+    pub dropped: Vec<String>,
     lamps: Vec<Lamps>,
     panels: Vec<Panel>,
 }
@@ -35,12 +42,17 @@ struct Table {
     size: Vec<u32>,
     spacing: f32,
     key: Option<Place>,
+    /// Where its pin is among the words of all globals.
+    pin: Option<u32>,
 }
 
 #[derive(Serialize)]
-struct NamedUnit {
-    unit: Unit,
-    prefixed: bool,
+#[serde(rename_all = "camelCase")]
+struct Vocabulary {
+    names: Vec<Unit>,
+    words: Vec<Unit>,
+    prefixes: Vec<(Option<&'static str>, &'static str, i32)>,
+    after_symbols: &'static [&'static str],
 }
 
 #[derive(Clone, Serialize)]
@@ -76,7 +88,7 @@ pub(super) struct Place {
 
 impl Description {
     pub fn of(program: &Program) -> Self {
-        let Layout { panels, lamps, recorded, remembered, pace } = Layout::of(program);
+        let Layout { panels, lamps, recorded, remembered, pace, .. } = Layout::of(program);
         let file = program.sources.file(own_file(program));
         let stem = std::path::Path::new(&file.name).file_stem().unwrap_or_default();
         Self {
@@ -86,15 +98,16 @@ impl Description {
             source: file.text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"),
             tables: program.tables.handles().map(|table| Table::of(program, table)).collect(),
             checks: program.checks.iter().map(|check| check.name.clone()).collect(),
+            recorded_from: vec![0; recorded.len()],
             recorded,
             remembered,
             pace,
-            units: named(program)
-                .into_iter()
-                .chain(spelt().into_iter().map(|unit| (unit, false)))
-                .map(|(unit, prefixed)| NamedUnit { unit: (&unit).into(), prefixed })
+            vocabulary: Vocabulary::of(program),
+            pointers: (program.globals.iter())
+                .filter(|(_, global)| program.is_pointer(global.ty))
+                .map(|(id, _)| Place::of(program, &leaves(program, &whole_global(program, id))[0]))
                 .collect(),
-            prefixes: PREFIXES.iter().map(|&(prefix, power)| (prefix, 10f64.powi(power))).collect(),
+            dropped: Vec::new(),
             lamps,
             panels,
         }
@@ -120,7 +133,16 @@ impl Table {
             size: table.lattice.iter().flat_map(|lattice| &lattice.axes).map(|axis| axis.size).collect(),
             spacing: table.lattice.as_ref().map_or(1.0, |lattice| lattice.spacing),
             key: key.map(|field| Place::of(program, &part(&whole_table(program, id), field))),
+            pin: pin_of(program, id).map(|pin| first_word(program, pin)),
         }
+    }
+}
+
+impl Vocabulary {
+    fn of(program: &Program) -> Self {
+        let units::Vocabulary { names, words, prefixes, after_symbols } = units::Vocabulary::of(program);
+        let [names, words] = [names, words].map(|units| units.iter().map(Unit::from).collect());
+        Self { names, words, prefixes, after_symbols }
     }
 }
 
@@ -185,6 +207,19 @@ pub(super) fn whole_table(program: &Program, table: TableId) -> Shown {
 pub(super) fn leaves(program: &Program, shown: &Shown) -> Vec<Shown> {
     let Type::Struct(id) = shown.ty else { return vec![shown.clone()] };
     program.structs[id].fields.iter().flat_map(|field| leaves(program, &part(shown, field))).collect()
+}
+
+/// The elements of a vector or a list, or the rows of a matrix. A scalar has none.
+pub(super) fn elements(program: &Program, shown: &Shown) -> Vec<Shown> {
+    let Some((ty, length)) = program.element_of(shown.ty) else { return Vec::new() };
+    let element = |index: u32| {
+        let name = match shown.ty {
+            Type::Vector(_, ..=4) => format!("{}.{}", shown.name, ["x", "y", "z", "w"][index as usize]),
+            _ => format!("{}[{index}]", shown.name),
+        };
+        Shown { name, ty, root: shown.root.clone(), offset: shown.offset + index * program.width(ty) }
+    };
+    (0..length).map(element).collect()
 }
 
 fn part(whole: &Shown, field: &program::Field) -> Shown {

@@ -5,7 +5,7 @@ use lusine_compiler::program::{
 };
 use serde::Serialize;
 
-use super::description::{Place, first_word, leaves, whole_global, whole_table};
+use super::description::{Place, elements, first_word, leaves, whole_global, whole_table};
 
 /// Steps a second without `lusine.pace`.
 const DEFAULT_PACE: f64 = 20.0;
@@ -17,6 +17,8 @@ pub(super) struct Layout {
     pub recorded: Vec<GlobalWord>,
     pub remembered: u32,
     pub pace: f64,
+    /// The tables whose rows are listed.
+    pub listed: Vec<TableId>,
 }
 
 #[derive(Serialize)]
@@ -46,6 +48,7 @@ enum Kind {
     Value { quantity: Place },
     Entry { quantity: Place },
     Button { quantity: Place },
+    Key { quantity: Place, key: String },
     Slider { quantity: Place, low: Box<Place>, high: Box<Place> },
     Series { curves: Vec<Curve> },
     Scene { layers: Vec<Layer>, pointer: Option<u32> },
@@ -81,7 +84,14 @@ enum LayerKind {
 
 impl Layout {
     pub fn of(program: &Program) -> Self {
-        let empty = Layout { panels: vec![], lamps: vec![], recorded: vec![], remembered: 0, pace: DEFAULT_PACE };
+        let empty = Layout {
+            panels: vec![],
+            lamps: vec![],
+            recorded: vec![],
+            remembered: 0,
+            pace: DEFAULT_PACE,
+            listed: vec![],
+        };
         let mut arranger = Arranger { program, layout: empty, controlled: vec![], drawn: vec![] };
         for widget in &program.widgets {
             arranger.arrange(widget);
@@ -144,6 +154,7 @@ impl Arranger<'_> {
                 ("", Kind::Slider { quantity: self.control(quantity), low, high })
             }
             WidgetKind::Toggle { quantity } => ("", Kind::Entry { quantity: self.control(quantity) }),
+            WidgetKind::Key { quantity, key } => ("", Kind::Key { quantity: self.control(quantity), key: key.clone() }),
             WidgetKind::Button { quantity } => ("", Kind::Button { quantity: self.control(quantity) }),
         };
         if let Some(kind) = self.join_chart(chart, kind) {
@@ -216,10 +227,9 @@ impl Arranger<'_> {
         let program = self.program;
         for (id, _) in program.globals.iter().filter(|(_, global)| global.host && !global.hidden) {
             for leaf in leaves(program, &whole_global(program, id)) {
-                let quantity = Place::of(program, &leaf);
-                if !self.controlled.contains(&quantity.offset) {
-                    let label = leaf.name.strip_prefix("settings.").unwrap_or(&leaf.name);
-                    self.add_plain("settings", label, Kind::Entry { quantity });
+                for free in self.uncontrolled(leaf) {
+                    let label = free.name.strip_prefix("settings.").unwrap_or(&free.name);
+                    self.add_plain("settings", label, Kind::Entry { quantity: Place::of(program, &free) });
                 }
             }
         }
@@ -228,6 +238,15 @@ impl Arranger<'_> {
                 self.add_table("settings", id);
             }
         }
+    }
+
+    /// A place that no widget writes, or else those of its elements that none does.
+    fn uncontrolled(&self, shown: Shown) -> Vec<Shown> {
+        let first = Place::of(self.program, &shown).offset;
+        if !(first..first + self.program.width(shown.ty)).any(|word| self.controlled.contains(&word)) {
+            return vec![shown];
+        }
+        elements(self.program, &shown).into_iter().flat_map(|element| self.uncontrolled(element)).collect()
     }
 
     fn add_lamps(&mut self) {
@@ -253,6 +272,7 @@ impl Arranger<'_> {
     }
 
     fn rows(&mut self, table: TableId) -> Kind {
+        self.layout.listed.push(table);
         let fields = leaves(self.program, &whole_table(self.program, table));
         Kind::Rows { table, columns: fields.iter().map(|leaf| self.show(leaf)).collect() }
     }
@@ -272,7 +292,7 @@ impl Arranger<'_> {
 
     fn control(&mut self, shown: &Shown) -> Place {
         let place = Place::of(self.program, shown);
-        self.controlled.push(place.offset);
+        self.controlled.extend(place.offset..place.offset + self.program.width(shown.ty));
         place
     }
 

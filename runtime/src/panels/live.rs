@@ -12,11 +12,13 @@ use super::carry::{Carried, take_over};
 use super::description::Description;
 use super::observe::Look;
 use super::pace::Pacer;
+use super::pins::with_pins;
 use super::problem::Problem;
-use super::protocol::{Answer, FrameRequest, Request, RequestKind, Status};
+use super::protocol::{Answer, FrameRequest, PageId, Request, RequestKind, Status};
 use super::reads::{self, Checked};
 use super::remote::{Message, Remote};
 use super::running::Running;
+use super::steering::Steering;
 use crate::brake::Brake;
 use crate::{Error, ErrorKind, Options, Program, Result, Simulation};
 
@@ -53,8 +55,8 @@ pub enum Event<'a> {
     CheckFailed(&'a str, u64),
     /// A fault, or a program that could not take the place of the running one.
     Error(Error),
-    /// An edited program has taken over.
-    Reloaded,
+    /// An edited program has taken over, with the state of all but these places.
+    Reloaded(&'a [String]),
 }
 
 /// A page that waits for a frame.
@@ -95,7 +97,7 @@ impl<'a> Live<'a> {
         while self.receive(report)?.is_continue() {
             self.advance(report)?;
         }
-        self.running.end_pulses()?;
+        self.running.steer(Steering::release)?;
         Ok(self.running.simulation)
     }
 
@@ -111,12 +113,16 @@ impl<'a> Live<'a> {
         self.running.simulation.brake.release();
         for message in first.into_iter().chain(self.messages.try_iter()).collect::<Vec<_>>() {
             match message {
-                Message::Ask(request, answer) => self.answer(request, answer)?,
+                Message::Ask(page, request, answer) => self.answer(page, request, answer)?,
+                Message::Leave(page) => {
+                    self.running.steer(|steering| steering.leave(page))?;
+                    self.version += 1;
+                }
                 Message::Reload(compiled) => {
                     let outcome = compiled.and_then(|program| self.replace(program, Carried::Everything));
                     self.refused = outcome.as_ref().err().map(Problem::of_refusal);
                     self.version += 1;
-                    report(outcome.map_or_else(Event::Error, |()| Event::Reloaded));
+                    report(outcome.map_or_else(Event::Error, |()| Event::Reloaded(&self.running.description.dropped)));
                 }
                 Message::Stop => return Ok(ControlFlow::Break(())),
             }
@@ -124,11 +130,19 @@ impl<'a> Live<'a> {
         Ok(ControlFlow::Continue(()))
     }
 
-    fn answer(&mut self, Request { edition, kind }: Request, answer: Sender<Answer>) -> Result<()> {
+    fn answer(&mut self, page: PageId, Request { edition, kind }: Request, answer: Sender<Answer>) -> Result<()> {
         let is_stale = edition != Some(self.running.description.edition);
         let reply = match kind {
             RequestKind::Describe => Answer::json(&self.running.description),
-            RequestKind::Frame(_) | RequestKind::Write(_) if is_stale => Answer::json("stale"),
+            RequestKind::Frame(_)
+            | RequestKind::Write(_)
+            | RequestKind::Pin { .. }
+            | RequestKind::Key { .. }
+            | RequestKind::Point { .. }
+                if is_stale =>
+            {
+                Answer::json("stale")
+            }
             RequestKind::Frame(request) if request.unless == Some(self.version) || self.is_too_soon() => {
                 Answer::json(())
             }
@@ -139,7 +153,7 @@ impl<'a> Live<'a> {
                 }
                 Err(why) => Answer::error(why),
             },
-            command => match self.obey(command) {
+            command => match self.obey(page, command) {
                 Ok(()) => Answer::json(()),
                 Err(error) if error.kind() == ErrorKind::Device => return Err(error),
                 Err(error) => Answer::error(error),
@@ -153,7 +167,7 @@ impl<'a> Live<'a> {
         Instant::now() < self.next_frame && !self.has_stopped() && self.pacer.wait() == Some(Duration::ZERO)
     }
 
-    fn obey(&mut self, command: RequestKind) -> Result<()> {
+    fn obey(&mut self, page: PageId, command: RequestKind) -> Result<()> {
         self.version += 1;
         self.pacer.wait();
         match command {
@@ -166,7 +180,10 @@ impl<'a> Live<'a> {
                     self.refused = Some(Problem::of_refusal(&error));
                 }
             }
-            RequestKind::Write(write) => self.running.write(&write)?,
+            RequestKind::Write(write) => self.running.write(page, &write)?,
+            RequestKind::Pin { table, row } => self.running.pin(page, table, row)?,
+            RequestKind::Key { offset, change } => self.running.key(page, offset, change)?,
+            RequestKind::Point { offset, position, buttons } => self.running.point(page, offset, &position, buttons)?,
             RequestKind::Describe | RequestKind::Frame(_) => {}
         }
         Ok(())
@@ -175,14 +192,19 @@ impl<'a> Live<'a> {
     /// Puts a new simulation of `program` in the place of the running one, which goes on if that fails.
     fn replace(&mut self, program: Program, carried: Carried) -> Result<()> {
         let (mut simulation, mut description) = prepare(&program, &self.options, self.open)?;
-        self.running.end_pulses()?;
-        take_over(&mut self.running.simulation, &mut simulation, carried)?;
+        self.running.steer(Steering::release)?;
+        let dropped = take_over(&mut self.running.simulation, &mut simulation, carried)?;
         let before = &self.running.description;
         description.edition = before.edition + u32::from(carried == Carried::Everything);
         if description.pace != before.pace {
             self.pacer.pace = Some(description.pace);
         }
-        self.running = Running::new(simulation, description)?;
+        let mut running = Running::new(simulation, description)?;
+        if let Some(dropped) = dropped {
+            running.description.dropped = dropped;
+            running.inherit_history(&mut self.running)?;
+        }
+        self.running = running;
         self.program = program;
         self.run += 1;
         self.pacer.start_afresh();
@@ -269,6 +291,7 @@ impl<'a> Live<'a> {
 
 fn prepare(program: &Program, options: &Options, open: Open) -> Result<(Simulation, Description)> {
     program.require_main()?;
+    let program = &with_pins(program);
     let mut description = Description::of(&program.checked);
     let mut options = options.clone();
     options.engine.recorded.clone_from(&description.recorded);

@@ -5,11 +5,13 @@
 mod built;
 mod carry;
 mod description;
+mod edit;
 mod layout;
 mod live;
 mod observe;
 mod pace;
 mod page;
+mod pins;
 mod problem;
 mod protocol;
 mod reads;
@@ -17,6 +19,7 @@ mod reduce;
 mod remote;
 mod running;
 mod staging;
+mod steering;
 
 pub use built::build;
 pub(crate) use carry::{Carried, take_over};

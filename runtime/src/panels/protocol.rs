@@ -19,11 +19,43 @@ pub(super) struct Request {
 pub(super) enum RequestKind {
     Describe,
     Frame(FrameRequest),
-    Pause { paused: bool },
-    Pace { pace: Option<f64> },
+    Pause {
+        paused: bool,
+    },
+    Pace {
+        pace: Option<f64>,
+    },
     Step,
     Restart,
     Write(Write),
+    /// Has a table's pin follow this row.
+    Pin {
+        table: u32,
+        row: u32,
+    },
+    /// `offset` is that of a bool among the words of all globals, or in `Point` that of a pointer.
+    Key {
+        offset: u32,
+        change: KeyChange,
+    },
+    Point {
+        offset: u32,
+        position: Vec<Word>,
+        buttons: u32,
+    },
+}
+
+/// Tells apart the pages that are open.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct PageId(pub u64);
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum KeyChange {
+    Down,
+    Up,
+    /// Down for one step.
+    Tap,
 }
 
 #[derive(Deserialize)]
@@ -64,11 +96,10 @@ pub(super) struct Column {
 #[derive(Deserialize)]
 pub(super) struct Write {
     pub table: Option<u32>,
-    pub row: u32,
+    /// `None` is the row that the page has pinned.
+    pub row: Option<u32>,
     pub offset: u32,
     pub words: Vec<Word>,
-    /// Whether the words go back to zero after the next step.
-    pub pulse: bool,
 }
 
 #[derive(Deserialize)]

@@ -1,9 +1,10 @@
 //! Reaches a live simulation from other threads, and answers for it while a step keeps it busy.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::Duration;
 
-use super::protocol::{Answer, Request, RequestKind};
+use super::protocol::{Answer, PageId, Request, RequestKind};
 use crate::brake::Brake;
 use crate::{Program, Result};
 
@@ -13,7 +14,8 @@ const PROMPTLY: Duration = Duration::from_millis(50);
 const AT_LAST: Duration = Duration::from_secs(1);
 
 pub(super) enum Message {
-    Ask(Request, Sender<Answer>),
+    Ask(PageId, Request, Sender<Answer>),
+    Leave(PageId),
     Reload(Result<Program>),
     Stop,
 }
@@ -28,6 +30,7 @@ pub struct Remote {
 /// One page's messages.
 pub struct Conversation {
     remote: Remote,
+    page: PageId,
     /// The last request for a frame, if it is still to be answered.
     pending: Option<(String, Receiver<Answer>)>,
 }
@@ -40,7 +43,8 @@ impl Remote {
 
     /// Begins to answer a page.
     pub fn converse(&self) -> Conversation {
-        Conversation { remote: self.clone(), pending: None }
+        static PAGES: AtomicU64 = AtomicU64::new(0);
+        Conversation { remote: self.clone(), page: PageId(PAGES.fetch_add(1, Ordering::Relaxed)), pending: None }
     }
 
     /// Carries on with an edited program, or shows why it was refused.
@@ -59,7 +63,7 @@ impl Remote {
     }
 
     /// The brake is applied after the message has gone, since the simulation releases it before it takes messages.
-    fn send(&self, request: Request) -> Receiver<Answer> {
+    fn send(&self, page: PageId, request: Request) -> Receiver<Answer> {
         let apply: fn(&Brake) = match request.kind {
             RequestKind::Pause { paused: true } => |brake| brake.hold(true),
             RequestKind::Pause { paused: false } | RequestKind::Step => |brake| brake.hold(false),
@@ -67,7 +71,7 @@ impl Remote {
             _ => |_| (),
         };
         let (sender, answer) = channel();
-        let _ = self.messages.send(Message::Ask(request, sender));
+        let _ = self.messages.send(Message::Ask(page, request, sender));
         apply(&self.brake);
         answer
     }
@@ -83,25 +87,33 @@ impl Conversation {
         let patience = match request.kind {
             RequestKind::Frame(_) => return self.frame(message, request),
             RequestKind::Pause { .. } | RequestKind::Step => PROMPTLY,
-            RequestKind::Pace { .. } | RequestKind::Write(_) => AT_LAST,
+            RequestKind::Key { .. } | RequestKind::Point { .. } => PROMPTLY,
+            RequestKind::Pace { .. } | RequestKind::Write(_) | RequestKind::Pin { .. } => AT_LAST,
             RequestKind::Describe | RequestKind::Restart => Duration::MAX,
         };
         // A frame from before a pause would show the run as going on.
         if let (Some((asked, _)), RequestKind::Pause { .. }) = (&mut self.pending, &request.kind) {
             asked.clear();
         }
-        wait(&self.remote.send(request), patience).unwrap_or_else(|| Answer::json(()))
+        wait(&self.remote.send(self.page, request), patience).unwrap_or_else(|| Answer::json(()))
     }
 
     /// A page has one request for a frame under way at a time, so a slow step lets none pile up.
     fn frame(&mut self, message: &str, request: Request) -> Answer {
-        let (asked, answer) = self.pending.take().unwrap_or_else(|| (message.to_owned(), self.remote.send(request)));
+        let (asked, answer) =
+            self.pending.take().unwrap_or_else(|| (message.to_owned(), self.remote.send(self.page, request)));
         match wait(&answer, PROMPTLY) {
             Some(answer) if asked == message => return answer,
             Some(_) => {}
             None => self.pending = Some((asked, answer)),
         }
         Answer::json(())
+    }
+}
+
+impl Drop for Conversation {
+    fn drop(&mut self) {
+        let _ = self.remote.messages.send(Message::Leave(self.page));
     }
 }
 

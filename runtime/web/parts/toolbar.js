@@ -23,7 +23,7 @@ export function toolbar(session) {
   });
   const step = button("Step", () => session.send({ type: "step" }));
   const restart = button("Restart", () => session.send({ type: "restart" }));
-  pause.className = "primary";
+  Object.assign(pause, { className: "primary", id: "pause" });
 
   const paces = [...new Set([...PACES, session.description.pace])].sort((first, second) => first - second);
   const options = paces.map((pace) => make("option", { value: String(pace) }, `${formatNumber(pace)} a second`));

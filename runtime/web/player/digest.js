@@ -22,10 +22,11 @@ export async function digestOf(player, built, seen, texts) {
   const slots = built.globals.flat();
   const hasher = new Hasher().add(seen.steps < 2 ** 32 ? [seen.steps] : [seen.steps >>> 0, seen.steps / 2 ** 32]);
   hasher.add(built.digested.words.map((word) => cleaner(slots[word])(seen.globals[word])));
-  for (const table of built.digested.tables) {
+  for (const { table, words: taken } of built.digested.tables) {
     const rows = seen.rows[table];
     hasher.add([rows]);
-    for (const [word, { buffer, offset }] of built.plan.layout.tables[table].columns.entries()) {
+    for (const word of taken) {
+      const { buffer, offset } = built.plan.layout.tables[table].columns[word];
       for (let first = 0; first < rows; first += ROWS_AT_ONCE) {
         const range = { buffer, offset: offset + first, words: Math.min(ROWS_AT_ONCE, rows - first) };
         const [words] = await player.read([range]);

@@ -1,11 +1,13 @@
 // The source of values for `lusine build`: steps the program on the reader's GPU, and answers as the server would.
 
 import { History } from "../values/history.js";
+import { NONE } from "../values/words.js";
 import { chooseArithmetic, openDevice } from "./device.js";
 import { digestOf } from "./digest.js";
 import { Observer } from "./observer.js";
 import { Pacer } from "./pace.js";
 import { Player, STATE_BUFFER } from "./player.js";
+import { Steering } from "./steering.js";
 
 /** @typedef {Awaited<ReturnType<Observer["observe"]>>} Observation */
 
@@ -58,11 +60,10 @@ class PlayerSource {
     this.stopped = null;
     /** @type {Error | null} */
     this.failure = null;
-    /** @type {{version: number, text: string} | null} */
+    /** @type {string | null} That of `?steps`, until the state next changes. */
     this.digest = null;
     this.wantsDigest = false;
-    /** @type {Write[]} Words to set back to zero after the next step. */
-    this.pulses = [];
+    this.steering = new Steering();
     /** @type {Map<string, Write>} What the reader has written to `host` state, which a restart keeps. */
     this.settings = new Map();
     /** @type {Promise<unknown>} The end of the work that has taken its turn at the player, and of the last look. */
@@ -85,8 +86,8 @@ class PlayerSource {
     if (request.unless === this.version) return null;
     const { looking, ...status } = await this.turn(async () => {
       await this.observer.prepare(request.reads);
-      const { version, run, pacer } = this;
-      return { looking: this.look(request.reads), version, run, paused: pacer.paused, pace: pacer.pace };
+      const { version, run, pacer, digest } = this;
+      return { looking: this.look(request.reads), version, run, digest, paused: pacer.paused, pace: pacer.pace };
     });
     const { steps, failed, rows, globals, results } = await looking;
     const { run, history, stopped } = this;
@@ -94,7 +95,6 @@ class PlayerSource {
       ...status,
       ...{ edition: 0, steps, failed, rows, globals, results, stopped, refused: null },
       seconds: performance.now() / 1000,
-      digest: this.digest?.version === status.version ? this.digest.text : null,
       texts: this.texts.slice(request.run === run ? request.texts : 0),
       history: history.last(request.run === run ? steps - request.steps : Infinity).slice(),
     };
@@ -106,6 +106,13 @@ class PlayerSource {
    */
   async send(_edition, command) {
     const { pacer, player } = this;
+    const isSteering = command.type === "key" || command.type === "point";
+    // Nothing that the reader does may reach a digest, unless it calls that run off.
+    if (this.wantsDigest && isSteering) return;
+    if (this.wantsDigest && command.type === "write")
+      throw new Error("nothing can be changed until the digest is shown");
+    if (this.wantsDigest && (command.type === "pause" || command.type === "step"))
+      [this.wantsDigest, pacer.singles] = [false, 0];
     pacer.wait();
     if (command.type === "pause") Object.assign(pacer, { paused: command.paused, singles: 0 });
     if (command.type === "step") Object.assign(pacer, { paused: true, singles: pacer.singles + 1 });
@@ -113,13 +120,16 @@ class PlayerSource {
     if (command.type === "pause" || command.type === "step") player.hold(command.type === "pause" && command.paused);
     if (command.type === "restart") player.abandoned = true;
     const done = this.turn(async () => {
-      if (command.type === "write") this.write(command);
+      if (command.type === "write") await this.edit(command);
+      if (command.type === "pin") await this.pin(command.table, command.row);
+      if (isSteering) this.steering.take(command);
+      if (isSteering && !this.digest) this.steer();
       if (command.type === "restart") await this.restart();
       this.version++;
       this.wake();
     }).then(() => this.observed);
     // A step that goes on and on must not keep the next command waiting.
-    const patience = command.type === "write" || command.type === "restart" ? 1000 : 50;
+    const patience = ["write", "pin", "restart"].includes(command.type) ? 1000 : 50;
     await Promise.race([done, new Promise((resolve) => setTimeout(resolve, patience))]);
   }
 
@@ -136,10 +146,13 @@ class PlayerSource {
 
   async restart() {
     await this.observed;
+    this.steering.release();
+    this.steer();
     this.player.reset();
-    for (const write of this.settings.values()) this.write(write);
+    for (const write of [...this.settings.values()]) this.write(write);
     await this.player.start();
-    Object.assign(this, { run: this.run + 1, stopped: null, pulses: [], wantsDigest: false });
+    Object.assign(this, { run: this.run + 1, stopped: null, digest: null, wantsDigest: false });
+    this.steering = new Steering();
     this.pacer.singles = 0;
     await this.look([]);
   }
@@ -181,11 +194,14 @@ class PlayerSource {
   async advance() {
     const { description, historySteps } = this.built;
     const steps = this.pacer.take(
-      this.pulses.length ? 1 : description.remembered > historySteps ? historySteps : Infinity,
+      this.steering.isWaiting ? 1 : description.remembered > historySteps ? historySteps : Infinity,
     );
     if (steps === 0) return 0;
+    this.digest = null;
+    this.steer();
     await this.player.step(steps);
-    for (const pulse of this.pulses.splice(0)) this.write({ ...pulse, words: pulse.words.map(() => 0), pulse: false });
+    this.steering.stepped();
+    this.steer();
     this.version++;
     this.look([]);
     return steps;
@@ -193,9 +209,9 @@ class PlayerSource {
 
   async takeDigest() {
     const observation = await this.look([]);
+    if (!this.stopped) this.digest = await digestOf(this.player, this.built, observation, this.texts);
     this.wantsDigest = false;
-    if (this.stopped) return;
-    this.digest = { text: await digestOf(this.player, this.built, observation, this.texts), version: ++this.version };
+    this.version++;
   }
 
   /**
@@ -215,7 +231,8 @@ class PlayerSource {
    */
   look(reads) {
     const looking = Promise.all([this.observer.observe(reads), this.observed]).then(([seen]) => this.note(seen));
-    this.observed = looking.catch((error) => this.fail(error.message));
+    // A read that fails is its widget's trouble.
+    this.observed = looking.catch((error) => reads.length === 0 && this.fail(error.message));
     return looking;
   }
 
@@ -238,18 +255,44 @@ class PlayerSource {
     return observation;
   }
 
+  /** Writes the keys and pointers as the next step is to see them. */
+  steer() {
+    for (const write of this.steering.takeWrites()) this.write({ type: "write", table: null, row: null, ...write });
+  }
+
+  /**
+   * @param {number} table
+   * @param {number} row
+   */
+  async pin(table, row) {
+    const { rows } = await this.look([]);
+    const offset = this.built.description.tables[table].pin ?? 0;
+    this.write({ type: "write", table: null, row: null, offset, words: [row < rows[table] ? row : NONE] });
+  }
+
+  /** @param {Write} write */
+  async edit(write) {
+    const pin = write.table !== null && write.row === null ? this.built.description.tables[write.table].pin : null;
+    const row = pin === null ? write.row : (await this.look([])).globals[pin];
+    if (row === NONE) throw new Error("the row has gone");
+    this.write({ ...write, row });
+    this.digest = null;
+  }
+
   /** @param {Write} write */
   write(write) {
-    const { table, row, offset, pulse } = write;
+    const { table, row, offset } = write;
     const { built, player } = this;
     const words = write.words.map((word) => (typeof word === "string" ? this.intern(word) : word));
     if (table === null) player.write({ buffer: STATE_BUFFER, offset: this.observer.globalWords[offset] }, 0, words);
     for (const [index, word] of table === null ? [] : words.entries()) {
-      player.write(built.plan.layout.tables[table ?? 0].columns[offset + index], row, [word]);
+      player.write(built.plan.layout.tables[table ?? 0].columns[offset + index], row ?? 0, [word]);
     }
     const slot = (table === null ? built.globals.flat() : built.tables[table].slots)[offset];
-    if (pulse) this.pulses.push(write);
-    else if (slot.host && slot.kind !== "relation") this.settings.set(`${table} ${row} ${offset}`, write);
+    // Writes may overlap, so they are kept in their order.
+    const place = String([table, row, offset, words.length]);
+    this.settings.delete(place);
+    if (slot.host && slot.kind !== "relation") this.settings.set(place, write);
   }
 
   /** @param {string} text */

@@ -88,6 +88,6 @@ interface Built {
   /** A slot for each word of each global, and for each word of each table's rows. */
   globals: Slot[][];
   tables: { capacity: number; slots: Slot[] }[];
-  /** The words of all globals, and the tables, in the order in which the digest takes them. */
-  digested: { words: number[]; tables: number[] };
+  /** The words of all globals, and the tables with the words of their rows, in the order in which the digest takes them. */
+  digested: { words: number[]; tables: { table: number; words: number[] }[] };
 }

@@ -1,5 +1,7 @@
 // Mouse, touch and keys on a scene: they move the camera, or reach the program's pointer.
 
+import { Pointing } from "./pointing.js";
+
 /** @import { Scene } from "./scene.js" */
 
 const KEY_PIXELS = 24;
@@ -13,8 +15,9 @@ const ARROWS = new Map([
 
 /** @param {Scene} scene */
 export function listen(scene) {
-  listenToPointers(scene);
-  listenToKeys(scene);
+  const pointing = new Pointing(scene);
+  listenToPointers(scene, pointing);
+  listenToKeys(scene, pointing);
   const { canvas } = scene.surface;
   const zoom = (/** @type {WheelEvent} */ event) => {
     // Until the scene is chosen, the wheel scrolls the page.
@@ -26,29 +29,32 @@ export function listen(scene) {
   canvas.addEventListener("wheel", zoom, { passive: false });
 }
 
-/** @param {Scene} scene */
-function listenToPointers(scene) {
+/**
+ * @param {Scene} scene
+ * @param {Pointing} pointing
+ */
+function listenToPointers(scene, pointing) {
   const { canvas } = scene.surface;
   /** @type {Map<number, number[]>} */
   const held = new Map();
-  let pointing = false;
 
   canvas.addEventListener("pointerdown", (event) => {
-    if (event.button > 1) return;
     const pixel = [event.offsetX, event.offsetY];
+    const points = held.size === 0 && event.button !== 1 && !event.shiftKey && scene.takesPointer(pixel);
+    if (event.button > 1 && !points) return;
     canvas.setPointerCapture(event.pointerId);
     held.set(event.pointerId, pixel);
-    if (pointing) scene.point(pixel, "up");
-    pointing = held.size === 1 && event.button === 0 && !event.shiftKey && scene.takesPointer(pixel);
-    if (pointing) scene.point(pixel, "press");
+    scene.held = true;
+    if (points) pointing.begin(pixel, event);
+    else pointing.end();
   });
 
   canvas.addEventListener("pointermove", (event) => {
     const pixel = [event.offsetX, event.offsetY];
     const before = held.get(event.pointerId);
     if (before) held.set(event.pointerId, pixel);
-    if (pointing || (!before && scene.takesPointer(pixel))) return scene.point(pixel, pointing ? "down" : "up");
-    if (!before) return;
+    if (before && pointing.isActive) return pointing.drag(pixel, event.buttons);
+    if (!before) return held.size === 0 && pointing.hover(pixel);
     const moved = pixel.map((at, axis) => (at - before[axis]) / held.size);
     const other = [...held].find(([id]) => id !== event.pointerId)?.[1];
     scene.move((camera) => {
@@ -60,19 +66,28 @@ function listenToPointers(scene) {
     });
   });
 
+  canvas.addEventListener("pointerup", (event) => pointing.lift([event.offsetX, event.offsetY]));
   canvas.addEventListener("lostpointercapture", (event) => {
-    const pixel = held.get(event.pointerId);
-    if (pointing && pixel) scene.point(pixel, "up");
+    pointing.end();
     held.delete(event.pointerId);
-    pointing = false;
+    scene.held = held.size > 0;
   });
+  canvas.addEventListener("contextmenu", (event) => {
+    if (!event.shiftKey && scene.takesPointer([event.offsetX, event.offsetY])) event.preventDefault();
+  });
+  // Once a stroke or a pinch has begun, the browser must not take it for a scroll.
+  const keep = (/** @type {TouchEvent} */ event) => {
+    if (event.cancelable && (pointing.buttons || held.size > 1)) event.preventDefault();
+  };
+  canvas.addEventListener("touchmove", keep, { passive: false });
 }
 
 /**
  * The keyboard's cursor is the middle of the view, and the arrows move the scene under it.
  * @param {Scene} scene
+ * @param {Pointing} pointing
  */
-function listenToKeys(scene) {
+function listenToKeys(scene, pointing) {
   const { surface, camera } = scene;
   const clicks = (/** @type {KeyboardEvent} */ { key }) =>
     (key === "Enter" || key === " ") && scene.takesPointer(camera.middle);
@@ -85,10 +100,12 @@ function listenToKeys(scene) {
     else if (event.key === "+" || event.key === "=") camera.zoomBy(ZOOM_FACTOR);
     else if (event.key === "-") camera.zoomBy(1 / ZOOM_FACTOR);
     else if (event.key === "0") camera.reset();
-    else if (clicks(event)) scene.point(camera.middle, event.repeat ? "down" : "press");
+    else if (clicks(event)) pointing.send(camera.middle, event.shiftKey ? 2 : 1);
     else return;
+    if (arrow && pointing.buttons) pointing.send(camera.middle, pointing.buttons);
     event.preventDefault();
     surface.hoverAt(camera.middle);
   });
-  surface.canvas.addEventListener("keyup", (event) => clicks(event) && scene.point(camera.middle, "up"));
+  surface.canvas.addEventListener("keyup", (event) => clicks(event) && pointing.end());
+  surface.canvas.addEventListener("blur", () => scene.held || pointing.end());
 }

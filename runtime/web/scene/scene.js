@@ -4,7 +4,6 @@ import { button, make } from "../dom.js";
 import { clipTo } from "../draw/axes.js";
 import { extent, roundSpan, SteadyRange } from "../draw/range.js";
 import { darkScheme, Surface } from "../draw/surface.js";
-import { fromFloat } from "../values/words.js";
 import { Camera } from "./camera.js";
 import { Field } from "./field.js";
 import { listen, ZOOM_FACTOR } from "./gestures.js";
@@ -56,8 +55,8 @@ export class Scene {
     /** @type {number[]} How many reads each layer asked for. */
     this.asked = [];
     this.paintedDark = false;
-    /** The step count when the pointer was last pressed. */
-    this.pressedAt = -1;
+    /** Whether a button or a finger is down on it. */
+    this.held = false;
     const title = make("span", { class: "title" }, label);
     const caption = make("figcaption", {}, title, ...this.layers.map((layer) => layer.note), this.tools());
     const legends = this.colourings.map((colouring) => colouring.element);
@@ -113,22 +112,12 @@ export class Scene {
   }
 
   /**
-   * Writes a `lusine.pointer`, whose words are its position, `down` and `pressed`.
+   * The x and y, in metres, that the pointer has at a pixel.
    * @param {number[]} pixel
-   * @param {"press" | "down" | "up"} state
+   * @returns {number[] | null}
    */
-  point(pixel, state) {
-    if (this.pointer === null) return;
-    const position = this.camera.unproject(pixel, this.fields[0]?.depth).map(fromFloat);
-    // A click keeps its place until a step has seen it, wherever the mouse goes meanwhile.
-    if (state !== "press" && this.frame && this.frame.steps === this.pressedAt) {
-      this.session.write(this.pointer + 2, [Number(state === "down")]);
-      return;
-    }
-    this.session.write(this.pointer, [...position, Number(state !== "up")]);
-    if (state !== "press") return;
-    this.session.write(this.pointer + 3, [1], true);
-    this.pressedAt = this.frame?.steps ?? -1;
+  positionAt(pixel) {
+    return this.camera.unproject(pixel, this.fields[0]?.depth);
   }
 
   /**
@@ -170,7 +159,7 @@ export class Scene {
     if (!frame) return;
     this.paintedDark = darkScheme.matches;
     for (const layer of this.layers) layer.paint?.(frame);
-    if (this.camera.untouched) this.followBounds(frame.run);
+    if (this.camera.untouched && !this.held) this.followBounds(frame.run);
     this.surface.redraw();
   }
 

@@ -1,23 +1,66 @@
-// Values as text.
+// Values as text. State has the digits that the command prints, and only ticks and rates are rounded.
 
 import { fromUnit, inUnit, symbolOf, unitOf } from "./units.js";
-import { fromFloat, NONE, toFloat } from "./words.js";
+import { fromNumber, NONE, toNumber, widthOf } from "./words.js";
 
 /** @import { Names } from "./names.js" */
 
-/** A binary32 has about seven digits, and the last is mostly rounding. */
-const DIGITS = 6;
-/** A value that would be longer than this, with its zeros or its exponent, gives up some. */
-const LONGEST = 8;
-const FEWER_DIGITS = 4;
+const MOST_DIGITS = 17;
 
-/** @param {number} number */
-export function formatNumber(number, digits = DIGITS) {
+/**
+ * A number that is no state of the program, rounded.
+ * @param {number} number
+ */
+export function formatNumber(number, digits = 6) {
+  const rounded = Number(number.toPrecision(digits));
+  return spell(rounded, 1e-4, 1e7).replace("+", "");
+}
+
+/**
+ * All the digits of a number, with an exponent unless its size is from `least` up to `most`.
+ * @param {number} number
+ */
+function spell(number, least = 1e-5, most = 1e16) {
   if (Number.isNaN(number)) return "nan";
   if (!Number.isFinite(number)) return number > 0 ? "inf" : "-inf";
-  const rounded = Number(number.toPrecision(digits));
-  const size = Math.abs(rounded);
-  return size >= 1e7 || (size > 0 && size < 1e-4) ? rounded.toExponential().replace("+", "") : String(rounded);
+  const size = Math.abs(number);
+  return size >= most || (size > 0 && size < least) ? number.toExponential() : String(number);
+}
+
+/**
+ * A number in coherent SI as one in the declared unit, with the fewest digits that are stored as the same value. It
+ * follows `shortest` in `runtime/src/json.rs`.
+ * @param {Scalar} scalar
+ * @param {number} number
+ */
+export function declared(scalar, number) {
+  if (!("unit" in scalar) || !Number.isFinite(number)) return number;
+  const { unit } = scalar;
+  const store = (/** @type {number} */ number) => toNumber(scalar, fromNumber(scalar, number));
+  const stored = store(number);
+  const exact = inUnit(unit, stored);
+  const isSi = unit.scale === 1 && unit.offset === 0;
+  if (isSi && scalar.kind === "double") return exact;
+  const readsBack = (/** @type {number} */ candidate) => store(fromUnit(unit, candidate)) === stored;
+  if (readsBack(0)) return 0;
+  for (let digits = 1; digits <= MOST_DIGITS; digits++) {
+    const [nearest, next] = roundings(exact, digits);
+    if (readsBack(nearest)) return nearest;
+    // A power of two has twice the room above it.
+    if (isSi && readsBack(next)) return next;
+  }
+  return exact;
+}
+
+/**
+ * The nearest number of so many digits, and the next such number away from zero.
+ * @param {number} number
+ * @param {number} digits
+ */
+function roundings(number, digits) {
+  const [mantissa, exponent] = number.toExponential(digits - 1).split("e");
+  const next = Number(mantissa.replace(".", "")) + Math.sign(number);
+  return [Number(`${mantissa}e${exponent}`), Number(`${next}e${Number(exponent) - digits + 1}`)];
 }
 
 /** @param {number} count */
@@ -33,8 +76,7 @@ export function formatCount(count) {
 export function formatMeasure(scalar, number) {
   if (scalar.kind === "bool") return String(number !== 0);
   if (scalar.kind === "enum") return scalar.members[number] ?? "";
-  if (scalar.kind !== "float") return String(number);
-  return `${formatNumber(inUnit(scalar.unit, number))} ${symbolOf(scalar.unit)}`.trim();
+  return `${spell(declared(scalar, number))} ${symbolOf(unitOf(scalar))}`.trim();
 }
 
 /**
@@ -48,33 +90,31 @@ export function withUnit(label, scalar) {
 }
 
 /**
- * A value without its unit. With `exact`, a float has the fewest digits that read back to the same word.
+ * A value without its unit.
  * @param {Place} place
  * @param {ArrayLike<number>} words
  * @param {Names} names
  */
-export function formatValue({ scalar, shape }, words, names, exact = false) {
-  const parts = Array.from(words, (word) => formatWord(scalar, word, names, exact));
-  const columns = shape.at(-1) ?? 1;
-  return parts.map((part, index) => (index === 0 ? "" : index % columns ? ", " : "; ") + part).join("");
+export function formatValue({ scalar, shape }, words, names) {
+  const [all, width, columns] = [Array.from(words), widthOf({ scalar, shape: [] }), shape.at(-1) ?? 1];
+  const part = (/** @type {unknown} */ _, /** @type {number} */ index) =>
+    (index === 0 ? "" : index % columns ? ", " : "; ") +
+    formatScalar(scalar, all.slice(index * width, (index + 1) * width), names);
+  return Array.from({ length: all.length / width }, part).join("");
 }
 
 /**
  * @param {Scalar} scalar
- * @param {number} word
+ * @param {number[]} words
  * @param {Names} names
- * @param {boolean} exact
  * @returns {string}
  */
-export function formatWord(scalar, word, names, exact) {
+export function formatScalar(scalar, words, names) {
+  const [word] = words;
   switch (scalar.kind) {
-    case "float": {
-      const number = inUnit(scalar.unit, toFloat(word));
-      if (!exact) return formatNumber(number, formatNumber(number).length > LONGEST ? FEWER_DIGITS : DIGITS);
-      const readsBack = (/** @type {number} */ digits) =>
-        fromFloat(fromUnit(scalar.unit, Number(number.toPrecision(digits)))) === word;
-      return formatNumber(number, [1, 2, 3, 4, 5, 6, 7, 8, 9].find(readsBack) ?? 17);
-    }
+    case "float":
+    case "double":
+      return spell(declared(scalar, toNumber(scalar, words)));
     case "text":
       return names.texts[word] ?? "";
     case "relation": {
@@ -82,7 +122,7 @@ export function formatWord(scalar, word, names, exact) {
       const key = names.tables[scalar.table].key;
       const keyWord = names.keys.get(scalar.table)?.[word];
       if (!key) return String(word);
-      return keyWord === undefined ? `#${word}` : formatWord(key.scalar, keyWord, names, exact);
+      return keyWord === undefined ? `#${word}` : formatScalar(key.scalar, [keyWord], names);
     }
     default:
       return formatMeasure(scalar, word | 0);

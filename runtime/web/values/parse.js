@@ -1,19 +1,15 @@
-// Reads the values that people type. What cannot be read throws an error that says why.
+// Reads the values that people type, as `--set` does in `compiler/src/host.rs`. What cannot be read throws an error
+// that says why.
 
-import { formatWord } from "./format.js";
-import { fromUnit, parseUnit, sameDimension, symbolOf } from "./units.js";
-import { fromFloat, NONE, toFloat, widthOf } from "./words.js";
+import { formatScalar } from "./format.js";
+import { parseUnit } from "./typed.js";
+import { fromUnit, symbolOf } from "./units.js";
+import { fromNumber, lengthOf, NONE, toNumber } from "./words.js";
 
 /** @import { Session } from "../session.js" */
 
-const NUMBER = /^([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*(.*)$/is;
-const SPECIAL = new Map([
-  ["nan", Number.NaN],
-  ["inf", Infinity],
-  ["-inf", -Infinity],
-  ["infinity", Infinity],
-  ["-infinity", -Infinity],
-]);
+const NUMBER = /^([+-]?(?:\d[\d_]*\.?[\d_]*|\.\d[\d_]*)(?:e[+-]?\d+)?)\s*(.*)$/is;
+const SPECIAL = /^([+-]?)(nan|inf|infinity)(?:\s+(.*))?$/is;
 
 /**
  * @param {Place} place
@@ -22,36 +18,64 @@ const SPECIAL = new Map([
  * @returns {Word[]}
  */
 export function parseValue(place, text, session) {
-  if (place.shape.length === 0) return [parseScalar(place.scalar, text, session)];
-  const parts = text.replace(/[{}[\]]/g, "").split(/[,;]/);
-  if (parts.length !== widthOf(place)) throw new Error(`expected ${widthOf(place)} numbers, with commas between`);
-  return parts.map((part) => parseScalar(place.scalar, part, session));
+  if (place.shape.length === 0) return parseScalar(place.scalar, text, session);
+  const parts = elementsOf(text);
+  if (parts.length !== lengthOf(place)) throw new Error(`expected ${lengthOf(place)} values, with commas between`);
+  return parts.flatMap((part) => parseScalar(place.scalar, part, session));
+}
+
+/**
+ * The scalars of a list, in any brackets or none. Semicolons may part a matrix's rows.
+ * @param {string} text
+ * @returns {string[]}
+ */
+function elementsOf(text) {
+  const items = [""];
+  let depth = 0;
+  for (const [piece] of text.matchAll(/"(?:[^"\\]|\\.)*"|./gs)) {
+    depth += Number(/^[{[(]$/.test(piece)) - Number(/^[}\])]$/.test(piece));
+    if (depth === 0 && /^[,;]$/.test(piece)) items.push("");
+    else items[items.length - 1] += piece;
+  }
+  if (!items.at(-1)?.trim()) items.pop();
+  return items.flatMap((item) => {
+    const inside = item.trim().match(/^(?:\{(.*)\}|\[(.*)\]|(?:vector)?\((.*)\))$/s);
+    return inside ? elementsOf(inside[1] ?? inside[2] ?? inside[3]) : [item];
+  });
 }
 
 /**
  * @param {Scalar} scalar
  * @param {string} typed
  * @param {Session} session
- * @returns {Word}
+ * @returns {Word[]}
  */
 function parseScalar(scalar, typed, session) {
   const text = typed.trim();
   switch (scalar.kind) {
     case "text":
-      return typed;
+      return [typed];
     case "float":
-      return parseMeasure(scalar.unit, text, session.description);
+    case "double":
+      return parseMeasure(scalar, text.replaceAll("−", "-"), session.description.vocabulary);
     case "integer":
-      if (!/^[+-]?\d+$/.test(text)) throw new Error("expected a whole number");
-      if (Number(text) < -(2 ** 31) || Number(text) >= 2 ** 31) throw new Error("too large for an integer");
-      return Number(text) >>> 0;
+      return [parseInteger(text.replaceAll("−", "-").replaceAll("_", ""))];
     case "bool":
-      return member(["false", "true"], text);
+      return [member(["false", "true"], text)];
     case "enum":
-      return member(scalar.members, text);
+      return [member(scalar.members, unquoted(text).replace(/.*\./, ""))];
     case "relation":
-      return parseRelation(scalar.table, text, session);
+      return [parseRelation(scalar.table, text, session)];
   }
+}
+
+/** @param {string} text */
+function parseInteger(text) {
+  const [, sign, bits] = text.match(/^(-?)(0x0*[\da-fA-F]{1,8})$/) ?? [];
+  if (bits) return (sign ? -Number(bits) : Number(bits)) >>> 0;
+  if (!/^[+-]?\d+$/.test(text)) throw new Error("expected a whole number");
+  if (Number(text) < -(2 ** 31) || Number(text) >= 2 ** 31) throw new Error("too large for an integer");
+  return Number(text) >>> 0;
 }
 
 /**
@@ -65,24 +89,20 @@ function member(members, text) {
 
 /**
  * A bare number is in the declared unit.
- * @param {Unit} declared
+ * @param {Measure} scalar
  * @param {string} text
- * @param {Description} description
+ * @param {Vocabulary} vocabulary
  */
-function parseMeasure(declared, text, description) {
-  const special = SPECIAL.get(text);
-  if (special !== undefined) return fromFloat(special);
-  const [, digits, symbol] = text.replaceAll("−", "-").match(NUMBER) ?? [];
-  if (!digits) throw new Error("expected a number, with or without a unit");
-  const unit = symbol ? parseUnit(symbol, description) : declared;
-  if (!sameDimension(unit, declared)) {
-    throw new Error(`${symbol} does not convert to ${symbolOf(declared) || "a plain number"}`);
-  }
-  const number = fromUnit(unit, Number(digits));
-  const word = fromFloat(number);
-  if (!Number.isFinite(toFloat(word))) throw new Error("too large for a float");
-  if (word === 0 && number !== 0) throw new Error("too small for a float");
-  return word;
+function parseMeasure(scalar, text, vocabulary) {
+  const [, sign, special, after] = text.match(SPECIAL) ?? [];
+  const [, digits, symbol = after] = text.match(NUMBER) ?? [];
+  if (!special && !digits) throw new Error("expected a number, with or without a unit");
+  const unit = symbol ? parseUnit(symbol, scalar.unit, vocabulary) : scalar.unit;
+  if (!unit) throw new Error(`${symbol} does not convert to ${symbolOf(scalar.unit) || "a plain number"}`);
+  if (special) return fromNumber(scalar, /nan/i.test(special) ? Number.NaN : Number(`${sign}Infinity`));
+  const words = fromNumber(scalar, fromUnit(unit, Number(digits.replaceAll("_", ""))));
+  if (!Number.isFinite(toNumber(scalar, words))) throw new Error(`too large for a ${scalar.kind}`);
+  return words;
 }
 
 /**
@@ -93,10 +113,16 @@ function parseMeasure(declared, text, description) {
  */
 function parseRelation(table, text, { names }) {
   const { key, name } = names.tables[table];
-  const keyed = key && names.keys.get(table)?.findIndex((word) => formatWord(key.scalar, word, names, true) === text);
+  const keyed =
+    key && names.keys.get(table)?.findIndex((word) => formatScalar(key.scalar, [word], names) === unquoted(text));
   if (typeof keyed === "number" && keyed >= 0) return keyed;
-  if (text === "none") return NONE;
+  if (text === "none" || text === "null") return NONE;
   const position = Number(text.match(key ? /^#(\d+)$/ : /^#?(\d+)$/)?.[1]);
   if (position < names.rows[table]) return position;
   throw new Error(`${name} has no row “${text}”`);
+}
+
+/** @param {string} text */
+function unquoted(text) {
+  return text.replace(/^"(.*)"$/s, "$1");
 }

@@ -4,8 +4,10 @@ export const NONE = 0xffffffff;
 /** The one `nan`, which a read also gives for a row that is not there. */
 export const NAN = 0x7fc00000;
 const LEAST_NORMAL = 2 ** -126;
+const DOUBLE_NAN = [0, 0x7ff80000];
+const LEAST_NORMAL_DOUBLE = 2 ** -1022;
 
-const scratch = new DataView(new ArrayBuffer(4));
+const scratch = new DataView(new ArrayBuffer(8));
 
 /** @param {number} word */
 export function toFloat(word) {
@@ -24,6 +26,29 @@ export function fromFloat(number) {
 }
 
 /**
+ * The number that one scalar's words hold, from `at` on. A double has two, the low one first.
+ * @param {Pick<Scalar, "kind">} scalar
+ * @param {ArrayLike<number>} words
+ */
+export function toNumber({ kind }, words, at = 0) {
+  if (kind !== "double") return kind === "float" ? toFloat(words[at]) : words[at] | 0;
+  scratch.setUint32(0, words[at + 1]);
+  scratch.setUint32(4, words[at]);
+  return scratch.getFloat64(0);
+}
+
+/**
+ * @param {Pick<Scalar, "kind">} scalar
+ * @param {number} number
+ */
+export function fromNumber({ kind }, number) {
+  if (kind !== "double") return [kind === "float" ? fromFloat(number) : number >>> 0];
+  if (Number.isNaN(number)) return [...DOUBLE_NAN];
+  scratch.setFloat64(0, Math.abs(number) < LEAST_NORMAL_DOUBLE ? 0 : number);
+  return [scratch.getUint32(4), scratch.getUint32(0)];
+}
+
+/**
  * Views words as the numbers they hold; floats are in coherent SI.
  * @param {Scalar} scalar
  * @param {Uint32Array} words
@@ -33,9 +58,20 @@ export function numbers(scalar, words) {
   return new View(/** @type {ArrayBuffer} */ (words.buffer), words.byteOffset, words.length);
 }
 
-/** @param {Place} place */
+/**
+ * The number of scalars in a place.
+ * @param {Pick<Place, "shape">} place
+ */
+export function lengthOf({ shape }) {
+  return shape.reduce((length, side) => length * side, 1);
+}
+
+/**
+ * The number of words in a place.
+ * @param {Pick<Place, "shape" | "scalar">} place
+ */
 export function widthOf(place) {
-  return place.shape.reduce((width, side) => width * side, 1);
+  return lengthOf(place) * (place.scalar.kind === "double" ? 2 : 1);
 }
 
 /**
@@ -54,7 +90,7 @@ export function wordsOf(place, frame) {
  * @param {Frame} frame
  */
 export function setting(place, frame) {
-  return place && numbers(place.scalar, wordsOf(place, frame))[0];
+  return place && toNumber(place.scalar, wordsOf(place, frame));
 }
 
 /**

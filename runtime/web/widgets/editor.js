@@ -1,4 +1,6 @@
 // The input for one value: a checkbox, a choice, or text that may carry a unit.
+//
+// It follows the frames, except while it holds something typed or a caret, which a new value would take away.
 
 import { make, messageOf, setText } from "../dom.js";
 import { formatValue } from "../values/format.js";
@@ -18,35 +20,49 @@ export class Editor {
     this.place = place;
     this.write = write;
     this.complaint = complaint;
-    this.input = makeInput(place.scalar);
-    /** Whether the input is being edited, and so does not follow the frames. */
-    this.editing = false;
+    const input = makeInput(place);
+    this.input = input;
+    /** The input, if it takes text. */
+    this.field = input instanceof HTMLInputElement && input.type === "text" ? input : null;
     /** Writes on their way. Frames that come before their answers still hold the old value. */
     this.pending = 0;
     /** @type {ArrayLike<number>} */
     this.words = [];
+    this.run = 0;
+    this.longest = 0;
     session.names.need(place.scalar);
-    this.input.addEventListener("input", () => {
-      this.editing = true;
+    if (this.field) this.listen(this.field);
+    else input.addEventListener("change", () => this.submit(() => this.entered()));
+  }
+
+  /** @param {HTMLInputElement} field */
+  listen(field) {
+    const commit = () => this.isTyped && this.submit(() => this.entered());
+    field.addEventListener("input", () => field.toggleAttribute("data-typed", true));
+    // A field stays the active element when its whole window loses the focus.
+    field.addEventListener("blur", () => document.activeElement !== field && commit());
+    field.addEventListener("keydown", ({ key, isComposing }) => {
+      if (isComposing || (key !== "Enter" && key !== "Escape")) return;
+      if (key === "Enter") commit();
+      else this.revert();
+      if (!this.isTyped) field.select();
     });
-    this.input.addEventListener("focus", () => {
-      if (this.editing || this.input.type !== "text") return;
-      this.display();
-      this.editing = true;
-    });
-    this.input.addEventListener("blur", () => {
-      if (this.input.ariaInvalid !== "true" && this.pending === 0) this.revert();
-    });
-    this.input.addEventListener("change", () => this.submit(() => this.typed()));
-    this.input.addEventListener("keydown", (event) => {
-      if (/** @type {KeyboardEvent} */ (event).key === "Escape") this.revert();
-    });
+  }
+
+  /** Whether it holds text that has not been written. */
+  get isTyped() {
+    return "typed" in this.input.dataset;
   }
 
   /** @param {ArrayLike<number>} words */
   show(words) {
-    this.words = words;
-    if (!this.editing && this.pending === 0) this.display();
+    const { field } = this;
+    const { run } = this.session.names;
+    const isRestarted = this.run !== 0 && this.run !== run;
+    [this.words, this.run] = [words, run];
+    const hasCaret = field && document.activeElement === field && !isAllSelected(field);
+    if (isRestarted && this.input.ariaInvalid === "true") this.revert();
+    else if (!this.isTyped && !hasCaret && this.pending === 0) this.display();
   }
 
   /** @param {() => Word[]} words */
@@ -54,7 +70,7 @@ export class Editor {
     this.pending++;
     try {
       const written = words();
-      this.editing = false;
+      this.input.removeAttribute("data-typed");
       await this.write(written);
       this.complain("");
     } catch (error) {
@@ -65,23 +81,32 @@ export class Editor {
   }
 
   revert() {
-    this.editing = false;
+    this.input.removeAttribute("data-typed");
     if (this.input.ariaInvalid === "true") this.complain("");
     this.display();
   }
 
-  typed() {
+  entered() {
     const { input } = this;
     const text = input instanceof HTMLInputElement && input.type === "checkbox" ? String(input.checked) : input.value;
     return parseValue(this.place, text, this.session);
   }
 
-  /** A float has all its digits while it can be edited, so that no edit rounds the rest of a vector. */
   display() {
-    const { input } = this;
-    const text = formatValue(this.place, this.words, this.session.names, document.activeElement === input);
+    const { input, field } = this;
+    const text = formatValue(this.place, this.words, this.session.names);
     if (input instanceof HTMLInputElement && input.type === "checkbox") input.checked = text === "true";
-    else if (input.value !== text) input.value = text;
+    else if (input.value !== text) {
+      input.value = text;
+      // A number that is cut short would lose its exponent.
+      this.longest = Math.max(
+        this.longest,
+        this.place.shape.length || this.place.scalar.kind === "text" ? 0 : text.length,
+      );
+      field?.style.setProperty("--letters", String(this.longest));
+      // What is typed next then takes the value's place.
+      if (document.activeElement === field) field?.select();
+    }
   }
 
   /** @param {string} message */
@@ -91,10 +116,17 @@ export class Editor {
   }
 }
 
-/** @param {Scalar} scalar */
-function makeInput(scalar) {
-  if (scalar.kind === "bool") return make("input", { type: "checkbox" });
-  if (scalar.kind === "enum") return make("select", {}, ...scalar.members.map((name) => make("option", {}, name)));
+/** @param {HTMLInputElement} field */
+function isAllSelected({ selectionStart, selectionEnd, value }) {
+  return selectionStart === 0 && selectionEnd === value.length;
+}
+
+/** @param {Place} place */
+function makeInput({ scalar, shape }) {
+  if (shape.length === 0 && scalar.kind === "bool") return make("input", { type: "checkbox" });
+  if (shape.length === 0 && scalar.kind === "enum") {
+    return make("select", {}, ...scalar.members.map((name) => make("option", {}, name)));
+  }
   return make("input", { type: "text", class: scalar.kind, autocomplete: "off", spellcheck: "false" });
 }
 

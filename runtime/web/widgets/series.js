@@ -5,9 +5,9 @@ import { make } from "../dom.js";
 import { clipTo, drawChartAxes } from "../draw/axes.js";
 import { extent, roundStep, SteadyRange } from "../draw/range.js";
 import { Surface } from "../draw/surface.js";
-import { formatNumber, withUnit } from "../values/format.js";
-import { inUnit, symbolOf, unitOf } from "../values/units.js";
-import { numbers } from "../values/words.js";
+import { formatMeasure, withUnit } from "../values/format.js";
+import { inUnit, unitOf } from "../values/units.js";
+import { toNumber } from "../values/words.js";
 
 /** @import { Session } from "../session.js" */
 /** @typedef {{x: Float64Array, y: Float64Array}} Points */
@@ -22,6 +22,7 @@ export class Series {
    */
   constructor(session, { label, curves }) {
     this.history = session.history;
+    this.recordedFrom = session.description.recordedFrom;
     this.curves = curves;
     /** The first curve's units are the chart's. */
     this.quantity = curves[0].quantity;
@@ -41,9 +42,14 @@ export class Series {
   /** @param {Frame} frame */
   show({ run, steps }) {
     this.points = this.curves.map((curve) => {
-      const y = this.recorded(curve.quantity, this.quantity, curve.steps);
-      if (curve.against) return { x: this.recorded(curve.against, this.against ?? curve.against, curve.steps), y };
-      return { x: y.map((_, index) => steps - y.length + index), y };
+      const from = Math.max(
+        ...[curve.quantity, curve.against ?? curve.quantity].map(({ offset }) => this.recordedFrom[offset]),
+      );
+      const count = Math.min(curve.steps, steps - from);
+      const y = this.recorded(curve.quantity, this.quantity, count);
+      if (curve.against) return { x: this.recorded(curve.against, this.against ?? curve.against, count), y };
+      // As in `--record`, a point is numbered by the steps that had been completed.
+      return { x: y.map((_, index) => steps - y.length + index + 1), y };
     });
     this.across.follow(extent(...this.points.map(({ x }) => x)), run);
     this.up.follow(extent(...this.points.map(({ y }) => y)), run);
@@ -57,15 +63,17 @@ export class Series {
    */
   recorded(place, shownAs, steps) {
     const { width } = this.history;
-    const all = numbers(place.scalar, this.history.last(steps));
+    const all = this.history.last(steps);
     const unit = unitOf(shownAs.scalar);
-    return new Float64Array(all.length / width).map((_, step) => inUnit(unit, all[step * width + place.offset]));
+    return new Float64Array(all.length / width).map((_, step) =>
+      inUnit(unit, toNumber(place.scalar, all, step * width + place.offset)),
+    );
   }
 
   acrossAxis() {
     if (this.against) return { ...this.across.span, title: withUnit(this.against.name, this.against.scalar) };
     const shown = Math.max(2, ...this.curves.map((curve) => curve.steps));
-    const low = Math.max(0, this.history.steps - shown);
+    const low = Math.max(0, this.history.steps - shown + 1);
     const filled = Math.min(shown - 1, roundStep(Math.max(50, this.history.steps)));
     return { low, high: low + filled, title: "step", whole: true };
   }
@@ -101,13 +109,17 @@ export class Series {
     const at = (/** @type {Float64Array} */ list) => list[list.length - 1 - age];
     context.fillStyle = surface.style("--muted");
     context.fillRect(at(pixels[curve].x) - 0.5, box.top, 1, box.height);
-    const lines = [`step ${this.history.steps - 1 - age}`];
-    if (against) lines.push(reading(against.name, at(this.points[curve].x), against));
+    const lines = [`step ${this.history.steps - age}`];
+    const words = this.history.last(age + 1);
+    const reading = (/** @type {string} */ label, /** @type {Place} */ { scalar, offset }) =>
+      `${label}: ${formatMeasure(scalar, toNumber(scalar, words, offset))}`;
+    const across = this.curves[curve].against;
+    if (across) lines.push(reading(across.name, across));
     for (const [index, points] of pixels.entries()) {
       if (age >= points.y.length) continue;
       context.fillStyle = surface.style(colourOf(index));
       mark(context, points, points.y.length - 1 - age, index === 0 ? 5 : 3.5);
-      lines.push(reading(this.curves[index].label, at(this.points[index].y), this.quantity));
+      lines.push(reading(this.curves[index].label, this.curves[index].quantity));
     }
     surface.tell(lines);
   }
@@ -127,15 +139,6 @@ function swatch(index) {
     return `${dash % 2 ? "transparent" : `var(${colourOf(index)})`} ${end - length}px ${end}px`;
   });
   return make("span", { class: "swatch", style: `background: repeating-linear-gradient(90deg, ${stops.join()})` });
-}
-
-/**
- * @param {string} label
- * @param {number} number In the unit of `place`.
- * @param {Place} place
- */
-function reading(label, number, place) {
-  return `${label}: ${formatNumber(number)} ${symbolOf(unitOf(place.scalar))}`.trim();
 }
 
 /**

@@ -14,11 +14,11 @@ import { wordsOf } from "../values/words.js";
  */
 export function value(session, { label, quantity }) {
   const caption = make("span", { class: "label" }, label);
-  if (quantity.scalar.kind === "bool") return lamp(caption, quantity);
+  if (quantity.scalar.kind === "bool" && quantity.shape.length === 0) return lamp(caption, quantity);
   session.names.need(quantity.scalar);
   const number = make("span", { class: "number" });
   const unit = make("span", { class: "unit" }, symbolOf(unitOf(quantity.scalar)));
-  const shape = quantity.shape.length ? "value wide" : "value";
+  const shape = quantity.shape.length || quantity.scalar.kind === "double" ? "value wide" : "value";
   return {
     element: make("div", { class: shape }, caption, make("span", { class: "reading" }, number, " ", unit)),
     show(frame) {

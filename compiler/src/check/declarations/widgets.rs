@@ -18,8 +18,12 @@ pub const WIDGETS: &[(&str, &[&str])] = &[
     ("slider", &["quantity", "low", "high"]),
     ("toggle", &["quantity"]),
     ("button", &["quantity"]),
+    ("key", &["quantity", "key"]),
     ("pace", &["rate"]),
 ];
+
+/// The keys that are not named by their one character. `runtime/web/widgets/keys.js` has the same.
+const NAMED_KEYS: [&str; 9] = ["left", "right", "up", "down", "space", "enter", "shift", "escape", "backspace"];
 
 /// The most `steps` of a series, and `bins` of a histogram.
 const MOST_POINTS: i32 = 1 << 20;
@@ -131,6 +135,10 @@ impl<'a> Checker<'a> {
             "button" => {
                 WidgetKind::Button { quantity: self.single(written, "quantity", "a bool", |ty| ty == Ty::Bool)?.shown }
             }
+            "key" => {
+                let quantity = self.single(written, "quantity", "a bool", |ty| ty == Ty::Bool)?.shown;
+                WidgetKind::Key { quantity, key: self.key_name(written)? }
+            }
             _ => {
                 let (value, hertz) = (self.required(written, "rate")?, Ty::Float(self.si("s", -1)));
                 let rate = f32::from_bits(self.evaluate_as(value, hertz, value.span)?[0]);
@@ -202,6 +210,17 @@ impl<'a> Checker<'a> {
         let Some(value) = written.get(name) else { return Ok(None) };
         let word = self.evaluate_as(value, Ty::Text, value.span)?[0];
         Ok(Some(self.program.texts[word as usize].clone()))
+    }
+
+    fn key_name(&mut self, written: &Written<'a>) -> Checked<String> {
+        let span = self.required(written, "key")?.span;
+        let name = self.widget_text(written, "key")?.unwrap_or_default();
+        let key = name.to_lowercase();
+        if NAMED_KEYS.contains(&key.as_str()) || (name.chars().count() == 1 && !name.trim().is_empty()) {
+            return Ok(key);
+        }
+        let hint = format!("a key is one character, such as \"w\", or one of \"{}\"", NAMED_KEYS.join("\", \""));
+        self.refuse(error(span, format!("there is no key {name:?}")).hint(hint))
     }
 
     fn widget_count(&mut self, written: &Written<'a>, name: &str, usual: u32) -> Checked<u32> {

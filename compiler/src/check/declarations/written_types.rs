@@ -241,7 +241,9 @@ impl<'a> Checker<'a> {
         let ty = match &declaration.kind {
             DeclarationKind::Alias { ty, .. } => self.written_type(ty, owner),
             DeclarationKind::Struct { name, fields } => {
-                self.written_record(&name.text, fields, name.span, owner).map(Ty::Struct)
+                // No program's own struct can have this name, by which the runtime knows a pointer.
+                let known_as = if self.is_prelude(item, "pointer") { "lusine.pointer" } else { &name.text };
+                self.written_record(known_as, fields, name.span, owner).map(Ty::Struct)
             }
             DeclarationKind::Enum { name, variants } => self.written_enum(name, variants),
             _ => unreachable!("only types are declared in their name space"),
