@@ -12,7 +12,9 @@ pub fn at(view: &View, cursor: u32) -> Vec<Name> {
     let body = match declaration.map(|declaration| &declaration.kind) {
         Some(DeclarationKind::Function(function)) => {
             names.extend(function.parameters.iter().map(|parameter| parameter.name.clone()));
-            &function.body
+            let derivative = function.derivative.as_ref().filter(|derivative| derivative.span.start < cursor);
+            names.extend(derivative.and_then(|derivative| derivative.result.clone()));
+            derivative.map_or(&function.body, |derivative| &derivative.body)
         }
         Some(DeclarationKind::Test { body, .. }) => body,
         _ => return names,

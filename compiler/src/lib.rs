@@ -6,6 +6,7 @@
 pub mod arena;
 mod check;
 mod compile;
+mod derive;
 pub mod fault;
 pub mod flow;
 pub mod gpu;

@@ -44,6 +44,7 @@ pub const FILES: &[File] = &[
     library_file!("lusine.lattices", "lattices/advection.lus"),
     library_file!("lusine.lattices", "lattices/derivatives.lus"),
     library_file!("lusine.lattices", "lattices/laplacian.lus"),
+    library_file!("lusine.matrices", "matrices/changes.lus"),
     library_file!("lusine.matrices", "matrices/jacobi.lus"),
     library_file!("lusine.matrices", "matrices/singular.lus"),
     library_file!("lusine.matrices", "matrices/symmetric.lus"),

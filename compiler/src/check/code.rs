@@ -96,6 +96,8 @@ pub(super) enum Op<'a> {
     /// `pow`, whose method depends on whether its exponent is constant.
     Pow,
     BuiltIn(BuiltIn),
+    Derivative,
+    Change,
 }
 
 /// A constant whose words depend on whether it ends up a float or a double.
@@ -188,6 +190,12 @@ pub(super) enum BindingKind {
     LoopRow(TableRef),
     /// The `i` of `i in rows(n)`, in a row loop or a fold.
     Counter,
+}
+
+/// The derivative that a kernel declares.
+pub(super) struct Rule {
+    pub result: Option<BindingId>,
+    pub actions: Vec<Action>,
 }
 
 pub(super) struct Action {
@@ -308,6 +316,7 @@ impl<'a> Checker<'a> {
             Op::Own(_) | Op::Whole(_) | Op::RowAt | Op::Lookup | Op::Cell | Op::CellAt => true,
             Op::Column(_) | Op::Coordinates | Op::Position => true,
             Op::Integer(_) | Op::Constant(_) | Op::Zero | Op::Length(_) | Op::Binding(_) | Op::Measure(..) => false,
+            Op::Derivative | Op::Change => false,
             Op::Compose | Op::Member(_) | Op::Element | Op::Unary(_) | Op::Binary(..) | Op::And | Op::Or => false,
             Op::Flexible(_) | Op::Choose | Op::Pow | Op::BuiltIn(_) => false,
         }

@@ -37,6 +37,8 @@ pub(super) struct Frame<'a> {
     /// How many `while` and counted `for` loops stand around here, inside any row loop.
     pub loops: u32,
     pub row_loop: Option<BindingId>,
+    /// Whether this is the block in which a kernel declares its derivative.
+    pub in_derivative: bool,
     pub diagnostics: Vec<Diagnostic>,
     pub failed: bool,
 }
@@ -110,6 +112,7 @@ impl Frame<'_> {
             needs: Needs::default(),
             loops: 0,
             row_loop: None,
+            in_derivative: false,
             diagnostics: Vec::new(),
             failed: false,
         })

@@ -100,6 +100,12 @@ pub(crate) fn check(sources: Sources, files: &[ParsedFile], options: &Options, f
     checker.declare_files(files);
     checker.check_program();
     checker.warn_of_range_in_functions();
+    if checker.usage.is_none()
+        && !checker.diagnostics.iter().chain(&checker.frame.diagnostics).any(Diagnostic::is_error)
+    {
+        // A failure has been reported.
+        let _ = checker.expand_derivatives();
+    }
     let Checker { program, mut diagnostics, frame, usage, facts, .. } = checker;
     diagnostics.extend(frame.diagnostics);
     Outcome { program, diagnostics, usage, facts }

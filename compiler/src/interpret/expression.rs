@@ -84,6 +84,7 @@ impl<'p> Machine<'p> {
             Kind::At { from, offset, row, value } => self.at(from, offset, row, value)?,
             Kind::AtRow { place, row, value } => self.at_row(place, row, value, expression.span)?,
             Kind::Sample { point, row, value } => self.sample(point, row, value)?,
+            Kind::Derivative { .. } | Kind::Change(_) => unreachable!("the checker expands derivatives"),
             Kind::Fold(ref fold) => self.fold(fold, id)?,
             Kind::Call(ref call) => self.call(call, expression.span)?,
             Kind::Whole { parameter, row } => self.in_caller(parameter, row, |this, whole| this.push(whole.value))?,

@@ -126,10 +126,12 @@ pub fn add_operands(kind: &ExpressionKind, found: &mut Vec<ExpressionId>) {
         | Kind::CellAt { point: operand, .. }
         | Kind::Coordinates(operand)
         | Kind::Position(operand)
+        | Kind::Change(operand)
         | Kind::Unary(_, operand) => found.push(operand),
         Kind::At { offset: first, value: second, .. }
         | Kind::AtRow { place: first, value: second, .. }
         | Kind::Sample { point: first, value: second, .. }
+        | Kind::Derivative { of: first, by: second }
         | Kind::Binary(_, first, second)
         | Kind::And(first, second)
         | Kind::Or(first, second) => found.extend([first, second]),

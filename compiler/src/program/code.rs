@@ -27,7 +27,17 @@ pub struct Function {
     /// `None` for a procedure.
     pub result: Option<Type>,
     pub body: Vec<Statement>,
+    pub derivative: Option<Rule>,
     pub span: Span,
+}
+
+/// The derivative that a kernel declares, over the same locals. It returns the change of the result, which is linear in
+/// the [`ExpressionKind::Change`]s that it holds.
+#[derive(Clone, Debug)]
+pub struct Rule {
+    /// Holds what the kernel returned.
+    pub result: Option<LocalId>,
+    pub body: Vec<Statement>,
 }
 
 #[derive(Clone, Debug)]
@@ -258,6 +268,13 @@ pub enum ExpressionKind {
         otherwise: ExpressionId,
     },
     BuiltIn(BuiltIn, Vec<ExpressionId>),
+    /// How the number `of` changes with the place `by`. The checker ends by replacing all that can be reached.
+    Derivative {
+        of: ExpressionId,
+        by: ExpressionId,
+    },
+    /// How a value changes, in a [`Rule`].
+    Change(ExpressionId),
 }
 
 #[derive(Clone, Debug)]
@@ -333,14 +350,14 @@ pub enum Among {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Unary {
     Negate,
     Not,
     Complement,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Binary {
     Add,
     Subtract,
@@ -362,7 +379,7 @@ pub enum Binary {
 }
 
 /// Those up to `FromBits` work by element, where a scalar argument stands for every element.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum BuiltIn {
     Abs,
     Min,

@@ -221,6 +221,8 @@ impl Printer<'_, '_> {
             Kind::Sample { point, row, value: inside } => {
                 format!("sample({} around {}: {})", self.local(*row), value(point), value(inside))
             }
+            Kind::Derivative { of, by } => format!("derivative({}, {})", value(of), value(by)),
+            Kind::Change(of) => format!("derivative({})", value(of)),
             Kind::Fold(fold) => deep(|| self.fold(fold)),
             Kind::Call(call) => deep(|| self.call(call)),
             Kind::Whole { parameter, row } => format!("whole {parameter}[{}]", self.local(*row)),

@@ -18,10 +18,12 @@ impl ExpressionKind {
             | Self::CellAt { point: operand, .. }
             | Self::Coordinates(operand)
             | Self::Position(operand)
+            | Self::Change(operand)
             | Self::Unary(_, operand) => vec![operand],
             Self::At { offset: first, value: second, .. }
             | Self::AtRow { place: first, value: second, .. }
             | Self::Sample { point: first, value: second, .. }
+            | Self::Derivative { of: first, by: second }
             | Self::Binary(_, first, second)
             | Self::And(first, second)
             | Self::Or(first, second) => vec![first, second],

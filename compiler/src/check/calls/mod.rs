@@ -1,6 +1,7 @@
 //! Calls: which function is meant, and which argument goes to which parameter.
 
 mod arguments;
+mod derivative;
 mod functions;
 mod geometry;
 mod inout;
@@ -22,7 +23,7 @@ const STATEMENTS: [&str; 4] = ["assert", "insert", "erase", "rows"];
 pub fn built_in_functions() -> impl Iterator<Item = &'static str> {
     let folds = FOLDS.iter().map(|fold| fold.0).filter(|name| !["min", "max"].contains(name));
     let others = numeric::names().chain(geometry::names()).chain(table_functions::names());
-    folds.chain(others).chain(["at", "vector"]).chain(STATEMENTS)
+    folds.chain(others).chain(["at", "derivative", "vector"]).chain(STATEMENTS)
 }
 
 /// Where an argument's name stands, or else its value.
@@ -70,6 +71,7 @@ impl<'a> Checker<'a> {
         self.refuse_clauses(call, span)?;
         match name {
             "at" => self.at(&call.arguments, span),
+            "derivative" => self.derivative(call, span),
             "vector" => Ok(self.inferred_list(&call.arguments, false, span)?.0),
             "rows" => self.refuse(
                 error(span, "`rows` stands only in a row loop or a fold")

@@ -10,6 +10,7 @@ use crate::check::*;
 pub(in crate::check) struct Body<'a> {
     pub code: Code<'a>,
     pub actions: Vec<Action>,
+    pub derivative: Option<Rule>,
     /// Those passed by value.
     pub parameters: Vec<BindingId>,
     /// The tables that a kernel is bound over, each with a use that binds it.
@@ -75,7 +76,7 @@ impl<'a> Checker<'a> {
                 Passing::Whole(table) => drop(self.bind(name, ty, BindingKind::Whole(table))),
             }
         }
-        let body = self.check_block(&written.body, by_value, vec![0; signature.wholes])?;
+        let body = self.check_block(&written.body, written.derivative.as_ref(), by_value, vec![0; signature.wholes])?;
         if signature.result.is_some() && falls_through(&body.actions, &body.code) {
             let end = Span { start: written.body.span.end.saturating_sub(1), ..written.body.span };
             return self.refuse(
@@ -102,10 +103,12 @@ impl<'a> Checker<'a> {
     pub(super) fn check_block(
         &mut self,
         block: &'a tree::Block,
+        derivative: Option<&'a tree::Derivative>,
         parameters: Vec<BindingId>,
         mut whole_uses: Vec<u64>,
     ) -> Checked<Body<'a>> {
         let actions = self.block(&block.statements);
+        let derivative = derivative.map(|written| self.declared_derivative(written)).transpose()?;
         if self.frame.failed {
             return Err(Reported);
         }
@@ -128,6 +131,6 @@ impl<'a> Checker<'a> {
         let frame = &mut *self.frame;
         let (code, bound, needs) = (take(&mut frame.code), take(&mut frame.uses), take(&mut frame.needs));
         let size = frame.size;
-        Ok(Body { code, actions, parameters, bound, needs, uniform, reads_state, size, whole_uses })
+        Ok(Body { code, actions, derivative, parameters, bound, needs, uniform, reads_state, size, whole_uses })
     }
 }

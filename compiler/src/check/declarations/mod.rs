@@ -101,7 +101,7 @@ impl<'a> Checker<'a> {
                 let _ = self.specialise(item, Instance::default());
             }
         }
-        self.program.functions.truncate(functions);
+        self.forget_copies(functions);
         self.program.elementary.truncate(elementary);
     }
 
@@ -137,7 +137,8 @@ impl<'a> Checker<'a> {
             _ => None,
         });
         self.each(tests, |checker, (name, block)| {
-            let body = checker.in_frame(ROOT, Role::Test, |checker| checker.check_block(block, Vec::new(), Vec::new()));
+            let body =
+                checker.in_frame(ROOT, Role::Test, |checker| checker.check_block(block, None, Vec::new(), Vec::new()));
             Ok((name, body?))
         })
     }

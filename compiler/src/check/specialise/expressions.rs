@@ -77,6 +77,8 @@ impl Specialiser<'_, '_> {
             Op::Ranging(ranging) => self.ranging(ranging, operands)?,
             Op::Call(_) => Kind::Call(self.call(id)?),
             Op::Unary(operator) => Kind::Unary(*operator, self.expression(operands[0])?),
+            Op::Derivative => Kind::Derivative { of: self.expression(operands[0])?, by: self.expression(operands[1])? },
+            Op::Change => Kind::Change(self.expression(operands[0])?),
             Op::Choose => return self.choice(operands, ty, span),
             Op::Pow => self.power(operands, span)?,
             Op::BuiltIn(function) => self.built_in(*function, operands, span)?,

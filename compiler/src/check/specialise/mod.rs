@@ -4,6 +4,7 @@
 
 mod calls;
 mod columns;
+mod derivatives;
 mod expressions;
 mod hazards;
 mod lifetimes;
@@ -200,8 +201,12 @@ impl<'a> Checker<'a> {
             let value = copy.constant(vec![0; copy.checker.program.width(ty) as usize], ty, span)?;
             statements.push(Statement { kind: StatementKind::Return(Some(value)), span });
         }
-        statements.splice(..0, copy.preamble);
+        statements.splice(..0, std::mem::take(&mut copy.preamble));
+        let derivative = body.derivative.as_ref().map(|rule| copy.rule(rule)).transpose()?;
         let (locals, routes) = (copy.locals, copy.routes);
+        for block in derivative.iter().map(|rule| &rule.body).chain([&statements]) {
+            self.check_derivatives(block, &locals)?;
+        }
         let summary = match result {
             Some(_) => Summary { reads: self.reads_of(&statements), ..Summary::default() },
             None => Summary {
@@ -211,7 +216,15 @@ impl<'a> Checker<'a> {
                 ..Summary::default()
             },
         };
-        let id = self.program.functions.push(Function { name, parameters, locals, result, body: statements, span });
+        let id = self.program.functions.push(Function {
+            name,
+            parameters,
+            locals,
+            result,
+            body: statements,
+            derivative,
+            span,
+        });
         self.specialised.summaries.insert(id, summary);
         Ok(id)
     }
@@ -228,11 +241,19 @@ impl<'a> Checker<'a> {
         let span = code.nodes[node].span;
         let mut copy = Specialiser::new(self, code, instance);
         let value = copy.expression(node)?;
-        let (locals, mut body) = (copy.locals, copy.preamble);
+        let (mut locals, mut body) = (copy.locals, copy.preamble);
         body.push(Statement { kind: StatementKind::Return(Some(value)), span });
+        let body = self.without_derivatives(&mut locals, &body)?.unwrap_or(body);
         let (called, result) = (self.program.functions.len(), Some(self.program.expressions[value].ty));
-        let function =
-            self.program.functions.push(Function { name: String::new(), parameters: 0, locals, result, body, span });
+        let function = self.program.functions.push(Function {
+            name: String::new(),
+            parameters: 0,
+            locals,
+            result,
+            body,
+            derivative: None,
+            span,
+        });
         let outcome = crate::interpret::evaluate(&self.program, function, &mut self.fuel);
         if let Ok(words) = &outcome {
             self.warn_of_range_in_constant(function, value, words);

@@ -3,17 +3,17 @@
 use chumsky::prelude::*;
 
 use super::combinators::{
-    Context, Rule, act, doc, list, missing, need, read, semicolon, sequence, span_of, token, when,
+    Context, Rule, act, bracketed, doc, list, missing, need, read, semicolon, sequence, span_of, token, when,
 };
 use super::expressions::Expressions;
 use super::names::{name, text};
 use super::parameters::parameter;
-use super::reader::Reader;
+use super::reader::{Reader, Role};
 use super::recovery::Bracket;
 use super::{statements, types};
 use crate::lexer::{Keyword, Kind};
 use crate::tree::{
-    Block, Declaration, DeclarationKind, File, Function, Global, Name, Namespace, Type, TypeKind, Variant,
+    Block, Declaration, DeclarationKind, Derivative, File, Function, Global, Name, Namespace, Type, TypeKind, Variant,
 };
 use crate::{Diagnostic, Span};
 
@@ -145,7 +145,7 @@ fn typed<'a>(expressions: &Expressions<'a>, ty: Rule<'a, Type>, body: Rule<'a, B
         .boxed();
     let parameters = need(list(Bracket::Round, parameter(expressions, ty), "a parameter"), "`(`");
     let parameters = parameters.map_with(|parameters, context: &mut Context| (parameters, span_of(context)));
-    let function = parameters.then(body).boxed();
+    let function = parameters.then(body.clone()).then(derivative(body).or_not()).boxed();
     let options = list(Bracket::Round, expressions.argument.clone(), "an option").or_not();
     let global = options.then(expressions.initialiser()).then_ignore(semicolon()).boxed();
     custom(move |input| {
@@ -164,14 +164,27 @@ fn typed<'a>(expressions: &Expressions<'a>, ty: Rule<'a, Type>, body: Rule<'a, B
                     let error = Diagnostic::error(qualifier, "a function cannot be `const`, `host` or `output`");
                     reader.report(error.hint("leave the word out"));
                 }
-                let ((parameters, brackets), body) = input.parse(&function)?;
+                let (((parameters, brackets), body), derivative) = input.parse(&function)?;
                 let parameters = parameters.into_iter().flatten().flatten().collect();
-                let function = |name| Function { result, name, parameters, body, signature: span.to(brackets) };
+                let function =
+                    |name| Function { result, name, parameters, body, derivative, signature: span.to(brackets) };
                 Ok(present(name).map(function).map(DeclarationKind::Function))
             }
         }
     })
     .boxed()
+}
+
+/// No declaration goes on with a bracket after its first word, so a type may still be named `derivative`.
+fn derivative(body: Rule<Block>) -> Rule<Derivative> {
+    let word = read(|reader| {
+        let begins = reader.peek_word(0, "derivative") && matches!(reader.peek(1), Kind::OpenRound | Kind::OpenBrace);
+        begins.then(|| reader.take_as(Role::Start))
+    });
+    word.then(bracketed(Bracket::Round, name(), "`)`").or_not())
+        .then(body)
+        .map(|((span, result), body)| Derivative { span, result: result.and_then(present), body })
+        .boxed()
 }
 
 /// Takes `const`, `host` and `output`, in any order. Fails unless a global or a function begins here.

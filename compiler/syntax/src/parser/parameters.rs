@@ -49,7 +49,7 @@ fn parameter_type(
         return result;
     };
     let (parameters, body) = (parameters.into_iter().flatten().collect(), Block { statements: Vec::new(), span });
-    let function = Function { result, name: name.clone(), parameters, body, signature: span };
+    let function = Function { result, name: name.clone(), parameters, derivative: None, body, signature: span };
     Some(Type { kind: TypeKind::Function(Box::new(function)), span })
 }
 

@@ -91,8 +91,18 @@ pub struct Function {
     pub name: Name,
     pub parameters: Vec<Parameter>,
     pub body: Block,
+    pub derivative: Option<Derivative>,
     /// From the result's type to the bracket that closes the parameters.
     pub signature: Span,
+}
+
+/// `derivative(result) { ... }`, after a function's body. The brackets may be left out.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Derivative {
+    /// Where the word stands.
+    pub span: Span,
+    pub result: Option<Name>,
+    pub body: Block,
 }
 
 #[derive(Clone, Debug, PartialEq)]
