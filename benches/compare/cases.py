@@ -27,6 +27,8 @@ class Case:
     cpu: tuple[Target, ...] = (Target(1, "taichi"),)
     flags: Defines = field(default_factory=dict)
     math: str = "exact"
+    # Whether every float is a double, in lusine and in the peers.
+    double: bool = False
     # The largest difference allowed between answers, as a share of the largest value. Peers fuse and regroup.
     tolerance: float = 1e-5
     # Peers keep no order among rows that come and go, so such answers are sorted before they are compared.
@@ -146,6 +148,9 @@ CASES = (
     ),
     BODIES,
     replace(BODIES, name="bodies-fast", math="fast", gpu=(Target(1),)),
+    replace(WAVE, name="wave-double", double=True, gpu=(Target(2.5), Target(1 / 2.3, "wave")), cpu=MIXTURES.cpu),
+    replace(MIXTURES, name="mixtures-double", double=True, gpu=(Target(2), Target(1 / 2.3, "mixtures-grouped"))),
+    replace(BODIES, name="bodies-double", double=True, gpu=(Target(1),)),
     replace(SPECTRUM, name="spectrum-2d", sizes={"gpu": 4096, "cpu": 512, "small": 20}, flags={"axes": 2}),
     SPECTRUM,
     Case("tiny", "tiny", {}, ("tanks.level", "highest"), gpu=(Target(10, "taichi"),), cpu=(Target(1, "taichi"),)),

@@ -107,7 +107,7 @@ def measure(options: argparse.Namespace, results: Results, cases: list[Case], ch
     peers = [peer for peer in NAMES if peer in runners and workers.installed(MODULES.get(peer, peer))]
     theirs = [case for case in cases if any(case.name == each.peers_case for each in chosen)]
     for peer in peers:
-        its = [case for case in theirs if not (peer == BASELINE and case.everyday)]
+        its = [case for case in theirs if not (peer == BASELINE and (case.everyday or case.double))]
         for case in its:
             results.forget(case.name, peer)
         for first in range(0, len(its), options.jobs):

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .cases import Defines
+from .cases import Case, Defines
 
-Inputs = dict[str, NDArray[np.float32] | NDArray[np.int32]]
+Inputs = dict[str, NDArray[np.floating[Any]] | NDArray[np.int32]]
 
 ROWS_IN_CACHE = 1 << 16
 
@@ -154,8 +154,8 @@ def atoms(n: int, _: Defines) -> Inputs:
 
 # A column of vectors has the shape (3, rows).
 STARTS: dict[str, Callable[[int, Defines], Inputs]] = {
-    start.__name__: start
-    for start in (
+    make.__name__: make
+    for make in (
         wave,
         heat,
         mixtures,
@@ -177,3 +177,11 @@ STARTS: dict[str, Callable[[int, Defines], Inputs]] = {
         spectrum,
     )
 }
+
+
+def start(case: Case, defines: Defines) -> Inputs:
+    inputs = STARTS[case.workload](defines.get("n", 0), defines)
+    widened = {
+        name: values.astype(np.float64) for name, values in inputs.items() if case.double and values.dtype == np.float32
+    }
+    return inputs | widened

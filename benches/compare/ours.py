@@ -67,4 +67,5 @@ class Lusine:
 
 def naming(case: Case, size: str) -> list[str]:
     defines = (f"--define={name}={json.dumps(value)}" for name, value in case.defines(size).items())
-    return [str(WORKLOADS / f"{case.workload}.lus"), "--math", case.math, *defines]
+    precision = ["--precision", "double"] if case.double else []
+    return [str(WORKLOADS / f"{case.workload}.lus"), "--math", case.math, *precision, *defines]

@@ -17,7 +17,7 @@ from dataclasses import asdict
 import numpy as np
 
 from .cases import BY_NAME, CHECKED_STEPS, Case
-from .inputs import STARTS
+from .inputs import start
 from .peers import Simulation
 from .results import Result
 
@@ -33,15 +33,15 @@ def main(runner: str, on: str, name: str, sizing: str) -> None:
     open_device = importlib.import_module(f".peers.in_{runner}", __package__).open_device
     folder = ".peers.everyday" if case.everyday else ".peers"
     ways = importlib.import_module(f"{folder}.in_{runner}", __package__).WAYS.get(case.workload, {})
-    inputs = STARTS[case.workload](small.get("n", 0), small)
+    inputs = start(case, small)
     for way, build in ways.items():
         with reported(Result(name, runner, way)) as result:
-            result.device = open_device(on)
+            result.device = open_device(on, case.double)
             check(build(inputs, **small), case, result)
     simulations = {}
     if ways:
-        open_device(on)
-        inputs = STARTS[case.workload](defines.get("n", 0), defines)
+        open_device(on, case.double)
+        inputs = start(case, defines)
     for way, build in ways.items():
         with reported(Result(name, runner, way)) as result:
             simulations[way] = warmed(build(inputs, **defines), result)
@@ -67,7 +67,10 @@ def reported(result: Result) -> Iterator[Result]:
 
 def check(simulation: Simulation, case: Case, result: Result) -> None:
     advance(simulation, range(CHECKED_STEPS))
-    places = zip(case.places, simulation.read(), strict=True)
+    read = simulation.read()
+    if case.double and read[0].dtype != np.float64:
+        raise TypeError(f"its answer is in {read[0].dtype}")
+    places = zip(case.places, read, strict=True)
     result.answer = {place: np.ravel(values).tolist() for place, values in places}
 
 

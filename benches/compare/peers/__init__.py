@@ -1,8 +1,9 @@
 """The workloads, written for each peer.
 
-A peer's module has `open_device(on)`, which gives the device's name and drops whatever the last workload held, and
-`WAYS`, which lists the ways in which each workload is written. Every way is timed and the fastest counts. A way takes
-the inputs and the workload's constants, and gives a `Simulation`. `everyday/` has the `WAYS` of the everyday workloads.
+A peer's module has `open_device(on, double)`, which gives the device's name and drops whatever the last workload held,
+and `WAYS`, which lists the ways in which each workload is written. Every way is timed and the fastest counts. A way
+takes the inputs and the workload's constants, and gives a `Simulation`. Those of `wave`, `mixtures` and `bodies` work
+at the precision of their inputs. `everyday/` has the `WAYS` of the everyday workloads.
 """
 
 from collections.abc import Callable

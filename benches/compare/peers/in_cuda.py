@@ -15,7 +15,7 @@ THREADS = 256
 SOURCES = Path(__file__).parent / "cuda"
 
 
-def open_device(on: str) -> str:
+def open_device(on: str, _double: bool) -> str:
     if on != "gpu":
         raise ValueError("CUDA C needs `--on gpu`")
     gc.collect()

@@ -16,10 +16,11 @@ from . import Simulation, Ways, live_sparks
 WINDOW = 64
 
 
-def open_device(on: str) -> str:
+def open_device(on: str, double: bool) -> str:
     jax.clear_caches()
     gc.collect()
     jax.config.update("jax_platforms", "cuda" if on == "gpu" else "cpu")
+    jax.config.update("jax_enable_x64", double)
     return f"JAX {jax.__version__} on {jax.devices()[0].device_kind}"
 
 
@@ -51,7 +52,8 @@ def wave(inputs: Inputs, n: int, watch: bool) -> Simulation:
         height += 0.7 * velocity
         return height, velocity, jnp.maximum(highest, height.max()) if watch else highest
 
-    return simulate(advance, (inputs["height"], np.zeros((n, n), np.float32), np.float32(0)), lambda *state: [*state])
+    height = inputs["height"]
+    return simulate(advance, (height, np.zeros_like(height), np.zeros((), height.dtype)), lambda *state: [*state])
 
 
 def padded_neighbours(cube: Any, axis: int) -> Any:
@@ -89,7 +91,7 @@ def mixtures(inputs: Inputs, n: int, shuffled: bool, moving: bool, stacked: bool
             mass, volume = map(total, shares)
         return number + 1, density, jnp.where(mass == 0, 0, mass / volume), mixture
 
-    state = (np.int32(0), inputs["density"], np.zeros(n, np.float32), inputs["mixture"])
+    state = (np.int32(0), inputs["density"], np.zeros(n, inputs["density"].dtype), inputs["mixture"])
     return simulate(advance, state, lambda *state: [state[2]], (inputs["fraction"], inputs["component"]), donate=True)
 
 
@@ -157,12 +159,12 @@ def bodies(inputs: Inputs, n: int) -> Simulation:
         apart = [axis[None, :] - axis[:, None] for axis in position]
         scale = strength * jax.lax.rsqrt(sum(axis * axis for axis in apart) + 0.01) ** 3
         # One reduction of all three axes lets XLA fuse the pairs away instead of storing them.
-        zeros = [np.float32(0)] * 3
+        zeros = [np.zeros((), strength.dtype)] * 3
         pull = jax.lax.reduce([scale * axis for axis in apart], zeros, partial(jax.tree.map, jnp.add), (1,))
         velocity += 0.001 * jnp.stack(pull)
         return position + 0.001 * velocity, velocity
 
-    return simulate(advance, (inputs["position"], np.zeros((3, n), np.float32)), by_row, (inputs["strength"],))
+    return simulate(advance, (inputs["position"], np.zeros_like(inputs["position"])), by_row, (inputs["strength"],))
 
 
 WAYS: Ways = {

@@ -15,19 +15,20 @@ from . import Simulation, Ways, live_sparks
 Field: Any = ti.template()
 
 
-def open_device(on: str) -> str:
-    ti.init(arch=ti.cuda if on == "gpu" else ti.cpu, enable_fallback=False, offline_cache=False)
+def open_device(on: str, double: bool) -> str:
+    arch = ti.cuda if on == "gpu" else ti.cpu
+    ti.init(arch=arch, default_fp=ti.f64 if double else ti.f32, enable_fallback=False, offline_cache=False)
     return f"Taichi {'.'.join(map(str, ti.__version__))}"
 
 
 def scalars(values: Any) -> Any:
-    field = ti.field(ti.i32 if values.dtype == np.int32 else ti.f32, values.shape)
+    field = ti.field(ti.i32 if values.dtype == np.int32 else float, values.shape)
     field.from_numpy(values)
     return field
 
 
 def vectors(values: Any, layout: Any = ti.Layout.AOS) -> Any:
-    field = ti.Vector.field(values.shape[0], ti.f32, values.shape[1], layout=layout)
+    field = ti.Vector.field(values.shape[0], float, values.shape[1], layout=layout)
     field.from_numpy(np.ascontiguousarray(values.T))
     return field
 
@@ -41,8 +42,8 @@ def whole(row: ti.i32, stream: ti.i32) -> ti.i32:
 
 
 def wave(inputs: Inputs, n: int, watch: bool) -> Simulation:
-    heights = [scalars(inputs["height"]), ti.field(ti.f32, (n, n))]
-    velocity, highest = ti.field(ti.f32, (n, n)), ti.field(ti.f32, ())
+    heights = [scalars(inputs["height"]), ti.field(float, (n, n))]
+    velocity, highest = ti.field(float, (n, n)), ti.field(float, ())
 
     @ti.kernel
     def advance(old: Field, new: Field):
@@ -63,7 +64,7 @@ def wave(inputs: Inputs, n: int, watch: bool) -> Simulation:
 
 
 def heat(inputs: Inputs, n: int) -> Simulation:
-    temperatures = [scalars(inputs["temperature"]), ti.field(ti.f32, (n, n, n))]
+    temperatures = [scalars(inputs["temperature"]), ti.field(float, (n, n, n))]
 
     @ti.kernel
     def advance(old: Field, new: Field):
@@ -82,7 +83,7 @@ def heat(inputs: Inputs, n: int) -> Simulation:
 
 def mixtures(inputs: Inputs, n: int, shuffled: bool, moving: bool) -> Simulation:
     density, mixture, fraction, component = map(scalars, inputs.values())
-    totals, mixed = ti.Vector.field(2, ti.f32, n), ti.field(ti.f32, n)
+    totals, mixed = ti.Vector.field(2, float, n), ti.field(float, n)
 
     @ti.kernel
     def step(number: ti.i32):
@@ -100,7 +101,7 @@ def mixtures(inputs: Inputs, n: int, shuffled: bool, moving: bool) -> Simulation
 
 
 def springs(inputs: Inputs, n: int, layout: Any) -> Simulation:
-    position, velocity = vectors(inputs["position"], layout), ti.Vector.field(3, ti.f32, n * n, layout=layout)
+    position, velocity = vectors(inputs["position"], layout), ti.Vector.field(3, float, n * n, layout=layout)
     first, second = scalars(inputs["first"]), scalars(inputs["second"])
 
     @ti.kernel
@@ -120,7 +121,7 @@ def crowd(inputs: Inputs, n: int) -> Simulation:
     """A counting sort into cells as wide as the reach; a particle that leaves the box counts in the nearest cell."""
     side = (n + 1) // 2
     position, velocity = vectors(inputs["position"]), vectors(inputs["velocity"])
-    placed, origin, crowding = ti.Vector.field(3, ti.f32, n**3), ti.field(ti.i32, n**3), ti.field(ti.f32, n**3)
+    placed, origin, crowding = ti.Vector.field(3, float, n**3), ti.field(ti.i32, n**3), ti.field(float, n**3)
     counts, starts = ti.field(ti.i32, (side, side, side)), ti.field(ti.i32, (side, side, side + 1))
     in_line, in_plane = ti.field(ti.i32, (side, side)), ti.field(ti.i32, side)
 
@@ -173,7 +174,7 @@ def crowd(inputs: Inputs, n: int) -> Simulation:
 def sparks(inputs: Inputs, n: int) -> Simulation:
     """Sparks stay in their slots, and new ones take theirs from a list of the free."""
     life, free = scalars(inputs["life"]), ti.field(ti.i32, 2 * n)
-    position, velocity = (ti.Vector.field(2, ti.f32, 2 * n, layout=ti.Layout.SOA) for _ in range(2))
+    position, velocity = (ti.Vector.field(2, float, 2 * n, layout=ti.Layout.SOA) for _ in range(2))
     free_count, used = ti.field(ti.i32, ()), ti.field(ti.i32, ())
     used[None] = n
 
@@ -201,10 +202,10 @@ def sparks(inputs: Inputs, n: int) -> Simulation:
 
 
 def bodies(inputs: Inputs, n: int, unrolled: int) -> Simulation:
-    body, velocity = vectors(np.vstack([inputs["position"], inputs["strength"]])), ti.Vector.field(3, ti.f32, n)
+    body, velocity = vectors(np.vstack([inputs["position"], inputs["strength"]])), ti.Vector.field(3, float, n)
 
     @ti.func
-    def attraction(other: ti.math.vec4, here: ti.math.vec3) -> ti.math.vec3:
+    def attraction(other: Field, here: Field):
         apart = other.xyz - here
         return other.w * ti.rsqrt(apart.norm_sqr() + 0.01) ** 3 * apart
 
@@ -227,7 +228,7 @@ def bodies(inputs: Inputs, n: int, unrolled: int) -> Simulation:
 def tiny(inputs: Inputs) -> Simulation:
     """The whole step is one serial task, so its time is that of one launch."""
     level, source, sink = map(scalars, inputs.values())
-    flow, highest, failed = ti.field(ti.f32, 5), ti.field(ti.f32, ()), ti.field(ti.i32, ())
+    flow, highest, failed = ti.field(float, 5), ti.field(float, ()), ti.field(ti.i32, ())
 
     @ti.kernel
     def advance():

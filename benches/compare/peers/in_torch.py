@@ -18,7 +18,7 @@ WINDOW = 64
 device = torch.device("cpu")
 
 
-def open_device(on: str) -> str:
+def open_device(on: str, _double: bool) -> str:
     global device
     device = torch.device("cuda" if on == "gpu" else "cpu")
     torch.compiler.reset()
@@ -83,7 +83,7 @@ def wave(inputs: Inputs, n: int, watch: bool) -> Simulation:
         height = height + 0.7 * velocity
         return height, velocity, torch.maximum(highest, height.amax()) if watch else highest
 
-    state = (inputs["height"], np.zeros((n, n), np.float32), np.zeros(1, np.float32))
+    state = (inputs["height"], np.zeros_like(inputs["height"]), np.zeros(1, inputs["height"].dtype))
     return simulate(advance, state, lambda *state: [*state])
 
 
@@ -117,7 +117,7 @@ def mixtures(inputs: Inputs, n: int, shuffled: bool, moving: bool) -> Simulation
         volume = fraction.new_zeros(n).index_add_(0, mixture, fraction / density[component])
         return number + 1, density, torch.where(mass == 0, 0, mass / volume), mixture
 
-    state = (first_step(), inputs["density"], np.zeros(n, np.float32), inputs["mixture"])
+    state = (first_step(), inputs["density"], np.zeros(n, inputs["density"].dtype), inputs["mixture"])
     fixed = (inputs["fraction"], inputs["component"], np.arange(8 * n, dtype=np.int32))
     return simulate(advance, state, lambda *state: [state[2]], fixed)
 
@@ -191,7 +191,7 @@ def bodies(inputs: Inputs, n: int) -> Simulation:
         speeds = [velocity[axis] + 0.001 * (scale * apart[axis]).sum(1) for axis in range(3)]
         return *(position[axis] + 0.001 * speeds[axis] for axis in range(3)), *speeds
 
-    return simulate(advance, (*inputs["position"], *np.zeros((3, n), np.float32)), by_row, (inputs["strength"],))
+    return simulate(advance, (*inputs["position"], *np.zeros_like(inputs["position"])), by_row, (inputs["strength"],))
 
 
 WAYS: Ways = {

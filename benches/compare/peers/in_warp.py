@@ -22,7 +22,7 @@ Pairs, Triples = wp.array(dtype=wp.vec2), wp.array(dtype=wp.vec3)
 kernel = wp.kernel(module="unique", enable_backward=False, module_options={"fast_math": True})
 
 
-def open_device(on: str) -> str:
+def open_device(on: str, _double: bool) -> str:
     gc.collect()
     wp.set_device("cuda:0" if on == "gpu" else "cpu")
     return f"Warp {wp.__version__} on {wp.get_device().name}"
@@ -51,7 +51,9 @@ def launching(*launches: tuple[Any, Any, list[Any]]) -> Callable[[], object]:
 
 
 def vectors(values: Any) -> Any:
-    return wp.array(np.ascontiguousarray(values.T), dtype={2: wp.vec2, 3: wp.vec3, 4: wp.vec4}[len(values)])
+    return wp.array(
+        np.ascontiguousarray(values.T), dtype=wp.types.vector(len(values), wp.dtype_from_numpy(values.dtype))
+    )
 
 
 @wp.func
@@ -68,20 +70,22 @@ def wrap(i: int, n: int) -> int:
 
 
 @wp.func
-def around(f: Plane, y: int, x: int, n: int) -> float:
+def around(f: wp.array2d(dtype=Any), y: int, x: int, n: int) -> Any:
     beside = f[y, wrap(x + 1, n)] + f[y, wrap(x - 1, n)]
-    return float(beside + f[wrap(y + 1, n), x] + f[wrap(y - 1, n), x] - 4.0 * f[y, x])
+    return beside + f[wrap(y + 1, n), x] + f[wrap(y - 1, n), x] - f.dtype(4) * f[y, x]
 
 
 def wave(inputs: Inputs, n: int, watch: bool) -> Simulation:
-    heights = [wp.array(inputs["height"]), wp.zeros((n, n))]
-    velocity, highest = wp.zeros((n, n)), wp.zeros(1)
+    real = wp.dtype_from_numpy(inputs["height"].dtype)
+    heights = [wp.array(inputs["height"]), wp.zeros((n, n), real)]
+    velocity, highest = wp.zeros((n, n), real), wp.zeros(1, real)
+    plane, reals = wp.array2d(dtype=real), wp.array(dtype=real)
 
     @kernel
-    def advance(old: Plane, fresh: Plane, velocity: Plane, highest: Floats) -> None:
+    def advance(old: plane, fresh: plane, velocity: plane, highest: reals) -> None:
         y, x = wp.tid()
-        speed = velocity[y, x] + 0.3 * around(old, y, x, n)
-        height = old[y, x] + 0.7 * speed
+        speed = velocity[y, x] + real(0.3) * around(old, y, x, n)
+        height = old[y, x] + real(0.7) * speed
         velocity[y, x] = speed
         fresh[y, x] = height
         if wp.static(watch):  # noqa: SIM102
@@ -110,28 +114,30 @@ def heat(inputs: Inputs, n: int) -> Simulation:
 
 def mixtures(inputs: Inputs, n: int, shuffled: bool, moving: bool) -> Simulation:
     density, mixture, fraction, component = map(wp.array, inputs.values())
-    totals, mixed, steps = wp.zeros(n, dtype=wp.vec2), wp.zeros(n), wp.zeros(1, dtype=int)
+    real, pair = density.dtype, wp.types.vector(2, density.dtype)
+    reals, pairs = wp.array(dtype=real), wp.array(dtype=pair)
+    totals, mixed, steps = wp.zeros(n, pair), wp.zeros(n, real), wp.zeros(1, dtype=int)
 
     @kernel
-    def compress(density: Floats, steps: Integers) -> None:
-        density[steps[0] % 64] = density[steps[0] % 64] + 1.0
+    def compress(density: reals, steps: Integers) -> None:
+        density[steps[0] % 64] = density[steps[0] % 64] + real(1)
         steps[0] = steps[0] + 1
 
     @kernel
     def add(
-        density: Floats, mixture: Integers, fraction: Floats, component: Integers, totals: Pairs, steps: Integers
+        density: reals, mixture: Integers, fraction: reals, component: Integers, totals: pairs, steps: Integers
     ) -> None:
         part = wp.tid()
         if wp.static(moving):
             mixture[part] = whole(part, 3 + steps[0]) % n
-        wp.atomic_add(totals, mixture[part], wp.vec2(fraction[part], fraction[part] / density[component[part]]))
+        wp.atomic_add(totals, mixture[part], pair(fraction[part], fraction[part] / density[component[part]]))
 
     @kernel
-    def divide(totals: Pairs, mixed: Floats) -> None:
+    def divide(totals: pairs, mixed: reals) -> None:
         row = wp.tid()
         total = totals[row]
-        mixed[row] = wp.where(total[0] == 0.0, 0.0, total[0] / total[1])
-        totals[row] = wp.vec2()
+        mixed[row] = wp.where(total[0] == real(0), real(0), total[0] / total[1])
+        totals[row] = pair()
 
     adding = (add, 8 * n, [density, mixture, fraction, component, totals, steps])
     turn = launching((compress, 1, [density, steps]), adding, (divide, n, [totals, mixed]))
@@ -224,20 +230,27 @@ def sparks(inputs: Inputs, n: int) -> Simulation:
 
 
 def bodies(inputs: Inputs, n: int) -> Simulation:
-    position, velocity, strength = vectors(inputs["position"]), wp.zeros(n, dtype=wp.vec3), wp.array(inputs["strength"])
+    position, strength = vectors(inputs["position"]), wp.array(inputs["strength"])
+    real, triple, velocity = strength.dtype, position.dtype, wp.zeros_like(position)
+    reals, triples = wp.array(dtype=real), wp.array(dtype=triple)
 
     @kernel
-    def attract(position: Triples, velocity: Triples, strength: Floats) -> None:
+    def attract(position: triples, velocity: triples, strength: reals) -> None:
         row = wp.tid()
         here = position[row]
-        pull = wp.vec3()
+        pull = triple()
         for other in range(n):
             apart = position[other] - here
-            inverse = 1.0 / wp.sqrt(wp.length_sq(apart) + 0.01)
+            inverse = real(1) / wp.sqrt(wp.length_sq(apart) + real(0.01))
             pull += strength[other] * inverse * inverse * inverse * apart
-        velocity[row] = velocity[row] + 0.001 * pull
+        velocity[row] = velocity[row] + real(0.001) * pull
 
-    turn = launching((attract, n, [position, velocity, strength]), (drift, n, [position, velocity, 0.001]))
+    @kernel
+    def move(position: triples, velocity: triples) -> None:
+        row = wp.tid()
+        position[row] = position[row] + real(0.001) * velocity[row]
+
+    turn = launching((attract, n, [position, velocity, strength]), (move, n, [position, velocity]))
     return simulate([turn], lambda _: [position.numpy(), velocity.numpy()])
 
 
