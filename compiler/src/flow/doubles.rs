@@ -4,7 +4,7 @@
 //! A double may be -0, and its `nan` may have any sign. But the low word of a `nan` is 0, and its quiet bit is set, so
 //! the high word alone tells both.
 
-use super::{Kind, Op, Value};
+use super::{Each, Kind, Op, Statement, Value};
 use crate::program::{join_words, split_words};
 
 /// The sign of a double, in its high word.
@@ -64,6 +64,13 @@ impl Double {
             _ if result.abs() < f64::MIN_POSITIVE => [0, 0],
             _ => split(result),
         }
+    }
+}
+
+impl Each {
+    /// Whether its body does arithmetic on doubles.
+    pub fn computes_doubles(&self) -> bool {
+        self.holds(|statement| matches!(statement, Statement::Let(_, Op::Double { .. })))
     }
 }
 

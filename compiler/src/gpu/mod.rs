@@ -33,6 +33,7 @@ pub use probe_doubles::probe_doubles;
 pub use spirv::marked_spirv;
 pub use wgsl::ENABLE_BINARY64;
 
+use crate::flow::Each;
 use crate::optimise::Scatters;
 use crate::pipeline::{LoweringError, Optimisation, Settings, flow};
 use crate::program::Program;
@@ -77,6 +78,15 @@ impl Target {
         };
         Target { limits, ceiling: limits, device_barriers: true, native_doubles: true, ..Self::web() }
     }
+
+    fn allowed_by(self, settings: &Settings) -> Target {
+        Target { native_doubles: self.native_doubles && settings.allows(Optimisation::NativeDoubles), ..self }
+    }
+
+    /// Whether the rows of `each` work out doubles in integers, which is too much code to write out several times.
+    fn emulates_doubles_in(&self, each: &Each) -> bool {
+        !self.native_doubles && each.computes_doubles()
+    }
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -95,7 +105,7 @@ pub enum PlanError {
 /// `settings`, with what the optimiser must know of a GPU.
 pub fn settings_for(settings: &Settings, target: &Target) -> Settings {
     let longest_column = (target.limits.binding_bytes / 4).min(i32::MAX as u64) as u32;
-    let tiles = Some(tile::tiles(&target.limits));
+    let tiles = Some(tile::tiles(&target.allowed_by(settings)));
     Settings {
         tiles,
         longest_column,
@@ -111,8 +121,7 @@ pub fn plan(program: &Program, settings: &Settings, target: &Target) -> Result<P
     let settings = settings_for(settings, target);
     let flow = flow(program, &settings)?;
     let attempt = |limits: Limits| {
-        let native_doubles = target.native_doubles && settings.allows(Optimisation::NativeDoubles);
-        let target = Target { limits, native_doubles, ..*target };
+        let target = Target { limits, ..target.allowed_by(&settings) };
         let mut plans = Packing::ALL
             .into_iter()
             .map(|packing| assemble::assemble(program, flow.clone(), &settings, &target, packing));

@@ -19,9 +19,9 @@ const TRIALS: [&str; 16] = [
     "comparing a with b",
     "round(a)",
     "floor(b)",
-    "-(a * third - b)",
+    "-(sqrt(2) * a - b)",
     "a - (b * b - a * 0.1)",
-    "b + 0.1 + third",
+    "sqrt(2) * b + 0.1 + third",
     "b * third * 0.1",
     "sqrt(a) * sqrt(a)",
     "a / b * b",
@@ -55,7 +55,7 @@ pub fn probe_doubles(native: bool, arithmetic: Arithmetic, more: &[[f64; 2]]) ->
 /// What `probe_doubles.wgsl` should give for two doubles.
 fn expected(a: [u32; 2], b: [u32; 2]) -> [[u32; 2]; 16] {
     use Double::{Add, Divide, Equal, Floor, Less, LessEqual, Multiply, Round, Sqrt, Subtract};
-    let (of, [zero, tenth, third]) = (Double::evaluate, [0.0, 0.1, 1.0 / 3.0].map(split));
+    let (of, [zero, tenth, third, root]) = (Double::evaluate, [0.0, 0.1, 1.0 / 3.0, 2f64.sqrt()].map(split));
     let fails = |op, x, y| 1 - of(op, x, y)[0];
     [
         of(Subtract, of(Add, a, b), a),
@@ -68,9 +68,9 @@ fn expected(a: [u32; 2], b: [u32; 2]) -> [[u32; 2]; 16] {
         [fails(Less, a, b) + 2 * fails(LessEqual, a, b) + 4 * fails(Equal, a, b), fails(Equal, a, a)],
         of(Round, a, zero),
         of(Floor, b, zero),
-        of(Subtract, zero, of(Subtract, of(Multiply, a, third), b)),
+        of(Subtract, zero, of(Subtract, of(Multiply, root, a), b)),
         of(Subtract, a, of(Subtract, of(Multiply, b, b), of(Multiply, a, tenth))),
-        of(Add, of(Add, b, tenth), third),
+        of(Add, of(Add, of(Multiply, root, b), tenth), third),
         of(Multiply, of(Multiply, b, third), tenth),
         of(Multiply, of(Sqrt, a, zero), of(Sqrt, a, zero)),
         of(Multiply, of(Divide, a, b), b),

@@ -120,7 +120,8 @@ impl<'a> Scheduler<'a> {
     fn rows(&mut self, each: Each, blocks: Option<Partials>, out: &mut Sequence) {
         let seconds = self.seconds(overwritten(&each));
         let repeats = each.holds(|inner| matches!(inner, Statement::Loop(_) | Statement::Fold(_)));
-        let light = !repeats && size(&each.body) <= 100 && each.through.is_none();
+        let light =
+            !repeats && size(&each.body) <= 100 && each.through.is_none() && !self.target.emulates_doubles_in(&each);
         let depth = if light && each.most >= FEWEST_DEEP_ROWS { 4 } else { 1 };
         let (partials, lengths) = if blocks.is_some() { (blocks, None) } else { self.partials(&each).unzip() };
         let positions = partials

@@ -7,11 +7,11 @@
 //!
 //! A lattice of one dimension has no axis to spare, so there a workgroup marches from one tile to the next.
 
-use super::Limits;
 use super::piece::{Chain, Task};
 use super::reduce::RUN;
 use super::schedule::{Scheduler, Sequence};
 use super::totals::{Level, levels};
+use super::{Limits, Target};
 use crate::flow::{Each, Fold};
 use crate::optimise::{Halo, Stencil, Tiles};
 use crate::program::Axis;
@@ -95,11 +95,11 @@ fn room(threads: u32, limits: &Limits) -> u32 {
     (limits.workgroup_bytes / 4 / exchange_words(threads)).saturating_sub(3)
 }
 
-pub fn tiles(limits: &Limits) -> Tiles {
+pub fn tiles(Target { limits, native_doubles, .. }: &Target) -> Tiles {
     let exchanges =
         [256, 256, MOST_THREADS_WITH_MANY_VERSIONS].map(|threads| room(limits.workgroup_threads.min(threads), limits));
     // In three dimensions a wider halo costs more cells computed twice than it saves in traffic.
-    Tiles { halo: [16, 8, 2], exchanges }
+    Tiles { halo: [16, 8, 2], exchanges, slow_doubles: !native_doubles }
 }
 
 impl Scheduler<'_> {

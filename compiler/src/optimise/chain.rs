@@ -19,6 +19,8 @@ pub struct Tiles {
     pub halo: [u32; 3],
     /// How many values may be read across the march or added in order.
     pub exchanges: [u32; 3],
+    /// Whether arithmetic on doubles is so slow that it gains nothing from fewer trips to memory.
+    pub slow_doubles: bool,
 }
 
 pub(super) fn chain(flow: &Flow, tiles: &Tiles, statements: &mut Vec<Statement>) {
@@ -49,10 +51,16 @@ fn passes(statement: &Statement) -> &[Each] {
 }
 
 impl Tiles {
+    pub(super) fn is_slow(&self, pass: &Each) -> bool {
+        self.slow_doubles && pass.computes_doubles()
+    }
+
     fn fit(&self, flow: &Flow, passes: &[&Each]) -> bool {
         let Some(table) = passes[0].table.map(|table| &flow.tables[table]) else { return false };
         let plain = |statement: &Statement| matches!(statement, Statement::Let(..) | Statement::If { .. });
-        let suits = |pass: &&Each| pass.table == passes[0].table && !pass.holds(|statement| !plain(statement));
+        let suits = |pass: &&Each| {
+            pass.table == passes[0].table && !pass.holds(|statement| !plain(statement)) && !self.is_slow(pass)
+        };
         if table.axes.is_empty() || table.capacity <= MOST_UNTILED_CELLS || !passes.iter().all(suits) {
             return false;
         }

@@ -62,6 +62,7 @@ fn may_collapse(settings: &Settings, block: &Block) -> bool {
         .iter()
         .filter(|statement| statement.is_parallel())
         .map(|statement| match statement {
+            Statement::Pass(pass) if settings.tiles.is_some_and(|tiles| tiles.is_slow(pass)) => None,
             Statement::Pass(pass) if pass.most > MOST_SMALL_ROWS && !pass.reshapes() => pass.table,
             _ => None,
         })

@@ -35,7 +35,7 @@ use crate::engine::{DeviceError, DeviceResult, Engine, EngineOptions, Progress};
 use crate::profile::Part;
 
 /// Longer chains would save little more traffic, and their rings would outgrow the cache. A line is not tiled.
-const TILES: Tiles = Tiles { halo: [0, 8, 4], exchanges: [0, 24, 8] };
+const TILES: Tiles = Tiles { halo: [0, 8, 4], exchanges: [0, 24, 8], slow_doubles: false };
 
 pub(crate) struct CpuEngine {
     program: Arc<Program>,

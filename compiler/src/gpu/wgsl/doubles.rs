@@ -3,6 +3,7 @@
 use super::EXACT;
 use super::code::Code;
 use super::operations::unsigned;
+use crate::flow::doubles::join;
 use crate::flow::{Double, Kind, Value};
 
 /// An operation, and its operands.
@@ -30,10 +31,15 @@ impl Code<'_, '_, '_> {
     /// Works out `op` once, for both of its words.
     pub fn word_of_double(&mut self, op: Double, word: u8, operands: [[Value; 2]; 2]) -> String {
         self.module.has_doubles = true;
-        let [a, b] = operands.map(operand);
+        let factors = operands.map(|[low, high]| Some(join([low.constant()?, high.constant()?])));
+        // A constant factor goes first, where doubling it costs nothing.
+        let swapped = op == Double::Multiply && factors[1].is_some();
+        let [a, b] = if swapped { [operands[1], operands[0]] } else { operands }.map(operand);
+        let enlarges = factors.iter().flatten().any(|factor| factor.abs() >= 1.0);
         let call = match op {
             Double::Add => format!("add_doubles({a}, {b})"),
             Double::Subtract => format!("subtract_doubles({a}, {b})"),
+            Double::Multiply if enlarges => format!("enlarge_double({a}, {b})"),
             Double::Multiply => format!("multiply_doubles({a}, {b})"),
             Double::Divide if self.guessing => format!("guess_double_quotient({a}, {b}, &sure)"),
             Double::Divide => format!("divide_doubles({a}, {b})"),

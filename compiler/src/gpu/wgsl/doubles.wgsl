@@ -19,6 +19,9 @@ fn raised(a: Long, places: u32) -> Long { return Long(a.x << places, (a.y << pla
 fn extended(a: i32) -> Long { return bitcast<Long>(vec2(a, a >> 31u)); }
 fn roughly(a: Long) -> f32 { return f32(bitcast<i32>(a.y)) * 4294967296.0 + f32(a.x); }
 
+// Of a float below 2^22 in size.
+fn nearest_integer(x: f32) -> i32 { return bitcast<i32>(x + 12582912.0) - 0x4b400000; }
+
 fn long_product(digit: i32, b: Long) -> Long {
   let a = bitcast<u32>(digit);
   let middle = (a >> 16u) * (b.x & 0xffffu) + (((a & 0xffffu) * (b.x & 0xffffu)) >> 16u);
@@ -43,7 +46,7 @@ struct Digits { found: Long, rest: Long }
 
 // Each further digit is estimated in floats, and its error is left to the next by the exact remainder.
 fn divide_further(so_far: Digits, places: u32, divisor: Long, inverse: f32) -> Digits {
-  let digit = i32(round(roughly(so_far.rest) * inverse * f32(1u << places)));
+  let digit = nearest_integer(roughly(so_far.rest) * (inverse * f32(1u << places)));
   let rest = long_difference(raised(so_far.rest, places), long_product(digit, divisor));
   return Digits(long_sum(raised(so_far.found, places), extended(digit)), rest);
 }
@@ -72,7 +75,7 @@ fn divide_in_integers(a: Double, b: Double) -> Double {
 
 // 13 more places. `inverse` is 2^13 over twice the root so far.
 fn root_further(so_far: Digits, inverse: f32) -> Digits {
-  let digit = i32(round(roughly(so_far.rest) * inverse));
+  let digit = nearest_integer(roughly(so_far.rest) * inverse);
   let before = raised(so_far.found, 13u);
   let after = long_sum(before, extended(digit));
   return Digits(after, long_difference(raised(so_far.rest, 26u), long_product(digit, long_sum(before, after))));

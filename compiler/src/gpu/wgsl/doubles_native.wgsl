@@ -19,6 +19,9 @@ fn multiply_doubles(a: Double, b: Double) -> Double {
   return select(words_of(joined(a) * joined(b)), Double(zero), (twice.y & 0x7fe00000u) == 0u);
 }
 
+// A product needs no flushing if one factor is at least 1 in size.
+fn enlarge_double(a: Double, b: Double) -> Double { return words_of(hidden_double(joined(a) * joined(b))); }
+
 fn hidden_double(x: f64) -> f64 {
   if (marked) { return x; }
   return joined(words_of(x) | Double(0u, zero));
@@ -46,9 +49,16 @@ fn rescaled(x: f32, change: u32) -> f64 {
   return joined(Double(word << 29u, (word >> 3u) + 0x38000000u + change));
 }
 
+// A device whose `fma` rounds twice is a processor, whose own quotients and roots are exact. The probe bears that out.
+fn own_quotient(a: Double, b: Double) -> Double {
+  let divisor = joined(Double(b.x, select(b.y, 0u, b.y == SIGN) | other_zero));
+  let twice = words_of(hidden_double(joined(a) + joined(a)) / divisor);
+  return select(words_of(joined(a) / divisor), Double(zero), (twice.y & 0x7fe00000u) == 0u);
+}
+
 // The device's quotient of floats has 21 bits, and one step of Newton's method doubles them.
 fn guess_double_quotient(a: Double, b: Double, sure: ptr<function, bool>) -> Double {
-  if (!fused) { return divide_in_integers(a, b); }
+  if (!fused) { return own_quotient(a, b); }
   let rough = rescaled(1.0 / leading(b, 0u), 0x3ff00000u - (b.y & 0xfff00000u));
   let inverse = fma(fma(-joined(b), rough, 1.0lf), rough, rough);
   let first = hidden_double(joined(a) * inverse);
@@ -57,16 +67,14 @@ fn guess_double_quotient(a: Double, b: Double, sure: ptr<function, bool>) -> Dou
 }
 
 fn divide_doubles(a: Double, b: Double) -> Double {
-  var sure = fused;
-  if (fused) {
-    let guess = guess_double_quotient(a, b, &sure);
-    if (sure) { return guess; }
-  }
+  var sure = true;
+  let guess = guess_double_quotient(a, b, &sure);
+  if (!fused || sure) { return guess; }
   return divide_in_integers(a, b) | Double(0u, zero);
 }
 
 fn guess_double_root(x: Double, sure: ptr<function, bool>) -> Double {
-  if (!fused) { return root_in_integers(x); }
+  if (!fused) { return words_of(sqrt(joined(x))) | Double(0u, zero); }
   let odd = 1u - ((x.y >> 20u) & 1u);
   let rough = rescaled(inverseSqrt(leading(x, odd)), 0x20000000u - (((x.y + 0x100000u) >> 1u) & EXPONENT));
   let error = fma(-hidden_double(joined(x) * rough), rough, 1.0lf);
@@ -77,11 +85,9 @@ fn guess_double_root(x: Double, sure: ptr<function, bool>) -> Double {
 }
 
 fn double_root(x: Double) -> Double {
-  var sure = fused;
-  if (fused) {
-    let guess = guess_double_root(x, &sure);
-    if (sure) { return guess; }
-  }
+  var sure = true;
+  let guess = guess_double_root(x, &sure);
+  if (!fused || sure) { return guess; }
   return root_in_integers(x) | Double(0u, zero);
 }
 

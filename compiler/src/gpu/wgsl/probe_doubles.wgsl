@@ -2,6 +2,7 @@
 @group(0) @binding(2) var<storage, read_write> outputs: array<u32>;
 
 const TENTH = Double(0x9999999au, 0x3fb99999u);
+const ROOT = Double(0x667f3bcdu, 0x3ff6a09eu);
 const THIRD = Double(0x55555555u, 0x3fd55555u);
 
 // Cleans the high word alone, as the host does, so that a subnormal shows, and so does a `nan` with a low word.
@@ -29,9 +30,9 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(workgroup_id) gro
   put(at + 7u, Double(order, u32(!double_is_equal(a, a))));
   put(at + 8u, round_double(a));
   put(at + 9u, floor_double(b));
-  put(at + 10u, negated(subtract_doubles(multiply_doubles(a, THIRD), b)));
+  put(at + 10u, negated(subtract_doubles(enlarge_double(ROOT, a), b)));
   put(at + 11u, subtract_doubles(a, subtract_doubles(multiply_doubles(b, b), multiply_doubles(a, TENTH))));
-  put(at + 12u, add_doubles(add_doubles(b, TENTH), THIRD));
+  put(at + 12u, add_doubles(add_doubles(enlarge_double(ROOT, b), TENTH), THIRD));
   put(at + 13u, multiply_doubles(multiply_doubles(b, THIRD), TENTH));
   put(at + 14u, multiply_doubles(double_root(a), double_root(a)));
   put(at + 15u, multiply_doubles(divide_doubles(a, b), b));

@@ -2,6 +2,7 @@
 
 use super::code::{Code, Faults};
 use super::operations::{from_word, to_word, type_of, value};
+use crate::flow::Kind;
 use crate::gpu::SIGNAL_BUFFER;
 use crate::gpu::piece::Once;
 use crate::gpu::reduce::RUN;
@@ -80,7 +81,9 @@ impl Code<'_, '_, '_> {
     /// The totals of run `run` of `level`, which starts at word `from` of the pool or else is in the columns.
     fn fold_level(&mut self, totals: &Totals, level: Level, from: Option<u32>) -> Vec<String> {
         let variables: Vec<Vec<String>> = totals.folds.iter().map(|fold| self.totals(fold)).collect();
-        if level.width() as usize * variables.concat().len() <= MOST_UNROLLED_ENTRIES {
+        let in_integers =
+            !self.module.target.native_doubles && totals.results().any(|word| word.kind() == Kind::Double);
+        if level.width() as usize * variables.concat().len() <= MOST_UNROLLED_ENTRIES && !in_integers {
             for nth in 0..level.width() {
                 self.line("{");
                 line!(self, "let nth = {nth}u;");

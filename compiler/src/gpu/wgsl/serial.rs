@@ -163,7 +163,10 @@ impl Code<'_, '_, '_> {
         let [at, past] = ["at", "past"].map(|stem| self.temporary(stem));
         line!(self, "var {at} = {first}; let {past} = {end};");
         // A fault that is reported at once could not be undone.
-        if is_long_and_light(run.each) && self.faults != Faults::Reported {
+        if is_long_and_light(run.each)
+            && self.faults != Faults::Reported
+            && !self.module.target.emulates_doubles_in(run.each)
+        {
             line!(self, "for (; {past} - {at} >= {0}i; {at} += {0}i) {{", run.rows_at_once());
             self.guess_rows(run, &at);
             self.line("}");
