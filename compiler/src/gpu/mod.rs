@@ -6,6 +6,7 @@
 
 mod assemble;
 mod cost;
+mod divergence;
 mod foresee;
 mod memory;
 mod nesting;

@@ -121,9 +121,6 @@ fn renamed(flow: &mut Flow, fold: &Fold) -> Fold {
 }
 
 /// Rewrites each one-thread sum over a lattice as a fold for each axis, one inside another.
-///
-/// An axis of one cell adds nothing, and must get no fold: NVIDIA's compiler (driver 580) can crash on a loop of one
-/// round from whose counter an inner loop starts.
 pub fn add_line_by_line(flow: &mut Flow, statements: &mut [Statement]) {
     visit_mut(statements, &mut |statement| {
         let Statement::Fold(each) = statement else { return };

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use lusine_syntax::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::divergence::diverges_deeply;
 use super::foresee::Foresight;
 use super::memory::Packing;
 use super::piece::{LANES, Node, Once, Partials, Piece, Reshape, Rows, Seconds, Task};
@@ -117,7 +118,10 @@ impl<'a> Scheduler<'a> {
     }
 
     /// With `blocks`, the pass leaves its folds there, unfinished.
-    fn rows(&mut self, each: Each, blocks: Option<Partials>, out: &mut Sequence) {
+    pub fn rows(&mut self, mut each: Each, blocks: Option<Partials>, out: &mut Sequence) {
+        if !each.folds.is_empty() && diverges_deeply(&each) {
+            each = self.leave_folds_for_later(each, out);
+        }
         let seconds = self.seconds(overwritten(&each));
         let repeats = each.holds(|inner| matches!(inner, Statement::Loop(_) | Statement::Fold(_)));
         let light =
@@ -131,7 +135,7 @@ impl<'a> Scheduler<'a> {
         if each.to.constant().is_none() && each.table.is_none() {
             workgroups = workgroups.min(MOST_CHUNKS);
         }
-        let binned = self.is_worth_binning(&each, workgroups.min(BINNING_WORKGROUPS));
+        let binned = !diverges_deeply(&each) && self.is_worth_binning(&each, workgroups.min(BINNING_WORKGROUPS));
         if binned {
             workgroups = workgroups.min(BINNING_WORKGROUPS);
         }

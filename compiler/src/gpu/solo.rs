@@ -2,6 +2,7 @@
 
 use super::Target;
 use super::cost::Cost;
+use super::divergence::diverges_deeply;
 use super::piece::{LANES, Node, Piece, Task};
 use super::tail::attach;
 use crate::deep;
@@ -119,6 +120,7 @@ impl Piece {
         let others = u64::from(self.workgroups.saturating_sub(1));
         !matches!(self.task, Task::Chain(_))
             && self.workgroups <= MOST_WORKGROUPS
+            && !self.task.passes().iter().any(diverges_deeply)
             && self.cost(flow).operations.saturating_mul(others) <= MOST_EXTRA_OPERATIONS
     }
 }
@@ -129,6 +131,7 @@ pub fn is_large(statement: &Statement) -> bool {
         Statement::Pass(pass) => {
             let others = pass.most.div_ceil(LANES).saturating_sub(1);
             others >= MOST_WORKGROUPS
+                || diverges_deeply(pass)
                 || Cost::of(&pass.body).operations.saturating_mul(others.into()) > MOST_EXTRA_OPERATIONS
         }
         _ => matches!(inner, Statement::Chain(_)),

@@ -126,11 +126,12 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
     /// Names `computed`, and sees that it seems to vary from lane to lane if it is a bool.
     ///
     /// NVIDIA's compiler makes one instruction of `a & b` and `a | b`. Where it finds that all lanes agree on `a` and
-    /// `b`, it moves that instruction to the unit that a warp shares, and loses its second result on the way.
+    /// `b`, it moves that instruction to the unit that a warp shares, and loses its second result on the way. For
+    /// the same reason, scalar code runs where `lane == lane_veil`, which it cannot tell is one lane.
     pub fn define(&mut self, name: Value, computed: &str, varies: bool) {
         let is_bool = name.kind() == Kind::Bool;
         if is_bool && !varies {
-            line!(self, "let {} = truth({computed});", value(name));
+            line!(self, "let {} = by_lane({computed});", value(name));
         } else {
             line!(self, "let {} = {computed};", value(name));
         }
@@ -289,8 +290,8 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
             }
             Rounds::While { .. } => line!(self, "for (var {round} = 1u; ; {round}++) {{"),
         }
-        for (parameter, result) in repeated.parameters.iter().zip(&repeated.results) {
-            line!(self, "let {} = {};", value(*parameter), value(*result));
+        for ((parameter, result), initial) in repeated.parameters.iter().zip(&repeated.results).zip(&repeated.initial) {
+            self.define(*parameter, &value(*result), self.varies(*initial));
         }
         self.block(&repeated.body, &repeated.results);
         if let Rounds::While { again } = repeated.rounds {

@@ -20,6 +20,8 @@ struct Arguments { zero: u32, other_zero: u32, veil: u32, first: u32, end: u32, 
 var<private> zero: u32;
 var<private> other_zero: u32;
 var<private> veil: u32;
+// 0 too, and the driver cannot know that it is the same in every lane.
+var<private> lane_veil: u32;
 
 // `layer` is the workgroup's z, always 0. Without it Mesa would try to specialise the shader to its uniform values.
 fn begin(layer: u32) {
@@ -40,6 +42,7 @@ fn pin(x: f32) -> f32 { return opaque(bitcast<u32>(x)); }
 fn apart(x: f32) -> f32 { return bitcast<f32>(bitcast<u32>(x) | other_zero); }
 // Keeps a comparison from being turned around, which is wrong for `nan`.
 fn truth(holds: bool) -> bool { return (select(0u, 1u, holds) | veil) != 0u; }
+fn by_lane(holds: bool) -> bool { return (select(0u, 1u, holds) | lane_veil) != 0u; }
 
 fn is_nan(x: f32) -> bool { return (bitcast<u32>(x) & SIZE) > INFINITE; }
 fn ordered(a: f32, b: f32) -> bool {

@@ -36,7 +36,7 @@ impl Code<'_, '_, '_> {
     pub fn once(&mut self, once: &Once) {
         once.totals.iter().for_each(|totals| self.finish_folds(totals));
         if !once.is_serial() {
-            self.line("if (lane != 0u) { return; }");
+            self.line("if (lane != lane_veil) { return; }");
         }
         self.body(&once.statements, Faults::Reported);
         if let Some((flag, ledgers)) = &once.stop {

@@ -8,6 +8,7 @@ use super::Helper;
 use super::code::{Code, Faults};
 use super::operations::{from_word, value};
 use crate::flow::{Binary, ColumnId, Each, Fold, Kind, Op, Rounds, Statement, Value, size, visit};
+use crate::gpu::divergence::diverges_deeply;
 use crate::gpu::piece::LANES;
 use crate::gpu::reduce::RUN;
 
@@ -29,7 +30,7 @@ fn names(values: &[Value]) -> Vec<String> {
 pub fn folds_together(pass: &Each) -> bool {
     let endless = |inner: &Statement| matches!(inner, Statement::Loop(repeated) if matches!(repeated.rounds, Rounds::While { .. }));
     let long = |statement: &Statement| matches!(statement, Statement::Fold(each) if is_long_table(each));
-    pass.table.is_some() && pass.through.is_none() && pass.body.iter().any(long) && !pass.holds(endless)
+    pass.table.is_some() && pass.through.is_none() && pass.body.iter().any(long) && !pass.holds(endless) && !diverges_deeply(pass)
 }
 
 /// The rows of the folds by which the rows of `pass` share out a table of up to three times as many, as in a mesh.
@@ -80,7 +81,11 @@ impl Code<'_, '_, '_> {
     /// Its results are variables already.
     pub fn fold(&mut self, each: &Each) {
         let [first, limit] = ["first", "limit"].map(|stem| self.temporary(stem));
-        let (from, staged) = (value(each.from), self.stage_columns(each));
+        let (mut from, staged) = (value(each.from), self.stage_columns(each));
+        // NVIDIA's compiler (driver 580) can crash on short loops that it sees start from the counter of an outer one.
+        if each.dense && each.from.constant().is_none() && !self.varies(each.from) {
+            from = format!("({from} | i32(veil))");
+        }
         let to = if staged.is_empty() {
             value(each.to)
         } else {

@@ -22,9 +22,11 @@ impl Module<'_, '_> {
         self.threads = threads;
         let name = self.piece_function(piece);
         let waits = self.functions.iter().any(|function| function.contains("Barrier") || function.contains("scan("));
-        self.entry(threads, waits || !piece.tail.is_empty(), |code| {
+        // A lone lane could not seem to differ from another; see `Code::define`.
+        self.entry(threads.max(2), waits || !piece.tail.is_empty(), |code| {
             code.line("let group = arguments.first + (id.y * all.x + id.x) * arguments.stride;");
-            line!(code, "if (group < arguments.end) {{ {name}(group, lane); }}");
+            let first_only = if piece.task.is_serial() { " && lane == lane_veil" } else { "" };
+            line!(code, "if (group < arguments.end{first_only}) {{ {name}(group, lane); }}");
             if !piece.tail.is_empty() {
                 code.line("if (group >= arguments.end) { return; }");
                 code.if_last_of(piece.workgroups);
@@ -79,8 +81,7 @@ impl Module<'_, '_> {
     /// Ends the shader with an entry point that runs `body` if its guards hold. With `waits`, `body` has barriers.
     fn entry(mut self, threads: u32, waits: bool, body: impl FnOnce(&mut Code)) -> Result<Written, PlanError> {
         let mut code = Code::new(&mut self);
-        // No condition that is hidden by `veil` may seem the same in every lane; see `Code::define`.
-        code.line("begin(id.z); veil |= arguments.veil & lane;");
+        code.line("begin(id.z); lane_veil = arguments.veil * lane;");
         let flags: Vec<String> =
             code.module.guards.clone().into_iter().map(|flag| code.module.slot(flag, false)).collect();
         if let Some((first, rest)) = flags.split_first() {
@@ -191,7 +192,7 @@ impl Code<'_, '_, '_> {
     fn call_piece(&mut self, piece: &Piece) {
         let name = self.module.piece_function(piece);
         match (&piece.task, piece.workgroups) {
-            (task, _) if task.is_serial() => line!(self, "if (lane == 0u) {{ {name}(0u, 0u); }}"),
+            (task, _) if task.is_serial() => line!(self, "if (lane == lane_veil) {{ {name}(0u, 0u); }}"),
             (_, 1) => line!(self, "{name}(0u, lane);"),
             (task, workgroups) => {
                 // The next workgroup's turn must not begin while this one's workgroup memory is being read.
