@@ -13,6 +13,14 @@ impl Inputs {
     /// Compiles a file for these inputs, and shows its warnings. With `needs_rows`, a table that nothing sizes is wrong
     /// usage.
     pub fn compile(&self, options: &CompileOptions, file: &Path, needs_rows: bool) -> Result<Program> {
+        let program = self.compile_quietly(options, file, needs_rows)?;
+        if internal::World::get().is_leader() {
+            console::diagnostics(&internal::render_warnings(&program, console::colour()));
+        }
+        Ok(program)
+    }
+
+    pub fn compile_quietly(&self, options: &CompileOptions, file: &Path, needs_rows: bool) -> Result<Program> {
         let (mut compiler, mut is_sized) = (options.compiler(), false);
         let program = compiler.compile_path(file)?;
         let is_given = |name: &str| options.size.iter().any(|(sized, _)| sized == name);
@@ -31,10 +39,6 @@ impl Inputs {
                 None => {}
             }
         }
-        let program = if is_sized { compiler.compile_path(file)? } else { program };
-        if internal::World::get().is_leader() {
-            console::diagnostics(&internal::render_warnings(&program, console::colour()));
-        }
-        Ok(program)
+        if is_sized { compiler.compile_path(file) } else { Ok(program) }
     }
 }

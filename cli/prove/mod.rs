@@ -2,9 +2,11 @@
 
 mod compare;
 mod differ;
+mod digits;
 mod locate;
 mod page;
 mod plant;
+mod precision;
 mod verdict;
 
 use std::path::{Path, PathBuf};
@@ -19,7 +21,7 @@ use crate::trial::{STEPS, Trial, counted, require_fresh_state};
 use compare::{Comparison, Pair, Side};
 use verdict::{Judged, Verdict};
 
-/// Compares the back ends bit for bit, plants faults in the kernels, and writes a proof page
+/// Compares the back ends bit for bit and floats with doubles, plants faults in the kernels, and writes a proof page
 #[derive(clap::Args)]
 pub struct Prove {
     /// The program, or a library with tests
@@ -45,6 +47,8 @@ struct Proof<'a> {
     /// What was run, in words.
     extent: String,
     comparisons: Vec<Comparison>,
+    /// What its floats cost, or why that is not known. None if it has none, or takes no steps.
+    precision: Option<Result<precision::Cost, String>>,
     /// How the program fails as it is written, in which case no fault is planted.
     failure: Option<(Status, String)>,
     planted: Vec<Judged>,
@@ -69,6 +73,10 @@ impl Prove {
             let comparison = pair.compare(&trials)?;
             proof.print_comparison(&comparison)?;
             proof.comparisons.push(comparison);
+        }
+        if checked.main.is_some() && precision::holds_floats(checked) {
+            proof.precision = Some(precision::measure(&self.file, &program, &self.options, self.steps));
+            proof.print_precision()?;
         }
         self.plant(&mut proof, &trials)?;
         proof.print_planted()?;
@@ -141,6 +149,7 @@ impl<'a> Proof<'a> {
             options,
             extent,
             comparisons: Vec::new(),
+            precision: None,
             failure: None,
             planted: Vec::new(),
             possible: 0,
@@ -166,6 +175,27 @@ impl<'a> Proof<'a> {
         let sources = &internal::checked(self.program).sources;
         let statement = difference.statement.map(|span| format!(", first after {}", sources.location(span)));
         format!("{}{}: {}", difference.moment, statement.unwrap_or_default(), difference.what)
+    }
+
+    fn print_precision(&self) -> Outcome {
+        console::print(format_args!("\n{STRONG}{}{STRONG:#}", self.precision_summary()))?;
+        let Some(Ok(cost)) = &self.precision else { return Ok(()) };
+        let width = cost.places.iter().map(|place| place.name.chars().count()).max().unwrap_or(0);
+        for place in &cost.places {
+            console::print(format_args!("{:10}{:width$}  {}", "", place.name, place.finding))?;
+        }
+        let Some(loss) = &cost.loss else { return Ok(()) };
+        let sources = &internal::checked(self.program).sources;
+        console::print(format_args!("{BAD}{:<9}{BAD:#} {}: {}", "lost", sources.location(loss.span), loss.what))?;
+        console::print(format_args!("{:10}  {}", "", source_line(sources, loss.span).concat().trim()))
+    }
+
+    fn precision_summary(&self) -> String {
+        match &self.precision {
+            Some(Ok(cost)) => format!("What survives in binary32, beside `--precision double`, {}:", cost.moment),
+            Some(Err(why)) => format!("It could not be run with `--precision double`: {why}"),
+            None => String::new(),
+        }
     }
 
     fn print_planted(&self) -> Outcome {

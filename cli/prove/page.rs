@@ -15,6 +15,7 @@ pub(super) fn page(proof: &Proof) -> String {
         command(proof),
         back_ends(proof),
         checks(proof),
+        precision(proof),
         planted(proof),
         last_state(proof),
         source(proof),
@@ -37,6 +38,9 @@ fn verdict(proof: &Proof) -> String {
     let (class, title, why) = match (differing, &proof.failure) {
         (Some(differing), _) => ("bad", "✗ Not proved", format!("{} differs from the reference.", differing.name())),
         (None, Some((_, failure))) => ("bad", "✗ Not proved", format!("The program fails as it is: {failure}.")),
+        (None, None) if proof.precision.iter().flatten().any(|cost| cost.loss.is_some()) => {
+            ("partial", "△ Partly proved", "The back ends agree, but a float overflows or loses a value.".to_owned())
+        }
         (None, None) if survivors == 0 && !proof.planted.is_empty() => {
             ("good", "✓ Proved", format!("The back ends agree, and nothing fails. {}", proof.planted_summary()))
         }
@@ -81,16 +85,35 @@ fn back_ends(proof: &Proof) -> String {
     section("Back ends", introduction, &table(&["Verdict", "Back end", "Finding"], rows))
 }
 
+fn precision(proof: &Proof) -> String {
+    let body = match &proof.precision {
+        None => return String::new(),
+        Some(Err(_)) => String::new(),
+        Some(Ok(cost)) => {
+            let sources = &internal::checked(proof.program).sources;
+            let rows = cost.places.iter().map(|place| vec![prose(&format!("`{}`", place.name)), prose(&place.finding)]);
+            let loss = cost.loss.iter().map(|loss| {
+                format!("<p>{} {}</p>{}\n", badge(false, "lost"), prose(&loss.what), marked_line(sources, loss.span))
+            });
+            loss.chain([table(&["Place", "Survives"], rows)]).collect()
+        }
+    };
+    section("Precision", &proof.precision_summary(), &body)
+}
+
+/// The line in which `span` starts, with it marked, and where that is.
+fn marked_line(sources: &lusine_syntax::Sources, span: lusine_syntax::Span) -> String {
+    let [before, inside, after] = source_line(sources, span).map(escape);
+    let location = escape(&sources.location(span).to_string());
+    format!("<pre>{}<mark>{inside}</mark>{after}</pre><small>{location}</small>", before.trim_start())
+}
+
 fn planted(proof: &Proof) -> String {
     let sources = &internal::checked(proof.program).sources;
     let is_caught = |judged: &&Judged| matches!(judged.verdict, Verdict::Caught(_));
     let (caught, survivors): (Vec<_>, Vec<_>) = proof.planted.iter().partition(is_caught);
     let rows = survivors.into_iter().chain(caught).map(|judged| {
-        let [before, inside, after] = source_line(sources, judged.fault.span).map(escape);
-        let (change, location) =
-            (prose(&judged.fault.change), escape(&sources.location(judged.fault.span).to_string()));
-        let fault =
-            format!("{change}<pre>{}<mark>{inside}</mark>{after}</pre><small>{location}</small>", before.trim_start());
+        let fault = prose(&judged.fault.change) + &marked_line(sources, judged.fault.span);
         vec![badge(is_caught(&judged), judged.verdict.word()), fault, prose(judged.verdict.reason())]
     });
     let introduction = format!(

@@ -70,6 +70,13 @@ fn the_cavity_settles_on_the_published_speeds() {
 }
 
 #[test]
+fn the_planets_arrive_where_an_independent_integration_puts_them() {
+    let mut planets = smallest("planets");
+    assert_eq!(failed_checks(&mut planets, 14_610), Vec::<String>::new());
+    assert!((1.0..150.0).contains(&planets.read::<f64>("system.miss").unwrap()[0]));
+}
+
+#[test]
 fn the_examples_checks_fail_when_their_physics_is_broken() {
     let breakages = [
         ("beam", "beam.sag", "5 mm", "agrees_with_timoshenko"),
@@ -79,6 +86,7 @@ fn the_examples_checks_fail_when_their_physics_is_broken() {
         ("hail", "settings.largest", "30 cm", "short_of_the_drag_crisis"),
         ("mixture_density", "metals[\"silver\"].density", "19.3 g/cm3", "the_assay_finds_the_silver"),
         ("orbits", "initial.angular_momentum", "1e13 m2/s", "angular_momentum"),
+        ("planets", "first_energy", "-1e35 J", "energy"),
         ("cloth", "flag.work", "-100 J", "energy_comes_from_the_wind"),
         ("argon", "sample.initial", "-4 kJ/mol", "energy_is_kept"),
         ("snow", "gravity", "12 m/s2", "makes_no_energy"),

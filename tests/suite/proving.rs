@@ -84,3 +84,44 @@ fn no_fault_is_planted_that_the_units_would_refuse() {
         assert_has_line(&out, &["survived", planted]);
     }
 }
+
+#[test]
+fn the_first_operation_that_a_float_cannot_hold_is_named() {
+    let cases: [(&str, &[&str]); 5] = [
+        ("pull = lusine.constants.gravitational_constant * sun * earth / far / far / 1 N;", &["overflows", "8.0e44"]),
+        ("pull = 1 kg / sun * 1 kg / earth * 1e30;", &["loses its value", "8.3e-56"]),
+        ("pull = length(vector(far, far) * 1e9) / far;", &["overflows", "a double does not"]),
+        ("pull = normalize(vector(sun, earth)).x;", &["squares"]),
+        ("far += 1 km;", &["loses what it adds", "1.0e3"]),
+    ];
+    for (statement, words) in cases {
+        let source = format!(
+            "float<kg> sun = 2e30 kg; float<kg> earth = 6e24 kg; float<m> far = 1 au; float pull;
+             void main() {{ pull = 1 + exp(-2 * pull); \n {statement} }}"
+        );
+        let (ran, page) = prove(&source, &["--backend", "cpu", "--faults", "0"]);
+        assert_eq!(ran.status, 0, "{}", ran.err);
+        assert_has_line(&ran.out, &[&["lost", "law.lus:3:", "step 0"], words].concat());
+        assert_has_line(&page, words);
+    }
+}
+
+#[test]
+fn each_result_is_given_the_digits_that_survive_and_a_harmless_underflow_is_not_named() {
+    let source = "struct cell { float fading = 1; }; table<cell> cells(rows = 2);
+        float big = 1000; float half; float difference; integer whole;
+        void main()
+        {
+          cells.fading *= index(cells) == 0 ? 0.5 : 1e-30;
+          half = big / 2;
+          difference = (big + 0.3) - big;
+          whole = integer(difference * 1e6);
+        }";
+    let out = prove(source, &["--backend", "cpu", "--faults", "0"]).0.out;
+    assert_has_line(&out, &["binary32", "after 3 steps"]);
+    assert_has_line(&out, &["half", "every digit"]);
+    assert_has_line(&out, &["difference", "4 digits"]);
+    assert_has_line(&out, &["cells.fading", "7 digits"]);
+    assert_has_line(&out, &["whole", "differs"]);
+    assert!(!out.contains("lost"), "{out}");
+}

@@ -38,7 +38,10 @@ impl<'p> Machine<'p> {
             let located = self.locate(place, span)?;
             self.places.push(located);
         }
-        self.invoke(call.function, base, &call.wholes, call.places.len()).map_err(|stop| self.blame_call(stop, span))
+        let outer = self.survey_call(Some(span));
+        let called = self.invoke(call.function, base, &call.wholes, call.places.len());
+        self.survey_call(outer);
+        called.map_err(|stop| self.blame_call(stop, span))
     }
 
     pub(super) fn elementary(
@@ -51,7 +54,11 @@ impl<'p> Machine<'p> {
         let (base, kind) = (self.stack.len(), Kind(Some(precision)));
         arguments.iter().for_each(|&argument| self.push_number(kind, argument));
         let definition = self.program.definition(function, precision);
-        self.invoke(definition, base, &[], 0).map_err(|stop| self.blame_call(stop, span))?;
+        // It leaves the range on purpose, in results that it does not choose.
+        let survey = self.memory.survey.take();
+        let called = self.invoke(definition, base, &[], 0);
+        self.memory.survey = survey;
+        called.map_err(|stop| self.blame_call(stop, span))?;
         Ok(self.pop_number(kind))
     }
 

@@ -17,7 +17,9 @@ impl<'p> Machine<'p> {
         match expression.kind {
             ExpressionKind::Constant(ref words) => Ok(words[0]),
             ExpressionKind::Local(local) => Ok(self.stack[self.slot(local)]),
-            ExpressionKind::Binary(operator, left, right) if is_one_word(expressions[left].ty) => {
+            ExpressionKind::Binary(operator, left, right)
+                if is_one_word(expressions[left].ty) && !self.options.survey =>
+            {
                 let (a, b) = crate::deep(|| Outcome::Ok((self.word(left)?, self.word(right)?)))?;
                 let kind = numbers::Kind::of(expressions[left].ty);
                 match operator::binary(operator, kind, kind.read(&[a]), kind.read(&[b])) {
@@ -97,6 +99,9 @@ impl<'p> Machine<'p> {
                 self.push(chosen)?;
             }
             Kind::BuiltIn(function, ref arguments) => self.built_in(function, arguments, expression)?,
+        }
+        if self.options.survey {
+            self.survey_result(expression);
         }
         Ok(())
     }

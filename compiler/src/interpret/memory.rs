@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::call::Frame;
 use super::group::{Member, Placed};
+use super::magnitudes::Survey;
 use super::{Machine, Operand, walk};
 use crate::program::{
     Among, ColumnId, Expression, ExpressionId, ExpressionKind, Fold, FunctionId, GlobalId, LocalId, Program, Rows,
@@ -21,6 +22,7 @@ pub(super) struct Memory {
     /// The number of operations done.
     pub work: u64,
     pub evidence: Vec<Operand>,
+    pub survey: Option<Box<Survey>>,
     /// For each function that has run, the offset of each local and then the size of its frame.
     pub offsets: Vec<usize>,
     layouts: FxHashMap<FunctionId, (usize, usize)>,

@@ -14,6 +14,7 @@ pub mod float;
 mod fold;
 mod group;
 mod lattice;
+mod magnitudes;
 mod matrix;
 mod memory;
 mod numbers;
@@ -26,9 +27,11 @@ mod statement;
 mod stop;
 pub mod walk;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 pub use evidence::Operand;
+pub use magnitudes::{Magnitudes, Operation, OperationKind};
 pub use state::{Columns, Erasure, State};
 pub use stop::{Stop, describe};
 
@@ -60,6 +63,8 @@ pub struct Options {
     /// The number of operations after which the interpreter gives up.
     pub most_work: u64,
     pub host: Option<Arc<dyn Host>>,
+    /// Whether to gather [`Interpreter::take_magnitudes`].
+    pub survey: bool,
 }
 
 /// Whoever runs the interpreter, who is asked at every round of a loop.
@@ -70,7 +75,7 @@ pub trait Host: std::fmt::Debug + Send + Sync {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { trap_nan: false, recorded: Vec::new(), most_work: u64::MAX, host: None }
+        Self { trap_nan: false, recorded: Vec::new(), most_work: u64::MAX, host: None, survey: false }
     }
 }
 
@@ -84,7 +89,9 @@ pub struct Interpreter {
 
 impl Interpreter {
     pub fn new(program: Arc<Program>, options: Options, state: State) -> Self {
-        Self { program, options, state, memory: Memory::default() }
+        let mut memory = Memory::default();
+        memory.survey = options.survey.then(Box::default);
+        Self { program, options, state, memory }
     }
 
     /// Runs `start`, if the program has one.
@@ -119,6 +126,11 @@ impl Interpreter {
     /// What the condition of the `assert` that failed was made of.
     pub fn evidence(&self) -> &[Operand] {
         &self.memory.evidence
+    }
+
+    /// The sizes of what each operation has given since this was last asked.
+    pub fn take_magnitudes(&mut self) -> HashMap<Operation, Magnitudes> {
+        self.memory.survey.iter_mut().flat_map(|survey| survey.operations.drain()).collect()
     }
 
     fn with_machine(&mut self, run: impl FnOnce(&mut Machine) -> Outcome<()>) -> Result<(), Stop> {

@@ -149,6 +149,10 @@ impl<'p> Machine<'p> {
         }
         if !matches!(holder, Holder::Stack) {
             self.trap_nan(place.ty, start, span)?;
+            if self.options.survey {
+                let before: Vec<u32> = (first..first + width).map(|offset| self.load(holder, offset)).collect();
+                self.survey_assignment(span, (place.ty, operator, &self.program.expressions[value]), &before);
+            }
         }
         self.store(holder, first, start);
         Ok(())

@@ -30,7 +30,11 @@ fn names(values: &[Value]) -> Vec<String> {
 pub fn folds_together(pass: &Each) -> bool {
     let endless = |inner: &Statement| matches!(inner, Statement::Loop(repeated) if matches!(repeated.rounds, Rounds::While { .. }));
     let long = |statement: &Statement| matches!(statement, Statement::Fold(each) if is_long_table(each));
-    pass.table.is_some() && pass.through.is_none() && pass.body.iter().any(long) && !pass.holds(endless) && !diverges_deeply(pass)
+    pass.table.is_some()
+        && pass.through.is_none()
+        && pass.body.iter().any(long)
+        && !pass.holds(endless)
+        && !diverges_deeply(pass)
 }
 
 /// The rows of the folds by which the rows of `pass` share out a table of up to three times as many, as in a mesh.
