@@ -11,7 +11,7 @@ const TANK: &str = "
 struct site { float heat = 2; float dye; integer mark; bool lit; };
 lattice<site, 2> cells(size = { 19, 23 }, boundary = BOUNDARY);
 struct buoy { vector<float<m>, 2> place; float seen; };
-table<buoy> buoys(rows = 7);
+table<buoy> buoys(capacity = 30, rows = 7, full = drop);
 float total;
 float probe;
 relation<cells> hottest;
@@ -40,6 +40,8 @@ void main()
   for (b in buoys) {
     b.seen = sample(cells.dye, b.place + vector(0 m, 1 m) * sample(cells.heat, b.place));
     b.place.y += 0.9 m;
+    if (b.seen > 15) erase(b);
+    else if (b.seen < 6) insert(buoys, { place = 2 * b.place, seen = cell(cells, b.place).heat });
   }
 }";
 

@@ -108,21 +108,22 @@ impl Survey<'_> {
 
     fn in_rows(&self, statement: &Statement, each: &Each) -> Option<&'static str> {
         let ([reads, writes], is_own) = (self.touches(statement), each.table == Some(self.table));
-        let inserts = each.holds(|inner| matches!(inner, Statement::Insert { .. }));
+        let is_insert = |inner: &Statement| matches!(inner, Statement::Insert { .. });
+        let inserts_in_loop = |inner: &Statement| matches!(inner, Statement::Loop(_)) && inner.contains(&is_insert);
         let cells = self.flow.tables[self.table].capacity;
         let folds_it = |inner: &Statement| {
             matches!(inner, Statement::Fold(fold) if fold.table == Some(self.table)) && self.touches(inner)[0]
         };
         if each.holds(folds_it) {
             Some("each row here folds over all of its cells")
-        } else if is_own && inserts {
+        } else if is_own && each.holds(is_insert) {
             Some("its cells insert rows here")
         } else if is_own {
             each.stores.iter().any(|(column, _)| self.flow.columns[*column].length != cells).then_some(GROUPED)
         } else if writes {
             Some("rows send to its cells here")
-        } else if reads && inserts {
-            Some("this loop both reads its cells and inserts rows; keep what it reads in a column first")
+        } else if reads && each.holds(inserts_in_loop) {
+            Some("each row here reads its cells, and inserts rows in a loop; keep what it reads in a column first")
         } else if reads && (each.from != Value::ZERO || (each.table.is_none() && each.most > MOST_RANGE)) {
             Some("a range or a group with no known length reads its cells here")
         } else {

@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use super::cells::{Code, Local, Use};
 use super::{Answers, Lattices};
 use crate::deep;
-use crate::flow::{Binary, ColumnId, Each, Flow, Fold, FoldKind, Kind, Op, Rounds, Statement, Unary, Value};
+use crate::flow::{Binary, Block, ColumnId, Each, Flow, Fold, FoldKind, Kind, Op, Rounds, Statement, Unary, Value, free_values};
 use crate::program::TableId;
 
 /// The columns between the two passes, by their rows and their kind. Every pair of passes uses the same ones.
@@ -32,12 +32,16 @@ pub(super) fn divide(
         origins: each.origins.clone(),
         ..Each::new(each.row, each.to, each.most)
     };
+    let mut inserts = Vec::new();
+    lift_inserts(flow, &mut first.body, &mut inserts);
+    let inserts: Vec<Statement> = inserts.into_iter().map(guarded).collect();
     if used.table.is_some() {
         let is_read = |column: &ColumnId| used.reads.contains_key(column) || used.roams.contains(column);
         first.stores = each.stores.extract_if(.., |(column, _)| !is_read(column)).collect();
     }
     let given: FxHashSet<Value> = first.body.iter().flat_map(Statement::outputs).copied().collect();
-    let mut outputs: Vec<Value> = statement.operands().into_iter().copied().filter(|it| given.contains(it)).collect();
+    let mut outputs: Vec<Value> = statement.operands().into_iter().copied().chain(free_values(&inserts)).collect();
+    outputs.retain(|output| given.contains(output));
     outputs.sort();
     outputs.dedup();
     let (mut taken, rows) = (BTreeMap::<Kind, usize>::new(), first.most);
@@ -56,11 +60,44 @@ pub(super) fn divide(
         first.stores.push((column, output));
         second.body.push(Statement::Let(output, Op::Load(column, second.row)));
     }
+    second.body.extend(inserts);
     if used.table.is_some() {
         return own_cells(flow, lattices, first, used);
     }
     let missed = carrier(flow, Kind::Bool);
     all_rows(flow, lattices, first, missed)
+}
+
+/// Takes out the inserts that only branches enclose, each with whether its row reaches it.
+fn lift_inserts(flow: &mut Flow, statements: &mut Vec<Statement>, lifted: &mut Vec<(Value, Statement)>) {
+    for mut statement in std::mem::take(statements) {
+        match &mut statement {
+            Statement::Insert { .. } => {
+                lifted.push((Value::TRUE, statement));
+                continue;
+            }
+            Statement::If { then, otherwise, results, .. } => {
+                let mut arms = [then, otherwise];
+                for arm in 0..2 {
+                    let first = lifted.len();
+                    deep(|| lift_inserts(flow, &mut arms[arm].statements, lifted));
+                    for (reached, insert) in &mut lifted[first..] {
+                        for value in insert.operands_mut().into_iter().chain([reached]) {
+                            arms[1 - arm].results.push(Value::Constant(value.kind(), 0));
+                            arms[arm].results.push(std::mem::replace(value, flow.name(value.kind())));
+                            results.push(*value);
+                        }
+                    }
+                }
+            }
+            _ => {}
+        }
+        statements.push(statement);
+    }
+}
+
+fn guarded((reached, insert): (Value, Statement)) -> Statement {
+    Statement::one_arm(reached, true, Block { statements: vec![insert], results: vec![] }, vec![])
 }
 
 pub(super) fn rows_of(statement: &mut Statement) -> &mut Each {
