@@ -1,12 +1,17 @@
 //! State as words, for the crate that moves it to and from files. Whoever writes here keeps the state valid.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use lusine_compiler::program::{Field, GlobalId, GlobalWord, Precision, Program, TableId, Type, Unit};
 use serde_json::Value;
 
 use crate::place::{Place, Root};
+use crate::simulation::interleave;
 use crate::{Error, Result, Simulation, json};
+
+/// The most words that pass at once where state is moved in pieces.
+const PIECE: usize = 1 << 20;
 
 /// A simulation that has settled without a fault.
 pub struct Transfer<'s>(&'s mut Simulation);
@@ -95,6 +100,21 @@ impl<'s> Transfer<'s> {
         if words.is_empty() { Ok(()) } else { Ok(self.0.engine.write_column(table, offset, 0, words)?) }
     }
 
+    /// Whether the large lattices are in parts, and so should be moved in [`pieces`].
+    pub fn is_split(&self) -> bool {
+        self.0.is_split()
+    }
+
+    /// The words at `offsets` of some rows, row after row.
+    pub fn read_piece(&mut self, table: TableId, offsets: Range<u32>, rows: Range<u32>) -> Result<Vec<u32>> {
+        interleave(offsets, |offset| Ok(self.0.engine.read_column(table, offset, rows.clone())?))
+    }
+
+    /// Writes the word at `offset` in some rows.
+    pub fn write_piece(&mut self, table: TableId, offset: u32, first_row: u32, words: &[u32]) -> Result<()> {
+        Ok(self.0.engine.write_column(table, offset, first_row, words)?)
+    }
+
     /// All of a global's words.
     pub fn read_global(&mut self, global: GlobalId) -> Result<Vec<u32>> {
         Ok(self.0.engine.read_global(global)?)
@@ -104,6 +124,12 @@ impl<'s> Transfer<'s> {
     pub fn write_global(&mut self, global: GlobalId, words: &[u32]) -> Result<()> {
         Ok(self.0.engine.write_global(GlobalWord { global, offset: 0 }, words)?)
     }
+}
+
+/// Cuts so many rows, of `width` words each, into runs that take little memory.
+pub fn pieces(rows: u32, width: usize) -> impl Iterator<Item = Range<u32>> {
+    let length = (PIECE / width.max(1)).max(1);
+    (0..rows).step_by(length).map(move |first| first..rows.min(first + length as u32))
 }
 
 /// A table's key, if it has one.

@@ -79,6 +79,21 @@ fn the_number_of_parts_changes_no_bit() {
 }
 
 #[test]
+fn doubles_are_summed_sampled_and_traded_whole() {
+    assert_alike(
+        &tank("wrap")
+            .replace("float heat", "double heat")
+            .replace("float dye", "double dye")
+            .replace("float total", "double total")
+            .replace("float probe", "double probe")
+            .replace("float seen", "double seen")
+            .replace("float<m>, 2> place", "double<m>, 2> place"),
+        3,
+        &[in_parts(3)],
+    );
+}
+
+#[test]
 fn parts_on_a_gpu_give_the_same_bits() {
     let source = "struct site { float heat; }; lattice<site, 3> cells(size = { 5, 4, 13 }, boundary = wrap); float total;
         void start() { cells.heat = lusine.random.uniform(index(cells)); }
@@ -172,11 +187,34 @@ fn files_and_snapshots_do_not_depend_on_the_parts() {
         ran.out
     };
     let read = |name: &str| std::fs::read(folder.path().join(name)).unwrap();
-    run("--steps 2 --snapshot whole.snapshot --save cells.dye=whole.npy");
-    run("--steps 2 --snapshot split.snapshot --save cells.dye=split.npy --parts 3");
-    assert!(read("whole.snapshot") == read("split.snapshot") && read("whole.npy") == read("split.npy"));
+    run("--steps 2 --snapshot whole.snapshot --save cells.dye=whole.npy --save cells=whole.vti");
+    run("--steps 2 --snapshot split.snapshot --save cells.dye=split.npy --save cells=split.vti --parts 3");
+    for kind in ["snapshot", "npy", "vti"] {
+        assert!(read(&format!("whole.{kind}")) == read(&format!("split.{kind}")), "{kind}");
+    }
     let onward = "--steps 1 --resume split.snapshot --load cells.heat=split.npy";
     assert_eq!(run(&format!("{onward} --parts 2")), run(onward));
+}
+
+#[test]
+fn lattices_of_several_pieces_are_saved_loaded_and_resumed() {
+    let source = |more: &str| {
+        format!(
+            "struct site {{ vector<double, 4> x; bool lit; {more} }}; lattice<site, 2> cells(size = {{ 263, 1031 }});
+            void main() {{ cells.x[2] = double(index(cells)) / 7; cells.lit = index(cells) % 3 == 0; }}"
+        )
+    };
+    let (folder, grown) = (folder_with(&[]), source("float gained = 3;"));
+    let [snapshot, array] = ["a.snapshot", "a.npy"].map(|name| folder.path().join(name));
+    let mut first = after(&source(""), &in_parts(2), 1);
+    first.snapshot(&snapshot).unwrap();
+    lusine_files::save(&mut first, "cells.x", &array).unwrap();
+    let mut second = after(&grown, &in_parts(3), 0);
+    assert_eq!(second.resume(&snapshot).unwrap(), ["cells.gained"]);
+    second.set("cells[200, 1030].x[2]", 0).unwrap();
+    let sources = vec![("cells.x".to_owned(), lusine_files::Source::File(array))];
+    lusine_files::load(&mut second, sources, &[], &mut Vec::new()).unwrap();
+    assert_eq!(second.digest().unwrap(), after(&grown, &Device::cpu(), 1).digest().unwrap());
 }
 
 #[test]

@@ -10,7 +10,9 @@ use rustc_hash::FxHashSet;
 use super::cells::{Code, Local, Use};
 use super::{Answers, Lattices};
 use crate::deep;
-use crate::flow::{Binary, Block, ColumnId, Each, Flow, Fold, FoldKind, Kind, Op, Rounds, Statement, Unary, Value, free_values};
+use crate::flow::{
+    Binary, Block, ColumnId, Each, Flow, Fold, FoldKind, Kind, Op, Rounds, Statement, Unary, Value, free_values,
+};
 use crate::program::TableId;
 
 /// The columns between the two passes, by their rows and their kind. Every pair of passes uses the same ones.

@@ -30,7 +30,16 @@ pub(crate) struct Intake<'a> {
     customary: Vec<String>,
     /// Where the target starts among the words of a row.
     offset: u32,
+    /// Where words go if they are not to be kept, and the number of rows that have gone there.
+    pub drain: Option<Drain<'a>>,
+    drained: usize,
 }
+
+/// Takes the word at an offset of some rows, from a first one on.
+pub(crate) type Drain<'a> = &'a mut dyn FnMut(u32, u32, &[u32]) -> Result<()>;
+
+/// The most words that are kept back from a drain.
+const UNDRAINED_WORDS: usize = 1 << 20;
 
 impl<'a> Intake<'a> {
     pub fn new(
@@ -43,7 +52,20 @@ impl<'a> Intake<'a> {
         let offset = target.place.offset.ok_or_else(through)?;
         let (names, origin) = (Names::new(target), Origin { source: source.to_owned(), lines: Vec::new() });
         let (columns, foreseen, ignored, customary) = Default::default();
-        Ok(Self { text_word, observer, target, names, origin, columns, foreseen, ignored, customary, offset })
+        Ok(Self {
+            text_word,
+            observer,
+            target,
+            names,
+            origin,
+            columns,
+            foreseen,
+            ignored,
+            customary,
+            offset,
+            drain: None,
+            drained: 0,
+        })
     }
 
     /// Sets a header's headings against each other, before their columns are taken on.
@@ -157,6 +179,23 @@ impl<'a> Intake<'a> {
         }
     }
 
+    /// Hears that all rows before this one are whole.
+    pub fn begin_row(&mut self, row: usize) -> Result<()> {
+        if (row - self.drained) * self.columns.len() < UNDRAINED_WORDS { Ok(()) } else { self.drain_until(row) }
+    }
+
+    fn drain_until(&mut self, row: usize) -> Result<()> {
+        let Some(drain) = &mut self.drain else { return Ok(()) };
+        for column in &mut self.columns {
+            let Values::Words(parts) = &mut column.values else { continue };
+            for (words, offset) in parts.iter_mut().zip(column.offset..) {
+                drain(offset, self.drained as u32, &std::mem::take(words))?;
+            }
+        }
+        self.drained = row;
+        Ok(())
+    }
+
     /// Fails if the table cannot hold this many rows.
     pub fn check_room(&self, rows: u64) -> Result<()> {
         let (table, origin) = (self.target.declared(), &self.origin);
@@ -182,6 +221,7 @@ impl<'a> Intake<'a> {
             }
         }
         (0..self.columns.len()).for_each(|column| self.fill(column, rows));
+        self.drain_until(rows)?;
         let (table, replaces) = (self.target.table, self.target.is_table());
         Ok(Piece { origin: self.origin, table, replaces, rows, columns: self.columns })
     }
@@ -233,7 +273,8 @@ impl<'a> Intake<'a> {
         match values {
             Values::Words(parts) => {
                 for (words, default) in parts.iter_mut().zip(&self.target.declared().defaults[*offset as usize..]) {
-                    words.resize(rows, if let DefaultWord::Constant(word) = *default { word } else { 0 });
+                    words
+                        .resize(rows - self.drained, if let DefaultWord::Constant(word) = *default { word } else { 0 });
                 }
             }
             Values::Links(links) => links.resize(rows, Link::Default),

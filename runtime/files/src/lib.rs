@@ -24,12 +24,13 @@ mod picture;
 mod piece;
 mod record;
 mod series;
+mod stream;
 mod target;
 mod unit;
 mod vtk;
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -85,9 +86,12 @@ pub fn load(
     let program = state.program();
     let mut targets: Vec<_> = sources.iter().map(|(place, _)| Target::new(&program, place)).collect::<Result<_>>()?;
     units.iter().try_for_each(|(place, unit)| unit::overrule(&mut targets, &program, place, unit))?;
-    let read = |(target, (_, source))| read(&mut |text| state.text_word(text), target, source, observer);
-    let pieces = targets.iter().zip(sources).map(read).collect::<Result<_>>()?;
-    commit::commit(&mut state, pieces)
+    let (streamed, held) = stream::set_apart(&state, targets.iter().zip(sources.into_iter().map(|it| it.1)).collect());
+    let read = |(target, source)| read(&mut |text| state.text_word(text), target, source, observer);
+    let pieces = held.into_iter().map(read).collect::<Result<_>>()?;
+    streamed.iter().try_for_each(|(target, path)| stream::check(target, path, observer))?;
+    commit::commit(&mut state, pieces)?;
+    streamed.iter().try_for_each(|(target, path)| stream::load(&mut state, target, path))
 }
 
 /// The number of rows that [`load`] would give a table from these files, whatever its capacity, if any is for it.
@@ -130,7 +134,7 @@ fn read(text_word: TextWord, target: &Target, source: Source, observer: &mut dyn
         Format::Json => json::read(intake, &bytes()?),
         Format::Parquet => arrow::read_parquet(intake, file()?),
         Format::Arrow => arrow::read_ipc(intake, &bytes()?),
-        Format::Npy => npy::read(intake, &bytes()?),
+        Format::Npy => npy::read(intake, BufReader::new(file()?)),
         Format::Png => picture::read(intake, &bytes()?),
         Format::Mesh(format) => mesh::read(intake, format, &bytes()?),
         Format::Vti => Err(usage(format!("cannot load {name}: `.vti` is only for saving"))),
@@ -148,6 +152,9 @@ pub fn save(simulation: &mut Simulation, place: &str, path: &Path) -> Result<()>
     let state = &mut Transfer::new(simulation)?;
     let target = &Arc::new(Target::new(&state.program(), place)?);
     match Format::for_saving(path, target)? {
+        format if stream::saves(state, target, format) => {
+            Replacement::write_with(path, |out| stream::save(state, target, format, out))
+        }
         format @ (Format::Delimited(_) | Format::Json | Format::Parquet | Format::Arrow) => {
             Replacement::write_with(path, |out| write_table(state, target, format, out))
         }

@@ -1,6 +1,6 @@
 //! NumPy's `.npy`: one column, shaped as its table's rows or its lattice's `[z,] [y,] x`, then as its vector or matrix.
 
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 
 use lusine_runtime::Result;
 use npyz::{DType, Deserialize, NpyFile, TypeChar, WriteOptions, WriterBuilder};
@@ -12,9 +12,12 @@ use crate::piece::Piece;
 use crate::target::Target;
 
 pub(crate) fn write(target: &Target, words: &[u32], out: &mut dyn Write) -> io::Result<()> {
-    let (rows, leaf) = ((words.len() / target.width()) as u64, &target.leaves[0]);
-    let element = Element::of(leaf);
-    let code = match element {
+    write_header(target, (words.len() / target.width()) as u64, out)?;
+    write_words(target, words, out)
+}
+
+pub(crate) fn write_header(target: &Target, rows: u64, out: &mut dyn Write) -> io::Result<()> {
+    let code = match Element::of(&target.leaves[0]) {
         Element::Byte => "|b1",
         Element::Int32 => "<i4",
         Element::Float32 => "<f4",
@@ -22,12 +25,21 @@ pub(crate) fn write(target: &Target, words: &[u32], out: &mut dyn Write) -> io::
     };
     let dtype = DType::Plain(code.parse().map_err(io::Error::other)?);
     let options = WriteOptions::new_header_only().dtype(dtype).shape(&shape(target, rows));
-    let out = options.writer(out).write_header_only()?;
+    options.writer(out).write_header_only().map(drop)
+}
+
+pub(crate) fn write_words(target: &Target, words: &[u32], out: &mut dyn Write) -> io::Result<()> {
+    let (leaf, element) = (&target.leaves[0], Element::of(&target.leaves[0]));
     words.chunks(1 << 16).try_for_each(|words| out.write_all(&element.bytes(leaf, words)))
 }
 
-pub(crate) fn read(mut intake: Intake, bytes: &[u8]) -> Result<Piece> {
-    let file = NpyFile::new(bytes).map_err(|error| intake.refuse(format_args!("it is not a NumPy array ({error})")))?;
+/// Whether a file holds an array that can be read row by row.
+pub(crate) fn is_in_order(input: impl Read) -> bool {
+    NpyFile::new(input).is_ok_and(|file| file.order() == npyz::Order::C)
+}
+
+pub(crate) fn read(mut intake: Intake, input: impl Read) -> Result<Piece> {
+    let file = NpyFile::new(input).map_err(|error| intake.refuse(format_args!("it is not a NumPy array ({error})")))?;
     let rows = count_rows(intake.target, file.shape()).map_err(|cause| intake.refuse(cause))?;
     intake.check_room(rows)?;
     intake.all_columns(None).map_err(|cause| intake.refuse(cause))?;
@@ -81,19 +93,30 @@ fn count_rows(target: &Target, found: &[u64]) -> std::result::Result<u64, String
 /// Hands over the elements with the last side running fastest, in whichever order the file has them.
 fn put<T: Deserialize + Copy>(
     intake: &mut Intake,
-    file: NpyFile<&[u8]>,
+    file: NpyFile<impl Read>,
     cell: impl Fn(T) -> Cell<'static>,
 ) -> Result<()> {
     let sides: Vec<_> = file.shape().iter().copied().zip(file.strides().iter().copied()).rev().collect();
     let (is_in_order, width) = (file.order() == npyz::Order::C, intake.target.leaves.len());
-    let values: Vec<T> = file.into_vec().map_err(|error| match error.kind() {
+    let refuse = |intake: &Intake, error: io::Error| match error.kind() {
         io::ErrorKind::UnexpectedEof => intake.refuse("it is truncated: it holds fewer elements than its shape"),
         _ => intake.refuse(error),
-    })?;
-    let stored_at = |index: usize| {
-        let step = |(rest, at), &(side, stride): &(u64, u64)| (rest / side, at + rest % side * stride);
-        if is_in_order { index } else { sides.iter().fold((index as u64, 0), step).1 as usize }
     };
+    let put = |intake: &mut Intake, index: usize, value| {
+        let (row, column) = (index / width, index % width);
+        if column == 0 {
+            intake.begin_row(row)?;
+        }
+        intake.put_element(column, row, cell(value))
+    };
+    if is_in_order {
+        let values = file.data::<T>().map_err(|error| intake.refuse(error))?;
+        return values
+            .enumerate()
+            .try_for_each(|(index, value)| put(intake, index, value.map_err(|it| refuse(intake, it))?));
+    }
+    let values: Vec<T> = file.into_vec().map_err(|error| refuse(intake, error))?;
+    let step = |(rest, at), &(side, stride): &(u64, u64)| (rest / side, at + rest % side * stride);
     (0..values.len())
-        .try_for_each(|index| intake.put_element(index % width, index / width, cell(values[stored_at(index)])))
+        .try_for_each(|index| put(intake, index, values[sides.iter().fold((index as u64, 0), step).1 as usize]))
 }

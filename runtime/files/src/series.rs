@@ -13,6 +13,7 @@ use lusine_runtime::{Program, Result, Simulation};
 
 use crate::format::Format;
 use crate::mesh::MeshFormat;
+use crate::stream;
 use crate::target::Target;
 
 pub struct Series {
@@ -49,6 +50,12 @@ impl Series {
     pub fn save(&mut self, simulation: &mut Simulation) -> Result<()> {
         let step = simulation.steps_u64()?;
         if self.writing.as_ref().is_some_and(|(last, _)| *last == step) {
+            return Ok(());
+        }
+        if stream::saves(&Transfer::new(simulation)?, &self.target, self.format) {
+            let is_new = !self.steps.contains(&step);
+            is_new.then(|| crate::save(simulation, &self.target.place.name, &self.file(step))).transpose()?;
+            self.steps.insert(step);
             return Ok(());
         }
         let (encode, file) =

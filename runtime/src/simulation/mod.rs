@@ -20,6 +20,7 @@ pub use arrays::{Description, Element, Scalar};
 use lusine_compiler::program;
 pub use reading::Reading;
 pub use shared::GpuSlice;
+pub(crate) use words::interleave;
 
 use crate::brake::Brake;
 use crate::engine::{Engine, Progress};
@@ -190,6 +191,11 @@ impl Simulation {
         self.progress = None;
         self.engine.test()?;
         self.wait()
+    }
+
+    /// Whether its large lattices are in parts, and so may be more than the host can hold.
+    pub(crate) fn is_split(&self) -> bool {
+        self.device.split_for(&self.program).is_some()
     }
 
     pub(crate) fn place(&self, name: &str) -> Result<Place> {

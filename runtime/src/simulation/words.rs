@@ -202,7 +202,7 @@ impl Simulation {
 }
 
 /// The columns at `offsets`, row after row.
-pub(super) fn interleave(offsets: Range<u32>, mut read: impl FnMut(u32) -> Result<Vec<u32>>) -> Result<Vec<u32>> {
+pub(crate) fn interleave(offsets: Range<u32>, mut read: impl FnMut(u32) -> Result<Vec<u32>>) -> Result<Vec<u32>> {
     let (width, mut words) = (offsets.len(), Vec::new());
     if width == 1 {
         return read(offsets.start);

@@ -96,19 +96,30 @@ impl Contents {
     }
 
     /// Reads contents, which must describe exactly `words` words.
-    pub fn parse(json: &[u8], words: usize) -> std::result::Result<Self, String> {
+    pub fn parse(json: &[u8], words: u64) -> std::result::Result<Self, String> {
         let contents: Self = serde_json::from_slice(json).map_err(|error| format!("it is damaged: {error}"))?;
         if contents.steps > MOST_STEPS {
             return Err(format!("it is damaged: no run takes {} steps", contents.steps));
         }
         let mismatch = || "it is damaged: it does not hold the words that it lists".to_owned();
-        if contents.words() == Some(words as u64) { Ok(contents) } else { Err(mismatch()) }
+        if contents.words() == Some(words) { Ok(contents) } else { Err(mismatch()) }
     }
 
     /// Every field with its number of rows, in the order of their words.
     pub fn fields(&self) -> impl Iterator<Item = (&Stored, u32)> {
         let columns = self.tables.iter().flat_map(|table| table.fields.iter().map(|field| (field, table.rows)));
         self.globals.iter().map(|field| (field, 1)).chain(columns)
+    }
+
+    /// Every field of a lattice with its table, and the position of its first word.
+    pub fn cells(&self) -> impl Iterator<Item = (&StoredTable, &Stored, u64)> {
+        let mut next: u64 = self.globals.iter().filter_map(|field| field.words(1)).sum();
+        let fields = self.tables.iter().flat_map(|table| table.fields.iter().map(move |field| (table, field)));
+        let placed = fields.map(move |(table, field)| {
+            let end = next + field.words(table.rows).unwrap_or_default();
+            (table, field, std::mem::replace(&mut next, end))
+        });
+        placed.filter(|(table, ..)| !table.size.is_empty())
     }
 
     /// The oldest format that can hold this, so that older releases read whatever they can.

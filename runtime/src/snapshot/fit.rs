@@ -1,9 +1,11 @@
 //! Fits a snapshot's words to a program, by name. What comes out is valid state, whatever the file held.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+use std::rc::Rc;
 
 use lusine_compiler::interpret::{Columns, State};
-use lusine_compiler::program::{DefaultWord, NONE, Precision, Program, TableId, Type, split_words};
+use lusine_compiler::program::{DefaultWord, Initial, NONE, Precision, Program, TableId, Type, split_words};
 
 use super::contents::{Contents, Kind, Stored, StoredTable, fields, sides};
 use crate::json::{Decoder, key_field};
@@ -12,48 +14,34 @@ use crate::texts::Texts;
 /// The error is the cause, for the user.
 type Fitted<T> = Result<T, String>;
 
-/// The state, and the places that the snapshot lacks.
-pub(super) fn fit(
-    program: &Program,
-    texts: &mut Texts,
-    contents: &Contents,
-    words: &[u32],
-) -> Fitted<(State, Vec<String>)> {
-    let (mut stored, mut rest) = (HashMap::new(), words);
-    for (field, rows) in contents.fields() {
-        let (words, after) = rest.split_at(field.words(rows).unwrap_or_default() as usize);
-        if stored.insert(field.place.as_str(), (field, words)).is_some() {
-            return Err(format!("it is damaged: it lists `{}` twice", field.place));
-        }
-        rest = after;
-    }
-    check_nothing_is_lost(program, contents)?;
-    let text_words = contents.texts.iter().map(|text| texts.word(text)).collect();
-    let initial = State::initial(program);
-    let mut fitter =
-        Fitter { program, contents, stored, text_words, initial, rows: HashMap::new(), gained: Vec::new() };
-    for table in program.tables.handles() {
-        let rows = fitter.match_rows(table, texts)?;
-        fitter.rows.insert(table, rows);
-    }
-    Ok((fitter.state()?, fitter.gained))
-}
-
-struct Fitter<'a> {
+pub(super) struct Fitter<'a> {
     program: &'a Program,
     contents: &'a Contents,
     stored: HashMap<&'a str, (&'a Stored, &'a [u32])>,
+    /// Whether the lattices' words are among those. If not, the state has empty columns for them.
+    has_cells: bool,
     /// The simulation's word for each of the snapshot's texts.
-    text_words: Vec<u32>,
-    initial: State,
-    rows: HashMap<TableId, Rows>,
-    gained: Vec<String>,
+    text_words: Rc<[u32]>,
+    rows: Rc<HashMap<TableId, Rows>>,
+    /// The places that the snapshot lacks, once the state has been made.
+    pub gained: Vec<String>,
 }
 
 struct Rows {
     count: u32,
-    /// Where each row that the program starts with is now, or `NONE`: found by key, or else by position.
-    of_initial: Vec<u32>,
+    /// Where each row that the program starts with is now, or `NONE`, if rows are found by key.
+    by_key: Option<Vec<u32>>,
+}
+
+impl Rows {
+    /// Where a row that the program starts with is now, or `NONE`.
+    fn of_initial(&self, row: u32) -> u32 {
+        match &self.by_key {
+            Some(rows) => rows.get(row as usize).copied().unwrap_or(NONE),
+            None if row < self.count => row,
+            None => NONE,
+        }
+    }
 }
 
 /// The globals that only follow a default's row are named for it, and come and go with such defaults.
@@ -95,15 +83,41 @@ fn check_table(program: &Program, id: TableId, stored: &StoredTable) -> Fitted<(
     }
 }
 
-impl Fitter<'_> {
+impl<'a> Fitter<'a> {
+    pub fn new(
+        program: &'a Program,
+        texts: &mut Texts,
+        contents: &'a Contents,
+        words: &'a [u32],
+        has_cells: bool,
+    ) -> Fitted<Self> {
+        let absent: HashSet<_> =
+            contents.cells().filter(|_| !has_cells).map(|(_, field, _)| std::ptr::from_ref(field)).collect();
+        let (mut stored, mut rest) = (HashMap::new(), words);
+        for (field, rows) in contents.fields() {
+            let rows = if absent.contains(&std::ptr::from_ref(field)) { 0 } else { rows };
+            let (words, after) = rest.split_at(field.words(rows).unwrap_or_default() as usize);
+            if stored.insert(field.place.as_str(), (field, words)).is_some() {
+                return Err(format!("it is damaged: it lists `{}` twice", field.place));
+            }
+            rest = after;
+        }
+        check_nothing_is_lost(program, contents)?;
+        let text_words = contents.texts.iter().map(|text| texts.word(text)).collect();
+        let fitter =
+            Fitter { program, contents, stored, has_cells, text_words, rows: Rc::default(), gained: Vec::new() };
+        let rows = program.tables.handles().map(|table| Ok((table, fitter.match_rows(table, texts)?)));
+        Ok(Fitter { rows: Rc::new(rows.collect::<Fitted<_>>()?), ..fitter })
+    }
+
     fn match_rows(&self, id: TableId, texts: &Texts) -> Fitted<Rows> {
         let table = &self.program.tables[id];
         let Some(stored) = self.contents.tables.iter().find(|stored| stored.name == table.name) else {
-            return Ok(Rows { count: table.rows, of_initial: (0..table.rows).collect() });
+            return Ok(Rows { count: table.rows, by_key: None });
         };
         check_table(self.program, id, stored)?;
         let Some(key) = key_field(self.program, id) else {
-            return Ok(Rows { count: stored.rows, of_initial: (0..table.rows.min(stored.rows)).collect() });
+            return Ok(Rows { count: stored.rows, by_key: None });
         };
         let field = fields(self.program, &format!("{}.{}", table.name, key.name), key.ty).remove(0);
         let keys = self.translate(&field, key.ty, stored.rows)?.ok_or("it is damaged: a table lacks its key")?;
@@ -115,10 +129,14 @@ impl Fitter<'_> {
             }
         }
         let now = |key| positions.get(key).copied().unwrap_or(NONE);
-        Ok(Rows { count: stored.rows, of_initial: self.initial.column(id, key.offset).iter().map(now).collect() })
+        let initial = match self.program.initial(table, key.offset as usize) {
+            Initial::Rows(keys) => keys,
+            Initial::Fill { word, rows } => vec![word; rows as usize],
+        };
+        Ok(Rows { count: stored.rows, by_key: Some(initial.iter().map(now).collect()) })
     }
 
-    fn state(&mut self) -> Fitted<State> {
+    pub fn state(&mut self) -> Fitted<State> {
         let program = self.program;
         let failed_checks = program.checks.iter().map(|check| self.contents.failed_checks.get(&check.name).copied());
         let mut state =
@@ -129,22 +147,43 @@ impl Fitter<'_> {
         }
         for (id, table) in program.tables.iter() {
             let rows = self.rows[&id].count;
-            let initial = |fitter: &Self, scalar, offset: usize| {
-                let default = match table.defaults[offset] {
-                    DefaultWord::Constant(word) => fitter.follow(scalar, word),
-                    DefaultWord::Row(global) => state.globals[global][0],
-                };
-                let mut column = vec![default; rows as usize];
-                let written = table.written.iter().skip(offset).step_by(table.defaults.len());
-                for (&word, &row) in written.zip(&fitter.rows[&id].of_initial).filter(|(_, row)| **row != NONE) {
-                    column[row as usize] = fitter.follow(scalar, word);
-                }
-                column
-            };
-            let columns = self.columns(&table.name, Type::Struct(table.row), rows, initial)?;
+            let columns =
+                self.table(id, 0..if self.has_cells || table.lattice.is_none() { rows } else { 0 }, &state)?;
             state.tables.push(Columns::new(rows, columns));
         }
         Ok(state)
+    }
+
+    /// Some rows of a lattice, from the same rows of its stored fields.
+    pub fn piece(
+        &self,
+        id: TableId,
+        rows: Range<u32>,
+        stored: &[(&Stored, Vec<u32>)],
+        state: &State,
+    ) -> Fitted<Vec<Vec<u32>>> {
+        let stored = stored.iter().map(|(field, words)| (field.place.as_str(), (*field, &words[..]))).collect();
+        let (text_words, all_rows) = (self.text_words.clone(), self.rows.clone());
+        Fitter { stored, text_words, rows: all_rows, gained: Vec::new(), ..*self }.table(id, rows, state)
+    }
+
+    /// The columns of the rows whose words are at hand. `state` has the globals.
+    fn table(&mut self, id: TableId, rows: Range<u32>, state: &State) -> Fitted<Vec<Vec<u32>>> {
+        let table = &self.program.tables[id];
+        let initial = |fitter: &Self, scalar, offset: usize| {
+            let default = match table.defaults[offset] {
+                DefaultWord::Constant(word) => fitter.follow(scalar, word),
+                DefaultWord::Row(global) => state.globals[global][0],
+            };
+            let mut column = vec![default; rows.len()];
+            let written = table.written.iter().skip(offset).step_by(table.defaults.len());
+            let now = (0..).map(|row| fitter.rows[&id].of_initial(row));
+            for (&word, row) in written.zip(now).filter(|(_, row)| rows.contains(row)) {
+                column[(row - rows.start) as usize] = fitter.follow(scalar, word);
+            }
+            column
+        };
+        self.columns(&table.name, Type::Struct(table.row), rows.len() as u32, initial)
     }
 
     /// One column for each word of `ty`. `initial` makes those that the snapshot lacks, from a scalar and an offset.
@@ -172,7 +211,7 @@ impl Fitter<'_> {
     /// A word of the program's initial state, with a relation moved to where its row is now.
     fn follow(&self, scalar: Type, word: u32) -> u32 {
         let Type::Relation(table) = scalar else { return word };
-        self.rows[&table].of_initial.get(word as usize).copied().unwrap_or(NONE)
+        self.rows[&table].of_initial(word)
     }
 
     /// The columns of a field, if the snapshot has it.

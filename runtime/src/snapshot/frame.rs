@@ -1,6 +1,7 @@
 //! The bytes around a snapshot's contents and words: a preamble that every version keeps, and a checksum.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
 
 use crc32fast::Hasher;
 
@@ -49,11 +50,31 @@ impl<'w> FrameWriter<'w> {
 /// The two parts of a snapshot whose checksums hold.
 pub(super) struct Unframed {
     pub contents: Vec<u8>,
+    /// Without those that were not wanted.
     pub words: Vec<u32>,
+    /// The number of all its words.
+    pub count: u64,
+}
+
+impl Unframed {
+    /// Reads some of all the words again.
+    pub fn read_again(&self, input: &mut (impl Read + Seek), first: u64, count: usize) -> io::Result<Vec<u32>> {
+        let mut bytes = vec![0; 4 * count];
+        input.seek(SeekFrom::Start((PREAMBLE + self.contents.len()) as u64 + 4 * first))?;
+        input.read_exact(&mut bytes).map(|()| words_of(&bytes).collect())
+    }
+}
+
+fn words_of(bytes: &[u8]) -> impl Iterator<Item = u32> {
+    bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word))
 }
 
 /// Memory is taken as bytes arrive, never on the word of a length. The error is the cause, for the user.
-pub(super) fn read(input: &mut dyn Read) -> Result<Unframed, String> {
+/// Given the contents and the number of words, `unwanted` lists in order the words that are only to be checked.
+pub(super) fn read(
+    input: &mut dyn Read,
+    unwanted: impl FnOnce(&[u8], u64) -> Vec<Range<u64>>,
+) -> Result<Unframed, String> {
     let (contents_length, word_count) = read_preamble(input)?;
     let whole = u128::from(contents_length) + 4 * u128::from(word_count) + PREAMBLE as u128 + 4;
     let mut so_far = PREAMBLE;
@@ -65,15 +86,22 @@ pub(super) fn read(input: &mut dyn Read) -> Result<Unframed, String> {
     };
     let (contents, mut words, mut checksum) = (next(contents_length)?, Vec::new(), Hasher::new());
     checksum.update(&contents);
-    while (words.len() as u64) < word_count {
-        let bytes = next(4 * (word_count - words.len() as u64).min(WORDS_AT_ONCE as u64))?;
-        checksum.update(&bytes);
-        words.extend(bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)));
+    let bounds = unwanted(&contents, word_count).into_iter().flat_map(|run| [(run.start, true), (run.end, false)]);
+    let mut done = 0;
+    for (end, is_wanted) in bounds.chain([(word_count, true)]) {
+        while done < end {
+            let bytes = next(4 * (end - done).min(WORDS_AT_ONCE as u64))?;
+            checksum.update(&bytes);
+            done += bytes.len() as u64 / 4;
+            if is_wanted {
+                words.extend(words_of(&bytes));
+            }
+        }
     }
     if next(4)? != checksum.finalize().to_le_bytes() {
         return Err("it is damaged: its checksum does not match its contents".to_owned());
     }
-    Ok(Unframed { contents, words })
+    Ok(Unframed { contents, words, count: word_count })
 }
 
 /// The length of the contents in bytes, and the number of words.

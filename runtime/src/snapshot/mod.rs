@@ -3,15 +3,18 @@
 mod contents;
 mod fit;
 mod frame;
+mod pieces;
 
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
 use contents::Contents;
+use fit::Fitter;
 use frame::{FrameWriter, Unframed};
 
 use crate::replacement::{Replacement, cannot_write};
+use crate::transfer::pieces;
 use crate::{Error, Result, Simulation};
 
 impl Simulation {
@@ -36,6 +39,9 @@ impl Simulation {
     pub fn resume(&mut self, path: impl AsRef<Path>) -> Result<Vec<String>> {
         let name = path.as_ref().display().to_string();
         let mut file = File::open(path).map_err(|error| cannot_resume(&name, &error.to_string()))?;
+        if self.is_split() && file.metadata().is_ok_and(|it| it.is_file()) {
+            return self.resume_in_pieces(&mut file, &name);
+        }
         self.read_snapshot(&mut file, &name)
     }
 
@@ -53,18 +59,23 @@ impl Simulation {
             frame.write_words(&self.engine.read_global(global).map_err(Error::from).map_err(io::Error::other)?)?;
         }
         for (id, table) in program.tables.iter() {
-            for offset in 0..table.defaults.len() as u32 {
-                frame.write_words(&self.read_column(id, offset).map_err(io::Error::other)?)?;
+            let rows = self.engine.row_count(id).map_err(Error::from).map_err(io::Error::other)?;
+            for (offset, piece) in
+                (0..table.defaults.len() as u32).flat_map(|at| pieces(rows, 1).map(move |it| (at, it)))
+            {
+                let words = self.engine.read_column(id, offset, piece).map_err(Error::from);
+                frame.write_words(&words.map_err(io::Error::other)?)?;
             }
         }
         frame.finish()
     }
 
     fn read_snapshot(&mut self, input: &mut dyn Read, name: &str) -> Result<Vec<String>> {
-        let Unframed { contents, words } = frame::read(input).map_err(|cause| cannot_resume(name, &cause))?;
-        let contents = Contents::parse(&contents, words.len()).map_err(|cause| cannot_resume(name, &cause))?;
-        let fitted = fit::fit(&self.program, &mut self.texts, &contents, &words);
-        let (state, gained) = fitted.map_err(|cause| cannot_resume(name, &cause))?;
+        let refuse = |cause: String| cannot_resume(name, &cause);
+        let Unframed { contents, words, count } = frame::read(input, |_, _| vec![]).map_err(refuse)?;
+        let contents = Contents::parse(&contents, count).map_err(refuse)?;
+        let mut fitter = Fitter::new(&self.program, &mut self.texts, &contents, &words, true).map_err(refuse)?;
+        let (state, gained) = (fitter.state().map_err(refuse)?, fitter.gained);
         drop(words);
         self.restore(&state)?;
         self.started = contents.started;
@@ -75,8 +86,9 @@ impl Simulation {
 /// The capacity that a table with `capacity = loaded` needs to go on from a snapshot, if the snapshot has the table.
 pub fn capacity_in(path: &Path, table: &str) -> Result<Option<u32>> {
     let refuse = |cause: String| cannot_resume(&path.display().to_string(), &cause);
-    let read = frame::read(&mut File::open(path).map_err(|error| refuse(error.to_string()))?).map_err(refuse)?;
-    let contents = Contents::parse(&read.contents, read.words.len()).map_err(refuse)?;
+    let mut file = File::open(path).map_err(|error| refuse(error.to_string()))?;
+    let read = frame::read(&mut file, |_, count| std::iter::once(0..count).collect()).map_err(refuse)?;
+    let contents = Contents::parse(&read.contents, read.count).map_err(refuse)?;
     Ok(contents.tables.iter().find(|stored| stored.name == table).map(|stored| stored.capacity.unwrap_or(stored.rows)))
 }
 

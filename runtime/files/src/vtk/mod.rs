@@ -12,14 +12,28 @@ use crate::export::Element;
 use crate::mesh::saved::{Field, SavedMesh};
 use crate::target::{Leaf, Target};
 
-/// Lengths are in metres, so that a cell's centre is its `position`.
+/// Writes all the rows of a field.
+type Rows<'a> = &'a mut dyn FnMut(&Field, &mut dyn Write) -> io::Result<()>;
+
 pub(crate) fn write_image(target: &Target, words: &[u32], out: &mut dyn Write) -> io::Result<()> {
+    write_image_with(target, &Field::all(&target.leaves, words), out, &mut write_rows)
+}
+
+/// Lengths are in metres, so that a cell's centre is its `position`.
+pub(crate) fn write_image_with(target: &Target, fields: &[Field], out: &mut dyn Write, rows: Rows) -> io::Result<()> {
     let (sides, spacing) =
         (target.sides(), target.declared().lattice.as_ref().map_or(1.0, |lattice| lattice.double_spacing));
     let extent = [0, 1, 2].map(|axis| format!("0 {}", sides.get(axis).unwrap_or(&0))).join(" ");
     let grid = format!(r#" WholeExtent="{extent}" Origin="0 0 0" Spacing="{spacing} {spacing} {spacing}""#);
-    let fields = Field::all(&target.leaves, words);
-    write("ImageData", &grid, &format!(r#"Extent="{extent}""#), &[("CellData", fields.iter().collect())], out)
+    let cells = target.declared().capacity as usize;
+    write(
+        "ImageData",
+        &grid,
+        &format!(r#"Extent="{extent}""#),
+        &[("CellData", fields.iter().collect())],
+        (&|_| cells, rows),
+        out,
+    )
 }
 
 /// Without corners, each point is a cell of its own, since ParaView draws only cells.
@@ -47,7 +61,14 @@ pub(crate) fn write_grid(mesh: &SavedMesh, out: &mut dyn Write) -> io::Result<()
         ("Points", vec![&mesh.points]),
         ("Cells", topology.iter().collect()),
     ];
-    write("UnstructuredGrid", "", &format!(r#"NumberOfPoints="{points}" NumberOfCells="{cells}""#), &sections, out)
+    write(
+        "UnstructuredGrid",
+        "",
+        &format!(r#"NumberOfPoints="{points}" NumberOfCells="{cells}""#),
+        &sections,
+        (&Field::rows, &mut write_rows),
+        out,
+    )
 }
 
 /// VTK's number for the kind of cell that has so many corners.
@@ -97,10 +118,10 @@ fn write(
     whole: &str,
     piece: &str,
     sections: &[(&str, Vec<&Field>)],
+    (count, rows): (&dyn Fn(&Field) -> usize, Rows),
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    const ROWS: usize = 1 << 14;
-    let length = |field: &Field| (field.rows() * field.padded_width() * field.element().size()) as u64;
+    let length = |field: &Field| (count(field) * field.padded_width() * field.element().size()) as u64;
     writeln!(out, r#"<?xml version="1.0"?>"#)?;
     writeln!(out, r#"<VTKFile type="{kind}" version="1.0" byte_order="LittleEndian" header_type="UInt64">"#)?;
     writeln!(out, "  <{kind}{whole}>\n    <Piece {piece}>")?;
@@ -123,9 +144,13 @@ fn write(
     write!(out, "    </Piece>\n  </{kind}>\n  <AppendedData encoding=\"raw\">\n   _")?;
     for field in sections.iter().flat_map(|(_, fields)| fields) {
         out.write_all(&length(field).to_le_bytes())?;
-        for first in (0..field.rows()).step_by(ROWS) {
-            out.write_all(&field.bytes(first..field.rows().min(first + ROWS), field.padded_width()))?;
-        }
+        rows(field, out)?;
     }
     writeln!(out, "\n  </AppendedData>\n</VTKFile>")
+}
+
+pub(crate) fn write_rows(field: &Field, out: &mut dyn Write) -> io::Result<()> {
+    const ROWS: usize = 1 << 14;
+    let bytes = |first| field.bytes(first..field.rows().min(first + ROWS), field.padded_width());
+    (0..field.rows()).step_by(ROWS).try_for_each(|first| out.write_all(&bytes(first)))
 }
