@@ -73,7 +73,7 @@ pub struct DeviceOptions {
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
     /// Splits the large lattices into N parts, over all GPUs that are alike; under MPI, in each process
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=4096))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(internal::MOST_PARTS)))]
     parts: Option<u32>,
 }
 

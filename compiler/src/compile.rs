@@ -72,6 +72,9 @@ pub fn compile(root: Source, loader: Loader, options: &Options) -> Result<Compil
             Err(CompileError::Refused { sources: outcome.program.sources, diagnostics })
         }
         Some(usage) => Err(CompileError::Usage(usage)),
+        None if let Some(misuse) = outcome.program.misuse_of_vast() => {
+            Err(CompileError::Refused { sources: outcome.program.sources, diagnostics: vec![misuse] })
+        }
         None => Ok(Compiled { program: outcome.program, warnings: diagnostics }),
     }
 }

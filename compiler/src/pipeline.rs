@@ -3,7 +3,7 @@
 use crate::flow::{Flow, validate};
 use crate::lower::lower;
 use crate::optimise::{self, Scatters, Tiles};
-use crate::program::{GlobalWord, Program};
+use crate::program::{GlobalWord, Program, Table};
 use crate::split::{Part, Refusal, split};
 
 type Transformation = fn(&mut Flow, &Settings);
@@ -12,6 +12,10 @@ type Transformation = fn(&mut Flow, &Settings);
 pub fn flow(program: &Program, settings: &Settings) -> Result<Flow, LoweringError> {
     if cfg!(debug_assertions) || settings.validate {
         program.validate().map_err(|error| LoweringError::Internal(format!("after checking, {error}")))?;
+    }
+    if let Some(Table { name, span, .. }) = program.vast_lattice().filter(|_| settings.part.is_none()) {
+        let reason = format!("`{name}` has more than 2³¹ - 1 cells, so it runs only in parts, and never on a page");
+        return Err(Refusal { span: Some(*span), reason }.into());
     }
     let mut flow = lower(program, settings)?;
     let whole: [(&str, Transformation); _] = [

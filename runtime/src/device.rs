@@ -143,12 +143,18 @@ impl Device {
     pub(crate) fn split_for(&self, program: &Program) -> Option<Split> {
         let split = match &self.0 {
             Opened::Split(split) => Split::clone(split),
-            Opened::Gpu(_) => Split::whole(self.clone()),
-            Opened::Cpu { .. } | Opened::Reference => return None,
+            Opened::Gpu(_) | Opened::Cpu { .. } => Split::whole(self.clone()),
+            Opened::Reference => return None,
         };
-        let Opened::Gpu(gpu) = &split.devices[0].0 else { return Some(split) };
-        let most_words = gpu.target(false).limits.binding_bytes / 4;
+        let most_words = match &split.devices[0].0 {
+            Opened::Gpu(gpu) => (gpu.target(false).limits.binding_bytes / 4).min(i32::MAX as u64),
+            _ => i32::MAX as u64,
+        };
         Some(split.fitted(program, most_words)).filter(|split| split.parts() > 1)
+    }
+
+    pub(crate) fn has_own_memory(&self) -> bool {
+        matches!(&self.0, Opened::Gpu(gpu) if gpu.is_hardware())
     }
 
     /// Refuses a program that must be split here and cannot be.

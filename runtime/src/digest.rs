@@ -4,7 +4,8 @@
 //!
 //! 1. the number of steps completed: its low word, and its high word unless that is 0;
 //! 2. the words of each global that the program declares, the globals sorted by the UTF-8 bytes of their names;
-//! 3. for each table, sorted likewise, its number of rows, and then for each word of a row that word in every row.
+//! 3. for each table, sorted likewise, its number of rows in that way, and then for each word of a row that word in
+//!    every row.
 //!
 //! Of a `lusine.pointer`, only `position`, `down` and `pressed` count. A text counts as the first lane of the finished hash of its UTF-8 bytes, each byte taken as a word.
 
@@ -13,9 +14,7 @@ use std::fmt;
 use lusine_compiler::program::{Global, GlobalId, Program, Table, TableId, Type};
 
 use crate::engine::{DeviceResult, Engine};
-
-/// The most rows that are read at once, so that a digest needs little memory.
-const ROWS_AT_ONCE: u32 = 1 << 22;
+use crate::transfer::pieces;
 
 /// A hash of all of a simulation's state. It prints as 32 hexadecimal digits.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -40,17 +39,17 @@ pub(crate) fn digest(program: &Program, texts: &[String], steps: u64, engine: &m
         Type::Text => words.iter().for_each(|&word| hasher.add(texts[word as usize])),
         _ => hasher.add_all(words),
     };
-    add(Type::Integer, &[steps as u32, (steps >> 32) as u32][..if steps >> 32 == 0 { 1 } else { 2 }]);
+    add(Type::Integer, &count_words(steps));
     for (id, global) in ordered_globals(program) {
         let words = engine.read_global(id)?;
         digested(program, global.ty).into_iter().for_each(|(scalar, offset)| add(scalar, &[words[offset as usize]]));
     }
     for (id, table) in ordered_tables(program) {
-        let rows = engine.row_count(id)?;
-        add(Type::Integer, &[rows]);
+        let rows = table.cells_or(engine.row_count(id)?);
+        add(Type::Integer, &count_words(rows));
         for (scalar, offset) in digested(program, Type::Struct(table.row)) {
-            for first in (0..rows).step_by(ROWS_AT_ONCE as usize) {
-                add(scalar, &engine.read_column(id, offset, first..rows.min(first + ROWS_AT_ONCE))?);
+            for piece in pieces(rows, 1) {
+                add(scalar, &engine.read_cells(id, offset, piece)?);
             }
         }
     }
@@ -65,6 +64,10 @@ pub(crate) fn digested(program: &Program, ty: Type) -> Vec<(Type, u32)> {
         digested(program, field.ty).into_iter().map(move |(scalar, offset)| (scalar, field.offset + offset))
     });
     words.collect()
+}
+
+fn count_words(count: u64) -> Vec<u32> {
+    [count as u32].into_iter().chain(Some((count >> 32) as u32).filter(|high| *high != 0)).collect()
 }
 
 /// The globals that the digest takes, in its order.

@@ -74,6 +74,13 @@ pub(crate) trait Engine: Send {
     /// Reads the word at `offset` in each of `rows`.
     fn read_column(&mut self, table: TableId, offset: u32, rows: Range<u32>) -> DeviceResult<Vec<u32>>;
     fn write_column(&mut self, table: TableId, offset: u32, first_row: u32, words: &[u32]) -> DeviceResult<()>;
+    /// The same as `read_column`, and for a vast lattice the only way.
+    fn read_cells(&mut self, table: TableId, offset: u32, rows: Range<u64>) -> DeviceResult<Vec<u32>> {
+        self.read_column(table, offset, rows.start as u32..rows.end as u32)
+    }
+    fn write_cells(&mut self, table: TableId, offset: u32, first_row: u64, words: &[u32]) -> DeviceResult<()> {
+        self.write_column(table, offset, first_row as u32, words)
+    }
     /// The recorded words as each of `steps` left them, step after step. Only the last
     /// [`HISTORY`](lusine_compiler::HISTORY) steps are kept.
     fn history(&mut self, steps: Range<u64>) -> DeviceResult<Vec<u32>>;

@@ -13,6 +13,7 @@ use lusine_compiler::program::{ExpressionKind, GlobalId, GlobalWord, Program, Ta
 use crate::engine::{DeviceResult, Engine, EngineOptions, Progress};
 use crate::gpu::GpuEngine;
 use crate::profile::Part;
+use crate::transfer::column_pieces;
 
 type Open = Box<dyn Fn(Arc<Program>, &EngineOptions) -> DeviceResult<Box<dyn Engine>> + Send>;
 
@@ -82,8 +83,8 @@ impl LongRun {
         for (id, table) in self.program.tables.iter() {
             let rows = old.row_count(id)?.min(table.capacity);
             new.set_row_count(id, rows)?;
-            for offset in 0..table.defaults.len() as u32 {
-                new.write_column(id, offset, 0, &old.read_column(id, offset, 0..rows)?)?;
+            for (offset, piece) in column_pieces(table, rows) {
+                new.write_cells(id, offset, piece.start, &old.read_cells(id, offset, piece)?)?;
             }
         }
         (self.engine, self.options) = (new, options);
@@ -156,6 +157,14 @@ impl Engine for LongRun {
 
     fn write_column(&mut self, table: TableId, offset: u32, first_row: u32, words: &[u32]) -> DeviceResult<()> {
         self.engine.write_column(table, offset, first_row, words)
+    }
+
+    fn read_cells(&mut self, table: TableId, offset: u32, rows: Range<u64>) -> DeviceResult<Vec<u32>> {
+        self.engine.read_cells(table, offset, rows)
+    }
+
+    fn write_cells(&mut self, table: TableId, offset: u32, first_row: u64, words: &[u32]) -> DeviceResult<()> {
+        self.engine.write_cells(table, offset, first_row, words)
     }
 
     /// An era is a whole number of turns of the engine's rings, so their places hold from one to the next.

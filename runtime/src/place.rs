@@ -32,6 +32,17 @@ pub(crate) enum Root {
 
 impl Place {
     pub fn parse(program: &Program, text: &str) -> Result<Self> {
+        let place = Self::parse_vast_too(program, text)?;
+        match place.root {
+            Root::Table(table) | Root::Row(table, _) if program.tables[table].is_vast() => Err(Error::usage(format!(
+                "`{}` has more than 2³¹ - 1 cells, which are reached only through `.npy`, `.vti` and snapshots",
+                program.tables[table].name
+            ))),
+            _ => Ok(place),
+        }
+    }
+
+    pub fn parse_vast_too(program: &Program, text: &str) -> Result<Self> {
         let (mut place, mut rest) = Self::start(program, text)?;
         while !rest.is_empty() {
             let reached = text.trim().strip_suffix(rest).unwrap_or(text);

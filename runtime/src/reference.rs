@@ -42,6 +42,9 @@ impl ReferenceEngine {
 
 /// Asks the system for room for all the rows that the program starts with, and names the largest table if it refuses.
 fn check_memory(program: &Program) -> DeviceResult<()> {
+    if let Some(table) = program.vast_lattice() {
+        return Err(DeviceError(format!("`{}` passes the reference interpreter's limit of 2³¹ - 1 cells", table.name)));
+    }
     let sizes =
         || program.tables.values().map(|table| (4 * u64::from(table.rows) * table.defaults.len() as u64, table));
     let total = usize::try_from(sizes().map(|(bytes, _)| bytes).sum::<u64>()).unwrap_or(usize::MAX);

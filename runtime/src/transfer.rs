@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use lusine_compiler::program::{Field, GlobalId, GlobalWord, Precision, Program, TableId, Type, Unit};
+use lusine_compiler::program::{Field, GlobalId, GlobalWord, Precision, Program, Table, TableId, Type, Unit};
 use serde_json::Value;
 
 use crate::place::{Place, Root};
@@ -11,7 +11,7 @@ use crate::simulation::interleave;
 use crate::{Error, Result, Simulation, json};
 
 /// The most words that pass at once where state is moved in pieces.
-const PIECE: usize = 1 << 20;
+const PIECE: usize = 1 << 22;
 
 /// A simulation that has settled without a fault.
 pub struct Transfer<'s>(&'s mut Simulation);
@@ -33,7 +33,7 @@ pub struct Located {
 impl Located {
     /// Finds a place in a program.
     pub fn new(program: &Program, name: &str) -> Result<Self> {
-        let place = Place::parse(program, name)?;
+        let place = Place::parse_vast_too(program, name)?;
         let is_direct = place.through.is_empty() && matches!(place.root, Root::Table(_) | Root::Global(_));
         let offset = is_direct.then_some(place.offset);
         Ok(Self { name: name.trim().to_owned(), table: place.table(), offset, ty: place.ty, place })
@@ -106,13 +106,13 @@ impl<'s> Transfer<'s> {
     }
 
     /// The words at `offsets` of some rows, row after row.
-    pub fn read_piece(&mut self, table: TableId, offsets: Range<u32>, rows: Range<u32>) -> Result<Vec<u32>> {
-        interleave(offsets, |offset| Ok(self.0.engine.read_column(table, offset, rows.clone())?))
+    pub fn read_piece(&mut self, table: TableId, offsets: Range<u32>, rows: Range<u64>) -> Result<Vec<u32>> {
+        interleave(offsets, |offset| Ok(self.0.engine.read_cells(table, offset, rows.clone())?))
     }
 
     /// Writes the word at `offset` in some rows.
-    pub fn write_piece(&mut self, table: TableId, offset: u32, first_row: u32, words: &[u32]) -> Result<()> {
-        Ok(self.0.engine.write_column(table, offset, first_row, words)?)
+    pub fn write_piece(&mut self, table: TableId, offset: u32, first_row: u64, words: &[u32]) -> Result<()> {
+        Ok(self.0.engine.write_cells(table, offset, first_row, words)?)
     }
 
     /// All of a global's words.
@@ -127,9 +127,15 @@ impl<'s> Transfer<'s> {
 }
 
 /// Cuts so many rows, of `width` words each, into runs that take little memory.
-pub fn pieces(rows: u32, width: usize) -> impl Iterator<Item = Range<u32>> {
+pub fn pieces(rows: u64, width: usize) -> impl Iterator<Item = Range<u64>> {
     let length = (PIECE / width.max(1)).max(1);
-    (0..rows).step_by(length).map(move |first| first..rows.min(first + length as u32))
+    (0..rows).step_by(length).map(move |first| first..rows.min(first + length as u64))
+}
+
+/// The pieces of each column in turn of a table that has so many `rows`, each with the column's offset.
+pub(crate) fn column_pieces(table: &Table, rows: u32) -> impl Iterator<Item = (u32, Range<u64>)> + use<> {
+    let rows = table.cells_or(rows);
+    (0..table.defaults.len() as u32).flat_map(move |offset| pieces(rows, 1).map(move |piece| (offset, piece)))
 }
 
 /// A table's key, if it has one.

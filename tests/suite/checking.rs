@@ -134,7 +134,7 @@ fn options_that_do_not_fit_are_wrong_usage() {
     assert!(define("gap", "1 s").contains("expected a value in `m`"));
     assert!(size("line", &[4]).contains("declares its own size"));
     assert!(size("cells", &[4, 4, 4]).contains("has 2 dimensions"));
-    assert!(size("cells", &[65_536, 65_536]).contains("limit"));
+    assert!(size("cells", &[1 << 23, 1 << 23]).contains("limit"));
 }
 
 #[test]

@@ -67,8 +67,17 @@ fn assert_alike(source: &str, steps: u32, devices: &[Device]) {
 }
 
 fn schedule(source: &str, count: u32) -> Schedule {
-    let settings = lusine_compiler::Settings { part: Some(Part { count, ..Part::default() }), ..Default::default() };
-    lusine_compiler::flow(internal::checked(&Program::from_text(source).unwrap()), &settings).unwrap().schedule.unwrap()
+    try_schedule(source, count).unwrap()
+}
+
+fn try_schedule(source: &str, count: u32) -> Result<Schedule, String> {
+    let part = Some(Part { count, ..Part::default() });
+    let settings = lusine_compiler::Settings { part, longest_column: 1 << 30, ..Default::default() };
+    let program = Program::from_text(source).map_err(|error| error.to_string())?;
+    Ok(lusine_compiler::flow(internal::checked(&program), &settings)
+        .map_err(|error| error.to_string())?
+        .schedule
+        .unwrap())
 }
 
 #[test]
@@ -176,6 +185,24 @@ fn what_cannot_be_split_is_refused_with_its_line() {
 }
 
 #[test]
+fn a_lattice_of_more_cells_than_integers_takes_only_stencils() {
+    let split = |statement: &str| {
+        let head = "struct site { float x; }; lattice<site, 3> cells(size = 4096); float a;";
+        try_schedule(&format!("{head}\nvoid main() {{ {statement} }}"), 512)
+    };
+    let schedule =
+        split("for (c in cells) c.x = at(cells.x, 0, 0, 1) + position(c).z / 1 m; a = sum(cells.x);").unwrap();
+    assert_eq!(Vec::from_iter(schedule.slabs.values().map(|slabs| slabs.own_rows(511).end)), [1 << 36]);
+    for statement in
+        ["cells.x = float(index(cells));", "a = mean(cells.x);", "cells[1, 2, 3].x = 1;", "a = float(capacity(cells));"]
+    {
+        let message = split(statement).unwrap_err();
+        assert!(message.contains("limit of 2147483647 rows") && message.contains(".lus:2:"), "{message}");
+    }
+    assert!(split("cells.x = sample(cells.x, position(cells) * 0.5);").unwrap_err().contains("by a constant offset"));
+}
+
+#[test]
 fn files_and_snapshots_do_not_depend_on_the_parts() {
     let folder = folder_with(&[("tank.lus", &tank("wall"))]);
     let run = |arguments: &str| {
@@ -200,7 +227,7 @@ fn files_and_snapshots_do_not_depend_on_the_parts() {
 fn lattices_of_several_pieces_are_saved_loaded_and_resumed() {
     let source = |more: &str| {
         format!(
-            "struct site {{ vector<double, 4> x; bool lit; {more} }}; lattice<site, 2> cells(size = {{ 263, 1031 }});
+            "struct site {{ vector<double, 4> x; bool lit; {more} }}; lattice<site, 2> cells(size = {{ 521, 1031 }});
             void main() {{ cells.x[2] = double(index(cells)) / 7; cells.lit = index(cells) % 3 == 0; }}"
         )
     };

@@ -90,6 +90,9 @@ fn try_program(path: &Path, backends: &[Backend]) -> Result<(), String> {
             if PAST_THE_LOOP_CAP.contains(&name) && ran.status == 5 && ran.err.contains("65,535") {
                 continue;
             }
+            if is_full_size && ran.err.contains("the reference interpreter's limit") {
+                continue;
+            }
             let printed = run.judge(&ran);
             digests.push(printed.map_err(|problem| format!("`{}`: {problem}", arguments.join(" ")))?["digest"].take());
         }

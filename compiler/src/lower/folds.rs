@@ -50,6 +50,11 @@ impl<'a> Lowerer<'a> {
         fold.value.is_some_and(|value| self.program.expressions[value].ty.precision() == Some(Precision::Double))
     }
 
+    /// Whether a count of its rows could wrap.
+    fn is_over_vast(&self, fold: &Fold) -> bool {
+        matches!(fold.over, Rows::Table(table) if self.program.tables[table].is_vast())
+    }
+
     fn fold_totals(&mut self, fold: &'a Fold, totals: &[Total], span: Span) -> Vec<Value> {
         match (fold.over, fold.among) {
             (Rows::Range(count), _) => {
@@ -82,6 +87,7 @@ impl<'a> Lowerer<'a> {
             FoldKind::Min => each(Combine::Min).collect(),
             FoldKind::Max => each(Combine::Max).collect(),
             FoldKind::ArgMin | FoldKind::ArgMax => vec![integer(Combine::First)],
+            FoldKind::Any | FoldKind::All if self.is_over_vast(fold) => vec![integer(Combine::Max)],
             FoldKind::Count | FoldKind::Any | FoldKind::All => vec![integer(Combine::Sum)],
         }
     }
@@ -203,6 +209,7 @@ impl<'a> Lowerer<'a> {
             }
             FoldKind::ArgMin | FoldKind::ArgMax => vec![self.found(totals[1])],
             FoldKind::Any => vec![self.binary(Binary::Less, Value::ZERO, totals[0])],
+            FoldKind::All if self.is_over_vast(fold) => vec![self.binary(Binary::Less, totals[0], whole(1))],
             FoldKind::All => vec![self.equal(totals[0], Value::ZERO)],
         }
     }

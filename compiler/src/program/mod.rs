@@ -20,6 +20,7 @@ mod state;
 mod tables;
 mod types;
 mod validate;
+mod vast;
 mod widgets;
 #[allow(dead_code)]
 mod write;
@@ -31,6 +32,7 @@ pub use precision::*;
 pub use state::*;
 pub use tables::*;
 pub use types::*;
+pub use vast::MOST_LATTICE_CELLS;
 pub use widgets::*;
 
 pub(crate) use rewrite::change_statements;

@@ -3,6 +3,7 @@
 //! Nothing here folds constants, so that every part gives the same names and spills the same ones.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -81,8 +82,8 @@ impl Local {
         let (slabs, part, cell) = (&lattices.slabs[&table], lattices.part, flow.name(Kind::Integer));
         let mut body = Vec::new();
         let mut code = Code { flow, out: &mut body };
-        let row = code.unwrapped(cell, slabs, part, slabs.plane);
-        let owned = code.within(cell, slabs.sides(part)[0] * slabs.plane, slabs.own_rows(part).len() as u32);
+        let row = if slabs.is_vast() { Value::NONE } else { code.unwrapped(cell, slabs, part, slabs.plane) };
+        let owned = code.within(cell, slabs.own_positions(part));
         body.push(Statement::alias(pass.row, row));
         let mut mover = Mover { flow, lattices, used, table, row: pass.row, local: [(pass.row, cell)].into() };
         mover.statements(&mut pass.body);
@@ -170,10 +171,10 @@ impl Code<'_> {
         self.op(Op::Select(condition, then, otherwise))
     }
 
-    /// Whether `value` is one of `count` integers from `first`.
-    pub fn within(&mut self, value: Value, first: u32, count: u32) -> Value {
-        let past = self.binary(Binary::Subtract, value, whole(first));
-        self.binary(Binary::Below, past, whole(count))
+    /// Whether `value` is in a range.
+    pub fn within(&mut self, value: Value, range: Range<u32>) -> Value {
+        let past = self.binary(Binary::Subtract, value, whole(range.start));
+        self.binary(Binary::Below, past, whole(range.len() as u32))
     }
 
     /// The lattice's row or plane for one that a part holds. A plane counts for `unit`.
@@ -194,10 +195,10 @@ impl Code<'_> {
         let mut position = self.binary(Binary::Subtract, row, whole(first));
         if slabs.axis.wraps() {
             let before = self.binary(Binary::Less, position, Value::ZERO);
-            let round = self.binary(Binary::Add, position, whole(slabs.cells()));
+            let round = self.binary(Binary::Add, position, whole(slabs.cells() as u32));
             position = self.select(before, round, position);
         }
-        let is_cell = self.binary(Binary::Below, row, whole(slabs.cells()));
+        let is_cell = self.binary(Binary::Below, row, whole(slabs.cells() as u32));
         let is_held = self.binary(Binary::Below, position, whole(slabs.held_rows(part)));
         let position = self.select(is_cell, position, Value::NONE);
         (position, self.select(is_held, Value::FALSE, is_cell))
@@ -208,7 +209,7 @@ impl Code<'_> {
         let first = self.position(row, slabs, part).0;
         let is_none = self.binary(Binary::Less, first, Value::ZERO);
         let copy = |copy: u32| {
-            let further = self.binary(Binary::Add, first, whole(copy.wrapping_mul(slabs.cells())));
+            let further = self.binary(Binary::Add, first, whole(copy.wrapping_mul(slabs.cells() as u32)));
             self.select(is_none, Value::NONE, further)
         };
         (0..slabs.held_planes(part).div_ceil(slabs.axis.size)).map(copy).collect()

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use lusine_syntax::Span;
 
 use super::{Lattices, Part, Refusal, Slabs};
-use crate::flow::{ColumnId, Each, Effects, Flow, Location, Statement, Value, visit};
+use crate::flow::{ColumnId, Each, Effects, Flow, Location, Op, Statement, Value, visit};
 use crate::program::{Program, TableId};
 
 /// A smaller lattice than the largest is split too if it has this many cells for each part, or this share of them all.
@@ -16,34 +16,38 @@ const MOST_RANGE: u32 = 1 << 24;
 
 pub(super) fn choose(flow: &Flow, program: &Program, part: &Part) -> Result<Lattices, Refusal> {
     let all = || flow.tables.iter().filter(|(_, table)| !table.axes.is_empty());
-    let Some(largest) = all().map(|(_, table)| u64::from(table.capacity)).max() else {
+    let Some(largest) = all().map(|(id, _)| program.tables[id].cells_or(0)).max() else {
         return Err(Refusal { span: None, reason: "the program has no lattice to split".to_owned() });
     };
     let mut lattices =
         Lattices { part: part.number, slabs: BTreeMap::new(), columns: BTreeMap::new(), shapes: BTreeMap::new() };
     let mut refusal = None;
     for (id, table) in all() {
-        let cells = u64::from(table.capacity);
-        if cells * LEAST_SHARE < largest && cells < FEWEST_CELLS * u64::from(part.count) {
+        let (cells, is_vast) = (program.tables[id].cells_or(0), program.tables[id].is_vast());
+        if !is_vast && cells * LEAST_SHARE < largest && cells < FEWEST_CELLS * u64::from(part.count) {
             continue;
         }
         let (slabs, columns) = (Slabs::new(&table.axes, part.count), columns_of(flow, id));
         let planes = slabs.axis.size;
         let thin = || (None, format!("its last axis has {planes} cells, too few for {} parts", part.count));
-        match (planes < part.count).then(thin).or_else(|| Survey { flow, table: id, columns: &columns }.obstacle()) {
+        match (planes < part.count)
+            .then(thin)
+            .or_else(|| Survey { flow, table: id, columns: &columns, is_vast }.obstacle())
+        {
             None => {
                 lattices.slabs.insert(id, slabs);
                 lattices.columns.extend(columns.into_iter().map(|column| (column, id)));
             }
-            Some((span, why)) if cells == largest => {
+            Some((span, why)) if cells == largest || is_vast => {
                 let span = span.filter(|span| *span != Span::default()).or(Some(program.tables[id].span));
                 refusal.get_or_insert(Refusal { span, reason: format!("`{}` cannot be split: {why}", table.name) });
             }
             Some(_) => {}
         }
     }
-    let has_largest = lattices.slabs.values().any(|slabs| u64::from(slabs.cells()) == largest);
-    refusal.filter(|_| !has_largest).map_or(Ok(lattices), Err)
+    let has_largest = lattices.slabs.values().any(|slabs| slabs.cells() == largest);
+    let lacks_vast = all().any(|(id, _)| program.tables[id].is_vast() && !lattices.slabs.contains_key(&id));
+    refusal.filter(|_| !has_largest || lacks_vast).map_or(Ok(lattices), Err)
 }
 
 /// The lattice's fields, and whatever else its passes store.
@@ -67,9 +71,11 @@ struct Survey<'a> {
     flow: &'a Flow,
     table: TableId,
     columns: &'a BTreeSet<ColumnId>,
+    is_vast: bool,
 }
 
 const GROUPED: &str = "its cells are put in groups, by `by`, `within` or sending to another row, and those span parts";
+const UNNUMBERED: &str = "it has more than 2³¹ - 1 cells, and one is reached here other than by a constant offset";
 
 impl Survey<'_> {
     fn obstacle(&self) -> Option<(Option<Span>, String)> {
@@ -94,6 +100,9 @@ impl Survey<'_> {
                         .then_some(GROUPED)
                         .or(self.in_rows(statement, &scatter.each))
                 }
+                Statement::Let(..) | Statement::Store { .. } if self.is_vast => {
+                    (self.touches(statement) != [false; 2]).then_some(UNNUMBERED)
+                }
                 Statement::Sort(_) => (self.touches(statement) != [false; 2]).then_some(GROUPED),
                 _ => {
                     for inner in statement.children() {
@@ -116,6 +125,8 @@ impl Survey<'_> {
         };
         if each.holds(folds_it) {
             Some("each row here folds over all of its cells")
+        } else if self.is_vast && !self.is_stencil(each) {
+            Some(UNNUMBERED)
         } else if is_own && each.holds(is_insert) {
             Some("its cells insert rows here")
         } else if is_own {
@@ -129,6 +140,22 @@ impl Survey<'_> {
         } else {
             None
         }
+    }
+
+    /// Whether rows reach the lattice's cells only at constant offsets from their own.
+    fn is_stencil(&self, each: &Each) -> bool {
+        let (axes, mut plain) = (&self.flow.tables[self.table].axes, true);
+        let mut near = BTreeSet::from_iter((each.table == Some(self.table)).then_some(each.row));
+        visit(&each.body, &mut |statement| match *statement {
+            Statement::Let(name, Op::Shift { table, row, offset }) if table == self.table => {
+                plain &= row == each.row && offset[axes.len() - 1].unsigned_abs() <= axes[axes.len() - 1].size;
+                near.insert(name);
+            }
+            Statement::Let(_, Op::Load(column, row)) if self.columns.contains(&column) => plain &= near.contains(&row),
+            Statement::Fold(ref fold) => plain &= fold.table != Some(self.table),
+            _ => {}
+        });
+        plain
     }
 
     /// Whether a statement reads the lattice, and whether it writes it.

@@ -55,8 +55,9 @@ impl Trade<'_> {
     pub fn load(&mut self, name: Value, column: ColumnId, row: Value) {
         let (slabs, part) = (&self.lattices.slabs[&self.lattices.columns[&column]], self.lattices.part);
         let (rows, mut code) = (slabs.own_rows(part), Code { flow: self.flow, out: self.before });
-        let owned = code.within(row, rows.start, rows.len() as u32);
-        let position = code.binary(Binary::Add, row, whole(slabs.position(part, rows.start).wrapping_sub(rows.start)));
+        let owned = code.within(row, rows.start as u32..rows.end as u32);
+        let position =
+            code.binary(Binary::Add, row, whole(slabs.position(part, rows.start).wrapping_sub(rows.start as u32)));
         let (held, owner) = (code.op(Op::Load(column, position)), code.flow.name(Kind::Integer));
         let values = vec![code.select(owned, whole(part), Value::ZERO)];
         self.fold(Fold { kind: FoldKind::Max, values, results: vec![owner] });
@@ -77,7 +78,7 @@ impl Trade<'_> {
 
     fn sum(&mut self, mut terms: Vec<ColumnId>, results: Vec<Value>, slabs: &Slabs, origins: &[Span]) {
         let part = self.lattices.part;
-        let (mut first, mut count) = (slabs.sides(part)[0] * slabs.plane, slabs.own_rows(part).len() as u32);
+        let (mut first, mut count) = (slabs.own_positions(part).start, slabs.own_positions(part).len() as u32);
         for run in slabs.across.iter().map(|axis| axis.size).chain(slabs.across.is_empty().then_some(slabs.grain)) {
             let [mut totals, mut along] = [count.div_ceil(run), run].map(|rows| self.each(rows, origins));
             let mut code = Code { flow: self.flow, out: &mut totals.body };

@@ -72,13 +72,15 @@ pub(crate) fn split(flow: &mut Flow, program: &Program, settings: &Settings, par
     let mut lattices = choose::choose(flow, program, part)?;
     add_shapes(flow, &mut lattices);
     flow.routines.values_mut().for_each(|routine| updates::mark(&lattices, &mut routine.statements));
+    check_sizes(flow, &lattices)?;
     // Where the cuts fall does not depend on the halos, so a first cutting tells how wide they must be.
     let trial = cut::cut(&mut flow.clone(), lattices.clone());
     for (table, slabs) in &mut lattices.slabs {
-        slabs.halo = halo(&trial, *table).max(part.halos.get(table).copied().unwrap_or(0));
+        slabs.halo = halo(&trial, *table, settings.longest_column).max(part.halos.get(table).copied().unwrap_or(0));
     }
+    check_sizes(flow, &lattices)?;
     let schedule = cut::cut(flow, lattices);
-    shrink(flow, &schedule, part.number)?;
+    shrink(flow, &schedule, part.number);
     flow.routines.insert(Entry::Prepare, Default::default());
     flow.prepared_from.clear();
     flow.transform(|flow, block| crate::flow::Rebuilder::repeat(flow, &block, 1));
@@ -114,9 +116,10 @@ fn add_shapes(flow: &mut Flow, lattices: &mut Lattices) {
 }
 
 /// Enough for any one segment, and for several rounds of one that repeats with nothing between.
-fn halo(schedule: &Schedule, table: TableId) -> u32 {
+fn halo(schedule: &Schedule, table: TableId, longest_column: u32) -> u32 {
     let is_own = |column: &ColumnId| schedule.columns.get(column) == Some(&table);
     let planes = schedule.slabs[&table].fewest_planes();
+    let room = (longest_column / schedule.slabs[&table].plane).saturating_sub(planes + 1) / 2;
     let wanted = |segment: &Segment| {
         let needs = segment.reach.needs.iter().filter(|(column, _)| is_own(column));
         let reach = needs.map(|(_, planes)| *planes).max().unwrap_or(0);
@@ -125,24 +128,26 @@ fn halo(schedule: &Schedule, table: TableId) -> u32 {
             return reach.max(roaming);
         }
         let rounds = (planes / SLAB_PER_HALO / reach).clamp(FEWEST_ROUNDS, MOST_ROUNDS).min(planes / 2 / reach);
-        reach << rounds.max(1).ilog2()
+        reach << rounds.min(room / reach).max(1).ilog2()
     };
     schedule.segments.iter().map(wanted).max().unwrap_or(0)
 }
 
+fn check_sizes(flow: &Flow, lattices: &Lattices) -> Result<(), Refusal> {
+    let is_too_large = |slabs: &Slabs| (0..slabs.parts).any(|part| slabs.held_rows(part) > i32::MAX as u32);
+    let Some((table, _)) = lattices.slabs.iter().find(|(_, slabs)| is_too_large(slabs)) else { return Ok(()) };
+    let reason = format!("a part of `{}` would have more than 2³¹ - 1 cells with its halo", flow.tables[*table].name);
+    Err(Refusal { span: None, reason })
+}
+
 /// Cuts the split lattices and their columns down to what the part holds.
-fn shrink(flow: &mut Flow, schedule: &Schedule, part: u32) -> Result<(), Refusal> {
+fn shrink(flow: &mut Flow, schedule: &Schedule, part: u32) {
     for (&id, slabs) in &schedule.slabs {
         let table = &mut flow.tables[id];
-        if (0..slabs.parts).any(|part| u64::from(slabs.held_planes(part)) * u64::from(slabs.plane) > i32::MAX as u64) {
-            let reason = format!("a part of `{}` would have more than 2³¹ - 1 cells with its halo", table.name);
-            return Err(Refusal { span: None, reason });
-        }
         table.capacity = slabs.held_rows(part);
         table.axes.last_mut().expect("only lattices are split").size = slabs.held_planes(part);
     }
     for (&column, &table) in &schedule.columns {
         flow.columns[column].length = flow.tables[table].capacity;
     }
-    Ok(())
 }

@@ -30,8 +30,13 @@ impl Slabs {
         Slabs { axis, plane, across: across.to_vec(), parts, grain, halo: 0 }
     }
 
-    pub fn cells(&self) -> u32 {
-        self.axis.size * self.plane
+    pub fn cells(&self) -> u64 {
+        u64::from(self.axis.size) * u64::from(self.plane)
+    }
+
+    /// Whether rows have no positions in the whole lattice.
+    pub(super) fn is_vast(&self) -> bool {
+        self.cells() > i32::MAX as u64
     }
 
     /// How many planes off an offset leads.
@@ -74,13 +79,19 @@ impl Slabs {
     }
 
     /// Where its owner holds one of the lattice's rows.
-    pub fn position(&self, part: u32, row: u32) -> u32 {
-        row - self.own(part).start * self.plane + self.sides(part)[0] * self.plane
+    pub fn position(&self, part: u32, row: u64) -> u32 {
+        (row - self.own_rows(part).start) as u32 + self.own_positions(part).start
     }
 
-    pub fn own_rows(&self, part: u32) -> Range<u32> {
-        let own = self.own(part);
-        own.start * self.plane..own.end * self.plane
+    pub fn own_rows(&self, part: u32) -> Range<u64> {
+        let (own, plane) = (self.own(part), u64::from(self.plane));
+        u64::from(own.start) * plane..u64::from(own.end) * plane
+    }
+
+    /// Where a part holds its own rows.
+    pub fn own_positions(&self, part: u32) -> Range<u32> {
+        let below = self.sides(part)[0];
+        below * self.plane..(below + self.own(part).len() as u32) * self.plane
     }
 
     pub fn held_planes(&self, part: u32) -> u32 {

@@ -36,7 +36,7 @@ pub(crate) struct Intake<'a> {
 }
 
 /// Takes the word at an offset of some rows, from a first one on.
-pub(crate) type Drain<'a> = &'a mut dyn FnMut(u32, u32, &[u32]) -> Result<()>;
+pub(crate) type Drain<'a> = &'a mut dyn FnMut(u32, u64, &[u32]) -> Result<()>;
 
 /// The most words that are kept back from a drain.
 const UNDRAINED_WORDS: usize = 1 << 20;
@@ -189,7 +189,7 @@ impl<'a> Intake<'a> {
         for column in &mut self.columns {
             let Values::Words(parts) = &mut column.values else { continue };
             for (words, offset) in parts.iter_mut().zip(column.offset..) {
-                drain(offset, self.drained as u32, &std::mem::take(words))?;
+                drain(offset, self.drained as u64, &std::mem::take(words))?;
             }
         }
         self.drained = row;
@@ -199,7 +199,7 @@ impl<'a> Intake<'a> {
     /// Fails if the table cannot hold this many rows.
     pub fn check_room(&self, rows: u64) -> Result<()> {
         let (table, origin) = (self.target.declared(), &self.origin);
-        if rows <= self.target.room.into() {
+        if rows <= self.target.room.into() || (self.drain.is_some() && rows == table.cells_or(0)) {
             return Ok(());
         }
         let line = origin.lines.get(table.capacity as usize).map(|line| format!(":{line}")).unwrap_or_default();

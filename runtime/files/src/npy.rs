@@ -78,8 +78,8 @@ fn value_shape(target: &Target) -> impl Iterator<Item = u64> {
 
 /// Sides of 1 do not count, and a lattice's cells may come as one flat list.
 fn count_rows(target: &Target, found: &[u64]) -> std::result::Result<u64, String> {
-    let is_lattice = target.declared().lattice.is_some();
-    let rows = if is_lattice { target.declared().capacity.into() } else { found.first().copied().unwrap_or(1) };
+    let rows =
+        target.declared().lattice.as_ref().map_or(found.first().copied().unwrap_or(1), |lattice| lattice.cells());
     let (wanted, flat) = (shape(target, rows), [rows].into_iter().chain(value_shape(target)).collect::<Vec<_>>());
     let fits = |shape: &[u64]| shape.iter().filter(|side| **side != 1).eq(found.iter().filter(|side| **side != 1));
     if fits(&wanted) || fits(&flat) {

@@ -67,14 +67,14 @@ pub(crate) fn saves(state: &Transfer, target: &Target, format: Format) -> bool {
 }
 
 pub(crate) fn save(state: &mut Transfer, target: &Target, format: Format, out: &mut dyn Write) -> io::Result<()> {
-    let (rows, start) = (target.declared().capacity, target.place.offset.unwrap_or(0));
+    let (rows, start) = (target.declared().cells_or(0), target.place.offset.unwrap_or(0));
     let mut each_piece = |first: u32, width: usize, take: &mut dyn FnMut(Vec<u32>) -> io::Result<()>| {
         let offsets = start + first..start + first + width as u32;
         let mut read = |piece| state.read_piece(target.table, offsets.clone(), piece).map_err(io::Error::other);
         pieces(rows, width).try_for_each(|piece| take(read(piece)?))
     };
     if matches!(format, Format::Npy) {
-        npy::write_header(target, rows.into(), out)?;
+        npy::write_header(target, rows, out)?;
         return each_piece(0, target.width(), &mut |words| npy::write_words(target, &words, out));
     }
     vtk::write_image_with(target, &Field::all(&target.leaves, &[]), out, &mut |field, out| {

@@ -113,16 +113,16 @@ impl Parts {
     }
 
     /// Reads rows of a split lattice from their owners.
-    pub fn read_cells(&mut self, table: TableId, offset: u32, rows: Range<u32>) -> DeviceResult<Vec<u32>> {
+    pub fn read_cells(&mut self, table: TableId, offset: u32, rows: Range<u64>) -> DeviceResult<Vec<u32>> {
         let (slabs, world) = (&self.schedule.slabs[&table], self.split.world);
         let (mut words, mut wanted) = (Vec::new(), BTreeMap::new());
         for (part, piece) in pieces(slabs, rows) {
             let first = slabs.position(part, piece.start);
             match self.split.local(part) {
                 Some(local) => {
-                    words.extend(self.parts[local].read_column(table, offset, first..first + piece.len() as u32)?)
+                    words.extend(self.parts[local].read_column(table, offset, first..first + length(&piece) as u32)?)
                 }
-                None if world.is_leader() => *wanted.entry(self.split.process(part)).or_default() += piece.len(),
+                None if world.is_leader() => *wanted.entry(self.split.process(part)).or_default() += length(&piece),
                 None => {}
             }
         }
@@ -134,14 +134,14 @@ impl Parts {
     }
 
     /// Writes rows of a split lattice to their owners.
-    pub fn write_cells(&mut self, table: TableId, offset: u32, rows: Range<u32>, words: &[u32]) -> DeviceResult<()> {
+    pub fn write_cells(&mut self, table: TableId, offset: u32, rows: Range<u64>, words: &[u32]) -> DeviceResult<()> {
         let (slabs, world) = (&self.schedule.slabs[&table], self.split.world);
         let (mut sent, mut own) = (BTreeMap::<u32, Vec<u32>>::new(), Vec::new());
         for (part, piece) in pieces(slabs, rows.clone()) {
             match self.split.local(part) {
-                Some(local) => own.push((local, slabs.position(part, piece.start), piece.len())),
+                Some(local) => own.push((local, slabs.position(part, piece.start), length(&piece))),
                 None if world.is_leader() => {
-                    let words = &words[(piece.start - rows.start) as usize..][..piece.len()];
+                    let words = &words[(piece.start - rows.start) as usize..][..length(&piece)];
                     sent.entry(self.split.process(part)).or_default().extend_from_slice(words);
                 }
                 None => {}
@@ -171,13 +171,14 @@ pub(super) fn open_part(
 }
 
 /// The parts that own some rows, in order, each with its share of them.
-fn pieces(slabs: &Slabs, rows: Range<u32>) -> impl Iterator<Item = (u32, Range<u32>)> {
-    let owners = if rows.is_empty() {
-        0..0
-    } else {
-        slabs.owner(rows.start / slabs.plane)..slabs.owner((rows.end - 1) / slabs.plane) + 1
-    };
+fn pieces(slabs: &Slabs, rows: Range<u64>) -> impl Iterator<Item = (u32, Range<u64>)> {
+    let owner = |row: u64| slabs.owner((row / u64::from(slabs.plane)) as u32);
+    let owners = if rows.is_empty() { 0..0 } else { owner(rows.start)..owner(rows.end - 1) + 1 };
     owners.map(move |part| (part, rows.start.max(slabs.own_rows(part).start)..rows.end.min(slabs.own_rows(part).end)))
+}
+
+fn length(piece: &Range<u64>) -> usize {
+    (piece.end - piece.start) as usize
 }
 
 fn fingerprint(program: &Program, schedule: &Schedule) -> u32 {

@@ -94,8 +94,10 @@ fn moves(slabs: &Slabs, column: ColumnId, to: u32) -> Vec<Move> {
         while !side.is_empty() {
             let plane = slabs.plane_at(to, side.start);
             let from = slabs.owner(plane);
-            let (planes, start) =
-                ((slabs.own(from).end - plane).min(side.len() as u32), slabs.position(from, plane * slabs.plane));
+            let (planes, start) = (
+                (slabs.own(from).end - plane).min(side.len() as u32),
+                slabs.position(from, u64::from(plane) * u64::from(slabs.plane)),
+            );
             moves.push(Move {
                 column,
                 from,

@@ -17,19 +17,22 @@ use std::sync::Arc;
 
 use engine::Parts;
 use lusine_compiler::flow::{ColumnId, Entry};
-use lusine_compiler::program::Program;
+use lusine_compiler::program::{Program, Table};
 use lusine_compiler::split::{self, Refusal, Schedule};
 use lusine_compiler::{LoweringError, Settings};
 use lusine_syntax::Diagnostic;
 pub use orders::follow;
 pub use world::World;
 
-use crate::engine::{DeviceResult, Engine, EngineOptions};
+use crate::engine::{DeviceError, DeviceResult, Engine, EngineOptions};
 use crate::gpu::{Gpu, GpuEngine};
 use crate::{Device, Error, Result};
 
 /// The share of a buffer that a part's own cells may take, in eighths. The rest is for its halo.
 const OWN_EIGHTHS: u64 = 7;
+
+/// The most parts in one process.
+pub const MOST_PARTS: u32 = 4096;
 
 /// An engine that was compiled as one part. Words pass as they are, without cleaning.
 pub(crate) trait Part: Engine {
@@ -102,10 +105,10 @@ impl Split {
 
     /// With enough parts that no column of a lattice has more than `most_words` in one.
     pub fn fitted(mut self, program: &Program, most_words: u64) -> Split {
-        for table in program.tables.all().values().filter(|table| u64::from(table.capacity) > most_words) {
+        for table in program.tables.all().values().filter(|table| table.cells_or(0) > most_words) {
             let Some(last) = table.lattice.as_ref().and_then(|lattice| lattice.axes.last()) else { continue };
-            let planes = (most_words * OWN_EIGHTHS / 8 / u64::from(table.capacity / last.size)).max(1);
-            let each = last.size.div_ceil(planes as u32).div_ceil(self.world.size);
+            let planes = (most_words * OWN_EIGHTHS / 8 / (table.cells_or(0) / u64::from(last.size))).max(1);
+            let each = last.size.div_ceil(planes.min(last.size.into()) as u32).div_ceil(self.world.size);
             if each > self.each {
                 (self.each, self.too_large) = (each, Some(table.name.clone()));
             }
@@ -115,6 +118,7 @@ impl Split {
 
     /// Refuses a program that cannot be split, with its line.
     pub fn check(&self, program: &Program, options: &EngineOptions) -> Result<()> {
+        self.check_room(program)?;
         let part = Some(split::Part { count: self.parts(), ..split::Part::default() });
         let settings = Settings { part, longest_column: i32::MAX as u32, ..options.settings() };
         let Err(LoweringError::Unsplit(Refusal { span, mut reason })) = lusine_compiler::flow(program, &settings)
@@ -122,12 +126,28 @@ impl Split {
             return Ok(());
         };
         if let Some(name) = &self.too_large {
-            reason = format!("a column of `{name}` is too large for one buffer of this device, and {reason}");
+            reason = format!("a column of `{name}` is too large for one buffer, and {reason}");
         }
         Err(match span {
             Some(span) => Error::from_diagnostics(vec![Diagnostic::error(span, reason)], program.sources.clone()),
             None => Error::refused(reason),
         })
+    }
+
+    /// Each part asks for its memory by itself, so the system could grant what it cannot give.
+    fn check_room(&self, program: &Program) -> DeviceResult<()> {
+        let bytes = |table: &Table| 4 * table.cells_or(0) * table.defaults.len() as u64 / u64::from(self.world.size);
+        let Some(largest) = program.tables.values().max_by_key(|table| bytes(table)) else { return Ok(()) };
+        let all = program.tables.values().map(bytes).fold(0, u64::saturating_add);
+        let is_granted = || usize::try_from(all).is_ok_and(|all| memmap2::MmapMut::map_anon(all.max(1)).is_ok());
+        if self.each <= MOST_PARTS && (self.devices[0].has_own_memory() || is_granted()) {
+            return Ok(());
+        }
+        Err(DeviceError(format!(
+            "not enough memory: `{}` needs {} bytes in each process",
+            largest.name,
+            bytes(largest)
+        )))
     }
 
     pub fn engine(self, program: Arc<Program>, options: &EngineOptions) -> DeviceResult<Box<dyn Engine>> {

@@ -44,8 +44,8 @@ enum Order {
     Resume(u64, Vec<Option<u64>>),
     WriteGlobal { global: u32, offset: u32, words: Vec<u32> },
     SetRowCount { table: u32, rows: u32 },
-    Read { table: u32, offset: u32, rows: Range<u32> },
-    Write { table: u32, offset: u32, rows: Range<u32> },
+    Read { table: u32, offset: u32, rows: Range<u64> },
+    Write { table: u32, offset: u32, rows: Range<u64> },
 }
 
 #[derive(Default)]
@@ -128,7 +128,7 @@ impl Parts {
             }
             Order::Write { table, offset, ref rows } => {
                 let words = self.split.world.broadcast(words.to_vec());
-                self.write_all(|part| part.write_column(TableId(table), offset, rows.start, &words))?;
+                self.write_all(|part| part.write_column(TableId(table), offset, rows.start as u32, &words))?;
             }
         }
         Ok(reply)
@@ -164,6 +164,13 @@ impl Leader {
             }
         }
         Ok(leader)
+    }
+
+    /// Whoever counts rows in one word would take a part of a vast lattice for the whole.
+    fn require_numbered(&self, table: TableId) -> DeviceResult<()> {
+        let table = &self.parts.program.tables[table];
+        let refusal = || DeviceError(format!("`{}` has more than 2³¹ - 1 cells, too many to move at once", table.name));
+        if table.is_vast() { Err(refusal()) } else { Ok(()) }
     }
 
     fn order(&mut self, order: Order, words: &[u32]) -> DeviceResult<Reply> {
@@ -224,15 +231,25 @@ impl Engine for Leader {
     }
 
     fn read_column(&mut self, table: TableId, offset: u32, rows: Range<u32>) -> DeviceResult<Vec<u32>> {
+        self.require_numbered(table)?;
+        self.read_cells(table, offset, rows.start.into()..rows.end.into())
+    }
+
+    fn write_column(&mut self, table: TableId, offset: u32, first_row: u32, words: &[u32]) -> DeviceResult<()> {
+        self.require_numbered(table)?;
+        self.write_cells(table, offset, first_row.into(), words)
+    }
+
+    fn read_cells(&mut self, table: TableId, offset: u32, rows: Range<u64>) -> DeviceResult<Vec<u32>> {
         if !self.parts.schedule.slabs.contains_key(&table) {
-            return self.parts.parts[0].read_column(table, offset, rows);
+            return self.parts.parts[0].read_cells(table, offset, rows);
         }
         Ok(self.order(Order::Read { table: table.0, offset, rows }, &[])?.words)
     }
 
-    fn write_column(&mut self, table: TableId, offset: u32, first_row: u32, words: &[u32]) -> DeviceResult<()> {
-        self.order(Order::Write { table: table.0, offset, rows: first_row..first_row + words.len() as u32 }, words)
-            .map(drop)
+    fn write_cells(&mut self, table: TableId, offset: u32, first_row: u64, words: &[u32]) -> DeviceResult<()> {
+        let rows = first_row..first_row + words.len() as u64;
+        self.order(Order::Write { table: table.0, offset, rows }, words).map(drop)
     }
 
     fn history(&mut self, steps: Range<u64>) -> DeviceResult<Vec<u32>> {

@@ -97,10 +97,10 @@ impl Parts {
         for column in (0..schedule.lasting_columns).map(ColumnId) {
             let (mut rows, mut first) = (0..old.length(column).min(new.length(column)), 0);
             if let Some(table) = schedule.columns.get(&column).filter(|_| !rows.is_empty()) {
-                let own = schedule.slabs[table].own_rows(number);
-                let start = schedule.slabs[table].position(number, own.start);
-                (rows, first) =
-                    (start..start + own.len() as u32, new.schedule().slabs[table].position(number, own.start));
+                (rows, first) = (
+                    schedule.slabs[table].own_positions(number),
+                    new.schedule().slabs[table].own_positions(number).start,
+                );
             }
             if !rows.is_empty() {
                 new.put(column, first, &old.fetch(&[(column, rows)])?)?;

@@ -32,7 +32,7 @@ impl Simulation {
         for (id, table) in self.program.tables.iter() {
             self.engine.set_row_count(id, state.row_count(id))?;
             for offset in 0..table.defaults.len() as u32 {
-                self.engine.write_column(id, offset, 0, state.column(id, offset))?;
+                self.engine.write_cells(id, offset, 0, state.column(id, offset))?;
             }
         }
         Ok(())

@@ -27,7 +27,7 @@ pub(super) struct Contents {
 #[derive(Serialize, Deserialize)]
 pub(super) struct StoredTable {
     pub name: String,
-    pub rows: u32,
+    pub rows: u64,
     /// That of a table with `capacity = loaded`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub capacity: Option<u32>,
@@ -78,7 +78,7 @@ impl Contents {
         let tables = program.tables.iter().map(|(id, table)| {
             Ok(StoredTable {
                 name: table.name.clone(),
-                rows: simulation.engine.row_count(id)?,
+                rows: table.cells_or(simulation.engine.row_count(id)?),
                 capacity: table.is_loaded.then_some(table.capacity),
                 size: sides(table),
                 key: key_field(&program, id).map(|key| key.name.clone()),
@@ -106,7 +106,7 @@ impl Contents {
     }
 
     /// Every field with its number of rows, in the order of their words.
-    pub fn fields(&self) -> impl Iterator<Item = (&Stored, u32)> {
+    pub fn fields(&self) -> impl Iterator<Item = (&Stored, u64)> {
         let columns = self.tables.iter().flat_map(|table| table.fields.iter().map(|field| (field, table.rows)));
         self.globals.iter().map(|field| (field, 1)).chain(columns)
     }
@@ -133,9 +133,9 @@ impl Contents {
 }
 
 impl Stored {
-    pub fn words(&self, rows: u32) -> Option<u64> {
+    pub fn words(&self, rows: u64) -> Option<u64> {
         let width = if let Kind::Double { .. } = self.kind { 2 } else { 1 };
-        self.shape.iter().try_fold(u64::from(rows) * width, |words, &side| words.checked_mul(side.into()))
+        self.shape.iter().try_fold(rows.checked_mul(width)?, |words, &side| words.checked_mul(side.into()))
     }
 }
 

@@ -74,7 +74,7 @@ fn check_table(program: &Program, id: TableId, stored: &StoredTable) -> Fitted<(
     let (old_key, key) = (stored.key.as_deref(), key_field(program, id).map(|key| key.name.as_str()));
     if stored.size != sides(table) {
         Err(format!("`{name}` is {} there and {} in this program", shape(&stored.size), shape(&sides(table))))
-    } else if stored.rows > table.capacity || (table.lattice.is_some() && stored.rows < table.capacity) {
+    } else if stored.rows > table.cells_or(table.capacity) || stored.rows < table.cells_or(0) {
         Err(format!("`{name}` has {} rows there and a capacity of {} in this program", stored.rows, table.capacity))
     } else if old_key != key {
         Err(format!("`{name}` has {} there and {} in this program", keyed(old_key), keyed(key)))
@@ -116,11 +116,12 @@ impl<'a> Fitter<'a> {
             return Ok(Rows { count: table.rows, by_key: None });
         };
         check_table(self.program, id, stored)?;
+        let count = stored.rows.min(table.capacity.into()) as u32;
         let Some(key) = key_field(self.program, id) else {
-            return Ok(Rows { count: stored.rows, by_key: None });
+            return Ok(Rows { count, by_key: None });
         };
         let field = fields(self.program, &format!("{}.{}", table.name, key.name), key.ty).remove(0);
-        let keys = self.translate(&field, key.ty, stored.rows)?.ok_or("it is damaged: a table lacks its key")?;
+        let keys = self.translate(&field, key.ty, count)?.ok_or("it is damaged: a table lacks its key")?;
         let mut positions = HashMap::new();
         for (&word, position) in keys[0].iter().zip(0..) {
             if positions.insert(word, position).is_some() {
@@ -133,7 +134,7 @@ impl<'a> Fitter<'a> {
             Initial::Rows(keys) => keys,
             Initial::Fill { word, rows } => vec![word; rows as usize],
         };
-        Ok(Rows { count: stored.rows, by_key: Some(initial.iter().map(now).collect()) })
+        Ok(Rows { count, by_key: Some(initial.iter().map(now).collect()) })
     }
 
     pub fn state(&mut self) -> Fitted<State> {
@@ -148,7 +149,7 @@ impl<'a> Fitter<'a> {
         for (id, table) in program.tables.iter() {
             let rows = self.rows[&id].count;
             let columns =
-                self.table(id, 0..if self.has_cells || table.lattice.is_none() { rows } else { 0 }, &state)?;
+                self.table(id, 0..if self.has_cells || table.lattice.is_none() { rows.into() } else { 0 }, &state)?;
             state.tables.push(Columns::new(rows, columns));
         }
         Ok(state)
@@ -158,7 +159,7 @@ impl<'a> Fitter<'a> {
     pub fn piece(
         &self,
         id: TableId,
-        rows: Range<u32>,
+        rows: Range<u64>,
         stored: &[(&Stored, Vec<u32>)],
         state: &State,
     ) -> Fitted<Vec<Vec<u32>>> {
@@ -168,22 +169,22 @@ impl<'a> Fitter<'a> {
     }
 
     /// The columns of the rows whose words are at hand. `state` has the globals.
-    fn table(&mut self, id: TableId, rows: Range<u32>, state: &State) -> Fitted<Vec<Vec<u32>>> {
-        let table = &self.program.tables[id];
+    fn table(&mut self, id: TableId, rows: Range<u64>, state: &State) -> Fitted<Vec<Vec<u32>>> {
+        let (table, count) = (&self.program.tables[id], (rows.end - rows.start) as usize);
         let initial = |fitter: &Self, scalar, offset: usize| {
             let default = match table.defaults[offset] {
                 DefaultWord::Constant(word) => fitter.follow(scalar, word),
                 DefaultWord::Row(global) => state.globals[global][0],
             };
-            let mut column = vec![default; rows.len()];
+            let mut column = vec![default; count];
             let written = table.written.iter().skip(offset).step_by(table.defaults.len());
-            let now = (0..).map(|row| fitter.rows[&id].of_initial(row));
+            let now = (0..).map(|row| u64::from(fitter.rows[&id].of_initial(row)));
             for (&word, row) in written.zip(now).filter(|(_, row)| rows.contains(row)) {
                 column[(row - rows.start) as usize] = fitter.follow(scalar, word);
             }
             column
         };
-        self.columns(&table.name, Type::Struct(table.row), rows.len() as u32, initial)
+        self.columns(&table.name, Type::Struct(table.row), count as u32, initial)
     }
 
     /// One column for each word of `ty`. `initial` makes those that the snapshot lacks, from a scalar and an offset.
@@ -235,7 +236,7 @@ impl<'a> Fitter<'a> {
             _ => return Err(format!("`{place}` is `{old}` there and `{field}` in this program")),
         };
         let damaged = || format!("it is damaged: `{place}` holds a value that its type cannot");
-        if old.words(rows) != Some(words.len() as u64) {
+        if old.words(rows.into()) != Some(words.len() as u64) {
             return Err(damaged());
         }
         let elements = field.shape.iter().product::<u32>() as usize;

@@ -14,7 +14,7 @@ use fit::Fitter;
 use frame::{FrameWriter, Unframed};
 
 use crate::replacement::{Replacement, cannot_write};
-use crate::transfer::pieces;
+use crate::transfer::column_pieces;
 use crate::{Error, Result, Simulation};
 
 impl Simulation {
@@ -60,10 +60,8 @@ impl Simulation {
         }
         for (id, table) in program.tables.iter() {
             let rows = self.engine.row_count(id).map_err(Error::from).map_err(io::Error::other)?;
-            for (offset, piece) in
-                (0..table.defaults.len() as u32).flat_map(|at| pieces(rows, 1).map(move |it| (at, it)))
-            {
-                let words = self.engine.read_column(id, offset, piece).map_err(Error::from);
+            for (offset, piece) in column_pieces(table, rows) {
+                let words = self.engine.read_cells(id, offset, piece).map_err(Error::from);
                 frame.write_words(&words.map_err(io::Error::other)?)?;
             }
         }
@@ -72,6 +70,9 @@ impl Simulation {
 
     fn read_snapshot(&mut self, input: &mut dyn Read, name: &str) -> Result<Vec<String>> {
         let refuse = |cause: String| cannot_resume(name, &cause);
+        if let Some(table) = self.program.vast_lattice() {
+            return Err(refuse(format!("`{}` is so large that it can be read only from a file", table.name)));
+        }
         let Unframed { contents, words, count } = frame::read(input, |_, _| vec![]).map_err(refuse)?;
         let contents = Contents::parse(&contents, count).map_err(refuse)?;
         let mut fitter = Fitter::new(&self.program, &mut self.texts, &contents, &words, true).map_err(refuse)?;
@@ -89,7 +90,11 @@ pub fn capacity_in(path: &Path, table: &str) -> Result<Option<u32>> {
     let mut file = File::open(path).map_err(|error| refuse(error.to_string()))?;
     let read = frame::read(&mut file, |_, count| std::iter::once(0..count).collect()).map_err(refuse)?;
     let contents = Contents::parse(&read.contents, read.count).map_err(refuse)?;
-    Ok(contents.tables.iter().find(|stored| stored.name == table).map(|stored| stored.capacity.unwrap_or(stored.rows)))
+    Ok(contents
+        .tables
+        .iter()
+        .find(|stored| stored.name == table)
+        .map(|stored| stored.capacity.unwrap_or(stored.rows as u32)))
 }
 
 fn cannot_resume(name: &str, cause: &str) -> Error {

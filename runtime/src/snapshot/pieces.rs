@@ -28,7 +28,7 @@ impl Simulation {
             Cells { program: &program, file, name, read: &read, contents: &contents, fitter: &fitter, state: &state };
         cells.each_piece(|_, _, _, _| Ok(()))?;
         self.restore(&state)?;
-        cells.each_piece(|table, offset, first, words| Ok(self.engine.write_column(table, offset, first, words)?))?;
+        cells.each_piece(|table, offset, first, words| Ok(self.engine.write_cells(table, offset, first, words)?))?;
         self.started = contents.started;
         Ok(fitter.gained)
     }
@@ -46,15 +46,15 @@ struct Cells<'a> {
 
 impl Cells<'_> {
     /// Hands over each piece of each column of each lattice, with its offset in a row and its first row.
-    fn each_piece(&mut self, mut take: impl FnMut(TableId, u32, u32, &[u32]) -> Result<()>) -> Result<()> {
+    fn each_piece(&mut self, mut take: impl FnMut(TableId, u32, u64, &[u32]) -> Result<()>) -> Result<()> {
         for (id, table) in self.program.tables.iter().filter(|(_, table)| table.lattice.is_some()) {
-            for rows in pieces(table.capacity, table.defaults.len()) {
+            for rows in pieces(table.cells_or(0), table.defaults.len()) {
                 let mut stored = Vec::new();
                 for (_, field, first) in self.contents.cells().filter(|(holder, ..)| holder.name == table.name) {
                     let mut words = Vec::new();
                     for column in 0..field.words(1).unwrap_or(0) {
-                        let first = first + column * u64::from(table.capacity) + u64::from(rows.start);
-                        let piece = self.read.read_again(self.file, first, rows.len());
+                        let first = first + column * table.cells_or(0) + rows.start;
+                        let piece = self.read.read_again(self.file, first, (rows.end - rows.start) as usize);
                         words.extend(piece.map_err(|error| cannot_resume(self.name, &error.to_string()))?);
                     }
                     stored.push((field, words));

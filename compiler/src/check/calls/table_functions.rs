@@ -22,14 +22,26 @@ pub(super) fn names() -> impl Iterator<Item = &'static str> {
 }
 
 impl Measure {
-    pub fn words(self, capacity: u32, lattice: Option<&program::Lattice>, precision: Precision) -> Vec<u32> {
-        match self {
+    pub fn words(
+        self,
+        capacity: u32,
+        lattice: Option<&program::Lattice>,
+        precision: Precision,
+        span: Span,
+    ) -> Result<Vec<u32>, Diagnostic> {
+        Ok(match self {
+            Self::Capacity if lattice.is_some_and(program::Lattice::is_vast) => {
+                return Err(error(
+                    span,
+                    format!("this lattice passes the limit of {capacity} rows that an integer can count"),
+                ));
+            }
             Self::Capacity => vec![capacity],
             Self::Size => lattice.iter().flat_map(|lattice| &lattice.axes).map(|axis| axis.size).collect(),
             Self::Spacing => {
                 lattice.iter().flat_map(|lattice| precision.words(lattice.spacing_at(precision))).collect()
             }
-        }
+        })
     }
 }
 
@@ -99,7 +111,11 @@ impl<'a> Checker<'a> {
             (Ty::Float(metres), Some(lattice)) => {
                 self.float_literal(lattice.spacing.into(), lattice.double_spacing, metres, span)
             }
-            (_, lattice) => self.constant(measure.words(layout.capacity, lattice.as_ref(), ty.precision()), ty, span),
+            (_, lattice) => {
+                let words = measure.words(layout.capacity, lattice.as_ref(), ty.precision(), span);
+                let words = words.or_else(|problem| self.refuse(problem))?;
+                self.constant(words, ty, span)
+            }
         })
     }
 }

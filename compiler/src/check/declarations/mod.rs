@@ -19,7 +19,7 @@ pub(super) use self::parameters::{Parameter, Passing};
 pub(super) use self::signatures::Signature;
 pub(super) use self::state::Storage;
 use self::table_options::Layout;
-pub(super) use self::table_options::{MOST_ROWS, bad_spacing, option, past_row_limit};
+pub(super) use self::table_options::{bad_spacing, option, past_cell_limit};
 pub use self::widgets::WIDGETS;
 use self::written_types::NamedType;
 use super::names::{ROOT, is_entry};

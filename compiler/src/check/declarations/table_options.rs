@@ -1,10 +1,10 @@
 //! The options of tables and lattices.
 
 use crate::check::*;
-use crate::program::{Axis, Boundary, Lattice, Precision};
+use crate::program::{Axis, Boundary, Lattice, MOST_LATTICE_CELLS, Precision};
 
 /// The most rows in a table.
-pub(in crate::check) const MOST_ROWS: u64 = i32::MAX as u64;
+const MOST_ROWS: u64 = i32::MAX as u64;
 
 /// The cells along an axis, or the rows of a table that is to be loaded, when nothing says how many.
 const USUAL_SIZE: u32 = 64;
@@ -32,7 +32,15 @@ fn listed(value: &Expression) -> Option<Vec<&Expression>> {
     }
 }
 
-pub(in crate::check) fn past_row_limit(span: Span) -> Diagnostic {
+fn cell_limit() -> String {
+    format!("the limit of {MOST_LATTICE_CELLS} cells in a lattice, or of {MOST_ROWS} rows with one last coordinate")
+}
+
+pub(in crate::check) fn past_cell_limit(span: Span) -> Diagnostic {
+    error(span, format!("this passes {}", cell_limit()))
+}
+
+fn past_row_limit(span: Span) -> Diagnostic {
     error(span, format!("this passes the limit of {MOST_ROWS} rows in a table"))
 }
 
@@ -191,15 +199,13 @@ impl<'a> Checker<'a> {
         {
             return self.refuse(problem);
         }
-        let cells = lattice.axes.iter().fold(1_u64, |cells, axis| cells.saturating_mul(axis.size.into()));
-        match option(global, "size") {
-            _ if cells <= MOST_ROWS => {}
-            Some(size) => return self.refuse(past_row_limit(size.span)),
-            None => {
-                return self.misuse(format!("the size of `{}` passes the limit of {MOST_ROWS} rows", global.name.text));
+        match (lattice.capacity(), option(global, "size")) {
+            (Some(capacity), _) => {
+                Ok(Layout { capacity, rows: capacity, drop_when_full: false, lattice: Some(lattice) })
             }
+            (None, Some(size)) => self.refuse(past_cell_limit(size.span)),
+            (None, None) => self.misuse(format!("the size of `{}` passes {}", global.name.text, cell_limit())),
         }
-        Ok(Layout { capacity: cells as u32, rows: cells as u32, drop_when_full: false, lattice: Some(lattice) })
     }
 
     /// Axes with the boundaries that a declaration gives them, and one cell each.

@@ -1,7 +1,7 @@
 //! Specialising column locals, local lattices and `inout` columns, which all become columns of the program.
 
 use super::Specialiser;
-use crate::check::declarations::{MOST_ROWS, bad_spacing, past_row_limit};
+use crate::check::declarations::{bad_spacing, past_cell_limit};
 use crate::check::*;
 use crate::program::{
     Access, Column, ColumnId, DefaultWord, ExpressionId, ExpressionKind, Lattice, Lifetime, Place, PlaceRoot,
@@ -63,16 +63,13 @@ impl Specialiser<'_, '_> {
 
     fn local_table(&mut self, written: &LocalLattice, name: &str, span: Span) -> Checked<TableId> {
         let lattice = self.lattice(written)?;
-        let cells = lattice.axes.iter().fold(1_u64, |cells, axis| cells.saturating_mul(axis.size.into()));
-        if cells > MOST_ROWS {
-            return Err(self.checker.report_in_copy(past_row_limit(span)));
-        }
+        let cells = lattice.capacity().ok_or_else(|| self.checker.report_in_copy(past_cell_limit(span)))?;
         let table = Table {
             name: name.to_owned(),
             row: self.checker.lay_out("", &[]),
             columns: Vec::new(),
-            capacity: cells as u32,
-            rows: cells as u32,
+            capacity: cells,
+            rows: cells,
             written: Vec::new(),
             defaults: Vec::new(),
             key: None,

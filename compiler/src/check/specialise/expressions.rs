@@ -125,13 +125,14 @@ impl Specialiser<'_, '_> {
             Op::Measure(measure, table) => match self.instance.table(*table) {
                 table if self.checker.program.tables.is_local(table) => {
                     let table = &self.checker.program.tables[table];
-                    measure.words(table.capacity, table.lattice.as_ref(), node.ty.precision())
+                    measure.words(table.capacity, table.lattice.as_ref(), node.ty.precision(), node.span)
                 }
                 table => {
                     let layout = self.checker.layout(table, node.span)?;
-                    measure.words(layout.capacity, layout.lattice.as_ref(), node.ty.precision())
+                    measure.words(layout.capacity, layout.lattice.as_ref(), node.ty.precision(), node.span)
                 }
-            },
+            }
+            .map_err(|problem| self.checker.report_in_copy(problem))?,
             _ => return Ok(None),
         }))
     }

@@ -25,7 +25,7 @@ pub(crate) fn write_image_with(target: &Target, fields: &[Field], out: &mut dyn 
         (target.sides(), target.declared().lattice.as_ref().map_or(1.0, |lattice| lattice.double_spacing));
     let extent = [0, 1, 2].map(|axis| format!("0 {}", sides.get(axis).unwrap_or(&0))).join(" ");
     let grid = format!(r#" WholeExtent="{extent}" Origin="0 0 0" Spacing="{spacing} {spacing} {spacing}""#);
-    let cells = target.declared().capacity as usize;
+    let cells = target.declared().cells_or(0) as usize;
     write(
         "ImageData",
         &grid,
