@@ -79,17 +79,18 @@ def weak(bench: Bench) -> bool:
 
 
 def halo(bench: Bench) -> bool:
-    """Each GPU sends and takes two planes a step, however many there are, and the planes go before it computes."""
+    """Each GPU sends and takes two planes a step, however many there are, and computes while the host moves them."""
     size = f"--backend gpu --size cells={SIDE}x{SIDE}x"
     alone = bench.step(HEAT, f"{size}{PLANES}")
-    slab = bench.step(HEAT, f"{size}{2 * PLANES} --parts 2") / 2
+    # Two processes keep one GPU busy, so half their time is what each asks of it.
+    device = bench.step(HEAT, f"{size}{2 * PLANES}", processes=2) / 2
     # Slabs this thin take almost no time to compute.
-    through_host = bench.step(HEAT, f"{size}32", processes=2) - bench.step(HEAT, f"{size}32 --parts 2") / 2
+    host = bench.step(HEAT, f"{size}32", processes=2)
     network = 2 * 4 * SIDE**2 / NETWORK_BYTES_PER_SECOND + NETWORK_LATENCY
-    print(f"A step of {SIDE}² by {PLANES} cells takes {alone * 1e6:.0f} µs, and {slab * 1e6:.0f} µs with halos.")
-    print(f"Its exchange through the host takes {through_host * 1e6:.0f} µs.")
-    print(f"Model of 8 GPUs in one machine: {alone / (slab + through_host):.0%}")
-    print(f"Model of 512 GPUs, each with 100 Gbit/s: {alone / (slab + through_host + network):.0%}")
+    print(f"A step of {SIDE}² by {PLANES} cells takes {alone * 1e6:.0f} µs, and {device * 1e6:.0f} µs with halos.")
+    print(f"Its exchange through the host takes {host * 1e6:.0f} µs.")
+    print(f"Model of 8 GPUs in one machine: {alone / max(device, host):.0%}")
+    print(f"Model of 512 GPUs, each with 100 Gbit/s: {alone / max(device, host + network):.0%}")
     return True
 
 

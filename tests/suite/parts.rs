@@ -142,7 +142,7 @@ fn steps_of_stencils_and_sources_share_an_exchange() {
         void main() { cells[3, 1024].x += 1; cells.x += 0.1 * (at(cells.x, 0, 1) - at(cells.x, 0, -1)); }";
     let schedule = schedule(source, 2);
     assert!(matches!(schedule.routines[&Entry::Step][..], [Node::Run(_)]));
-    assert_eq!(Vec::from_iter(schedule.slabs.values().map(|slabs| slabs.halo)), [16]);
+    assert_eq!(Vec::from_iter(schedule.slabs.values().map(|slabs| slabs.halo)), [8]);
     assert_eq!(after(source, &in_parts(2), 41).digest().unwrap(), after(source, &Device::cpu(), 41).digest().unwrap());
 }
 

@@ -24,10 +24,10 @@ pub(super) fn choose(flow: &Flow, program: &Program, part: &Part) -> Result<Latt
     let mut refusal = None;
     for (id, table) in all() {
         let (cells, is_vast) = (program.tables[id].cells_or(0), program.tables[id].is_vast());
-        if !is_vast && cells * LEAST_SHARE < largest && cells < FEWEST_CELLS * u64::from(part.count) {
+        if !is_vast && cells * LEAST_SHARE < largest && cells < FEWEST_CELLS * u64::from(part.wide_ones()) {
             continue;
         }
-        let (slabs, columns) = (Slabs::new(&table.axes, part.count), columns_of(flow, id));
+        let (slabs, columns) = (Slabs::new(&table.axes, part), columns_of(flow, id));
         let planes = slabs.axis.size;
         let thin = || (None, format!("its last axis has {planes} cells, too few for {} parts", part.count));
         match (planes < part.count)

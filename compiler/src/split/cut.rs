@@ -24,7 +24,7 @@ use crate::flow::{
 const MOST_REACH: u32 = 8;
 
 pub(super) fn cut(flow: &mut Flow, lattices: Lattices) -> Schedule {
-    let fewest = lattices.slabs.values().map(|slabs| slabs.fewest_planes()).max().unwrap_or(0);
+    let fewest = lattices.slabs.values().map(|slabs| slabs.usual_planes()).max().unwrap_or(0);
     let (most_reach, routines) = ((fewest / 4).clamp(1, MOST_REACH), std::mem::take(&mut flow.routines));
     let mut cutter = Cutter {
         flow,

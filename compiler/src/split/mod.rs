@@ -34,7 +34,7 @@ use crate::program::{Initial, Program, TableId};
 /// The halo with which a lattice starts if code computes which of its cells to read.
 const LEAST_ROAMING_HALO: u32 = 3;
 /// A halo that is wide for speed alone is about this share of a slab.
-const SLAB_PER_HALO: u32 = 64;
+const SLAB_PER_HALO: u32 = 128;
 const FEWEST_ROUNDS: u32 = 4;
 const MOST_ROUNDS: u32 = 32;
 
@@ -43,8 +43,17 @@ const MOST_ROUNDS: u32 = 32;
 pub struct Part {
     pub number: u32,
     pub count: u32,
+    /// If not 0, each device has this many parts, of which the first and the last are [rims](Slabs::rim).
+    pub rimmed: u32,
     /// The planes to which halos have had to grow.
     pub halos: BTreeMap<TableId, u32>,
+}
+
+impl Part {
+    /// The number of parts that are not rims.
+    fn wide_ones(&self) -> u32 {
+        self.count - 2 * self.count.checked_div(self.rimmed).unwrap_or(0)
+    }
 }
 
 /// Why a program cannot be split.
@@ -76,7 +85,9 @@ pub(crate) fn split(flow: &mut Flow, program: &Program, settings: &Settings, par
     // Where the cuts fall does not depend on the halos, so a first cutting tells how wide they must be.
     let trial = cut::cut(&mut flow.clone(), lattices.clone());
     for (table, slabs) in &mut lattices.slabs {
-        slabs.halo = halo(&trial, *table, settings.longest_column).max(part.halos.get(table).copied().unwrap_or(0));
+        let halo = halo(&trial, *table, settings.longest_column);
+        slabs.rim = if part.rimmed == 0 { 0 } else { halo.div_ceil(slabs.grain).max(1) };
+        slabs.halo = halo.max(part.halos.get(table).copied().unwrap_or(0));
     }
     check_sizes(flow, &lattices)?;
     let schedule = cut::cut(flow, lattices);
@@ -118,7 +129,7 @@ fn add_shapes(flow: &mut Flow, lattices: &mut Lattices) {
 /// Enough for any one segment, and for several rounds of one that repeats with nothing between.
 fn halo(schedule: &Schedule, table: TableId, longest_column: u32) -> u32 {
     let is_own = |column: &ColumnId| schedule.columns.get(column) == Some(&table);
-    let planes = schedule.slabs[&table].fewest_planes();
+    let planes = schedule.slabs[&table].usual_planes();
     let room = (longest_column / schedule.slabs[&table].plane).saturating_sub(planes + 1) / 2;
     let wanted = |segment: &Segment| {
         let needs = segment.reach.needs.iter().filter(|(column, _)| is_own(column));

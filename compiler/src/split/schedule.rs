@@ -7,6 +7,9 @@ use crate::fault::Site;
 use crate::flow::{ColumnId, Entry, SlotId};
 use crate::program::TableId;
 
+/// Each rim computes three times its own planes, which must be little beside a slab.
+const SLAB_PER_RIM: u32 = 16;
+
 #[derive(Clone, Debug, Default)]
 pub struct Schedule {
     pub slabs: BTreeMap<TableId, Slabs>,
@@ -21,6 +24,16 @@ pub struct Schedule {
     pub lasting_slots: u32,
     pub lasting_columns: u32,
     pub sites: Vec<Site>,
+}
+
+impl Schedule {
+    /// Whether steps follow one another with only halos between, and slabs are thick enough to spare rims.
+    pub fn gains_from_rims(&self) -> bool {
+        let is_stencil = |step: &Segment| step.reach.widest() > 0 && step.reach.can_repeat() && !step.faults_alone;
+        let is_thick = |slabs: &Slabs| slabs.usual_planes() >= SLAB_PER_RIM * slabs.halo.max(slabs.grain);
+        self.segments.iter().any(|segment| segment.entry == Entry::Step && is_stencil(segment))
+            && self.slabs.values().all(is_thick)
+    }
 }
 
 /// Code that each part runs by itself.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::Part;
 use crate::program::Axis;
 
 /// A line is cut into at least this many blocks for each part, where it has the cells.
@@ -20,14 +21,20 @@ pub struct Slabs {
     pub grain: u32,
     /// The planes that a part holds on each side of its own, except past an edge that does not wrap.
     pub halo: u32,
+    /// The blocks of a *rim*: a part at either end of a device's share, just thick enough to fill the next device's
+    /// halo. Rims are computed first, and travel while the rest is. With 0, all parts are alike.
+    pub rim: u32,
+    rimmed: u32,
+    wide_parts: u32,
 }
 
 impl Slabs {
-    pub(super) fn new(axes: &[Axis], parts: u32) -> Slabs {
+    pub(super) fn new(axes: &[Axis], part: &Part) -> Slabs {
+        let (parts, rimmed, wide_parts) = (part.count, part.rimmed, part.wide_ones());
         let (&axis, across) = axes.split_last().expect("a lattice has an axis");
-        let blocks = if across.is_empty() { axis.size / BLOCKS_PER_PART / parts } else { 1 };
+        let blocks = if across.is_empty() { axis.size / BLOCKS_PER_PART / wide_parts } else { 1 };
         let (plane, grain) = (across.iter().map(|axis| axis.size).product(), 16_u32.pow(blocks.max(1).ilog(16)));
-        Slabs { axis, plane, across: across.to_vec(), parts, grain, halo: 0 }
+        Slabs { axis, plane, across: across.to_vec(), parts, grain, halo: 0, rim: 0, rimmed, wide_parts }
     }
 
     pub fn cells(&self) -> u64 {
@@ -45,9 +52,20 @@ impl Slabs {
     }
 
     pub fn blocks(&self, part: u32) -> Range<u32> {
-        let all = u64::from(self.axis.size.div_ceil(self.grain));
-        let first = |part: u32| (all * u64::from(part) / u64::from(self.parts)) as u32;
-        first(part)..first(part + 1)
+        self.first_block(part)..self.first_block(part + 1)
+    }
+
+    fn first_block(&self, part: u32) -> u32 {
+        let share = |all: u32, before: u32, of: u32| (u64::from(all) * u64::from(before) / u64::from(of)) as u32;
+        let all = self.axis.size.div_ceil(self.grain);
+        if self.rim == 0 {
+            return share(all, part, self.parts);
+        }
+        let [first, end] = [0, 1].map(|next| share(all, part / self.rimmed + next, self.parts / self.rimmed));
+        match part % self.rimmed {
+            0 => first,
+            place => first + self.rim + share(end - first - 2 * self.rim, place - 1, self.rimmed - 2),
+        }
     }
 
     /// The planes that a part owns.
@@ -56,13 +74,18 @@ impl Slabs {
         blocks.start * self.grain..(blocks.end * self.grain).min(self.axis.size)
     }
 
-    pub fn fewest_planes(&self) -> u32 {
-        (0..self.parts).map(|part| self.own(part).len() as u32).min().unwrap_or(0)
+    /// The planes of a part that is no rim, more or less.
+    pub fn usual_planes(&self) -> u32 {
+        self.axis.size / self.wide_parts
     }
 
     pub fn owner(&self, plane: u32) -> u32 {
-        let (block, all) = (u64::from(plane / self.grain), u64::from(self.axis.size.div_ceil(self.grain)));
-        (((block + 1) * u64::from(self.parts) - 1) / all) as u32
+        let mut parts = 0..self.parts;
+        while parts.len() > 1 {
+            let middle = parts.start.midpoint(parts.end);
+            *if self.first_block(middle) <= plane / self.grain { &mut parts.start } else { &mut parts.end } = middle;
+        }
+        parts.start
     }
 
     /// The planes of a part's halo, below its own and above them.

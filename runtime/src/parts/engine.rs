@@ -11,7 +11,7 @@ use lusine_compiler::flow::Entry;
 use lusine_compiler::program::{NONE, Program, TableId};
 use lusine_compiler::split::{self, Schedule, Slabs};
 
-use super::halos::Depths;
+use super::depths::Depths;
 use super::{Part, Split};
 use crate::engine::{DeviceError, DeviceResult, EngineOptions, Progress};
 
@@ -166,7 +166,8 @@ pub(super) fn open_part(
     local: usize,
     halos: BTreeMap<TableId, u32>,
 ) -> DeviceResult<Box<dyn Part>> {
-    let part = Some(split::Part { number: split.first() + local as u32, count: split.parts(), halos });
+    let part =
+        Some(split::Part { number: split.first() + local as u32, count: split.parts(), rimmed: split.rimmed, halos });
     split.devices[split.device(local)].part(program.clone(), &EngineOptions { part, ..options.clone() })
 }
 

@@ -3,6 +3,7 @@
 //! [`Parts`] is an engine over the engines of this process's parts. In several processes, the first is used like any
 //! engine and [tells](orders) the others what it has been asked, so that all take the same course.
 
+mod depths;
 mod engine;
 mod halos;
 mod mpi;
@@ -16,7 +17,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use engine::Parts;
-use lusine_compiler::flow::{ColumnId, Entry};
+use lusine_compiler::flow::{ColumnId, Entry, Flow};
 use lusine_compiler::program::{Program, Table};
 use lusine_compiler::split::{self, Refusal, Schedule};
 use lusine_compiler::{LoweringError, Settings};
@@ -26,7 +27,7 @@ pub use world::World;
 
 use crate::engine::{DeviceError, DeviceResult, Engine, EngineOptions};
 use crate::gpu::{Gpu, GpuEngine};
-use crate::{Device, Error, Result};
+use crate::{Backend, Device, Error, Result};
 
 /// The share of a buffer that a part's own cells may take, in eighths. The rest is for its halo.
 const OWN_EIGHTHS: u64 = 7;
@@ -44,6 +45,11 @@ pub(crate) trait Part: Engine {
     fn length(&self, column: ColumnId) -> u32;
     /// The words of all the pieces, one after another.
     fn fetch(&mut self, pieces: &[(ColumnId, Range<u32>)]) -> DeviceResult<Vec<u32>>;
+    /// The same, but what is done to the device before the words are asked for goes on while they come.
+    fn begin_fetch(&mut self, pieces: &[(ColumnId, Range<u32>)]) -> DeviceResult<Coming> {
+        let words = self.fetch(pieces);
+        Ok(Box::new(|| words))
+    }
     fn put(&mut self, column: ColumnId, first: u32, words: &[u32]) -> DeviceResult<()>;
     fn slots(&mut self) -> DeviceResult<&[u32]>;
     /// Writes the first slots.
@@ -54,6 +60,8 @@ pub(crate) trait Part: Engine {
     }
 }
 
+pub(crate) type Coming = Box<dyn FnOnce() -> DeviceResult<Vec<u32>>>;
+
 /// Where the parts of a run are.
 #[derive(Clone)]
 pub(crate) struct Split {
@@ -61,6 +69,8 @@ pub(crate) struct Split {
     pub devices: Vec<Device>,
     /// The number of parts in each process.
     each: u32,
+    /// As in [`split::Part`].
+    rimmed: u32,
     world: &'static World,
     /// The lattice whose size has called for more parts than were asked for.
     too_large: Option<String>,
@@ -86,11 +96,11 @@ pub fn gpus_in_parts(name: Option<&str>, exact_hardware: bool, parts: u32) -> Re
 
 impl Split {
     fn asked(devices: Vec<Device>, each: u32) -> Device {
-        Device::of_split(Split { devices, each, world: World::get(), too_large: None })
+        Device::of_split(Split { devices, each, rimmed: 0, world: World::get(), too_large: None })
     }
 
     pub fn whole(device: Device) -> Split {
-        Split { devices: vec![device], each: 1, world: &world::ALONE, too_large: None }
+        Split { devices: vec![device], each: 1, rimmed: 0, world: &world::ALONE, too_large: None }
     }
 
     /// The number of parts in all processes.
@@ -119,10 +129,7 @@ impl Split {
     /// Refuses a program that cannot be split, with its line.
     pub fn check(&self, program: &Program, options: &EngineOptions) -> Result<()> {
         self.check_room(program)?;
-        let part = Some(split::Part { count: self.parts(), ..split::Part::default() });
-        let settings = Settings { part, longest_column: i32::MAX as u32, ..options.settings() };
-        let Err(LoweringError::Unsplit(Refusal { span, mut reason })) = lusine_compiler::flow(program, &settings)
-        else {
+        let Err(LoweringError::Unsplit(Refusal { span, mut reason })) = self.outline(program, options) else {
             return Ok(());
         };
         if let Some(name) = &self.too_large {
@@ -150,7 +157,21 @@ impl Split {
         )))
     }
 
-    pub fn engine(self, program: Arc<Program>, options: &EngineOptions) -> DeviceResult<Box<dyn Engine>> {
+    /// The first part's code, for any back end.
+    fn outline(&self, program: &Program, options: &EngineOptions) -> std::result::Result<Flow, LoweringError> {
+        let part = Some(split::Part { count: self.parts(), ..split::Part::default() });
+        lusine_compiler::flow(program, &Settings { part, longest_column: i32::MAX as u32, ..options.settings() })
+    }
+
+    pub fn engine(mut self, program: Arc<Program>, options: &EngineOptions) -> DeviceResult<Box<dyn Engine>> {
+        let devices = self.devices.len() as u32;
+        if self.devices[0].backend() == Backend::Gpu
+            && devices * self.world.size > 1
+            && self.each.is_multiple_of(devices)
+            && self.outline(&program, options).is_ok_and(|flow| flow.schedule.is_some_and(|it| it.gains_from_rims()))
+        {
+            (self.rimmed, self.each) = (self.each / devices + 2, self.each + 2 * devices);
+        }
         Ok(Box::new(orders::Leader::open(self, program, options)?))
     }
 

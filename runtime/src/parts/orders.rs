@@ -27,6 +27,7 @@ enum Message {
 struct Opening {
     on_gpu: bool,
     each: u32,
+    rimmed: u32,
     fast_math: bool,
     trap_nan: bool,
     late: bool,
@@ -71,7 +72,7 @@ pub fn follow(program: Result<crate::Program>, open: impl Fn(Backend) -> Result<
     loop {
         let message = serde_json::from_str(&words_text(&world.broadcast(Vec::new())));
         match message.map_err(|_| DeviceError("the first process is another release of lusine".to_owned()))? {
-            Message::Open(number, Opening { on_gpu, each, fast_math, trap_nan, late, recorded, disabled }) => {
+            Message::Open(number, Opening { on_gpu, each, rimmed, fast_math, trap_nan, late, recorded, disabled }) => {
                 let recorded =
                     recorded.into_iter().map(|(global, offset)| GlobalWord { global: GlobalId(global), offset });
                 let options = EngineOptions {
@@ -85,7 +86,7 @@ pub fn follow(program: Result<crate::Program>, open: impl Fn(Backend) -> Result<
                 let ready = program.clone().and_then(|program| {
                     let device = open(if on_gpu { Backend::Gpu } else { Backend::Cpu })?;
                     Ok((
-                        Split { each, ..device.split_for(&program.checked).expect("processes split a run") },
+                        Split { each, rimmed, ..device.split_for(&program.checked).expect("processes split a run") },
                         program.checked,
                     ))
                 });
@@ -146,8 +147,11 @@ impl Leader {
         let (number, world, mut options) = (OPENED.fetch_add(1, Relaxed), split.world, options.clone());
         let EngineOptions { fast_math, trap_nan, late, disabled, .. } = options.clone();
         let recorded = options.recorded.iter().map(|word| (word.global.0, word.offset)).collect();
-        let (on_gpu, each) = (split.devices[0].backend() == Backend::Gpu, split.each);
-        tell(world, &Message::Open(number, Opening { on_gpu, each, fast_math, trap_nan, late, recorded, disabled }));
+        let (on_gpu, Split { each, rimmed, .. }) = (split.devices[0].backend() == Backend::Gpu, split.clone());
+        tell(
+            world,
+            &Message::Open(number, Opening { on_gpu, each, rimmed, fast_math, trap_nan, late, recorded, disabled }),
+        );
         if world.is_shared() {
             // One process cannot break off a step by itself.
             options.brake = Brake::default();

@@ -7,8 +7,8 @@ use lusine_compiler::flow::{ColumnId, SlotId};
 use lusine_compiler::program::TableId;
 use lusine_compiler::split::Answers;
 
+use super::depths::Depths;
 use super::engine::open_part;
-use super::halos::Depths;
 use super::{Part, Parts};
 use crate::engine::{DeviceError, DeviceResult};
 

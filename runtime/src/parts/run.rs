@@ -5,6 +5,7 @@ use lusine_compiler::flow::{ColumnId, Entry, SlotId};
 use lusine_compiler::split::{Node, Parcel, Segment};
 
 use super::Parts;
+use super::depths::Depths;
 use crate::engine::DeviceResult;
 
 /// A fault that all parts meet needs no word between them, so it is looked for only after so many segments.
@@ -58,23 +59,26 @@ impl Parts {
             let schedule = self.schedule.clone();
             let segment = &schedule.segments[number];
             let stride = if segment.entry == Entry::Step { self.stride } else { 1 };
-            if self.depths.rounds(&schedule, segment, times.min(stride)) < times.min(stride) {
-                self.exchange(&self.depths.wanted(&schedule, segment))?;
-            }
+            let lacking = |depths: &Depths, times: u32| {
+                let is_enough = depths.rounds(&schedule, segment, times.min(stride)) == times.min(stride);
+                if is_enough { Vec::new() } else { depths.wanted(&schedule, segment) }
+            };
+            self.exchange_after(&lacking(&self.depths, times), |_| Ok(()))?;
             let most = self.depths.rounds(&schedule, segment, times);
             let rounds = if (stride..times).contains(&most) { most - most % stride } else { most };
             assert!(rounds > 0, "a halo is as wide as any segment needs");
-            self.run(segment, rounds)?;
             self.depths.wear(&schedule, segment, rounds);
             times -= rounds;
+            self.exchange_after(&lacking(&self.depths, times), |part| match segment.entry {
+                Entry::Step => part.step(rounds),
+                entry => part.run_segment(entry, rounds),
+            })?;
+            self.watch(segment)?;
         }
         Ok(())
     }
 
-    fn run(&mut self, segment: &Segment, times: u32) -> DeviceResult<()> {
-        for part in &mut self.parts {
-            if segment.entry == Entry::Step { part.step(times)? } else { part.run_segment(segment.entry, times)? }
-        }
+    fn watch(&mut self, segment: &Segment) -> DeviceResult<()> {
         self.unwatched += 1;
         // No part may go on with what a part that has faulted gives it.
         if segment.faults_alone || (self.unwatched >= SEGMENTS_BETWEEN_LOOKS && !self.schedule.sites.is_empty()) {

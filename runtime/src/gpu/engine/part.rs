@@ -8,8 +8,8 @@ use lusine_compiler::split::Schedule;
 
 use super::{GpuEngine, ShortColumns};
 use crate::engine::DeviceResult;
-use crate::gpu::bytes;
-use crate::parts::Part;
+use crate::gpu::{Readback, bytes};
+use crate::parts::{Coming, Part};
 
 impl GpuEngine {
     fn part(&self) -> &PartPlan {
@@ -20,6 +20,10 @@ impl GpuEngine {
     fn array(&self, column: ColumnId, first: u32) -> Array {
         let array = self.part().arrays[&column].0;
         Array { offset: array.offset + first, ..array }
+    }
+
+    fn runs(&self, pieces: &[(ColumnId, Range<u32>)]) -> Vec<(Array, u32)> {
+        pieces.iter().map(|(column, rows)| (self.array(*column, rows.start), rows.len() as u32)).collect()
     }
 
     /// Adds a copy of some rows of a column to another part on the same device.
@@ -64,9 +68,12 @@ impl Part for GpuEngine {
     }
 
     fn fetch(&mut self, pieces: &[(ColumnId, Range<u32>)]) -> DeviceResult<Vec<u32>> {
-        let sources = pieces.iter().map(|(column, rows)| (self.array(*column, rows.start), rows.len() as u32));
-        let sources: Vec<_> = sources.collect();
-        self.player.read(&sources)
+        self.player.read(&self.runs(pieces))
+    }
+
+    fn begin_fetch(&mut self, pieces: &[(ColumnId, Range<u32>)]) -> DeviceResult<Coming> {
+        let readback = Readback::start(self, &[self.runs(pieces)])?;
+        Ok(Box::new(|| Ok(readback.finish()?.columns.swap_remove(0))))
     }
 
     fn put(&mut self, column: ColumnId, first: u32, words: &[u32]) -> DeviceResult<()> {
