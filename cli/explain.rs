@@ -20,6 +20,9 @@ pub struct Explain {
     /// Prints one of the compiler's forms of the program instead
     #[arg(long, value_name = "FORM")]
     show: Option<Form>,
+    /// Explains the way back through a step, for a derivative of the run
+    #[arg(long, value_name = "LOSS,PLACE")]
+    derivative: Option<String>,
     #[command(flatten)]
     compile: CompileOptions,
     #[command(flatten)]
@@ -38,6 +41,10 @@ impl Explain {
     pub fn run(self) -> Outcome {
         let program = self.compile.compile(&self.file)?;
         internal::require_main(&program)?;
+        let program = match self.derivative.as_deref().map(internal::loss_and_place) {
+            Some((loss, place)) => internal::adjoint(&program, loss, place)?,
+            None => program,
+        };
         let settings = Settings { trap_nan: self.code.trap_nan, disabled: self.code.without, ..Settings::default() };
         let checked = internal::checked(&program);
         let target = Target { fast_math: self.code.math == Math::Fast, ..Target::desktop() };

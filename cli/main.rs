@@ -5,17 +5,20 @@ mod build;
 mod check;
 mod completions;
 mod console;
+mod derivatives;
 mod devices;
 mod doc;
 mod explain;
 mod failure;
 mod files;
+mod fit;
 mod fmt;
 mod lsp;
 mod new;
 mod options;
 mod outline;
 mod paths;
+mod printing;
 mod processes;
 mod prove;
 mod run;
@@ -39,6 +42,7 @@ struct Cli {
 enum Command {
     Check(check::Check),
     Run(run::Run),
+    Fit(fit::Fit),
     Build(build::Build),
     Test(test::Test),
     Prove(prove::Prove),
@@ -57,6 +61,7 @@ fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Check(command) => command.run(),
         Command::Run(command) => command.run(),
+        Command::Fit(command) => command.run(),
         Command::Build(command) => command.run(),
         Command::Test(command) => command.run(),
         Command::Prove(command) => command.run(),

@@ -1,16 +1,16 @@
 //! `lusine run`.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 
-use lusine_compiler::program::Precision;
-use lusine_runtime::internal::{self, Contents, Printed};
+use lusine_runtime::internal::{self, Printed};
 use lusine_runtime::{Check, Program, Result, Simulation};
 
 use crate::console;
+use crate::derivatives::{self, DerivativeOptions, Derivatives};
 use crate::failure::{Failure, Outcome, Status};
 use crate::files::Extent;
 use crate::options::RunOptions;
+use crate::printing::Printing;
 
 /// Runs a program: live, serving its panels, or for a number of steps
 #[derive(clap::Args)]
@@ -38,6 +38,8 @@ pub struct Run {
     #[command(flatten)]
     outputs: crate::files::Outputs,
     #[command(flatten)]
+    derivatives: DerivativeOptions,
+    #[command(flatten)]
     page: crate::serve::ServeOptions,
 }
 
@@ -51,6 +53,9 @@ impl Run {
             (None, None) if internal::World::get().is_shared() => {
                 Err(Failure::new(Status::Usage, "a run in several processes has no page; give `--steps` or `--until`"))
             }
+            (None, None) if self.outputs.saved().any(|place| internal::split_derivative(place).is_some()) => {
+                Err(Failure::new(Status::Usage, "a derivative is of a run that ends; give `--steps` or `--until`"))
+            }
             (None, None) => self.page.serve(&self.file, &self.options, &self.outputs),
             (steps, until) => self.run_steps(Extent { steps, until }),
         }
@@ -61,13 +66,13 @@ impl Run {
         internal::require_main(&program)?;
         let printed = self.printed(&program)?;
         extent.check(&program)?;
-        let device = self.options.device.open_for(&program, extent.most_steps().try_into().unwrap_or(u32::MAX))?;
-        let mut simulation = self.outputs.run(&program, &device, &self.options, extent)?;
-        if self.json {
-            self.print_json(&printed, &mut simulation)?;
-        } else {
-            self.print_text(&printed, &mut simulation)?;
-        }
+        let names = printed.iter().map(Printed::name).chain(self.outputs.saved());
+        let mut derivatives = Derivatives::among(names, &program, &self.derivatives)?;
+        let steps = extent.most_steps().saturating_mul(if derivatives.is_empty() { 1 } else { derivatives::RUNS });
+        let device = self.options.device.open_for(&program, steps.try_into().unwrap_or(u32::MAX))?;
+        let mut simulation = self.outputs.run(&program, &device, &self.options, extent, &mut derivatives)?;
+        let (json, digest, code) = (self.json, self.digest, &self.options.code);
+        Printing { json, digest, code, derivatives: &derivatives }.print(&printed, &mut simulation)?;
         if let Some(place) = extent.until
             && !extent.is_met(&mut simulation)?
         {
@@ -81,68 +86,6 @@ impl Run {
             return Printed::defaults(program);
         }
         self.print.iter().map(|name| Printed::named(program, name)).collect()
-    }
-
-    fn print_json(&self, printed: &[Printed], simulation: &mut Simulation) -> Outcome {
-        if self.digest && printed.iter().any(|place| place.name() == "digest") {
-            return Err(Failure::new(Status::Usage, "the place `digest` and `--digest` need the same key in the JSON"));
-        }
-        let mut names = HashSet::new();
-        let distinct = printed.iter().filter(|place| names.insert(place.name()));
-        let values: Vec<_> =
-            distinct.map(|place| Ok((place.name(), place.read(simulation)?))).collect::<Result<_>>()?;
-        let digest = self.digest.then(|| simulation.digest()).transpose()?;
-        console::print_with(|out| {
-            let mut separator = "";
-            write!(out, "{{")?;
-            for (name, value) in &values {
-                write!(out, "{}{}:", std::mem::replace(&mut separator, ","), serde_json::Value::from(*name))?;
-                value.write_json(simulation, out)?;
-            }
-            digest.map_or(Ok(()), |digest| write!(out, "{separator}\"digest\":\"{digest}\""))?;
-            writeln!(out, "}}")
-        })?;
-        self.advise_on_lost_numbers(values.iter().map(|(name, value)| (*name, value)), simulation);
-        Ok(())
-    }
-
-    fn print_text(&self, printed: &[Printed], simulation: &mut Simulation) -> Outcome {
-        let values: Vec<_> = printed.iter().map(|place| place.read(simulation)).collect::<Result<_>>()?;
-        let digest = self.digest.then(|| simulation.digest()).transpose()?;
-        let labels = || printed.iter().map(|place| place.label.as_str()).chain(digest.map(|_| "digest"));
-        let Some(width) = labels().map(|label| label.chars().count().min(60)).max() else {
-            console::note("nothing to print: name a place with `--print`, or mark a global `output`");
-            return Ok(());
-        };
-        console::print_with(|out| {
-            for (label, value) in labels().zip(&values) {
-                write!(out, "{label:<width$}  ")?;
-                value.write_text(simulation, out)?;
-                writeln!(out)?;
-            }
-            digest.map_or(Ok(()), |digest| writeln!(out, "{:<width$}  {digest}", "digest"))
-        })?;
-        self.advise_on_lost_numbers(printed.iter().map(Printed::name).zip(&values), simulation);
-        Ok(())
-    }
-
-    /// Says what to try if `nan` or an infinity has been printed.
-    fn advise_on_lost_numbers<'v>(
-        &self,
-        values: impl Iterator<Item = (&'v str, &'v Contents)>,
-        simulation: &Simulation,
-    ) {
-        let lost = values.filter_map(|(name, value)| Some((name, value.not_finite(simulation)?)));
-        let Some((name, precision)) = lost.min_by_key(|lost| lost.1).filter(|_| !self.options.code.trap_nan) else {
-            return;
-        };
-        let wider = match precision {
-            Precision::Float => "; if a number outgrew a float's 3.4e38 in SI, `--precision double` has room for it",
-            Precision::Double => "",
-        };
-        console::note(format_args!(
-            "`{name}` holds nan or an infinity: `--trap-nan` stops where the first is stored{wider}"
-        ));
     }
 }
 

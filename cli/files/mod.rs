@@ -5,18 +5,18 @@ mod clashes;
 mod inputs;
 mod interrupt;
 mod outputs;
-mod progress;
+pub mod progress;
 mod stepping;
 
 use std::path::PathBuf;
 
 pub use inputs::{Inputs, Loads};
-use interrupt::Interrupt;
+pub use interrupt::Interrupt;
 pub use outputs::Outputs;
 pub use stepping::Extent;
 
 /// Splits `PLACE=FILE`.
-fn place_and_file(text: &str) -> Result<(String, PathBuf), String> {
+pub fn place_and_file(text: &str) -> Result<(String, PathBuf), String> {
     let expected = || "expected a place, `=` and a file: bodies=bodies.csv".to_owned();
     let (place, file) = crate::options::assignment(text).map_err(|_| expected())?;
     // A shell leaves `~` alone in the middle of a word.

@@ -5,17 +5,18 @@ use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use lusine_files::{Recording, Series};
-use lusine_runtime::internal::{self, Replacement};
+use lusine_runtime::internal::{self, Replacement, Shown};
 use lusine_runtime::{Device, Program, Result, Simulation};
 
 use super::stepping::Stepping;
 use super::{Extent, Inputs, Interrupt, clashes, place_and_file};
 use crate::console;
+use crate::derivatives::Derivatives;
 use crate::failure::{Failure, Outcome, Status};
 use crate::options::RunOptions;
 
 /// The files that a run leaves.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(next_help_heading = "Saving")]
 pub struct Outputs {
     /// Writes a table or a column after the last step, as CSV, TSV, JSON, Parquet, Arrow, .npy, PNG, .vti, .vtu or .ply
@@ -36,12 +37,28 @@ pub struct Outputs {
 }
 
 impl Outputs {
+    pub fn saving(save: Vec<(String, PathBuf)>) -> Self {
+        Self { save, ..Self::default() }
+    }
+
+    /// The places that are saved.
+    pub fn saved(&self) -> impl Iterator<Item = &str> {
+        self.save.iter().map(|(place, _)| place.as_str())
+    }
+
     /// Opens a simulation, runs `start` and the steps, and writes the files.
-    pub fn run(&self, program: &Program, device: &Device, options: &RunOptions, extent: Extent) -> Outcome<Simulation> {
+    pub fn run(
+        &self,
+        program: &Program,
+        device: &Device,
+        options: &RunOptions,
+        extent: Extent,
+        derivatives: &mut Derivatives,
+    ) -> Outcome<Simulation> {
         self.check(program, &options.inputs)?;
         let mut recordings = self.recordings(program)?;
         let code = recordings.iter().fold(options.code.options(), |code, recording| recording.options(code));
-        let mut simulation = options.simulation(program, device, &code)?;
+        let mut simulation = options.simulation(program, device, &derivatives.options.apply(code))?;
         for recording in recordings.iter_mut().filter(|_| options.inputs.resume.is_some()) {
             recording.keep_until(simulation.steps_u64()?)?.into_iter().for_each(console::warning);
         }
@@ -65,14 +82,14 @@ impl Outputs {
             has_other_results,
             has_lost_file: false,
         };
-        let stepped = stepping.run(&mut simulation);
+        let stepped = stepping.run_with(&mut simulation, derivatives);
         // A run that broke off before its first row leaves an old record as it was.
         let has_ended = matches!(stepped, Ok(true));
         let recordings = stepping.recordings.into_iter().filter(|recording| has_ended || recording.has_new_rows());
         let mut written: Vec<_> = recordings.map(finish_recording).collect();
         written.extend(stepping.series.into_iter().map(|series| Ok(series.finish()?)));
         match stepped {
-            Ok(true) => written.extend(self.write(&mut simulation)),
+            Ok(true) => written.extend(self.write(&mut simulation, derivatives)),
             Ok(false) => written.push(self.stop_early(&mut simulation)),
             Err(failure) if brake.broke_off() => {
                 written.extend([failure, Failure::Reported(Status::Interrupted)].map(Err))
@@ -94,8 +111,19 @@ impl Outputs {
         let written = written.chain(self.record_files().map(|file| ("--record", file)));
         let written = written.chain(self.snapshot.as_deref().map(|file| ("--snapshot", file)));
         clashes::check(&Vec::from_iter(read), &Vec::from_iter(written))?;
-        self.save.iter().try_for_each(|(place, file)| lusine_files::check_save(program, place, file))?;
+        self.save.iter().try_for_each(|(place, file)| self.check_save(program, place, file))?;
         Ok(self.snapshot.as_deref().map_or(Ok(()), Replacement::probe)?)
+    }
+
+    fn check_save(&self, program: &Program, place: &str, file: &Path) -> Result<()> {
+        let Some((loss, by)) = internal::split_derivative(place) else {
+            return lusine_files::check_save(program, place, file);
+        };
+        if self.every.is_some() {
+            return Err(internal::usage(format!("`{place}` is known only at the end, so `--every` cannot save it")));
+        }
+        let (holder, place) = Shown::named(program, loss, by)?.program(0);
+        lusine_files::check_save(&holder, &place, file)
     }
 
     /// Takes over Ctrl-C, if there is anything to write.
@@ -109,19 +137,25 @@ impl Outputs {
         if simulation.wait().is_err() {
             return Err(Failure::new(Status::Fault, "nothing was saved, since the run had stopped at a fault"));
         }
-        last_failure(self.write(simulation))?;
+        self.finish(simulation, &Derivatives::default())?;
         console::note(format_args!("saved after {} steps", simulation.steps_u64()?));
         Ok(())
     }
 
+    /// Writes the files of a run that has ended.
+    pub fn finish(&self, simulation: &mut Simulation, derivatives: &Derivatives) -> Outcome {
+        last_failure(self.write(simulation, derivatives))
+    }
+
     /// One file that fails does not cost the others.
-    fn write(&self, simulation: &mut Simulation) -> Vec<Outcome> {
+    fn write(&self, simulation: &mut Simulation, derivatives: &Derivatives) -> Vec<Outcome> {
         let snapshot = self.write_snapshot(simulation);
-        let saves = self
-            .save
-            .iter()
-            .filter(|_| self.every.is_none())
-            .map(|(place, file)| lusine_files::save(simulation, place, file));
+        let saves = self.save.iter().filter(|_| self.every.is_none()).map(|(place, file)| {
+            match derivatives.get(place).map(internal::as_state).transpose()? {
+                Some((mut holder, place)) => lusine_files::save(&mut holder, &place, file),
+                None => lusine_files::save(simulation, place, file),
+            }
+        });
         [snapshot].into_iter().chain(saves).map(|written| Ok(written?)).collect()
     }
 

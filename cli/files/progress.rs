@@ -5,6 +5,8 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+pub const ROUNDS: &str = "{msg} after {pos} rounds {wide_bar}";
+pub const SHARE: &str = "{msg} {wide_bar} {percent}%, {eta} left";
 pub const LOAD: &str = "{msg} {wide_bar} {percent}%";
 pub const STEPS: &str = "{msg} {human_pos} of {human_len} {wide_bar} {eta} left";
 pub const OPEN_STEPS: &str = "{msg} {human_pos}";

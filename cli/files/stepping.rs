@@ -8,6 +8,7 @@ use lusine_runtime::internal::{Batches, Located, checked};
 use lusine_runtime::{Backend, Program, Result, Simulation};
 
 use super::{Interrupt, progress};
+use crate::derivatives::Derivatives;
 use crate::failure::{Failure, Outcome, Status};
 
 /// How long a run goes on.
@@ -54,8 +55,29 @@ pub struct Stepping<'a> {
 }
 
 impl Stepping<'_> {
-    /// Gives whether the run came to its end, and was not interrupted.
-    pub fn run(&mut self, simulation: &mut Simulation) -> Outcome<bool> {
+    /// Gives whether the run came to its end, and was not interrupted. One that is watched on the way is taken once for
+    /// that, and again for its derivatives.
+    pub fn run_with(&mut self, simulation: &mut Simulation, derivatives: &mut Derivatives) -> Outcome<bool> {
+        if derivatives.is_empty() {
+            return self.run(simulation);
+        }
+        let mut steps = self.extent.most_steps();
+        if self.extent.until.is_some()
+            || self.snapshots.is_some()
+            || !self.recordings.is_empty()
+            || !self.series.is_empty()
+        {
+            let (beginning, first) = (simulation.checkpoint()?, simulation.steps_u64()?);
+            if !self.run(simulation)? {
+                return Ok(false);
+            }
+            steps = simulation.steps_u64()? - first;
+            simulation.rewind(&beginning)?;
+        }
+        derivatives.find(simulation, steps, self.interrupt)
+    }
+
+    fn run(&mut self, simulation: &mut Simulation) -> Outcome<bool> {
         let Extent { steps, until } = self.extent;
         if self.interrupt.is_none()
             && until.is_none()

@@ -1,6 +1,7 @@
 //! `lusine prove`: evidence that the back ends agree on a program, and that its checks and tests can fail.
 
 mod compare;
+mod derivatives;
 mod differ;
 mod digits;
 mod locate;
@@ -49,6 +50,7 @@ struct Proof<'a> {
     comparisons: Vec<Comparison>,
     /// What its floats cost, or why that is not known. None if it has none, or takes no steps.
     precision: Option<Result<precision::Cost, String>>,
+    derivatives: Vec<derivatives::Finding>,
     /// How the program fails as it is written, in which case no fault is planted.
     failure: Option<(Status, String)>,
     planted: Vec<Judged>,
@@ -74,6 +76,8 @@ impl Prove {
             proof.print_comparison(&comparison)?;
             proof.comparisons.push(comparison);
         }
+        proof.derivatives = derivatives::compare(&program, &trials, &self.options)?;
+        proof.print_derivatives()?;
         if checked.main.is_some() && precision::holds_floats(checked) {
             proof.precision = Some(precision::measure(&self.file, &program, &self.options, self.steps));
             proof.print_precision()?;
@@ -150,6 +154,7 @@ impl<'a> Proof<'a> {
             extent,
             comparisons: Vec::new(),
             precision: None,
+            derivatives: Vec::new(),
             failure: None,
             planted: Vec::new(),
             possible: 0,
@@ -198,6 +203,14 @@ impl<'a> Proof<'a> {
         }
     }
 
+    fn print_derivatives(&self) -> Outcome {
+        self.derivatives.iter().try_for_each(|finding| {
+            let (style, verdict) = (if finding.matches() { GOOD } else { BAD }, finding.verdict());
+            let location = internal::checked(self.program).sources.location(finding.span);
+            console::print(format_args!("{style}{verdict:<9}{style:#} {location}: {}", finding.describe()))
+        })
+    }
+
     fn print_planted(&self) -> Outcome {
         let sources = &internal::checked(self.program).sources;
         console::print(format_args!("\n{STRONG}{}{STRONG:#}", self.planted_summary()))?;
@@ -234,6 +247,10 @@ impl<'a> Proof<'a> {
         if let Some(differing) = self.comparisons.iter().find(|comparison| comparison.difference.is_some()) {
             let sentence = format!("{} differs from the reference {}", differing.name(), self.finding(differing));
             return Err(Failure::new(Status::Failed, sentence));
+        }
+        if let Some(wrong) = self.derivatives.iter().find(|finding| finding.is_wrong()) {
+            let location = internal::checked(self.program).sources.location(wrong.span);
+            return Err(Failure::new(Status::Failed, format!("at {location}, {}", wrong.describe())));
         }
         self.failure.as_ref().map_or(Ok(()), |(status, failure)| Err(Failure::new(*status, failure)))
     }

@@ -2,6 +2,7 @@
 
 use lusine_runtime::internal;
 
+use super::derivatives::Finding;
 use super::differ::{SAMPLED_ROWS, Sample};
 use super::verdict::{Judged, Verdict};
 use super::{Proof, source_line};
@@ -15,6 +16,7 @@ pub(super) fn page(proof: &Proof) -> String {
         command(proof),
         back_ends(proof),
         checks(proof),
+        derivatives(proof),
         precision(proof),
         planted(proof),
         last_state(proof),
@@ -38,6 +40,9 @@ fn verdict(proof: &Proof) -> String {
     let (class, title, why) = match (differing, &proof.failure) {
         (Some(differing), _) => ("bad", "✗ Not proved", format!("{} differs from the reference.", differing.name())),
         (None, Some((_, failure))) => ("bad", "✗ Not proved", format!("The program fails as it is: {failure}.")),
+        (None, None) if proof.derivatives.iter().any(Finding::is_wrong) => {
+            ("bad", "✗ Not proved", "A derivative differs from central differences.".to_owned())
+        }
         (None, None) if proof.precision.iter().flatten().any(|cost| cost.loss.is_some()) => {
             ("partial", "△ Partly proved", "The back ends agree, but a float overflows or loses a value.".to_owned())
         }
@@ -83,6 +88,18 @@ fn back_ends(proof: &Proof) -> String {
     let introduction =
         "Each back end ran beside the reference interpreter, and all their state was compared bit for bit.";
     section("Back ends", introduction, &table(&["Verdict", "Back end", "Finding"], rows))
+}
+
+fn derivatives(proof: &Proof) -> String {
+    let sources = &internal::checked(proof.program).sources;
+    let rows = proof.derivatives.iter().map(|finding| {
+        vec![badge(finding.matches(), finding.verdict()), marked_line(sources, finding.span), finding.describe()]
+    });
+    let introduction = "Each expression that takes a derivative was held to central differences, in double precision.";
+    match proof.derivatives.is_empty() {
+        true => String::new(),
+        false => section("Derivatives", introduction, &table(&["Verdict", "Expression", "Finding"], rows)),
+    }
 }
 
 fn precision(proof: &Proof) -> String {

@@ -4,8 +4,9 @@ use lusine_syntax::tree::{DeclarationKind, Text};
 use lusine_syntax::{Diagnostic, FileId, SOURCE_LIMIT, SourceFile, Sources};
 use rustc_hash::FxHashMap;
 
-use crate::check::{Facts, ParsedFile, check};
-use crate::program::{Precision, Program};
+use crate::adjoint::{Adjoint, Request};
+use crate::check::{Facts, ParsedFile, Purpose, check};
+use crate::program::{ExpressionKind, Precision, Program};
 
 /// More than anyone reads.
 const MOST_DIAGNOSTICS: usize = 100;
@@ -40,6 +41,42 @@ pub struct Compiled {
     pub program: Program,
     /// To be rendered with the program's sources.
     pub warnings: Vec<Diagnostic>,
+    pub parsed: Parsed,
+}
+
+/// All that a program was checked from.
+#[derive(Default)]
+pub struct Parsed {
+    sources: Sources,
+    files: Vec<ParsedFile>,
+    options: Options,
+}
+
+impl Parsed {
+    /// The program that goes back through a run of this one, which has a `main`.
+    pub fn adjoint(&self, request: &Request) -> Result<(Program, Adjoint), CompileError> {
+        let outcome = check(self.sources.clone(), &self.files, &self.options, Purpose::Adjoint(request));
+        let diagnostics = Vec::from_iter(tidy(outcome.diagnostics).into_iter().filter(Diagnostic::is_error));
+        match outcome.adjoint {
+            Some(adjoint) if diagnostics.is_empty() => Ok((outcome.program, adjoint)),
+            _ => Err(CompileError::Refused { sources: outcome.program.sources, diagnostics }),
+        }
+    }
+
+    /// The program in doubles, with each derivative [`Compared`](ExpressionKind::Compared), if it takes any.
+    pub fn comparing_derivatives(&self) -> Option<Program> {
+        let options = Options { precision: Precision::Double, ..self.options.clone() };
+        let outcome = check(self.sources.clone(), &self.files, &options, Purpose::Comparing);
+        let compares =
+            outcome.program.expressions.values().any(|it| matches!(it.kind, ExpressionKind::Compared { .. }));
+        (compares && !outcome.diagnostics.iter().any(Diagnostic::is_error)).then_some(outcome.program)
+    }
+}
+
+impl std::fmt::Debug for Parsed {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.debug_struct("Parsed").field("options", &self.options).finish_non_exhaustive()
+    }
 }
 
 #[derive(Debug)]
@@ -64,7 +101,7 @@ pub fn compile(root: Source, loader: Loader, options: &Options) -> Result<Compil
     if diagnostics.iter().any(Diagnostic::is_error) {
         return Err(CompileError::Refused { sources, diagnostics: tidy(diagnostics) });
     }
-    let outcome = check(sources, &files, options, None);
+    let outcome = check(sources.clone(), &files, options, Purpose::Run);
     let diagnostics = tidy([diagnostics, outcome.diagnostics].concat());
     match outcome.usage {
         _ if diagnostics.iter().any(Diagnostic::is_error) => {
@@ -75,14 +112,17 @@ pub fn compile(root: Source, loader: Loader, options: &Options) -> Result<Compil
         None if let Some(misuse) = outcome.program.misuse_of_vast() => {
             Err(CompileError::Refused { sources: outcome.program.sources, diagnostics: vec![misuse] })
         }
-        None => Ok(Compiled { program: outcome.program, warnings: diagnostics }),
+        None => {
+            let parsed = Parsed { sources, files, options: options.clone() };
+            Ok(Compiled { program: outcome.program, warnings: diagnostics, parsed })
+        }
     }
 }
 
 /// Checks as much of a program as can be read. Syntax errors, if there are any, are the only diagnostics.
 pub fn analyse(root: Source, loader: Loader, options: &Options) -> Analysis {
     let Loaded { sources, files, mut diagnostics } = load(root, loader);
-    let outcome = check(sources, &files, options, Some(Facts::default()));
+    let outcome = check(sources, &files, options, Purpose::Editor);
     if !diagnostics.iter().any(Diagnostic::is_error) {
         diagnostics.extend(outcome.diagnostics);
     }

@@ -3,6 +3,7 @@
 //! It knows nothing of files, clocks or devices. Its items are public for `lusine-runtime` and the `lusine` command
 //! alone, and change from release to release; programs embed lusine through `lusine-runtime`.
 
+pub mod adjoint;
 pub mod arena;
 mod check;
 mod compile;
@@ -21,7 +22,7 @@ pub mod split;
 pub mod units;
 
 pub use check::{Facts, WIDGETS, built_in_functions, library_files};
-pub use compile::{Analysis, CompileError, Compiled, Loader, Options, Source, analyse, compile};
+pub use compile::{Analysis, CompileError, Compiled, Loader, Options, Parsed, Source, analyse, compile};
 pub use pipeline::{LoweringError, Optimisation, Settings, flow};
 
 /// Runs one level of a recursion whose depth the program decides, growing the stack if it is nearly spent.

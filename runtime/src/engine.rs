@@ -85,6 +85,18 @@ pub(crate) trait Engine: Send {
     /// [`HISTORY`](lusine_compiler::HISTORY) steps are kept.
     fn history(&mut self, steps: Range<u64>) -> DeviceResult<Vec<u32>>;
 
+    /// Sets the step count, and nothing else.
+    fn set_steps(&mut self, steps: u64) -> DeviceResult<()> {
+        let failed_checks = self.progress()?.failed_checks;
+        self.resume(steps, &failed_checks)
+    }
+
+    /// Copies the word at `offset` in every row, only for `write_column` to take back, so floats need not be clean.
+    fn copy_column(&mut self, table: TableId, offset: u32, words: &mut Vec<u32>) -> DeviceResult<()> {
+        let rows = self.row_count(table)?;
+        self.read_column(table, offset, 0..rows).map(|read| *words = read)
+    }
+
     /// Runs at most `steps` more steps, timing their parts, which are given in the order that they run.
     fn profile(&mut self, _steps: u32) -> DeviceResult<Vec<crate::profile::Part>> {
         Ok(Vec::new())

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use lusine_compiler::interpret::describe;
-use lusine_compiler::{fault, program};
+use lusine_compiler::{CompileError, fault, program};
 use lusine_syntax::{Diagnostic, Sources};
 
 use crate::engine::DeviceError;
@@ -119,6 +119,15 @@ pub fn fault_diagnostic(fault: &fault::Fault, program: &program::Program) -> Dia
     let row = fault.row.map(|row| format!(", row {row}")).unwrap_or_default();
     let message = format!("{} (step {}{row})", describe(&fault.site.cause, program), fault.step);
     Diagnostic::error(fault.site.span, message)
+}
+
+impl From<CompileError> for Error {
+    fn from(error: CompileError) -> Self {
+        match error {
+            CompileError::Refused { sources, diagnostics } => Self::from_diagnostics(diagnostics, sources),
+            CompileError::Usage(sentence) => Self::usage(sentence),
+        }
+    }
 }
 
 impl From<DeviceError> for Error {

@@ -8,11 +8,13 @@ use lusine_compiler::program::{self, Type};
 pub use crate::batches::Batches;
 pub use crate::brake::Brake;
 pub use crate::cache_folder::cache_folder;
+pub use crate::derivatives::{Run, Shown, adjoint, loss_and_place, split as split_derivative};
 pub use crate::error::fault_diagnostic;
 pub use crate::gpu::{Adapter, adapters};
 use crate::json::Decoder;
 pub use crate::panels::{Answer, Conversation, Event, Live, Remote, build, live_page};
 pub use crate::parts::{MOST_PARTS, World, cpu_in_parts, follow, gpus_in_parts};
+use crate::place::Place;
 pub use crate::printed::{Contents, Printed};
 pub use crate::profile::Part;
 pub use crate::program::{read_source, tidy};
@@ -20,7 +22,7 @@ pub use crate::replacement::{Replacement, cannot_write, is_stream};
 use crate::show::show;
 pub use crate::snapshot::capacity_in;
 pub use crate::transfer::{Located, Transfer, key_field, pieces, refused, shortest, usage};
-use crate::{Device, Error, Options, Program, Reading, Result, Simulation};
+use crate::{Derivative, Device, Error, Options, Program, Reading, Result, Simulation};
 
 /// The checked program.
 pub fn checked(program: &Program) -> &Arc<program::Program> {
@@ -101,6 +103,28 @@ pub fn for_test(mut options: Options, test: usize) -> Options {
 /// Runs `start` and then the test that the simulation was made for.
 pub fn run_test(simulation: &mut Simulation) -> Result<()> {
     simulation.run_test()
+}
+
+/// [`Simulation::differentiate`], with weights and progress.
+pub fn differentiate(simulation: &mut Simulation, run: Run) -> Result<Vec<Derivative>> {
+    simulation.differentiate_run(run)
+}
+
+/// A program like `program`, in doubles and for the interpreter alone, which holds its derivatives to finite differences.
+/// `None` if it takes none, or cannot be in doubles.
+pub fn comparing_derivatives(program: &Program) -> Option<Program> {
+    program.source.comparing_derivatives().map(|checked| with_code(program, checked))
+}
+
+/// Refuses a place that is to be set before each of many runs, unless it is `host` state.
+pub fn require_host(program: &Program, place: &str) -> Result<()> {
+    let refusal = || usage(format!("`{place}` cannot be varied, since the program may write it; declare it `host`"));
+    Place::parse(&program.checked, place)?.is_host(&program.checked).then_some(()).ok_or_else(refusal)
+}
+
+/// A simulation that holds a derivative as its only state, and the place at which it does.
+pub fn as_state(derivative: &Derivative) -> Result<(Simulation, String)> {
+    derivative.as_state()
 }
 
 /// What lets another thread break off a step that does not end.

@@ -23,8 +23,10 @@
 mod batches;
 mod brake;
 mod cache_folder;
+mod checkpoint;
 mod cleaning;
 mod cpu;
+mod derivatives;
 mod device;
 mod digest;
 mod engine;
@@ -49,6 +51,8 @@ mod snapshot;
 mod texts;
 mod transfer;
 
+pub use checkpoint::Checkpoint;
+pub use derivatives::Derivative;
 pub use device::{Backend, Device};
 pub use digest::Digest;
 pub use error::{Error, ErrorKind, Fault, Result};

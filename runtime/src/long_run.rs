@@ -135,6 +135,16 @@ impl Engine for LongRun {
         self.engine.resume(self.given, &vec![None; failed_checks.len()])
     }
 
+    /// The count stays in its era.
+    fn set_steps(&mut self, steps: u64) -> DeviceResult<()> {
+        self.given = steps - self.era.first_step;
+        self.engine.set_steps(self.given)
+    }
+
+    fn copy_column(&mut self, table: TableId, offset: u32, words: &mut Vec<u32>) -> DeviceResult<()> {
+        self.engine.copy_column(table, offset, words)
+    }
+
     fn read_global(&mut self, global: GlobalId) -> DeviceResult<Vec<u32>> {
         self.engine.read_global(global)
     }

@@ -11,6 +11,7 @@ pub struct Options {
     pub(crate) recorded: Vec<String>,
     /// Without this, each simulation has a brake of its own.
     pub(crate) brake: Option<Brake>,
+    pub(crate) memory: Option<u64>,
 }
 
 impl Options {
@@ -30,6 +31,14 @@ impl Options {
     #[must_use]
     pub fn trap_nan(mut self, trap: bool) -> Self {
         self.engine.trap_nan = trap;
+        self
+    }
+
+    /// The most bytes that [`differentiate`](crate::Simulation::differentiate) may take for checkpoints. Fewer cost time,
+    /// and change no result. It is 2 GiB unless a long run of a large state needs more.
+    #[must_use]
+    pub fn checkpoint_memory(mut self, bytes: u64) -> Self {
+        self.memory = Some(bytes);
         self
     }
 

@@ -83,6 +83,15 @@ impl Place {
         if let Root::Table(table) = self.root { Some(table) } else { None }
     }
 
+    /// Whether it starts at state that only the host writes.
+    pub fn is_host(&self, program: &Program) -> bool {
+        match self.root {
+            Root::Global(global) => program.globals[global].host,
+            Root::Table(table) | Root::Row(table, _) => program.tables[table].host,
+            Root::Step | Root::Constant(_) => false,
+        }
+    }
+
     /// The longest declared name that `text` starts with, since a namespace's dots look like a field's, and the rest.
     fn start<'t>(program: &Program, text: &'t str) -> Result<(Self, &'t str)> {
         let starting = roots(program).filter_map(|(name, root, ty)| Some((text.trim().strip_prefix(name)?, root, ty)));

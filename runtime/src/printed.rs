@@ -1,14 +1,16 @@
 //! What a run prints after its last step.
 
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use lusine_compiler::program::{self, Leaf, Precision, Type, WidgetKind};
 use serde_json::Value;
 
+use crate::derivatives::{Shown, split};
 use crate::json::{Decoder, Keys};
 use crate::place::Place;
 use crate::show::{show, write_rows};
-use crate::{Program, Result, Simulation};
+use crate::{Derivative, Program, Result, Simulation};
 
 /// A place that a run prints.
 pub struct Printed {
@@ -18,9 +20,13 @@ pub struct Printed {
 }
 
 impl Printed {
-    /// A place as typed.
+    /// A place as typed. A derivative is not [read](Self::read), but found with the run.
     pub fn named(program: &Program, name: &str) -> Result<Self> {
-        Ok(Self { label: name.to_owned(), place: Place::parse(&program.checked, name)? })
+        let place = match split(name) {
+            Some((loss, place)) => Place { name: name.to_owned(), ..Shown::named(program, loss, place)?.place },
+            None => Place::parse(&program.checked, name)?,
+        };
+        Ok(Self { label: name.to_owned(), place })
     }
 
     /// The `output` state that no `lusine.value` widget shows, and then every such widget.
@@ -49,12 +55,14 @@ impl Printed {
     pub fn read(&self, simulation: &mut Simulation) -> Result<Contents> {
         let (ty, words) = (self.place.ty, simulation.read_words(&self.place)?);
         let rows = self.place.table().map(|_| simulation.value_count(&self.place)).transpose()?;
-        Ok(Contents { keys: simulation.keys(ty, &words)?, ty, words, rows })
+        Ok(Contents { keys: simulation.keys(ty, &words)?, program: simulation.program.clone(), ty, words, rows })
     }
 }
 
 /// What a place held. It stays as words, which take a small part of the room of its text, and is shown row by row.
 pub struct Contents {
+    /// Holds the type.
+    program: Arc<program::Program>,
     ty: Type,
     words: Vec<u32>,
     /// `None` for a single value.
@@ -62,14 +70,21 @@ pub struct Contents {
     keys: Keys,
 }
 
+impl From<&Derivative> for Contents {
+    fn from(Derivative { shown, rows, words }: &Derivative) -> Self {
+        let rows = shown.place.table().map(|_| *rows as usize);
+        Self { program: shown.types.clone(), ty: shown.ty, words: words.clone(), rows, keys: Keys::new() }
+    }
+}
+
 impl Contents {
     /// The lesser precision of its numbers that are `nan` or infinite, if any is.
-    pub fn not_finite(&self, simulation: &Simulation) -> Option<Precision> {
-        let width = simulation.program.width(self.ty) as usize;
+    pub fn not_finite(&self) -> Option<Precision> {
+        let width = self.program.width(self.ty) as usize;
         let is_lost = |leaf: Leaf, precision: Precision| {
             self.words.chunks(width).any(|row| !precision.value(leaf.of(row)).is_finite())
         };
-        let leaves = simulation.program.leaves(self.ty).into_iter();
+        let leaves = self.program.leaves(self.ty).into_iter();
         leaves.filter_map(|leaf| leaf.ty.precision().filter(|&precision| is_lost(leaf, precision))).min()
     }
 
@@ -86,16 +101,16 @@ impl Contents {
 
     /// Writes it with its units.
     pub fn write_text(&self, simulation: &Simulation, out: &mut dyn Write) -> io::Result<()> {
-        let (program, mut values) = (&simulation.program, self.values(simulation));
+        let (program, mut values) = (&self.program, self.values(simulation));
         match self.rows {
             Some(_) => write_rows(program, self.ty, values, out),
             None => values.try_for_each(|value| out.write_all(show(program, self.ty, &value).as_bytes())),
         }
     }
 
-    fn values(&self, simulation: &Simulation) -> impl ExactSizeIterator<Item = Value> {
-        let decoder = Decoder { program: &simulation.program, texts: simulation.texts.list(), keys: self.keys.clone() };
-        let width = simulation.program.width(self.ty) as usize;
+    fn values<'a>(&'a self, simulation: &'a Simulation) -> impl ExactSizeIterator<Item = Value> {
+        let decoder = Decoder { program: &self.program, texts: simulation.texts.list(), keys: self.keys.clone() };
+        let width = self.program.width(self.ty) as usize;
         (0..self.rows.unwrap_or(1)).map(move |row| decoder.value(self.ty, &self.words[row * width..]))
     }
 }

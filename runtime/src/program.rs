@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use lusine_compiler::{CompileError, Source, program};
+use lusine_compiler::{Compiled, Parsed, Source, program};
 use lusine_syntax::{Diagnostic, SOURCE_LIMIT};
 
 use crate::{Error, Result};
@@ -17,6 +17,8 @@ pub struct Program {
     pub(crate) warnings: Arc<[Diagnostic]>,
     /// The file's name, as messages show it.
     pub(crate) name: Arc<str>,
+    /// What it was compiled from, of which its adjoints are too.
+    pub(crate) source: Arc<Parsed>,
 }
 
 impl Program {
@@ -142,11 +144,8 @@ impl Compiler {
     ) -> Result<Program> {
         let name = root.name.as_str().into();
         let mut loader = |importer: &str, path: &str| read(&Path::new(importer).with_file_name("").join(path));
-        match lusine_compiler::compile(root, &mut loader, &self.options) {
-            Ok(compiled) => Ok(Program { checked: compiled.program.into(), warnings: compiled.warnings.into(), name }),
-            Err(CompileError::Refused { sources, diagnostics }) => Err(Error::from_diagnostics(diagnostics, sources)),
-            Err(CompileError::Usage(sentence)) => Err(Error::usage(sentence)),
-        }
+        let Compiled { program, warnings, parsed } = lusine_compiler::compile(root, &mut loader, &self.options)?;
+        Ok(Program { checked: program.into(), warnings: warnings.into(), name, source: parsed.into() })
     }
 }
 

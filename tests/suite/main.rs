@@ -6,6 +6,7 @@ mod command;
 mod docs;
 mod elementary;
 mod files;
+mod fitting;
 mod frames;
 mod game;
 mod host_values;

@@ -48,6 +48,7 @@ use self::names::{ItemId, Names, Space};
 use self::precision::Digits;
 use self::specialise::{Instance, Specialised};
 use self::types::*;
+use crate::adjoint::{Adjoint, Request};
 use crate::arena::Arena;
 use crate::program::{self, Program, TableId};
 use crate::{Options, deep};
@@ -73,17 +74,31 @@ pub(crate) struct Outcome {
     /// What is wrong with the options, if anything.
     pub usage: Option<String>,
     pub facts: Option<Facts>,
+    pub adjoint: Option<Adjoint>,
 }
 
-/// Checks a program's files, the first of which is being run. `facts` are filled in if they are given.
-pub(crate) fn check(sources: Sources, files: &[ParsedFile], options: &Options, facts: Option<Facts>) -> Outcome {
+/// What a program is checked for.
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose<'a> {
+    Run,
+    /// It gives [`Facts`] too.
+    Editor,
+    /// The program is then the adjoint of the one that is written.
+    Adjoint(&'a Request),
+    /// The interpreter is to hold its derivatives to finite differences.
+    Comparing,
+}
+
+/// Checks a program's files, the first of which is being run.
+pub(crate) fn check(sources: Sources, files: &[ParsedFile], options: &Options, purpose: Purpose<'_>) -> Outcome {
     let library = names::library_cells();
     let mut checker = Checker {
         program: Program { sources, ..Program::default() },
         options,
+        purpose,
         usage: None,
         diagnostics: Vec::new(),
-        facts,
+        facts: matches!(purpose, Purpose::Editor).then(Facts::default),
         names: Names::new(&library),
         frame: Frame::new(FileId(0), Role::Constant),
         waiting: 0,
@@ -100,20 +115,19 @@ pub(crate) fn check(sources: Sources, files: &[ParsedFile], options: &Options, f
     checker.declare_files(files);
     checker.check_program();
     checker.warn_of_range_in_functions();
-    if checker.usage.is_none()
-        && !checker.diagnostics.iter().chain(&checker.frame.diagnostics).any(Diagnostic::is_error)
-    {
-        // A failure has been reported.
-        let _ = checker.expand_derivatives();
-    }
+    let is_sound = checker.usage.is_none()
+        && !checker.diagnostics.iter().chain(&checker.frame.diagnostics).any(Diagnostic::is_error);
+    // A failure has been reported.
+    let adjoint = is_sound.then(|| checker.differentiate().ok()).flatten().flatten();
     let Checker { program, mut diagnostics, frame, usage, facts, .. } = checker;
     diagnostics.extend(frame.diagnostics);
-    Outcome { program, diagnostics, usage, facts }
+    Outcome { program, diagnostics, usage, facts, adjoint }
 }
 
 struct Checker<'a> {
     program: Program,
     options: &'a Options,
+    purpose: Purpose<'a>,
     usage: Option<String>,
     /// Those of the frames that are finished.
     diagnostics: Vec<Diagnostic>,

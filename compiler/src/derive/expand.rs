@@ -22,6 +22,8 @@ type Outcome<T> = Result<T, Diagnostic>;
 
 struct Expander<'p> {
     write: Writer<'p>,
+    /// Whether to keep what is replaced, as [`ExpressionKind::Compared`].
+    compares: bool,
     /// Whether each function and expression that has been asked about reaches a derivative.
     functions: FxHashMap<FunctionId, bool>,
     expressions: FxHashMap<ExpressionId, bool>,
@@ -32,9 +34,10 @@ pub(crate) fn expand(
     program: &mut Program,
     locals: &mut Locals,
     body: &[Statement],
+    compares: bool,
 ) -> Outcome<Option<Vec<Statement>>> {
     let write = Writer { program, locals, span: Default::default() };
-    let mut expander = Expander { write, functions: FxHashMap::default(), expressions: FxHashMap::default() };
+    let mut expander = Expander { write, compares, functions: FxHashMap::default(), expressions: FxHashMap::default() };
     expander.block_reaches(body).then(|| expander.block(body.to_vec())).transpose()
 }
 
@@ -169,7 +172,10 @@ impl Expander<'_> {
         let mut expression = self.write.program.expressions[id].clone();
         if !matches!(expression.kind, Binary(..) | BuiltIn(..) | Compose(_) | Part { .. } | Unary(..)) {
             self.write.span = expression.span;
-            return replace(self, id);
+            let (found, written) = (replace(self, id)?, id);
+            let both =
+                self.compares.then(|| self.write.push(ExpressionKind::Compared { found, written }, expression.ty));
+            return Ok(both.unwrap_or(found));
         }
         for operand in expression.kind.operands_mut() {
             *operand = deep(|| self.rewrite(*operand, replace))?;

@@ -34,7 +34,7 @@ fn root_of(program: &Program, mut place: ExpressionId) -> &ExpressionKind {
     }
 }
 
-pub(super) fn reads_own(program: &Program, root: ExpressionId, wanted: ColumnId) -> bool {
+pub(crate) fn reads_own(program: &Program, root: ExpressionId, wanted: ColumnId) -> bool {
     any(program, root, |kind| matches!(*kind, ExpressionKind::Own { column } if column == wanted))
 }
 

@@ -23,6 +23,7 @@ pub(super) struct Memory {
     pub work: u64,
     pub evidence: Vec<Operand>,
     pub survey: Option<Box<Survey>>,
+    pub differences: super::differences::Differences,
     /// For each function that has run, the offset of each local and then the size of its frame.
     pub offsets: Vec<usize>,
     layouts: FxHashMap<FunctionId, (usize, usize)>,

@@ -8,6 +8,7 @@
 mod built_in;
 mod call;
 mod columns;
+mod differences;
 mod evidence;
 mod expression;
 pub mod float;
@@ -27,9 +28,12 @@ mod statement;
 mod stop;
 pub mod walk;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use lusine_syntax::Span;
+
+pub use differences::Comparison;
 pub use evidence::Operand;
 pub use magnitudes::{Magnitudes, Operation, OperationKind};
 pub use state::{Columns, Erasure, State};
@@ -131,6 +135,11 @@ impl Interpreter {
     /// The sizes of what each operation has given since this was last asked.
     pub fn take_magnitudes(&mut self) -> HashMap<Operation, Magnitudes> {
         self.memory.survey.iter_mut().flat_map(|survey| survey.operations.drain()).collect()
+    }
+
+    /// What has been found of each derivative that is compared with finite differences.
+    pub fn comparisons(&self) -> &BTreeMap<Span, Comparison> {
+        &self.memory.differences.comparisons
     }
 
     fn with_machine(&mut self, run: impl FnOnce(&mut Machine) -> Outcome<()>) -> Result<(), Stop> {

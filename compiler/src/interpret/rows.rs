@@ -18,7 +18,7 @@ use crate::program::{ColumnId, ExpressionId, LocalId, Rows, SENDING_BATCH, State
 pub(super) struct RowLoop {
     /// `None` over a range.
     table: Option<TableId>,
-    row: u32,
+    pub row: u32,
     /// The new array of each word of a column that has been assigned.
     assigned: FxHashMap<(ColumnId, usize), Vec<u32>>,
     /// In order.
@@ -82,7 +82,7 @@ impl<'p> Machine<'p> {
     }
 
     #[inline]
-    fn running(&self) -> &RowLoop {
+    pub(super) fn running(&self) -> &RowLoop {
         self.row_loop.as_ref().expect("a row loop runs")
     }
 

@@ -21,7 +21,7 @@ pub(super) enum Exit {
 
 /// What holds the words that an assignment writes.
 #[derive(Clone, Copy)]
-enum Holder {
+pub(super) enum Holder {
     Stack,
     Global(GlobalId),
     Own(ColumnId),
@@ -203,7 +203,7 @@ impl<'p> Machine<'p> {
 
     /// Moves the value that lies on the stack from `start` up into the holder's words from `first` on.
     #[inline]
-    fn store(&mut self, holder: Holder, first: usize, start: usize) {
+    pub(super) fn store(&mut self, holder: Holder, first: usize, start: usize) {
         for offset in (first..first + self.stack.len() - start).rev() {
             let word = self.pop();
             match holder {

@@ -131,6 +131,7 @@ pub fn add_operands(kind: &ExpressionKind, found: &mut Vec<ExpressionId>) {
         Kind::At { offset: first, value: second, .. }
         | Kind::AtRow { place: first, value: second, .. }
         | Kind::Sample { point: first, value: second, .. }
+        | Kind::Compared { found: first, written: second }
         | Kind::Derivative { of: first, by: second }
         | Kind::Binary(_, first, second)
         | Kind::And(first, second)

@@ -67,6 +67,7 @@ impl<'a> Lowerer<'a> {
             ExpressionKind::At { from, offset, row, value } => self.at(from, offset, row, value),
             ExpressionKind::AtRow { place, row, value } => self.at_place(place, row, value, span),
             ExpressionKind::Sample { point, row, value } => self.sample(point, row, value),
+            ExpressionKind::Compared { found, .. } => self.expression(found),
             ExpressionKind::Derivative { .. } | ExpressionKind::Change(_) => unreachable!("the checker expands these"),
             ExpressionKind::Fold(ref fold) => self.fold(fold, span),
             ExpressionKind::Call(ref call) => self.call(call, span),

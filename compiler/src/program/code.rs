@@ -32,7 +32,7 @@ pub struct Function {
 }
 
 /// The derivative that a kernel declares, over the same locals. It returns the change of the result, which is linear in
-/// the [`ExpressionKind::Change`]s that it holds.
+/// the [`ExpressionKind::Change`]s that it holds. A procedure's is instead code for the way back through a run.
 #[derive(Clone, Debug)]
 pub struct Rule {
     /// Holds what the kernel returned.
@@ -275,6 +275,11 @@ pub enum ExpressionKind {
     },
     /// How a value changes, in a [`Rule`].
     Change(ExpressionId),
+    /// `found`, which the interpreter alone can hold to the same value as it was `written`, with its derivatives.
+    Compared {
+        found: ExpressionId,
+        written: ExpressionId,
+    },
 }
 
 #[derive(Clone, Debug)]

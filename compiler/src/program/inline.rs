@@ -1,5 +1,7 @@
 //! Writes a procedure's body out in its caller.
 
+use std::borrow::Cow;
+
 use lusine_syntax::Span;
 use rustc_hash::FxHashMap;
 
@@ -12,12 +14,19 @@ use crate::deep;
 
 /// What the names of some code stand for in the function that it is copied to.
 #[derive(Default)]
-pub(crate) struct Renaming {
+pub(crate) struct Renaming<'s> {
     /// The locals of the procedure that the code is from, unless it stays in its function and keeps its names.
-    source: Option<Arena<LocalId, Local>>,
+    source: Option<Cow<'s, Arena<LocalId, Local>>>,
     locals: FxHashMap<LocalId, LocalId>,
     wholes: Vec<WholeArgument>,
     places: Vec<Place>,
+}
+
+impl<'s> Renaming<'s> {
+    /// For code that is moved out of a function with these locals.
+    pub fn of(locals: &'s Arena<LocalId, Local>) -> Self {
+        Self { source: Some(Cow::Borrowed(locals)), ..Self::default() }
+    }
 }
 
 impl Writer<'_> {
@@ -31,8 +40,8 @@ impl Writer<'_> {
     }
 
     /// The statements that evaluate a call's arguments and indexes, and what its procedure's names then stand for.
-    pub fn pass_arguments(&mut self, call: &Call) -> (Vec<Statement>, Renaming) {
-        let source = Some(self.program.functions[call.function].locals.clone());
+    pub fn pass_arguments(&mut self, call: &Call) -> (Vec<Statement>, Renaming<'static>) {
+        let source = Some(Cow::Owned(self.program.functions[call.function].locals.clone()));
         let mut renaming = Renaming { source, wholes: call.wholes.clone(), ..Renaming::default() };
         let mut statements = Vec::new();
         for (parameter, &value) in (0..).map(LocalId).zip(&call.arguments) {
@@ -85,7 +94,8 @@ impl Writer<'_> {
         }
     }
 
-    fn renamed(&mut self, local: LocalId, renaming: &mut Renaming) -> LocalId {
+    /// The local that stands for one of the code's own, which is made if it is new.
+    pub fn renamed(&mut self, local: LocalId, renaming: &mut Renaming) -> LocalId {
         match &renaming.source {
             Some(source) => *renaming.locals.entry(local).or_insert_with(|| self.locals.push(source[local].clone())),
             None => renaming.locals.get(&local).copied().unwrap_or(local),
@@ -115,7 +125,7 @@ impl Writer<'_> {
         }
         // An argument may be written out many times, and each copy needs rows of its own.
         for &mut row in expression.kind.binders_mut() {
-            let declared = renaming.source.as_ref().unwrap_or(self.locals)[row].clone();
+            let declared = renaming.source.as_deref().unwrap_or(self.locals)[row].clone();
             renaming.locals.insert(row, self.locals.push(declared));
         }
         expression.kind.binders_mut().into_iter().for_each(|row| *row = renaming.locals[row]);

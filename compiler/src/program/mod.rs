@@ -9,7 +9,6 @@
 
 mod code;
 mod columns;
-#[allow(dead_code)]
 mod inline;
 mod jumps;
 mod leaves;
@@ -22,7 +21,6 @@ mod types;
 mod validate;
 mod vast;
 mod widgets;
-#[allow(dead_code)]
 mod write;
 
 pub use code::*;
@@ -35,6 +33,7 @@ pub use types::*;
 pub use vast::MOST_LATTICE_CELLS;
 pub use widgets::*;
 
+pub(crate) use inline::Renaming;
 pub(crate) use rewrite::change_statements;
 pub(crate) use write::Writer;
 

@@ -222,6 +222,7 @@ impl Printer<'_, '_> {
                 format!("sample({} around {}: {})", self.local(*row), value(point), value(inside))
             }
             Kind::Derivative { of, by } => format!("derivative({}, {})", value(of), value(by)),
+            Kind::Compared { found, .. } => value(found),
             Kind::Change(of) => format!("derivative({})", value(of)),
             Kind::Fold(fold) => deep(|| self.fold(fold)),
             Kind::Call(call) => deep(|| self.call(call)),

@@ -23,6 +23,7 @@ impl ExpressionKind {
             Self::At { offset: first, value: second, .. }
             | Self::AtRow { place: first, value: second, .. }
             | Self::Sample { point: first, value: second, .. }
+            | Self::Compared { found: first, written: second }
             | Self::Derivative { of: first, by: second }
             | Self::Binary(_, first, second)
             | Self::And(first, second)

@@ -16,10 +16,16 @@ pub struct Tables {
 }
 
 impl Tables {
-    pub(crate) fn push(&mut self, table: Table) -> TableId {
+    pub fn push(&mut self, table: Table) -> TableId {
         assert_eq!(self.state, self.all.len(), "state is declared before any local lattice");
         self.state += 1;
         self.all.push(table)
+    }
+
+    /// Adds state to a finished program, whose local lattices then count as state without fields.
+    pub(crate) fn push_after_locals(&mut self, table: Table) -> TableId {
+        self.state = self.all.len();
+        self.push(table)
     }
 
     pub(crate) fn push_local(&mut self, table: Table) -> TableId {

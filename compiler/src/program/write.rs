@@ -147,19 +147,21 @@ impl Writer<'_> {
         self.statement(StatementKind::Loop { condition, body, next: Vec::new() })
     }
 
-    /// A row loop, whose body is made from its row.
-    pub fn rows(&mut self, table: TableId, body: impl FnOnce(&mut Self, ExpressionId) -> Statement) -> Statement {
-        let row = self.locals.push(Local { name: self.program.tables[table].name.clone(), ty: Type::Row(table) });
-        let current = self.local(row);
-        let body = vec![body(self, current)];
+    /// A new local, for a current row.
+    pub fn row_of(&mut self, table: TableId) -> LocalId {
+        self.locals.push(Local { name: self.program.tables[table].name.clone(), ty: Type::Row(table) })
+    }
+
+    pub fn row_loop(&self, row: LocalId, body: Vec<Statement>) -> Statement {
+        let Type::Row(table) = self.locals[row].ty else { unreachable!("a row loop is over the table of its row") };
         self.statement(StatementKind::Rows { over: Rows::Table(table), row, body })
     }
 
     /// Assigns a column, with a value that is made from the row.
     pub fn fill(&mut self, column: ColumnId, value: impl FnOnce(&mut Self, ExpressionId) -> ExpressionId) -> Statement {
-        self.rows(self.program.columns[column].table, |writer, row| {
-            let value = value(writer, row);
-            writer.assign(PlaceRoot::Own { column }, value)
-        })
+        let row = self.row_of(self.program.columns[column].table);
+        let current = self.local(row);
+        let value = value(self, current);
+        self.row_loop(row, vec![self.assign(PlaceRoot::Own { column }, value)])
     }
 }

@@ -54,6 +54,17 @@ impl Unit {
         (precision.of_bits(bits).is_finite() || !number.is_finite()).then_some(bits)
     }
 
+    /// The unit of a change in this one, for each change in another.
+    #[must_use]
+    pub fn per(&self, below: &Self) -> Self {
+        let name = match (if self.name.is_empty() { "1" } else { &self.name }, below.name.as_str()) {
+            (_, "") => self.name.clone(),
+            (above, below) if below.contains(['*', '/', ' ']) => format!("{above}/({below})"),
+            (above, below) => format!("{above}/{below}"),
+        };
+        Self::new(name, self.scale / below.scale, self.powers().over(&below.powers()).unwrap_or_default())
+    }
+
     pub(crate) fn powers(&self) -> Dimension {
         Dimension(self.dimension.clone())
     }

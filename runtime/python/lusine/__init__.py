@@ -5,18 +5,22 @@ Compile a `Program`, and put it in a `Simulation`, on a `Device` of your choice 
 
 from ._device import Device
 from ._errors import DeviceError, Error, FaultError, LusineWarning, RefusedError, UsageError
+from ._function import Function, Objective
 from ._native import __version__
 from ._program import Program
-from ._simulation import Check, Description, Simulation
+from ._simulation import Check, Checkpoint, Description, Simulation
 
 __all__ = [
     "Check",
+    "Checkpoint",
     "Description",
     "Device",
     "DeviceError",
     "Error",
     "FaultError",
+    "Function",
     "LusineWarning",
+    "Objective",
     "Program",
     "RefusedError",
     "Simulation",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import json
+import math
 import operator
 import os
 import warnings
@@ -56,6 +57,13 @@ class Description:
     """A struct's fields, or an enum's members."""
 
 
+@dataclass(frozen=True)
+class Checkpoint:
+    """All the state that a simulation had, on its device."""
+
+    _native: _native.Checkpoint
+
+
 class Simulation:
     """A program with its state, on a device.
 
@@ -71,11 +79,19 @@ class Simulation:
         fast_math: bool = False,
         trap_nan: bool = False,
         record: str | Iterable[str] = (),
+        checkpoint_memory: int | None = None,
     ) -> None:
-        """No code runs yet, so that state can be written before `start`. `record` names globals for `history`."""
+        """No code runs yet, so that state can be written before `start`.
+
+        `record` names globals for `history`, and `checkpoint_memory` is the most bytes that `differentiate` keeps.
+        """
+        self._program = program
         self._device = device or _default_device()
-        recorded = [record] if isinstance(record, str) else list(record)
-        self._native = _native.Simulation(program._native, self._device._native, fast_math, trap_nan, recorded)
+        if checkpoint_memory is not None and not 0 <= operator.index(checkpoint_memory) < 2**64:
+            raise UsageError(f"`checkpoint_memory` is a number of bytes, which {checkpoint_memory} is not")
+        self._native = _native.Simulation(
+            program._native, self._device._native, fast_math, trap_nan, _names(record), checkpoint_memory
+        )
 
     @property
     def device(self) -> Device:
@@ -94,6 +110,27 @@ class Simulation:
     def step(self, steps: int = 1) -> None:
         """Runs steps, while other Python threads go on. Ctrl-C stops at the end of a step, from which it can go on."""
         self._native.step(_count(steps, "the number of steps"))
+
+    def differentiate(
+        self, steps: int, loss: str, places: str | Iterable[str], *, weights: ArrayLike | None = None
+    ) -> dict[str, NDArray[np.float64]]:
+        """Runs steps, and gives the derivative of `loss` by each place, in the one's declared unit over the other's.
+
+        `host` state is taken as it is now, and other state after `start`. With `weights`, `loss` may be an array, and
+        the sum of its elements times these is differentiated.
+        """
+        names = _names(places)
+        given = None if weights is None else np.asarray(weights, np.float64).tobytes()
+        found = self._native.differentiate(_count(steps, "the number of steps"), loss, names, given)
+        return {name: _shaped(data, shape) for name, (data, shape) in zip(names, found, strict=True)}
+
+    def checkpoint(self) -> Checkpoint:
+        """A copy of all state, kept on the device for `rewind`."""
+        return Checkpoint(self._native.checkpoint())
+
+    def rewind(self, checkpoint: Checkpoint) -> None:
+        """Goes back to one of this simulation's checkpoints, even after a fault. `start` runs again if it had not."""
+        self._native.rewind(checkpoint._native)
 
     def checks(self) -> list[Check]:
         """The program's checks, in the order declared. A failed check raises nothing."""
@@ -198,6 +235,16 @@ class Simulation:
 @functools.cache
 def _default_device() -> Device:
     return Device.auto()
+
+
+def _names(places: str | Iterable[str]) -> list[str]:
+    return [places] if isinstance(places, str) else list(places)
+
+
+def _shaped(data: bytearray, shape: list[int]) -> NDArray[np.float64]:
+    """The floats of a struct make one more axis."""
+    values = np.frombuffer(data, np.float64)
+    return values.reshape(shape if values.size == math.prod(shape) else [*shape, -1])
 
 
 def _count(value: int, what: str) -> int:

@@ -19,6 +19,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Program>()?;
     module.add_class::<Device>()?;
     module.add_class::<simulation::Simulation>()?;
+    module.add_class::<simulation::Checkpoint>()?;
     module.add_class::<tables::Table>()
 }
 
@@ -50,6 +51,10 @@ impl Program {
 
     fn warnings(&self) -> Vec<String> {
         self.0.warnings()
+    }
+
+    fn require_host(&self, place: &str) -> PyResult<()> {
+        runtime::internal::require_host(&self.0, place).map_err(raise)
     }
 
     fn globals(&self) -> Vec<&str> {

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
-use lusine_runtime::internal::{Batches, usage};
+use lusine_runtime::internal::{Batches, Run, differentiate, usage};
 use lusine_runtime::{self as runtime, Options, Value};
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
@@ -16,6 +17,12 @@ use crate::{Device, Program};
 #[pyclass(frozen, module = "lusine._native")]
 pub struct Simulation(Mutex<runtime::Simulation>);
 
+#[pyclass(frozen, module = "lusine._native")]
+pub struct Checkpoint(runtime::Checkpoint);
+
+/// How long a derivative goes on before Python's signal handlers may run.
+const BETWEEN_SIGNALS: Duration = Duration::from_millis(100);
+
 #[pymethods]
 impl Simulation {
     #[new]
@@ -26,9 +33,11 @@ impl Simulation {
         fast_math: bool,
         trap_nan: bool,
         record: Vec<String>,
+        checkpoint_memory: Option<u64>,
     ) -> PyResult<Self> {
         let options = Options::new().fast_math(fast_math).trap_nan(trap_nan);
         let options = record.iter().fold(options, |options, place| options.record(place));
+        let options = checkpoint_memory.into_iter().fold(options, Options::checkpoint_memory);
         let simulation = py.detach(|| runtime::Simulation::with_options(&program.0, &device.0, &options));
         Ok(Self(Mutex::new(simulation.map_err(raise)?)))
     }
@@ -42,6 +51,47 @@ impl Simulation {
             self.with(py, |simulation| batches.run(simulation))?;
         }
         Ok(())
+    }
+
+    /// Each derivative's elements as float64, and its shape. `weights` are float64 too.
+    fn differentiate<'py>(
+        &self,
+        py: Python<'py>,
+        steps: u32,
+        loss: &str,
+        places: Vec<String>,
+        weights: Option<&[u8]>,
+    ) -> PyResult<Vec<(Bound<'py, PyByteArray>, Vec<usize>)>> {
+        let places = Vec::from_iter(places.iter().map(String::as_str));
+        let weights = weights.map(|bytes| Vec::from_iter(bytes.as_chunks().0.iter().copied().map(f64::from_ne_bytes)));
+        let (mut signalled, mut looked) = (Ok(()), Instant::now());
+        let mut progress = |_, _| {
+            if looked.elapsed() >= BETWEEN_SIGNALS {
+                (signalled, looked) = (Python::attach(|py| py.check_signals()), Instant::now());
+            }
+            signalled.as_ref().map_err(|_| usage("interrupted")).copied()
+        };
+        let found = self.with(py, |simulation| {
+            differentiate(
+                simulation,
+                Run { steps, loss, places: &places, weights: weights.as_deref(), progress: &mut progress },
+            )
+        });
+        let array = |it: &runtime::Derivative| {
+            (
+                PyByteArray::new(py, Vec::from_iter(it.values().into_iter().map(f64::to_ne_bytes)).as_flattened()),
+                it.shape(),
+            )
+        };
+        Ok(signalled.and(found)?.iter().map(array).collect())
+    }
+
+    fn checkpoint(&self, py: Python) -> PyResult<Checkpoint> {
+        self.with(py, runtime::Simulation::checkpoint).map(Checkpoint)
+    }
+
+    fn rewind(&self, py: Python, checkpoint: &Checkpoint) -> PyResult<()> {
+        self.with(py, |simulation| simulation.rewind(&checkpoint.0))
     }
 
     fn steps(&self, py: Python) -> PyResult<u64> {

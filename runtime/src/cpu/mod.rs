@@ -185,6 +185,17 @@ impl Engine for CpuEngine {
         Ok(())
     }
 
+    fn set_steps(&mut self, steps: u64) -> DeviceResult<()> {
+        self.write_slot(self.flow.steps, steps as u32);
+        Ok(())
+    }
+
+    fn copy_column(&mut self, table: TableId, offset: u32, words: &mut Vec<u32>) -> DeviceResult<()> {
+        let (rows, column) = (self.row_count(table)?, self.column(table, offset));
+        self.runner.memory.words(column)[..rows as usize].clone_into(words);
+        Ok(())
+    }
+
     fn read_global(&mut self, global: GlobalId) -> DeviceResult<Vec<u32>> {
         let (first, global) = (self.flow.globals[global].0 as usize, &self.program.globals[global]);
         Ok(cleaned(&self.program, global.ty, &self.runner.scalars()[first..][..global.initial.len()]))

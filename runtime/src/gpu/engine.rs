@@ -1,6 +1,7 @@
 //! A program on a GPU.
 
 mod part;
+mod pieces;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -212,7 +213,7 @@ impl Engine for GpuEngine {
         }
         let Some(uneven) = &plan.uneven else {
             self.take_strides(&plan.strides, steps)?;
-            return self.player.finish();
+            return self.player.end_steps();
         };
         while steps > 0 && !self.player.stopped {
             let run = steps.min(self.survey.due_in);
@@ -229,7 +230,7 @@ impl Engine for GpuEngine {
                 }
             }
         }
-        self.player.finish()
+        self.player.end_steps()
     }
 
     fn test(&mut self) -> DeviceResult<()> {
@@ -252,6 +253,11 @@ impl Engine for GpuEngine {
             self.write_state(*word, &[failure.map_or(NONE, |step| step as u32)])?;
         }
         self.write_state(plan.layout.steps, &[steps as u32])
+    }
+
+    fn set_steps(&mut self, steps: u64) -> DeviceResult<()> {
+        self.steps_given = steps;
+        self.write_state(self.plan().layout.steps, &[steps as u32])
     }
 
     fn read_global(&mut self, global: GlobalId) -> DeviceResult<Vec<u32>> {

@@ -12,6 +12,7 @@ mod probe;
 mod profile;
 mod readback;
 mod seal;
+mod shelf;
 mod short_columns;
 mod survey;
 mod timing;
@@ -24,6 +25,7 @@ pub(crate) use engine::GpuEngine;
 pub(crate) use interleave::{Interleaver, Interleaving};
 pub(crate) use readback::{Arrived, Readback};
 pub(crate) use seal::SEAL;
+pub(crate) use shelf::Shelf;
 pub(crate) use versions::mapped_range;
 
 /// The bytes in `words`.

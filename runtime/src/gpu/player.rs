@@ -19,11 +19,14 @@ use super::seal::Seal;
 use super::timing::{BUDGET, Part, Share, Timing};
 use super::transfer::Words;
 use super::{Gpu, bytes};
+use crate::GpuSlice;
 use crate::brake::Brake;
 use crate::engine::{DeviceError, DeviceResult};
 
 /// A submission ends at this many dispatches, if its time has not ended it.
 pub(super) const MOST_DISPATCHES: usize = 96;
+/// Or at this many copies.
+const MOST_COPIES: usize = 256;
 /// The first after a read ends at this many and each next at twice as many, so that an idle device soon has work.
 const FIRST_DISPATCHES: usize = 12;
 /// A dispatch of this cost is not played if a guard is off, since its time would then mislead.
@@ -48,6 +51,8 @@ pub(super) struct Player {
     pub stopwatch: Option<Stopwatch>,
     /// Whether it waits only to time a shader, and not to keep pace with the device.
     pub runs_ahead: bool,
+    /// Whether what is left at the end of some steps waits for more.
+    pub holds: bool,
     arithmetic: Arithmetic,
     buffers: Vec<wgpu::Buffer>,
     /// The position in `buffers` of what each of the plan's numbers now means.
@@ -60,6 +65,8 @@ pub(super) struct Player {
     /// By the dispatch and the place of its arguments, followed by its buffers' positions.
     bind_groups: HashMap<Vec<u32>, wgpu::BindGroup>,
     queued: Vec<Queued>,
+    /// From one buffer to another, each after so many of the queued dispatches.
+    copies: Vec<(usize, GpuSlice, GpuSlice)>,
     queued_seconds: f64,
     most_queued: usize,
     /// Room to spell a key of `bind_groups` in.
@@ -108,6 +115,7 @@ impl Player {
             stopped: false,
             stopwatch: None,
             runs_ahead: false,
+            holds: false,
             arithmetic,
             current: (0..buffers.len() as u32).collect(),
             buffers,
@@ -117,6 +125,7 @@ impl Player {
             forecasts: HashMap::new(),
             bind_groups: HashMap::new(),
             queued: Vec::new(),
+            copies: Vec::new(),
             queued_seconds: 0.0,
             most_queued: FIRST_DISPATCHES,
             key: Vec::new(),
@@ -223,6 +232,25 @@ impl Player {
         self.submit()?;
         self.submissions = 0;
         Ok(())
+    }
+
+    pub fn end_steps(&mut self) -> DeviceResult<()> {
+        if self.holds { Ok(()) } else { self.finish() }
+    }
+
+    /// Queues a copy, which is part of the one before if it goes on where that ends.
+    pub fn copy(&mut self, from: GpuSlice, to: GpuSlice) -> DeviceResult<()> {
+        let follows =
+            |first: &GpuSlice, next: &GpuSlice| first.buffer == next.buffer && first.offset + first.size == next.offset;
+        match self.copies.last_mut() {
+            Some((after, source, target))
+                if *after == self.queued.len() && follows(source, &from) && follows(target, &to) =>
+            {
+                (source.size, target.size) = (source.size + from.size, target.size + to.size);
+            }
+            _ => self.copies.push((self.queued.len(), from, to)),
+        }
+        if self.copies.len() < MOST_COPIES { Ok(()) } else { self.submit() }
     }
 
     fn repeat(&mut self, commands: &[Command], times: u32) -> DeviceResult<()> {
@@ -336,12 +364,32 @@ impl Player {
     }
 
     fn submit(&mut self) -> DeviceResult<()> {
-        if self.queued.is_empty() {
+        if self.queued.is_empty() && self.copies.is_empty() {
             return Ok(());
         }
         let (queued, mut encoder) = (std::mem::take(&mut self.queued), self.gpu.encoder());
         (self.queued_seconds, self.most_queued) = (0.0, MOST_DISPATCHES.min(2 * self.most_queued));
-        for (batch, position) in queued.chunks(if self.stopwatch.is_some() { 1 } else { queued.len() }).zip(0..) {
+        let mut done = 0;
+        for (after, from, to) in std::mem::take(&mut self.copies) {
+            self.encode(&queued[std::mem::replace(&mut done, after)..after], &mut encoder);
+            encoder.copy_buffer_to_buffer(&from.buffer, from.offset, &to.buffer, to.offset, from.size);
+        }
+        self.encode(&queued[done..], &mut encoder);
+        if self.stopwatch.is_some() || done == queued.len() {
+            self.seal.affix(&mut encoder.begin_compute_pass(&Default::default()));
+        }
+        let (shares, at) = (Vec::from_iter(queued.iter().map(|queued| queued.share)), Instant::now());
+        let index = self.gpu.submit(encoder)?;
+        self.ahead.push_back(Submitted { index, number: self.seal.made, shares: shares.clone(), at });
+        if let Some(stopwatch) = &mut self.stopwatch {
+            stopwatch.collect(&self.gpu, &shares)?;
+            self.note_ended(self.seal.made, at);
+        }
+        self.keep_pace()
+    }
+
+    fn encode(&mut self, queued: &[Queued], encoder: &mut wgpu::CommandEncoder) {
+        for (batch, position) in queued.chunks(if self.stopwatch.is_some() { 1 } else { usize::MAX }).zip(0..) {
             let timestamp_writes = self.stopwatch.as_ref().map(|stopwatch| stopwatch.around(position));
             let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
             for Queued { share, bind_group, workgroups: [x, y, z] } in batch {
@@ -353,17 +401,6 @@ impl Player {
                 self.seal.affix(&mut pass);
             }
         }
-        if self.stopwatch.is_some() {
-            self.seal.affix(&mut encoder.begin_compute_pass(&Default::default()));
-        }
-        let (shares, at) = (Vec::from_iter(queued.iter().map(|queued| queued.share)), Instant::now());
-        let index = self.gpu.submit(encoder)?;
-        self.ahead.push_back(Submitted { index, number: self.seal.made, shares: shares.clone(), at });
-        if let Some(stopwatch) = &mut self.stopwatch {
-            stopwatch.collect(&self.gpu, &shares)?;
-            self.note_ended(self.seal.made, at);
-        }
-        self.keep_pace()
     }
 
     /// Waits until less than a submission's time is ahead of the device.

@@ -23,6 +23,7 @@ pub use shared::GpuSlice;
 pub(crate) use words::interleave;
 
 use crate::brake::Brake;
+use crate::derivatives::Differentiation;
 use crate::engine::{Engine, Progress};
 use crate::gpu::Interleaver;
 use crate::long_run::saturated;
@@ -47,6 +48,7 @@ pub struct Simulation {
     pub(crate) recorded: history::Recorded,
     last_seen: keys::LastSeen,
     pub(crate) brake: Brake,
+    pub(crate) differentiation: Differentiation,
     options: Options,
     interleaver: Option<Interleaver>,
 }
@@ -85,6 +87,7 @@ impl Simulation {
         if options.engine.test.is_none() {
             program.require_main()?;
         }
+        let differentiation = Differentiation::new(program, options);
         let (program, mut engine_options) = (program.checked.clone(), options.engine.clone());
         engine_options.brake = options.brake.clone().unwrap_or_default().afresh();
         let recorded = history::Recorded::new(&program, &options.recorded, &mut engine_options.recorded)?;
@@ -99,6 +102,7 @@ impl Simulation {
             recorded,
             last_seen: keys::LastSeen::new(),
             brake: engine_options.brake,
+            differentiation,
             options: options.clone(),
             interleaver: None,
         })

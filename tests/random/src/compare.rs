@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::{RECORDED, Trial};
 
 /// The words by which a device says that its driver cut a loop short.
-const LOOP_CAP: &str = "65,535";
+pub(crate) const LOOP_CAP: &str = "65,535";
 /// And those by which it says that a program cannot be split.
 const UNSPLIT: [&str; 2] = ["cannot be split", "no lattice to split"];
 
@@ -26,6 +26,10 @@ pub struct Rival {
 pub enum Verdict {
     /// All ran to the end with the same bits.
     Agreed,
+    /// The derivatives of the run had the same bits, and matched central differences.
+    Matched,
+    /// The run has no derivatives to compare.
+    Undifferentiable,
     /// All met a fault, at the same step.
     Faulted,
     /// A driver that limits loops could not finish, and the others agreed.
@@ -96,6 +100,9 @@ enum Sight {
 
 /// Holds each rival to the reference.
 pub fn judge(trial: &Trial, rivals: &[Rival]) -> Verdict {
+    if trial.differentiates {
+        return crate::runs::judge(trial, rivals);
+    }
     let reference = Rival { device: Device::reference(), without: Vec::new() };
     let program = match guarded(|| Ok(Program::from_text(&trial.source))) {
         Ok(Ok(program)) => program,
@@ -241,7 +248,7 @@ pub(crate) fn guarded<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, S
     }
 }
 
-fn broke_down(rival: Option<&Rival>, message: String) -> Verdict {
+pub(crate) fn broke_down(rival: Option<&Rival>, message: String) -> Verdict {
     let first_line = message.lines().next().unwrap_or_default();
     let kind = first_line.chars().filter(|letter| !letter.is_ascii_digit()).take(80).collect();
     Verdict::Failed(Failure { rival: rival.cloned(), kind, detail: message })

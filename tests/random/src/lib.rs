@@ -8,6 +8,7 @@ mod compare;
 mod generate;
 mod long;
 mod operands;
+mod runs;
 mod shrink;
 mod trial;
 

@@ -22,6 +22,9 @@ struct Arguments {
     /// Tries the hard operands and the long programs, or only those whose names hold NAME
     #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "")]
     directed: Option<String>,
+    /// Compares the derivatives of each whole run, instead of its state
+    #[arg(long)]
+    runs: bool,
     /// The back ends to compare
     #[arg(long, value_delimiter = ',', default_value = "cpu,gpu")]
     backends: Vec<Backend>,
@@ -89,7 +92,7 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: Arguments) -> Result<ExitCode, Box<dyn Error>> {
-    let trials = Trials { given: given(&arguments)?, seeds: arguments.seeds.clone() };
+    let trials = Trials { given: given(&arguments)?, seeds: arguments.seeds.clone(), differentiates: arguments.runs };
     if arguments.print {
         for trial in (0..trials.count()).map(|turn| trials.get(turn)) {
             println!("// {}\n{}", trial.name, trial.to_file());
@@ -106,6 +109,7 @@ fn run(arguments: Arguments) -> Result<ExitCode, Box<dyn Error>> {
 struct Trials {
     given: Vec<Trial>,
     seeds: Range<u64>,
+    differentiates: bool,
 }
 
 impl Trials {
@@ -115,7 +119,7 @@ impl Trials {
 
     fn get(&self, turn: usize) -> Trial {
         let random = || generate(self.seeds.start + (turn - self.given.len()) as u64);
-        self.given.get(turn).cloned().unwrap_or_else(random)
+        Trial { differentiates: self.differentiates, ..self.given.get(turn).cloned().unwrap_or_else(random) }
     }
 }
 

@@ -21,12 +21,14 @@ pub struct Trial {
     pub host_writes: bool,
     /// Whether each rival goes on from a snapshot half way, which the reference does not.
     pub resumes: bool,
+    /// Whether the derivatives of the run are compared, instead of its state.
+    pub differentiates: bool,
 }
 
 impl Trial {
     /// A program that runs for some steps, with nothing else done to it.
     pub fn new(name: String, source: String, steps: u32) -> Self {
-        Self { name, source, steps, trap_nan: false, host_writes: false, resumes: false }
+        Self { name, source, steps, trap_nan: false, host_writes: false, resumes: false, differentiates: false }
     }
 
     /// Reads a program, and its first `//! run` note if it has one.
@@ -40,6 +42,7 @@ impl Trial {
             trap_nan: run.contains("--trap-nan"),
             host_writes: text.contains(HOST_WRITES),
             resumes: text.contains(RESUMES),
+            differentiates: false,
         }
     }
 

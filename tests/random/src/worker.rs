@@ -73,6 +73,8 @@ fn rivals(settings: Settings, devices: &[Device], turn: usize) -> Vec<Rival> {
 fn reply(trial: &Trial, verdict: &Verdict) -> Reply {
     let (ending, message) = match verdict {
         Verdict::Agreed => ("agreed".to_owned(), String::new()),
+        Verdict::Matched => ("agreed, and matched central differences".to_owned(), String::new()),
+        Verdict::Undifferentiable => ("had no derivatives".to_owned(), String::new()),
         Verdict::Faulted => ("faulted at the same step".to_owned(), String::new()),
         Verdict::Capped => ("met the driver's limit on loops".to_owned(), String::new()),
         Verdict::Unsplit => ("could not be split".to_owned(), String::new()),

@@ -33,6 +33,14 @@ fn random_lattices_give_the_same_bits_in_parts() {
 }
 
 #[test]
+fn the_runs_of_random_programs_have_the_right_derivatives() {
+    let short = (0..).map(generate).filter(|trial| trial.source.len() < 3000).take(24);
+    let trials = short.map(|trial| Trial { differentiates: true, ..trial });
+    let verdicts = compare(trials, |turn| vec![Rival::two_on(&Device::cpu(), turn).remove(turn % 2)]);
+    assert!(verdicts.iter().filter(|verdict| matches!(verdict, Verdict::Matched)).count() > 4, "{verdicts:?}");
+}
+
+#[test]
 fn hard_operands_give_the_same_bits_on_the_cpu() {
     agree(&Device::cpu(), hard_operands().into_iter());
 }

@@ -55,21 +55,23 @@ impl<'a> Checker<'a> {
         Ok(self.push(Op::Change, vec![node], self[node].ty, span))
     }
 
-    /// The block in which a kernel declares its derivative. It adds nothing to the size of a call.
+    /// The block in which a function declares its derivative. It adds nothing to the size of a call.
     pub(in crate::check) fn declared_derivative(&mut self, written: &'a tree::Derivative) -> Checked<Rule> {
-        let Some((ty, _)) = self.frame.result else {
-            return self.refuse(error(written.span, "only a kernel declares its derivative in this way"));
-        };
+        let ty = self.frame.result.map(|(ty, _)| ty);
+        if let (None, Some(name)) = (ty, &written.result) {
+            return self
+                .refuse(error(name.span, "a procedure has no result to name").hint("write `derivative { ... }`"));
+        }
         let (size, roots) = (self.frame.size, self.frame.roots.len());
-        self.frame.in_derivative = true;
+        self.frame.in_derivative = ty.is_some();
         let (result, actions) = self.scoped(|checker| {
             let kind = BindingKind::Local { constant: false, initial: None, in_row_loop: false };
-            let result = written.result.as_ref().map(|name| checker.bind(name, Ok(ty), kind));
+            let result = written.result.as_ref().zip(ty).map(|(name, ty)| checker.bind(name, Ok(ty), kind));
             (result, checker.block(&written.body.statements))
         });
         (self.frame.size, self.frame.in_derivative) = (size, false);
         self.frame.roots.truncate(roots);
-        if !self.frame.failed && statements::falls_through(&actions, &self.frame.code) {
+        if ty.is_some() && !self.frame.failed && statements::falls_through(&actions, &self.frame.code) {
             let problem = error(written.span, "this derivative can reach its end without returning a value");
             return self
                 .refuse(problem.hint("return how the result changes, in terms of `derivative(x)` for each `x`"));

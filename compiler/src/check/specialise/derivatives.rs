@@ -159,7 +159,9 @@ impl Checker<'_> {
         body: &[Statement],
     ) -> Checked<Option<Vec<Statement>>> {
         let first = self.program.expressions.len();
-        let expanded = derive::expand(&mut self.program, locals, body).map_err(|problem| self.report(problem))?;
+        let compares = matches!(self.purpose, Purpose::Comparing);
+        let expanded =
+            derive::expand(&mut self.program, locals, body, compares).map_err(|problem| self.report(problem))?;
         self.define_elementary_from(first).map(|()| expanded)
     }
 
@@ -185,8 +187,19 @@ impl Checker<'_> {
         Ok(self.program.functions.push(Function { body, ..copy }))
     }
 
+    /// Turns the program into its adjoint if that is what it is checked for, and then leaves only ordinary code.
+    pub(in crate::check) fn differentiate(&mut self) -> Checked<Option<Adjoint>> {
+        let mut found = None;
+        if let Purpose::Adjoint(request) = self.purpose {
+            let first = self.program.expressions.len();
+            found = Some(crate::adjoint::reverse(&mut self.program, request).map_err(|problem| self.report(problem))?);
+            self.define_elementary_from(first)?;
+        }
+        self.expand_derivatives().map(|()| found)
+    }
+
     /// Rids `start`, `main` and the tests of their derivatives.
-    pub(in crate::check) fn expand_derivatives(&mut self) -> Checked<()> {
+    fn expand_derivatives(&mut self) -> Checked<()> {
         self.program.start = self.program.start.map(|start| self.expanded_entry(start)).transpose()?;
         self.program.main = self.program.main.map(|main| self.expanded_entry(main)).transpose()?;
         for test in 0..self.program.tests.len() {

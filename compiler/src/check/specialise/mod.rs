@@ -202,16 +202,21 @@ impl<'a> Checker<'a> {
             statements.push(Statement { kind: StatementKind::Return(Some(value)), span });
         }
         statements.splice(..0, std::mem::take(&mut copy.preamble));
-        let derivative = body.derivative.as_ref().map(|rule| copy.rule(rule)).transpose()?;
+        // Only an adjoint needs the rules of the library's procedures, which are long.
+        let is_needed = result.is_some()
+            || matches!(copy.checker.purpose, Purpose::Adjoint(_))
+            || !copy.checker.program.sources.is_library(span);
+        let derivative = body.derivative.as_ref().filter(|_| is_needed).map(|rule| copy.rule(rule)).transpose()?;
         let (locals, routes) = (copy.locals, copy.routes);
-        for block in derivative.iter().map(|rule| &rule.body).chain([&statements]) {
+        let blocks = || derivative.iter().map(|rule| &rule.body).chain([&statements]);
+        for block in blocks() {
             self.check_derivatives(block, &locals)?;
         }
         let summary = match result {
             Some(_) => Summary { reads: self.reads_of(&statements), ..Summary::default() },
             None => Summary {
-                exposures: self.check_hazards(&statements, &routes),
-                resized: self.check_lifetimes(&statements),
+                exposures: blocks().flat_map(|block| self.check_hazards(block, &routes)).collect(),
+                resized: blocks().flat_map(|block| self.check_lifetimes(block)).collect(),
                 statements: self.expanded(&statements),
                 ..Summary::default()
             },

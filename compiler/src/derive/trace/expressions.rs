@@ -121,6 +121,7 @@ impl Tracer<'_, '_> {
             }
             Kind::BuiltIn(function, arguments) => self.built_in(function, &arguments, ty),
             Kind::Derivative { of, by } => self.derivative(of, by, ty),
+            Kind::Compared { found, .. } => self.expression(found),
             Kind::Change(of) => self.change(of),
         }
     }

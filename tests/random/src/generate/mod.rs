@@ -49,7 +49,7 @@ pub fn generate(seed: u64) -> Trial {
             // The host writes through JSON, which takes seconds for a huge table.
             let host_writes = style != Style::Huge && generator.chance(25);
             let (name, resumes) = (format!("seed-{seed}"), generator.chance(20));
-            return Trial { name, source, steps: steps as u32, trap_nan, host_writes, resumes };
+            return Trial { trap_nan, host_writes, resumes, ..Trial::new(name, source, steps as u32) };
         }
     }
 }

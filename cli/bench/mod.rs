@@ -1,5 +1,7 @@
 //! `lusine bench`.
 
+mod derivative;
+
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -8,6 +10,7 @@ use lusine_runtime::{Program, Result, Simulation};
 use serde::Serialize;
 
 use crate::console::{self, STRONG};
+use crate::derivatives::DerivativeOptions;
 use crate::failure::Outcome;
 use crate::options::RunOptions;
 use crate::run::report_checks;
@@ -27,11 +30,16 @@ pub struct Bench {
     /// The number of steps in each timed batch [default: enough for a tenth of a second]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     steps: Option<u32>,
+    /// Times a run of `--steps` with and without a derivative, instead of a step
+    #[arg(long, value_name = "LOSS,PLACE", requires = "steps")]
+    derivative: Option<String>,
     /// Prints one JSON object
     #[arg(long)]
     json: bool,
     #[command(flatten)]
     options: RunOptions,
+    #[command(flatten)]
+    derivatives: DerivativeOptions,
 }
 
 /// The field names are those of the JSON.
@@ -71,6 +79,9 @@ impl Bench {
     }
 
     fn lead(&self) -> Outcome {
+        if let Some((places, steps)) = self.derivative.as_ref().zip(self.steps) {
+            return self.time_derivative(places, steps);
+        }
         let (program, checking) = timed(|| self.options.program(&self.file))?;
         internal::require_main(&program)?;
         let device = self.options.device.open()?;

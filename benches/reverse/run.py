@@ -1,0 +1,91 @@
+#!/usr/bin/env python3
+"""Times a gradient through a run, in lusine and in JAX, with all states kept and with 50 checkpoints.
+
+The exit status is 1 if the two disagree.
+"""
+
+import argparse
+import json
+import math
+import os
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+CHECKPOINTS = 50
+
+
+@dataclass
+class Case:
+    program: str
+    place: str
+    n: int
+    words: int
+    """The state that steps change, for each of `n` squared rows."""
+
+
+CASES = {
+    "wave-start": Case("wave", "cells.height", 2048, 2),
+    "wave-speeds": Case("wave", "cells.pull", 2048, 2),
+    "springs": Case("springs", "knots.position", 512, 6),
+    "points": Case("points", "points.v", 512, 9),
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", default=list(CASES), help=", ".join(CASES))
+    parser.add_argument("--lusine", default="lusine")
+    parser.add_argument("--on", choices=["gpu", "cpu"], default="gpu")
+    parser.add_argument("--steps", type=int, default=1000)
+    parser.add_argument("--n", type=int, help="the side of every case")
+    parser.add_argument("--keep", nargs="+", choices=["all", "some"], default=["all", "some"])
+    parser.add_argument("--runners", nargs="+", choices=["lusine", "jax"], default=["lusine", "jax"])
+    options = parser.parse_args()
+    print("| Case | Kept | Runner | A run | A gradient | In runs | The first | Length |\n" + "|---" * 8 + "|")
+    agreed = True
+    for name in options.cases:
+        case = Case(**vars(CASES[name]) | ({"n": options.n} if options.n else {}))
+        for keep in options.keep:
+            lengths = []
+            for runner in options.runners:
+                found = (time_lusine if runner == "lusine" else time_jax)(case, keep == "all", options)
+                run, gradient, first = (found[f"{part}_seconds"] for part in ("run", "derivative", "first"))
+                lengths.append(found["length"])
+                times = f"{run * 1e3:.1f} ms | {gradient * 1e3:.1f} ms | {gradient / run:.1f} | {first:.2f} s"
+                print(f"| {name} | {keep} | {runner} | {times} | {lengths[-1]:.6g} |", flush=True)
+            agreed &= math.isclose(min(lengths), max(lengths), rel_tol=1e-2)
+    return 0 if agreed else 1
+
+
+def time_lusine(case: Case, keeps_all: bool, options: argparse.Namespace) -> dict[str, float]:
+    memory = 4 * case.words * case.n**2 * (options.steps if keeps_all else CHECKPOINTS)
+    command = [options.lusine, "bench", Path(__file__).with_name(f"{case.program}.lus"), "--backend", options.on]
+    command += ["--define", f"n={case.n}", "--steps", str(options.steps)]
+    command += ["--derivative", f"loss,{case.place}", "--memory", str(memory), "--json"]
+    report: dict[str, float] = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    return report
+
+
+def time_jax(case: Case, keeps_all: bool, options: argparse.Namespace) -> dict[str, float]:
+    # JAX would otherwise take most of the memory, and leave lusine none.
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+    import in_jax
+    import jax
+
+    with jax.default_device(jax.devices(options.on)[0]):
+        segments = 1 if keeps_all else CHECKPOINTS // 2
+        loss, varied = getattr(in_jax, case.program)(case.n, options.steps, segments, case.place)
+        forward, gradient = jax.jit(loss), jax.jit(jax.value_and_grad(loss))
+        seconds = []
+        for work in (forward, forward, gradient, gradient):
+            began = time.perf_counter()
+            found = jax.block_until_ready(work(varied))
+            seconds.append(time.perf_counter() - began)
+    length = float(jax.numpy.linalg.norm(found[1]))
+    return {"run_seconds": seconds[1], "first_seconds": seconds[2], "derivative_seconds": seconds[3], "length": length}
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
