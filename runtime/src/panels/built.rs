@@ -12,6 +12,7 @@ use super::description::{Description, first_word};
 use super::page::{REDUCE, page};
 use super::pins::with_pins;
 use super::problem::Problem;
+use crate::cleaning::Cleaning;
 use crate::digest::{digested, ordered_globals, ordered_tables};
 use crate::{Error, Program, Result};
 
@@ -66,8 +67,9 @@ fn late_problem(program: &program::Program) -> Option<Problem> {
 
 /// What the player needs to know of each word of a value.
 fn slots(program: &program::Program, ty: Type, host: bool) -> Value {
-    let slot = |scalar| {
+    let slot = |(scalar, cleaning)| {
         let (kind, names) = match scalar {
+            Type::Double(_) if matches!(cleaning, Cleaning::HighWord) => ("double", None),
             Type::Float(_) => ("float", None),
             Type::Text => ("text", None),
             Type::Relation(table) => ("relation", Some(table.index())),
@@ -75,7 +77,7 @@ fn slots(program: &program::Program, ty: Type, host: bool) -> Value {
         };
         json!({ "kind": kind, "host": host, "names": names })
     };
-    program.scalars(ty).into_iter().map(slot).collect()
+    program.scalars(ty).into_iter().zip(Cleaning::of(program, ty)).map(slot).collect()
 }
 
 /// The words of all globals, and the tables with the words of their rows, in the order in which the digest takes them.

@@ -1,6 +1,6 @@
 // The hash of all state that `--digest` prints. `runtime/src/digest.rs` defines it.
 
-import { fromFloat, toFloat } from "../values/words.js";
+import { fromFloat, fromNumber, toFloat, toNumber } from "../values/words.js";
 
 /** @import { Player } from "./player.js" */
 
@@ -17,6 +17,7 @@ export async function digestOf(player, built, seen, texts) {
   /** @type {(slot: Slot) => (word: number) => number} */
   const cleaner = ({ kind }) => {
     if (kind === "float") return (word) => fromFloat(toFloat(word));
+    if (kind === "double") return (word) => fromNumber({ kind }, toNumber({ kind }, [0, word]))[1];
     return kind === "text" ? (word) => textWords[word] : (word) => word;
   };
   const slots = built.globals.flat();

@@ -65,6 +65,7 @@ interface Probe {
 
 /** What the player needs to know of one word of state. `names` is the table of a relation. */
 interface Slot {
+  /** Only the high word of a double is a `double`. The low one is an `integer`, and is never cleaned. */
   kind: Scalar["kind"];
   host: boolean;
   names: number | null;
