@@ -52,8 +52,8 @@ fn divide_further(so_far: Digits, places: u32, divisor: Long, inverse: f32) -> D
 }
 
 fn divide_in_integers(a: Double, b: Double) -> Double {
-  let top = size_of(a) | veil;
-  let bottom = size_of(b) | veil;
+  let top = size_of(a) | lane_veil;
+  let bottom = size_of(b) | lane_veil;
   let sign = (a.y ^ select(b.y, 0u, bottom == 0u)) & SIGN;
   let divisor = significand(b);
   let short = u32(is_below(significand(a), divisor));
@@ -66,7 +66,7 @@ fn divide_in_integers(a: Double, b: Double) -> Double {
   let last = i32(is_negative(long_difference(divisor, twice))) - i32(is_negative(long_sum(divisor, twice)));
   let exponent = exponent_of(a) - exponent_of(b) + 1023 - i32(short);
   var quotient = packed_double(sign, exponent, long_sum(digits.found, extended(last)));
-  // These must not seem the same in every lane, which `veil` sees to.
+  // These must not seem the same in every lane, which `lane_veil` sees to.
   let vanishes = (top == 0u) | (bottom == EXPONENT);
   let grows = (top == EXPONENT) | (bottom == 0u);
   quotient = select(quotient, Double(0u, select(0u, sign | EXPONENT, grows)), vanishes | grows);
