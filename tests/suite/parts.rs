@@ -118,6 +118,14 @@ fn a_long_line_is_summed_in_its_order() {
 }
 
 #[test]
+fn a_column_that_is_made_from_coordinates_alone_has_a_halo_too() {
+    let source = "struct site { integer x; integer y; integer z; }; lattice<site, 1> rod(size = 64);
+        void main() { rod.z += at(rod.y, 2); rod.x = index(rod); rod.y = at(rod.x, -3); }";
+    assert_alike(source, 12, &[in_parts(3)]);
+    assert_alike(&source.replace("rod.z += at(rod.y, 2);", ""), 1, &[in_parts(3)]);
+}
+
+#[test]
 fn multigrid_runs_in_parts() {
     let source = "struct site { float x; }; lattice<site, 2> cells(size = { 6, 13 }, boundary = { wrap, fixed });
         lusine.solvers.report solve;

@@ -208,7 +208,11 @@ impl Cutter<'_> {
                 _ if is_update(statement) => reach,
                 Statement::Pass(pass) if pass.folds.is_empty() => {
                     let used = Some(Use::of(&self.lattices, pass)).filter(|used| used.roams.is_empty())?;
-                    reach.pass(&used.reads, pass.stores.iter().map(|store| store.0), used.wide)?
+                    reach.pass(
+                        &used.reads,
+                        pass.stores.iter().map(|store| store.0),
+                        used.table.filter(|_| used.wide),
+                    )?
                 }
                 Statement::If { then, otherwise, .. } => inner(&reach, then)?.or(&inner(&reach, otherwise)?),
                 Statement::Loop(repeated) => {
@@ -282,7 +286,7 @@ impl Cutter<'_> {
         self.close();
         let (statements, answers) = roam::divide(self.flow, &mut self.lattices, &mut self.carriers, statement, used);
         let stored = statements.iter().filter_map(rows_of).flat_map(|pass| &pass.stores).map(|store| store.0);
-        let reach = Reach::default().pass(&used.reads, stored.filter(|_| used.table.is_some()), false);
+        let reach = Reach::default().pass(&used.reads, stored.filter(|_| used.table.is_some()), None);
         let faults_alone = used.ledgers.contains(&MAIN_LEDGER);
         self.open = Open { statements, reach: reach.expect("nothing is spent at first"), faults_alone };
         let number = self.add_segment();

@@ -22,7 +22,7 @@ use std::collections::BTreeMap;
 
 use lusine_syntax::Span;
 
-pub use reach::{Origin, Reach};
+pub use reach::{Origin, Reach, Source};
 pub use schedule::{Answers, Node, Parcel, Schedule, Segment};
 pub use slabs::Slabs;
 
@@ -128,13 +128,13 @@ fn add_shapes(flow: &mut Flow, lattices: &mut Lattices) {
 
 /// Enough for any one segment, and for several rounds of one that repeats with nothing between.
 fn halo(schedule: &Schedule, table: TableId, longest_column: u32) -> u32 {
-    let is_own = |column: &ColumnId| schedule.columns.get(column) == Some(&table);
     let planes = schedule.slabs[&table].usual_planes();
     let room = (longest_column / schedule.slabs[&table].plane).saturating_sub(planes + 1) / 2;
     let wanted = |segment: &Segment| {
-        let needs = segment.reach.needs.iter().filter(|(column, _)| is_own(column));
+        let needs = segment.reach.needs.iter().filter(|(source, _)| schedule.lattice_of(**source) == table);
         let reach = needs.map(|(_, planes)| *planes).max().unwrap_or(0);
-        let roaming = if segment.roams.iter().any(is_own) { LEAST_ROAMING_HALO } else { 0 };
+        let roaming =
+            if segment.roams.iter().any(|column| schedule.columns[column] == table) { LEAST_ROAMING_HALO } else { 0 };
         if reach == 0 || !segment.repeats || !segment.reach.can_repeat() {
             return reach.max(roaming);
         }

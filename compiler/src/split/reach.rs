@@ -6,21 +6,30 @@
 use std::collections::BTreeMap;
 
 use crate::flow::ColumnId;
+use crate::program::TableId;
 
 /// What a stretch of code needs of the depths before it, and what it leaves.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reach {
-    /// The depth that each column that it reads must have, for a part's own cells to come out right.
-    pub needs: BTreeMap<ColumnId, u32>,
+    /// The depth that each source must have, for a part's own cells to come out right.
+    pub needs: BTreeMap<Source, u32>,
     pub leaves: BTreeMap<ColumnId, Origin>,
+}
+
+/// Something that has a depth before the code runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Source {
+    Column(ColumnId),
+    /// The coordinates of the cells that a part holds, which are right through the whole halo and no further.
+    Cells(TableId),
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Origin {
     /// The depth is 0.
     Spent,
-    /// The depth is the least of what these columns had before the code, each less so many planes.
-    From(BTreeMap<ColumnId, u32>),
+    /// The depth is the least of what these had before the code, each less so many planes.
+    From(BTreeMap<Source, u32>),
 }
 
 impl Origin {
@@ -32,22 +41,22 @@ impl Origin {
     }
 }
 
-fn deepen(all: &mut BTreeMap<ColumnId, u32>, more: &BTreeMap<ColumnId, u32>) {
-    for (&column, &planes) in more {
-        all.entry(column).and_modify(|most| *most = planes.max(*most)).or_insert(planes);
+fn deepen(all: &mut BTreeMap<Source, u32>, more: &BTreeMap<Source, u32>) {
+    for (&source, &planes) in more {
+        all.entry(source).and_modify(|most| *most = planes.max(*most)).or_insert(planes);
     }
 }
 
 impl Reach {
-    /// Adds a pass that reads so many planes off, and that computes the halo if `wide`. It fails if the pass reads the
+    /// Adds a pass that reads so many planes off, and that computes the halo of `wide`, if any. It fails if the pass reads the
     /// halo of a column that has none left.
     pub(super) fn pass(
         mut self,
         reads: &BTreeMap<ColumnId, u32>,
         stores: impl IntoIterator<Item = ColumnId>,
-        wide: bool,
+        wide: Option<TableId>,
     ) -> Option<Reach> {
-        let mut stored = if wide { Origin::From(BTreeMap::new()) } else { Origin::Spent };
+        let mut stored = wide.map_or(Origin::Spent, |table| Origin::From([(Source::Cells(table), 0)].into()));
         for (&column, &planes) in reads {
             let mut origin = self.origin(column);
             match &mut origin {
@@ -75,7 +84,7 @@ impl Reach {
     }
 
     fn origin(&self, column: ColumnId) -> Origin {
-        self.leaves.get(&column).cloned().unwrap_or_else(|| Origin::From([(column, 0)].into()))
+        self.leaves.get(&column).cloned().unwrap_or_else(|| Origin::From([(Source::Column(column), 0)].into()))
     }
 
     pub(super) fn widest(&self) -> u32 {
@@ -84,6 +93,9 @@ impl Reach {
 
     /// Whether, with wide enough halos, the code can run several times on one exchange.
     pub fn can_repeat(&self) -> bool {
-        self.needs.keys().all(|column| self.origin(*column) != Origin::Spent)
+        !self
+            .needs
+            .keys()
+            .any(|source| matches!(source, Source::Column(column) if self.origin(*column) == Origin::Spent))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Reach, Slabs};
+use super::{Reach, Slabs, Source};
 use crate::fault::Site;
 use crate::flow::{ColumnId, Entry, SlotId};
 use crate::program::TableId;
@@ -27,6 +27,13 @@ pub struct Schedule {
 }
 
 impl Schedule {
+    pub fn lattice_of(&self, source: Source) -> TableId {
+        match source {
+            Source::Column(column) => self.columns[&column],
+            Source::Cells(table) => table,
+        }
+    }
+
     /// Whether steps follow one another with only halos between, and slabs are thick enough to spare rims.
     pub fn gains_from_rims(&self) -> bool {
         let is_stencil = |step: &Segment| step.reach.widest() > 0 && step.reach.can_repeat() && !step.faults_alone;

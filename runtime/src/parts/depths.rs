@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use lusine_compiler::flow::ColumnId;
-use lusine_compiler::split::{Origin, Schedule, Segment, Slabs};
+use lusine_compiler::split::{Origin, Schedule, Segment, Slabs, Source};
 
 /// The planes of each column's halo that are right, in every part. A column that is not listed has none.
 #[derive(Clone, Default, PartialEq)]
@@ -16,7 +16,11 @@ pub(super) fn slabs(schedule: &Schedule, column: ColumnId) -> &Slabs {
 /// The depth that each column must have.
 fn needs(schedule: &Schedule, segment: &Segment) -> impl Iterator<Item = (ColumnId, u32)> {
     let whole = segment.roams.iter().map(|&column| (column, slabs(schedule, column).halo));
-    segment.reach.needs.iter().map(|(&column, &planes)| (column, planes)).chain(whole)
+    let of_column = |(source, planes): (&Source, &u32)| match *source {
+        Source::Column(column) => Some((column, *planes)),
+        Source::Cells(_) => None,
+    };
+    segment.reach.needs.iter().filter_map(of_column).chain(whole)
 }
 
 impl Depths {
@@ -64,11 +68,15 @@ impl Depths {
 
     /// Says whether any depth has changed.
     fn wear_once(&mut self, schedule: &Schedule, segment: &Segment) -> bool {
+        let before = |source| match source {
+            Source::Column(column) => self.of(column),
+            Source::Cells(table) => schedule.slabs[&table].halo,
+        };
         let depth = |(&column, origin): (&ColumnId, &Origin)| match origin {
             Origin::Spent => (column, 0),
             Origin::From(sources) => {
-                let left = sources.iter().map(|(source, lost)| self.of(*source).saturating_sub(*lost));
-                (column, left.min().unwrap_or(slabs(schedule, column).halo))
+                let left = sources.iter().map(|(source, lost)| before(*source).saturating_sub(*lost));
+                (column, left.min().unwrap_or(0))
             }
         };
         let after: Vec<(ColumnId, u32)> = segment.reach.leaves.iter().map(depth).collect();

@@ -10,6 +10,7 @@ use lusine_compiler::fault::Fault;
 use lusine_compiler::flow::Entry;
 use lusine_compiler::program::{NONE, Program, TableId};
 use lusine_compiler::split::{self, Schedule, Slabs};
+use rayon::prelude::*;
 
 use super::depths::Depths;
 use super::{Part, Split};
@@ -41,7 +42,7 @@ impl Parts {
     ) -> DeviceResult<Parts> {
         let (split, program, parts) = world.agree(ready.and_then(|(split, program)| {
             let part = |local| open_part(&split, &program, options, local, BTreeMap::new());
-            let parts = (0..split.each as usize).map(part).collect::<DeviceResult<Vec<_>>>()?;
+            let parts = (0..split.each as usize).into_par_iter().map(part).collect::<DeviceResult<Vec<_>>>()?;
             Ok((split, program, parts))
         }))?;
         let schedule = Arc::new(parts[0].schedule().clone());
