@@ -47,7 +47,10 @@ fn agreement(pairs: impl Iterator<Item = (f64, f64)>, is_float: bool) -> Option<
     let (mut error, mut size) = (0f64, 0f64);
     for (float, double) in pairs.filter(|(float, double)| float.is_finite() || float.to_bits() != double.to_bits()) {
         if !(float.is_finite() && double.is_finite()) {
-            return Some((0, format!("0 digits: {float:.1e} in SI, and {double:.1e} with doubles")));
+            return Some((
+                0,
+                format!("0 digits: {float:.1e} in SI, and {double:.1e} with doubles").replace("NaN", "nan"),
+            ));
         }
         (error, size) = (error.max((float - double).abs()), size.max(double.abs()));
     }

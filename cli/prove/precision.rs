@@ -13,8 +13,8 @@ use super::digits::{self, Surviving};
 use crate::options::{CompileOptions, PrecisionChoice, RunOptions};
 use crate::trial::{Trial, counted};
 
-/// A value that vanishes in only some rows or rounds is named if a result keeps fewer digits than this.
-const FEW_DIGITS: u32 = 4;
+/// A product this far above the least float is not on its way to vanishing.
+const WELL_IN_RANGE: f64 = 1e-30;
 
 /// What the comparison showed.
 pub struct Cost {
@@ -29,8 +29,6 @@ pub struct Loss {
     pub span: Span,
     /// What happens there and when, in words.
     pub what: String,
-    /// Whether it leaves the larger results of its operation as they are, as at the front of a wave that dies away.
-    is_partial: bool,
 }
 
 /// A program, and its state before `start`.
@@ -58,18 +56,15 @@ fn compare(floats: Side, doubles: Side, steps: u32) -> Cost {
     let programs = [floats.0.clone(), doubles.0.clone()];
     let options = interpret::Options { survey: true, ..interpret::Options::default() };
     let mut runs = [floats, doubles].map(|(program, state)| Interpreter::new(program, options.clone(), state));
-    let (mut places, mut losses, mut moment) = (Vec::new(), Vec::<Loss>::new(), String::new());
+    let (mut places, mut loss, mut moment) = (Vec::new(), None, String::new());
     for taken in 0..=steps {
         let advance: fn(&mut Interpreter) -> Result<(), Stop> =
             if taken == 0 { Interpreter::start } else { Interpreter::step };
         let when = if taken == 0 { "in `start`".to_owned() } else { format!("in step {}", taken - 1) };
         let [floats, doubles] = &mut runs;
         let stops = rayon::join(|| advance(floats).err(), || advance(doubles).err());
-        for loss in losses_of(&floats.take_magnitudes(), &doubles.take_magnitudes(), &when) {
-            if !losses.iter().any(|known| known.is_partial == loss.is_partial) {
-                losses.push(loss);
-            }
-        }
+        let magnitudes = [floats.take_magnitudes(), doubles.take_magnitudes()];
+        loss = loss.or_else(|| first_loss(&magnitudes, &when));
         if stops != (None, None) {
             let side = if stops.0.is_some() { "as written" } else { "with doubles" };
             moment = format!("before the program faults {side}, {when}");
@@ -78,9 +73,6 @@ fn compare(floats: Side, doubles: Side, steps: u32) -> Cost {
         places = digits::surviving([(&programs[0], floats.state()), (&programs[1], doubles.state())]);
         moment = format!("after {}", counted(taken as usize, "step"));
     }
-    let suffers = places.iter().any(|place| place.digits.is_some_and(|digits| digits < FEW_DIGITS));
-    let (partial, whole): (Vec<_>, Vec<_>) = losses.into_iter().partition(|loss| loss.is_partial);
-    let loss = whole.into_iter().chain(partial.into_iter().filter(|_| suffers)).next();
     Cost { moment, places, loss }
 }
 
@@ -91,24 +83,26 @@ pub fn holds_floats(program: &Program) -> bool {
     types.any(|ty| program.leaves(ty).iter().any(|leaf| matches!(leaf.ty, Type::Float(_))))
 }
 
-/// The losses of one step, in the order in which their operations first ran.
-fn losses_of(
-    floats: &HashMap<Operation, Magnitudes>,
-    doubles: &HashMap<Operation, Magnitudes>,
-    when: &str,
-) -> Vec<Loss> {
-    let mut operations: Vec<_> = floats.iter().collect();
-    operations.sort_by_key(|(_, sizes)| sizes.rank);
-    let loss = |(operation, float): (&Operation, &Magnitudes)| {
-        let (what, is_partial) = loss_between(operation.kind, float, doubles.get(operation)?)?;
-        Some(Loss { span: operation.span, what: format!("{when}, {what}"), is_partial })
-    };
-    operations.into_iter().filter_map(loss).collect()
+/// The first loss of one step. A value that vanishes beside larger ones, as at the front of a wave, counts only if a
+/// later product then has zeros where the doubles are well in range.
+fn first_loss([floats, doubles]: &[HashMap<Operation, Magnitudes>; 2], when: &str) -> Option<Loss> {
+    let paired = |(operation, float)| Some((operation, float, doubles.get(operation)?));
+    let mut operations: Vec<(&Operation, &Magnitudes, _)> = floats.iter().filter_map(paired).collect();
+    operations.sort_by_key(|(_, float, _)| float.rank);
+    let last_missed = operations.iter().rposition(|(operation, float, double)| {
+        operation.kind == OperationKind::Product && float.zeros > double.zeros && double.least > WELL_IN_RANGE
+    });
+    operations.iter().enumerate().find_map(|(position, (operation, float, double))| {
+        let (what, is_partial) = loss_between(operation.kind, float, double)?;
+        let matters = !is_partial || last_missed > Some(position);
+        matters.then(|| Loss { span: operation.span, what: format!("{when}, {what}") })
+    })
 }
 
+/// What the floats lose, and whether the operation's larger results are unharmed.
 fn loss_between(kind: OperationKind, float: &Magnitudes, double: &Magnitudes) -> Option<(String, bool)> {
     let is_partial = float.greatest > 0.0;
-    let vanishes = |limit: f64| float.has_zero && double.least < limit;
+    let vanishes = |limit: f64| float.zeros > double.zeros && double.least < limit;
     let least = f64::from(f32::MIN_POSITIVE);
     let (what, is_partial) = match kind {
         OperationKind::Increment if !is_partial && float.is_finite && double.greatest > 0.0 => {
@@ -121,13 +115,13 @@ fn loss_between(kind: OperationKind, float: &Magnitudes, double: &Magnitudes) ->
         _ if !float.is_finite && double.is_finite => {
             ("it overflows or gives `nan` on the way, and a double does not".to_owned(), false)
         }
-        OperationKind::Other if vanishes(least) => {
+        OperationKind::Product | OperationKind::Other if vanishes(least) => {
             (format!("it loses its value: {:.1e} in SI is below the least float, 1.2e-38", double.least), is_partial)
         }
         OperationKind::Length if vanishes(least.sqrt()) || (!is_partial && double.greatest > 1e-6) => {
             ("it loses its value: the squares in it are out of a float's range".to_owned(), is_partial)
         }
-        OperationKind::Other | OperationKind::Length => return None,
+        _ => return None,
     };
     Some((what, is_partial))
 }

@@ -87,11 +87,12 @@ fn no_fault_is_planted_that_the_units_would_refuse() {
 
 #[test]
 fn the_first_operation_that_a_float_cannot_hold_is_named() {
-    let cases: [(&str, &[&str]); 5] = [
+    let cases: [(&str, &[&str]); 6] = [
         ("pull = lusine.constants.gravitational_constant * sun * earth / far / far / 1 N;", &["overflows", "8.0e44"]),
         ("pull = 1 kg / sun * 1 kg / earth * 1e30;", &["loses its value", "8.3e-56"]),
         ("pull = length(vector(far, far) * 1e9) / far;", &["overflows", "a double does not"]),
         ("pull = normalize(vector(sun, earth)).x;", &["squares"]),
+        ("pull = sum(i in rows(2): (i == 0 ? 1 : 1 m / far) * 1e-30 * 1e20);", &["loses its value", "6.7e-42"]),
         ("far += 1 km;", &["loses what it adds", "1.0e3"]),
     ];
     for (statement, words) in cases {

@@ -20,6 +20,8 @@ pub struct Operation {
 pub enum OperationKind {
     /// It goes through the squares of its operands, which leave the range sooner than its result.
     Length,
+    /// A product or a quotient, which can bring a small number back into range.
+    Product,
     /// An assignment that adds to state. Its result is the change that it made.
     Increment,
     Other,
@@ -34,7 +36,7 @@ pub struct Magnitudes {
     pub least: f64,
     /// The greatest finite size.
     pub greatest: f64,
-    pub has_zero: bool,
+    pub zeros: u64,
     pub is_finite: bool,
 }
 
@@ -48,13 +50,13 @@ pub(super) struct Survey {
 impl Survey {
     fn note(&mut self, operation: Operation, results: impl Iterator<Item = f64>) {
         let rank = self.operations.len();
-        let none = Magnitudes { rank, least: f64::INFINITY, greatest: 0.0, has_zero: false, is_finite: true };
+        let none = Magnitudes { rank, least: f64::INFINITY, greatest: 0.0, zeros: 0, is_finite: true };
         let sizes = self.operations.entry(operation).or_insert(none);
         for size in results.map(f64::abs) {
             if !size.is_finite() {
                 sizes.is_finite = false;
             } else if size == 0.0 {
-                sizes.has_zero = true;
+                sizes.zeros += 1;
             } else {
                 (sizes.least, sizes.greatest) = (sizes.least.min(size), sizes.greatest.max(size));
             }
@@ -70,6 +72,7 @@ impl Machine<'_> {
             ExpressionKind::BuiltIn(BuiltIn::Length | BuiltIn::Distance | BuiltIn::Normalize, _) => {
                 OperationKind::Length
             }
+            ExpressionKind::Binary(Binary::Multiply | Binary::Divide, ..) => OperationKind::Product,
             ExpressionKind::BuiltIn(..) | ExpressionKind::Binary(..) | ExpressionKind::Fold(_) => OperationKind::Other,
             _ => return,
         };
