@@ -1,12 +1,14 @@
 #!/usr/bin/env python3
-"""Measures what watching a field costs: the step rate with a viewer, beside the headless rate.
+"""Measures what watching costs: the step rate with a viewer, beside the headless rate.
 
-The viewer here stands in for the page. Up to 60 times a second it asks for the whole wave, averaged down to a picture
-of 1024 by 1024, and takes every byte. The exit status is 1 if the watched rate is more than 10% below headless.
+The viewer here stands in for the page. Up to 60 times a second it asks for all that the page would draw, and takes
+every byte: a wave of 4096 by 4096 cells as a picture of 1024 by 1024, or one of the programs in watched/. The exit
+status is 1 if a watched rate is more than 10% below headless.
 """
 
 import argparse
 import json
+import math
 import socket
 import statistics
 import struct
@@ -16,7 +18,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-PROGRAM = Path(__file__).parent / "workloads" / "wave.lus"
+HERE = Path(__file__).parent
+PROGRAMS = {"field": HERE / "workloads" / "wave.lus"} | {path.stem: path for path in sorted(HERE.glob("watched/*.lus"))}
 FRAME_SECONDS = 1 / 60
 LEAST_SHARE = 0.9
 
@@ -71,52 +74,63 @@ class Viewer:
         return (last["steps"] - first["steps"]) / elapsed, frames / elapsed
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--lusine", default="lusine", help="the command to time")
-    parser.add_argument("--backend", default="gpu")
-    parser.add_argument("--n", type=int, default=4096, help="cells along each side")
-    parser.add_argument("--picture", type=int, default=1024, help="the most pixels along each side")
-    parser.add_argument("--seconds", type=float, default=2, help="the length of each of five rounds")
-    given = parser.parse_args()
-    options = [str(PROGRAM), "--backend", given.backend, "--define", f"n={given.n}"]
-    bench = json.loads(subprocess.check_output([given.lusine, "bench", *options, "--json"]))
-    headless = 1 / bench["step_seconds"]
+def reads_for(description: Any) -> list[Any]:
+    """What the page asks for to draw a program's chart, or a picture of the first column if it has none."""
+    tables = description["tables"]
+    layers = [layer for panel in description["panels"] for one in panel["widgets"] for layer in one.get("layers", [])]
+    if not layers or layers[0]["kind"] == "field":
+        stride = -(-tables[0]["size"][0] // 1024)
+        picture = {"origin": [0] * 3, "stride": stride, "size": [side // stride for side in tables[0]["size"]]}
+        return [{"kind": "cells", "column": {"table": 0, "through": [], "offset": 0}, "float": True, **picture}]
+    [layer] = layers
+    places = [layer[name] for name in ("quantity", "colour") if name in layer] + layer["corners"]
+    columns = [
+        {"table": place["table"], "through": place["through"], "offset": place["offset"] + word}
+        for place in places
+        for word in range(math.prod(place["shape"]))
+    ]
+    if layer["kind"] == "volume":
+        common = {"column": columns[0], "float": True, "low": 0, "high": 1}
+        return [{"kind": "voxels", "stride": 1, **common}, {"kind": "histogram", "bins": 1, **common}]
+    counts = description["rows"]
+    return [{"kind": "rows", "column": it, "first": 0, "stride": 1, "count": counts[it["table"]]} for it in columns]
 
-    stride = -(-given.n // given.picture)
-    side = -(-given.n // stride)
-    column = {"table": 0, "through": [], "offset": 0}
-    picture = {
-        "kind": "cells",
-        "column": column,
-        "float": True,
-        "origin": [0] * 3,
-        "stride": stride,
-        "size": [side] * 2,
-    }
-    with subprocess.Popen(
-        [given.lusine, "run", *options, "--no-open", "--port", "0"], stdout=subprocess.PIPE
-    ) as server:
+
+def measure(name: str, given: argparse.Namespace) -> float:
+    """Prints one row of the table, and gives the share of the headless rate that is kept."""
+    options = [str(PROGRAMS[name]), "--backend", given.backend, *(["--define", "n=4096"] if name == "field" else [])]
+    headless = 1 / json.loads(subprocess.check_output([given.lusine, "bench", *options, "--json"]))["step_seconds"]
+    command = [given.lusine, "run", *options, "--no-open", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
         try:
             assert server.stdout
             viewer = Viewer(server.stdout.readline().decode().strip())
+            reads = reads_for(viewer.ask(type="describe") | {"rows": viewer.frame([])["rows"]})
             viewer.ask(type="pace", pace=None)
-            viewer.rates(1, [picture])
-            rounds = [(viewer.rates(given.seconds, None), viewer.rates(given.seconds, [picture])) for _ in range(5)]
+            viewer.rates(given.seconds, reads)
+            rounds = [
+                (*viewer.rates(given.seconds, None), *viewer.rates(given.seconds, reads)) for _ in range(given.rounds)
+            ]
         finally:
             server.terminate()
+    unwatched, _, watched, frames = (statistics.median(column) for column in zip(*rounds, strict=True))
+    print(
+        f"| {name} | {headless:,.0f} | {unwatched / headless:.1%} | {watched / headless:.1%} | {frames:.0f} |",
+        flush=True,
+    )
+    return float(watched / headless)
 
-    print(f"{given.n} x {given.n} cells, shown at {side} x {side}, on {bench['device']}; medians of five rounds\n")
-    print("| | Steps a second | Range | Of headless | Frames a second |\n|---|---|---|---|---|")
-    print(f"| Headless | {headless:,.0f} | | | |")
-    for name, measured in zip(["Served, unwatched", "Watched"], zip(*rounds, strict=True), strict=True):
-        steps, frames = zip(*measured, strict=True)
-        share = statistics.median(steps) / headless
-        spread = f"{min(steps):,.0f} to {max(steps):,.0f}"
-        print(
-            f"| {name} | {statistics.median(steps):,.0f} | {spread} | {share:.1%} | {statistics.median(frames):.0f} |"
-        )
-    return int(share < LEAST_SHARE)
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=list(PROGRAMS), help=f"any of {', '.join(PROGRAMS)}")
+    parser.add_argument("--lusine", default="lusine", help="the command to time")
+    parser.add_argument("--backend", default="gpu")
+    parser.add_argument("--rounds", type=int, default=5, help="the medians of so many are given")
+    parser.add_argument("--seconds", type=float, default=2, help="the length of each round")
+    given = parser.parse_args()
+    print("| | Headless steps a second | Served, unwatched | Watched | Frames a second |\n|---|---|---|---|---|")
+    return int(min(measure(name, given) for name in given.names) < LEAST_SHARE)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt::{self, Display};
 use std::path::PathBuf;
 
-use lusine_compiler::Source;
+use lusine_compiler::{Source, WIDGETS, library_files};
 use lusine_syntax::FileId;
 
 use crate::failure::Outcome;
@@ -30,7 +30,7 @@ pub struct Doc {
 impl Doc {
     pub fn run(self) -> Outcome {
         let (heading, sources) = if self.paths.is_empty() {
-            (LIBRARY_HEADING, lusine_stdlib::FILES.iter().map(library_source).collect())
+            (LIBRARY_HEADING, library_files().map(library_source).collect())
         } else {
             let files = paths::programs(&self.paths)?;
             ("# Reference", files.iter().map(|file| paths::read(file)).collect::<Outcome<Vec<_>>>()?)
@@ -50,6 +50,13 @@ fn library_source(file: &lusine_stdlib::File) -> Source {
     Source { name: file.path.to_owned(), identity: file.path.to_owned(), text: file.text.to_owned() }
 }
 
+/// A widget is declared empty, since the types of its fields depend on one another.
+fn list_widget_fields(item: &mut Item) {
+    if let Some((kind, fields)) = WIDGETS.iter().find(|(kind, _)| *kind == item.name.text) {
+        item.signature = format!("lusine.{kind} {{ panel, label, {} }}", fields.join(", "));
+    }
+}
+
 struct Reference {
     heading: &'static str,
     /// The files of each namespace. A file that has none stands under its own name.
@@ -64,7 +71,10 @@ impl Reference {
             if !errors.is_empty() {
                 return Err(paths::refuse(source, &errors));
             }
-            let outline = Outline::of(&tree, &source.text);
+            let mut outline = Outline::of(&tree, &source.text);
+            if outline.namespace == "lusine" {
+                outline.items.iter_mut().for_each(list_widget_fields);
+            }
             if !outline.is_hidden() {
                 let title = if outline.namespace.is_empty() { source.name } else { outline.namespace.clone() };
                 sections.entry(title).or_default().push(outline);

@@ -67,6 +67,8 @@ pub struct Settings {
     pub recorded: Vec<GlobalWord>,
     /// The position of the test to lower.
     pub test: Option<usize>,
+    /// Whether the watches of columns are wanted, which take memory. Those of single values are always lowered.
+    pub watch: bool,
     /// The names of the optimisations that are switched off, or `all`.
     pub disabled: Vec<String>,
     /// Whether `Flow` is validated after each pass, as it always is in a debug build.

@@ -27,8 +27,12 @@ impl Cleaning {
         Cleaning::of(program, program.globals[word.global].ty)[word.offset as usize]
     }
 
+    /// What follows a row's own words is a watch, which only a page reads.
     pub fn of_column(program: &Program, table: TableId, offset: u32) -> Cleaning {
-        Cleaning::of(program, Type::Struct(program.tables[table].row))[offset as usize]
+        Cleaning::of(program, Type::Struct(program.tables[table].row))
+            .get(offset as usize)
+            .copied()
+            .unwrap_or(Cleaning::None)
     }
 
     #[inline]

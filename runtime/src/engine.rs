@@ -19,6 +19,8 @@ pub(crate) struct EngineOptions {
     pub recorded: Vec<GlobalWord>,
     /// The position of the test that [`Engine::test`] runs.
     pub test: Option<usize>,
+    /// Whether the program's watches of columns are wanted.
+    pub watch: bool,
     /// The optimisations that are switched off, by name.
     pub disabled: Vec<String>,
     pub validate: bool,
@@ -29,8 +31,8 @@ pub(crate) struct EngineOptions {
 
 impl EngineOptions {
     pub fn settings(&self) -> Settings {
-        let Self { trap_nan, recorded, test, disabled, validate, late, part, .. } = self.clone();
-        Settings { trap_nan, recorded, test, disabled, validate, late, part, ..Settings::default() }
+        let Self { trap_nan, recorded, test, watch, disabled, validate, late, part, .. } = self.clone();
+        Settings { trap_nan, recorded, test, watch, disabled, validate, late, part, ..Settings::default() }
     }
 }
 
@@ -61,6 +63,10 @@ pub(crate) trait Engine: Send {
     fn start(&mut self) -> DeviceResult<()>;
     fn step(&mut self, steps: u32) -> DeviceResult<()>;
     fn test(&mut self) -> DeviceResult<()>;
+    /// Works out the expressions that widgets show, which take the place of a test in an engine that has none.
+    fn watch(&mut self) -> DeviceResult<()> {
+        self.test()
+    }
     /// Waits for all code to end.
     fn progress(&mut self) -> DeviceResult<Progress>;
     /// Sets the step count and the failed checks, and clears any fault.
@@ -71,7 +77,7 @@ pub(crate) trait Engine: Send {
     fn row_count(&mut self, table: TableId) -> DeviceResult<u32>;
     /// Rows that this adds hold anything until they are written.
     fn set_row_count(&mut self, table: TableId, rows: u32) -> DeviceResult<()>;
-    /// Reads the word at `offset` in each of `rows`.
+    /// Reads the word at `offset` in each of `rows`. Unless this is a GPU, the watches follow a row's own words.
     fn read_column(&mut self, table: TableId, offset: u32, rows: Range<u32>) -> DeviceResult<Vec<u32>>;
     fn write_column(&mut self, table: TableId, offset: u32, first_row: u32, words: &[u32]) -> DeviceResult<()>;
     /// The same as `read_column`, and for a vast lattice the only way.

@@ -119,6 +119,10 @@ impl Engine for LongRun {
         self.run(|engine| engine.test())
     }
 
+    fn watch(&mut self) -> DeviceResult<()> {
+        self.run(|engine| engine.watch())
+    }
+
     fn progress(&mut self) -> DeviceResult<Progress> {
         Ok(self.era.in_full(self.engine.progress()?))
     }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::derivatives::{Shown, split};
 use crate::json::{Decoder, Keys};
-use crate::place::Place;
+use crate::place::{Place, Root};
 use crate::show::{show, write_rows};
 use crate::{Derivative, Program, Result, Simulation};
 
@@ -53,6 +53,10 @@ impl Printed {
 
     /// Reads the place, so that all that can fail has done so before anything is printed.
     pub fn read(&self, simulation: &mut Simulation) -> Result<Contents> {
+        if matches!(self.place.root, Root::Global(global) if simulation.program.globals[global].hidden) {
+            simulation.start()?;
+            simulation.engine.watch()?;
+        }
         let (ty, words) = (self.place.ty, simulation.read_words(&self.place)?);
         let rows = self.place.table().map(|_| simulation.value_count(&self.place)).transpose()?;
         Ok(Contents { keys: simulation.keys(ty, &words)?, program: simulation.program.clone(), ty, words, rows })

@@ -1,18 +1,22 @@
 //! The reference interpreter as a back end.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use lusine_compiler::fault::Fault;
 use lusine_compiler::interpret::{self, Interpreter, State, Stop};
-use lusine_compiler::program::{FunctionId, GlobalId, GlobalWord, Program, TableId};
+use lusine_compiler::program::{FunctionId, GlobalId, GlobalWord, NAN, Program, TableId};
 
 use crate::engine::{DeviceError, DeviceResult, Engine, EngineOptions, Progress};
 
 pub(crate) struct ReferenceEngine {
+    program: Arc<Program>,
     interpreter: Interpreter,
     test: Option<FunctionId>,
     fault: Option<Fault>,
+    /// If watches of columns are wanted, an array for each word of those of each table.
+    watched: HashMap<TableId, Vec<Vec<u32>>>,
 }
 
 impl ReferenceEngine {
@@ -20,12 +24,13 @@ impl ReferenceEngine {
         check_memory(&program)?;
         let test = options.test.map(|test| program.tests[test].function);
         let (trap_nan, recorded) = (options.trap_nan, options.recorded.clone());
+        let watched = program.tables.handles().filter(|_| options.watch).map(|table| (table, Vec::new())).collect();
         let host: Arc<dyn interpret::Host> = Arc::new(options.brake.clone());
         let (options, state) = (
             interpret::Options { trap_nan, recorded, host: Some(host), ..Default::default() },
             State::initial(&program),
         );
-        Ok(Self { interpreter: Interpreter::new(program, options, state), test, fault: None })
+        Ok(Self { interpreter: Interpreter::new(program.clone(), options, state), program, test, fault: None, watched })
     }
 
     fn run(&mut self, code: impl FnOnce(&mut Interpreter) -> Result<(), Stop>) -> DeviceResult<()> {
@@ -73,6 +78,14 @@ impl Engine for ReferenceEngine {
         self.run(|interpreter| test.map_or(Ok(()), |test| interpreter.run(test)))
     }
 
+    fn watch(&mut self) -> DeviceResult<()> {
+        if self.fault.is_none() {
+            self.interpreter.watch_globals();
+            self.watched.iter_mut().for_each(|(table, columns)| *columns = self.interpreter.watch_columns(*table));
+        }
+        Ok(())
+    }
+
     fn progress(&mut self) -> DeviceResult<Progress> {
         let state = self.interpreter.state();
         Ok(Progress { steps: state.steps, failed_checks: state.failed_checks.clone(), fault: self.fault.clone() })
@@ -105,7 +118,13 @@ impl Engine for ReferenceEngine {
     }
 
     fn read_column(&mut self, table: TableId, offset: u32, rows: Range<u32>) -> DeviceResult<Vec<u32>> {
-        Ok(self.interpreter.state().column(table, offset)[rows.start as usize..rows.end as usize].to_vec())
+        let (state, rows) = (self.interpreter.state(), rows.start as usize..rows.end as usize);
+        let Some(watched) = (offset as usize).checked_sub(self.program.tables[table].defaults.len()) else {
+            return Ok(state.column(table, offset)[rows].to_vec());
+        };
+        // After a fault, the watches stay as they last were.
+        let column = self.watched[&table].get(watched).map_or(&[][..], Vec::as_slice);
+        Ok(rows.map(|row| column.get(row).copied().unwrap_or(NAN)).collect())
     }
 
     fn write_column(&mut self, table: TableId, offset: u32, first_row: u32, words: &[u32]) -> DeviceResult<()> {

@@ -9,6 +9,7 @@ struct Arguments {
   row_count: u32,
   output: u32,
   // For `rows`, `origin.x` is the first row and `size.x` the count. For `histogram`, `size.x` is the number of bins.
+  // For `voxels`, `origin` is the number of them along each axis.
   origin: vec3<u32>,
   stride: u32,
   size: vec2<u32>,
@@ -16,6 +17,8 @@ struct Arguments {
   low: f32,
   high: f32,
   is_float: u32,
+  // The rows from one cell to the next along each axis. For `cells`, the axis that is sliced comes last.
+  steps: vec3<u32>,
 }
 
 @group(0) @binding(0) var<uniform> given: Arguments;
@@ -58,17 +61,44 @@ fn cells(@builtin(global_invocation_id) id: vec3<u32>) {
   if id.x >= given.size.x * given.size.y { return; }
   let first = given.origin.xy + vec2(id.x % given.size.x, id.x / given.size.x) * given.stride;
   let sides = min(vec2(given.stride), given.lattice - first);
-  let corner = (given.origin.z * given.lattice.y + first.y) * given.lattice.x + first.x;
+  let corner = dot(vec3(first, given.origin.z), given.steps);
   var result = word_of(corner);
   if given.is_float != 0u && given.stride > 1u {
     let weight = 1.0 / f32(sides.x * sides.y);
     var mean = 0.0;
     var special = 0u;
     for (var at = 0u; at < sides.x * sides.y; at++) {
-      let word = word_of(corner + at / sides.x * given.lattice.x + at % sides.x);
+      let word = word_of(corner + dot(vec2(at % sides.x, at / sides.x), given.steps.xy));
       if (word & INFINITY) == INFINITY { special |= word; } else { mean += bitcast<f32>(word) * weight; }
     }
     result = select(bitcast<u32>(mean), special, special != 0u);
+  }
+  atomicStore(&output[given.output + id.x], result);
+}
+
+// The bits of a binary16, cut toward zero, with nothing subnormal or infinite: how far from `low` to `high` a word is.
+fn half_share(word: u32) -> u32 {
+  var share = f32(bitcast<i32>(word));
+  if given.is_float != 0u {
+    if (word & ~SIGN) > INFINITY { return 0x7e00u; }
+    if (word & ~SIGN) == INFINITY { return ((word & SIGN) >> 16u) | 0x7bffu; }
+    share = bitcast<f32>(word);
+  }
+  share = (share - given.low) / (given.high - given.low);
+  if abs(share) < 6.104e-5 { return 0u; }
+  return ((bitcast<u32>(share) & SIGN) >> 16u) | ((bitcast<u32>(min(abs(share), 65504.0)) - (112u << 23u)) >> 13u);
+}
+
+// Half a word, the low one first, for every `stride`th cell along each axis, x fastest.
+@compute @workgroup_size(THREADS)
+fn voxels(@builtin(global_invocation_id) id: vec3<u32>) {
+  let size = given.origin;
+  let count = size.x * size.y * size.z;
+  if 2u * id.x >= count { return; }
+  var result = 0u;
+  for (var at = 2u * id.x; at < min(2u * id.x + 2u, count); at++) {
+    let cell = vec3(at % size.x, at / size.x % size.y, at / (size.x * size.y));
+    result |= half_share(word_of(dot(cell * given.stride, given.steps))) << (16u * (at & 1u));
   }
   atomicStore(&output[given.output + id.x], result);
 }

@@ -47,8 +47,8 @@ interface Table {
 }
 
 interface Limits {
-  low: Place | null;
-  high: Place | null;
+  low?: Place | null;
+  high?: Place | null;
 }
 
 /** The places of a curve lie among the words of a step's history. */
@@ -59,19 +59,38 @@ interface Curve {
   steps: number;
 }
 
-type FieldLayer = { kind: "field"; label: string; quantity: Place; slice: Place | null } & Limits;
-type PointsLayer = {
-  kind: "points";
+/** Each place is there if the widget has that field, and was given it. Only lines have no `quantity`. */
+interface LayerDescription extends Limits {
+  kind: "field" | "points" | "lines" | "surface" | "mesh" | "volume" | "arrows" | "plot";
   label: string;
   quantity: Place;
-  colour: Place | null;
-  radius: Place | null;
-} & Limits;
-type LinesLayer = { kind: "lines"; label: string; from: Place; to: Place };
-type LayerDescription = FieldLayer | PointsLayer | LinesLayer;
+  from?: Place;
+  to?: Place;
+  against?: Place;
+  colour?: Place;
+  opacity?: Place;
+  radius?: Place;
+  scale?: Place;
+  level?: Place;
+  slice?: Place;
+  /** The axis that it is sliced along, from 0 for x. */
+  axis: number | null;
+  corners: Place[];
+}
 
-/** `pointer` is where a `lusine.pointer` starts among the words of all globals. */
-type SceneDescription = { kind: "scene"; label: string; layers: LayerDescription[]; pointer: number | null };
+interface SceneDescription {
+  kind: "scene";
+  label: string;
+  layers: LayerDescription[];
+  /** Where a `lusine.pointer` starts among the words of all globals. */
+  pointer: number | null;
+  up: number | null;
+  /** Whether x and y are logarithmic. */
+  log: boolean[];
+  /** Floats and vectors that together are the low corner and then the high one, or none. */
+  bounds: Place[];
+}
+
 type SeriesDescription = { kind: "series"; label: string; curves: Curve[] };
 type HistogramDescription = { kind: "histogram"; label: string; quantity: Place; bins: number } & Limits;
 type RowsDescription = { kind: "rows"; label: string; table: number; columns: Place[] };
@@ -123,7 +142,8 @@ interface Description {
 
 /** A reduction of one column. `reduce.wgsl` defines the words that each gives. */
 type Read =
-  | { kind: "cells"; column: Column; float: boolean; origin: number[]; stride: number; size: number[] }
+  | { kind: "cells"; column: Column; float: boolean; origin: number[]; stride: number; size: number[]; axis?: number }
+  | { kind: "voxels"; column: Column; float: boolean; stride: number; low: number; high: number }
   | { kind: "rows"; column: Column; first: number; stride: number; count: number }
   | { kind: "histogram"; column: Column; float: boolean; low: number; high: number; bins: number };
 

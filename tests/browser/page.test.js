@@ -146,7 +146,7 @@ bothWays("fields zoom and fit their colours, and large tables are reduced", prog
     .match(/(\d), (\d), (\d)\n.*: (\S+)/)
     .map(Number);
   assert(z === 4 && Math.abs(warmth - (x + 8 * y + 64 * z) / 10) < 0.001);
-  await until(() => figure(page, "dust.position").textContent(), /70,000 of 140,000 rows drawn/);
+  await hover(page, "dust.position", [0.5, 0.5], /^row \d{5}: /);
   await hover(page, "dust.ring", [0.5, 0.5], /^\d\.5 to \d\.5\s+14,000 rows$/);
 });
 

@@ -171,3 +171,20 @@ fn devices_lists_each_back_end() {
         assert_fails(&run("run pond.lus --steps 1 --device 'no such card'"), 5, &["no such card"]);
     }
 }
+
+#[test]
+fn a_widgets_expression_is_printed_and_is_no_part_of_the_state() {
+    let plain = "struct s { float<m> x; }; table<s> t(rows = 3); void main() { t.x += float(index(t)) * 1 m; }";
+    let widgets = "lusine.value { quantity = sum(t.x) / 2 s }, lusine.points { quantity = { t.x, 2 * t.x } }";
+    let watched = format!("{plain} output table<lusine.widget> panels = {{ {widgets} }};");
+    let folder = folder_with(&[("plain.lus", plain), ("watched.lus", &watched)]);
+    let run = |words: &str| {
+        let ran =
+            lusine(folder.path(), &Vec::from_iter(format!("run --backend cpu --digest --json {words}").split(' ')));
+        serde_json::from_str::<serde_json::Value>(&ran.out).expect(&ran.err)
+    };
+    let shown = run("watched.lus --steps 2 --snapshot kept.snapshot");
+    assert_eq!(shown["sum(t.x) / 2 s"], 3.0);
+    assert_eq!(shown["digest"], run("plain.lus --steps 2")["digest"]);
+    assert_eq!(shown["digest"], run("plain.lus --steps 0 --resume kept.snapshot")["digest"]);
+}

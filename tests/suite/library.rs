@@ -80,7 +80,7 @@ fn the_planets_arrive_where_an_independent_integration_puts_them() {
 fn the_examples_checks_fail_when_their_physics_is_broken() {
     let breakages = [
         ("beam", "beam.sag", "5 mm", "agrees_with_timoshenko"),
-        ("smoke", "tunnel.bypass", "1 m/s", "starts_as_potential_flow"),
+        ("tunnel", "tunnel.bypass", "1 m/s", "starts_as_potential_flow"),
         ("pond", "settings.speed", "12 m/s", "courant"),
         ("dam", "settings.viscosity", "-1", "no_energy_is_made"),
         ("hail", "settings.largest", "30 cm", "short_of_the_drag_crisis"),

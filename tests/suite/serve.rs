@@ -288,6 +288,49 @@ fn every_back_end_reduces_alike() {
 }
 
 #[test]
+fn every_back_end_slices_and_watches_alike() {
+    let source = "struct cell { float value; };
+        lattice<cell, 3> cells(size = { 3, 2, 2 });
+        struct item { relation<cells> cell; };
+        table<item> items(rows = 3);
+        void start() { cells.value = float(index(cells)); items.cell = row(cells, 11 * index(items)); }
+        void main() {}
+        output table<lusine.widget> panels = {
+          lusine.histogram { quantity = items.cell.value / max(cells.value) },
+          lusine.field { quantity = count(items) by items.cell },
+          lusine.value { quantity = sum(items.cell.value) },
+          lusine.series { quantity = float(lusine.step) + max(cells.value) },
+          lusine.pace { rate = 1 kHz },
+        };";
+    let slice = |axis, size| json!({ "kind": "cells", "column": column(0, &[], 0), "float": true, "origin": [0, 0, 1], "stride": 1, "size": size, "axis": axis });
+    let voxels =
+        json!({ "kind": "voxels", "column": column(0, &[], 0), "float": true, "stride": 2, "low": 1, "high": 1.5 });
+    let reads = json!([
+        slice(0, [2, 2]),
+        slice(1, [3, 2]),
+        voxels,
+        rows(column(1, &[], 1), 0, 1, 3),
+        rows(column(0, &[], 1), 10, 1, 2)
+    ]);
+    let floats = |values: &[f32]| Vec::from_iter(values.iter().map(|value| value.to_bits()));
+    for backend in backends() {
+        let served = Served::new(source, backend);
+        let mut viewer = served.viewer();
+        wait_until(|| viewer.steps() > 3);
+        let Frame { status, globals, history, results } = viewer.frame(reads.clone());
+        assert_eq!(results[0], floats(&[1.0, 4.0, 7.0, 10.0]), "{backend}");
+        assert_eq!(results[1], floats(&[3.0, 4.0, 5.0, 9.0, 10.0, 11.0]), "{backend}");
+        // The halves -2 and 2.
+        assert_eq!(results[2], [0x4000_c000], "{backend}");
+        // The last item names no cell, which spoils its own value and the sum, and stops nothing.
+        assert_eq!(results[3..], [vec![0, 1f32.to_bits(), NAN], vec![0, 1]], "{backend}");
+        assert!(f32::from_bits(globals[0]).is_nan() && status["stopped"].is_null(), "{backend}");
+        let last = status["steps"].as_u64().unwrap() as f32 - 1.0;
+        assert_eq!(history[history.len() - 2..], floats(&[last + 10.0, last + 11.0]), "{backend}");
+    }
+}
+
+#[test]
 fn a_series_longer_than_the_devices_history_misses_no_step() {
     let source = format!(
         "{COUNTER} output table<lusine.widget> panels = {{ lusine.series {{ quantity = count, steps = 5000 }} }};"

@@ -119,6 +119,8 @@ pub struct Table {
     pub drop_when_full: bool,
     /// If there is one, a pass that erases leaves here each old row's new position, or -1.
     pub moved: Option<ColumnId>,
+    /// One for each word of the table's watches, if they are wanted.
+    pub watched: Vec<ColumnId>,
 }
 
 #[derive(Clone, Debug)]
@@ -137,7 +139,7 @@ pub enum Entry {
     /// host has written any of [`Flow::prepared_from`].
     Prepare,
     Step,
-    /// The test that was asked for, or nothing.
+    /// The test that was asked for, or else the program's watches.
     Test,
     /// This many steps at once, where that is faster than one at a time.
     Stride(u32),

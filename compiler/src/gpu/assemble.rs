@@ -166,7 +166,9 @@ impl<'a> Assembler<'a> {
                 prepared: flow.prepared_from.contains(&Location::Column(*column)),
                 initial: table.holding(program.initial(declared, offset)),
             });
-            TableLayout { count: table.count.0, columns: columns.collect() }
+            let columns = columns.collect();
+            let watched = table.watched.iter().map(|column| self.memory.array(*column)).collect();
+            TableLayout { count: table.count.0, columns, watched }
         });
         let word = |place: &Location| if let Location::Slot(slot) = place { Some(slot.0) } else { None };
         Layout {

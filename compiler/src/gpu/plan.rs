@@ -52,6 +52,7 @@ pub struct Plan {
     /// Ways to take steps, the longest first; the last takes one. To take `n`, play the first that fits, and so on.
     pub strides: Vec<Stride>,
     pub uneven: Option<Uneven>,
+    /// The test that was asked for, or else the watches. `prepare` is due again after it.
     pub test: Vec<Command>,
     #[serde(skip)]
     pub part: Option<PartPlan>,
@@ -195,6 +196,8 @@ pub struct TableLayout {
     pub count: u32,
     /// One for each word of a row.
     pub columns: Vec<ColumnLayout>,
+    /// One for each word of the table's watches, which [`Plan::test`] fills.
+    pub watched: Vec<Array>,
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -64,7 +64,13 @@ impl<'p> Machine<'p> {
 
     /// Runs a function whose arguments lie from `base` up, where they become its first locals, and leaves its result.
     /// It takes so many `places` off the end of their list.
-    fn invoke(&mut self, id: FunctionId, base: usize, wholes: &'p [WholeArgument], places: usize) -> Outcome<()> {
+    pub(super) fn invoke(
+        &mut self,
+        id: FunctionId,
+        base: usize,
+        wholes: &'p [WholeArgument],
+        places: usize,
+    ) -> Outcome<()> {
         let function = &self.program.functions[id];
         let (layout, size) = self.memory.layout(self.program, id);
         self.stack.resize(base + size, 0);

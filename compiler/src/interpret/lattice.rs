@@ -36,7 +36,17 @@ impl<'p> Machine<'p> {
     /// Makes the row at `position` the current row that `local` holds.
     #[inline]
     pub(super) fn set_row(&mut self, local: LocalId, table: TableId, position: u32) {
-        let slot = self.slot(local);
+        self.write_row(self.slot(local), table, position);
+    }
+
+    pub(super) fn push_row(&mut self, table: TableId, position: u32) {
+        let slot = self.stack.len();
+        self.stack.resize(slot + self.width(crate::program::Type::Row(table)), 0);
+        self.write_row(slot, table, position);
+    }
+
+    #[inline]
+    fn write_row(&mut self, slot: usize, table: TableId, position: u32) {
         match &self.program.tables[table].lattice {
             Some(lattice) => write_coordinates(&lattice.axes, position, &mut self.stack[slot..]),
             None => self.stack[slot] = position,

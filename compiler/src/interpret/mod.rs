@@ -27,6 +27,7 @@ mod state;
 mod statement;
 mod stop;
 pub mod walk;
+mod watches;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -190,6 +191,8 @@ impl<'p> Machine<'p> {
         if let Some(main) = self.program.main {
             self.enter(main)?;
         }
+        let recorded = &self.options.recorded;
+        self.watch_globals(|watch| watch.is_among(recorded));
         self.state.end_step(self.program, &self.options.recorded);
         self.memory.note_write(memory::Input::Step);
         Ok(())

@@ -185,6 +185,7 @@ impl Lowerer<'_> {
         carried: &[usize],
         body: impl FnOnce(&mut Self, Value) -> Value,
     ) {
+        let carried = Vec::from_iter(carried.iter().copied().chain(self.spoilt));
         let current = |this: &Self| carried.iter().map(|variable| this.variables.get(*variable)).collect::<Vec<_>>();
         let initial = current(self);
         self.build.open(frame);

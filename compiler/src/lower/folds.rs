@@ -154,6 +154,7 @@ impl<'a> Lowerer<'a> {
     /// What a kept row gives to each total.
     fn contribution(&mut self, fold: &Fold, totals: &[Total], row: Value) -> Vec<Value> {
         let mut values = fold.value.map_or(vec![], |value| self.expression(value));
+        self.spoil_terms(&mut values);
         match fold.kind {
             FoldKind::Min | FoldKind::Max | FoldKind::ArgMin | FoldKind::ArgMax if self.is_of_doubles(fold) => {
                 let greatest = matches!(fold.kind, FoldKind::Max | FoldKind::ArgMax);

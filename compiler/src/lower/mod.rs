@@ -23,6 +23,7 @@ mod state;
 mod statements;
 mod tables;
 mod unroll;
+mod watches;
 
 use lusine_syntax::Span;
 use rustc_hash::FxHashMap;
@@ -46,7 +47,10 @@ pub(crate) fn lower(program: &Program, settings: &Settings) -> Result<Flow, Lowe
     let test = settings.test.map(|test| program.tests[test].function);
     let start = routine(program, settings, &mut flow, |lowerer| lowerer.procedure(program.start))?;
     let step = routine(program, settings, &mut flow, |lowerer| lowerer.step())?;
-    let test = routine(program, settings, &mut flow, |lowerer| lowerer.procedure(test))?;
+    let test = routine(program, settings, &mut flow, |lowerer| match test {
+        Some(_) => lowerer.procedure(test),
+        None => lowerer.watches(),
+    })?;
     flow.routines.extend([(Entry::Start, start), (Entry::Step, step), (Entry::Test, test)]);
     // Those of doubles are inlined.
     for &(elementary, _, kernel) in program.elementary.iter().filter(|defined| defined.1 == Precision::Float) {
@@ -107,6 +111,8 @@ struct Lowerer<'a> {
     /// The coordinates, or the position, that each of these rows was found at.
     found_at: FxHashMap<(crate::program::TableId, Value), Vec<Value>>,
     unrolling: Unrolling,
+    /// In a [watch](watches), the variable that says whether it has faulted.
+    spoilt: Option<usize>,
     work: u32,
     error: Option<LoweringError>,
 }
@@ -126,6 +132,7 @@ impl<'a> Lowerer<'a> {
             scratch: Vec::new(),
             origin: Span::default(),
             unrolling: Unrolling::default(),
+            spoilt: None,
             work: 0,
             error: None,
         }
@@ -153,7 +160,9 @@ impl<'a> Lowerer<'a> {
     }
 
     fn check(&mut self, holds: Value, cause: Cause, span: Span) {
-        if holds != Value::TRUE {
+        if let Some(spoilt) = self.spoilt {
+            self.spoil_unless(spoilt, holds);
+        } else if holds != Value::TRUE {
             let site = self.site(cause, span);
             self.build.check(holds, whole(site));
         }

@@ -38,7 +38,12 @@ impl<'a> Lowerer<'a> {
         let row = self.build.binder(Kind::Integer);
         let mut each = Each { table, from, origins: vec![self.origin], ..Each::new(self.build.row(row), to, most) };
         self.build.outline(&each);
-        self.scope(|this| body(this, &mut each));
+        self.scope(|this| {
+            let outer = this.spoilt;
+            this.spoilt = outer.map(|_| this.variables.push([Value::FALSE]).start);
+            body(this, &mut each);
+            this.spoilt = outer;
+        });
         let (block, needs) = self.build.close(each.operands().into_iter().copied().collect());
         (Each { body: block.statements, ..each }, needs)
     }

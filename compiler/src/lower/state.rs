@@ -60,6 +60,7 @@ fn declare_table(program: &Program, flow: &mut Flow, id: TableId) -> Table {
         axes: table.lattice.as_ref().map_or(vec![], |lattice| lattice.axes.clone()),
         drop_when_full: table.drop_when_full,
         moved: None,
+        watched: vec![],
     }
 }
 
@@ -88,6 +89,7 @@ impl Lowerer<'_> {
     /// Runs `main`, latches the checks, keeps the recorded words, and counts the step.
     pub(super) fn step(&mut self) {
         self.procedure(self.program.main);
+        self.recorded_watches();
         let step = self.read(self.build.flow.steps);
         for (check, slot) in self.program.checks.iter().zip(self.build.flow.failed_checks.clone()) {
             let (holds, failed) = (self.read(self.build.flow.slot_of(check.word)), self.read(slot));

@@ -20,6 +20,7 @@ mod tables;
 mod types;
 mod validate;
 mod vast;
+mod watches;
 mod widgets;
 mod write;
 
@@ -31,6 +32,7 @@ pub use state::*;
 pub use tables::*;
 pub use types::*;
 pub use vast::MOST_LATTICE_CELLS;
+pub use watches::*;
 pub use widgets::*;
 
 pub(crate) use inline::Renaming;
@@ -82,6 +84,7 @@ pub struct Program {
     pub tests: Vec<Test>,
     pub checks: Vec<Check>,
     pub widgets: Vec<Widget>,
+    pub watches: Vec<Watch>,
 }
 
 /// A `test` block, as a procedure without parameters.

@@ -21,7 +21,7 @@ pub struct Global {
     pub initial: Vec<u32>,
     pub host: bool,
     pub output: bool,
-    /// Made by the checker to follow a row that a field's default names. State like any other, but never shown.
+    /// Made by the checker, to follow a row that a field's default names or to hold a watch. The host cannot name it.
     pub hidden: bool,
     pub span: Span,
 }

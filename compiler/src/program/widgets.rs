@@ -22,25 +22,9 @@ pub enum WidgetKind {
         steps: u32,
         against: Option<Shown>,
     },
-    Field {
+    Layer {
         chart: String,
-        quantity: Shown,
-        range: ShownRange,
-        slice: Option<Setting>,
-        pointer: Option<GlobalId>,
-    },
-    Points {
-        chart: String,
-        quantity: Shown,
-        colour: Option<Setting>,
-        radius: Option<Setting>,
-        range: ShownRange,
-        pointer: Option<GlobalId>,
-    },
-    Lines {
-        chart: String,
-        from: Shown,
-        to: Shown,
+        layer: Box<Layer>,
     },
     Histogram {
         quantity: Shown,
@@ -72,6 +56,30 @@ pub enum WidgetKind {
     },
 }
 
+/// A widget that draws in a chart.
+#[derive(Clone, Debug)]
+pub struct Layer {
+    /// Its name in `lusine.`.
+    pub kind: &'static str,
+    /// Its places and constants, by the names of their fields.
+    pub settings: Vec<(&'static str, Setting)>,
+    /// For a mesh, the relation to each corner of a face.
+    pub corners: Vec<Shown>,
+    pub slice_axis: Option<u32>,
+    pub view: View,
+    pub pointer: Option<GlobalId>,
+}
+
+/// What a layer says of its whole chart. Axes count from 0 for x.
+#[derive(Clone, Debug, Default)]
+pub struct View {
+    pub up: Option<u32>,
+    /// Whether x and y are logarithmic.
+    pub log: [bool; 2],
+    /// Floats and vectors that together are the low corner and then the high one, or none.
+    pub bounds: Vec<Setting>,
+}
+
 #[derive(Clone, Debug)]
 pub struct ShownRange {
     pub low: Option<Setting>,
@@ -85,7 +93,7 @@ pub enum Setting {
     Place(Shown),
 }
 
-/// A place that the page follows.
+/// A place that the page follows: part of the state, or the result of a [`Watch`](super::Watch).
 #[derive(Clone, Debug)]
 pub struct Shown {
     /// As written.

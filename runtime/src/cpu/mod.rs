@@ -122,7 +122,8 @@ impl CpuEngine {
     }
 
     fn column(&self, table: TableId, offset: u32) -> ColumnId {
-        self.flow.tables[table].columns[offset as usize]
+        let table = &self.flow.tables[table];
+        *table.columns.iter().chain(&table.watched).nth(offset as usize).expect("the caller keeps offsets in range")
     }
 }
 

@@ -22,7 +22,7 @@ pub fn build(program: &Program) -> Result<Vec<(String, String)>> {
     let program = with_pins(program);
     let program = &*program.checked;
     let description = Description::of(program);
-    let settings = Settings { recorded: description.recorded.clone(), ..Settings::default() };
+    let settings = Settings { recorded: description.recorded.clone(), watch: true, ..Settings::default() };
     let plan = gpu::plan(program, &settings, &Target::web()).map_err(|error| Error::refused(error.to_string()))?;
 
     let mut listed = json!(plan);

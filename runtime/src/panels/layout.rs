@@ -1,11 +1,12 @@
 //! Arranges a program's widgets into panels and charts, and adds those that it gets without asking.
 
 use lusine_compiler::program::{
-    self, GlobalId, GlobalWord, Number, Program, Setting, Shown, ShownRange, ShownRoot, TableId, Type, WidgetKind,
+    self, GlobalWord, Number, Program, Setting, Shown, ShownRoot, TableId, Type, WidgetKind,
 };
 use serde::Serialize;
 
 use super::description::{Place, elements, first_word, leaves, whole_global, whole_table};
+use super::layers::Scene;
 
 /// Steps a second without `lusine.pace`.
 const DEFAULT_PACE: f64 = 20.0;
@@ -51,7 +52,7 @@ enum Kind {
     Key { quantity: Place, key: String },
     Slider { quantity: Place, low: Box<Place>, high: Box<Place> },
     Series { curves: Vec<Curve> },
-    Scene { layers: Vec<Layer>, pointer: Option<u32> },
+    Scene(Scene),
     Histogram { quantity: Place, bins: u32, low: Option<Box<Place>>, high: Option<Box<Place>> },
     Rows { table: TableId, columns: Vec<Place> },
 }
@@ -63,23 +64,6 @@ struct Curve {
     quantity: Place,
     against: Option<Place>,
     steps: u32,
-}
-
-#[derive(Serialize)]
-struct Layer {
-    label: String,
-    #[serde(flatten)]
-    kind: LayerKind,
-    low: Option<Box<Place>>,
-    high: Option<Box<Place>>,
-}
-
-#[derive(Serialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-enum LayerKind {
-    Field { quantity: Place, slice: Option<Box<Place>> },
-    Points { quantity: Place, colour: Option<Box<Place>>, radius: Option<Box<Place>> },
-    Lines { from: Place, to: Place },
 }
 
 impl Layout {
@@ -117,7 +101,6 @@ impl Arranger<'_> {
     fn arrange(&mut self, widget: &program::Widget) {
         let program = self.program;
         let label = widget.label.clone();
-        let unranged = ShownRange { low: None, high: None };
         let (chart, kind) = match &widget.kind {
             WidgetKind::Pace { rate } => {
                 // By way of text, so that 0.1 Hz is not 0.10000000149 Hz.
@@ -131,21 +114,9 @@ impl Arranger<'_> {
                 let curve = Curve { label, quantity: self.record(quantity), against, steps: *steps };
                 (chart.as_str(), Kind::Series { curves: vec![curve] })
             }
-            WidgetKind::Field { chart, quantity, range, slice, pointer } => {
-                let kind = LayerKind::Field { quantity: self.show(quantity), slice: self.option(slice) };
-                (chart.as_str(), self.scene(label, kind, range, *pointer))
-            }
-            WidgetKind::Points { chart, quantity, colour, radius, range, pointer } => {
-                let (colour, radius) = (self.option(colour), self.option(radius));
-                let kind = LayerKind::Points { quantity: self.show(quantity), colour, radius };
-                (chart.as_str(), self.scene(label, kind, range, *pointer))
-            }
-            WidgetKind::Lines { chart, from, to } => {
-                let kind = LayerKind::Lines { from: self.show(from), to: self.show(to) };
-                (chart.as_str(), self.scene(label, kind, &unranged, None))
-            }
+            WidgetKind::Layer { chart, layer } => (chart.as_str(), self.scene(label, layer)),
             WidgetKind::Histogram { quantity, bins, range } => {
-                let (low, high) = (self.option(&range.low), self.option(&range.high));
+                let [low, high] = [&range.low, &range.high].map(|end| Some(Box::new(self.setting(end.as_ref()?))));
                 ("", Kind::Histogram { quantity: self.show(quantity), bins: *bins, low, high })
             }
             WidgetKind::Rows { table } => ("", self.rows(*table)),
@@ -169,10 +140,7 @@ impl Arranger<'_> {
         for widget in widgets.filter(|widget| !chart.is_empty() && widget.chart == chart) {
             match (&mut widget.kind, &mut kind) {
                 (Kind::Series { curves }, Kind::Series { curves: more }) => curves.append(more),
-                (Kind::Scene { layers, pointer }, Kind::Scene { layers: more, pointer: other }) => {
-                    layers.append(more);
-                    *pointer = pointer.or(*other);
-                }
+                (Kind::Scene(scene), Kind::Scene(more)) => scene.join(more),
                 _ => continue,
             }
             return None;
@@ -262,13 +230,13 @@ impl Arranger<'_> {
         }
     }
 
-    fn scene(&mut self, label: String, kind: LayerKind, range: &ShownRange, pointer: Option<GlobalId>) -> Kind {
+    fn scene(&mut self, label: String, layer: &program::Layer) -> Kind {
         let program = self.program;
-        for leaf in pointer.iter().flat_map(|&pointer| leaves(program, &whole_global(program, pointer))) {
+        for leaf in layer.pointer.iter().flat_map(|&pointer| leaves(program, &whole_global(program, pointer))) {
             self.control(&leaf);
         }
-        let layer = Layer { label, kind, low: self.option(&range.low), high: self.option(&range.high) };
-        Kind::Scene { layers: vec![layer], pointer: pointer.map(|pointer| first_word(program, pointer)) }
+        let pointer = layer.pointer.map(|pointer| first_word(program, pointer));
+        Kind::Scene(Scene::of(layer, label, pointer, |setting| self.setting(setting)))
     }
 
     fn rows(&mut self, table: TableId) -> Kind {
@@ -283,11 +251,11 @@ impl Arranger<'_> {
         place
     }
 
-    fn option(&mut self, setting: &Option<Setting>) -> Option<Box<Place>> {
-        Some(Box::new(match setting.as_ref()? {
+    fn setting(&mut self, setting: &Setting) -> Place {
+        match setting {
             Setting::Place(shown) => self.show(shown),
-            constant @ Setting::Constant { .. } => Place::of_setting(self.program, constant),
-        }))
+            Setting::Constant { .. } => Place::of_setting(self.program, setting),
+        }
     }
 
     fn control(&mut self, shown: &Shown) -> Place {

@@ -22,10 +22,13 @@ use super::steering::Steering;
 use crate::brake::Brake;
 use crate::{Error, ErrorKind, Options, Program, Result, Simulation};
 
-/// While steps are waiting, they get this many times as long as the CPU took over a frame before another is made.
+/// While steps are waiting, they get this many times as long as a frame took from them before another is made.
 const STEPPING_TO_WATCHING: u32 = 15;
 /// A frame that took longer counts as this, so that no page seems to hang.
 const LONGEST_COUNTED: Duration = Duration::from_millis(100);
+
+/// A GPU's steps wait while it copies a frame to the host, at about this many words a second.
+const COPIED_WORDS: f64 = 3e9;
 
 /// Opens a simulation whose `start` has not run.
 type Open<'a> = &'a dyn Fn(&Program, &Options) -> Result<Simulation>;
@@ -239,9 +242,16 @@ impl<'a> Live<'a> {
             return Ok(None);
         }
         let started = Instant::now();
+        if viewer.is_some() && !self.running.simulation.program.watches.is_empty() {
+            self.running.simulation.engine.watch()?;
+        }
         let look = self.running.look(viewer.map_or(&[], |viewer| &viewer.reads))?;
-        if viewer.is_some() && matches!(look, Look::Taken(_)) {
-            self.next_frame = Instant::now() + started.elapsed().min(LONGEST_COUNTED) * STEPPING_TO_WATCHING;
+        if let Some(viewer) = viewer {
+            let cost = match look {
+                Look::Taken(_) => started.elapsed(),
+                Look::Staged(..) => Duration::from_secs_f64(reads::total_words(&viewer.reads) as f64 / COPIED_WORDS),
+            };
+            self.next_frame = Instant::now() + cost.min(LONGEST_COUNTED) * STEPPING_TO_WATCHING;
         }
         Ok(Some(look))
     }
@@ -261,12 +271,19 @@ impl<'a> Live<'a> {
         }
         let results = self.running.note(seen);
         if let Some(viewer) = viewer {
-            let _ = viewer.answer.send(self.frame(&viewer.request, &results));
+            let (status, globals, history) = self.frame(&viewer.request);
+            // A frame may hold a hundred megabytes, and the steps do not wait for them to be copied.
+            std::thread::spawn(move || {
+                let frame = Answer::frame(status, &[vec![&globals[..], &history], results.parts()].concat());
+                drop(results);
+                let _ = viewer.answer.send(frame);
+            });
         }
         Ok(())
     }
 
-    fn frame(&self, request: &FrameRequest, results: &[Vec<u32>]) -> Answer {
+    /// The status as JSON, the globals and the history.
+    fn frame(&self, request: &FrameRequest) -> (Vec<u8>, Vec<u32>, Vec<u32>) {
         let Running { simulation, description, seen, .. } = &self.running;
         let stopped = seen.progress.fault.as_ref().map(|fault| Problem::of_fault(fault, &simulation.program));
         let is_same_run = request.run == self.run;
@@ -285,7 +302,7 @@ impl<'a> Live<'a> {
             texts: simulation.texts.list().get(if is_same_run { request.texts } else { 0 }..).unwrap_or_default(),
         };
         let history = self.running.history_since(if is_same_run { request.steps } else { 0 });
-        Answer::frame(&status, [&seen.globals, &history].into_iter().chain(results).map(Vec::as_slice))
+        (serde_json::to_vec(&status).expect("a status has only text for keys"), seen.globals.clone(), history)
     }
 }
 
@@ -295,6 +312,7 @@ fn prepare(program: &Program, options: &Options, open: Open) -> Result<(Simulati
     let mut description = Description::of(&program.checked);
     let mut options = options.clone();
     options.engine.recorded.clone_from(&description.recorded);
+    options.engine.watch = true;
     options.recorded.clear();
     let simulation = open(program, &options)?;
     description.engine = simulation.device.name();

@@ -6,6 +6,7 @@ use lusine_compiler::HISTORY;
 
 use super::reads::Checked;
 use super::reduce::reduce;
+use super::results::Results;
 use super::staging::{Stage, Staged};
 use crate::Simulation;
 use crate::engine::{DeviceResult, Progress};
@@ -19,7 +20,7 @@ pub(super) struct Observation {
     pub rows: Vec<u32>,
     /// The recorded words of the steps that lead up to `progress.steps`.
     pub history: Vec<u32>,
-    pub results: Vec<Vec<u32>>,
+    pub results: Results,
 }
 
 /// Which steps' history a look brings: those from `since` on, but only the last `most`.
@@ -78,6 +79,6 @@ fn observe(simulation: &mut Simulation, recent: Recent, reads: &[Checked]) -> De
         globals: globals?.concat(),
         rows: program.tables.handles().map(|table| engine.row_count(table)).collect::<DeviceResult<_>>()?,
         history: if steps.is_empty() { Vec::new() } else { engine.history(steps)? },
-        results: reads.iter().map(|read| reduce(engine, read)).collect::<DeviceResult<_>>()?,
+        results: Results::Held(reads.iter().map(|read| reduce(engine, read)).collect::<DeviceResult<_>>()?),
     })
 }

@@ -80,7 +80,8 @@ pub(super) struct Read {
 #[derive(Clone, Copy, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub(super) enum ReadKind {
-    Cells { float: bool, origin: [u32; 3], stride: u32, size: [u32; 2] },
+    Cells { float: bool, origin: [u32; 3], stride: u32, size: [u32; 2], axis: Option<u32> },
+    Voxels { float: bool, stride: u32, low: f32, high: f32 },
     Rows { first: u32, stride: u32, count: u32 },
     Histogram { float: bool, low: f32, high: f32, bins: u32 },
 }
@@ -146,16 +147,16 @@ impl Answer {
 
     /// A frame is a list of parts, each its length in words and then its words: the status as JSON padded with
     /// spaces, the globals, the history, and the result of each read.
-    pub(super) fn frame<'a>(status: &Status, parts: impl Iterator<Item = &'a [u32]>) -> Self {
-        let mut json = serde_json::to_vec(status).expect("a status has only text for keys");
+    pub(super) fn frame(mut json: Vec<u8>, parts: &[&[u32]]) -> Self {
         json.resize(json.len().next_multiple_of(4), b' ');
-        let mut bytes = Vec::new();
+        let mut bytes =
+            Vec::with_capacity(4 + json.len() + parts.iter().map(|words| 4 + 4 * words.len()).sum::<usize>());
         let mut add = |part: &[u8]| {
             bytes.extend((part.len() as u32 / 4).to_le_bytes());
             bytes.extend(part);
         };
         add(&json);
-        parts.for_each(|words| add(bytemuck::cast_slice(words)));
+        parts.iter().for_each(|words| add(bytemuck::cast_slice(words)));
         Self::Binary(bytes)
     }
 }

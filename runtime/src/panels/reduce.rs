@@ -16,24 +16,66 @@ const BAND_ROWS: u32 = 1 << 16;
 pub(super) fn reduce(engine: &mut dyn Engine, read: &Checked) -> DeviceResult<Vec<u32>> {
     let mut column = Column::open(engine, &read.path)?;
     match read.kind {
-        ReadKind::Cells { float, origin, stride, size } => {
+        ReadKind::Cells { float, origin, stride, size, .. } => {
             let mut result = Vec::with_capacity(read.words as usize);
-            let [across, up, _] = read.lattice;
+            let ([across, up, _], steps) = (read.lattice, read.steps);
             let width = (size[0].saturating_mul(stride)).min(across - origin[0]);
             for y in (0..size[1]).map(|line| origin[1] + line * stride) {
-                let first = (origin[2] * up + y) * across + origin[0];
+                let first = origin[0] * steps[0] + y * steps[1] + origin[2] * steps[2];
+                let mut line = |line: u32| column.line(first + line * steps[1], steps[0], width);
                 if float && stride > 1 {
-                    let lines = (0..stride.min(up - y)).map(|line| first + line * across);
-                    result.extend(column.means(lines, width, stride)?);
+                    result.extend(means((0..stride.min(up - y)).map(line), width, stride)?);
                 } else {
-                    result.extend(column.read(first..first + width)?.iter().step_by(stride as usize));
+                    result.extend(line(0)?.iter().step_by(stride as usize));
                 }
             }
             Ok(result)
         }
+        ReadKind::Voxels { float, stride, low, high } => {
+            let ([across, up, deep], steps, stride) = (read.lattice, read.steps, stride as usize);
+            let mut halves = Vec::with_capacity(2 * read.words as usize);
+            for plane in (0..deep).step_by(stride) {
+                let words = column.line(plane * steps[2], 1, across * up)?;
+                let cells = words.chunks(across as usize).step_by(stride).flat_map(|line| line.iter().step_by(stride));
+                halves.extend(cells.map(|&word| half((number(word, float) - low) / (high - low))));
+            }
+            Ok(halves.chunks(2).map(|pair| pair[0] | pair.get(1).map_or(0, |second| second << 16)).collect())
+        }
+        ReadKind::Rows { first, stride: 1, count } => column.read(first..first.saturating_add(count)),
         ReadKind::Rows { first, stride, count } => column.sample(first, stride, count),
         ReadKind::Histogram { float, low, high, bins } => column.histogram(float, low..high, bins),
     }
+}
+
+fn number(word: u32, float: bool) -> f32 {
+    if float { f32::from_bits(word) } else { word as i32 as f32 }
+}
+
+/// The bits of a binary16, cut toward zero, with nothing subnormal or infinite.
+fn half(number: f32) -> u32 {
+    let size = number.abs().clamp(6.104e-5, 65504.0).to_bits();
+    match number.abs() {
+        size if size.is_nan() => 0x7e00,
+        ..6.104e-5 => 0,
+        _ => (number.to_bits() & SIGN) >> 16 | (size - (112 << 23)) >> 13,
+    }
+}
+
+/// The mean of each block of `stride` cells along some lines.
+fn means(
+    lines: impl ExactSizeIterator<Item = DeviceResult<Vec<u32>>>,
+    width: u32,
+    stride: u32,
+) -> DeviceResult<Vec<u32>> {
+    let weight = 1.0 / lines.len() as f32;
+    let mut sums = vec![0.0; width as usize];
+    for line in lines {
+        for (sum, word) in sums.iter_mut().zip(line?) {
+            *sum += f32::from_bits(word) * weight;
+        }
+    }
+    let mean = |block: &[f32]| block.iter().map(|&sum| f64::from(sum)).sum::<f64>() / block.len() as f64;
+    Ok(sums.chunks(stride as usize).map(|block| (mean(block) as f32).to_bits()).collect())
 }
 
 struct Column<'a> {
@@ -72,17 +114,12 @@ impl<'a> Column<'a> {
         Ok(words)
     }
 
-    /// The mean of each block of `stride` cells along the lines that start at `firsts`.
-    fn means(&mut self, firsts: impl ExactSizeIterator<Item = u32>, width: u32, stride: u32) -> DeviceResult<Vec<u32>> {
-        let weight = 1.0 / firsts.len() as f32;
-        let mut sums = vec![0.0; width as usize];
-        for first in firsts {
-            for (sum, word) in sums.iter_mut().zip(self.read(first..first + width)?) {
-                *sum += f32::from_bits(word) * weight;
-            }
+    /// The words of `count` rows that are `step` apart.
+    fn line(&mut self, first: u32, step: u32, count: u32) -> DeviceResult<Vec<u32>> {
+        if step == 1 {
+            return self.read(first..first + count);
         }
-        let mean = |block: &[f32]| block.iter().map(|&sum| f64::from(sum)).sum::<f64>() / block.len() as f64;
-        Ok(sums.chunks(stride as usize).map(|block| (mean(block) as f32).to_bits()).collect())
+        (0..count).map(|cell| first + cell * step).map(|row| Ok(self.read(row..row + 1)?[0])).collect()
     }
 
     fn sample(&mut self, first: u32, stride: u32, count: u32) -> DeviceResult<Vec<u32>> {
@@ -105,7 +142,7 @@ impl<'a> Column<'a> {
         for start in (0..self.rows).step_by(BAND_ROWS as usize) {
             let band = self.read_first(start..start + BAND_ROWS)?;
             for word in band.into_iter().filter_map(|word| self.follow(word)) {
-                let value = if float { f32::from_bits(word) } else { word as i32 as f32 };
+                let value = number(word, float);
                 let bits = value.to_bits();
                 if bits & INFINITY != INFINITY {
                     let ordered = if bits >= SIGN { !bits } else { bits | SIGN };

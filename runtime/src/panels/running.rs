@@ -12,6 +12,7 @@ use super::observe::{Look, Observation, Recent};
 use super::pins::pin_of;
 use super::protocol::{KeyChange, PageId, Word, Write};
 use super::reads::{Checked, row_scalars};
+use super::results::Results;
 use super::staging::Stage;
 use super::steering::{Sample, Steering};
 use crate::json::key_field;
@@ -89,7 +90,7 @@ impl Running {
     }
 
     /// Keeps what a look found, and gives back the results of its reads.
-    pub fn note(&mut self, mut observation: Observation) -> Vec<Vec<u32>> {
+    pub fn note(&mut self, mut observation: Observation) -> Results {
         self.history.extend(std::mem::take(&mut observation.history));
         let most = self.description.remembered as usize * self.description.recorded.len();
         self.history.drain(..self.history.len().saturating_sub(most));

@@ -2,7 +2,7 @@
 //! the state are copied to a staging buffer, which is read while the next steps run.
 
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, channel};
+use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Instant;
 
 use lusine_compiler::HISTORY;
@@ -15,6 +15,7 @@ use super::observe::{Observation, Recent};
 use super::page::REDUCE;
 use super::protocol::ReadKind;
 use super::reads::{Checked, MOST_LINKS};
+use super::results::{Mapped, Results};
 use crate::engine::DeviceResult;
 use crate::gpu::{Gpu, GpuEngine};
 use crate::long_run::Era;
@@ -28,17 +29,24 @@ const ARGUMENT_STRIDE: usize = 64;
 const SIGNALS: u32 = SIGNAL_STEP as u32 + 1;
 
 /// What looks need on the device. One look is under way at a time.
-#[derive(Default)]
 pub(super) struct Stage {
-    pipelines: [Option<wgpu::ComputePipeline>; 3],
+    pipelines: [Option<wgpu::ComputePipeline>; 4],
     arguments: Room,
     output: Room,
-    staging: Room,
+    /// The staging buffers whose results have been sent.
+    spare: (Sender<wgpu::Buffer>, Receiver<wgpu::Buffer>),
+}
+
+impl Default for Stage {
+    fn default() -> Self {
+        Self { pipelines: Default::default(), arguments: Room::default(), output: Room::default(), spare: channel() }
+    }
 }
 
 /// Copies that have been submitted.
 pub(super) struct Staged {
     staging: wgpu::Buffer,
+    owner: Sender<wgpu::Buffer>,
     submission: wgpu::SubmissionIndex,
     mapped: Receiver<Result<(), wgpu::BufferAsyncError>>,
     /// The words in the signals, the state, the history, the result of each read, and the seal.
@@ -81,7 +89,7 @@ impl Stage {
         let (seal, made) = engine.seal();
         copies.extend([(&output, 0, result_words), (seal, 0, 1)]);
         lengths.extend(reads.iter().map(|read| read.words).chain([1]));
-        let staging = self.staging.holding(gpu, lengths.iter().sum(), Usage::MAP_READ);
+        let staging = self.staging(gpu, lengths.iter().sum());
         let mut end = 0;
         for (buffer, first, words) in copies {
             encoder.copy_buffer_to_buffer(buffer, bytes(first), &staging, bytes(end), bytes(words));
@@ -90,7 +98,17 @@ impl Stage {
         let submission = gpu.submit(encoder)?;
         let (sender, mapped) = channel();
         staging.map_async(wgpu::MapMode::Read, ..bytes(end), move |result| _ = sender.send(result));
-        Ok(Staged { staging, submission, mapped, lengths, made, plan: plan.clone() })
+        Ok(Staged { staging, owner: self.spare.0.clone(), submission, mapped, lengths, made, plan: plan.clone() })
+    }
+
+    /// The smallest spare buffer that is long enough, so that a look without reads leaves a long one for the next frame.
+    fn staging(&mut self, gpu: &Gpu, words: u32) -> wgpu::Buffer {
+        let mut spare: Vec<_> = self.spare.1.try_iter().collect();
+        spare.sort_by_key(wgpu::Buffer::size);
+        let chosen = spare.iter().position(|buffer| buffer.size() >= bytes(words)).or(spare.len().checked_sub(1));
+        let mut room = Room(chosen.map(|at| spare.remove(at)));
+        spare.into_iter().for_each(|buffer| _ = self.spare.0.send(buffer));
+        room.holding(gpu, words, Usage::MAP_READ)
     }
 
     fn reduce(
@@ -138,6 +156,7 @@ impl Stage {
             ReadKind::Cells { .. } => (0, "cells"),
             ReadKind::Rows { .. } => (1, "rows"),
             ReadKind::Histogram { .. } => (2, "histogram"),
+            ReadKind::Voxels { .. } => (3, "voxels"),
         };
         self.pipelines[index].get_or_insert_with(|| {
             let source = wgpu::ShaderSource::Wgsl(REDUCE.into());
@@ -167,14 +186,15 @@ impl Staged {
         let mapped = self.mapped.recv().ok().and_then(Result::ok);
         let view = mapped.and_then(|()| crate::gpu::mapped_range(&self.staging, ..bytes(self.lengths.iter().sum())));
         let view = view.ok_or_else(|| gpu.fail("the device was lost".into()))?;
-        let mut rest: &[u32] = bytemuck::cast_slice(&view);
-        let parts = self.lengths.iter().flat_map(|&words| rest.split_off(..words as usize));
-        let mut parts: Vec<_> = parts.map(<[u32]>::to_vec).collect();
-        drop(view);
-        self.staging.unmap();
+        let ends = self.lengths.iter().scan(0, |end, &words| Some(std::mem::replace(end, *end + words as usize)..*end));
+        let mut ranges: Vec<_> = ends.collect();
+        let (words, seal): (&[u32], _) = (bytemuck::cast_slice(&view), ranges.pop().expect("the seal was copied"));
+        let parts: Vec<_> = ranges.drain(..3).map(|part| words[part].to_vec()).collect();
+        let ended = words[seal.start];
+        let results =
+            Results::Mapped(Mapped { view: Some(view), buffer: self.staging, parts: ranges, owner: self.owner });
 
-        engine.check_seal(self.made, parts.pop().expect("the seal was copied")[0], asked)?;
-        let results = parts.split_off(3);
+        engine.check_seal(self.made, ended, asked)?;
         let (signals, state, rings) = (&parts[0], &parts[1], &parts[2]);
         let progress = era.in_full(GpuEngine::progress_from(plan, signals, state)?);
         let after = |step: u64| rings.chunks(HISTORY as usize).map(move |ring| ring[(step as u32 % HISTORY) as usize]);
@@ -198,7 +218,9 @@ fn arrays(plan: &Plan, read: &Checked) -> [Array; 1 + MOST_LINKS] {
     let depth = read.path.len() - 1;
     std::array::from_fn(|binding| {
         let (table, offset) = read.path[binding.checked_sub(1).map_or(depth, |link| link.min(depth))];
-        plan.layout.tables[table.index()].columns[offset as usize].array
+        let layout = &plan.layout.tables[table.index()];
+        let own = layout.columns.get(offset as usize).map(|column| column.array);
+        own.unwrap_or_else(|| layout.watched[offset as usize - layout.columns.len()])
     })
 }
 
@@ -207,22 +229,27 @@ fn arguments(plan: &Plan, read: &Checked, arrays: &[Array], output: u32) -> Vec<
     let mut words: Vec<_> = arrays[1..].iter().map(|link| link.offset).collect();
     let count = plan.layout.tables[read.path[0].0.index()].count;
     words.extend([read.path.len() as u32 - 1, arrays[0].offset, count, output]);
-    let [across, up, _] = read.lattice;
+    let [across, up, deep] = read.lattice;
     words.extend(match read.kind {
-        ReadKind::Cells { float, origin: [x, y, z], stride, size: [width, height] } => {
+        ReadKind::Cells { float, origin: [x, y, z], stride, size: [width, height], .. } => {
             [x, y, z, stride, width, height, across, up, 0, 0, float.into()]
+        }
+        ReadKind::Voxels { float, stride, low, high } => {
+            let [x, y, z] = [across, up, deep].map(|side| side.div_ceil(stride));
+            [x, y, z, stride, 0, 0, 0, 0, low.to_bits(), high.to_bits(), float.into()]
         }
         ReadKind::Rows { first, stride, count } => [first, 0, 0, stride, count, 0, 0, 0, 0, 0, 0],
         ReadKind::Histogram { float, low, high, bins } => {
             [0, 0, 0, 0, bins, 0, 0, 0, low.to_bits(), high.to_bits(), float.into()]
         }
     });
+    words.extend([0].into_iter().chain(read.steps));
     words
 }
 
 fn workgroups(program: &Program, read: &Checked) -> u32 {
     match read.kind {
-        ReadKind::Cells { .. } | ReadKind::Rows { .. } => read.words.div_ceil(THREADS),
+        ReadKind::Cells { .. } | ReadKind::Voxels { .. } | ReadKind::Rows { .. } => read.words.div_ceil(THREADS),
         ReadKind::Histogram { .. } => {
             program.tables[read.path[0].0].capacity.div_ceil(THREADS * HISTOGRAM_ROWS).min(HISTOGRAM_GROUPS)
         }

@@ -44,9 +44,9 @@ impl Rows {
     }
 }
 
-/// The globals that only follow a default's row are named for it, and come and go with such defaults.
-fn is_follower(place: &str) -> bool {
-    place.starts_with("row(")
+/// Hidden globals are named for the row that they follow or the expression that they hold, and come and go with it.
+fn is_hidden(place: &str) -> bool {
+    place.starts_with("row(") || place.starts_with("watched(")
 }
 
 fn check_nothing_is_lost(program: &Program, contents: &Contents) -> Fitted<()> {
@@ -54,7 +54,7 @@ fn check_nothing_is_lost(program: &Program, contents: &Contents) -> Fitted<()> {
     let all = globals.chain(program.tables.values().map(|table| (&table.name, Type::Struct(table.row))));
     let known: HashSet<_> = all.flat_map(|(name, ty)| fields(program, name, ty)).map(|field| field.place).collect();
     let places = contents.fields().map(|(field, _)| field.place.as_str());
-    let lost: Vec<_> = places.filter(|place| !known.contains(*place) && !is_follower(place)).collect();
+    let lost: Vec<_> = places.filter(|place| !known.contains(*place) && !is_hidden(place)).collect();
     match lost.split_at(lost.len().min(5)) {
         ([], _) => Ok(()),
         (named, []) => Err(format!("it holds `{}`, which this program lacks", named.join("`, `"))),
@@ -204,7 +204,7 @@ impl<'a> Fitter<'a> {
             }
             let width = field.words(1).unwrap_or_default() as usize;
             columns.extend((first..first + width).map(|offset| initial(self, scalar, offset)));
-            self.gained.extend((!is_follower(&field.place)).then_some(field.place));
+            self.gained.extend((!is_hidden(&field.place)).then_some(field.place));
         }
         Ok(columns)
     }

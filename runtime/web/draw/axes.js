@@ -1,10 +1,11 @@
 // Axes with round ticks and titles.
 
 import { formatNumber } from "../values/format.js";
-import { ticks } from "./range.js";
+import { logTicks, ticks } from "./range.js";
 
 /** @import { Surface } from "./surface.js" */
-/** @typedef {Span & {title: string, whole?: boolean}} Axis */
+/** With `logFrom`, an axis is logarithmic in the distance from that number, which is zero in coherent SI. */
+/** @typedef {Span & {title: string, whole?: boolean, logFrom?: number}} Axis */
 
 const MARGIN = { top: 24, right: 14, bottom: 38 };
 
@@ -49,7 +50,7 @@ export function drawAxes(surface, box, across, up) {
   context.fillRect(box.left, bottom, box.width, 1);
   const room =
     36 + Math.max(...[across.low, across.high].map((end) => context.measureText(formatNumber(end, 4)).width));
-  for (const tick of ticks(across, box.width / room, across.whole ? 1 : 0)) {
+  for (const tick of ticksOf(across, box.width / room)) {
     const half = context.measureText(label(tick)).width / 2;
     context.fillRect(Math.round(x(tick)) - 0.5, bottom, 1, 4);
     context.fillText(label(tick), Math.min(x(tick), surface.width - half), bottom + 14);
@@ -73,11 +74,12 @@ export function clipTo(context, { left, top, width, height }, margin = 0) {
 
 /**
  * How far along a span a number lies.
- * @param {Span} span
+ * @param {Span & {logFrom?: number}} span
  * @param {number} number
  */
-export function share({ low, high }, number) {
-  return (number - low) / (high - low);
+export function share({ low, high, logFrom }, number) {
+  if (logFrom === undefined) return (number - low) / (high - low);
+  return Math.log((number - logFrom) / (low - logFrom)) / Math.log((high - logFrom) / (low - logFrom));
 }
 
 /**
@@ -85,7 +87,16 @@ export function share({ low, high }, number) {
  * @param {number} height
  */
 function upTicks(axis, height) {
-  return ticks(axis, height / 32, axis.whole ? 1 : 0);
+  return ticksOf(axis, height / 32);
+}
+
+/**
+ * @param {Axis} axis
+ * @param {number} most
+ */
+function ticksOf(axis, most) {
+  const isWide = axis.logFrom !== undefined && axis.low > 0 && axis.high > 10 * axis.low;
+  return isWide ? logTicks(axis, most) : ticks(axis, most, axis.whole ? 1 : 0);
 }
 
 /** @param {number} tick */

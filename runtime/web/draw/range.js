@@ -1,5 +1,7 @@
 // Round numbers for axes, and ranges that follow their data without flickering.
 
+import { toFloat } from "../values/words.js";
+
 /** A range narrows once its data has filled less than this share of it for this long. */
 const SPARSE_SHARE = 0.35;
 const SPARSE_MILLISECONDS = 2500;
@@ -26,6 +28,19 @@ export function ticks({ low, high }, most, leastStep = 0) {
 }
 
 /**
+ * Powers of ten inside a span of positive numbers, with their doubles and their halves if about `most` allows.
+ * @param {Span} span
+ * @param {number} most
+ */
+export function logTicks({ low, high }, most) {
+  const powers = { low: Math.log10(low), high: Math.log10(high) };
+  if (3 * (powers.high - powers.low) > most) return ticks(powers, most, 1).map((power) => 10 ** power);
+  const decades = ticks({ low: powers.low - 1, high: powers.high }, 99, 1);
+  const all = decades.flatMap((power) => [1, 2, 5].map((factor) => factor * 10 ** power));
+  return all.filter((tick) => tick >= low * (1 - 1e-6) && tick <= high * (1 + 1e-6));
+}
+
+/**
  * The least and greatest finite numbers; `low` is above `high` if there are none.
  * @param {ArrayLike<number>[]} lists
  * @returns {Span}
@@ -40,6 +55,15 @@ export function extent(...lists) {
     }
   }
   return { low, high };
+}
+
+/**
+ * The same of a whole column, from the result of a histogram, whose ends are `ordered` as in `reduce.wgsl`.
+ * @param {Uint32Array} result
+ */
+export function extentOfHistogram([least, greatest]) {
+  const number = (/** @type {number} */ key) => toFloat((key >>> 31 ? key ^ 0x80000000 : ~key) >>> 0);
+  return extent(greatest ? [~least, greatest].map(number) : []);
 }
 
 /**

@@ -1,5 +1,6 @@
 // Takes a look at a running plan: its progress, globals and history, and columns reduced by `reduce.wgsl`.
 
+import { ACROSS } from "../layers/cells.js";
 import { fromFloat, NONE } from "../values/words.js";
 import { ARGUMENT_STRIDE, bind, bindingLayout, compile, makePipeline, storageBuffer, uniformBuffer } from "./device.js";
 import { failures, SIGNAL_BUFFER, SIGNAL_WORDS, STATE_BUFFER } from "./player.js";
@@ -52,7 +53,7 @@ export class Observer {
     const { plan, historySteps } = this.built;
     const { era } = player;
     const encoder = player.device.createCommandEncoder();
-    const lengths = reads.map(wordsOf);
+    const lengths = reads.map((read) => wordsOf(read, this.built.description.tables[read.column.table].size));
     const { output, uniform } = this.reduce(encoder, reads, lengths);
     let first = 0;
     const reading = player.queue.read(encoder, [
@@ -128,9 +129,9 @@ export class Observer {
       throw new Error(`A widget can follow at most ${MOST_LINKS} relations to its column.`);
     let reached = table;
     return [...through, offset].map((word) => {
-      const array = this.built.plan.layout.tables[reached].columns[word];
-      reached = this.built.tables[reached].slots[word].names ?? reached;
-      return array;
+      const { columns, watched } = this.built.plan.layout.tables[reached];
+      reached = this.built.tables[reached].slots[word]?.names ?? reached;
+      return columns[word] ?? watched[word - columns.length];
     });
   }
 
@@ -150,10 +151,34 @@ export class Observer {
       this.built.plan.layout.tables[table].count,
       output,
     ];
-    const [across, up = 1] = this.built.description.tables[table].size;
+    const [x, y = 1, z = 1] = this.built.description.tables[table].size;
+    const order = ACROSS[read.kind === "cells" ? (read.axis ?? 2) : 2];
+    const [[across, up], steps] = [
+      [x, y, z],
+      [1, x, x * y],
+    ].map((all) => order.map((axis) => all[axis]));
     switch (read.kind) {
       case "cells":
-        return [...common, ...read.origin, read.stride, ...read.size, across, up, 0, 0, Number(read.float)];
+        return [
+          ...common,
+          ...read.origin,
+          read.stride,
+          ...read.size,
+          across,
+          up,
+          0,
+          0,
+          Number(read.float),
+          0,
+          ...steps,
+        ];
+      case "voxels": {
+        const [size, ends] = [
+          [x, y, z].map((side) => Math.ceil(side / read.stride)),
+          [read.low, read.high].map(fromFloat),
+        ];
+        return [...common, ...size, read.stride, 0, 0, 0, 0, ...ends, Number(read.float), 0, ...steps];
+      }
       case "rows":
         return [...common, read.first, 0, 0, read.stride, read.count];
       case "histogram":
@@ -175,8 +200,12 @@ export class Observer {
   }
 }
 
-/** @param {Read} read */
-function wordsOf(read) {
+/**
+ * @param {Read} read
+ * @param {number[]} lattice
+ */
+function wordsOf(read, lattice) {
+  if (read.kind === "voxels") return Math.ceil(lattice.reduce((all, side) => all * Math.ceil(side / read.stride), 0.5));
   if (read.kind === "cells") return read.size[0] * read.size[1];
   return read.kind === "rows" ? read.count : HISTOGRAM_HEAD + read.bins;
 }

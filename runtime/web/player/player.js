@@ -155,6 +155,14 @@ export class Player {
     this.prepared = false;
   }
 
+  /** Works out the expressions that widgets show, which may use the steps' indexes for itself. */
+  async watch() {
+    if (this.plan.test.length === 0) return;
+    await this.perform(this.plan.test);
+    await this.submit();
+    this.prepared = false;
+  }
+
   /**
    * The steps have been submitted when this ends, but may still be running.
    * @param {number} steps

@@ -11,6 +11,9 @@ import { Steering } from "./steering.js";
 
 /** @typedef {Awaited<ReturnType<Observer["observe"]>>} Observation */
 
+/** While steps are waiting, frames bring no more than this from the device, as in `panels/live.rs`. */
+const WORDS_A_MILLISECOND = 2e5;
+
 const LOOP_CUT = {
   title: "The device failed",
   detail: "It left a long loop early, so its results cannot be trusted.",
@@ -63,6 +66,7 @@ class PlayerSource {
     /** @type {string | null} That of `?steps`, until the state next changes. */
     this.digest = null;
     this.wantsDigest = false;
+    this.nextFrame = 0;
     this.steering = new Steering();
     /** @type {Map<string, Write>} What the reader has written to `host` state, which a restart keeps. */
     this.settings = new Map();
@@ -83,13 +87,16 @@ class PlayerSource {
    */
   async frame(request) {
     if (this.failure) throw this.failure;
-    if (request.unless === this.version) return null;
+    const isTooSoon = performance.now() < this.nextFrame && !this.stopped && this.pacer.wait() === 0;
+    if (request.unless === this.version || isTooSoon) return null;
     const { looking, ...status } = await this.turn(async () => {
       await this.observer.prepare(request.reads);
+      await this.player.watch();
       const { version, run, pacer, digest } = this;
       return { looking: this.look(request.reads), version, run, digest, paused: pacer.paused, pace: pacer.pace };
     });
     const { steps, failed, rows, globals, results } = await looking;
+    this.nextFrame = performance.now() + results.reduce((words, { length }) => words + length, 0) / WORDS_A_MILLISECOND;
     const { run, history, stopped } = this;
     return {
       ...status,

@@ -33,11 +33,13 @@ interface Plan {
     steps: number;
     failed_checks: number[];
     prepared_words: number[];
-    tables: { count: number; columns: PlanColumn[] }[];
+    tables: { count: number; columns: PlanColumn[]; watched: PlanArray[] }[];
     history: PlanArray[];
   };
   start: PlanCommand[];
   prepare: PlanCommand[];
+  /** Works out the expressions that widgets show. */
+  test: PlanCommand[];
   strides: { steps: number; commands: PlanCommand[] }[];
   uneven: { survey: PlanCommand[]; flag: number; strides: Plan["strides"] } | null;
   limits: { binding_bytes: number; storage_bindings: number; workgroup_threads: number; workgroup_bytes: number };

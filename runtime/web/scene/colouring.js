@@ -32,13 +32,10 @@ export class Colouring {
     this.partial = false;
     /** @type {Span} In the declared unit. */
     this.span = { low: 0, high: 1 };
-    /** @type {ArrayLike<number>[]} */
-    this.planes = [];
     this.bar = make("div", { class: "bar" });
     this.nan = make("span", { class: "nan", style: `--colour: ${toCss(NAN_COLOUR)}` });
     const title = withUnit(quantity.shape.length ? `|${name}|` : name, quantity.scalar);
     this.element = make("div", { class: "legend" }, make("span", {}, title), this.bar, this.nan);
-    this.element.hidden = this.own;
     this.drawn = "";
     this.view = "";
   }
@@ -59,32 +56,36 @@ export class Colouring {
   }
 
   /**
-   * @param {Uint32Array[]} results A list of words for each element of the quantity.
-   */
-  take(results) {
-    const planes = results.map((words) => numbers(this.scalar, words));
-    this.planes = this.own || planes.length === 1 ? planes : [lengths(planes)];
-  }
-
-  /**
-   * Brings the range up to date, and sets a pixel for each value.
-   * @param {Uint32Array} pixels
+   * Brings the range up to date, and gives a pixel for each value.
+   * @param {Uint32Array[]} words A list for each element of the quantity.
    * @param {Frame} frame
    * @param {(values: ArrayLike<number>) => ArrayLike<number>} inView
    */
-  paint(pixels, frame, inView) {
-    if (this.own) return paintOwnColours(pixels, this.planes);
-    const [values] = this.planes;
-    const { scale, offset } = this.unit;
-    this.span = this.chooseSpan(frame, () => extent(this.fitted ? inView(values) : values));
-    const colour = colourScale(this.span, this.marks);
-    let anyNan = false;
-    for (let at = 0; at < pixels.length; at++) {
-      pixels[at] = colour((values[at] - offset) / scale);
-      anyNan ||= pixels[at] === NAN_COLOUR;
+  paint(words, frame, inView) {
+    const planes = words.map((plane) => numbers(this.scalar, plane));
+    const pixels = new Uint32Array(planes[0].length);
+    if (this.own) {
+      paintOwnColours(pixels, planes);
+      return pixels;
     }
-    setText(this.nan, anyNan ? "nan" : "");
+    const values = planes.length === 1 ? planes[0] : lengths(planes);
+    const { scale, offset } = this.unit;
+    const colour = this.follow(frame, () => extent(this.fitted ? inView(values) : values));
+    for (let at = 0; at < pixels.length; at++) pixels[at] = colour((values[at] - offset) / scale);
+    setText(this.nan, pixels.includes(NAN_COLOUR) ? "nan" : "");
+    return pixels;
+  }
+
+  /**
+   * Brings the range and the legend up to date, and gives the pixel of a number in the declared unit.
+   * @param {Frame} frame
+   * @param {() => Span} measure
+   */
+  follow(frame, measure) {
+    this.span = this.chooseSpan(frame, measure);
+    const colour = colourScale(this.span, this.marks);
     this.drawLegend(colour);
+    return colour;
   }
 
   /**

@@ -1,103 +1,82 @@
-// Fields, points and lines of one chart, drawn over one another in metres.
+// One chart: its layers, drawn together to one scale.
 
-import { button, make } from "../dom.js";
+import { make } from "../dom.js";
 import { clipTo } from "../draw/axes.js";
-import { extent, roundSpan, SteadyRange } from "../draw/range.js";
 import { darkScheme, Surface } from "../draw/surface.js";
+import { CellArrows, RowArrows } from "../layers/arrows.js";
+import { ACROSS } from "../layers/cells.js";
+import { Field } from "../layers/field.js";
+import { Lines, Marks, Points } from "../layers/marks.js";
+import { Mesh } from "../layers/mesh.js";
+import { Plot } from "../layers/plot.js";
+import { Ground } from "../layers/surface.js";
+import { Volume } from "../layers/volume.js";
+import { Renderer } from "../render/renderer.js";
+import { Bounds } from "./bounds.js";
 import { Camera } from "./camera.js";
-import { Field } from "./field.js";
-import { listen, ZOOM_FACTOR } from "./gestures.js";
-import { drawCursor, drawFrame, drawRulers } from "./guides.js";
-import { Lines, Points } from "./marks.js";
+import { listen } from "./gestures.js";
+import { drawCursor, drawFrame, drawRulers, rulersOf } from "./guides.js";
+import { tools } from "./tools.js";
 
 /** @import { Session } from "../session.js" */
-/** @import { Colouring } from "./colouring.js" */
-/**
- * @typedef {object} Layer
- * @property {HTMLElement} note
- * @property {Colouring} [colouring]
- * @property {() => Read[]} reads
- * @property {(frame: Frame, results: Uint32Array[], reads: Read[]) => void} take
- * @property {(frame: Frame) => void} [paint] Turns what was taken into colours.
- * @property {() => Span[]} bounds
- * @property {(context: CanvasRenderingContext2D) => void} draw
- * @property {(cursor: number[]) => string[]} [readout]
- */
+/** @import { Layer } from "../layers/layer.js" */
 
 const MARGIN = { left: 52, top: 24, right: 10, bottom: 38 };
-/** @type {Scalar} Fields alone have no declared unit of length. */
-const METRES = { kind: "float", unit: { name: "m", scale: 1, offset: 0, dimension: { m: 1 } } };
 const KEYS = "Arrows move the view, plus and minus zoom, and 0 shows all.";
+const LAYERS = { field: Field, points: Points, lines: Lines, surface: Ground, mesh: Mesh, volume: Volume, plot: Plot };
 
 export class Scene {
   /**
    * @param {Session} session
    * @param {SceneDescription} description
    */
-  constructor(session, { label, layers, pointer }) {
+  constructor(session, description) {
+    const { label, layers, pointer, log } = description;
     this.session = session;
     this.pointer = pointer;
     /** Whether dragging moves the view even though the program has a pointer. */
     this.moving = false;
-    const positions = layers.flatMap(positionsOf);
-    this.camera = new Camera(positions.some((place) => place.shape[0] === 3));
-    this.length = positions[0]?.scalar ?? METRES;
+    /** Whether a button or a finger is down, under which the view must not move by itself. */
+    this.held = false;
+    const has = (/** @type {string} */ kind) => layers.some((layer) => layer.kind === kind);
+    const up = description.up ?? (has("surface") ? 2 : 1);
+    const solid = description.up !== null || layers.some((layer) => isSolid(layer, session.description.tables));
+    this.camera = new Camera({ solid, up, ground: has("surface"), stretches: has("plot"), log });
+    /** The axes of space along which two-dimensional things lie, and then the third. */
+    this.floor = ACROSS[has("surface") ? up : 2];
+    this.sliceAxis = layers.find(({ axis }) => axis !== null)?.axis ?? 2;
     this.surface = new Surface(`${label}. ${KEYS}${pointer === null ? "" : " Enter clicks."}`, () => this.draw());
+    this.renderer = new Renderer(this.camera);
     /** @type {Layer[]} */
-    this.layers = layers.map((layer) => this.makeLayer(layer));
-    this.fields = this.layers.filter((layer) => layer instanceof Field);
-    this.colourings = this.layers.flatMap(({ colouring }) => (colouring && !colouring.own ? [colouring] : []));
-    this.ranges = [0, 1, 2].map(() => new SteadyRange((data) => roundSpan(data, 30)));
-    /** @type {Span[]} */
-    this.bounds = this.fields[0]?.bounds() ?? this.ranges.map((range) => range.span);
+    this.layers = layers.map((layer) =>
+      layer.kind === "arrows"
+        ? new (layer.from ? RowArrows : CellArrows)(this, layer)
+        : new LAYERS[layer.kind](this, layer),
+    );
+    this.colourings = this.layers.flatMap(({ legend }) => legend ?? []);
+    this.bounds = new Bounds(this.camera, this.layers, description.bounds);
+    this.rulers = rulersOf(this.layers, solid);
     /** @type {Frame | null} */
     this.frame = null;
     /** @type {number[]} How many reads each layer asked for. */
     this.asked = [];
     this.paintedDark = false;
-    /** Whether a button or a finger is down on it. */
-    this.held = false;
     const title = make("span", { class: "title" }, label);
-    const caption = make("figcaption", {}, title, ...this.layers.map((layer) => layer.note), this.tools());
+    const caption = make("figcaption", {}, title, ...this.layers.map((layer) => layer.note), tools(this));
     const legends = this.colourings.map((colouring) => colouring.element);
+    /** @type {HTMLElement} */
     this.element = make("figure", { class: "scene" }, caption, this.surface.element, ...legends);
     this.surface.canvas.dataset.drag = pointer === null ? "view" : "pointer";
     this.shapeSurface();
     listen(this);
   }
 
-  /** @param {LayerDescription} layer */
-  makeLayer(layer) {
-    if (layer.kind === "field") return new Field(this, layer);
-    return layer.kind === "points" ? new Points(this, layer) : new Lines(this, layer);
-  }
-
-  tools() {
-    const move = switchButton("Move", (on) => {
-      this.moving = on;
-      this.surface.canvas.dataset.drag = on ? "view" : "pointer";
-    });
-    const fit = switchButton("Fit colours", (on) => {
-      for (const colouring of this.colourings) colouring.fit(on);
-      this.paint();
-    });
-    fit.title = "Fit the colours to the part in view";
-    return make(
-      "div",
-      { class: "tools" },
-      ...(this.pointer === null ? [] : [move]),
-      ...(this.colourings.length ? [fit] : []),
-      button("−", () => this.move((camera) => camera.zoomBy(1 / ZOOM_FACTOR)), "Zoom out"),
-      button("+", () => this.move((camera) => camera.zoomBy(ZOOM_FACTOR)), "Zoom in"),
-      button("All", () => this.move((camera) => camera.reset()), "Show all"),
-    );
-  }
-
   /** @param {(camera: Camera) => void} change */
   move(change) {
     change(this.camera);
-    if (this.colourings.some((colouring) => colouring.fitted)) this.paint();
-    else this.surface.redraw();
+    if (this.colourings.some((colouring) => colouring.fitted)) return this.paint();
+    this.followBounds();
+    this.surface.redraw();
   }
 
   /** @param {number[]} pixel */
@@ -112,30 +91,38 @@ export class Scene {
   }
 
   /**
-   * The x and y, in metres, that the pointer has at a pixel.
+   * What the program's pointer is told of a pixel. In three dimensions, that is two coordinates of the surface that is drawn
+   * there, or else of the plane in which the first lattice or the middle of the scene lies.
    * @param {number[]} pixel
-   * @returns {number[] | null}
    */
   positionAt(pixel) {
-    return this.camera.unproject(pixel, this.fields[0]?.depth);
+    const { camera } = this;
+    const cells = this.layers.find((layer) => layer.cells)?.cells;
+    const [across, up, through] = cells?.axes ?? this.floor;
+    const hit = camera.solid ? this.renderer.pick(pixel) : null;
+    const inPlane = camera.meet(pixel, through, cells?.depth ?? camera.centre[through]);
+    // A program may move its marks to the pointer, which must not then move because of them.
+    const point = hit && (!(hit.layer instanceof Marks) || camera.isEdgeOn(through)) ? hit.point : inPlane;
+    return [across, up].map((axis) => (camera.log[axis] ? 10 ** point[axis] : point[axis]));
   }
 
   /**
-   * The colour of marks that have none of their own.
+   * The colour of a layer that has none of its own.
    * @param {Layer} layer
    */
   ink(layer) {
-    if (this.fields.length) return this.surface.style("--series-1");
-    if (layer instanceof Lines && this.layers.length > 1) return this.surface.style("--muted");
-    return this.surface.style(
-      `--series-${this.layers.filter((other) => !(other instanceof Lines) || other === layer).indexOf(layer) % 6}`,
-    );
+    const { layers, surface } = this;
+    if (layers.some((other) => other instanceof Field)) return surface.style("--series-1");
+    if (layer instanceof Lines && layers.length > 1) return surface.style("--muted");
+    const inked = layers.filter((other) => !(other instanceof Lines) || other === layer);
+    return surface.style(`--series-${inked.indexOf(layer) % 6}`);
   }
 
   reads() {
-    const reads = this.surface.width ? this.layers.map((layer) => layer.reads()) : [];
-    this.asked = reads.map((own) => own.length);
-    return reads.flat();
+    const reads = this.layers.map((layer) => layer.reads());
+    // What to read depends on the chart's size, so it waits for one.
+    this.asked = this.surface.width || reads.flat().length === 0 ? reads.map((own) => own.length) : [];
+    return this.asked.length ? reads.flat() : [];
   }
 
   /**
@@ -144,11 +131,12 @@ export class Scene {
    * @param {Read[]} reads
    */
   show(frame, results, reads) {
-    if (reads.length === 0) return;
+    if (this.asked.length === 0) return;
     this.frame = frame;
     let first = 0;
-    for (const [index, count] of this.asked.entries()) {
-      this.layers[index].take(frame, results.slice(first, first + count), reads.slice(first, first + count));
+    for (const [index, layer] of this.layers.entries()) {
+      const count = this.asked[index];
+      layer.take(frame, results.slice(first, first + count), reads.slice(first, first + count));
       first += count;
     }
     this.paint();
@@ -158,51 +146,42 @@ export class Scene {
     const { frame } = this;
     if (!frame) return;
     this.paintedDark = darkScheme.matches;
-    for (const layer of this.layers) layer.paint?.(frame);
-    if (this.camera.untouched && !this.held) this.followBounds(frame.run);
+    this.renderer.show(this.layers.flatMap((layer) => layer.paint(frame)));
+    this.followBounds();
     this.surface.redraw();
   }
 
-  /**
-   * Fields fix the scene's bounds; without one they follow the marks.
-   * @param {number} run
-   */
-  followBounds(run) {
-    const all = (this.fields.length ? this.fields : this.layers).map((layer) => layer.bounds());
-    const data = [0, 1, 2].map((axis) => extent(all.flatMap((bounds) => [bounds[axis].low, bounds[axis].high])));
-    // A flat or thin crowd is given some room across, so that it has a shape to fit.
-    const room = Math.max(...data.map(({ low, high }) => high - low)) / 8;
-    const roomy = (/** @type {Span} */ { low, high }) => {
-      const extra = Math.max(0, room - (high - low)) / 2 || 0;
-      return { low: low - extra, high: high + extra };
-    };
-    this.bounds = this.fields.length ? data : data.map((span, axis) => this.ranges[axis].follow(roomy(span), run));
+  /** Bounds that follow the data stay put once the reader has chosen a view. Those that the program gives never do. */
+  followBounds() {
+    const { frame, bounds, camera, held } = this;
+    if (!frame || (bounds.corners.length === 0 && (held || !camera.untouched))) return;
+    bounds.follow(frame);
+    if (!held) this.shapeSurface();
   }
 
-  /** A field's surface takes its shape, so that no room is left beside it. */
+  /** A chart whose bounds are fixed takes their shape, so that no room is left beside it. */
   shapeSurface() {
-    const [across, up] = this.bounds.map(({ low, high }) => high - low);
-    const shape = this.fields.length && !this.camera.solid ? Math.max(0.5, Math.min(across / up, 5)) : 1.45;
-    this.element.style.setProperty("--shape", String(shape));
+    const { bounds, camera } = this;
+    const [across, up] = camera.outline(bounds.spans);
+    const [least, most] = camera.solid ? [0.9, 1.6] : [0.5, 5];
+    const shape = bounds.isFixed ? Math.max(least, Math.min(across / up, most)) : 1.45;
+    this.element.style.setProperty("--shape", shape.toFixed(3));
   }
 
   draw() {
     if (this.frame && this.paintedDark !== darkScheme.matches) return this.paint();
-    const { surface, camera } = this;
+    const { surface, camera, renderer } = this;
     const { context, hover } = surface;
-    camera.fit(this.viewBox(), this.bounds);
-    const isBand = this.layers.every((layer) => layer instanceof Field && layer.axes === 1);
-    if (camera.solid) drawFrame(surface, camera, this.length, this.bounds);
-    else drawRulers(surface, camera, this.length, isBand);
-    clipTo(context, camera.box);
-    for (const layer of this.layers) {
-      context.save();
-      layer.draw(context);
-      context.restore();
-    }
-    if (!hover || !this.holds(hover)) return surface.tell([]);
+    camera.fit(this.viewBox(), this.bounds.spans);
+    if (camera.solid) drawFrame(surface, camera, this.rulers, this.bounds.spans);
+    else drawRulers(surface, camera, this.rulers);
+    clipTo(context, camera.box, camera.stretches ? 4 : 0);
+    renderer.draw(context, [surface.width, surface.height]);
+    if (!hover || !this.holds(hover) || (this.held && camera.solid)) return surface.tell([]);
     if (String(hover) === String(camera.middle)) drawCursor(surface, hover);
-    surface.tell(this.layers.flatMap((layer) => layer.readout?.(hover) ?? []));
+    const hit = renderer.pick(hover);
+    const isRead = (/** @type {Layer} */ layer) => layer === hit?.layer || (!camera.solid && layer instanceof Field);
+    surface.tell(this.layers.filter(isRead).flatMap((layer) => layer.readout(hit?.item ?? 0, hit?.point ?? [])));
   }
 
   /** @returns {Box} */
@@ -210,27 +189,20 @@ export class Scene {
     const { width, height } = this.surface;
     if (this.camera.solid) return { left: 0, top: 0, width, height };
     const room = [width - MARGIN.left - MARGIN.right, height - MARGIN.top - MARGIN.bottom].map((at) => Math.max(1, at));
-    const sides = this.bounds.map(({ low, high }) => high - low);
+    const sides = this.bounds.spans.map(({ low, high }) => high - low);
     const scale = Math.min(room[0] / sides[0], room[1] / sides[1]);
-    const [across, up] = this.fields.length ? sides.map((side) => Math.max(side * scale, 24)) : room;
+    const [across, up] = this.bounds.isFixed ? sides.map((side) => Math.max(side * scale, 24)) : room;
     return { left: MARGIN.left + (room[0] - across) / 2, top: MARGIN.top, width: across, height: up };
   }
 }
 
-/** @param {LayerDescription} layer */
-function positionsOf(layer) {
-  return layer.kind === "field" ? [] : [layer.kind === "points" ? layer.quantity : layer.from];
-}
-
 /**
- * @param {string} text
- * @param {(on: boolean) => void} change
+ * Whether a layer needs three dimensions. The vectors in a slice of a lattice are drawn flat.
+ * @param {LayerDescription} layer
+ * @param {Table[]} tables
  */
-function switchButton(text, change) {
-  const element = button(text, () => {
-    element.ariaPressed = String(element.ariaPressed !== "true");
-    change(element.ariaPressed === "true");
-  });
-  element.ariaPressed = "false";
-  return element;
+function isSolid({ kind, quantity, from }, tables) {
+  if (kind === "surface" || kind === "volume") return true;
+  const isSliced = !from && kind === "arrows" && tables[quantity.table ?? 0].size.length !== 2;
+  return kind !== "field" && !isSliced && [quantity, from].some((place) => place?.shape[0] === 3);
 }

@@ -86,11 +86,11 @@ export function wordsOf(place, frame) {
 
 /**
  * The number that a constant or a global holds, if the option was given.
- * @param {Place | null} place
+ * @param {Place | null | undefined} place
  * @param {Frame} frame
  */
 export function setting(place, frame) {
-  return place && toNumber(place.scalar, wordsOf(place, frame));
+  return place ? toNumber(place.scalar, wordsOf(place, frame)) : null;
 }
 
 /**

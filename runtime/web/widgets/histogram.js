@@ -2,11 +2,11 @@
 
 import { make, setText } from "../dom.js";
 import { drawChartAxes } from "../draw/axes.js";
-import { extent, limit, roundSpan, SteadyRange } from "../draw/range.js";
+import { extent, extentOfHistogram, limit, roundSpan, SteadyRange } from "../draw/range.js";
 import { Surface } from "../draw/surface.js";
 import { formatCount, formatNumber, withUnit } from "../values/format.js";
 import { fromUnit, inUnit, symbolOf, unitOf } from "../values/units.js";
-import { columnsOf, setting, toFloat } from "../values/words.js";
+import { columnsOf, setting } from "../values/words.js";
 
 /** The words of a result before its bins: the least and greatest value, and the rows below, above and `nan`. */
 const HEAD = 5;
@@ -48,8 +48,8 @@ export class Histogram {
    * @param {Uint32Array[]} results
    */
   show(frame, [words]) {
-    const [least, greatest, below, above, nan] = words;
-    const data = greatest ? extent([~least, greatest].map((key) => inUnit(this.unit, fromOrdered(key)))) : extent();
+    const [, , below, above, nan] = words;
+    const data = extent(Object.values(extentOfHistogram(words)).map((end) => inUnit(this.unit, end)));
     const ends = [this.description.low, this.description.high].map((end) => setting(end, frame));
     const limits = ends.map((end) => (end === null ? null : inUnit(this.unit, end)));
     this.wanted = this.binsOver(limit(this.values.follow(data, frame.run), limits));
@@ -95,12 +95,4 @@ export class Histogram {
     const [from, to] = [hovered, hovered + 1].map((edge) => formatNumber(low + ((high - low) * edge) / bins, 5));
     surface.tell([`${from} to ${to} ${symbolOf(this.unit)}`, `${formatCount(counts[hovered])} rows`]);
   }
-}
-
-/**
- * Undoes `ordered` of `reduce.wgsl`.
- * @param {number} key
- */
-function fromOrdered(key) {
-  return toFloat((key >>> 31 ? key ^ 0x80000000 : ~key) >>> 0);
 }

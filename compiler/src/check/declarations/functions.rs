@@ -105,10 +105,20 @@ impl<'a> Checker<'a> {
         block: &'a tree::Block,
         derivative: Option<&'a tree::Derivative>,
         parameters: Vec<BindingId>,
-        mut whole_uses: Vec<u64>,
+        whole_uses: Vec<u64>,
     ) -> Checked<Body<'a>> {
         let actions = self.block(&block.statements);
         let derivative = derivative.map(|written| self.declared_derivative(written)).transpose()?;
+        Ok(Body { derivative, ..self.sum_up(actions, parameters, whole_uses)? })
+    }
+
+    /// Ends the frame's code, and takes it.
+    pub(super) fn sum_up(
+        &mut self,
+        actions: Vec<Action>,
+        parameters: Vec<BindingId>,
+        mut whole_uses: Vec<u64>,
+    ) -> Checked<Body<'a>> {
         if self.frame.failed {
             return Err(Reported);
         }
@@ -131,6 +141,6 @@ impl<'a> Checker<'a> {
         let frame = &mut *self.frame;
         let (code, bound, needs) = (take(&mut frame.code), take(&mut frame.uses), take(&mut frame.needs));
         let size = frame.size;
-        Ok(Body { code, actions, derivative, parameters, bound, needs, uniform, reads_state, size, whole_uses })
+        Ok(Body { code, actions, derivative: None, parameters, bound, needs, uniform, reads_state, size, whole_uses })
     }
 }

@@ -1,7 +1,9 @@
 //! Top-level declarations, and the order in which a whole program is checked.
 
+mod charts;
 mod defaults;
 mod functions;
+mod layers;
 mod parameters;
 mod places;
 mod signatures;
@@ -9,6 +11,7 @@ mod state;
 mod table_options;
 mod tables;
 mod units;
+mod watches;
 mod widgets;
 mod written_types;
 
@@ -58,6 +61,11 @@ pub(super) struct Declared<'a> {
     /// The literal texts that are looked up as keys, and the tables that the program inserts into.
     pub text_keys: Vec<(TableId, u32, Span)>,
     pub inserted: FxHashSet<TableId>,
+    /// The expressions that widgets show, and each list of widgets that has some, with their positions.
+    watched: Vec<watches::Pending>,
+    watching: Vec<(Body<'a>, std::ops::Range<usize>)>,
+    /// Whether the widget that is being checked makes a picture, for which doubles are rounded to floats.
+    shows_floats: bool,
 }
 
 impl<'a> Checker<'a> {
@@ -163,6 +171,6 @@ impl<'a> Checker<'a> {
             let function = self.specialise_body(body, heading, &Instance::default())?;
             self.program.tests.push(program::Test { name: name.value.clone(), function, span: name.span });
         }
-        Ok(())
+        self.specialise_watches()
     }
 }

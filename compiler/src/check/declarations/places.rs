@@ -1,4 +1,4 @@
-//! The places that widgets follow: globals, their fields, and columns.
+//! The places that widgets follow: globals, their fields, columns, and the results of expressions.
 
 use super::widgets::Written;
 use crate::check::*;
@@ -23,10 +23,19 @@ impl Followed {
     pub fn number(&self) -> Ty {
         Ty::number(self.ty.quantity())
     }
+
+    /// The unit of an axis that it is drawn along, and the code that gives it.
+    pub fn axis(&self) -> (Quantity, Span) {
+        (self.ty.quantity().unwrap_or(PLAIN), self.span)
+    }
+}
+
+pub(super) fn is_plotted(ty: Ty) -> bool {
+    ty.is_scalar() || matches!(ty, Ty::Bool | Ty::Enum(_))
 }
 
 impl<'a> Checker<'a> {
-    /// A widget's field that names a global or a part of one.
+    /// A widget's field that is one value.
     pub(super) fn single(
         &mut self,
         widget: &Written<'a>,
@@ -34,18 +43,18 @@ impl<'a> Checker<'a> {
         noun: &str,
         fits: fn(Ty) -> bool,
     ) -> Checked<Followed> {
-        let place = self.place(widget, name, noun, fits)?;
+        let place = self.shown_place(widget, name, noun, fits)?;
         if place.table().is_none() {
             return Ok(place);
         }
         let message = format!("`lusine.{}` takes one value, but `{}` is a column", widget.kind, place.shown.name);
         self.refuse(
             error(place.span, message)
-                .hint("keep a fold of it in a global, or show it with `lusine.rows` or `lusine.histogram`"),
+                .hint("fold it, as in `max(...)`, or show it with `lusine.rows` or `lusine.histogram`"),
         )
     }
 
-    /// A widget's field that names a column.
+    /// A widget's field that is a column.
     pub(super) fn column(
         &mut self,
         widget: &Written<'a>,
@@ -53,7 +62,7 @@ impl<'a> Checker<'a> {
         noun: &str,
         fits: fn(Ty) -> bool,
     ) -> Checked<Followed> {
-        let place = self.place(widget, name, noun, fits)?;
+        let place = self.shown_place(widget, name, noun, fits)?;
         if place.table().is_some() {
             return Ok(place);
         }
@@ -61,38 +70,53 @@ impl<'a> Checker<'a> {
         self.refuse(error(place.span, message).hint("`lusine.value` and `lusine.series` show one value"))
     }
 
-    fn place(&mut self, widget: &Written<'a>, name: &str, noun: &str, fits: fn(Ty) -> bool) -> Checked<Followed> {
-        let node = self.required(widget, name).and_then(|value| self.value(value))?;
-        let place = self.require_place(node)?;
-        if fits(place.ty) {
-            return Ok(place);
+    /// A widget's field that is one value or a column.
+    pub(super) fn shown_place(
+        &mut self,
+        widget: &Written<'a>,
+        name: &str,
+        noun: &str,
+        fits: fn(Ty) -> bool,
+    ) -> Checked<Followed> {
+        let node = self.required(widget, name).and_then(|value| self.argument_value(value))?;
+        if matches!(self[node].ty, Ty::Vector(..)) {
+            self.make_float(node)?;
         }
-        let message = format!("`lusine.{}` takes {noun}, but this is `{}`", widget.kind, self.describe(place.ty));
-        self.refuse(error(place.span, message))
+        let Node { ty, span, .. } = self[node];
+        if ty == Ty::None || !fits(ty) {
+            let message = format!("`lusine.{}` takes {noun}, but this is `{}`", widget.kind, self.describe(ty));
+            return self.refuse(error(span, message));
+        }
+        if matches!(widget.kind, "slider" | "toggle" | "button" | "key") && self.locate(node).is_none() {
+            let message = format!(
+                "`lusine.{}` writes a global or a field of one, which `{}` is not",
+                widget.kind,
+                self.quote(span)
+            );
+            return self
+                .refuse(error(span, message).hint("declare what the reader sets as `host` state, and name that"));
+        }
+        self.followed(node)
     }
 
-    fn require_place(&mut self, node: NodeId) -> Checked<Followed> {
-        let span = self[node].span;
-        self.followed(node).ok_or_else(|| {
-            self.report(
-                error(
-                    span,
-                    format!(
-                        "a widget follows a global, a field of one or a column, which `{}` is not",
-                        self.quote(span)
-                    ),
-                )
-                .hint("assign it to a global or a column in `main`, and name that"),
-            )
-        })
+    /// The place that a node reads, or else a new one that holds its value while a page is watching.
+    pub(super) fn followed(&mut self, node: NodeId) -> Checked<Followed> {
+        let node = self.as_shown(node);
+        let Node { ty, span, .. } = self[node];
+        let words = Vec::from_iter(self.program.sources.text(span).split_whitespace().map(str::to_owned));
+        let (name, lowered, (root, offset)) = match self.locate(node) {
+            Some(place) => (words.concat(), self.lower_settled(ty), place),
+            None => {
+                let named = self.with_named_unit(ty);
+                let lowered = self.lower_settled(named);
+                (words.join(" "), lowered, self.watch(node, lowered)?)
+            }
+        };
+        Ok(Followed { shown: Shown { name, ty: lowered, root, offset }, ty, span })
     }
 
-    /// The place that a node reads, if it is one.
-    pub(super) fn followed(&mut self, node: NodeId) -> Option<Followed> {
-        let (root, offset) = self.locate(node)?;
-        let (ty, span) = (self[node].ty, self[node].span);
-        let name = self.program.sources.text(span).split_whitespace().collect();
-        Some(Followed { shown: Shown { name, ty: self.lower_settled(ty), root, offset }, ty, span })
+    fn as_shown(&mut self, node: NodeId) -> NodeId {
+        if self.declared.shows_floats { self.narrow(node) } else { node }
     }
 
     fn locate(&mut self, node: NodeId) -> Option<(ShownRoot, u32)> {
@@ -126,39 +150,31 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// A widget's field that is a constant or a place of type `ty`. It may be a column only of `table`.
-    pub(super) fn setting(
-        &mut self,
-        value: &'a Expression,
-        ty: Ty,
-        beside: &Followed,
-        table: Option<TableId>,
-    ) -> Checked<Setting> {
-        let node = self.value_as(value, ty.of_any_precision(), beside.span)?;
-        self.setting_like(node, ty, table)
+    /// A widget's field that is one value, of the same type as the place `beside` it. A constant has all its digits.
+    pub(super) fn setting(&mut self, value: &'a Expression, beside: &Followed) -> Checked<Setting> {
+        let node = self.value_as(value, beside.ty.of_any_precision(), beside.span)?;
+        let node = if self[node].known == Known::Now { self.widen(node, beside.ty.digits()) } else { node };
+        self.setting_of(node, &[])
     }
 
-    /// A setting that, if it is a constant, has all the digits of a `ty`.
-    pub(super) fn setting_like(&mut self, node: NodeId, ty: Ty, table: Option<TableId>) -> Checked<Setting> {
-        let node = if self[node].known == Known::Now { self.widen(node, ty.digits()) } else { node };
-        self.setting_of(node, table)
-    }
-
-    pub(super) fn setting_of(&mut self, node: NodeId, table: Option<TableId>) -> Checked<Setting> {
+    /// A constant, one value, or a column of one of `tables`.
+    pub(super) fn setting_of(&mut self, node: NodeId, tables: &[TableId]) -> Checked<Setting> {
+        let node = self.as_shown(node);
         if self[node].known == Known::Now {
             return Ok(Setting::Constant { ty: self.lower_settled(self[node].ty), words: self.evaluate(node)? });
         }
-        let place = self.require_place(node)?;
-        self.require_widget_table(&place, table)?;
+        let place = self.followed(node)?;
+        self.require_widget_table(&place, tables)?;
         Ok(Setting::Place(place.shown))
     }
 
-    /// Requires a place, if it is a column, to be one of `table`.
-    pub(super) fn require_widget_table(&mut self, place: &Followed, table: Option<TableId>) -> Checked<()> {
-        let message = match (place.table(), table) {
-            (Some(_), None) => "this must be one value, but is a column".to_owned(),
-            (Some(own), Some(table)) if own != table => {
-                format!("this must be a column of `{}`, like the rest of the widget", self.program.tables[table].name)
+    /// Requires a place, if it is a column, to be of one of `tables`.
+    pub(super) fn require_widget_table(&mut self, place: &Followed, tables: &[TableId]) -> Checked<()> {
+        let names: Vec<_> = tables.iter().map(|&table| self.program.tables[table].name.as_str()).collect();
+        let message = match place.table() {
+            Some(_) if tables.is_empty() => "this must be one value, but is a column".to_owned(),
+            Some(own) if !tables.contains(&own) => {
+                format!("this must be a column of `{}`, like the rest of the widget", names.join("` or `"))
             }
             _ => return Ok(()),
         };

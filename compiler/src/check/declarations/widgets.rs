@@ -2,17 +2,40 @@
 
 use lusine_syntax::tree::TypeKind;
 
-use super::places::Followed;
+use super::charts::Chart;
+use super::places::{Followed, is_plotted};
 use crate::check::*;
-use crate::program::{GlobalId, ShownRange, Widget, WidgetKind};
+use crate::program::{Setting, ShownRange, Widget, WidgetKind};
 
 /// Each widget with its fields, beside `panel` and `label`.
 pub const WIDGETS: &[(&str, &[&str])] = &[
     ("value", &["quantity"]),
     ("series", &["chart", "quantity", "steps", "against"]),
-    ("field", &["chart", "quantity", "low", "high", "slice", "pointer"]),
-    ("points", &["chart", "quantity", "colour", "radius", "low", "high", "pointer"]),
-    ("lines", &["chart", "from", "to"]),
+    ("field", &["chart", "quantity", "low", "high", "slice", "slice_axis", "opacity", "pointer", "bounds", "up"]),
+    ("points", &["chart", "quantity", "colour", "radius", "low", "high", "opacity", "pointer", "bounds", "up"]),
+    ("lines", &["chart", "from", "to", "radius", "colour", "low", "high", "opacity", "pointer", "bounds", "up"]),
+    ("surface", &["chart", "quantity", "scale", "colour", "low", "high", "opacity", "pointer", "bounds", "up"]),
+    ("mesh", &["chart", "quantity", "corners", "colour", "low", "high", "opacity", "pointer", "bounds", "up"]),
+    ("volume", &["chart", "quantity", "level", "colour", "low", "high", "opacity", "pointer", "bounds", "up"]),
+    (
+        "arrows",
+        &[
+            "chart",
+            "quantity",
+            "from",
+            "scale",
+            "colour",
+            "low",
+            "high",
+            "slice",
+            "slice_axis",
+            "opacity",
+            "pointer",
+            "bounds",
+            "up",
+        ],
+    ),
+    ("plot", &["chart", "quantity", "against", "log", "low", "high", "opacity", "pointer", "bounds"]),
     ("histogram", &["quantity", "bins", "low", "high"]),
     ("rows", &["quantity"]),
     ("slider", &["quantity", "low", "high"]),
@@ -32,24 +55,21 @@ const MOST_POINTS: i32 = 1 << 20;
 pub(super) struct Written<'a> {
     pub kind: &'static str,
     fields: Vec<(&'a Name, &'a Expression)>,
-    span: Span,
+    pub span: Span,
 }
 
 impl<'a> Written<'a> {
-    fn get(&self, name: &str) -> Option<&'a Expression> {
+    pub fn get(&self, name: &str) -> Option<&'a Expression> {
         self.fields.iter().find(|field| field.0.text == name).map(|field| field.1)
     }
 }
 
-/// The quantity and the `against` of the first series in each chart.
-type Charts = FxHashMap<String, [(Quantity, Span); 2]>;
-
-fn is_plotted(ty: Ty) -> bool {
-    ty.is_scalar() || matches!(ty, Ty::Bool | Ty::Enum(_))
-}
-
-fn is_point(ty: Ty) -> bool {
-    matches!(ty, Ty::Vector(Some(_), Length::Known(2 | 3)))
+/// What the widgets so far have put in each chart.
+#[derive(Default)]
+struct Charts {
+    /// The quantity and the `against` of the first series.
+    series: FxHashMap<String, [(Quantity, Span); 2]>,
+    drawn: FxHashMap<String, Chart>,
 }
 
 impl<'a> Checker<'a> {
@@ -61,9 +81,10 @@ impl<'a> Checker<'a> {
         if let Some(option) = global.options.first() {
             return self.refuse(error(option.value.span, "the list of widgets takes no options"));
         }
-        let mut charts = Charts::default();
+        let (mut charts, first_watch) = (Charts::default(), self.declared.watched.len());
         let rows = self.written_rows(global)?;
         let widgets = self.each(rows, |checker, row| {
+            checker.frame.uses.clear();
             let written = checker.written_widget(&row.value)?;
             let kind = checker.widget_kind(&written, &mut charts)?;
             let place = written.get("quantity").or(written.get("from"));
@@ -72,7 +93,8 @@ impl<'a> Checker<'a> {
             Ok(Widget { panel: checker.widget_text(&written, "panel")?.unwrap_or_default(), label, kind })
         })?;
         self.program.widgets.extend(widgets);
-        Ok(())
+        self.each(charts.drawn.values(), Self::check_chart)?;
+        self.keep_watches(first_watch)
     }
 
     fn written_widget(&mut self, row: &'a Expression) -> Checked<Written<'a>> {
@@ -97,17 +119,16 @@ impl<'a> Checker<'a> {
 
     fn widget_kind(&mut self, written: &Written<'a>, charts: &mut Charts) -> Checked<WidgetKind> {
         let chart = self.widget_text(written, "chart")?.unwrap_or_default();
+        self.declared.shows_floats = !matches!(written.kind, "value" | "series" | "slider");
         Ok(match written.kind {
             "value" => WidgetKind::Value { quantity: self.single(written, "quantity", "any value", |_| true)?.shown },
             "series" => self.series(written, chart, charts)?,
-            "field" => self.field_widget(written, chart)?,
-            "points" => self.points(written, chart)?,
-            "lines" => {
-                let from = self.column(written, "from", "vectors of 2 or 3 floats", is_point)?;
-                let to = self.column(written, "to", "vectors of 2 or 3 floats", is_point)?;
-                self.require_widget_table(&to, from.table())?;
-                self.require_type(to.ty, to.span, from.ty, from.span)?;
-                WidgetKind::Lines { chart, from: from.shown, to: to.shown }
+            "field" | "points" | "lines" | "surface" | "mesh" | "volume" | "arrows" | "plot" => {
+                let mut alone = Chart::default();
+                let shared = if chart.is_empty() { &mut alone } else { charts.drawn.entry(chart.clone()).or_default() };
+                let layer = Box::new(self.layer(written, shared)?);
+                self.check_chart(&alone)?;
+                WidgetKind::Layer { chart, layer }
             }
             "histogram" => {
                 let quantity = self.column(written, "quantity", "numbers", is_plotted)?;
@@ -121,12 +142,8 @@ impl<'a> Checker<'a> {
             "slider" => {
                 let quantity = self.single(written, "quantity", "a float or an integer", Ty::is_scalar)?;
                 let (low, high) = (self.required(written, "low")?, self.required(written, "high")?);
-                let low = self.setting(low, quantity.ty, &quantity, None)?;
-                WidgetKind::Slider {
-                    low,
-                    high: self.setting(high, quantity.ty, &quantity, None)?,
-                    quantity: quantity.shown,
-                }
+                let low = self.setting(low, &quantity)?;
+                WidgetKind::Slider { low, high: self.setting(high, &quantity)?, quantity: quantity.shown }
             }
             "toggle" => {
                 let fits = |ty| matches!(ty, Ty::Bool | Ty::Enum(_));
@@ -159,9 +176,8 @@ impl<'a> Checker<'a> {
             .filter(|&value| !by_step(self, value))
             .map(|_| self.single(written, "against", "a number", is_plotted))
             .transpose()?;
-        let axis = |place: &Followed| (place.ty.quantity().unwrap_or(PLAIN), place.span);
-        let axes = [axis(&quantity), against.as_ref().map_or((PLAIN, written.span), axis)];
-        let first = if chart.is_empty() { axes } else { *charts.entry(chart.clone()).or_insert(axes) };
+        let axes = [quantity.axis(), against.as_ref().map_or((PLAIN, written.span), Followed::axis)];
+        let first = if chart.is_empty() { axes } else { *charts.series.entry(chart.clone()).or_insert(axes) };
         if let Some((first, own)) = first.into_iter().zip(axes).find(|(first, own)| first.0 != own.0) {
             let mut problem = self.unit_mismatch(own, first);
             problem.hints =
@@ -170,35 +186,6 @@ impl<'a> Checker<'a> {
         }
         let (steps, against) = (self.widget_count(written, "steps", 600)?, against.map(|against| against.shown));
         Ok(WidgetKind::Series { chart, quantity: quantity.shown, steps, against })
-    }
-
-    fn field_widget(&mut self, written: &Written<'a>, chart: String) -> Checked<WidgetKind> {
-        let fits = |ty| is_plotted(ty) || matches!(ty, Ty::Vector(..));
-        let quantity = self.column(written, "quantity", "numbers or vectors", fits)?;
-        if let Some(table) = quantity.table() {
-            self.require_lattice(TableRef::Declared(table), quantity.span, "lusine.field")?;
-        }
-        let slice = written.get("slice").map(|slice| self.setting(slice, Ty::Integer, &quantity, None)).transpose()?;
-        let (range, pointer) = (self.range(written, &quantity)?, self.pointer(written)?);
-        Ok(WidgetKind::Field { chart, quantity: quantity.shown, range, slice, pointer })
-    }
-
-    fn points(&mut self, written: &Written<'a>, chart: String) -> Checked<WidgetKind> {
-        let quantity = self.column(written, "quantity", "vectors of 2 or 3 floats", is_point)?;
-        let radius =
-            written.get("radius").map(|radius| self.setting(radius, quantity.number(), &quantity, quantity.table()));
-        let (mut colour, mut scale) = (None, None);
-        if let Some(value) = written.get("colour") {
-            let node = self.argument_value(value)?;
-            self.make_float(node)?;
-            if !is_plotted(self[node].ty) && !matches!(self[node].ty, Ty::Vector(..)) {
-                return self.refuse(error(value.span, "a colour is a number to look up, or a `vector<float, 4>`"));
-            }
-            colour = Some(self.setting_of(node, quantity.table())?);
-            scale = self.followed(node).filter(|_| self[node].known != Known::Now);
-        }
-        let (range, pointer) = (self.range(written, scale.as_ref().unwrap_or(&quantity))?, self.pointer(written)?);
-        Ok(WidgetKind::Points { chart, quantity: quantity.shown, colour, radius: radius.transpose()?, range, pointer })
     }
 
     pub(super) fn required(&mut self, written: &Written<'a>, name: &str) -> Checked<&'a Expression> {
@@ -233,32 +220,15 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn range(&mut self, written: &Written<'a>, of: &Followed) -> Checked<ShownRange> {
-        let mut end = |name| {
-            let Some(value) = written.get(name) else { return Ok(None) };
-            let node = self.value(value)?;
-            // The range of whole numbers may end between two of them.
-            let ty = if self[node].ty == Ty::Float(PLAIN) {
-                Ty::Float(of.ty.quantity().unwrap_or(PLAIN))
-            } else {
-                of.number()
-            };
-            self.convert(node, ty.of_any_precision(), of.span)
-                .and_then(|node| self.setting_like(node, ty, None))
-                .map(Some)
-        };
+    pub(super) fn range(&mut self, written: &Written<'a>, of: &Followed) -> Checked<ShownRange> {
+        let mut end = |name| written.get(name).map(|value| self.range_end(value, of)).transpose();
         Ok(ShownRange { low: end("low")?, high: end("high")? })
     }
 
-    fn pointer(&mut self, written: &Written<'a>) -> Checked<Option<GlobalId>> {
-        let Some(value) = written.get("pointer") else { return Ok(None) };
-        let (node, item) = (self.value(value)?, self.find(Space::Type, "lusine", "pointer")[0]);
-        match (self.use_named_type(item, value.span, "")? == self[node].ty, &self[node].op) {
-            (true, Op::Global(global)) => Ok(Some(*global)),
-            _ => self.refuse(
-                error(value.span, "`pointer` names a global of the type `lusine.pointer`")
-                    .hint("declare one as `host lusine.pointer mouse;`"),
-            ),
-        }
+    pub(super) fn range_end(&mut self, value: &'a Expression, of: &Followed) -> Checked<Setting> {
+        let node = self.value(value)?;
+        // The range of whole numbers may end between two of them.
+        let ty = if self[node].ty == Ty::Float(PLAIN) { Ty::Float(of.axis().0) } else { of.number() };
+        self.convert(node, ty.of_any_precision(), of.span).and_then(|node| self.setting_of(node, &[]))
     }
 }

@@ -57,7 +57,7 @@ impl<'a> Checker<'a> {
             let hint = match what {
                 _ if self.is_whole(table) => "declare the parameter as `lattice<T, n>`",
                 "size" => "a table has `count(t)` rows, and room for `capacity(t)`",
-                "lusine.field" => "`lusine.points` draws the rows of a table",
+                _ if what.starts_with("lusine.") => "`lusine.points` and `lusine.mesh` draw the rows of a table",
                 _ => "a table's rows have only an `index`; `row(t, index(t) + 1)` is the next",
             };
             self.report(problem.hint(hint))

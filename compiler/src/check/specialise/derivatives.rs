@@ -179,7 +179,7 @@ impl Checker<'_> {
             .try_for_each(|(function, precision, span)| self.define(function, precision, span))
     }
 
-    /// A procedure without parameters that does what `entry` does, and reaches no derivative.
+    /// A function that does what `entry` does, and reaches no derivative.
     pub(in crate::check) fn expanded_entry(&mut self, entry: FunctionId) -> Checked<FunctionId> {
         let mut copy = self.program.functions[entry].clone();
         let Some(body) = self.without_derivatives(&mut copy.locals, &copy.body)? else { return Ok(entry) };
@@ -191,6 +191,7 @@ impl Checker<'_> {
     pub(in crate::check) fn differentiate(&mut self) -> Checked<Option<Adjoint>> {
         let mut found = None;
         if let Purpose::Adjoint(request) = self.purpose {
+            self.program.watches.clear();
             let first = self.program.expressions.len();
             found = Some(crate::adjoint::reverse(&mut self.program, request).map_err(|problem| self.report(problem))?);
             self.define_elementary_from(first)?;
@@ -198,12 +199,15 @@ impl Checker<'_> {
         self.expand_derivatives().map(|()| found)
     }
 
-    /// Rids `start`, `main` and the tests of their derivatives.
+    /// Rids `start`, `main`, the tests and the watches of their derivatives.
     fn expand_derivatives(&mut self) -> Checked<()> {
         self.program.start = self.program.start.map(|start| self.expanded_entry(start)).transpose()?;
         self.program.main = self.program.main.map(|main| self.expanded_entry(main)).transpose()?;
         for test in 0..self.program.tests.len() {
             self.program.tests[test].function = self.expanded_entry(self.program.tests[test].function)?;
+        }
+        for watch in 0..self.program.watches.len() {
+            self.program.watches[watch].kernel = self.expanded_entry(self.program.watches[watch].kernel)?;
         }
         Ok(())
     }
