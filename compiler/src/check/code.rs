@@ -95,6 +95,7 @@ pub(super) enum Op<'a> {
     Choose,
     /// `pow`, whose method depends on whether its exponent is constant.
     Pow,
+    /// `ToDouble` also gives each field of a struct the precision that it has in this node's type.
     BuiltIn(BuiltIn),
     Derivative,
     Change,

@@ -84,6 +84,7 @@ fn repeatable<'a>(op: &Op<'a>, ty: Ty) -> Option<Op<'a>> {
         Op::Flexible(flexible) => Op::Flexible(flexible),
         Op::Measure(measure, table) => Op::Measure(measure, table),
         Op::Position => Op::Position,
+        Op::Member(position) => Op::Member(position),
         _ if manner(op, ty) == Manner::Other => return None,
         Op::Compose => Op::Compose,
         Op::Element => Op::Element,
@@ -105,8 +106,8 @@ impl<'a> Checker<'a> {
             Manner::Other => ty.digits(),
         };
         let ty = ty.with_digits(if digits == Digits::Any { self.frame.float } else { digits });
-        let is_flexible = |&operand: &NodeId| self[operand].flexible || self[operand].ty.quantity().is_none();
-        let flexible = ty.digits() == Digits::Float
+        let is_flexible = |&operand: &NodeId| self[operand].flexible || !self.has_floats(self[operand].ty);
+        let flexible = self.has_floats(ty)
             && match op {
                 Op::Binding(binding) => self.flexible_initial(*binding).is_some(),
                 _ => repeatable(op, ty).is_some() && operands.iter().all(is_flexible),
@@ -129,7 +130,7 @@ impl<'a> Checker<'a> {
     /// Makes a double of a float if `digits` asks for one. Anything else stays as it is.
     pub(super) fn widen(&mut self, node: NodeId, digits: Digits) -> NodeId {
         let Node { ty, span, literal, flexible, known, .. } = self[node];
-        if ty.digits() != Digits::Float || !digits.is_double() {
+        if !self.has_floats(ty) || !digits.is_double() {
             return node;
         }
         let (op, operands) = match self[node].op {
@@ -140,7 +141,8 @@ impl<'a> Checker<'a> {
                 (op, operands.into_iter().map(|operand| deep(|| self.widen(operand, digits))).collect())
             }
         };
-        let widened = self.push(op, operands, ty.with_digits(digits), span);
+        let ty = self.widened_type(ty, digits);
+        let widened = self.push(op, operands, ty, span);
         (self[widened].literal, self[widened].known) = (literal, known);
         widened
     }
@@ -163,8 +165,10 @@ impl<'a> Checker<'a> {
             return known;
         }
         let initial = self.flexible_initial(binding).map(|initial| deep(|| self.widen(initial, digits)));
-        let (ty, kind) =
-            (ty.map(|ty| ty.with_digits(digits)), BindingKind::Local { constant: true, initial, in_row_loop: false });
+        let (ty, kind) = (
+            ty.map(|ty| self.widened_type(ty, digits)),
+            BindingKind::Local { constant: true, initial, in_row_loop: false },
+        );
         self.frame.code.bindings.push(Binding { name, ty, kind, assigned: false, used: true, column: None })
     }
 
@@ -177,11 +181,16 @@ impl<'a> Checker<'a> {
         self.push(Op::BuiltIn(BuiltIn::ToFloat), vec![node], ty.with_digits(Digits::Float), span)
     }
 
-    /// `node` at the precision of a place of its type. Only where `float` means a double is it rounded unasked.
+    /// `node` at the precision of a place of its type. It is rounded unasked only where `float` means a double, and where
+    /// a struct that has been widened is stored in the struct as it is declared.
     pub(super) fn convert_precision(&mut self, node: NodeId, wanted: Ty, origin: Span) -> Checked<NodeId> {
         match (self[node].ty, wanted) {
-            (given @ Ty::Struct(_), Ty::Struct(record)) if self.differ_in_precision(given, wanted) => {
-                self.gather_fields(node, record)
+            (given, _) if self.is_widened_struct(wanted, given) => Ok(self.widen(node, Digits::Widened)),
+            (given @ Ty::Struct(_), Ty::Struct(_)) if self.differ_in_precision(given, wanted) => {
+                if self.has_floats(wanted) && !self.is_widened_struct(given, wanted) {
+                    self.require_rounding(node, wanted, origin)?;
+                }
+                Ok(self.push(Op::BuiltIn(BuiltIn::ToDouble), vec![node], wanted, self[node].span))
             }
             (given, _) if wanted.digits() == Digits::Float && given.digits().is_double() => {
                 self.require_rounding(node, wanted, origin).map(|()| self.narrow(node))
@@ -199,6 +208,44 @@ impl<'a> Checker<'a> {
         let hint =
             format!("nothing loses digits by itself: write `float({})`, or declare a `double`", self.quote(span));
         self.refuse(self.wrong_type(ty, span, wanted, origin).hint(hint))
+    }
+
+    /// Whether a float, as opposed to a double, stands anywhere in a type.
+    pub(super) fn has_floats(&self, ty: Ty) -> bool {
+        if let Ty::Struct(id) = ty { self.types.records[id].has_floats } else { ty.digits() == Digits::Float }
+    }
+
+    /// A type with doubles for its floats, if `digits` asks for them.
+    pub(super) fn widened_type(&mut self, ty: Ty, digits: Digits) -> Ty {
+        match ty {
+            _ if !digits.is_double() || !self.has_floats(ty) => ty,
+            Ty::Struct(id) if let Some(&widened) = self.types.widened.get(&id) => Ty::Struct(widened),
+            Ty::Struct(id) => {
+                let record = self.record(id);
+                let widen = |field: &RecordField<'a>| RecordField {
+                    ty: self.widened_type(field.ty, Digits::Widened),
+                    ..*field
+                };
+                let fields = record.fields.iter().map(widen).collect();
+                let Ok(widened) = self.new_record(record.name, fields, record.fields[0].written.span) else {
+                    return ty;
+                };
+                self.types.widened.insert(id, widened);
+                self.types.originals.insert(widened, id);
+                Ty::Struct(widened)
+            }
+            _ => ty.with_digits(digits),
+        }
+    }
+
+    pub(super) fn is_widened_struct(&self, ty: Ty, original: Ty) -> bool {
+        matches!((ty, original), (Ty::Struct(id), Ty::Struct(of)) if self.types.originals.get(&id) == Some(&of))
+    }
+
+    /// Whether two records are one struct, as it is declared or widened.
+    pub(super) fn is_same_struct(&self, first: RecordId, second: RecordId) -> bool {
+        let declared = |id| self.types.originals.get(&id).copied().unwrap_or(id);
+        declared(first) == declared(second)
     }
 
     /// Whether two types that are laid out alike have a float where the other has a double.

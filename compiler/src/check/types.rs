@@ -67,6 +67,8 @@ pub(super) struct Record<'a> {
     pub depth: usize,
     /// The words in a value, counting at least one a field.
     pub bulk: usize,
+    /// Whether a float stands anywhere in it.
+    pub has_floats: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -122,6 +124,9 @@ pub(super) struct Types<'a> {
     /// The elements of lists, without their units.
     pub elements: Arena<ElementId, Ty>,
     pub element_ids: FxHashMap<String, ElementId>,
+    /// The copy of each struct that has doubles for its floats, and the other way round.
+    pub widened: FxHashMap<RecordId, RecordId>,
+    pub originals: FxHashMap<RecordId, RecordId>,
     lowered_elements: FxHashMap<Type, program::ElementId>,
     dimensions: Arena<DimensionId, Dimension>,
     dimension_ids: FxHashMap<Dimension, DimensionId>,
@@ -364,6 +369,7 @@ impl<'a> Checker<'a> {
             }
             Ty::Struct(id) => match self.types.records[id].name {
                 "" => "struct { ... }".to_owned(),
+                name if self.types.originals.contains_key(&id) => format!("{name}, with doubles"),
                 name => name.to_owned(),
             },
         }

@@ -101,7 +101,7 @@ impl<'a> Checker<'a> {
         let (name, wanted) = (self.quote(given.span), self.heading_text(heading));
         let message = match (fits.pop(), fits.is_empty()) {
             (Some((mut trial, mut argument, function)), true) => {
-                if paired_types(heading, function).any(|(wanted, own)| wanted.precision() > own.precision()) {
+                if paired_types(heading, function).any(|(wanted, own)| self.is_narrower(own, wanted)) {
                     let widened = reported(self.widened_function(function, given.span))?;
                     trial = solution.clone();
                     argument = self.fit_heading(&mut trial, heading, &widened, given.span)?;
@@ -118,6 +118,10 @@ impl<'a> Checker<'a> {
             (Some(_), false) => format!("several functions named `{name}` fit `{wanted}`"),
         };
         Err(Some(error(given.span, message)))
+    }
+
+    fn is_narrower(&self, ty: Ty, other: Ty) -> bool {
+        self.has_floats(ty) && self.differ_in_precision(ty, other)
     }
 
     /// How far a function is from a heading in precision, and then how many of its doubles are written `float`.
@@ -179,8 +183,7 @@ impl<'a> Checker<'a> {
             self.fit(outer, wanted, offer(own), heading.written.signature).map_err(within("the result".to_owned()))?;
         }
         outer.closeness = closeness;
-        outer.closeness.widens |=
-            paired_types(heading, function).any(|(wanted, own)| wanted.precision() < own.precision());
+        outer.closeness.widens |= paired_types(heading, function).any(|(wanted, own)| self.is_narrower(wanted, own));
         Ok(match function.position {
             Some(position) => FunctionArgument::Parameter(position),
             None => FunctionArgument::Declared { item: function.item, lengths: inner.lengths, tables: inner.tables },

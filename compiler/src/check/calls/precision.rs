@@ -14,15 +14,12 @@ pub(super) struct Closeness {
     inexact: u32,
 }
 
-/// How a function gets at the value that is being fitted.
+/// How a function gets at the value that is being fitted. A float that is not copied stays one, and is widened as it is read.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Reach {
     Copy,
-    /// Through a relation, or as `inout`: a float may stay one, and is widened as it is read.
     Relation,
     Inout,
-    /// As a part of a struct that is reached in place, and so must be laid out exactly as the function has it.
-    Inside,
 }
 
 impl<'a> Checker<'a> {
@@ -39,16 +36,18 @@ impl<'a> Checker<'a> {
         closeness.widens |= own.is_double() && !asked.is_double();
         closeness.stand_ins += u32::from(asked == Digits::Widened);
         closeness.inexact += u32::from(own != asked);
-        let hint = match (solution.reach, own, asked) {
-            (Reach::Inout, Digits::Float, Digits::Double) => "an `inout` argument is not copied, so it cannot widen",
-            (Reach::Inside, Digits::Float, Digits::Widened | Digits::Double) => {
-                "this struct is not copied, so where one of the function's floats is a double, all its fields must be"
-            }
-            _ => return Ok(()),
-        };
+        if (solution.reach, own, asked) != (Reach::Inout, Digits::Float, Digits::Double) {
+            return Ok(());
+        }
         let (expected, found) = (self.describe_among(wanted, &solution.signature.variables), self.describe(given.ty));
         let problem = error(given.span, format!("expected `{expected}`, found `{found}`"));
-        Err(Some(problem.label(origin, "asked for here").hint(hint)))
+        Err(Some(problem.label(origin, "asked for here").hint("an `inout` argument is not copied, so it cannot widen")))
+    }
+
+    /// Notes the struct that is given for a declared one: that itself, or its widened copy.
+    pub(super) fn fit_struct_precision(&self, solution: &mut Solution<'a>, wanted: Ty, given: Ty) {
+        let is_widened = given != wanted || (solution.reach == Reach::Copy && self.frame.float.is_double());
+        solution.closeness.widens |= is_widened && self.has_floats(wanted);
     }
 
     /// A function with every `float` a double. One that is a parameter stays as it is.

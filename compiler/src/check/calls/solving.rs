@@ -146,6 +146,7 @@ impl<'a> Checker<'a> {
                 return self.fit(solution, wanted, self.offered(*node), origin);
             }
             (Form::Waiting(value), Ty::Struct(record)) if !whole && self.is_settled(parameter.ty) => {
+                self.fit_struct_precision(solution, parameter.ty, parameter.ty);
                 return self.require_fields(record, named_items(value).into_iter().flatten().map(|item| item.0));
             }
             (Form::Fields(fields), Ty::Struct(record)) => {
@@ -289,11 +290,12 @@ impl<'a> Checker<'a> {
             {
                 let (shape, own) = (self.record(shape), self.record(own));
                 let mut fields = shape.fields.iter().zip(&own.fields);
-                let inside = if solution.reach == Reach::Copy { Reach::Copy } else { Reach::Inside };
-                let outside = std::mem::replace(&mut solution.reach, inside);
-                fields.try_for_each(|(field, own)| self.fit_field(solution, field, Offer { ty: own.ty, ..given }))?;
-                solution.reach = outside;
-                return Ok(());
+                return fields
+                    .try_for_each(|(field, own)| self.fit_field(solution, field, Offer { ty: own.ty, ..given }));
+            }
+            (Ty::Struct(record), Ty::Struct(own)) if self.is_settled(wanted) && self.is_same_struct(record, own) => {
+                self.fit_struct_precision(solution, wanted, given.ty);
+                true
             }
             (wanted, given) => self.is_settled(wanted) && wanted == given,
         };

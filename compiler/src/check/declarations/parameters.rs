@@ -106,7 +106,7 @@ impl<'a> Checker<'a> {
     ) -> Checked<(Ty, Passing)> {
         let (name, span) = (written.name.text.clone(), written.ty.span);
         let axes = self.written_axes(&written.ty)?;
-        let ty = self.written_row_type(row, &name)?;
+        let ty = self.written_type(row, &name)?;
         let fields = if let Ty::Struct(record) = ty { Some(record) } else { None };
         let count = fields.map_or(1, |record| self.record(record).fields.len());
         let source = match written.inout {

@@ -70,27 +70,6 @@ impl<'a> Checker<'a> {
         path.single().is_some_and(|name| name.text == "double") && self.find(Space::Type, "", "double").is_empty()
     }
 
-    /// The type of the rows of a whole parameter. A struct is only a shape there, so its floats widen with the function.
-    pub(super) fn written_row_type(&mut self, written: &'a tree::Type, owner: &str) -> Checked<Ty> {
-        match (self.written_type(written, owner)?, &written.kind) {
-            (Ty::Struct(id), TypeKind::Named(_)) if self.frame.is_copy && self.record(id).plain.is_some() => {
-                self.widened_record(id, written.span).map(Ty::Struct)
-            }
-            (ty, _) => Ok(ty),
-        }
-    }
-
-    fn widened_record(&mut self, id: RecordId, span: Span) -> Checked<RecordId> {
-        let record = self.record(id);
-        let fields = record.fields.iter().map(|field| RecordField { ty: self.with_floats_here(field.ty), ..*field });
-        self.new_record(record.name, fields.collect(), span)
-    }
-
-    /// A type that is declared elsewhere, with `float` meaning what it does here.
-    fn with_floats_here(&self, ty: Ty) -> Ty {
-        ty.with_digits(ty.digits().max(self.frame.float))
-    }
-
     pub(super) fn written_length(
         &mut self,
         written: &'a Expression,
@@ -219,7 +198,7 @@ impl<'a> Checker<'a> {
             return self.refuse(problem.hint("declare them as `output table<lusine.widget> panels = { ... };`"));
         }
         match self.named_type(item, span)? {
-            NamedType::Plain(ty) => Ok(self.with_floats_here(ty)),
+            NamedType::Plain(ty) => Ok(self.widened_type(ty, self.frame.float)),
             NamedType::Shape(_) if self.frame.role == Role::Signature => self.read_afresh(item, span, owner),
             NamedType::Shape(variable) => self.refuse(
                 error(span, format!("`{name}` is a shape, so it stands only in a parameter's type"))
@@ -318,6 +297,7 @@ impl<'a> Checker<'a> {
             self.lay_out(name, &lowered)
         });
         let positions = fields.iter().enumerate().map(|(position, field)| (field.name(), position)).collect();
-        Ok(self.types.records.push(Rc::new(Record { name, fields, positions, plain, depth, bulk })))
+        let has_floats = fields.iter().any(|field| self.has_floats(field.ty));
+        Ok(self.types.records.push(Rc::new(Record { name, fields, positions, plain, depth, bulk, has_floats })))
     }
 }

@@ -55,15 +55,10 @@ impl<'a> Checker<'a> {
             (_, Ty::Struct(record)) if self.whole_struct(node).is_some_and(|own| self.is_same_struct(own, record)) => {
                 return self.gather_fields(node, record);
             }
+            (Ty::Struct(given), Ty::Struct(record)) if self.is_same_struct(given, record) => {}
             (given, _) => self.require_type(given, self[node].span, wanted, origin)?,
         }
         self.convert_precision(node, wanted, origin)
-    }
-
-    /// Whether two records are one struct, of which a widened function has a copy for its whole parameters.
-    pub(in crate::check) fn is_same_struct(&self, first: RecordId, second: RecordId) -> bool {
-        let declared = |id| Some(self.types.records[id].plain.and(self.types.records[id].fields.first())?.written.span);
-        first == second || (declared(first).is_some() && declared(first) == declared(second))
     }
 
     /// The struct of a whole parameter, if `node` is one of its rows.
@@ -77,7 +72,7 @@ impl<'a> Checker<'a> {
     }
 
     /// A struct made of the fields of the same names in `node`.
-    pub(in crate::check) fn gather_fields(&mut self, node: NodeId, record: RecordId) -> Checked<NodeId> {
+    fn gather_fields(&mut self, node: NodeId, record: RecordId) -> Checked<NodeId> {
         let fields = self.fields_for(node, record)?;
         Ok(self.push(Op::Compose, fields, Ty::Struct(record), self[node].span))
     }
@@ -95,7 +90,10 @@ impl<'a> Checker<'a> {
         self.match_floats(nodes)?;
         let firm = nodes.iter().find(|&&node| !self[node].literal.any_unit && self[node].ty != Ty::None);
         let anchor = *firm.unwrap_or(&nodes[0]);
-        let (ty, origin) = (self[anchor].ty, self[anchor].span);
+        let (mut ty, origin) = (self[anchor].ty, self[anchor].span);
+        if let Some(&widened) = nodes.iter().find(|&&node| self.is_widened_struct(self[node].ty, ty)) {
+            ty = self[widened].ty;
+        }
         for node in nodes.iter_mut() {
             *node = self.convert(*node, ty.of_any_precision(), origin)?;
         }

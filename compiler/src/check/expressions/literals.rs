@@ -37,7 +37,7 @@ impl Checker<'_> {
                 let literal = Literal { on_a_scale: unit.offset != 0.0, ..Literal::default() };
                 let [float, double] = [Precision::Float, Precision::Double].map(|to| unit.to_si(value, to));
                 if double.is_infinite() || (double == 0.0 && value != 0.0 && !literal.on_a_scale) {
-                    return self.refuse(self.out_of_range(double.abs() > 1.0, self.frame.float.precision(), span));
+                    return self.refuse(self.out_of_range(double.abs() > 1.0, Precision::Double, span));
                 }
                 let quantity = self.shown_in(unit);
                 (self.float_literal(float, double, quantity, span), literal)
@@ -56,8 +56,8 @@ impl Checker<'_> {
     pub(in crate::check) fn flexible_words(&mut self, flexible: Flexible, ty: Ty, span: Span) -> Checked<Vec<u32>> {
         let value = match (flexible, ty.precision()) {
             (Flexible::Literal(value, _), Precision::Float) | (Flexible::Literal(_, value), Precision::Double) => value,
-            (Flexible::Constant(item), precision) => {
-                let item = if precision == Precision::Double { self.widened_item(item) } else { item };
+            (Flexible::Constant(item), _) => {
+                let item = if self.has_floats(ty) { item } else { self.widened_item(item) };
                 return Ok(self.initial_value(item, span)?.1.to_vec());
             }
         };

@@ -124,7 +124,7 @@ impl<'a> Checker<'a> {
             }
             Meaning::Item(item) => match self.storage(item) {
                 Storage::Constant => Ok(match self.initial_value(item, span)? {
-                    (ty, _) if ty.digits() == Digits::Float => {
+                    (ty, _) if self.has_floats(ty) => {
                         self.push(Op::Flexible(Flexible::Constant(item)), Vec::new(), ty.of_any_precision(), span)
                     }
                     (ty, words) => self.constant(words, ty, span),

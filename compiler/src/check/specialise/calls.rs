@@ -74,6 +74,7 @@ impl<'a> Specialiser<'_, 'a> {
         }
         let wholes = operands.wholes.iter().map(|&whole| self.whole_argument(whole)).collect::<Checked<_>>()?;
         let places = self.inout_arguments(&operands, &mut instance)?;
+        instance.stored = self.stored_arguments(item, &operands)?;
         self.checker.specialised.calls.push(span);
         let function = self.checker.specialise(item, instance);
         self.checker.specialised.calls.pop();
@@ -248,10 +249,7 @@ impl<'a> Specialiser<'_, 'a> {
             instance.columns.push(slice);
         }
         let places: Vec<_> = operands.places.iter().map(|&place| self.place(place)).collect::<Checked<_>>()?;
-        for (position, place) in places.iter().enumerate() {
-            if self.precision(place.ty) == Some(program::Precision::Float) {
-                instance.float_places.push(position);
-            }
+        for place in &places {
             let extent = self.extent(place);
             instance.globals.push(if let Holder::Global(global) = extent.holder {
                 Some((global, extent.words.clone()))

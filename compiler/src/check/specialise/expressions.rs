@@ -81,6 +81,9 @@ impl Specialiser<'_, '_> {
             Op::Change => Kind::Change(self.expression(operands[0])?),
             Op::Choose => return self.choice(operands, ty, span),
             Op::Pow => self.power(operands, span)?,
+            Op::BuiltIn(BuiltIn::ToDouble) if let Type::Struct(_) = ty => {
+                return self.expression(operands[0]).and_then(|value| self.at_precision(value, ty));
+            }
             Op::BuiltIn(function) => self.built_in(*function, operands, span)?,
             Op::Integer(_) | Op::Constant(_) | Op::Flexible(_) | Op::Zero | Op::Length(_) | Op::Measure(..) => {
                 unreachable!("these are words")

@@ -14,6 +14,7 @@ mod statements;
 
 use self::calls::{GivenFunction, GlobalPart};
 use self::columns::Slice;
+use self::precision::Inout;
 use self::reads::Summary;
 use super::names::ELEMENTARY;
 use super::*;
@@ -35,8 +36,8 @@ pub(super) struct Instance {
     columns: Vec<Slice>,
     /// The global that each other `inout` parameter is part of, if it is, so that overlaps are seen.
     globals: Vec<Option<GlobalPart>>,
-    /// The positions of those of them that hold floats.
-    float_places: Vec<usize>,
+    /// The type with which each `inout` argument is stored, if that may have floats where the function has doubles.
+    stored: Vec<(Inout, Type)>,
     /// The words of each `const` parameter, with its position among those passed by value.
     constants: Vec<(usize, Vec<u32>)>,
     functions: Vec<GivenFunction>,
