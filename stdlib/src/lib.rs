@@ -52,6 +52,7 @@ pub const FILES: &[File] = &[
     library_file!("lusine.mechanics", "mechanics/contact.lus"),
     library_file!("lusine.mechanics", "mechanics/orbits.lus"),
     library_file!("lusine.particles", "particles.lus"),
+    library_file!("lusine", "precision.lus"),
     library_file!("lusine.properties", "properties/gases.lus"),
     library_file!("lusine.properties", "properties/mixtures.lus"),
     library_file!("lusine.properties", "properties/water.lus"),
