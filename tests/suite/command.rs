@@ -188,3 +188,23 @@ fn a_widgets_expression_is_printed_and_is_no_part_of_the_state() {
     assert_eq!(shown["digest"], run("plain.lus --steps 2")["digest"]);
     assert_eq!(shown["digest"], run("plain.lus --steps 0 --resume kept.snapshot")["digest"]);
 }
+
+#[test]
+fn a_run_that_prints_an_infinity_says_what_to_try() {
+    let folder = folder_with(&[(
+        "far.lus",
+        "host float<m> far = 1e30 m;\noutput float<m2> area;\nvoid main() { area = far * far; }",
+    )]);
+    let run = |more: &[&str]| {
+        lusine(folder.path(), &[&["run", "far.lus", "--steps", "1", "--backend", "cpu"], more].concat())
+    };
+    let lost = run(&["--json"]);
+    assert_eq!(lost.out, "{\"area\":\"inf\"}\n");
+    assert!(
+        ["`area`", "`--trap-nan`", "`--precision double`"].iter().all(|word| lost.err.contains(word)),
+        "{}",
+        lost.err
+    );
+    let kept = run(&["--precision", "double", "--set", "far=1e100"]);
+    assert_eq!((kept.out.as_str(), kept.err.as_str()), ("area  1e+200 m2\n", ""));
+}

@@ -38,7 +38,7 @@ impl Unit {
     }
 
     /// The scale as a fraction. A double would show the error in 0.001, so there it is 1 / 1000, and `9 mm` is `0.009 m`.
-    fn ratio(&self, precision: Precision) -> (f64, f64) {
+    pub fn ratio(&self, precision: Precision) -> (f64, f64) {
         let whole =
             |x: f64| Some(x.round()).filter(|whole| *whole < 1e13 && (whole - x).abs() <= 4.0 * f64::EPSILON * x);
         match (precision, whole(self.scale), whole(1.0 / self.scale)) {

@@ -7,6 +7,8 @@ use lusine_compiler::nearest::nearest;
 use lusine_compiler::program::{Enum, Precision, Program, Type, Unit};
 use lusine_runtime::internal::Transfer;
 
+use crate::digits::Long;
+
 #[derive(Clone, Copy)]
 pub(crate) enum Cell<'a> {
     /// Left out, so that the field takes its default.
@@ -16,6 +18,7 @@ pub(crate) enum Cell<'a> {
     Bool(bool),
     Integer(i64),
     Float(f64),
+    Long(Long),
     Text(&'a str),
 }
 
@@ -53,6 +56,7 @@ impl<'a> Cell<'a> {
         match self {
             Cell::Integer(integer) => Some(integer as f64),
             Cell::Float(number) => Some(number),
+            Cell::Long(number) => Some(number.near),
             Cell::Text(text) => text.parse().ok().filter(|number: &f64| number.is_finite()),
             Cell::Missing | Cell::Null | Cell::Bool(_) => None,
         }
@@ -60,6 +64,9 @@ impl<'a> Cell<'a> {
 
     fn float(self, unit: &Unit, precision: Precision, program: &Program) -> Converted<u64> {
         match (self.number(), self) {
+            (Some(near), Cell::Long(number)) if unit.offset == 0.0 && unit.to_si(near, precision).is_normal() => {
+                Ok(precision.bits(number.nearest(unit.to_si(near, precision), unit)))
+            }
             (Some(number), _) => {
                 unit.bits(number, precision).ok_or_else(|| format!("`{self}` is too large for a {}", precision.name()))
             }
@@ -116,6 +123,7 @@ impl fmt::Display for Cell<'_> {
             Cell::Integer(integer) => integer.fmt(out),
             Cell::Float(number) if number.is_nan() => out.write_str("nan"),
             Cell::Float(number) => write!(out, "{number:?}"),
+            Cell::Long(number) => number.fmt(out),
             Cell::Text(text) => out.write_str(text),
         }
     }

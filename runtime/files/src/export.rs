@@ -5,6 +5,7 @@ use lusine_runtime::Result;
 use lusine_runtime::internal::{Transfer, key_field, shortest};
 
 use crate::cell::{Cell, cell_of};
+use crate::digits::Long;
 use crate::target::{Leaf, Target};
 
 pub(crate) struct Export<'a, 's> {
@@ -60,7 +61,13 @@ impl<'a, 's> Export<'a, 's> {
         let word = words[0];
         match (column.leaf.scalar, &column.keys) {
             (scalar, _) if let Some(precision) = scalar.precision() => {
-                Cell::Float(shortest(&column.leaf.unit, precision, precision.value(words)))
+                let (unit, si) = (&column.leaf.unit, precision.value(words));
+                match shortest(unit, precision, si) {
+                    number if number.is_normal() && unit.bits(number, precision) != Some(precision.bits(si)) => {
+                        Cell::Long(Long::new(si, unit))
+                    }
+                    number => Cell::Float(number),
+                }
             }
             (Type::Relation(_), _) if word == NONE => Cell::Null,
             (_, Some(keys)) => cell_of(keys[word as usize], column.shown, self.program, self.state),

@@ -10,6 +10,7 @@ mod arrow;
 mod cell;
 mod commit;
 mod csv;
+mod digits;
 mod ecsv;
 mod encoding;
 mod export;

@@ -104,7 +104,7 @@ pub fn judge(trial: &Trial, rivals: &[Rival]) -> Verdict {
         return crate::runs::judge(trial, rivals);
     }
     let reference = Rival { device: Device::reference(), without: Vec::new() };
-    let program = match guarded(|| Ok(Program::from_text(&trial.source))) {
+    let program = match guarded(|| Ok(trial.program())) {
         Ok(Ok(program)) => program,
         Ok(Err(refusal)) => return Verdict::Refused(refusal.to_string()),
         Err(message) => return broke_down(None, message),

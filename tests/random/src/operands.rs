@@ -3,6 +3,9 @@
 //! A driver treats a value differently when it comes from a column, is the same for all rows, or is a constant that it
 //! can see, so each operation is tried in all three ways.
 
+use std::fmt::Debug;
+use std::num::FpCategory;
+
 use crate::Trial;
 
 /// Operations on `$a` and `$b` that share one program.
@@ -89,6 +92,41 @@ const FLOAT_WORDS: [u32; 32] = [
     0x3effffff, 0x3fc00000, 0x40200000, 0x4affffff, 0x4b000001, 0x4b800000, 0x4effffff, 0x4f000000, 0x5f800000,
     0x7e800001, 0x7f000000, 0x3fc90fdb, 0x42b17218, 0x47800000,
 ];
+/// The same for doubles, with those at the edges of the floats.
+const DOUBLE_SIZES: [f64; 32] = [
+    0.0,
+    1.0,
+    f64::INFINITY,
+    f64::MIN_POSITIVE,
+    1f64.next_down(),
+    f64::MAX,
+    3.0,
+    0.5,
+    2.0,
+    0.1,
+    f64::MIN_POSITIVE.next_up(),
+    (2.0 * f64::MIN_POSITIVE).next_down(),
+    2.0 * f64::MIN_POSITIVE,
+    1.4916681462400412e-154,
+    1.4916681462400413e-154,
+    1f64.next_up(),
+    f64::EPSILON / 2.0,
+    (f64::EPSILON / 2.0).next_up(),
+    0.5f64.next_down(),
+    1.5,
+    2.5,
+    4503599627370495.5,
+    4503599627370497.0,
+    2147483647.5,
+    2147483648.5,
+    1.3407807929942597e154,
+    4.494232837155791e307,
+    std::f64::consts::FRAC_PI_2,
+    709.782712893384,
+    1.1754943157898259e-38,
+    3.4028235677973366e38,
+    1.0000000596046448,
+];
 const INTEGER_SIZES: [i32; 20] = [
     0, 1, 0x7fffffff, 2, 3, 7, 32, 31, 33, 10, 255, 65536, 0x7fffff, 0x800000, 0x1000001, 0x1000003, 0x2000002,
     0x7fffffc0, 0x7f800001, 0x40000000,
@@ -97,17 +135,26 @@ const INTEGER_SIZES: [i32; 20] = [
 const CONSTANTS: usize = 16;
 const RANDOM_PAIRS: usize = 600;
 
-/// Every family of operations in each of the three ways.
+/// Every family of operations in each of the three ways, and those with floats again with `--precision double`.
 pub fn hard_operands() -> Vec<Trial> {
-    let (floats, integers) = (Operands::floats(), Operands::integers());
-    let trials = FAMILIES.iter().flat_map(|family| {
-        let operands = if family.operand == "float" { &floats } else { &integers };
+    let (floats, doubles, integers) = (Operands::floats(), Operands::doubles(), Operands::integers());
+    let of_doubles = FAMILIES.iter().filter(|family| family.operand == "float" || family.result == "float");
+    let families = FAMILIES.iter().map(|family| (family, "")).chain(of_doubles.map(|family| (family, "double-")));
+    let trials = families.flat_map(|(family, prefix)| {
+        let operands = match (family.operand, prefix) {
+            ("float", "") => &floats,
+            ("float", _) => &doubles,
+            _ => &integers,
+        };
         let ways = [
             ("columns", family.as_columns(operands), 1),
             ("globals", family.as_globals(operands), operands.singles.len() as u32),
             ("constants", family.as_constants(operands), 1),
         ];
-        ways.map(|(way, source, steps)| Trial::new(format!("{}-as-{way}", family.name), source, steps))
+        ways.map(|(way, source, steps)| Trial {
+            doubles: !prefix.is_empty(),
+            ..Trial::new(format!("{prefix}{}-as-{way}", family.name), source, steps)
+        })
     });
     trials.collect()
 }
@@ -123,7 +170,8 @@ impl Operands {
     fn floats() -> Self {
         let signed = FLOAT_WORDS.iter().flat_map(|&word| [word, word | 1 << 31]).map(f32::from_bits);
         let mut random = fastrand::Rng::with_seed(0);
-        let mut pairs = hard_quotients(&mut random);
+        let mut pairs =
+            Vec::from_iter((0..RANDOM_PAIRS).map(|_| hard_quotient(&mut random, 24).map(|whole| whole as f32)));
         pairs.extend(hard_roots().flat_map(|square| [[square, square], [2.0 * square, 2.0 * square]]));
         for _ in 0..RANDOM_PAIRS {
             let (any, factor) = (f32::from_bits(random.u32(..)), 1.0 + random.f32());
@@ -133,8 +181,30 @@ impl Operands {
             pairs.push([least, if random.bool() { 4.0 * factor } else { 0.25 / factor }]);
             pairs.push([(random.f32() - 0.5) * 200.0, (random.f32() - 0.5) * 8.0]);
         }
+        let float = |value: f32| literal(value.classify(), value);
         let singles = [f32::NAN].into_iter().chain(signed).map(float).collect();
         Self { singles, pairs: pairs.into_iter().map(|pair| pair.map(float)).collect() }
+    }
+
+    fn doubles() -> Self {
+        let mut random = fastrand::Rng::with_seed(0);
+        let mut pairs = Vec::new();
+        for _ in 0..RANDOM_PAIRS {
+            let (any, factor, halfway) =
+                (f64::from_bits(random.u64(..)), 1.0 + random.f64(), random.u128(1 << 53..1 << 54) | 1);
+            let least = f64::from_bits((f64::MIN_POSITIVE * 4.0 * factor).to_bits() + random.u64(..5) - 2);
+            pairs.push(hard_quotient(&mut random, 53).map(|whole| whole as f64));
+            pairs.push([(halfway * halfway) as f64, factor]);
+            pairs.push([any, f64::from_bits(random.u64(..))]);
+            pairs.push([least, if random.bool() { 4.0 * factor } else { 0.25 / factor }]);
+            pairs.push([(random.f64() - 0.5) * 200.0, (random.f64() - 0.5) * 8.0]);
+        }
+        let written = |value: f64| literal(value.classify(), value);
+        let singles = [f64::NAN].into_iter().chain(DOUBLE_SIZES.iter().flat_map(|&size| [size, -size]));
+        Self {
+            singles: singles.map(written).collect(),
+            pairs: pairs.into_iter().map(|pair| pair.map(written)).collect(),
+        }
     }
 
     fn integers() -> Self {
@@ -149,24 +219,21 @@ impl Operands {
     }
 }
 
-fn float(value: f32) -> String {
-    match value {
-        _ if value.is_nan() => "nan".to_owned(),
-        _ if value.is_subnormal() => "0.0".to_owned(),
+fn literal(category: FpCategory, value: impl Debug) -> String {
+    match category {
+        FpCategory::Nan => "nan".to_owned(),
+        FpCategory::Subnormal => "0.0".to_owned(),
         _ => format!("({})", format!("{value:?}").replace("inf", "infinity")),
     }
 }
 
-/// Pairs whose quotient is as near as it can be to halfway between two floats: `halfway * divisor ≡ ±1 (mod 2²⁵)`.
-fn hard_quotients(random: &mut fastrand::Rng) -> Vec<[f32; 2]> {
-    let pair = |_| {
-        let divisor = random.u64(1 << 23..1 << 24) | 1;
-        let newton = |inverse: u64, _| inverse.wrapping_mul(2u64.wrapping_sub(divisor.wrapping_mul(inverse)));
-        let inverse = (0..4).fold(divisor, newton) % (1 << 25);
-        let halfway = inverse.max((1 << 25) - inverse);
-        [((halfway * divisor + 1) >> 25) as f32, divisor as f32]
-    };
-    (0..RANDOM_PAIRS).map(pair).collect()
+/// A pair whose quotient is as near as it can be to halfway between two numbers of so many bits:
+/// `halfway * divisor ≡ ±1` in the bits up to the next.
+fn hard_quotient(random: &mut fastrand::Rng, bits: u32) -> [u128; 2] {
+    let (divisor, modulus) = (u128::from(random.u64(1 << (bits - 1)..1 << bits) | 1), 2 << bits);
+    let newton = |inverse: u128, _| inverse.wrapping_mul(2u128.wrapping_sub(divisor.wrapping_mul(inverse)));
+    let inverse = (0..5).fold(divisor, newton) % modulus;
+    [(inverse.max(modulus - inverse) * divisor + 1) / modulus, divisor]
 }
 
 /// Floats that are very nearly the square, or half the square, of a number halfway between two floats.

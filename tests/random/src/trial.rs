@@ -1,6 +1,6 @@
 //! A program to try, and its form as a file of the test suite.
 
-use lusine_runtime::{Device, Options, Program, Result, Simulation, internal};
+use lusine_runtime::{Compiler, Device, Options, Precision, Program, Result, Simulation, internal};
 
 use crate::RECORDED;
 use crate::compare::guarded;
@@ -17,6 +17,8 @@ pub struct Trial {
     pub source: String,
     pub steps: u32,
     pub trap_nan: bool,
+    /// Whether every `float` is a double.
+    pub doubles: bool,
     /// Whether the host then reverses every column and runs on, which must outdate any index that a back end keeps.
     pub host_writes: bool,
     /// Whether each rival goes on from a snapshot half way, which the reference does not.
@@ -28,7 +30,16 @@ pub struct Trial {
 impl Trial {
     /// A program that runs for some steps, with nothing else done to it.
     pub fn new(name: String, source: String, steps: u32) -> Self {
-        Self { name, source, steps, trap_nan: false, host_writes: false, resumes: false, differentiates: false }
+        Self {
+            name,
+            source,
+            steps,
+            trap_nan: false,
+            doubles: false,
+            host_writes: false,
+            resumes: false,
+            differentiates: false,
+        }
     }
 
     /// Reads a program, and its first `//! run` note if it has one.
@@ -40,6 +51,7 @@ impl Trial {
             source: text.lines().filter(|line| !line.starts_with("//")).flat_map(|line| [line, "\n"]).collect(),
             steps: steps.and_then(|steps| steps.parse().ok()).unwrap_or(1),
             trap_nan: run.contains("--trap-nan"),
+            doubles: run.contains("--precision double"),
             host_writes: text.contains(HOST_WRITES),
             resumes: text.contains(RESUMES),
             differentiates: false,
@@ -49,14 +61,20 @@ impl Trial {
     /// The program, with notes that expect what the reference gives.
     pub fn to_file(&self) -> String {
         let trap = if self.trap_nan { " --trap-nan" } else { "" };
+        let precision = if self.doubles { " --precision double" } else { "" };
         let notes = guarded(|| self.notes()).unwrap_or_default();
         let host = if self.host_writes { HOST_WRITES } else { "" };
         let resumes = if self.resumes { RESUMES } else { "" };
-        format!("{}\n{resumes}{host}//! run --steps {}{trap}\n{notes}", self.source, self.steps)
+        format!("{}\n{resumes}{host}//! run --steps {}{trap}{precision}\n{notes}", self.source, self.steps)
+    }
+
+    pub fn program(&self) -> Result<Program> {
+        let precision = if self.doubles { Precision::Double } else { Precision::Float };
+        Compiler::new().precision(precision).compile_text("program.lus", &self.source)
     }
 
     fn notes(&self) -> Result<String> {
-        let program = Program::from_text(&self.source)?;
+        let program = self.program()?;
         let mut simulation = self.simulation(&program, &Device::reference(), Options::new())?;
         if let Err(error) = simulation.step(self.steps) {
             return error.fault().map(|fault| format!("//! exit 4 says step {}\n", fault.step)).ok_or(error);

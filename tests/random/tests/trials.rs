@@ -4,7 +4,7 @@ use std::io::Write;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use lusine_runtime::{Device, Program, internal};
+use lusine_runtime::{Device, internal};
 use lusine_trials::{Rival, Trial, Verdict, generate, hard_operands, judge, long_programs, shrink};
 
 #[test]
@@ -42,21 +42,23 @@ fn the_runs_of_random_programs_have_the_right_derivatives() {
 
 #[test]
 fn hard_operands_give_the_same_bits_on_the_cpu() {
-    agree(&Device::cpu(), hard_operands().into_iter());
+    agree(&Device::cpu(), hard_operands().into_iter().filter(|trial| !trial.doubles || is_basic(trial)));
 }
 
-/// A software driver is slow to compile, so this takes only the operations that the others are made of.
 #[test]
 fn hard_operands_give_the_same_bits_on_the_gpu() {
+    let Some(device) = gpu() else { return };
+    agree(&device, hard_operands().into_iter().filter(is_basic));
+}
+
+/// Whether a trial is of the operations that the others are made of, for where there is no time for all.
+fn is_basic(trial: &Trial) -> bool {
     let basic = ["sums", "quotients", "selves"];
     let in_columns =
         ["chains", "rounding", "extremes", "order", "integer-quotients", "shifts", "to-integers", "to-floats"];
-    let Some(device) = gpu() else { return };
-    let is_basic = |trial: &Trial| {
-        let (family, way) = trial.name.split_once("-as-").unwrap();
-        basic.contains(&family) || (in_columns.contains(&family) && way == "columns")
-    };
-    agree(&device, hard_operands().into_iter().filter(is_basic));
+    let (family, way) = trial.name.trim_start_matches("double-").split_once("-as-").unwrap();
+    (basic.contains(&family) && !trial.doubles)
+        || ([&basic[..], &in_columns].concat().contains(&family) && way == "columns")
 }
 
 #[test]
@@ -68,15 +70,16 @@ fn long_and_deep_programs_run_on_every_back_end() {
 
 #[test]
 fn random_programs_compile_and_use_the_whole_language() {
-    let sources: Vec<_> = (1000..1400).map(|seed| generate(seed).source).collect();
-    for source in &sources {
-        Program::from_text(source).unwrap_or_else(|error| panic!("{error}"));
+    let trials: Vec<_> = (1000..1400).map(generate).collect();
+    for trial in &trials {
+        trial.program().unwrap_or_else(|error| panic!("{}: {error}", trial.name));
     }
+    assert!(trials.iter().any(|trial| trial.doubles));
     let words = "lattice< wrap wall fixed key= at( sample( within( )by where argmin( mean( any( count( insert( erase( \
                  inrows( while( break; continue; return; matrix< inverse( atan2( shape_ checks.holds= assert( act \
-                 period=vector( nearest_image( vector<relation< tally{total \
+                 period=vector( nearest_image( vector<relation< tally{total (double( .wide+= \
                  rows=6553 key=\"k64\" *65539)]";
-    let sources: Vec<_> = sources.iter().map(|source| source.replace(' ', "")).collect();
+    let sources: Vec<_> = trials.iter().map(|trial| trial.source.replace(' ', "")).collect();
     for word in words.split(' ') {
         assert!(sources.iter().any(|source| source.contains(word)), "no program has `{word}`");
     }
@@ -105,7 +108,7 @@ fn the_command_counts_what_its_workers_did_even_when_it_is_cut_off() {
 
 #[test]
 fn a_program_shrinks_to_what_makes_it_fail() {
-    let has_sample = |trial: &Trial| trial.source.contains("sample(") && Program::from_text(&trial.source).is_ok();
+    let has_sample = |trial: &Trial| trial.source.contains("sample(") && trial.program().is_ok();
     let trial = (0..).map(generate).find(has_sample).unwrap();
     let small = shrink(trial.clone(), Instant::now() + Duration::from_secs(600), has_sample);
     assert!(has_sample(&small));

@@ -1,6 +1,7 @@
 //! `--load`, `--save`, `--record`, `--snapshot` and `--resume`. The Python package's tests set these files against
 //! pandas and NumPy.
 
+mod doubles;
 mod keeping;
 mod loading;
 mod logs;

@@ -9,6 +9,7 @@ use super::escape;
 use super::numbers::{Habits, is_gap, plain, respell};
 use super::records::{Delimiter, Mark, Records, uncomment, unquote};
 use crate::cell::Cell;
+use crate::digits::Long;
 use crate::intake::Intake;
 
 pub(super) struct Fields<'t> {
@@ -33,7 +34,8 @@ impl<'t> Fields<'t> {
         if matches!(scalar, Type::Float(_) | Type::Double(_) | Type::Integer)
             && let Some(number) = plain(raw, delimiter, habits)
         {
-            return intake.put(column, row, Cell::Float(number)).map(|()| false);
+            let long = if let Type::Double(_) = scalar { Long::read(raw, number) } else { None };
+            return intake.put(column, row, long.map_or(Cell::Float(number), Cell::Long)).map(|()| false);
         }
         let (field, respelt);
         field = unquote(raw);

@@ -11,7 +11,11 @@ const OF_SMALL_VALUES: [&str; 5] = ["asin", "acos", "sinh", "cosh", "atanh"];
 
 impl Generator {
     pub(super) fn float_operation(&self, ty: Type, scope: &Scope, depth: usize) -> Option<String> {
-        let inner = |ty| self.expression(ty, scope, depth);
+        let widens = self.widens(30);
+        let inner = |ty| {
+            let value = self.expression(ty, scope, depth);
+            if widens && self.chance(70) { self.widened(value, ty) } else { value }
+        };
         let (same, or_scalar) = (|| inner(ty), || inner(if self.chance(50) { ty } else { Type::Float }));
         let integers = if let Type::Floats(length) = ty { Type::Integers(length) } else { Type::Integer };
         let rounding = || self.one_of(&["abs", "sign", "floor", "ceil", "trunc", "round", "-"]);
@@ -38,6 +42,7 @@ impl Generator {
             (1, &|| Some(self.elementary(&same))),
             (5, &|| self.geometry(ty, &inner)),
         ])
+        .map(|value| if widens { self.narrowed(value, ty) } else { value })
     }
 
     fn elementary(&self, argument: &dyn Fn() -> String) -> String {
@@ -61,7 +66,7 @@ impl Generator {
                 format!("{}({})", self.one_of(&["trace", "determinant"]), inner(Type::Matrix(side, side)))
             }
             (Type::Float, 6) => format!("float({})", inner(Type::Bool)),
-            (Type::Float, 7) => format!("from_bits((bits({}) ^ {}))", float(), inner(Type::Integer)),
+            (Type::Float, 7) => format!("from_bits((bits(float({})) ^ {}))", float(), inner(Type::Integer)),
             (Type::Float, 8) => format!("(between(({} * (1 km)), to = ({} * (3 m))) / (1 km))", float(), float()),
             (Type::Float, _) => format!("noise({}, {})", inner(Type::Integer), inner(Type::Integer)),
             (Type::Floats(3), 0..=2) => format!("cross({}, {})", inner(ty), inner(ty)),

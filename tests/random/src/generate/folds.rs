@@ -79,6 +79,7 @@ impl Generator {
         }
         let mut weight = weight(&scope);
         let in_struct = function == "sum" && folded == Type::Float && self.chance(15);
+        let widens = !in_struct && !function.starts_with("arg") && self.widens(35);
         let value = match function {
             "count" if binding.is_empty() => name.clone(),
             "count" => binding,
@@ -89,6 +90,7 @@ impl Generator {
                     Some(weight) => format!("({value} * (float(({weight} % 9)) + 0.3))"),
                     None => value,
                 };
+                let value = if widens { self.widened(value, folded) } else { value };
                 let value = if in_struct { format!("(tally {{ total = {value} }})") } else { value };
                 if binding.is_empty() { value } else { format!("{binding}: {value}") }
             }
@@ -98,7 +100,8 @@ impl Generator {
             None if self.chance(35) => format!(" where {}", self.expression(Type::Bool, &scope, depth.max(1))),
             None => String::new(),
         };
-        format!("({function}({value}){clause}{filter}){}", if in_struct { ".total" } else { "" })
+        let fold = format!("({function}({value}){clause}{filter}){}", if in_struct { ".total" } else { "" });
+        if widens { self.narrowed(fold, folded) } else { fold }
     }
 
     pub(super) fn fold_giving(&self, ty: Type) -> Option<&'static str> {
@@ -165,6 +168,7 @@ impl Generator {
         } else {
             self.of_innermost_row(point, scope, 1)
         };
+        let centre = if self.widens(30) { self.widened(centre, point) } else { centre };
         let side = |_| format!("({radius} * {})", self.one_of(&["0.0", "2.0", "2.9", "3.0", "4.5", "7.0", "3000.0"]));
         let period = self.chance(35).then(|| format!(", period = vector({})", super::list(axes, side)));
         Some(Range {

@@ -147,14 +147,19 @@ impl Generator {
         self.read.borrow_mut().extend(&kernel.reads);
         let inside = if kernel.needs_uniform { self.uniform(&inside) } else { inside };
         let mut arguments = Vec::from_iter(kernel.whole.as_ref().map(|whole| self.whole_argument(whole, &inside)));
-        let mut by_name = false;
+        let (mut by_name, widens) = (false, self.widens(40));
         for (Field { name, ty }, has_default) in &kernel.parameters {
             let left_out = *has_default && self.chance(50);
             by_name |= left_out || self.chance(20);
             let label = if by_name { format!("{name} = ") } else { String::new() };
-            arguments.extend((!left_out).then(|| label + &self.expression(*ty, scope, depth.min(1))));
+            let value = (!left_out).then(|| self.expression(*ty, scope, depth.min(1)));
+            arguments.extend(value.map(|value| label + &if widens { self.widened(value, *ty) } else { value }));
         }
-        Some(format!("{}({})", kernel.name, arguments.join(", ")))
+        let call = format!("{}({})", kernel.name, arguments.join(", "));
+        match kernel.result {
+            Type::Struct if widens => None,
+            result => Some(if widens { self.narrowed(call, result) } else { call }),
+        }
     }
 
     fn whole_argument(&self, (table, Table { fields, .. }): &(usize, Table), scope: &Scope) -> String {

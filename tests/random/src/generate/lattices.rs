@@ -41,7 +41,11 @@ impl Generator {
         let axes = self.tables[lattice].axes;
         let inside = self.bound_alone(&self.repeated(scope, 1 << axes)?, lattice);
         let point = self.expression(Type::Floats(axes), scope, depth.min(1));
-        Some(format!("sample({}, ({point} * (1 m)))", self.of_innermost_row(ty, &inside, depth.min(1))))
+        let value = self.of_innermost_row(ty, &inside, depth.min(1));
+        Some(match self.widens(30) {
+            true => format!("float(sample({value}, (double({point}) * (1 m))))"),
+            false => format!("sample({value}, ({point} * (1 m)))"),
+        })
     }
 
     /// A sum over neighbours with small weights, which stays finite over many steps.

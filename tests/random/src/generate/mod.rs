@@ -8,6 +8,7 @@ mod folds;
 mod kernels;
 mod lattices;
 mod patterns;
+mod precision;
 mod procedures;
 mod rounds;
 mod rows;
@@ -23,6 +24,7 @@ use std::cell::{Cell, RefCell};
 use std::ops::RangeInclusive;
 
 use kernels::Kernel;
+use precision::Numbers;
 use scope::{Column, Scope};
 use state::{Field, Table};
 
@@ -40,16 +42,18 @@ pub fn generate(seed: u64) -> Trial {
         89..97 => Style::Rounds,
         _ => Style::Huge,
     };
+    let numbers = Numbers::of(seed);
     loop {
-        let mut generator = Generator::new(random.fork(), style);
-        let source = indent(&generator.program());
+        let mut generator = Generator::new(random.fork(), style, numbers);
+        let source = indent(&numbers.suit(generator.program()));
         let steps = generator.number(style.steps());
         if generator.work.get() * steps <= style.most_work() {
             let trap_nan = generator.risky && generator.chance(25);
             // The host writes through JSON, which takes seconds for a huge table.
             let host_writes = style != Style::Huge && generator.chance(25);
             let (name, resumes) = (format!("seed-{seed}"), generator.chance(20));
-            return Trial { trap_nan, host_writes, resumes, ..Trial::new(name, source, steps as u32) };
+            let doubles = numbers == Numbers::Doubles;
+            return Trial { trap_nan, doubles, host_writes, resumes, ..Trial::new(name, source, steps as u32) };
         }
     }
 }
@@ -113,6 +117,7 @@ struct Generator {
     random: RefCell<fastrand::Rng>,
     names: Cell<usize>,
     style: Style,
+    numbers: Numbers,
     /// Whether some guards are left out, so that the program may fault.
     risky: bool,
     tables: Vec<Table>,
@@ -135,9 +140,10 @@ struct Generator {
 }
 
 impl Generator {
-    fn new(mut random: fastrand::Rng, style: Style) -> Self {
+    fn new(mut random: fastrand::Rng, style: Style, numbers: Numbers) -> Self {
         Self {
             style,
+            numbers,
             risky: random.usize(..5) == 0,
             random: RefCell::new(random),
             names: Cell::new(0),
@@ -175,7 +181,7 @@ impl Generator {
             source += &self.declare_procedure();
         }
         let calls: String = self.kernels.iter().filter_map(|kernel| self.witnessed_call(kernel)).collect();
-        let calls = calls + &self.look_up_every_key() + &solve;
+        let calls = calls + &self.look_up_every_key() + &solve + &self.stir_wide();
         let (scope, statements) = (Scope::procedure(), if self.folds_long_tables() { 1..=3 } else { 2..=5 });
         let acts = self.call_last_procedure(&scope).unwrap_or_default();
         source + &format!("void main() {{\n{calls}{acts}{}}}\n", self.block(&scope, statements))

@@ -42,6 +42,7 @@ impl Generator {
             self.assign_column(&once).unwrap_or_default(),
         );
         let given = self.of_innermost_row(Type::Float, &rows, 1);
+        let given = if self.widens(60) { self.widened(given, Type::Float) } else { given };
         let call = format!("{name}(t{table}.{column}, ({given} + {tally}), {tally}, {law}, {stage}, 2);\n");
         let call = if self.chance(25) { format!("if ({}) {{\n{call}}}\n", self.lively_condition(&once)) } else { call };
         Some((declarations, format!("float {tally} = 0.5;\n{call}{}", self.witness("seen", &tally, Type::Float))))

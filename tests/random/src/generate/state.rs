@@ -88,8 +88,11 @@ impl Generator {
                 fields.extend([1, 2].map(|target| Field { name: self.name("f"), ty: Type::Relation(target) }));
             }
             let key: String = table.fields.iter().map(|key| format!("{} key;\n", key.ty)).collect();
-            source +=
-                &format!("struct s{position} {{\n{key}{}integer seen;\n}};\n{declaration};\n", self.declare(&fields));
+            source += &format!(
+                "struct s{position} {{\n{key}{}{}integer seen;\n}};\n{declaration};\n",
+                self.declare_wide(),
+                self.declare(&fields)
+            );
             table.fields.extend(fields);
             self.tables.push(table);
         }
@@ -97,7 +100,7 @@ impl Generator {
         if self.chance(30) {
             self.globals.push(Field { name: crate::RECORDED.to_owned(), ty: Type::Float });
         }
-        source += &(self.declare(&self.globals) + "integer seen;\n");
+        source += &(self.declare(&self.globals) + self.declare_wide() + "integer seen;\n");
         if self.chance(40) {
             source += "struct { bool holds = true; } checks;\n";
             self.globals.push(Field { name: "checks.holds".to_owned(), ty: Type::Bool });

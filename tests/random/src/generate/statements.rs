@@ -112,7 +112,8 @@ impl Generator {
 
     fn call_procedure(&self, (name, runs): &(String, usize), scope: &Scope) -> Option<String> {
         self.spend(&self.repeated(scope, *runs)?, 10);
-        Some(format!("{name}({});\n", self.expression(Type::Float, scope, 1)))
+        let amount = self.expression(Type::Float, scope, 1);
+        Some(format!("{name}({});\n", if self.widens(50) { self.widened(amount, Type::Float) } else { amount }))
     }
 
     /// A condition that changes from row to row or from step to step, if it can.
