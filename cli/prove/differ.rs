@@ -1,7 +1,7 @@
 //! Where two states differ, in words.
 
 use lusine_compiler::interpret::State;
-use lusine_compiler::program::{self, Leaf, Type};
+use lusine_compiler::program::{self, Leaf, Type, bits_of};
 use lusine_runtime::{Fault, Program, Simulation, internal};
 
 use super::compare::Left;
@@ -9,12 +9,27 @@ use super::compare::Left;
 /// The most rows of a column that the proof page shows.
 pub const SAMPLED_ROWS: usize = 16;
 
-/// One word of a global, or of a table in every row.
+/// One scalar of a global, or of a table in every row.
 struct Strand<'a> {
     name: String,
     scalar: Type,
     is_column: bool,
-    words: &'a [u32],
+    /// Each of the scalar's words, in every row.
+    words: Vec<&'a [u32]>,
+}
+
+impl Strand<'_> {
+    fn rows(&self) -> usize {
+        self.words[0].len()
+    }
+
+    fn row(&self, row: usize) -> Vec<u32> {
+        self.words.iter().map(|words| words[row]).collect()
+    }
+
+    fn hexadecimal(&self, row: usize) -> String {
+        format!("{:01$x}", bits_of(&self.row(row)), 8 * self.words.len())
+    }
 }
 
 /// The first rows of one strand, on both sides.
@@ -22,8 +37,8 @@ pub struct Sample {
     pub name: String,
     pub is_column: bool,
     pub rows: usize,
-    /// The reference's value with its unit, and each side's word.
-    pub values: Vec<(String, u32, Option<u32>)>,
+    /// The reference's value with its unit, and each side's bits in hexadecimal.
+    pub values: Vec<(String, String, Option<String>)>,
 }
 
 /// The first way in which what a back end `found` is not what the reference `expected`.
@@ -50,13 +65,16 @@ fn state_difference(
     });
     let words = || {
         strands(program, expected).into_iter().zip(strands(program, found)).find_map(|(expected, found)| {
-            let row = expected.words.iter().zip(found.words).position(|(expected, found)| expected != found)?;
+            let first_unlike = |(a, b): (&&[u32], &&[u32])| a.iter().zip(*b).position(|(a, b)| a != b);
+            let row = expected.words.iter().zip(&found.words).filter_map(first_unlike).min()?;
             let place =
                 if found.is_column { format!("row {row} of `{}`", found.name) } else { format!("`{}`", found.name) };
             // A wrong word may be no text or member at all.
             let scalar = if let Type::Text | Type::Enum(_) = found.scalar { Type::Integer } else { found.scalar };
-            let show = |word: u32| format!("{} ({word:08x})", internal::show_words(reference, scalar, &[word]));
-            Some(format!("{place} is {}, not {}", show(found.words[row]), show(expected.words[row])))
+            let show = |side: &Strand| {
+                format!("{} ({})", internal::show_words(reference, scalar, &side.row(row)), side.hexadecimal(row))
+            };
+            Some(format!("{place} is {}, not {}", show(&found), show(&expected)))
         })
     };
     let checks = || {
@@ -70,16 +88,18 @@ fn state_difference(
 }
 
 pub fn word_count(program: &Program, state: &State) -> usize {
-    strands(internal::checked(program), state).iter().map(|strand| strand.words.len()).sum()
+    strands(internal::checked(program), state).iter().map(|strand| strand.words.len() * strand.rows()).sum()
 }
 
 pub fn samples(program: &Program, reference: &Simulation, expected: &State, found: &State) -> Vec<Sample> {
     let sample = |(expected, found): (Strand, Strand)| {
-        let value = |(row, &word)| {
-            (internal::show_words(reference, expected.scalar, &[word]), word, found.words.get::<usize>(row).copied())
+        let value = |row| {
+            let shown = internal::show_words(reference, expected.scalar, &expected.row(row));
+            (shown, expected.hexadecimal(row), (row < found.rows()).then(|| found.hexadecimal(row)))
         };
-        let values = expected.words.iter().take(SAMPLED_ROWS).enumerate().map(value).collect();
-        Sample { name: expected.name, is_column: expected.is_column, rows: expected.words.len(), values }
+        let rows = expected.rows();
+        let values = (0..rows.min(SAMPLED_ROWS)).map(value).collect();
+        Sample { name: expected.name, is_column: expected.is_column, rows, values }
     };
     let program = internal::checked(program);
     strands(program, expected).into_iter().zip(strands(program, found)).map(sample).collect()
@@ -88,12 +108,15 @@ pub fn samples(program: &Program, reference: &Simulation, expected: &State, foun
 fn strands<'a>(program: &program::Program, state: &'a State) -> Vec<Strand<'a>> {
     let mut strands = Vec::new();
     for (id, global) in program.globals.iter() {
-        let words = program.named_leaves(&global.name, global.ty).into_iter().zip(state.globals[id].chunks(1));
-        strands.extend(words.map(|((name, leaf), words)| Strand { name, scalar: leaf.ty, is_column: false, words }));
+        for (name, leaf) in program.named_leaves(&global.name, global.ty) {
+            let words = leaf.of(&state.globals[id]).chunks(1).collect();
+            strands.push(Strand { name, scalar: leaf.ty, is_column: false, words });
+        }
     }
     for (id, table) in program.tables.iter() {
-        for (name, Leaf { ty: scalar, offset, .. }) in program.named_leaves(&table.name, Type::Struct(table.row)) {
-            strands.push(Strand { name, scalar, is_column: true, words: state.column(id, offset) });
+        for (name, Leaf { ty: scalar, offset, width }) in program.named_leaves(&table.name, Type::Struct(table.row)) {
+            let words = (offset..offset + width).map(|word| state.column(id, word)).collect();
+            strands.push(Strand { name, scalar, is_column: true, words });
         }
     }
     strands

@@ -162,10 +162,10 @@ fn sample_rows(sample: &Sample) -> impl Iterator<Item = Vec<String>> {
     sample.values.iter().enumerate().map(|(position, (value, expected, found))| {
         let of_rows =
             if sample.is_column { format!(" <small>row {position} of {}</small>", sample.rows) } else { String::new() };
-        let bits = |word: Option<u32>| word.map(|word| format!("<code>{word:08x}</code>")).unwrap_or_default();
-        let verdict = if *found == Some(*expected) { badge(true, "same") } else { badge(false, "differs") };
+        let bits = |bits: Option<&String>| bits.map(|bits| format!("<code>{bits}</code>")).unwrap_or_default();
+        let verdict = if found.as_ref() == Some(expected) { badge(true, "same") } else { badge(false, "differs") };
         let place = format!("<code>{}</code>{of_rows}", escape(&sample.name));
-        vec![place, escape(value), bits(Some(*expected)), bits(*found), verdict]
+        vec![place, escape(value), bits(Some(expected)), bits(found.as_ref()), verdict]
     })
 }
 

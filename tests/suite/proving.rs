@@ -56,6 +56,13 @@ fn a_library_is_proved_by_its_tests_and_a_fault_that_hangs_is_caught() {
 }
 
 #[test]
+fn a_double_is_shown_with_both_its_words() {
+    let (ran, page) = prove("output double third; void main() { third = double(1) / 3; }", &[]);
+    assert_eq!(ran.status, 0, "{}", ran.err);
+    assert_has_line(&page, &["third", "0.3333333333333333", "3fd5555555555555", "same"]);
+}
+
+#[test]
 fn a_dropped_term_is_quoted_with_its_brackets() {
     let source = r#"float f(float x) { return ( (1 - x) * 2 - x) / 3 + x; } test "f" { assert(f(1) > 0); }"#;
     assert_has_line(&prove(source, &["--backend", "cpu"]).0.out, &["the term `( (1 - x) * 2 - x) / 3` is dropped"]);

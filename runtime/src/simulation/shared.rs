@@ -1,7 +1,7 @@
 //! State where it lies on a GPU, for a host that draws with the same device.
 
 use lusine_compiler::gpu::{Array, STATE_BUFFER};
-use lusine_compiler::program::TableId;
+use lusine_compiler::program::{TableId, Type};
 
 use super::Simulation;
 use crate::gpu::GpuEngine;
@@ -52,6 +52,9 @@ impl Simulation {
             Place { root: Root::Table(table), .. } if place.through.is_empty() && self.program.width(place.ty) == 1 => {
                 let capacity = self.program.tables[table].capacity;
                 Ok(GpuSlice::column(self.on_gpu()?, table, place.offset, capacity))
+            }
+            Place { ty: Type::Double(_), .. } => {
+                Err(Error::usage(format!("`{column}` holds doubles, whose two words lie apart; use `copy_to_buffer`")))
             }
             _ => Err(Error::usage(format!("`{column}` is not a column of scalars, such as `sparks.position.x`"))),
         }
