@@ -117,7 +117,8 @@ impl Specialiser<'_, '_> {
         let value = self.push(ExpressionKind::Compose(parts), Type::Struct(to), span)?;
         let (body, result) =
             (vec![Statement { kind: StatementKind::Return(Some(value)), span }], Some(Type::Struct(to)));
-        let function = Function { name: "converted".to_owned(), parameters: 1, locals, result, body, span };
+        let function =
+            Function { name: "converted".to_owned(), parameters: 1, locals, result, body, derivative: None, span };
         let id = self.checker.program.functions.push(function);
         self.checker.specialised.summaries.insert(id, Summary::default());
         Ok(id)
