@@ -5,7 +5,7 @@
 //! ```text
 //! //! run --steps 3 --set a.b=1      starts a run (one of 1 step if there is none); the notes below belong to it
 //! //! law.x = [1.5, 2]               this place prints this JSON, floats compared as binary32
-//! //! law.y ~ 1.5 within 1e-6        the same, to a relative tolerance
+//! //! law.y ~ 1.5 within 1e-6        the same, to a relative tolerance, which is how to compare doubles
 //! //! exit 3 says wet                the run ends with this status, and standard error has these words
 //! //! fault step 2 row 5             the run ends with a fault that names this note's line, step and row
 //! ```
@@ -175,7 +175,7 @@ fn same(got: &Value, want: &Value, tolerance: f64) -> bool {
         }
         (Value::Number(_), Value::Number(_)) if tolerance > 0.0 || got.is_f64() || want.is_f64() => {
             let (got, want) = (got.as_f64().unwrap(), want.as_f64().unwrap());
-            got as f32 == want as f32 || (got - want).abs() <= tolerance * want.abs()
+            if tolerance > 0.0 { (got - want).abs() <= tolerance * want.abs() } else { got as f32 == want as f32 }
         }
         _ => got == want,
     }
