@@ -70,6 +70,7 @@ pub(super) enum Scalar {
     Integer,
     Text,
     Float { unit: Unit },
+    Double { unit: Unit },
     Enum { members: Vec<String> },
     Relation { table: TableId },
 }
@@ -178,6 +179,7 @@ impl Place {
             Some(Type::Bool) => Scalar::Bool,
             Some(Type::Text) => Scalar::Text,
             Some(&Type::Float(unit)) => Scalar::Float { unit: (&program.units[unit]).into() },
+            Some(&Type::Double(unit)) => Scalar::Double { unit: (&program.units[unit]).into() },
             Some(&Type::Enum(id)) => Scalar::Enum { members: program.enums[id].members.clone() },
             Some(&Type::Relation(table)) => Scalar::Relation { table },
             _ => Scalar::Integer,

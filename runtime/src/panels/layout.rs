@@ -267,10 +267,12 @@ impl Arranger<'_> {
     /// Has a scalar kept at every step, and gives its place among those kept.
     fn record(&mut self, shown: &Shown) -> Place {
         let ShownRoot::Global(global) = shown.root else { unreachable!("a series follows a global") };
-        let (word, recorded) = (GlobalWord { global, offset: shown.offset }, &mut self.layout.recorded);
-        let offset = recorded.iter().position(|kept| *kept == word).unwrap_or_else(|| {
-            recorded.push(word);
-            recorded.len() - 1
+        let offsets = shown.offset..shown.offset + self.program.width(shown.ty);
+        let words: Vec<_> = offsets.map(|offset| GlobalWord { global, offset }).collect();
+        let recorded = &mut self.layout.recorded;
+        let offset = recorded.iter().position(|kept| *kept == words[0]).unwrap_or_else(|| {
+            recorded.extend(&words);
+            recorded.len() - words.len()
         });
         Place { offset: offset as u32, ..Place::of(self.program, shown) }
     }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 
 use lusine_compiler::HISTORY;
 use lusine_compiler::interpret::float::clean;
-use lusine_compiler::program::{GlobalWord, NONE, TableId, Type};
+use lusine_compiler::program::{GlobalWord, NONE, Precision, TableId, Type};
 
 use super::description::Description;
 use super::edit::Edit;
@@ -15,6 +15,7 @@ use super::reads::{Checked, row_scalars};
 use super::results::Results;
 use super::staging::Stage;
 use super::steering::{Sample, Steering};
+use crate::cleaning::Cleaning;
 use crate::json::key_field;
 use crate::{Error, Result, Simulation};
 
@@ -188,7 +189,24 @@ impl Running {
     }
 
     fn valid_words(&mut self, targets: &[(Target, Type)], words: &[Word]) -> Result<Vec<u32>> {
-        targets.iter().zip(words).map(|(&(_, ty), word)| self.valid(ty, word)).collect()
+        let mut valid = Vec::with_capacity(words.len());
+        while let (Some(&(target, ty)), [word, rest @ ..]) = (targets.get(valid.len()), &words[valid.len()..]) {
+            match (ty, word, rest) {
+                (Type::Double(_), &Word::Bits(low), &[Word::Bits(high), ..]) if !self.is_high_word(target) => {
+                    valid.extend(Precision::Double.words(Precision::Double.value(&[low, high])));
+                }
+                _ => valid.push(self.valid(ty, word)?),
+            }
+        }
+        Ok(valid)
+    }
+
+    fn is_high_word(&self, target: Target) -> bool {
+        let cleaning = match target {
+            Target::Global(word) => Cleaning::of_global(&self.simulation.program, word),
+            Target::Cell { table, offset, .. } => Cleaning::of_column(&self.simulation.program, table, offset),
+        };
+        matches!(cleaning, Cleaning::HighWord)
     }
 
     fn valid(&mut self, ty: Type, word: &Word) -> Result<u32> {
