@@ -12,14 +12,14 @@ pub use crate::derivatives::{Run, Shown, adjoint, loss_and_place, split as split
 pub use crate::error::fault_diagnostic;
 pub use crate::gpu::{Adapter, adapters};
 use crate::json::Decoder;
-pub use crate::panels::{Answer, Conversation, Event, Live, Remote, build, live_page};
+pub use crate::panels::{Answer, Conversation, Embedded, Event, Live, Remote, build, live_page};
 pub use crate::parts::{MOST_PARTS, World, cpu_in_parts, follow, gpus_in_parts};
 use crate::place::Place;
 pub use crate::printed::{Contents, Printed};
 pub use crate::profile::Part;
 pub use crate::program::{read_source, tidy};
 pub use crate::replacement::{Replacement, cannot_write, is_stream};
-use crate::show::show;
+use crate::show::{show, unit_of};
 pub use crate::snapshot::capacity_in;
 pub use crate::transfer::{Located, Transfer, key_field, pieces, refused, shortest, usage};
 use crate::{Derivative, Device, Error, Options, Program, Reading, Result, Simulation};
@@ -150,6 +150,14 @@ pub fn integer_keys(simulation: &mut Simulation, table: &str, key: &str) -> Resu
     let offset = field.ok_or_else(missing)?.offset;
     simulation.await_rows(id)?;
     simulation.read_column(id, offset)
+}
+
+/// The place and the unit of each scalar of a place, unless that is a table or a column.
+pub fn leaves(program: &Program, place: &str) -> Result<Option<Vec<(String, String)>>> {
+    let (program, place) = (&program.checked, Located::new(&program.checked, place)?);
+    let unit = |ty| unit_of(program, ty).map(|unit| unit.name.clone()).unwrap_or_default();
+    let leaves = program.named_leaves(&place.name, place.ty).into_iter().map(|(name, leaf)| (name, unit(leaf.ty)));
+    Ok(place.table.is_none().then(|| leaves.collect()))
 }
 
 /// Runs at most `steps` more steps, timing their parts.

@@ -1,4 +1,5 @@
-// Starts the page: on the reader's GPU if it carries a built program, and otherwise on the server that sent it.
+// Starts the page: on the reader's GPU if it carries a built program, and otherwise on the server or notebook
+// that sent it.
 
 import { make, messageOf } from "./dom.js";
 import { buildPage } from "./page.js";
@@ -6,7 +7,7 @@ import { replacePage } from "./parts/focus.js";
 import { leaveFullScreen, notice } from "./parts/status.js";
 import { openPlayer } from "./player/source.js";
 import { Session } from "./session.js";
-import { Disconnected, openSocket } from "./socket.js";
+import { Disconnected, openParent, openSocket } from "./socket.js";
 
 const RETRY_MILLISECONDS = 1000;
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
@@ -36,9 +37,14 @@ function report(title, error) {
   main.before(make("div", { id: "trouble" }, notice({ title, detail: messageOf(error), line: null })));
 }
 
+async function open() {
+  if (built) return openPlayer(JSON.parse(built), new URLSearchParams(location.search));
+  return location.href === "about:srcdoc" ? openParent() : openSocket();
+}
+
 async function start() {
   try {
-    await watch(built ? await openPlayer(JSON.parse(built), new URLSearchParams(location.search)) : await openSocket());
+    await watch(await open());
   } catch (error) {
     const disconnected = error instanceof Disconnected;
     report(disconnected ? "Not connected" : "This simulation cannot run here", error);

@@ -1,4 +1,5 @@
-// The source of values for `lusine run`: a WebSocket on which every message gets one answer, in order.
+// The source of values for a live simulation: a WebSocket to `lusine run`, or the notebook that holds the page in a
+// frame. Every message gets one answer, in order.
 
 export class Disconnected extends Error {
   constructor() {
@@ -20,11 +21,34 @@ export async function openSocket() {
   };
   await answer();
 
+  return sourceOver((message) => {
+    if (socket.readyState !== WebSocket.OPEN) throw new Disconnected();
+    socket.send(message);
+    return answer();
+  });
+}
+
+/** @returns {Source} */
+export function openParent() {
+  /** @type {((data: string | ArrayBuffer) => void)[]} */
+  const waiting = [];
+  addEventListener("message", (event) => {
+    if (event.source === parent) waiting.shift()?.(event.data);
+  });
+  return sourceOver((message) => {
+    parent.postMessage(message, "*");
+    return new Promise((resolve) => waiting.push(resolve));
+  });
+}
+
+/**
+ * @param {(message: string) => Promise<string | ArrayBuffer>} exchange
+ * @returns {Source}
+ */
+function sourceOver(exchange) {
   /** @param {object} message */
   async function ask(message) {
-    if (socket.readyState !== WebSocket.OPEN) throw new Disconnected();
-    socket.send(JSON.stringify(message));
-    const data = await answer();
+    const data = await exchange(JSON.stringify(message));
     if (data instanceof ArrayBuffer) return decodeFrame(data);
     const reply = JSON.parse(data);
     if (reply?.error) throw new Error(reply.error);

@@ -6,6 +6,7 @@ Compile a `Program`, and put it in a `Simulation`, on a `Device` of your choice 
 from ._device import Device
 from ._errors import DeviceError, Error, FaultError, LusineWarning, RefusedError, UsageError
 from ._function import Function, Objective
+from ._magic import load_ipython_extension as load_ipython_extension
 from ._native import __version__
 from ._program import Program
 from ._simulation import Check, Checkpoint, Description, Simulation

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from . import _native
 from ._errors import LusineWarning, UsageError
+from ._units import for_pint
 from ._values import as_written
 
 Sizes = Mapping[str, int | Sequence[int]]
@@ -38,7 +39,8 @@ class Program:
             (cells, list(sides) if isinstance(sides, Sequence) else [sides]) for cells, sides in (size or {}).items()
         ]
         self._name = name
-        self._native = _native.Program(name, text, defines, sizes, precision == "double")
+        self._inputs = (defines, sizes, precision == "double")
+        self._native = _native.Program(name, text, None, *self._inputs)
         for warning in self._native.warnings():
             warnings.warn(warning, LusineWarning, stacklevel=3)
 
@@ -76,6 +78,24 @@ class Program:
     def tables(self) -> list[str]:
         """The names of the tables and lattices."""
         return self._native.tables()
+
+    def _for_pint(self, units: Mapping[str, str]) -> dict[str, str]:
+        """The units of a frame's columns, for its `attrs`."""
+        declared = self._native.units()
+        return {column: for_pint(unit, declared) for column, unit in units.items() if unit}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the source with its imports, so it does not depend on the files."""
+        return {**vars(self), "_native": self._native.files()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _native=_native.Program(state["_name"], None, state["_native"], *state["_inputs"]))
+
+    def __copy__(self) -> Program:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Program:
+        return self
 
     def __repr__(self) -> str:
         return f"<lusine.Program {self._name}>"

@@ -15,15 +15,19 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from . import _native
-from ._device import Device
+from . import _native as native
+from . import _record
+from ._device import Device, chosen
 from ._errors import LusineWarning, UsageError
 from ._program import Program
+from ._units import split_unit
 from ._values import FLOATING, to_array, to_json, with_floats
 
 if TYPE_CHECKING:
     import pandas
     import pyarrow
+
+    from ._panels import Panels
 
 
 class ArrowSource(Protocol):
@@ -61,7 +65,7 @@ class Description:
 class Checkpoint:
     """All the state that a simulation had, on its device."""
 
-    _native: _native.Checkpoint
+    _native: native.Checkpoint
 
 
 class Simulation:
@@ -69,12 +73,14 @@ class Simulation:
 
     State is reached by *places*, as on the command line: a global, a constant, a table, a column (`cells.height`), a
     row (`components["water"]`, `cells[10, 20]`), or a field of any of these. A write that fails changes nothing.
+
+    A copy or a pickle has the same state, apart from its `history`, and shares none of it.
     """
 
     def __init__(
         self,
         program: Program,
-        device: Device | None = None,
+        device: Device | str | None = None,
         *,
         fast_math: bool = False,
         trap_nan: bool = False,
@@ -85,13 +91,11 @@ class Simulation:
 
         `record` names globals for `history`, and `checkpoint_memory` is the most bytes that `differentiate` keeps.
         """
-        self._program = program
-        self._device = device or _default_device()
         if checkpoint_memory is not None and not 0 <= operator.index(checkpoint_memory) < 2**64:
             raise UsageError(f"`checkpoint_memory` is a number of bytes, which {checkpoint_memory} is not")
-        self._native = _native.Simulation(
-            program._native, self._device._native, fast_math, trap_nan, _names(record), checkpoint_memory
-        )
+        self._program, self._device, self._recorded = program, chosen(device), _names(record)
+        self._options = (fast_math, trap_nan, self._recorded, checkpoint_memory)
+        self._native = self._open()
 
     @property
     def device(self) -> Device:
@@ -110,6 +114,29 @@ class Simulation:
     def step(self, steps: int = 1) -> None:
         """Runs steps, while other Python threads go on. Ctrl-C stops at the end of a step, from which it can go on."""
         self._native.step(_count(steps, "the number of steps"))
+
+    def run(
+        self, steps: int, record: str | Iterable[str] | None = None, *, every: int = 1, progress: bool = True
+    ) -> pandas.DataFrame:
+        """Runs steps, and gives a frame with a row after every `every` of them, whose index is the step.
+
+        `record` names places, by default those that the simulation was made with. A run that takes over a second shows
+        a progress bar. If a fault or Ctrl-C ends it, the exception has the rows so far as its `frame`.
+        """
+        if _count(every, "`every`") == 0:
+            raise UsageError("`every` must be at least 1")
+        places = self._recorded if record is None else _names(record)
+        return _record.run(self, _count(steps, "the number of steps"), list(dict.fromkeys(places)), every, progress)
+
+    def show(self, *, height: int = 640, paused: bool = False) -> Panels:
+        """The live panels, which a notebook shows when they are a cell's last value. `height` is in pixels.
+
+        The simulation starts, and steps at its pace while the panels are open. Every other call goes on working.
+        """
+        from ._panels import Panels
+
+        self._native.show(self._program._native, paused)
+        return Panels(self._native, height)
 
     def differentiate(
         self, steps: int, loss: str, places: str | Iterable[str], *, weights: ArrayLike | None = None
@@ -148,9 +175,17 @@ class Simulation:
         """Writes what `get` would give. A string such as `"12 km/h"` may stand for any value."""
         self._native.set(place, to_json(value))
 
-    def history(self, place: str, steps: int = 1024) -> list[Any]:
-        """A recorded place at the end of each of the last steps, the oldest first. At most 1,024 are kept."""
-        return list(self._parse(self._native.history(place, _count(steps, "the number of steps")), place))
+    def history(self, place: str, steps: int | None = None) -> list[Any]:
+        """A recorded place at the end of each of the last steps, the oldest first.
+
+        Only 1,024 are kept, and it warns if that leaves some out. `run` records any number.
+        """
+        asked = 2**32 - 1 if steps is None else _count(steps, "the number of steps")
+        values = list(self._parse(self._native.history(place, asked), place))
+        if len(values) == _record.HISTORY < min(asked, self.steps):
+            advice = f"`run(steps, record={place!r})` keeps them all"
+            warnings.warn(f"only the last {len(values):,} values of `{place}` are kept; {advice}", LusineWarning, 2)
+        return values
 
     def describe(self, place: str) -> Description:
         """What a place holds now."""
@@ -172,10 +207,12 @@ class Simulation:
         return np.frombuffer(data, name).reshape(shape)
 
     def write(self, place: str, values: ArrayLike, unit: str | None = None) -> None:
-        """Writes an array that has the place's shape, or broadcasts to it."""
-        held = self.describe(place)
-        array = to_array(values, place, held.element, held.shape)
-        self._native.write(place, unit, array.dtype.name, array.tobytes())
+        """Writes an array that has the place's shape, or broadcasts to it. A Pint quantity is converted."""
+        held, (numbers, own_unit) = self.describe(place), split_unit(values)
+        if own_unit and unit is not None:
+            raise UsageError(f"a quantity has a unit of its own, so `{unit}` cannot be given too")
+        array = to_array(numbers, place, held.element, held.shape)
+        self._native.write(place, own_unit or unit, array.dtype.name, array.tobytes())
 
     def count(self, table: str) -> int:
         """The number of rows that a table has now."""
@@ -211,8 +248,15 @@ class Simulation:
         return pyarrow.table(self._native.table(place))
 
     def to_pandas(self, place: str) -> pandas.DataFrame:
-        """A copy of a table or a column, in declared units, with a column for each part of a vector."""
-        return self.to_arrow(place).to_pandas()
+        """A copy of a table or a column, in declared units, with a column for each part of a vector.
+
+        `attrs["units"]` has the unit of each column that has one, in a spelling that Pint reads.
+        """
+        table = self.to_arrow(place)
+        units = {field.name: (field.metadata or {}).get(b"unit", b"").decode() for field in table.schema}
+        frame = table.to_pandas()
+        frame.attrs["units"] = self._program._for_pint(units)
+        return frame
 
     def snapshot(self, path: Path) -> None:
         """Saves all state, as `--snapshot` does."""
@@ -222,6 +266,26 @@ class Simulation:
         """Goes on from a snapshot, and gives the places that it lacks, which keep their initial values."""
         return self._native.resume(path)
 
+    def _open(self) -> native.Simulation:
+        return native.Simulation(self._program._native, self._device._native, *self._options)
+
+    @functools.cached_property
+    def _native(self) -> native.Simulation:
+        """A pickle is opened at its first use, since a pool hangs if unpickling fails in a worker."""
+        opened, state = self._open(), vars(self)
+        if snapshot := state.get("_snapshot"):
+            opened.resume_bytes(snapshot)
+        # Another thread may have got here first.
+        first: native.Simulation = state.setdefault("_native", opened)
+        state.pop("_snapshot", None)
+        return first
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(vars(self))
+        if "_native" in state:
+            state["_snapshot"] = state.pop("_native").snapshot_bytes()
+        return state
+
     def __repr__(self) -> str:
         return f"<lusine.Simulation after {self.steps} steps on {self._device.name}>"
 
@@ -230,11 +294,6 @@ class Simulation:
         if 'nan"' not in text and 'inf"' not in text:
             return value
         return with_floats(value, place, functools.cache(lambda part: self.describe(part).element in FLOATING))
-
-
-@functools.cache
-def _default_device() -> Device:
-    return Device.auto()
 
 
 def _names(places: str | Iterable[str]) -> list[str]:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._errors import UsageError
+from ._units import split_unit
 
 FLOATING = ("float", "double")
 _NOT_FINITE = ("nan", "inf", "-inf")
@@ -26,15 +27,19 @@ def as_written(value: object) -> str:
     return plain if isinstance(plain, str) else json.dumps(plain)
 
 
-def _plain(value: object) -> object:
+def _plain(value: object, unit: str | None = None) -> object:
+    if unit is None and not isinstance(value, list | tuple | Mapping):
+        value, unit = split_unit(value)
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, float) and not math.isfinite(value):
         return str(value)
+    if isinstance(value, float) and unit is not None:
+        return f"{value} {unit}"
     if isinstance(value, Mapping):
         return {str(name): _plain(item) for name, item in value.items()}
     if isinstance(value, list | tuple | range):
-        return [_plain(item) for item in value]
+        return [_plain(item, unit) for item in value]
     if value is None or isinstance(value, str | int | float):
         return value
     raise UsageError(f"no place holds a {type(value).__name__}")

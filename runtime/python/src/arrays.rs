@@ -1,5 +1,7 @@
 //! Arrays as the bytes that NumPy holds, in the machine's own order. A type goes by its NumPy name.
 
+use std::borrow::Cow;
+
 use lusine_runtime::internal::usage;
 use lusine_runtime::{Element, Result, Simulation};
 
@@ -23,10 +25,10 @@ impl Array<'_> {
 
     pub fn write(&self, simulation: &mut Simulation, bytes: &[u8]) -> Result<()> {
         match self.dtype {
-            "float32" => self.write_as(simulation, bytes, f32::from_ne_bytes),
-            "int32" => self.write_as(simulation, bytes, i32::from_ne_bytes),
-            "bool" => self.write_as(simulation, bytes, |[byte]| byte != 0),
-            _ => self.write_as(simulation, bytes, f64::from_ne_bytes),
+            "float32" => self.write_as::<f32>(simulation, &numbers(bytes)),
+            "int32" => self.write_as::<i32>(simulation, &numbers(bytes)),
+            "bool" => self.write_as(simulation, &Vec::from_iter(bytes.iter().map(|byte| *byte != 0))),
+            _ => self.write_as::<f64>(simulation, &numbers(bytes)),
         }
     }
 
@@ -42,16 +44,16 @@ impl Array<'_> {
         Ok(elements.into_iter().map(bytes).collect::<Vec<_>>().into_flattened())
     }
 
-    fn write_as<T: Element, const N: usize>(
-        &self,
-        to: &mut Simulation,
-        bytes: &[u8],
-        element: impl Fn([u8; N]) -> T,
-    ) -> Result<()> {
-        let elements: Vec<T> = bytes.as_chunks().0.iter().copied().map(element).collect();
+    fn write_as<T: Element>(&self, to: &mut Simulation, elements: &[T]) -> Result<()> {
         match self.unit {
-            Some(unit) => to.write_in(self.place, unit, &elements),
-            None => to.write(self.place, &elements),
+            Some(unit) => to.write_in(self.place, unit, elements),
+            None => to.write(self.place, elements),
         }
     }
+}
+
+/// The bytes themselves, unless the interpreter has not aligned them.
+fn numbers<T: bytemuck::Pod>(bytes: &[u8]) -> Cow<'_, [T]> {
+    let unaligned = |_| bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect();
+    bytemuck::try_cast_slice(bytes).map_or_else(unaligned, Cow::Borrowed)
 }

@@ -4,18 +4,25 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use lusine_runtime::internal::{Batches, Run, differentiate, usage};
+use lusine_runtime::internal::{Answer, Batches, Embedded, Run, differentiate, usage};
 use lusine_runtime::{self as runtime, Options, Value};
 use pyo3::prelude::*;
-use pyo3::types::PyByteArray;
+use pyo3::types::{PyByteArray, PyBytes, PyString};
 
 use crate::arrays::Array;
 use crate::errors::raise;
+use crate::fork::Guarded;
 use crate::tables::{Table, source};
 use crate::{Device, Program};
 
 #[pyclass(frozen, module = "lusine._native")]
-pub struct Simulation(Mutex<runtime::Simulation>);
+pub struct Simulation(Guarded<Mutex<Held>>);
+
+/// Panels take a simulation over once they have been shown.
+enum Held {
+    Plain(Box<runtime::Simulation>),
+    Shown(Box<Embedded>),
+}
 
 #[pyclass(frozen, module = "lusine._native")]
 pub struct Checkpoint(runtime::Checkpoint);
@@ -38,17 +45,23 @@ impl Simulation {
         let options = Options::new().fast_math(fast_math).trap_nan(trap_nan);
         let options = record.iter().fold(options, |options, place| options.record(place));
         let options = checkpoint_memory.into_iter().fold(options, Options::checkpoint_memory);
-        let simulation = py.detach(|| runtime::Simulation::with_options(&program.0, &device.0, &options));
-        Ok(Self(Mutex::new(simulation.map_err(raise)?)))
+        let device = device.0.get()?;
+        let simulation = py.detach(|| runtime::Simulation::with_options(&program.0, device, &options));
+        Ok(Self(Guarded::new(Mutex::new(Held::Plain(simulation.map_err(raise)?.into())), device.backend())))
     }
 
     /// Python's signal handlers run between batches, so Ctrl-C leaves the simulation at the end of a step.
-    fn step(&self, py: Python, steps: u32) -> PyResult<()> {
+    /// `progress` is called with each batch's number of steps.
+    #[pyo3(signature = (steps, progress = None))]
+    fn step(&self, py: Python, steps: u32, progress: Option<Bound<PyAny>>) -> PyResult<()> {
         let mut batches = Batches::new(steps.into(), u32::MAX);
         self.with(py, runtime::Simulation::start)?;
         while batches.left() > 0 {
             py.check_signals()?;
-            self.with(py, |simulation| batches.run(simulation))?;
+            let taken = self.with(py, |simulation| batches.run(simulation))?;
+            if let Some(progress) = &progress {
+                progress.call1((taken,))?;
+            }
         }
         Ok(())
     }
@@ -190,6 +203,39 @@ impl Simulation {
     fn resume(&self, py: Python, path: PathBuf) -> PyResult<Vec<String>> {
         self.with(py, |simulation| simulation.resume(path))
     }
+
+    fn snapshot_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        let mut snapshot = Vec::new();
+        self.with(py, |simulation| simulation.snapshot_to(&mut snapshot))?;
+        Ok(PyBytes::new(py, &snapshot))
+    }
+
+    fn resume_bytes(&self, py: Python, snapshot: &[u8]) -> PyResult<()> {
+        self.with(py, |simulation| simulation.resume_from(snapshot).map(drop))
+    }
+
+    /// Makes the simulation of `program` ready for [`ask`](Self::ask).
+    fn show(&self, py: Python, program: &Program, paused: bool) -> PyResult<()> {
+        self.hold(py, |held| {
+            match held {
+                Held::Plain(simulation) => *held = Held::Shown(Embedded::new(&program.0, simulation, paused)?.into()),
+                Held::Shown(panels) => panels.pause(paused),
+            }
+            Ok(())
+        })
+    }
+
+    /// Answers a page's message. Without one, the page has gone.
+    fn ask<'py>(&self, py: Python<'py>, page: u32, message: Option<&str>) -> PyResult<Bound<'py, PyAny>> {
+        let answer = self.hold(py, |held| match held {
+            Held::Plain(_) => Err(usage("the simulation has not been shown")),
+            Held::Shown(panels) => Ok(panels.ask(page, message)),
+        })?;
+        Ok(match answer {
+            Answer::Text(text) => PyString::new(py, &text).into_any(),
+            Answer::Binary(bytes) => PyBytes::new(py, &bytes).into_any(),
+        })
+    }
 }
 
 impl Simulation {
@@ -198,7 +244,15 @@ impl Simulation {
         py: Python,
         work: impl FnOnce(&mut runtime::Simulation) -> runtime::Result<T> + Send,
     ) -> PyResult<T> {
-        py.detach(|| work(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))).map_err(raise)
+        self.hold(py, |held| match held {
+            Held::Plain(simulation) => work(simulation),
+            Held::Shown(panels) => work(panels.simulation()),
+        })
+    }
+
+    fn hold<T: Send>(&self, py: Python, work: impl FnOnce(&mut Held) -> runtime::Result<T> + Send) -> PyResult<T> {
+        let held = self.0.get()?;
+        py.detach(|| work(&mut held.lock().unwrap_or_else(PoisonError::into_inner))).map_err(raise)
     }
 }
 

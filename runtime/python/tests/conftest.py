@@ -1,3 +1,5 @@
+import os
+
 import lusine
 import pytest
 
@@ -37,6 +39,25 @@ void main()
 @pytest.fixture(scope="session")
 def program():
     return lusine.Program.from_text(SOURCE)
+
+
+@pytest.fixture(scope="session")
+def missing():
+    """Skips a test for want of a device or a browser, or fails it if those are required."""
+    return pytest.fail if os.environ.get("LUSINE_REQUIRE_DEVICES") == "1" else pytest.skip
+
+
+@pytest.fixture(scope="session")
+def gpu(missing):
+    try:
+        return lusine.Device.gpu()
+    except lusine.DeviceError as error:
+        missing(str(error))
+
+
+@pytest.fixture(params=["cpu", "gpu"])
+def device(request):
+    return request.getfixturevalue("gpu") if request.param == "gpu" else lusine.Device.cpu()
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 import _thread
 import math
-import os
 import pickle
 import re
 import signal
@@ -79,13 +78,7 @@ def test_a_fault_names_its_step_and_is_never_saved(tmp_path):
     assert (simulation.steps, simulation.get("n")) == (1, 3)
 
 
-def test_a_snapshot_goes_on_on_the_gpu(program, simulation, tmp_path):
-    try:
-        gpu = lusine.Device.gpu()
-    except lusine.DeviceError as missing:
-        if os.environ.get("LUSINE_REQUIRE_DEVICES") == "1":
-            raise
-        pytest.skip(str(missing))
+def test_a_snapshot_goes_on_on_the_gpu(program, simulation, gpu, tmp_path):
     simulation.step(2)
     simulation.snapshot(tmp_path / "state")
     other = lusine.Simulation(program, gpu)

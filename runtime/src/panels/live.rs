@@ -2,11 +2,15 @@
 //!
 //! A page asks for one frame at a time, so a slow page gets fewer, and nothing here ever waits for one.
 
+mod embedded;
+
 use std::collections::VecDeque;
 use std::mem::replace;
 use std::ops::ControlFlow;
 use std::sync::mpsc::{Receiver, Sender};
 use std::time::{Duration, Instant};
+
+pub use embedded::Embedded;
 
 use super::carry::{Carried, take_over};
 use super::description::Description;
@@ -20,6 +24,8 @@ use super::remote::{Message, Remote};
 use super::running::Running;
 use super::steering::Steering;
 use crate::brake::Brake;
+use crate::place::Place;
+use crate::simulation::global_words;
 use crate::{Error, ErrorKind, Options, Program, Result, Simulation};
 
 /// While steps are waiting, they get this many times as long as a frame took from them before another is made.
@@ -30,12 +36,10 @@ const LONGEST_COUNTED: Duration = Duration::from_millis(100);
 /// A GPU's steps wait while it copies a frame to the host, at about this many words a second.
 const COPIED_WORDS: f64 = 3e9;
 
-/// Opens a simulation whose `start` has not run.
-type Open<'a> = &'a dyn Fn(&Program, &Options) -> Result<Simulation>;
-
 /// A simulation that pages watch and steer.
-pub struct Live<'a> {
-    open: Open<'a>,
+pub struct Live<Open> {
+    /// Opens a simulation whose `start` has not run.
+    open: Open,
     options: Options,
     program: Program,
     running: Running,
@@ -69,12 +73,12 @@ struct Viewer {
     answer: Sender<Answer>,
 }
 
-impl<'a> Live<'a> {
+impl<Open: Fn(&Program, &Options) -> Result<Simulation>> Live<Open> {
     /// Opens a program and runs its `start`.
-    pub fn new(program: Program, options: Options, open: Open<'a>) -> Result<(Self, Remote)> {
+    pub fn new(program: Program, options: Options, open: Open) -> Result<(Self, Remote)> {
         let brake = Brake::default();
         let options = Options { brake: Some(brake.clone()), ..options };
-        let (mut simulation, description) = prepare(&program, &options, open)?;
+        let (mut simulation, description) = prepare(&program, &options, &open)?;
         simulation.queue(0)?;
         let (remote, messages) = Remote::new(brake);
         let live = Self {
@@ -194,7 +198,7 @@ impl<'a> Live<'a> {
 
     /// Puts a new simulation of `program` in the place of the running one, which goes on if that fails.
     fn replace(&mut self, program: Program, carried: Carried) -> Result<()> {
-        let (mut simulation, mut description) = prepare(&program, &self.options, self.open)?;
+        let (mut simulation, mut description) = prepare(&program, &self.options, &self.open)?;
         self.running.steer(Steering::release)?;
         let dropped = take_over(&mut self.running.simulation, &mut simulation, carried)?;
         let before = &self.running.description;
@@ -306,14 +310,21 @@ impl<'a> Live<'a> {
     }
 }
 
-fn prepare(program: &Program, options: &Options, open: Open) -> Result<(Simulation, Description)> {
+fn prepare(
+    program: &Program,
+    options: &Options,
+    open: impl Fn(&Program, &Options) -> Result<Simulation>,
+) -> Result<(Simulation, Description)> {
     program.require_main()?;
     let program = &with_pins(program);
     let mut description = Description::of(&program.checked);
     let mut options = options.clone();
+    for place in std::mem::take(&mut options.recorded) {
+        description.recorded.extend(global_words(&program.checked, &Place::parse(&program.checked, &place)?)?);
+    }
+    description.recorded_from.resize(description.recorded.len(), 0);
     options.engine.recorded.clone_from(&description.recorded);
     options.engine.watch = true;
-    options.recorded.clear();
     let simulation = open(program, &options)?;
     description.engine = simulation.device.name();
     Ok((simulation, description))

@@ -25,7 +25,7 @@ mod steering;
 
 pub use built::build;
 pub(crate) use carry::{Carried, take_over};
-pub use live::{Event, Live};
+pub use live::{Embedded, Event, Live};
 pub use page::live_page;
 pub use protocol::Answer;
 pub use remote::{Conversation, Remote};

@@ -71,6 +71,12 @@ impl Running {
         Ok(())
     }
 
+    /// Forgets the history, and has the next look bring it from `step` on.
+    pub fn begin_history_at(&mut self, step: u64) {
+        self.history.clear();
+        (self.seen.progress.steps, self.seen.progress.fault) = (step, None);
+    }
+
     /// The most steps to take before the next look.
     pub fn most_steps(&self) -> u32 {
         match self.steering.is_waiting() {

@@ -1,5 +1,6 @@
 //! Reading and writing places as flat arrays of numbers.
 
+use lusine_compiler::interpret::float::clean;
 use lusine_compiler::program::{Precision, Program, Type, Unit, split_words};
 use lusine_compiler::units::read_unit;
 
@@ -180,6 +181,11 @@ impl Encoding {
         let &Self::Floating(precision, ref unit) = self else {
             return Ok(elements.iter().map(|element| element.number() as i32 as u32).collect());
         };
+        if precision == Precision::Float
+            && let Some(words) = finite_floats(elements, unit)
+        {
+            return Ok(words);
+        }
         let width = precision.width() as usize;
         let mut words = Vec::with_capacity(elements.len() * width);
         for (index, element) in elements.iter().enumerate() {
@@ -218,6 +224,21 @@ pub(crate) fn encoding<T: Element>(program: &Program, place: &Place, asked: Opti
             _ => Err(Error::usage(format!("`{name}` is in `{}`, which `{asked}` cannot measure", declared.name))),
         },
     }
+}
+
+/// The words of floats, unless one is infinite. The loops have no early exit, so that they run at the speed of memory.
+fn finite_floats<T: Element>(elements: &[T], unit: &Unit) -> Option<Vec<u32>> {
+    let (numbers, scale, offset) = (elements.iter().map(|element| element.number()), unit.scale, unit.offset);
+    let mut has_infinity = false;
+    let word = |si: f64| {
+        has_infinity |= (si as f32).is_infinite();
+        clean(si as f32)
+    };
+    let words = match (scale, offset) {
+        (1.0, 0.0) => numbers.map(word).collect(),
+        _ => numbers.map(|number| number * scale + offset).map(word).collect(),
+    };
+    (!has_infinity).then_some(words)
 }
 
 fn scalar(program: &Program, ty: Type) -> Scalar {

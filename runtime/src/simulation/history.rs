@@ -26,7 +26,7 @@ impl Recorded {
     }
 }
 
-fn global_words(program: &Program, place: &Place) -> Result<Vec<GlobalWord>> {
+pub(crate) fn global_words(program: &Program, place: &Place) -> Result<Vec<GlobalWord>> {
     match place.root {
         Root::Global(global) if place.through.is_empty() => Ok((place.offset..)
             .take(program.width(place.ty) as usize)

@@ -17,6 +17,7 @@ mod words;
 use std::sync::Arc;
 
 pub use arrays::{Description, Element, Scalar};
+pub(crate) use history::global_words;
 use lusine_compiler::program;
 pub use reading::Reading;
 pub use shared::GpuSlice;
@@ -49,7 +50,7 @@ pub struct Simulation {
     last_seen: keys::LastSeen,
     pub(crate) brake: Brake,
     pub(crate) differentiation: Differentiation,
-    options: Options,
+    pub(crate) options: Options,
     interleaver: Option<Interleaver>,
 }
 

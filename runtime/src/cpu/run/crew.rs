@@ -18,7 +18,13 @@ pub(super) struct Crew {
     threads: usize,
     least_task: f64,
     /// None if the system would not start them, and then the caller does all the work.
-    pool: OnceLock<Option<Arc<ThreadPool>>>,
+    pool: OnceLock<Option<Pool>>,
+}
+
+struct Pool {
+    threads: Arc<ThreadPool>,
+    /// A process that is forked from this one has none of the threads, so there too the caller does all the work.
+    process: u32,
 }
 
 impl Crew {
@@ -43,15 +49,17 @@ impl Crew {
     }
 
     pub fn started(&self) -> Option<Arc<ThreadPool>> {
-        self.pool.get()?.clone()
+        let pool = self.pool.get()?.as_ref()?;
+        (pool.process == std::process::id()).then(|| pool.threads.clone())
     }
 
     /// Does `work` on each task, and gives the results in order.
     pub fn map<T: Send, R: Send>(&self, tasks: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
         let start =
             || ThreadPoolBuilder::new().num_threads(self.threads).thread_name(|n| format!("lusine-{n}")).build();
-        match (tasks.len() > 1).then(|| self.pool.get_or_init(|| start().ok().map(Arc::new))) {
-            Some(Some(pool)) => pool.install(|| tasks.into_par_iter().with_max_len(1).map(&work).collect()),
+        let start = || start().ok().map(|threads| Pool { threads: Arc::new(threads), process: std::process::id() });
+        match (tasks.len() > 1).then(|| self.pool.get_or_init(start)).and_then(|_| self.started()) {
+            Some(pool) => pool.install(|| tasks.into_par_iter().with_max_len(1).map(&work).collect()),
             _ => tasks.into_iter().map(work).collect(),
         }
     }
