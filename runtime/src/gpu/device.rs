@@ -181,10 +181,14 @@ impl Gpu {
         self.arithmetic.clone().map_err(failed)
     }
 
+    pub fn has_binary64(&self) -> bool {
+        self.device.features().contains(DOUBLES)
+    }
+
     /// Whether its own binary64 can be used, or else why not. That is probed only when a program has doubles.
     pub fn doubles(&self) -> &Result<(), String> {
         self.doubles.get_or_init(|| match self.arithmetic {
-            _ if !self.device.features().contains(DOUBLES) => Err("it has no binary64".into()),
+            _ if !self.has_binary64() => Err("it has no binary64".into()),
             Ok(arithmetic) => super::probe::probe_doubles(self, arithmetic),
             Err(_) => Err("its floats are not exact".into()),
         })

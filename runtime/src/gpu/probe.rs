@@ -72,6 +72,12 @@ mod tests {
     }
 
     #[test]
+    fn a_vulkan_device_with_binary64_passes_the_probe_of_doubles_as_marked_spirv() {
+        let Some(gpu) = Gpu::for_tests().filter(|gpu| gpu.takes_spirv() && gpu.has_binary64()) else { return };
+        assert_eq!(probe_doubles(&gpu, Arithmetic { marked: true, ..gpu.arithmetic.clone().unwrap() }), Ok(()));
+    }
+
+    #[test]
     fn comparing_by_bits_is_exact_too() {
         let Some(gpu) = Gpu::for_tests() else { return };
         let by_bits = Arithmetic { nan_by_bits: true, ..gpu.arithmetic.clone().unwrap() };
@@ -111,7 +117,7 @@ mod tests {
     fn doubles_are_exact_in_integers_and_in_the_devices_own_binary64() {
         let Some(gpu) = Gpu::for_tests() else { return };
         let (arithmetic, pairs) = (gpu.arithmetic.clone().unwrap(), awkward_doubles(1 << 16));
-        for native in [false, true].into_iter().filter(|native| !native || gpu.doubles().is_ok()) {
+        for native in [false, true].into_iter().filter(|native| !native || gpu.has_binary64()) {
             let probe = lusine_compiler::gpu::probe_doubles(native, arithmetic, &pairs);
             assert_eq!(first_exact(&gpu, &probe).unwrap().0.err(), None, "native: {native}");
         }
