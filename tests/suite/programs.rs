@@ -78,11 +78,14 @@ fn try_program(path: &Path, backends: &[Backend]) -> Result<(), String> {
     let (folder, name) = (path.parent().unwrap(), path.file_name().unwrap().to_str().unwrap());
     for run in read_notes(name, &std::fs::read_to_string(path).unwrap())? {
         let is_full_size = folder.ends_with("large") && !run.arguments.iter().any(|argument| argument == "--define");
-        if is_full_size && std::env::var_os("LUSINE_LARGE").is_none_or(|value| value != "1") {
+        let is_thorough = std::env::var_os("LUSINE_LARGE").is_some_and(|value| value == "1");
+        if is_full_size && !is_thorough {
             continue;
         }
+        // A software driver takes many seconds to compile an adjoint.
+        let is_tried = |backend: &&Backend| **backend != Backend::Gpu || is_thorough || !folder.ends_with("runs");
         let mut digests = Vec::new();
-        for backend in backends.iter().map(Backend::to_string) {
+        for backend in backends.iter().filter(is_tried).map(Backend::to_string) {
             let mut arguments: Vec<&str> = run.arguments.iter().map(String::as_str).collect();
             arguments.extend([name, "--backend", &backend, "--json", "--digest"]);
             arguments.extend(run.values.iter().flat_map(|(place, ..)| ["--print", place]));

@@ -11,6 +11,7 @@
 use std::collections::VecDeque;
 use std::slice::from_ref;
 
+use super::loops::is_short;
 use super::tree::{Node, forward};
 use super::{Code, Reverser, Variable, Variables};
 use crate::deep;
@@ -70,7 +71,10 @@ impl Reverser<'_> {
             Node::Plain(statement) => self.statement(statement, useful)?,
             _ if !self.is_active(node, useful) => Vec::new(),
             Node::If { branches, otherwise } => self.branch(branches, otherwise, useful)?,
-            Node::Loop { condition, round, next, span } => {
+            &Node::Loop { ref round, rounds: Some(rounds), .. } if is_short(&self.out, round, rounds) => {
+                self.block(&vec![Node::If { branches: Vec::new(), otherwise: round.clone() }; rounds], useful)?
+            }
+            Node::Loop { condition, round, next, span, .. } => {
                 self.out.span = *span;
                 self.repeat(*condition, round, *next, useful)?
             }

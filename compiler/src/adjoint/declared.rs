@@ -63,7 +63,7 @@ impl Reverser<'_> {
                     let otherwise = deep(|| self.rule(otherwise, useful))?;
                     vec![self.out.statement(StatementKind::If { branches, otherwise })]
                 }
-                &Node::Loop { condition, ref round, next, span } => {
+                &Node::Loop { condition, ref round, next, span, .. } => {
                     let (body, next) =
                         (deep(|| self.rule(&round[..next], useful))?, self.rule(&round[next..], useful)?);
                     vec![Statement { kind: StatementKind::Loop { condition, body, next }, span }]

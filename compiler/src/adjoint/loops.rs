@@ -7,13 +7,34 @@
 use super::storage::Copies;
 use super::tree::{Node, forward};
 use super::{Code, Reverser, Variable, Variables};
+use crate::deep;
+use crate::interpret::walk;
 use crate::program::{
     Access, Binary, BuiltIn, ExpressionId, ExpressionKind, LocalId, Number, Place, PlaceRoot, Statement, StatementKind,
-    Type,
+    Type, Writer,
 };
 
 /// How many checkpoints a loop has.
 const SLOTS: u32 = 8;
+
+/// The most statements that a loop may come to when it is written out.
+const MOST_WRITTEN_OUT: usize = 256;
+
+/// Whether a loop is better written out, which takes no more checkpoints and needs no steering.
+pub(super) fn is_short(out: &Writer, round: &[Node], rounds: usize) -> bool {
+    let statements = walk::statements(&forward(out, round)).len();
+    rounds <= SLOTS as usize && rounds * statements <= MOST_WRITTEN_OUT && is_plain(round)
+}
+
+/// Whether some code holds nothing that grows when it is reversed.
+fn is_plain(nodes: &[Node]) -> bool {
+    nodes.iter().all(|node| match node {
+        Node::If { branches, otherwise } => {
+            branches.iter().map(|branch| &branch.1).chain([otherwise]).all(|block| deep(|| is_plain(block)))
+        }
+        _ => matches!(node, Node::Plain(_)),
+    })
+}
 
 /// The locals that steer the way back.
 #[derive(Clone, Copy)]

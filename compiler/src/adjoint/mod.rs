@@ -10,6 +10,7 @@
 
 mod activity;
 mod blocks;
+mod counting;
 mod declared;
 mod effects;
 mod loops;

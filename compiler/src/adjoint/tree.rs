@@ -3,6 +3,7 @@
 use lusine_syntax::Span;
 
 use super::Variable;
+use super::counting::Constants;
 use super::effects::declared_by;
 use crate::deep;
 use crate::program::{Call, ExpressionId, FunctionId, Statement, StatementKind, Writer};
@@ -20,6 +21,8 @@ pub(super) enum Node {
         /// The body, and from position `next` what follows each round.
         round: Vec<Node>,
         next: usize,
+        /// How often it goes round, if it plainly counts between constants.
+        rounds: Option<usize>,
         span: Span,
     },
     /// The body of a procedure, and the `derivative` block that follows it. The rest stand only in such a rule.
@@ -72,7 +75,7 @@ pub(super) fn forward(out: &Writer, nodes: &[Node]) -> Vec<Statement> {
             let branches = branches.iter().map(|(condition, body)| (*condition, block(body))).collect();
             Some(out.statement(StatementKind::If { branches, otherwise: block(otherwise) }))
         }
-        &Node::Loop { condition, ref round, next, span } => {
+        &Node::Loop { condition, ref round, next, span, .. } => {
             let (body, next) = (block(&round[..next]), block(&round[next..]));
             Some(Statement { kind: StatementKind::Loop { condition, body, next }, span })
         }
@@ -84,7 +87,7 @@ pub(super) fn forward(out: &Writer, nodes: &[Node]) -> Vec<Statement> {
 
 pub(super) fn grow(out: &mut Writer, procedure: Option<FunctionId>) -> Vec<Node> {
     let call = |function| Call { function, arguments: Vec::new(), wholes: Vec::new(), places: Vec::new() };
-    let (span, mut grower) = (out.span, Grower { out, transpose: Vec::new() });
+    let (span, mut grower) = (out.span, Grower { out, transpose: Vec::new(), constants: Constants::default() });
     let nodes = procedure.map(|function| grower.call(&call(function), span));
     out.span = span;
     nodes.unwrap_or_default()
@@ -94,13 +97,14 @@ struct Grower<'g, 'p> {
     out: &'g mut Writer<'p>,
     /// The rule that a solver has last given for the transpose of its equation.
     transpose: Vec<Node>,
+    constants: Constants,
 }
 
 impl Grower<'_, '_> {
     fn block(&mut self, statements: Vec<Statement>) -> Vec<Node> {
         let mut nodes = Vec::new();
         for statement in statements {
-            match deep(|| self.node(statement)) {
+            match deep(|| self.node(statement, nodes.last())) {
                 // Going back through a block runs it again, which one without scratch columns of its own is spared.
                 Node::If { branches, otherwise }
                     if branches.is_empty()
@@ -114,15 +118,18 @@ impl Grower<'_, '_> {
         nodes
     }
 
-    fn node(&mut self, Statement { kind, span }: Statement) -> Node {
+    fn node(&mut self, Statement { kind, span }: Statement, before: Option<&Node>) -> Node {
         match kind {
             StatementKind::If { branches, otherwise } => Node::If {
                 branches: branches.into_iter().map(|(condition, body)| (condition, self.block(body))).collect(),
                 otherwise: self.block(otherwise),
             },
             StatementKind::Loop { condition, body, next } => {
+                let first = if let Some(Node::Plain(first)) = before { Some(first) } else { None };
+                let rounds =
+                    first.and_then(|it| self.constants.rounds(self.out.program, it, condition, [&body, &next]));
                 let (body, after) = (self.block(body), self.block(next));
-                Node::Loop { condition, next: body.len(), round: [body, after].concat(), span }
+                Node::Loop { condition, next: body.len(), round: [body, after].concat(), rounds, span }
             }
             StatementKind::Call(call) => Node::If { branches: Vec::new(), otherwise: self.call(&call, span) },
             kind => Node::Plain(Statement { kind, span }),
@@ -137,6 +144,7 @@ impl Grower<'_, '_> {
         }
         let name = if self.out.program.sources.is_library(function.span) { &function.name } else { "" }.to_owned();
         let mut statements = self.out.inline(call);
+        self.constants.note(self.out.program, &statements);
         match name.as_str() {
             "lusine.derivatives.add" => vec![Node::Add(call.arguments[0])],
             "lusine.derivatives.take" | "lusine.derivatives.take_one" => {

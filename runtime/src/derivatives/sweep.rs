@@ -30,7 +30,8 @@ pub(super) struct Backward {
     memory: Option<u64>,
     /// What going back through a step reads, and what else taking it again does.
     pieces: [Vec<Piece>; 2],
-    slots: Vec<[Saved; 2]>,
+    /// For runs of so many steps.
+    slots: (u32, Vec<[Saved; 2]>),
     /// The states before `start` and after the last step.
     ends: [Saved; 2],
     shelf: Shelf,
@@ -85,6 +86,9 @@ impl Backward {
             return Err(Error::usage(format!("a run that is differentiated must end before step {LATE_STEP}")));
         }
         let schedule = self.schedule(steps)?;
+        if self.slots.0 != steps {
+            self.slots = (steps, Vec::new());
+        }
         let read_by_start = pieces(&self.program, &self.adjoint.read_by_start);
         self.ends[0].save(&mut *forward.engine, &read_by_start, &mut self.shelf)?;
         flush(&mut *forward.engine)?;
@@ -162,8 +166,9 @@ impl Backward {
             match action {
                 Action::Advance(steps) => course.take(steps, |steps| forward.submit(steps))?,
                 Action::Save { slot, restarts } => {
-                    self.slots.resize_with(self.slots.len().max(slot + 1), Default::default);
-                    for (saved, pieces) in self.slots[slot].iter_mut().zip(&self.pieces).take(1 + usize::from(restarts))
+                    self.slots.1.resize_with(self.slots.1.len().max(slot + 1), Default::default);
+                    for (saved, pieces) in
+                        self.slots.1[slot].iter_mut().zip(&self.pieces).take(1 + usize::from(restarts))
                     {
                         saved.save(&mut *forward.engine, pieces, &mut self.shelf)?;
                     }
@@ -175,7 +180,7 @@ impl Backward {
                     was_back = None;
                 }
                 Action::Reverse { slot } => {
-                    self.slots[slot][0].load(&mut *self.engine, &self.pieces[0])?;
+                    self.slots.1[slot][0].load(&mut *self.engine, &self.pieces[0])?;
                     course.take(1, |steps| Ok(self.engine.step(steps)?))?;
                 }
             }
@@ -190,7 +195,7 @@ impl Backward {
         }
         forward.engine.set_steps(course.first + u64::from(step))?;
         // A table's count, which comes before its columns, is among those that are read if any of them is.
-        let mut parts = self.slots[slot].iter().zip(&self.pieces);
+        let mut parts = self.slots.1[slot].iter().zip(&self.pieces);
         Ok(parts.try_for_each(|(saved, pieces)| saved.load(&mut *forward.engine, pieces))?)
     }
 

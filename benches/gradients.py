@@ -61,7 +61,13 @@ def main() -> int:
 
 def time_lusine(case: Case, keeps_all: bool, options: argparse.Namespace) -> dict[str, float]:
     memory = 4 * case.words * case.n**2 * (options.steps if keeps_all else CHECKPOINTS)
-    command = [options.lusine, "bench", Path(__file__).with_name(f"{case.program}.lus"), "--backend", options.on]
+    command = [
+        options.lusine,
+        "bench",
+        Path(__file__).parent / "reverse" / f"{case.program}.lus",
+        "--backend",
+        options.on,
+    ]
     command += ["--define", f"n={case.n}", "--steps", str(options.steps)]
     command += ["--derivative", f"loss,{case.place}", "--memory", str(memory), "--json"]
     report: dict[str, float] = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
@@ -71,8 +77,8 @@ def time_lusine(case: Case, keeps_all: bool, options: argparse.Namespace) -> dic
 def time_jax(case: Case, keeps_all: bool, options: argparse.Namespace) -> dict[str, float]:
     # JAX would otherwise take most of the memory, and leave lusine none.
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
-    import in_jax
     import jax
+    from reverse import in_jax
 
     with jax.default_device(jax.devices(options.on)[0]):
         segments = 1 if keeps_all else CHECKPOINTS // 2

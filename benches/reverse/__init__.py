@@ -1,0 +1,1 @@
+"""Programs whose gradients are timed."""
