@@ -9,7 +9,7 @@
 //!
 //! The sum of that over the rows is the number to differentiate.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::effects::root_of;
 use super::resizes::Arrivals;
@@ -32,6 +32,7 @@ struct Body {
     own: BTreeMap<ColumnId, LocalId>,
     /// For each useful column that is assigned or sent to.
     seeds: BTreeMap<ColumnId, ColumnId>,
+    sent: BTreeSet<ColumnId>,
     /// With the position of the next row that this one inserts.
     arrivals: BTreeMap<TableId, (Arrivals, LocalId)>,
 }
@@ -87,7 +88,11 @@ impl Reverser<'_> {
             let next = self.first_inserted(&arrivals, row, &mut opening);
             (table, (arrivals, next))
         });
-        let body = Body { row, total, own, seeds, arrivals: arrivals.collect() };
+        let sent = walk::statements(&statements).into_iter().filter_map(|statement| match statement.kind {
+            StatementKind::Assign { place: Place { root: PlaceRoot::Field { column, .. }, .. }, .. } => Some(column),
+            _ => None,
+        });
+        let body = Body { row, total, own, seeds, sent: sent.collect(), arrivals: arrivals.collect() };
         statements.push(self.out.statement(StatementKind::Continue));
         self.rewrite(&mut statements, &body, true);
         let value = Some(self.call_as_kernel([opening, statements].concat(), row, ty));
@@ -153,9 +158,8 @@ impl Reverser<'_> {
                     }
                 }
                 StatementKind::Continue if is_outside_loops => {
-                    for (column, &seed) in &body.seeds {
-                        let Some(&own) = body.own.get(column) else { continue };
-                        let [own, row] = [own, body.row].map(|local| self.out.local(local));
+                    for (column, &seed) in body.seeds.iter().filter(|(column, _)| !body.sent.contains(column)) {
+                        let [own, row] = [body.own[column], body.row].map(|local| self.out.local(local));
                         let seed = self.out.field(row, seed);
                         code.extend(self.add_term(body.total, own, seed));
                     }
