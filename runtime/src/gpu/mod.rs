@@ -1,6 +1,7 @@
 //! Plays a `Plan` through wgpu.
 
 mod cache;
+mod copier;
 mod device;
 mod engine;
 mod forecast;

@@ -12,6 +12,7 @@ use lusine_compiler::interpret::Host;
 use rayon::prelude::*;
 
 use super::cache::Cache;
+use super::copier::Copier;
 use super::forecast::Forecast;
 use super::pipelines::Pipeline;
 use super::profile::Stopwatch;
@@ -25,8 +26,6 @@ use crate::engine::{DeviceError, DeviceResult};
 
 /// A submission ends at this many dispatches, if its time has not ended it.
 pub(super) const MOST_DISPATCHES: usize = 96;
-/// Or at this many copies.
-const MOST_COPIES: usize = 256;
 /// The first after a read ends at this many and each next at twice as many, so that an idle device soon has work.
 const FIRST_DISPATCHES: usize = 12;
 /// A dispatch of this cost is not played if a guard is off, since its time would then mislead.
@@ -65,8 +64,7 @@ pub(super) struct Player {
     /// By the dispatch and the place of its arguments, followed by its buffers' positions.
     bind_groups: HashMap<Vec<u32>, wgpu::BindGroup>,
     queued: Vec<Queued>,
-    /// From one buffer to another, each after so many of the queued dispatches.
-    copies: Vec<(usize, GpuSlice, GpuSlice)>,
+    copier: Option<Copier>,
     queued_seconds: f64,
     most_queued: usize,
     /// Room to spell a key of `bind_groups` in.
@@ -125,7 +123,7 @@ impl Player {
             forecasts: HashMap::new(),
             bind_groups: HashMap::new(),
             queued: Vec::new(),
-            copies: Vec::new(),
+            copier: None,
             queued_seconds: 0.0,
             most_queued: FIRST_DISPATCHES,
             key: Vec::new(),
@@ -238,19 +236,10 @@ impl Player {
         if self.holds { Ok(()) } else { self.finish() }
     }
 
-    /// Queues a copy, which is part of the one before if it goes on where that ends.
+    /// Queues a copy between two buffers, in turn with the dispatches.
     pub fn copy(&mut self, from: GpuSlice, to: GpuSlice) -> DeviceResult<()> {
-        let follows =
-            |first: &GpuSlice, next: &GpuSlice| first.buffer == next.buffer && first.offset + first.size == next.offset;
-        match self.copies.last_mut() {
-            Some((after, source, target))
-                if *after == self.queued.len() && follows(source, &from) && follows(target, &to) =>
-            {
-                (source.size, target.size) = (source.size + from.size, target.size + to.size);
-            }
-            _ => self.copies.push((self.queued.len(), from, to)),
-        }
-        if self.copies.len() < MOST_COPIES { Ok(()) } else { self.submit() }
+        let copier = self.copier.take().map_or_else(|| Copier::new(&self.gpu), Ok)?;
+        if self.copier.insert(copier).queue(self.queued.len(), from, to) { Ok(()) } else { self.submit() }
     }
 
     fn repeat(&mut self, commands: &[Command], times: u32) -> DeviceResult<()> {
@@ -364,18 +353,30 @@ impl Player {
     }
 
     fn submit(&mut self) -> DeviceResult<()> {
-        if self.queued.is_empty() && self.copies.is_empty() {
+        let copies = self.copier.as_mut().map_or(Ok(Vec::new()), |copier| copier.bind(&self.gpu))?;
+        if self.queued.is_empty() && copies.is_empty() {
             return Ok(());
         }
         let (queued, mut encoder) = (std::mem::take(&mut self.queued), self.gpu.encoder());
         (self.queued_seconds, self.most_queued) = (0.0, MOST_DISPATCHES.min(2 * self.most_queued));
-        let mut done = 0;
-        for (after, from, to) in std::mem::take(&mut self.copies) {
-            self.encode(&queued[std::mem::replace(&mut done, after)..after], &mut encoder);
-            encoder.copy_buffer_to_buffer(&from.buffer, from.offset, &to.buffer, to.offset, from.size);
+        let batches = if self.stopwatch.is_some() { queued.chunks(1).collect() } else { vec![&queued[..]] };
+        let mut copies = copies.iter().peekable();
+        for (batch, position) in batches.into_iter().zip(0..) {
+            let timestamp_writes = self.stopwatch.as_ref().map(|stopwatch| stopwatch.around(position));
+            let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
+            for (done, Queued { share, bind_group, workgroups: [x, y, z] }) in batch.iter().enumerate() {
+                std::iter::from_fn(|| copies.next_if(|copy| copy.after == done))
+                    .for_each(|copy| copy.dispatch(&mut pass));
+                pass.set_pipeline(&self.pipeline(share.dispatch).pipeline);
+                pass.set_bind_group(0, bind_group, &[]);
+                pass.dispatch_workgroups(*x, *y, *z);
+            }
+            copies.by_ref().for_each(|copy| copy.dispatch(&mut pass));
+            if self.stopwatch.is_none() {
+                self.seal.affix(&mut pass);
+            }
         }
-        self.encode(&queued[done..], &mut encoder);
-        if self.stopwatch.is_some() || done == queued.len() {
+        if self.stopwatch.is_some() {
             self.seal.affix(&mut encoder.begin_compute_pass(&Default::default()));
         }
         let (shares, at) = (Vec::from_iter(queued.iter().map(|queued| queued.share)), Instant::now());
@@ -386,21 +387,6 @@ impl Player {
             self.note_ended(self.seal.made, at);
         }
         self.keep_pace()
-    }
-
-    fn encode(&mut self, queued: &[Queued], encoder: &mut wgpu::CommandEncoder) {
-        for (batch, position) in queued.chunks(if self.stopwatch.is_some() { 1 } else { usize::MAX }).zip(0..) {
-            let timestamp_writes = self.stopwatch.as_ref().map(|stopwatch| stopwatch.around(position));
-            let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
-            for Queued { share, bind_group, workgroups: [x, y, z] } in batch {
-                pass.set_pipeline(&self.pipeline(share.dispatch).pipeline);
-                pass.set_bind_group(0, bind_group, &[]);
-                pass.dispatch_workgroups(*x, *y, *z);
-            }
-            if self.stopwatch.is_none() {
-                self.seal.affix(&mut pass);
-            }
-        }
     }
 
     /// Waits until less than a submission's time is ahead of the device.
