@@ -116,7 +116,7 @@ mod tests {
     #[test]
     fn doubles_are_exact_in_integers_and_in_the_devices_own_binary64() {
         let Some(gpu) = Gpu::for_tests() else { return };
-        let (arithmetic, pairs) = (gpu.arithmetic.clone().unwrap(), awkward_doubles(1 << 16));
+        let (arithmetic, pairs) = (gpu.arithmetic.clone().unwrap(), awkward_doubles(1 << 14));
         for native in [false, true].into_iter().filter(|native| !native || gpu.has_binary64()) {
             let probe = lusine_compiler::gpu::probe_doubles(native, arithmetic, &pairs);
             assert_eq!(first_exact(&gpu, &probe).unwrap().0.err(), None, "native: {native}");

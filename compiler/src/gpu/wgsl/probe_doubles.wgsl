@@ -32,7 +32,7 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(workgroup_id) gro
   put(at + 9u, floor_double(b));
   put(at + 10u, negated(subtract_doubles(enlarge_double(ROOT, a), b)));
   put(at + 11u, subtract_doubles(a, subtract_doubles(multiply_doubles(b, b), multiply_doubles(a, TENTH))));
-  put(at + 12u, add_doubles(add_doubles(enlarge_double(ROOT, b), TENTH), THIRD));
+  put(at + 12u, add_doubles(add_doubles(negated(enlarge_double(ROOT, b)), TENTH), THIRD));
   put(at + 13u, multiply_doubles(multiply_doubles(b, THIRD), TENTH));
   put(at + 14u, multiply_doubles(double_root(a), double_root(a)));
   put(at + 15u, multiply_doubles(divide_doubles(a, b), b));
