@@ -33,8 +33,8 @@ const STEPPING_TO_WATCHING: u32 = 15;
 /// A frame that took longer counts as this, so that no page seems to hang.
 const LONGEST_COUNTED: Duration = Duration::from_millis(100);
 
-/// A GPU's steps wait while it copies a frame to the host, at about this many words a second.
-const COPIED_WORDS: f64 = 3e9;
+/// A GPU's steps wait while it copies a frame to the host, at no less than about this many words a second.
+const COPIED_WORDS: f64 = 2e9;
 
 /// A simulation that pages watch and steer.
 pub struct Live<Open> {

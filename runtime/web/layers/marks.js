@@ -227,7 +227,12 @@ export class Lines extends Marks {
   paint(frame) {
     this.drawn = this.ends.map((end) => this.rows.vectors(end));
     const { radii, rows, drawn } = this;
-    const thin = segments(this.tintRows(frame), drawn[0], drawn[1], rows.count < 200 ? 2 : 0.8);
+    const thin = segments(
+      this.tintRows(frame),
+      drawn[0],
+      drawn[1],
+      rows.count < 200 ? 2 : rows.count < 1000 ? 1.4 : 0.8,
+    );
     if (radii) return [{ ...thin, shaders: RODS, uniforms: { ...thin.uniforms, radii } }];
     return [{ ...thin, unpicked: !this.legend }];
   }

@@ -12,7 +12,7 @@ import { Steering } from "./steering.js";
 /** @typedef {Awaited<ReturnType<Observer["observe"]>>} Observation */
 
 /** While steps are waiting, frames bring no more than this from the device, as in `panels/live.rs`. */
-const WORDS_A_MILLISECOND = 2e5;
+const WORDS_A_MILLISECOND = 2e6 / 15;
 
 const LOOP_CUT = {
   title: "The device failed",
