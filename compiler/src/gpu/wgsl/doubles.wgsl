@@ -1,10 +1,11 @@
-// What doubles need on every device. Sums, products and comparisons follow, from the device's own binary64 or from integers.
+// What doubles need on every device. Sums, products and comparisons follow, in its own binary64 or in integers.
 
 // The low word, then the high one. The same pair stands for an integer of 64 bits, whose arithmetic wraps.
 alias Double = vec2<u32>;
 alias Long = vec2<u32>;
 
 const EXPONENT = 0x7ff00000u;
+const SIGN_AND_EXPONENT = 0xfff00000u;
 const DOUBLE_NAN = Double(0u, 0x7ff80000u);
 
 fn long_sum(a: Long, b: Long) -> Long {
@@ -15,7 +16,9 @@ fn long_difference(a: Long, b: Long) -> Long { return Long(a.x - b.x, a.y - b.y 
 fn is_below(a: Long, b: Long) -> bool { return select((a.y < b.y), (a.x < b.x), a.y == b.y); }
 fn is_negative(a: Long) -> bool { return a.y >= SIGN; }
 // By fewer than 32 places.
-fn raised(a: Long, places: u32) -> Long { return Long(a.x << places, (a.y << places) | ((a.x >> 1u) >> (31u - places))); }
+fn raised(a: Long, places: u32) -> Long {
+  return Long(a.x << places, (a.y << places) | ((a.x >> 1u) >> (31u - places)));
+}
 fn extended(a: i32) -> Long { return bitcast<Long>(vec2(a, a >> 31u)); }
 fn roughly(a: Long) -> f32 { return f32(bitcast<i32>(a.y)) * 4294967296.0 + f32(a.x); }
 
@@ -34,11 +37,14 @@ fn exponent_of(x: Double) -> i32 { return i32(size_of(x) >> 20u); }
 // Of a normal number, with its leading 1.
 fn significand(x: Double) -> Long { return Long(x.x, (x.y & 0xfffffu) | 0x100000u); }
 
-// From a biased exponent, and a significand that rounding may have taken to 2^53.
-fn packed_double(sign: u32, exponent: i32, rounded: Long) -> Double {
-  let high = ((clamp(exponent, -1, 2047) - 1) << 20u) + bitcast<i32>(rounded.y);
-  let beyond = Double(0u, select(0u, sign | EXPONENT, exponent > 0));
-  return select(beyond, Double(rounded.x, sign | bitcast<u32>(high)), (high >= 0x100000) & (exponent < 2047));
+// From 2^-400 to 2^400, where nothing that is worked out from two such numbers overflows or is subnormal.
+fn is_moderate(high: u32) -> bool { return high - 0x26f00000u < 0x32000000u; }
+
+// Mends a `result` whose biased `exponent` may be out of range, and whose rounding may have raised that by 1.
+fn bounded_double(result: Double, sign: u32, exponent: i32) -> Double {
+  let rises = select(0u, result.y, result.y == (sign | 0x100000u));
+  let beyond = select(select(0u, rises, exponent == 0), sign | EXPONENT, exponent > 0);
+  return select(Double(0u, beyond), result, bitcast<u32>(exponent - 1) < 2046u);
 }
 
 // A quotient or a root so far, and what it leaves over. Either may be a little too large.
@@ -54,7 +60,6 @@ fn divide_further(so_far: Digits, places: u32, divisor: Long, inverse: f32) -> D
 fn divide_in_integers(a: Double, b: Double) -> Double {
   let top = size_of(a) | lane_veil;
   let bottom = size_of(b) | lane_veil;
-  let sign = (a.y ^ select(b.y, 0u, bottom == 0u)) & SIGN;
   let divisor = significand(b);
   let short = u32(is_below(significand(a), divisor));
   let inverse = 1.0 / roughly(divisor);
@@ -64,13 +69,20 @@ fn divide_in_integers(a: Double, b: Double) -> Double {
   // A quotient is never a tie.
   let twice = raised(digits.rest, 1u);
   let last = i32(is_negative(long_difference(divisor, twice))) - i32(is_negative(long_sum(divisor, twice)));
-  let exponent = exponent_of(a) - exponent_of(b) + 1023 - i32(short);
-  var quotient = packed_double(sign, exponent, long_sum(digits.found, extended(last)));
-  // These must not seem the same in every lane, which `lane_veil` sees to.
-  let vanishes = (top == 0u) | (bottom == EXPONENT);
-  let grows = (top == EXPONENT) | (bottom == 0u);
-  quotient = select(quotient, Double(0u, select(0u, sign | EXPONENT, grows)), vanishes | grows);
-  return select(quotient, DOUBLE_NAN, (max(top, bottom) > EXPONENT) | (vanishes & grows));
+  let bits = long_sum(digits.found, extended(last));
+  // The leading 1 of a significand adds to the exponent, here and wherever a double is put together.
+  let scale = (a.y & SIGN_AND_EXPONENT) - (b.y & SIGN_AND_EXPONENT);
+  var quotient = Double(bits.x, scale + (1022u - short) * 0x100000u + bits.y);
+  if (!is_moderate(top) | !is_moderate(bottom)) {
+    let sign = (a.y ^ select(b.y, 0u, bottom == 0u)) & SIGN;
+    quotient = bounded_double(quotient, sign, exponent_of(a) - exponent_of(b) + 1023 - i32(short));
+    // These must not seem the same in every lane, which `lane_veil` sees to.
+    let vanishes = (top == 0u) | (bottom == EXPONENT);
+    let grows = (top == EXPONENT) | (bottom == 0u);
+    quotient = select(quotient, Double(0u, select(0u, sign | EXPONENT, grows)), vanishes | grows);
+    quotient = select(quotient, DOUBLE_NAN, (max(top, bottom) > EXPONENT) | (vanishes & grows));
+  }
+  return quotient;
 }
 
 // 13 more places. `inverse` is 2^13 over twice the root so far.
@@ -92,8 +104,9 @@ fn root_in_integers(x: Double) -> Double {
   let is_short = is_negative(long_difference(digits.found, digits.rest));
   let is_long = is_negative(long_difference(long_sum(digits.found, digits.rest), Long(1u, 0u)));
   let rounded = long_sum(digits.found, extended(i32(is_short) - i32(is_long)));
-  let root = packed_double(0u, (exponent_of(x) + 1023) >> 1u, rounded);
-  return select(select(root, DOUBLE_NAN, x.y > EXPONENT), Double(0u, size_of(x)), (size_of(x) == 0u) | (x.y == EXPONENT));
+  let root = Double(rounded.x, (((x.y + 0x3fd00000u) >> 1u) & EXPONENT) + rounded.y);
+  let is_its_own = (size_of(x) == 0u) | (x.y == EXPONENT);
+  return select(select(root, DOUBLE_NAN, x.y > EXPONENT), Double(0u, size_of(x)), is_its_own);
 }
 
 // Keeps `x - x` from being simplified.

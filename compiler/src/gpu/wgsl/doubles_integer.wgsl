@@ -1,16 +1,10 @@
-// Doubles in integers, for a device that has no binary64 or an inexact one. Shifts are written as products where they can
-// be, since a device multiplies and adds in one operation, beside its other work.
+// Doubles in integers, for a device that has no binary64 or an inexact one. Shifts are written as products where they
+// can be, since a device multiplies and adds in one operation, beside its other work.
 
 // The 53 bits nearest to `bits`, which has its top bit set, and its last one too if any below that were lost.
 fn rounded_long(bits: Long) -> Long {
   let kept = Long((bits.x >> 11u) | (bits.y << 21u), bits.y >> 11u);
   return long_sum(kept, Long(((bits.x & 0x7ffu) + (kept.x & 1u) + 0x3ffu) >> 11u, 0u));
-}
-
-// Whether a result of this biased exponent is normal, even if rounding raises it.
-fn is_usual(exponent: i32) -> bool { return bitcast<u32>(exponent - 1) < 2046u; }
-fn usual_double(sign: u32, exponent: i32, bits: Long) -> Double {
-  return Double(bits.x, sign | (bitcast<u32>(exponent - 1) * 0x100000u + bits.y));
 }
 
 // `a` moved down, with its last bit set if any that was set is lost.
@@ -32,16 +26,18 @@ fn add_doubles(a: Double, b: Double) -> Double {
   let opposed = bitcast<u32>(bitcast<i32>(a.y ^ b.y) >> 31u);
   let second = lowered(raised(small, 10u), (top >> 20u) - (bottom >> 20u)) ^ Long(opposed);
   let total = long_sum(Long(first.x - opposed, first.y), second);
-  let upper = select(total, Long(0u, total.x), total.y == 0u);
-  let leading = firstLeadingBit(upper.y) & 31u;
+  let leading = firstLeadingBit(total.y);
   let factor = SIGN >> leading;
-  let bits = rounded_long(Long(upper.x * factor, upper.y * factor + ((upper.x >> 1u) >> leading)));
-  let exponent = i32((top >> 20u) + leading) - select(30, 62, total.y == 0u);
-  var sum = usual_double(large.y & SIGN, exponent, bits);
-  if (!is_usual(exponent) | (upper.y == 0u) | (top >= EXPONENT)) {
-    // A sum that small is exact, so rounding cannot make it normal.
-    let beyond = select(0u, (large.y & SIGN) | EXPONENT, (exponent > 2046) | (top == EXPONENT));
-    sum = Double(0u, select(beyond, DOUBLE_NAN.y, (top > EXPONENT) | ((bottom & opposed) == EXPONENT)));
+  let bits = rounded_long(Long(total.x * factor, total.y * factor + ((total.x >> 1u) >> leading)));
+  var sum = Double(bits.x, (large.y & SIGN_AND_EXPONENT) + (leading - 31u) * 0x100000u + bits.y);
+  if (!is_moderate(top) | (total.y == 0u)) {
+    // Where a whole word has cancelled, what is left needs no rounding.
+    let last = firstLeadingBit(total.x) & 31u;
+    let left = total.x << (last ^ 31u);
+    let short = Double(left << 21u, (large.y & SIGN_AND_EXPONENT) + (last - 63u) * 0x100000u + (left >> 11u));
+    let exponent = i32((top >> 20u) + select(leading + 32u, last, total.y == 0u)) - 62;
+    sum = bounded_double(select(sum, short, total.y == 0u), large.y & SIGN, select(exponent, -1, all(total == Long())));
+    sum = select(sum, Double(0u, select(large.y, DOUBLE_NAN.y, (bottom & opposed) == EXPONENT)), top >= EXPONENT);
   }
   return sum;
 }
@@ -49,7 +45,8 @@ fn add_doubles(a: Double, b: Double) -> Double {
 // In digits of 14 bits, so that four products of digits and a carry add up within a word.
 fn digits_of(x: Double) -> vec4<u32> {
   let whole = significand(x);
-  return vec4(whole.x & 0x3fffu, (whole.x >> 14u) & 0x3fffu, ((whole.x >> 28u) | (whole.y << 4u)) & 0x3fffu, whole.y >> 10u);
+  let third = (whole.x >> 28u) | (whole.y << 4u);
+  return vec4(whole.x & 0x3fffu, (whole.x >> 14u) & 0x3fffu, third & 0x3fffu, whole.y >> 10u);
 }
 
 fn multiply_doubles(a: Double, b: Double) -> Double {
@@ -67,15 +64,16 @@ fn multiply_doubles(a: Double, b: Double) -> Double {
   let top = Long((c3 + sum4 * 0x4000u + sum5 * 0x10000000u) | lost, (c5 >> 4u) + x.w * y.w * 0x400u);
   let is_long = top.y >= SIGN;
   let bits = rounded_long(select(raised(top, 1u), top, is_long));
-  let sign = (a.y ^ b.y) & SIGN;
-  let exponent = exponent_of(a) + exponent_of(b) - select(1023, 1022, is_long);
-  let least = min(size_of(a), size_of(b));
-  let most = max(size_of(a), size_of(b));
-  var product = usual_double(sign, exponent, bits);
-  if (!is_usual(exponent) | (least == 0u) | (most >= EXPONENT)) {
-    let rises = (exponent == 0) & (least != 0u) & (bits.y == 0x200000u);
-    let beyond = select(select(0u, product.y, rises), sign | EXPONENT, (exponent > 2046) | (most == EXPONENT));
-    product = Double(0u, select(beyond, DOUBLE_NAN.y, most + u32(least == 0u) > EXPONENT));
+  let bias = select(0x40000000u, 0x3ff00000u, is_long);
+  var product = Double(bits.x, (a.y & SIGN_AND_EXPONENT) + (b.y & SIGN_AND_EXPONENT) - bias + bits.y);
+  if (!is_moderate(size_of(a)) | !is_moderate(size_of(b))) {
+    let sign = (a.y ^ b.y) & SIGN;
+    let most = max(size_of(a), size_of(b));
+    let has_zero = min(size_of(a), size_of(b)) == 0u;
+    let exponent = exponent_of(a) + exponent_of(b) - 1023 + i32(is_long);
+    product = bounded_double(product, sign, select(exponent, -1, has_zero));
+    let beyond = select(sign | EXPONENT, DOUBLE_NAN.y, most + u32(has_zero) > EXPONENT);
+    product = select(product, Double(0u, beyond), most >= EXPONENT);
   }
   return product;
 }

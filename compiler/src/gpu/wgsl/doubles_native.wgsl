@@ -35,9 +35,6 @@ fn corrected_double(first: f64, rest: f64, scale: f64, sure: ptr<function, bool>
   return low | Double(0u, zero);
 }
 
-// From 2^-400 to 2^400, where no quotient of two such numbers, nor its remainder, overflows or is subnormal.
-fn is_moderate(high: u32) -> bool { return high - 0x26f00000u < 0x32000000u; }
-
 // A float near the significand of `x`, from 1 to 2, or with `odd` from 2 to 4.
 fn leading(x: Double, odd: u32) -> f32 {
   return bitcast<f32>((((x.y << 3u) | (x.x >> 29u)) & 0x7fffffu) | (0x3f800000u + (odd << 23u)));
