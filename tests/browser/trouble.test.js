@@ -62,9 +62,9 @@ browserTest(
     await started(page);
     await type(page, "volume", "1000");
     await page.evaluate(() => scrollTo(0, document.body.scrollHeight));
-    assert(await isInSight(page.locator(".strip[data-state=failed]")));
     edit("counted++", "counted+++");
     assert(await isInSight(page.locator(".notice strong")));
+    assert(await isInSight(page.locator(".strip[data-state=failed]")));
     server.kill();
     assert(await isInSight(page.locator("#trouble strong")));
     await shows(page, ".rate", "not connected");

@@ -22,7 +22,7 @@ export function checkStrip(checks, top) {
         .sort((first, second) => first.step - second.step)
         .map(({ name, step }) => `“${name}” at step ${step}`);
       if (failures.length > 0 !== top.contains(element)) {
-        top.insertAdjacentElement(failures.length ? "beforeend" : "afterend", element);
+        (failures.length ? top.firstElementChild : top)?.after(element);
         if (failures.length) leaveFullScreen();
       }
       element.dataset.state = failures.length ? "failed" : "holding";

@@ -12,8 +12,7 @@ const MOST_DIGITS = 17;
  * @param {number} number
  */
 export function formatNumber(number, digits = 6) {
-  const rounded = Number(number.toPrecision(digits));
-  return spell(rounded, 1e-4, 1e7).replace("+", "");
+  return spell(Number(number.toPrecision(digits)), 1e-4, 1e7).replace("+", "");
 }
 
 /**
@@ -44,23 +43,40 @@ export function declared(scalar, number) {
   const readsBack = (/** @type {number} */ candidate) => store(fromUnit(unit, candidate)) === stored;
   if (readsBack(0)) return 0;
   for (let digits = 1; digits <= MOST_DIGITS; digits++) {
-    const [nearest, next] = roundings(exact, digits);
-    if (readsBack(nearest)) return nearest;
-    // A power of two has twice the room above it.
-    if (isSi && readsBack(next)) return next;
+    // A power of two has twice the room above it, so in SI the next number may do where the nearest does not.
+    const found = (isSi ? [0, 1] : [isOddTie(exact, digits) ? -1 : 0])
+      .map((by) => rounded(exact, digits, by))
+      .find(readsBack);
+    if (found !== undefined) return found;
   }
   return exact;
 }
 
 /**
- * The nearest number of so many digits, and the next such number away from zero.
+ * A number rounded to so many digits, with ties away from zero, and its last digit then raised `by` so much.
+ * @param {number} number
+ * @param {number} digits
+ * @param {number} by
+ */
+function rounded(number, digits, by) {
+  const [mantissa, exponent] = number.toExponential(digits - 1).split("e");
+  return Number(
+    `${BigInt(mantissa.replace(".", "")) + BigInt(by * Math.sign(number))}e${Number(exponent) - digits + 1}`,
+  );
+}
+
+/**
+ * Whether rounding a tie away from zero would give an odd digit, where the command gives the even one.
  * @param {number} number
  * @param {number} digits
  */
-function roundings(number, digits) {
-  const [mantissa, exponent] = number.toExponential(digits - 1).split("e");
-  const next = Number(mantissa.replace(".", "")) + Math.sign(number);
-  return [Number(`${mantissa}e${exponent}`), Number(`${next}e${Number(exponent) - digits + 1}`)];
+function isOddTie(number, digits) {
+  return /^[02468]50*e/.test(
+    number
+      .toExponential(100)
+      .replace(/^-|\./g, "")
+      .slice(digits - 1),
+  );
 }
 
 /** @param {number} count */

@@ -25,7 +25,7 @@ const SIGNS = [
   [/[${}]|\.(?=[\s/)]|$)/g, ""],
   [/[·⋅×]|(?<=[\p{L}\d)])[.-](?=[\p{L}(])/gu, "*"],
   [/\bper\b/gi, "/"],
-  [/^\s*(?=\/)|#/g, "1"],
+  [/^\s*(?=\/)|^-$|#/g, "1"],
 ];
 
 /**
@@ -89,7 +89,7 @@ function termsOf(text, greedy, vocabulary) {
     return Number(above) / Number(below);
   }
 
-  const terms = text === "-" ? [] : product();
+  const terms = product();
   if (tokens.length) throw malformed();
   return terms;
 }
