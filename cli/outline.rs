@@ -33,6 +33,8 @@ pub enum Sort {
 pub struct Item {
     pub sort: Sort,
     pub name: Name,
+    /// All of its declaration.
+    pub span: Span,
     /// Its declaration as written, less any body or long initialiser.
     pub signature: String,
     pub doc: Option<String>,
@@ -63,13 +65,13 @@ impl Outline {
 impl Item {
     fn new(sort: Sort, name: &Name, doc: &Option<String>, signature: &str) -> Self {
         let signature = signature.replace("\r\n", "\n").replace('\r', "\n");
-        Self { sort, name: name.clone(), signature, doc: doc.clone(), members: Vec::new() }
+        Self { sort, name: name.clone(), span: name.span, signature, doc: doc.clone(), members: Vec::new() }
     }
 
     fn declared(declaration: &tree::Declaration, text: &str) -> Option<Self> {
         let part = |sort, name, span: Span| Self::new(sort, name, &declaration.doc, &text[span.range()]);
         let whole = |sort, name| part(sort, name, declaration.span);
-        Some(match &declaration.kind {
+        let item = match &declaration.kind {
             DeclarationKind::Alias { name, .. } => whole(Sort::Alias, name),
             DeclarationKind::Unit { name, .. } => whole(Sort::Unit, name),
             DeclarationKind::Struct { name, fields } => {
@@ -89,7 +91,8 @@ impl Item {
             }
             DeclarationKind::Global(global) => Self::global(global, declaration, text)?,
             DeclarationKind::Import(_) | DeclarationKind::Using(_) | DeclarationKind::Test { .. } => return None,
-        })
+        };
+        Some(Self { span: declaration.span, ..item })
     }
 
     /// Gives `None` for the widgets and the version, which are not state.
@@ -108,6 +111,10 @@ impl Item {
     }
 
     fn fields(fields: &[Field], text: &str) -> Vec<Self> {
-        fields.iter().map(|field| Self::new(Sort::Field, &field.name, &field.doc, &text[field.span.range()])).collect()
+        let field = |field: &Field| Self {
+            span: field.span,
+            ..Self::new(Sort::Field, &field.name, &field.doc, &text[field.span.range()])
+        };
+        fields.iter().map(field).collect()
     }
 }

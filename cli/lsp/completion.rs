@@ -2,35 +2,20 @@
 
 use std::collections::HashSet;
 
+use lsp_types::{CompletionItem, CompletionItemKind as Icon};
 use lusine_compiler::WIDGETS;
 use lusine_compiler::program::Program;
 use lusine_compiler::units::{self, PREFIXES};
 use lusine_syntax::Span;
 use lusine_syntax::lexer::Keyword;
-use serde_json::{Value, json};
 
-use super::context::{self, Context};
+use super::context::{self, CONTEXTUAL_KEYWORDS, Context};
 use super::locals;
-use super::protocol::Params;
+use super::protocol::{Params, documentation};
 use super::queries::innermost;
 use super::scope::Scope;
 use super::view::{ROOT, View};
 use crate::outline::{Item, Sort};
-
-/// The protocol's numbers for the kinds of completion.
-#[derive(Clone, Copy)]
-enum Icon {
-    Function = 3,
-    Field = 5,
-    Variable = 6,
-    Namespace = 9,
-    Unit = 11,
-    Enum = 13,
-    Keyword = 14,
-    Variant = 20,
-    Constant = 21,
-    Struct = 22,
-}
 
 struct Offer {
     label: String,
@@ -46,20 +31,20 @@ impl Offer {
 
     fn of(item: &Item) -> Self {
         let icon = match item.sort {
-            Sort::Function => Icon::Function,
-            Sort::Constant => Icon::Constant,
-            Sort::State | Sort::Parameter => Icon::Variable,
-            Sort::Struct | Sort::Alias => Icon::Struct,
-            Sort::Enum => Icon::Enum,
-            Sort::Unit => Icon::Unit,
-            Sort::Field => Icon::Field,
-            Sort::Variant => Icon::Variant,
+            Sort::Function => Icon::FUNCTION,
+            Sort::Constant => Icon::CONSTANT,
+            Sort::State | Sort::Parameter => Icon::VARIABLE,
+            Sort::Struct | Sort::Alias => Icon::STRUCT,
+            Sort::Enum => Icon::ENUM,
+            Sort::Unit => Icon::UNIT,
+            Sort::Field => Icon::FIELD,
+            Sort::Variant => Icon::ENUM_MEMBER,
         };
         Self { doc: item.doc.clone(), ..Self::new(&item.name.text, icon, &item.signature) }
     }
 }
 
-pub fn complete(view: &View, params: &Params) -> Option<Value> {
+pub fn complete(view: &View, params: &Params) -> Option<Vec<CompletionItem>> {
     let (cursor, scope) = (view.cursor(params)?, Scope::of(view));
     let and_the_rest = |names: Vec<Offer>, given: &[String]| {
         let unused = names.into_iter().filter(|offer| !given.contains(&offer.label));
@@ -83,7 +68,7 @@ pub fn complete(view: &View, params: &Params) -> Option<Value> {
             let names =
                 if lattice { &["size", "spacing", "boundary"][..] } else { &["capacity", "rows", "key", "full"] };
             let like = Some(&"like").filter(|_| lattice && locals::in_function(view, cursor));
-            and_the_rest(names.iter().chain(like).map(|name| Offer::new(name, Icon::Field, "")).collect(), &given)
+            and_the_rest(names.iter().chain(like).map(|name| Offer::new(name, Icon::FIELD, "")).collect(), &given)
         }
         Context::Item { path, open, given } => {
             let fields = fields_in_braces(view, open)
@@ -96,16 +81,14 @@ pub fn complete(view: &View, params: &Params) -> Option<Value> {
 }
 
 /// The offers in their order, without repeats.
-fn list(offers: Vec<Offer>) -> Value {
+fn list(offers: Vec<Offer>) -> Vec<CompletionItem> {
     let mut seen = HashSet::new();
-    let distinct = offers.into_iter().filter(|offer| seen.insert((offer.label.clone(), offer.icon as u8)));
-    let item = |(rank, Offer { label, icon, detail, doc }): (usize, Offer)| {
-        let mut item =
-            json!({ "label": label, "kind": icon as u8, "detail": detail, "sortText": format!("{rank:06}") });
-        if let Some(doc) = doc {
-            item["documentation"] = json!({ "kind": "markdown", "value": doc });
-        }
-        item
+    let distinct = offers.into_iter().filter(|offer| seen.insert((offer.label.clone(), format!("{:?}", offer.icon))));
+    let item = |(rank, Offer { label, icon, detail, doc }): (usize, Offer)| CompletionItem {
+        kind: Some(icon),
+        documentation: documentation(doc),
+        sort_text: Some(format!("{rank:06}")),
+        ..CompletionItem::new_simple(label, detail)
     };
     distinct.enumerate().map(item).collect()
 }
@@ -124,7 +107,7 @@ fn fields(view: &View, last: Span) -> Vec<Offer> {
 
 fn widget_fields(path: &str) -> Option<Vec<Offer>> {
     let (_, fields) = WIDGETS.iter().find(|(kind, _)| path.strip_prefix("lusine.") == Some(kind))?;
-    Some(["panel", "label"].iter().chain(*fields).map(|name| Offer::new(name, Icon::Field, "")).collect())
+    Some(["panel", "label"].iter().chain(*fields).map(|name| Offer::new(name, Icon::FIELD, "")).collect())
 }
 
 /// The fields of the struct that the braces at `open` make, if the checker got that far.
@@ -135,30 +118,23 @@ fn fields_in_braces(view: &View, open: Span) -> Option<Vec<Offer>> {
 }
 
 fn field_offers(fields: &[(String, String)]) -> Vec<Offer> {
-    fields.iter().map(|(name, ty)| Offer::new(name, Icon::Field, ty)).collect()
+    fields.iter().map(|(name, ty)| Offer::new(name, Icon::FIELD, ty)).collect()
 }
 
 fn in_namespace(scope: &Scope, prefix: &str) -> Vec<Offer> {
     let items = scope.items(prefix).into_iter().filter(|item| item.sort != Sort::Unit).map(Offer::of);
-    items
-        .chain(scope.namespaces(prefix).into_iter().map(|name| Offer::new(name, Icon::Namespace, "namespace")))
-        .collect()
+    items.chain(scope.namespaces(prefix).into_iter().map(|name| Offer::new(name, Icon::MODULE, "namespace"))).collect()
 }
 
 fn in_scope(view: &View, scope: &Scope, cursor: u32) -> Vec<Offer> {
     let locals = locals::at(view, cursor).into_iter();
     let mut offers: Vec<Offer> = locals
-        .map(|name| Offer::new(&name.text, Icon::Variable, view.type_of(name.span).unwrap_or_default()))
+        .map(|name| Offer::new(&name.text, Icon::VARIABLE, view.type_of(name.span).unwrap_or_default()))
         .collect();
     offers.extend(in_namespace(scope, ""));
-    offers.extend(lusine_compiler::built_in_functions().map(|name| Offer::new(name, Icon::Function, "built in")));
-    offers.extend(["pi", "infinity", "nan"].map(|name| Offer::new(name, Icon::Constant, "float")));
-    offers.extend(
-        Keyword::WORDS
-            .iter()
-            .chain(&["by", "within", "test", "inout", "column"])
-            .map(|word| Offer::new(word, Icon::Keyword, "")),
-    );
+    offers.extend(lusine_compiler::built_in_functions().map(|name| Offer::new(name, Icon::FUNCTION, "built in")));
+    offers.extend(["pi", "infinity", "nan"].map(|name| Offer::new(name, Icon::CONSTANT, "float")));
+    offers.extend(Keyword::WORDS.iter().chain(&CONTEXTUAL_KEYWORDS).map(|word| Offer::new(word, Icon::KEYWORD, "")));
     offers
 }
 
@@ -167,10 +143,10 @@ fn unit_names(scope: &Scope) -> Vec<Offer> {
     let mut offers: Vec<Offer> =
         scope.items("").into_iter().filter(|item| item.sort == Sort::Unit).map(Offer::of).collect();
     let built_in = units::named(&Program::default());
-    offers.extend(built_in.iter().map(|(unit, _)| Offer::new(&unit.name, Icon::Unit, "")));
+    offers.extend(built_in.iter().map(|(unit, _)| Offer::new(&unit.name, Icon::UNIT, "")));
     for (unit, _) in built_in.iter().filter(|(_, takes_prefixes)| *takes_prefixes) {
         let prefixed = |&(prefix, power): &(&str, i32)| {
-            Offer::new(&format!("{prefix}{}", unit.name), Icon::Unit, &format!("1e{power} {}", unit.name))
+            Offer::new(&format!("{prefix}{}", unit.name), Icon::UNIT, &format!("1e{power} {}", unit.name))
         };
         offers.extend(PREFIXES.iter().map(prefixed));
     }

@@ -5,6 +5,12 @@ use lusine_syntax::lexer::{Keyword, Kind, Token};
 
 use super::view::View;
 
+/// These are names too, wherever the grammar does not want them.
+pub const CONTEXTUAL_KEYWORDS: [&str; 6] = ["in", "by", "within", "test", "inout", "column"];
+
+/// In tokens.
+const LONGEST_UNIT: usize = 64;
+
 pub enum Context {
     /// After a dot. `path` is the dotted names before it, if that is all there is; `last` is the token before the dot.
     Member {
@@ -45,9 +51,49 @@ pub fn at(view: &View, cursor: u32) -> Option<Context> {
         [before @ .., last, dot] if dot.kind == Kind::Dot => {
             Context::Member { path: path(view, &code[..=before.len()]).map(|(path, _)| path), last: last.span }
         }
-        _ if in_type_unit(view, &code) || in_literal_unit(&code, start) => Context::Unit,
+        _ if is_unit(view, &code, start) => Context::Unit,
         _ => in_list(view, &code).unwrap_or(Context::Anything),
     })
+}
+
+/// The call whose brackets hold a cursor.
+pub struct OpenCall {
+    pub path: String,
+    /// The last name of the path.
+    pub name: Span,
+    /// The position of the argument at the cursor, and its name if it is given one.
+    pub argument: usize,
+    pub named: Option<String>,
+}
+
+pub fn open_call(view: &View, cursor: u32) -> Option<OpenCall> {
+    let begun = view.tokens.iter().take_while(|token| token.span.start < cursor);
+    let code: Vec<Token> = begun.filter(|token| token.kind != Kind::Comment).copied().collect();
+    let (mut depth, mut argument, mut named) = (0, 0, None);
+    for (index, token) in code.iter().enumerate().skip(1).rev() {
+        let before = code[index - 1];
+        match token.kind {
+            Kind::Semicolon => break,
+            Kind::CloseRound | Kind::CloseSquare | Kind::CloseBrace => depth += 1,
+            Kind::OpenRound | Kind::OpenSquare | Kind::OpenBrace if depth > 0 => depth -= 1,
+            Kind::OpenRound if before.kind.is_word() => {
+                let path = path(view, &code[..index]).map_or_else(|| view.sources.text(before.span).into(), |it| it.0);
+                return Some(OpenCall { path, name: before.span, argument, named });
+            }
+            // The commas and names so far were those of a part of one argument.
+            Kind::OpenRound | Kind::OpenSquare | Kind::OpenBrace => (argument, named) = (0, None),
+            Kind::Comma if depth == 0 => argument += 1,
+            Kind::Assign if depth == 0 && argument == 0 => named = Some(view.sources.text(before.span).to_owned()),
+            _ => {}
+        }
+    }
+    None
+}
+
+/// Whether a word that begins at `start`, after `code`, is part of a unit.
+pub fn is_unit(view: &View, code: &[Token], start: u32) -> bool {
+    let recent = &code[code.len().saturating_sub(LONGEST_UNIT)..];
+    in_type_unit(view, recent) || in_literal_unit(recent, start)
 }
 
 /// The dotted names that end `code`, and the code before them.

@@ -1,7 +1,7 @@
 //! Diagnostics as the protocol has them.
 
+use lsp_types::{DiagnosticRelatedInformation, DiagnosticSeverity};
 use lusine_syntax::{Diagnostic, Label};
-use serde_json::{Value, json};
 
 use super::protocol::Positions;
 use super::view::{ROOT, View};
@@ -9,7 +9,7 @@ use super::view::{ROOT, View};
 const MOST_PUBLISHED: usize = 200;
 
 /// The document's own diagnostics, and the errors in what it imports. Errors come first.
-pub fn published(view: &View) -> Vec<Value> {
+pub fn published(view: &View) -> Vec<lsp_types::Diagnostic> {
     if view.is_library_copy() {
         return Vec::new();
     }
@@ -19,7 +19,7 @@ pub fn published(view: &View) -> Vec<Value> {
     errors.chain(warnings).take(MOST_PUBLISHED).map(|each| convert(view, &positions, each)).collect()
 }
 
-fn convert(view: &View, positions: &Positions, diagnostic: &Diagnostic) -> Value {
+pub fn convert(view: &View, positions: &Positions, diagnostic: &Diagnostic) -> lsp_types::Diagnostic {
     let mut labels = diagnostic.labels.clone();
     let mut lines = vec![diagnostic.message.clone()];
     let mut place = diagnostic.span.range();
@@ -33,13 +33,15 @@ fn convert(view: &View, positions: &Positions, diagnostic: &Diagnostic) -> Value
         lines[0] = format!("{}: {}", view.sources.location(diagnostic.span), diagnostic.message);
         labels.insert(0, Label { span: diagnostic.span, message: diagnostic.message.clone() });
     }
-    lines.extend(diagnostic.hints.iter().map(|hint| format!("hint: {hint}")));
-    let related = |label: &Label| Some(json!({ "location": view.location(label.span)?, "message": label.message }));
-    json!({
-        "range": positions.range(place),
-        "severity": if diagnostic.is_error() { 1 } else { 2 },
-        "source": "lusine",
-        "message": lines.join("\n"),
-        "relatedInformation": labels.iter().filter_map(related).collect::<Vec<_>>(),
-    })
+    lines.extend(diagnostic.hints.iter().map(|hint| format!("hint: {}", hint.text)));
+    let related =
+        |Label { span, message }| Some(DiagnosticRelatedInformation { location: view.location(span)?, message });
+    lsp_types::Diagnostic {
+        range: positions.range(place),
+        severity: Some(if diagnostic.is_error() { DiagnosticSeverity::ERROR } else { DiagnosticSeverity::WARNING }),
+        source: Some("lusine".to_owned()),
+        message: lines.join("\n"),
+        related_information: Some(labels.into_iter().filter_map(related).collect()),
+        ..Default::default()
+    }
 }

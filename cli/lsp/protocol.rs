@@ -1,10 +1,12 @@
 //! The protocol's parameters, its UTF-16 positions and its URIs.
 
-use std::path::{Path, PathBuf};
+use std::ops::Range as Bytes;
+use std::path::PathBuf;
 
+use lsp_types::{Documentation, MarkupContent, MarkupKind, Position, Range, TextDocumentContentChangeEvent};
 use lusine_syntax::Lines;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use url::Url;
 
 /// The parts of any message's parameters that the server reads.
 #[derive(Deserialize)]
@@ -14,34 +16,32 @@ pub struct Params {
     pub position: Option<Position>,
     pub range: Option<Range>,
     #[serde(default)]
-    pub content_changes: Vec<Change>,
+    pub content_changes: Vec<TextDocumentContentChangeEvent>,
+    #[serde(default)]
+    pub new_name: String,
+    #[serde(default)]
+    pub context: Context,
 }
 
 #[derive(Deserialize)]
 pub struct TextDocument {
-    pub uri: String,
-    pub version: Option<i64>,
+    pub uri: Url,
+    pub version: Option<i32>,
     pub text: Option<String>,
 }
 
-#[derive(Deserialize)]
-pub struct Change {
-    /// `None` for the whole text.
-    pub range: Option<Range>,
-    pub text: String,
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Context {
+    pub include_declaration: bool,
 }
 
-#[derive(Clone, Copy, Deserialize, Serialize)]
-pub struct Position {
-    line: usize,
-    /// In UTF-16 code units.
-    character: usize,
+pub fn markdown(value: String) -> MarkupContent {
+    MarkupContent { kind: MarkupKind::Markdown, value }
 }
 
-#[derive(Clone, Copy, Deserialize, Serialize)]
-pub struct Range {
-    start: Position,
-    end: Position,
+pub fn documentation(doc: Option<String>) -> Option<Documentation> {
+    doc.map(markdown).map(Documentation::MarkupContent)
 }
 
 /// Turns the bytes of one text into positions, and back.
@@ -56,7 +56,7 @@ impl<'a> Positions<'a> {
     }
 
     /// An editor that sends a byte-order mark counts it as a character of the first line.
-    fn line(&self, line: usize) -> std::ops::Range<usize> {
+    fn line(&self, line: usize) -> Bytes<usize> {
         let range = self.lines.range(line);
         if line == 0 { 0..range.end } else { range }
     }
@@ -65,44 +65,37 @@ impl<'a> Positions<'a> {
         let line = self.lines.line_of(offset);
         let range = self.line(line);
         let before = &self.text[range.start..self.text.floor_char_boundary(offset.min(range.end))];
-        Position { line, character: before.encode_utf16().count() }
+        Position::new(line as u32, before.encode_utf16().count() as u32)
     }
 
-    pub fn range(&self, bytes: std::ops::Range<usize>) -> Range {
-        Range { start: self.position(bytes.start), end: self.position(bytes.end) }
+    pub fn range(&self, bytes: Bytes<usize>) -> Range {
+        Range::new(self.position(bytes.start), self.position(bytes.end))
     }
 
     /// A position past the end of its line, or of the text, is that end.
     pub fn offset(&self, position: Position) -> usize {
-        if position.line >= self.lines.count() {
+        if position.line as usize >= self.lines.count() {
             return self.text.len();
         }
-        let (line, mut units) = (self.line(position.line), 0);
+        let (line, mut units) = (self.line(position.line as usize), 0);
         let found = self.text[line.clone()].char_indices().find(|(_, character)| {
             units += character.len_utf16();
-            units > position.character
+            units > position.character as usize
         });
         found.map_or(line.end, |(within, _)| line.start + within)
     }
 
-    pub fn bytes(&self, range: Range) -> std::ops::Range<usize> {
+    pub fn bytes(&self, range: Range) -> Bytes<usize> {
         let start = self.offset(range.start);
         start..self.offset(range.end).max(start)
     }
 }
 
-/// The file that a URI names, if it names one on this machine.
-pub fn path_of(uri: &str) -> Option<PathBuf> {
-    let rest = uri.strip_prefix("file:")?;
-    let path = rest.strip_prefix("//localhost").or(rest.strip_prefix("//")).unwrap_or(rest);
-    let path = percent_decode_str(path).decode_utf8().ok()?;
-    let after_root = path.strip_prefix('/')?;
-    Some(PathBuf::from(if cfg!(windows) { after_root } else { &path }))
-}
-
-pub fn uri_of(path: &Path) -> String {
-    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b':').remove(b'.').remove(b'-').remove(b'_');
-    let path = path.to_string_lossy();
-    let path = path.trim_start_matches(r"\\?\").replace(std::path::MAIN_SEPARATOR, "/");
-    format!("file:///{}", utf8_percent_encode(path.trim_start_matches('/'), ESCAPED))
+/// The file that a URI names, if it names one. That of `file://server/share` is `//server/share`.
+pub fn path_of(uri: &Url) -> Option<PathBuf> {
+    let on_a_server = || {
+        let within = Url::parse(&format!("file://{}", uri.path())).ok()?.to_file_path().ok()?;
+        Some(format!("//{}{}", uri.host_str()?, within.display()).into())
+    };
+    (uri.scheme() == "file").then(|| uri.to_file_path().ok().or_else(on_a_server))?
 }

@@ -2,23 +2,23 @@
 
 use std::collections::HashMap;
 
+use lsp_types::{Hover, HoverContents, InlayHint, InlayHintKind, Location, TextEdit};
 use lusine_syntax::lexer::{Keyword, Kind, Token};
 use lusine_syntax::{FileId, Span};
-use serde_json::{Value, json};
 
-use super::protocol::Params;
+use super::protocol::{Params, markdown};
 use super::view::{ROOT, View};
 use crate::outline::Sort;
 
-pub fn hover(view: &View, params: &Params) -> Option<Value> {
+pub fn hover(view: &View, params: &Params) -> Option<Hover> {
     let token = view.token_at(view.cursor(params)?).filter(|token| token.kind != Kind::Comment)?;
     let (span, mut paragraphs) = describe(view, token);
     if let Some((range, table)) = innermost(&view.facts.ranges, token.span) {
         let lead = if range.start == token.span.start { "Ranges" } else { "In a statement or fold that ranges" };
         paragraphs.push(format!("{lead} over `{table}`."));
     }
-    let contents = json!({ "kind": "markdown", "value": paragraphs.join("\n\n") });
-    (!paragraphs.is_empty()).then(|| json!({ "contents": contents, "range": view.positions().range(span.range()) }))
+    let contents = HoverContents::Markup(markdown(paragraphs.join("\n\n")));
+    (!paragraphs.is_empty()).then(|| Hover { contents, range: Some(view.positions().range(span.range())) })
 }
 
 /// What there is to say of a name, or else of the least expression that holds a token, and where that stands.
@@ -52,7 +52,7 @@ pub fn innermost<T>(facts: &[(Span, T)], span: Span) -> Option<&(Span, T)> {
     facts.iter().filter(|(outer, _)| holds(*outer)).min_by_key(|(outer, _)| outer.range().len())
 }
 
-pub fn definition(view: &View, params: &Params) -> Option<Value> {
+pub fn definition(view: &View, params: &Params) -> Option<Location> {
     let token = view.token_at(view.cursor(params)?)?;
     let imported = || {
         let path = &view.imports().find(|path| path.span == token.span)?.value;
@@ -63,7 +63,7 @@ pub fn definition(view: &View, params: &Params) -> Option<Value> {
 }
 
 /// The type of each name declared with `auto`.
-pub fn inlay_hints(view: &View, params: &Params) -> Option<Value> {
+pub fn inlay_hints(view: &View, params: &Params) -> Option<Vec<InlayHint>> {
     let positions = view.positions();
     let wanted = positions.bytes(params.range?);
     let types: HashMap<Span, &str> = view.facts.types.iter().map(|(span, ty)| (*span, ty.as_str())).collect();
@@ -71,20 +71,29 @@ pub fn inlay_hints(view: &View, params: &Params) -> Option<Value> {
         let (name, end) = (pair[1].span, pair[1].span.end as usize);
         let is_wanted = pair[0].kind == Keyword::Auto.into() && (wanted.start..=wanted.end).contains(&end);
         let ty = types.get(&name).filter(|_| is_wanted)?;
-        Some(json!({ "position": positions.position(end), "label": format!(": {ty}"), "kind": 1 }))
+        Some(InlayHint {
+            position: positions.position(end),
+            label: format!(": {ty}").into(),
+            kind: Some(InlayHintKind::TYPE),
+            text_edits: None,
+            tooltip: None,
+            padding_left: None,
+            padding_right: None,
+            data: None,
+        })
     };
     Some(view.tokens.windows(2).filter_map(hint).collect())
 }
 
 /// One edit from the first line that changes to the last. A file that does not parse gets none.
-pub fn formatting(view: &View, _: &Params) -> Option<Value> {
+pub fn formatting(view: &View) -> Option<Vec<TextEdit>> {
     let (old, new) = (view.text(), lusine_syntax::format(ROOT, view.text()).ok()?);
     if old == new {
-        return Some(json!([]));
+        return Some(Vec::new());
     }
     let same = |(old, new): (&str, &str)| (old == new).then_some(old.len());
     let head: usize = old.split_inclusive('\n').zip(new.split_inclusive('\n')).map_while(same).sum();
     let rest = old[head..].split_inclusive('\n').rev().zip(new[head..].split_inclusive('\n').rev());
     let tail: usize = rest.map_while(same).sum();
-    Some(json!([{ "range": view.positions().range(head..old.len() - tail), "newText": new[head..new.len() - tail] }]))
+    Some(vec![TextEdit::new(view.positions().range(head..old.len() - tail), new[head..new.len() - tail].to_owned())])
 }

@@ -4,14 +4,15 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use lsp_types::Location;
 use lusine_compiler::{Analysis, Facts};
 use lusine_runtime::internal::cache_folder;
 use lusine_syntax::lexer::{Token, tokens};
 use lusine_syntax::tree::{self, DeclarationKind};
 use lusine_syntax::{Diagnostic, FileId, SourceFile, Sources, Span};
-use serde_json::{Value, json};
+use url::Url;
 
-use super::protocol::{Params, Positions, uri_of};
+use super::protocol::{Params, Positions};
 use crate::outline::{Item, Outline};
 
 /// The document itself, among the sources.
@@ -27,11 +28,11 @@ pub struct View {
     /// One for each source.
     pub outlines: Vec<Outline>,
     /// By the name of each source that is not the library's.
-    uris: HashMap<String, String>,
+    uris: HashMap<String, Url>,
 }
 
 impl View {
-    pub fn new(Analysis { sources, diagnostics, facts }: Analysis, uris: HashMap<String, String>) -> Self {
+    pub fn new(Analysis { sources, diagnostics, facts }: Analysis, uris: HashMap<String, Url>) -> Self {
         let mut trees: Vec<tree::File> =
             sources.files.iter().zip(0..).map(|(file, id)| lusine_syntax::parse(FileId(id), &file.text).0).collect();
         let outlines = trees.iter().zip(&sources.files).map(|(tree, file)| Outline::of(tree, &file.text)).collect();
@@ -72,6 +73,12 @@ impl View {
         self.facts.definitions.iter().find(|(used, _)| *used == span).map(|(_, declared)| *declared)
     }
 
+    /// The name that declares the name at a request's cursor, which may be that name itself.
+    pub fn declaration_at(&self, params: &Params) -> Option<Span> {
+        let span = self.token_at(self.cursor(params)?).filter(|token| token.kind.is_word())?.span;
+        self.declaration(span).or_else(|| self.item(span).map(|_| span))
+    }
+
     /// The item, field, variant or parameter that the name at `span` declares.
     pub fn item(&self, span: Span) -> Option<&Item> {
         let items = &self.outlines.get(span.file.0 as usize)?.items;
@@ -82,11 +89,27 @@ impl View {
         self.facts.types.iter().find(|(typed, _)| *typed == span).map(|(_, ty)| ty.as_str())
     }
 
-    /// A span as the protocol names it, if an editor can open its file.
-    pub fn location(&self, span: Span) -> Option<Value> {
-        let file = self.sources.file(span.file);
-        let uri = if file.library { uri_of(&library_copy(file)?) } else { self.uris.get(&file.name)?.clone() };
-        Some(json!({ "uri": uri, "range": Positions::new(&file.text).range(span.range()) }))
+    pub fn files(&self) -> impl Iterator<Item = FileId> {
+        (0..self.sources.files.len() as u32).map(FileId)
+    }
+
+    /// A file as the protocol names it, if an editor can open it.
+    pub fn uri(&self, file: FileId) -> Option<Url> {
+        let file = self.sources.file(file);
+        if file.library { Url::from_file_path(library_copy(file)?).ok() } else { self.uris.get(&file.name).cloned() }
+    }
+
+    pub fn location(&self, span: Span) -> Option<Location> {
+        Some(Location::new(
+            self.uri(span.file)?,
+            Positions::new(&self.sources.file(span.file).text).range(span.range()),
+        ))
+    }
+
+    /// The first error, with its place.
+    pub fn first_error(&self) -> Option<String> {
+        let error = self.diagnostics.iter().find(|diagnostic| diagnostic.is_error())?;
+        Some(format!("{}: {}", self.sources.location(error.span), error.message))
     }
 
     /// Whether the document is one of the copies that going to a definition in the library opens.

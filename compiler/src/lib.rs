@@ -21,7 +21,7 @@ pub mod program;
 pub mod split;
 pub mod units;
 
-pub use check::{Facts, WIDGETS, built_in_functions, library_files};
+pub use check::{Facts, WIDGETS, built_in_functions, built_in_parameters, library_files};
 pub use compile::{Analysis, CompileError, Compiled, Loader, Options, Parsed, Source, analyse, compile};
 pub use pipeline::{LoweringError, Optimisation, Settings, flow};
 

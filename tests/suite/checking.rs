@@ -43,7 +43,15 @@ fn refused_programs_have_the_noted_errors_and_no_echoes() {
         let (sources, diagnostics) = refusal(compile_text(&text));
         for (line, number) in text.lines().zip(1..) {
             let here = diagnostics.iter().filter(|diagnostic| sources.location(diagnostic.span).line == number);
-            let said: Vec<_> = here.map(|error| format!("{}; {}", error.message, error.hints.join("; "))).collect();
+            let said: Vec<_> = here
+                .map(|error| {
+                    format!(
+                        "{}; {}",
+                        error.message,
+                        Vec::from_iter(error.hints.iter().map(|hint| &*hint.text)).join("; ")
+                    )
+                })
+                .collect();
             match (line.split_once("//! error"), said.as_slice()) {
                 (None, []) => {}
                 (Some((_, words)), [only]) if only.contains(words.trim_start_matches([':', ' '])) => {}

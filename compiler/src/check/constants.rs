@@ -90,7 +90,7 @@ impl<'a> Checker<'a> {
         if self[node].known != Known::WhenRun {
             return Ok(node);
         }
-        self.refuse(Diagnostic { hints: vec![hint.to_owned()], ..self.not_constant(node) })
+        self.refuse(Diagnostic { hints: vec![hint.into()], ..self.not_constant(node) })
     }
 
     fn not_constant(&self, node: NodeId) -> Diagnostic {

@@ -151,6 +151,7 @@ impl<'a> Checker<'a> {
     pub(super) fn bind(&mut self, name: &'a Name, ty: Checked<Ty>, kind: BindingKind) -> BindingId {
         let binding =
             self.frame.code.bindings.push(Binding { name, ty, kind, assigned: false, used: false, column: None });
+        self.note_definition(name.span, name.span);
         match self.frame.scope.insert(&name.text, binding) {
             None => self.frame.declared.push(&name.text),
             Some(earlier) => {

@@ -31,10 +31,10 @@ use std::hash::Hash;
 use std::rc::Rc;
 
 use lusine_syntax::tree::{self, Expression, ExpressionKind, Name};
-use lusine_syntax::{Diagnostic, FileId, Sources, Span};
+use lusine_syntax::{Diagnostic, FileId, Hint, Sources, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use calls::built_in_functions;
+pub use calls::{built_in_functions, built_in_parameters};
 pub use declarations::WIDGETS;
 pub use facts::Facts;
 pub(crate) use names::ParsedFile;

@@ -19,14 +19,33 @@ impl Space {
 }
 
 /// What to write instead of a word from another language.
-fn translation(space: Space, word: &str) -> Option<&'static str> {
+fn translation(space: Space, name: &Name) -> Option<Hint> {
+    let word = match (space, name.text.as_str()) {
+        (Space::Type, "int" | "i32" | "uint" | "u32" | "long" | "unsigned" | "size_t") => "integer",
+        (Space::Type, "real" | "f32") => "float",
+        (Space::Type, "f64") => "double",
+        (Space::Type, "string" | "str" | "String") => "text",
+        (Space::Type, "boolean") => "bool",
+        (Space::Type, "var" | "let") => "auto",
+        (Space::Function, "ln") => "log",
+        (Space::Function, "lerp") => "mix",
+        (Space::Function, "fmod") => "mod",
+        (Space::Function, "fabs") => "abs",
+        (Space::Function, "norm") => "length",
+        (Space::Function, "avg" | "average") => "mean",
+        (Space::Value, "null" | "nullptr" | "nil" | "None") => "none",
+        (Space::Value, "PI" | "M_PI" | "π") => "pi",
+        (Space::Value, "inf") => "infinity",
+        (Space::Value, "True") => "true",
+        (Space::Value, "False") => "false",
+        (_, word) => return advice(space, word).map(Hint::from),
+    };
+    Some(Hint::naming("write", name.span, word))
+}
+
+/// The same, where no one word will do.
+fn advice(space: Space, word: &str) -> Option<&'static str> {
     Some(match (space, word) {
-        (Space::Type, "int" | "i32" | "uint" | "u32" | "long" | "unsigned" | "size_t") => "write `integer`",
-        (Space::Type, "real" | "f32") => "write `float`",
-        (Space::Type, "f64") => "write `double`",
-        (Space::Type, "string" | "str" | "String") => "write `text`",
-        (Space::Type, "boolean") => "write `bool`",
-        (Space::Type, "var" | "let") => "write `auto`",
         (Space::Type, "vec2" | "vec3" | "vec4" | "float2" | "float3" | "float4") => {
             "write `vector<float, 3>` or the like"
         }
@@ -35,19 +54,8 @@ fn translation(space: Space, word: &str) -> Option<&'static str> {
         (Space::Function, "random" | "rand") => {
             "write `lusine.random.uniform(index(t), lusine.step)`: the same integers give the same number"
         }
-        (Space::Function, "ln") => "write `log`",
-        (Space::Function, "lerp") => "write `mix`",
-        (Space::Function, "fmod") => "write `mod`",
-        (Space::Function, "fabs") => "write `abs`",
-        (Space::Function, "norm") => "write `length`",
         (Space::Function, "len") => "write `count(t)` for a table's rows, or `length(v)` for a vector's size",
-        (Space::Function, "avg" | "average") => "write `mean`",
         (Space::Function, "print" | "printf" | "println") => "a program prints its `output` globals: assign to one",
-        (Space::Value, "null" | "nullptr" | "nil" | "None") => "write `none`",
-        (Space::Value, "PI" | "M_PI" | "π") => "write `pi`",
-        (Space::Value, "inf") => "write `infinity`",
-        (Space::Value, "True") => "write `true`",
-        (Space::Value, "False") => "write `false`",
         _ => return None,
     })
 }
@@ -69,7 +77,10 @@ impl Checker<'_> {
         }
         let known: Vec<_> = known.into_iter().collect();
         match (nearest(name, known.iter().copied()), known.as_slice()) {
-            (Some(near), _) => error.hint(format!("did you mean `{near}`?")),
+            (Some(near), _) => {
+                let hint = Hint::did_you_mean(error.span, near);
+                error.hint(hint)
+            }
             (None, [only]) => error.hint(format!("there is only `{only}`")),
             (None, [most @ .., last]) if most.len() < 12 => {
                 error.hint(format!("there are `{}` and `{last}`", most.join("`, `")))
@@ -114,13 +125,14 @@ impl Checker<'_> {
             "" => error(name.span, format!("unknown {noun} `{}`", name.text)),
             _ => error(name.span, format!("`{prefix}` has no {noun} `{}`", name.text)),
         };
-        let hint = self.still_suggests().then(|| self.meant(space, &prefix, &name.text, &namespaces)).flatten();
+        let hint = self.still_suggests().then(|| self.meant(space, &prefix, name, &namespaces)).flatten();
         self.report(hint.into_iter().fold(problem, Diagnostic::hint))
     }
 
-    fn meant(&mut self, space: Space, prefix: &str, name: &str, namespaces: &[String]) -> Option<String> {
-        if let Some(hint) = translation(space, name).filter(|_| prefix.is_empty()) {
-            return Some(hint.to_owned());
+    fn meant(&mut self, space: Space, prefix: &str, written: &Name, namespaces: &[String]) -> Option<Hint> {
+        let (name, span) = (written.text.as_str(), written.span);
+        if let Some(hint) = translation(space, written).filter(|_| prefix.is_empty()) {
+            return Some(hint);
         }
         for namespace in namespaces {
             self.load(namespace);
@@ -135,17 +147,21 @@ impl Checker<'_> {
         let in_space = |item: &ItemId| self.names.items[*item].space == space;
         let named = |item: &ItemId| self.names.items[*item].name.text == name;
         if let Some(other) = visible.iter().copied().filter(at_hand).find(named) {
-            return Some(match (self.table_of_struct(name), space) {
-                (Some(table), Space::Value) => format!("`{name}` is a type; its table is `{table}`"),
-                _ => other_space(name, self.names.items[other].space, space),
-            });
+            return Some(
+                match (self.table_of_struct(name), space) {
+                    (Some(table), Space::Value) => format!("`{name}` is a type; its table is `{table}`"),
+                    _ => other_space(name, self.names.items[other].space, space),
+                }
+                .into(),
+            );
         }
         if space == Space::Value && prefix.is_empty() {
             let owner = self.declared.tables.values().copied().find(|&table| self.has_written_field(table, name));
             if let Some(table) = owner {
-                return Some(format!(
-                    "a column is written with its table: `{}.{name}`",
-                    self.names.items[table].name.text
+                return Some(Hint::naming(
+                    "a column is written with its table:",
+                    span,
+                    &format!("{}.{name}", self.names.items[table].name.text),
                 ));
             }
         }
@@ -163,10 +179,10 @@ impl Checker<'_> {
         }
         let elsewhere = visible.iter().copied().filter(in_space).find(named);
         match (nearest(name, known), elsewhere) {
-            (Some(near), None) => Some(format!("did you mean `{near}`?")),
-            (_, Some(item)) => Some(format!("did you mean `{}`?", self.names.qualified(item))),
+            (Some(near), None) => Some(Hint::did_you_mean(span, near)),
+            (_, Some(item)) => Some(Hint::did_you_mean(span, &self.names.qualified(item))),
             (None, None) if space == Space::Value && crate::units::read_unit(&self.program, name).is_ok() => {
-                Some(format!("a unit needs a number in front, with no spaces inside the unit: `1 {name}`"))
+                Some(format!("a unit needs a number in front, with no spaces inside the unit: `1 {name}`").into())
             }
             (None, None) => None,
         }

@@ -7,7 +7,8 @@ use super::*;
 
 fn unused(noun: &str, name: &Name) -> Option<Diagnostic> {
     let warning = Diagnostic::warning(name.span, format!("the {noun} `{}` is never used", name.text));
-    (!name.text.starts_with('_')).then(|| warning.hint(format!("remove it, or name it `_{}` to keep it", name.text)))
+    let hint = Hint::from(format!("remove it, or name it `_{}` to keep it", name.text));
+    (!name.text.starts_with('_')).then(|| warning.hint(hint.fix(name.span, format!("_{}", name.text))))
 }
 
 impl Checker<'_> {

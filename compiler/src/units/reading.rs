@@ -1,7 +1,7 @@
 //! From a unit as written to its scale and dimension.
 
 use lusine_syntax::tree::{self, FactorBase, Name};
-use lusine_syntax::{Diagnostic, FileId, Span};
+use lusine_syntax::{Diagnostic, FileId, Hint, Span};
 
 use super::spellings::Spelt;
 use super::{Dimension, Fraction, MOST_POWER, catalogue};
@@ -41,7 +41,7 @@ pub fn read_unit(mut program: &Program, text: &str) -> Result<Unit, String> {
         lusine_syntax::parse_unit(FileId(0), &respell(text)).map_err(|_| format!("`{text}` is not a unit"))?;
     match resolve(&written, &mut program) {
         Ok(unit) => Ok(Unit { name: text.to_owned(), ..unit }),
-        Err(error) => Err([vec![error.message], error.hints].concat().join("; ")),
+        Err(error) => Err(error.hints.iter().fold(error.message, |said, hint| format!("{said}; {}", hint.text))),
     }
 }
 
@@ -153,10 +153,12 @@ fn named(name: &Name, names: &mut dyn UnitNames) -> Result<(Unit, i64), Diagnost
 
 fn unknown(names: &dyn UnitNames, name: &str, span: Span) -> Diagnostic {
     let error = Diagnostic::error(span, format!("unknown unit `{name}`"));
+    // The rest of the span is the unit's power.
+    let stem = Span { end: span.start + name.len() as u32, ..span };
     match Spelt::find(name) {
         // A single letter is more often a value's name than a unit's.
         _ if name.len() == 1 && name != "l" => {}
-        Some(Spelt { factor: 1.0, symbol }) => return error.hint(format!("write `{symbol}`")),
+        Some(Spelt { factor: 1.0, symbol }) => return error.hint(Hint::naming("write", stem, &symbol)),
         Some(Spelt { factor, symbol }) => {
             return error.hint(format!("declare it: `unit {name} = {factor:?} {symbol};`"));
         }
@@ -164,7 +166,8 @@ fn unknown(names: &dyn UnitNames, name: &str, span: Span) -> Diagnostic {
     }
     let cased = catalogue::in_any_case(name);
     if !cased.is_empty() {
-        return error.hint(format!("case counts in a unit; did you mean `{}`?", cased.join("` or `")));
+        let hint = format!("case counts in a unit; did you mean `{}`?", cased.join("` or `"));
+        return error.hint(cased.into_iter().fold(hint.into(), |hint: Hint, name| hint.fix(stem, name)));
     }
     if let Some(unit) = catalogue::wrongly_prefixed(name).filter(|unit| unit.len() > 1) {
         return error.hint(format!("`{unit}` takes no prefix: put the factor in the number"));
@@ -173,7 +176,7 @@ fn unknown(names: &dyn UnitNames, name: &str, span: Span) -> Diagnostic {
     let built_in = catalogue::named(&Program::default()).into_iter().map(|(unit, _)| unit.name);
     let known: Vec<_> = names.declared_names().into_iter().chain(built_in.filter(|known| known.len() > 4)).collect();
     match nearest(name, known.iter().map(String::as_str)) {
-        Some(near) => error.hint(format!("did you mean `{near}`?")),
+        Some(near) => error.hint(Hint::did_you_mean(stem, near)),
         None => error.hint(format!(
             "a program declares a unit of its own as `unit {name} = ` and its value, or a new dimension as `unit {name};`"
         )),

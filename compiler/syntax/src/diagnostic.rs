@@ -18,7 +18,44 @@ pub struct Diagnostic {
     /// Words to put beside places, in any file. One of them may be `span`, which is underlined either way.
     pub labels: Vec<Label>,
     /// What to do about it.
-    pub hints: Vec<String>,
+    pub hints: Vec<Hint>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Hint {
+    pub text: String,
+    /// The edits that it names, any one of which an editor may make.
+    pub fixes: Vec<Fix>,
+}
+
+/// Puts `text` in the place of `span`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Fix {
+    pub span: Span,
+    pub text: String,
+}
+
+impl Hint {
+    /// A hint that is some words and then the code to write at `span`: "write `integer`".
+    pub fn naming(words: &str, span: Span, code: &str) -> Self {
+        Self::from(format!("{words} `{code}`")).fix(span, code)
+    }
+
+    pub fn did_you_mean(span: Span, name: &str) -> Self {
+        Self::from(format!("did you mean `{name}`?")).fix(span, name)
+    }
+
+    #[must_use]
+    pub fn fix(mut self, span: Span, text: impl Into<String>) -> Self {
+        self.fixes.push(Fix { span, text: text.into() });
+        self
+    }
+}
+
+impl<T: Into<String>> From<T> for Hint {
+    fn from(text: T) -> Self {
+        Self { text: text.into(), fixes: Vec::new() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -43,7 +80,7 @@ impl Diagnostic {
     }
 
     #[must_use]
-    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+    pub fn hint(mut self, hint: impl Into<Hint>) -> Self {
         self.hints.push(hint.into());
         self
     }

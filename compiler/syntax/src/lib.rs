@@ -10,7 +10,7 @@ mod sources;
 mod span;
 pub mod tree;
 
-pub use diagnostic::{Diagnostic, Label, Severity};
+pub use diagnostic::{Diagnostic, Fix, Hint, Label, Severity};
 pub use format::format;
 pub use lines::Lines;
 pub use parser::{parse, parse_expression, parse_unit};

@@ -55,7 +55,7 @@ impl Painter<'_> {
             let in_file: Vec<Mark> = marks.extract_if(.., |mark| mark.span.file == file).collect();
             drawn += &self.frame(file, &in_file).unwrap_or_default();
         }
-        for hint in &diagnostic.hints {
+        for hint in diagnostic.hints.iter().map(|hint| &hint.text) {
             let _ = writeln!(drawn, "  {} {}", "hint:".fg(self.colour.then_some(Color::Green)), plain(hint));
         }
         drawn

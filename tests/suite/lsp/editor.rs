@@ -103,17 +103,23 @@ impl Editor {
 
     /// Opens a text, and makes a request about all of it and about the cursor that is marked in it.
     pub fn ask(&mut self, method: &str, marked: &str) -> Value {
+        let reply = self.reply(method, marked, json!({}));
+        assert_eq!(reply.get("error"), None, "{marked}");
+        reply["result"].clone()
+    }
+
+    /// The same with more parameters, and the whole reply.
+    pub fn reply(&mut self, method: &str, marked: &str, mut more: Value) -> Value {
         self.open("asked.lus", &marked.replace(CURSOR, ""));
         let before = marked.split(CURSOR).next().unwrap();
         let character = before.rsplit('\n').next().unwrap().encode_utf16().count();
-        let params = json!({
+        let mut params = json!({
             "textDocument": { "uri": self.uri("asked.lus") },
             "position": { "line": before.matches('\n').count(), "character": character },
             "range": range([0, 0], [1000, 0]),
         });
-        let reply = self.request(&format!("textDocument/{method}"), params);
-        assert_eq!(reply.get("error"), None, "{marked}");
-        reply["result"].clone()
+        params.as_object_mut().unwrap().append(more.as_object_mut().unwrap());
+        self.request(&format!("textDocument/{method}"), params)
     }
 
     /// Sends `exit`, and gives the server's exit status.

@@ -1,5 +1,6 @@
 //! The language server, through the real protocol.
 
+mod editing;
 mod editor;
 
 use editor::{Editor, range};
@@ -231,6 +232,9 @@ fn bad_requests_get_errors_and_shutdown_is_orderly() {
     let unopened = json!({ "textDocument": { "uri": "untitled:1" }, "position": { "line": 9, "character": 9 } });
     assert_eq!(editor.request("textDocument/hover", unopened).get("result"), Some(&Value::Null));
     assert_eq!(editor.request("shutdown", Value::Null).get("result"), Some(&Value::Null));
+    for method in ["textDocument/hover", "shutdown"] {
+        assert_eq!(editor.request(method, json!({}))["error"]["code"], -32600);
+    }
     assert_eq!(editor.exit(), Some(0));
     assert_eq!(Editor::start(&[]).exit(), Some(1));
 }

@@ -17,11 +17,21 @@ impl<'a> Checker<'a> {
         if !matches!(self[y].ty, Ty::Float(_)) {
             let hint = matches!(self[y].ty, Ty::Vector(Some(_), _))
                 .then(|| "take one element, or `dot(y, v)` for the change along `v`".to_owned());
-            return self.refuse(self.wrong_argument("derivative", "one float or double as `y`", y, hint));
+            return self.refuse(self.wrong_argument(
+                "derivative",
+                "one float or double as `y`",
+                y,
+                hint.map(Hint::from),
+            ));
         }
         if self[x].ty.quantity().is_none() {
             let hint = matches!(self[x].ty, Ty::Struct(_)).then(|| "take its fields one at a time".to_owned());
-            return self.refuse(self.wrong_argument("derivative", "floats, vectors or matrices as `x`", x, hint));
+            return self.refuse(self.wrong_argument(
+                "derivative",
+                "floats, vectors or matrices as `x`",
+                x,
+                hint.map(Hint::from),
+            ));
         }
         self.require_varied(x)?;
         let unit = self.combine(self.unit_of(y), self.unit_of(x), Fraction::whole(-1), span)?;

@@ -19,8 +19,9 @@ const FUNCTIONS: &[(&str, &[&str], BuiltIn, &str)] = &[
     ("inverse", &["m"], BuiltIn::Inverse, "a square matrix"),
 ];
 
-pub(super) fn names() -> impl Iterator<Item = &'static str> {
-    FUNCTIONS.iter().map(|function| function.0)
+/// Each function's name, and those of its parameters.
+pub(super) fn signatures() -> impl Iterator<Item = (&'static str, &'static [&'static str])> {
+    FUNCTIONS.iter().map(|function| (function.0, function.1))
 }
 
 /// Whether a function takes `ty` as an argument, where its first argument is `first`.
@@ -47,11 +48,11 @@ impl<'a> Checker<'a> {
             if !takes(function, ty, self[nodes[0]].ty) {
                 let hint = match ty {
                     Ty::Integer | Ty::Float(_) if function == BuiltIn::Length => {
-                        Some("the size of a number is `abs(x)`".to_owned())
+                        Some("the size of a number is `abs(x)`".into())
                     }
                     Ty::Vector(None, _) => self.repair(ty, self[node].span, ty.with(PLAIN)),
                     Ty::Relation(_) if function == BuiltIn::Length => {
-                        Some("a table's number of rows is `count(t)`".to_owned())
+                        Some("a table's number of rows is `count(t)`".into())
                     }
                     _ => None,
                 };

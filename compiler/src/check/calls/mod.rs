@@ -22,8 +22,24 @@ const STATEMENTS: [&str; 4] = ["assert", "insert", "erase", "rows"];
 /// The name of every built-in function.
 pub fn built_in_functions() -> impl Iterator<Item = &'static str> {
     let folds = FOLDS.iter().map(|fold| fold.0).filter(|name| !["min", "max"].contains(name));
-    let others = numeric::names().chain(geometry::names()).chain(table_functions::names());
+    let others = signatures().map(|(name, _)| name);
     folds.chain(others).chain(["at", "derivative", "vector"]).chain(STATEMENTS)
+}
+
+/// The names of a built-in function's parameters, if it has a fixed list of them.
+pub fn built_in_parameters(function: &str) -> Option<&'static [&'static str]> {
+    match function {
+        "assert" => Some(&["condition", "message"]),
+        "insert" => Some(&["t", "row"]),
+        "derivative" => Some(&["y", "x"]),
+        "erase" => Some(&["row"]),
+        "rows" => Some(&["n"]),
+        _ => signatures().find_map(|(name, parameters)| (name == function).then_some(parameters)),
+    }
+}
+
+fn signatures() -> impl Iterator<Item = (&'static str, &'static [&'static str])> {
+    numeric::signatures().chain(geometry::signatures()).chain(table_functions::signatures())
 }
 
 /// Where an argument's name stands, or else its value.
@@ -80,8 +96,8 @@ impl<'a> Checker<'a> {
             _ if STATEMENTS.contains(&name) => {
                 self.refuse(error(span, format!("`{name}` is a statement, and has no value")))
             }
-            _ if numeric::names().any(|known| known == name) => self.numeric_function(name, call, span),
-            _ if geometry::names().any(|known| known == name) => self.geometric_function(name, call, span),
+            _ if numeric::signatures().any(|(known, _)| known == name) => self.numeric_function(name, call, span),
+            _ if geometry::signatures().any(|(known, _)| known == name) => self.geometric_function(name, call, span),
             _ => self.table_function(name, call, span),
         }
     }

@@ -90,8 +90,9 @@ const FUNCTIONS: &[Function] = &[
 /// The largest denominator of a power of something that has a unit.
 const MOST_ROOT: i64 = 12;
 
-pub(super) fn names() -> impl Iterator<Item = &'static str> {
-    FUNCTIONS.iter().map(|function| function.0)
+/// Each function's name, and those of its parameters.
+pub(super) fn signatures() -> impl Iterator<Item = (&'static str, &'static [&'static str])> {
+    FUNCTIONS.iter().map(|function| (function.0, function.1))
 }
 
 impl<'a> Checker<'a> {
@@ -156,7 +157,7 @@ impl<'a> Checker<'a> {
         }))
     }
 
-    pub(super) fn wrong_argument(&self, function: &str, takes: &str, node: NodeId, hint: Option<String>) -> Diagnostic {
+    pub(super) fn wrong_argument(&self, function: &str, takes: &str, node: NodeId, hint: Option<Hint>) -> Diagnostic {
         let message = format!("`{function}` takes {takes}, but this is `{}`", self.describe(self[node].ty));
         hint.into_iter().fold(error(self[node].span, message), Diagnostic::hint)
     }

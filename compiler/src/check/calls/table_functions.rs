@@ -17,8 +17,9 @@ const FUNCTIONS: &[(&str, &[&str])] = &[
     ("spacing", &["cells"]),
 ];
 
-pub(super) fn names() -> impl Iterator<Item = &'static str> {
-    FUNCTIONS.iter().map(|function| function.0)
+/// Each function's name, and those of its parameters.
+pub(super) fn signatures() -> impl Iterator<Item = (&'static str, &'static [&'static str])> {
+    FUNCTIONS.iter().map(|function| (function.0, function.1))
 }
 
 impl Measure {
@@ -81,7 +82,7 @@ impl<'a> Checker<'a> {
             Ty::None if name == "index" => return Ok(self.push(Op::Compose, vec![row], Ty::Integer, span)),
             _ => {
                 let hint = format!("give it a table's name for the current row, as in `{name}(cells)`, or a relation");
-                return self.refuse(self.wrong_argument(name, "a row", row, Some(hint)));
+                return self.refuse(self.wrong_argument(name, "a row", row, Some(hint.into())));
             }
         };
         if name == "index" {

@@ -43,8 +43,7 @@ impl<'a> Checker<'a> {
             bound.and_then(|(_, first)| axes.units.into_iter().zip(first.units).find(|(own, first)| own.0 != first.0))
         {
             let mut problem = self.unit_mismatch(own, first);
-            problem.hints =
-                vec!["the widgets of a chart share their axes: give this one a chart of its own".to_owned()];
+            problem.hints = vec!["the widgets of a chart share their axes: give this one a chart of its own".into()];
             return self.refuse(problem);
         }
         chart.layers.push((written.kind, *axes));

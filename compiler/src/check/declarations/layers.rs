@@ -219,7 +219,7 @@ impl<'a> Checker<'a> {
         let (drawn, length) = (self[drawn].ty.quantity().unwrap_or(PLAIN), space.units[0]);
         if drawn != length.0 {
             let mut problem = self.unit_mismatch((drawn, value.span), length);
-            problem.hints = vec!["the quantity times its `scale` is the length that is drawn".to_owned()];
+            problem.hints = vec!["the quantity times its `scale` is the length that is drawn".into()];
             return self.refuse(problem);
         }
         draft.settings.push(("scale", self.setting_of(scale, &[])?));

@@ -180,8 +180,9 @@ impl<'a> Checker<'a> {
         let first = if chart.is_empty() { axes } else { *charts.series.entry(chart.clone()).or_insert(axes) };
         if let Some((first, own)) = first.into_iter().zip(axes).find(|(first, own)| first.0 != own.0) {
             let mut problem = self.unit_mismatch(own, first);
-            problem.hints =
-                vec![format!("the series of the chart {chart:?} share their axes: give this one a chart of its own")];
+            problem.hints = vec![
+                format!("the series of the chart {chart:?} share their axes: give this one a chart of its own").into(),
+            ];
             return self.refuse(problem);
         }
         let (steps, against) = (self.widget_count(written, "steps", 600)?, against.map(|against| against.shown));

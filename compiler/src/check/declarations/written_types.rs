@@ -266,6 +266,7 @@ impl<'a> Checker<'a> {
         let fields = self.each(fields, |checker, written| {
             let ty = checker.written_type(&written.ty, &format!("{owner}.{}", written.name.text))?;
             checker.note_type(written.name.span, ty);
+            checker.note_definition(written.name.span, written.name.span);
             Ok(RecordField { written, ty })
         })?;
         self.new_record(name, fields, span)

@@ -61,18 +61,23 @@ impl<'a> Checker<'a> {
     }
 
     /// The function that gives what other languages offer as a field of a list or a cell.
-    fn instead_of_field(&self, of: NodeId, table: TableRef, name: &Name) -> Option<String> {
-        let (row, name) = (self.quote(self[of].span), name.text.as_str());
-        match (name, self.known_axes(table)) {
+    fn instead_of_field(&self, of: NodeId, table: TableRef, name: &Name) -> Option<Hint> {
+        let (span, name) = (self[of].span.to(name.span), name.text.as_str());
+        let (row, written) = (self.quote(self[of].span), self.program.sources.text(self[of].span));
+        Some(match (name, self.known_axes(table)) {
             ("count" | "length" | "size", _) => {
-                Some(format!("the number of rows is `count({})`", self.table_name(table)))
+                Hint::naming("the number of rows is", span, &format!("count({})", self.table_name(table)))
             }
-            ("index", _) | ("position" | "coordinates", Some(_)) => Some(format!("write `{name}({row})`")),
+            ("index", _) | ("position" | "coordinates", Some(_)) => {
+                Hint::from(format!("write `{name}({row})`")).fix(span, format!("{name}({written})"))
+            }
             ("x" | "y" | "z", Some(_)) => {
-                Some(format!("write `coordinates({row}).{name}` or `position({row}).{name}`"))
+                Hint::from(format!("write `coordinates({row}).{name}` or `position({row}).{name}`"))
+                    .fix(span, format!("coordinates({written}).{name}"))
+                    .fix(span, format!("position({written}).{name}"))
             }
-            _ => None,
-        }
+            _ => return None,
+        })
     }
 
     fn no_such_field(&self, ty: Ty, name: &Name) -> Diagnostic {

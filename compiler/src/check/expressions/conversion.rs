@@ -156,23 +156,34 @@ impl<'a> Checker<'a> {
     }
 
     /// How to get a value of the `wanted` type from the one at `span`.
-    pub(in crate::check) fn repair(&self, given: Ty, span: Span, wanted: Ty) -> Option<String> {
-        let text = self.quote(span);
-        Some(match (given, wanted) {
+    pub(in crate::check) fn repair(&self, given: Ty, span: Span, wanted: Ty) -> Option<Hint> {
+        let (words, before, after) = match (given, wanted) {
             (Ty::Integer | Ty::Bool, Ty::Float(_)) | (Ty::Vector(None, _), Ty::Vector(Some(_), _)) => {
                 let name = wanted.precision().name();
-                format!("only an integer literal becomes a {name} by itself: write `{name}({text})`")
+                (format!("only an integer literal becomes a {name} by itself: write"), format!("{name}("), ")")
             }
             (Ty::Float(_) | Ty::Bool | Ty::Enum(_), Ty::Integer) | (Ty::Vector(Some(_), _), Ty::Vector(None, _)) => {
-                format!("nothing becomes an integer by itself: write `integer({text})`")
+                ("nothing becomes an integer by itself: write".into(), "integer(".into(), ")")
             }
-            (Ty::Integer | Ty::Float(_), Ty::Bool) => format!("compare it: `{text} != 0`"),
-            (Ty::Relation(_), Ty::Bool) => format!("compare it: `{text} != none`"),
-            (Ty::Relation(_), Ty::Integer) => format!("its position is `index({text})`"),
+            (Ty::Integer | Ty::Float(_), Ty::Bool) => ("compare it:".into(), String::new(), " != 0"),
+            (Ty::Relation(_), Ty::Bool) => ("compare it:".into(), String::new(), " != none"),
+            (Ty::Relation(_), Ty::Integer) => ("its position is".into(), "index(".into(), ")"),
             (Ty::Integer, Ty::Relation(table)) => {
-                format!("the row at a position is `row({}, {text})`", self.table_name(table))
+                ("the row at a position is".into(), format!("row({}, ", self.table_name(table)), ")")
             }
-            (Ty::Text, Ty::Relation(table)) => format!("the row with a key is `{}[{text}]`", self.table_name(table)),
+            (Ty::Text, Ty::Relation(table)) => {
+                ("the row with a key is".into(), format!("{}[", self.table_name(table)), "]")
+            }
+            _ => return self.advice(given, span, wanted).map(Hint::from),
+        };
+        let hint = Hint::from(format!("{words} `{before}{}{after}`", self.quote(span)));
+        Some(hint.fix(span, format!("{before}{}{after}", self.program.sources.text(span))))
+    }
+
+    /// The same, where the writer has a choice to make.
+    fn advice(&self, given: Ty, span: Span, wanted: Ty) -> Option<String> {
+        let text = self.quote(span);
+        Some(match (given, wanted) {
             (Ty::Integer | Ty::Text, Ty::Enum(id)) => {
                 let declared = &self.program.enums[id];
                 format!(
@@ -229,25 +240,24 @@ impl<'a> Checker<'a> {
     }
 
     /// How to give a unit to a bare number, or to a local that started as a bare zero.
-    fn bare_value_repair(&self, span: Span, own: Quantity, wanted: Quantity) -> Option<String> {
+    fn bare_value_repair(&self, span: Span, own: Quantity, wanted: Quantity) -> Option<Hint> {
         let (text, unit) = (Some(self.quote(span)).filter(|_| own == PLAIN)?, self.unit_name(wanted));
         if text.parse::<f64>().is_ok() {
-            return Some(format!("give the number its unit: `{text} {unit}`"));
+            return Some(Hint::naming("give the number its unit:", span, &format!("{text} {unit}")));
         }
         match self.frame.code.bindings[*self.frame.scope.get(text.as_str())?].kind {
             BindingKind::Local { initial: Some(initial), .. } if self[initial].literal.any_unit => {
-                Some(format!("a bare zero has no unit: declare it as `float<{unit}> {text}`"))
+                Some(format!("a bare zero has no unit: declare it as `float<{unit}> {text}`").into())
             }
             _ => None,
         }
     }
 
-    fn unit_repair(&self, given: Quantity, span: Span, wanted: Quantity, origin: Span) -> Option<String> {
+    fn unit_repair(&self, given: Quantity, span: Span, wanted: Quantity, origin: Span) -> Option<Hint> {
         let missing = self.dimension(wanted).over(self.dimension(given))?;
         if missing.variables().next().is_some() {
             return Some(
-                "a unit variable stands for every unit, so what it is compared with must come from a parameter"
-                    .to_owned(),
+                "a unit variable stands for every unit, so what it is compared with must come from a parameter".into(),
             );
         }
         if let Some(hint) =
@@ -258,21 +268,23 @@ impl<'a> Checker<'a> {
         if let name @ ("C" | "F") = self.unit_name(given).as_str()
             && *self.dimension(wanted) == Dimension::base("K")
         {
-            return Some(format!("`{name}` is an electrical unit; the temperature scale is `deg{name}`"));
+            return Some(format!("`{name}` is an electrical unit; the temperature scale is `deg{name}`").into());
         }
         if let (true, word @ ("float" | "double")) = (wanted == PLAIN, self.program.sources.text(origin)) {
-            return Some(format!("declare it as `{word}<{}>`", self.unit_name(given)));
+            return Some(Hint::naming("declare it as", origin, &format!("{word}<{}>", self.unit_name(given))));
         }
         if wanted == PLAIN {
-            return Some(format!("divide it by a value in `{}`, or give its place that unit", self.unit_name(given)));
+            return Some(
+                format!("divide it by a value in `{}`, or give its place that unit", self.unit_name(given)).into(),
+            );
         }
         if given == PLAIN {
-            return Some(format!("multiply it by a value in `{}`", self.unit_name(wanted)));
+            return Some(format!("multiply it by a value in `{}`", self.unit_name(wanted)).into());
         }
         let divides = missing.factors().all(|factor| factor.1.numerator < 0);
         let factor = if divides { self.dimension(given).over(self.dimension(wanted))? } else { missing };
         let verb = if divides { "dividing" } else { "multiplying" };
         (factor.factors().count() == 1 && factor.factors().all(|factor| factor.1.denominator == 1))
-            .then(|| format!("{verb} it by a value in `{factor}` would make them agree"))
+            .then(|| format!("{verb} it by a value in `{factor}` would make them agree").into())
     }
 }

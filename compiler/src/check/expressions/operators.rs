@@ -73,7 +73,7 @@ impl<'a> Checker<'a> {
             _ => {
                 let problem = error(span, format!("`{}` does not take `{}`", operator.symbol(), self.describe(ty)));
                 let hint = match (operator, ty) {
-                    (_, Ty::Bool) => Some("the opposite of a bool is `!`".to_owned()),
+                    (_, Ty::Bool) => Some("the opposite of a bool is `!`".into()),
                     (UnaryOperator::Not, _) => self.repair(ty, operand.span, Ty::Bool),
                     _ => None,
                 };
@@ -186,14 +186,10 @@ impl<'a> Checker<'a> {
             && below != 0.0
             && above % below != 0.0
         {
-            return self.refuse(
-                error(span, format!("`{}` divides integers, and would drop a remainder", self.quote(span))).hint(
-                    format!(
-                        "write `{above:.1} / {below}` for the fraction, or `{}` for the whole part",
-                        (above / below).trunc() + 0.0
-                    ),
-                ),
-            );
+            let (fraction, whole) = (format!("{above:.1} / {below}"), ((above / below).trunc() + 0.0).to_string());
+            let hint = Hint::from(format!("write `{fraction}` for the fraction, or `{whole}` for the whole part"));
+            let problem = error(span, format!("`{}` divides integers, and would drop a remainder", self.quote(span)));
+            return self.refuse(problem.hint(hint.fix(span, fraction).fix(span, whole)));
         }
         let (Some(first), Some(second)) = (self[left].ty.quantity(), self[right].ty.quantity()) else {
             return Ok(layout);
@@ -221,9 +217,9 @@ impl<'a> Checker<'a> {
         let hint = match (operator, left, right) {
             (Operator::Remainder, ..) if floats => "`%` is for integers: write `mod(a, b)`",
             (Operator::BitXor, ..) if floats => "`^` is exclusive or: for a power, write `pow(x, y)`",
-            (Operator::BitAnd, Ty::Bool, Ty::Bool) => "write `&&`",
-            (Operator::BitOr, Ty::Bool, Ty::Bool) => "write `||`",
-            (Operator::BitXor, Ty::Bool, Ty::Bool) => "write `!=`",
+            (Operator::BitAnd, Ty::Bool, Ty::Bool) => return problem.hint(Hint::naming("write", sign, "&&")),
+            (Operator::BitOr, Ty::Bool, Ty::Bool) => return problem.hint(Hint::naming("write", sign, "||")),
+            (Operator::BitXor, Ty::Bool, Ty::Bool) => return problem.hint(Hint::naming("write", sign, "!=")),
             (Operator::BitAnd | Operator::BitOr | Operator::BitXor, _, Ty::Bool) => {
                 "a comparison binds tighter than this: add brackets"
             }
@@ -245,7 +241,7 @@ impl<'a> Checker<'a> {
     }
 
     /// How to convert one operand so that it goes with the other.
-    fn operand_repair(&self, operator: Operator, operands: [NodeId; 2]) -> Option<String> {
+    fn operand_repair(&self, operator: Operator, operands: [NodeId; 2]) -> Option<Hint> {
         let logical = matches!(operator, Operator::And | Operator::Or);
         let rank = |&node: &NodeId| match self[node].ty {
             Ty::Bool if logical => 5,

@@ -230,10 +230,11 @@ impl<'a> Checker<'a> {
             self.frame.uses.last().filter(|used| expression.span.touches(used.span.start)).map(|used| used.table);
         let (text, counts) = (self.quote(expression.span), what == "`count`");
         let hint = match (table.map(|table| self.table_name(table)), self[node].ty) {
-            (Some(table), Ty::Bool) if counts => Some(format!("write `count({table}) where {text}`")),
-            (Some(table), _) => Some(format!("write just `{table}`")),
+            (Some(table), Ty::Bool) if counts => Some(format!("write `count({table}) where {text}`").into()),
+            (Some(table), _) => Some(Hint::naming("write just", expression.span, table)),
             (None, Ty::Integer) if what == "a row loop" => {
-                Some(format!("to run over the integers below it, write `rows({text})`"))
+                let hint = Hint::from(format!("to run over the integers below it, write `rows({text})`"));
+                Some(hint.fix(expression.span, format!("rows({})", self.program.sources.text(expression.span))))
             }
             (None, _) => None,
         };

@@ -85,7 +85,7 @@ impl Checker<'_> {
         for hazard in in_arguments {
             let hint =
                 "an argument is evaluated where it is used: to give the old values, keep them in a `column` local";
-            self.report_in_copy(Diagnostic { hints: vec![hint.to_owned()], ..self.stale_read(&hazard) });
+            self.report_in_copy(Diagnostic { hints: vec![hint.into()], ..self.stale_read(&hazard) });
         }
         exposures
     }

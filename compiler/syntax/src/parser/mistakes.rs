@@ -2,7 +2,7 @@
 
 use super::reader::Reader;
 use crate::lexer::{Keyword, Kind};
-use crate::{Diagnostic, Span};
+use crate::{Diagnostic, Hint, Span};
 
 /// The most characters of a token that a message quotes.
 const QUOTED: usize = 40;
@@ -21,7 +21,7 @@ pub fn expected(reader: &Reader, what: &str, end: &str) -> Diagnostic {
         return Diagnostic::error(reader.gap(at), format!("expected {what} after {}", quote(reader.written(at - 1))));
     }
     let error = Diagnostic::error(token.span, format!("expected {what}, found {}", quote(reader.written(at))));
-    hint.into_iter().fold(error, Diagnostic::hint)
+    hint.into_iter().fold(error, |error, hint| error.hint(with_fix(hint, reader.written(at), token.span)))
 }
 
 impl Reader<'_> {
@@ -104,5 +104,23 @@ fn unknown(written: &str, span: Span) -> Diagnostic {
         _ if character.is_whitespace() => "it looks like a space but is not one; type a plain space",
         _ => return error,
     };
-    error.hint(hint)
+    error.hint(with_fix(hint, written, span))
+}
+
+/// A hint about a word or a sign, with ours for it if we have one.
+fn with_fix(hint: &str, written: &str, span: Span) -> Hint {
+    let ours = match written {
+        "and" => "&&",
+        "or" => "||",
+        "×" | "·" | "⋅" => "*",
+        "−" | "–" | "—" => "-",
+        "≤" => "<=",
+        "≥" => ">=",
+        "≠" => "!=",
+        "²" => "2",
+        "³" => "3",
+        _ if written.trim().is_empty() => " ",
+        _ => return hint.into(),
+    };
+    Hint::from(hint).fix(span, ours)
 }
