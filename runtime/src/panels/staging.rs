@@ -101,7 +101,7 @@ impl Stage {
         Ok(Staged { staging, owner: self.spare.0.clone(), submission, mapped, lengths, made, plan: plan.clone() })
     }
 
-    /// The smallest spare buffer that is long enough, so that a look without reads leaves a long one for the next frame.
+    /// The smallest spare buffer that is long enough, so that a look without reads leaves a long one for frames.
     fn staging(&mut self, gpu: &Gpu, words: u32) -> wgpu::Buffer {
         let mut spare: Vec<_> = self.spare.1.try_iter().collect();
         spare.sort_by_key(wgpu::Buffer::size);

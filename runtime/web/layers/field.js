@@ -19,7 +19,7 @@ uniform vec3 first, across, up;
 uniform vec2 covered;
 
 vec3 place(int tile, int corner) {
-  vec2 share = vec2(tile % ${TILES} + (0x16 >> corner & 1), tile / ${TILES} + (0x34 >> corner & 1)) / ${TILES}.0;
+  vec2 share = vec2(ivec2(tile % ${TILES}, tile / ${TILES}) + square_corner(corner)) / ${TILES}.0;
   block = share * covered;
   return project(first) + to_clip * (share.x * across + share.y * up) * vec3(1, 1, solid);
 }`,

@@ -63,7 +63,7 @@ vec3 place(int row, int corner) {
   // A line on a surface is drawn in front of it.
   vec3 nearer = vec3(0, 0, solid ? -1.5 * pixel.z : 0.0);
   if (corner >= 6) return nearer + (corner == 7 ? to : neck + 0.45 * head * float(corner - 7) * side);
-  return nearer + ((0x16 >> corner & 1) == 0 ? from : neck) + width * (float(0x34 >> corner & 1) - 0.5) * side;
+  return nearer + (square_corner(corner).x == 0 ? from : neck) + width * (float(square_corner(corner).y) - 0.5) * side;
 }`,
   "void main() { emit(tint, 1.0, gl_FragCoord.z); }",
 );
@@ -82,7 +82,7 @@ vec3 place(int row, int corner) {
   vec3 run = (project(vec3(number(to_x, row), number(to_y, row), number(to_z, row))) - from) / pixel;
   float span = length(run.xy);
   heading = vec3(span > 0.0 ? run.xy / span : vec2(1, 0), run.z / max(span, 1e-3));
-  offset = vec3((0x16 >> corner & 1) == 0 ? -radius : span + radius, (0x34 >> corner & 1) == 0 ? -radius : radius, span);
+  offset = vec3(mix(vec2(-radius), vec2(span + radius, radius), vec2(square_corner(corner))), span);
   return from + vec3(offset.x * heading.xy + offset.y * vec2(-heading.y, heading.x), 0) * pixel;
 }`,
   `

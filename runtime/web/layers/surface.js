@@ -38,7 +38,7 @@ vec3 beside(ivec2 block, float height) {
 
 vec3 place(int square, int corner) {
   ivec2 first = ivec2(square % (int(size.x) - 1), square / (int(size.x) - 1));
-  ivec2 block = first + ivec2(0x16 >> corner & 1, 0x34 >> corner & 1), x = ivec2(1, 0), y = ivec2(0, 1);
+  ivec2 block = first + square_corner(corner), x = ivec2(1, 0), y = ivec2(0, 1);
   vec3 point = ground(block);
   vec3 along_x = beside(block + x, point.z) - beside(block - x, point.z);
   vec3 along_y = beside(block + y, point.z) - beside(block - y, point.z);

@@ -36,14 +36,18 @@ uniform vec3 clip_middle, sides, covered;
 // The depths between which to draw, and a factor and a term that turn a voxel into what is drawn.
 uniform vec2 slab, mapping;
 
-// A ray is origin + depth * way, in the voxels' coordinates. Its samples are a pace apart, at places that no slab moves.
+// A ray is start + depth * way, in the voxels' coordinates. Its samples are a pace apart, wherever slabs begin.
 vec3 start, way;
 float pace, jitter;
 
+float longest() { return max(covered.x, max(covered.y, covered.z)); }
+
+// The depths at which the ray enters the lattice, and leaves it or is hidden.
 vec2 enter() {
   start = (clip_middle + from_clip * vec3(clip, 0)) / covered;
   way = from_clip[2] / covered;
-  pace = 1.0 / length(way * max(vec3(textureSize(voxels, 0)), 48.0 * covered / max(covered.x, max(covered.y, covered.z))));
+  // A coarse lattice gets several samples to a cell.
+  pace = 1.0 / length(way * max(vec3(textureSize(voxels, 0)), 48.0 * covered / longest()));
   jitter = fract(52.9829 * fract(dot(gl_FragCoord.xy, vec2(0.06711056, 0.00583715))));
   vec3 safe = mix(way, vec3(1e-9), lessThan(abs(way), vec3(1e-9)));
   vec3 low = -start / safe, high = (sides / covered - start) / safe;
@@ -62,8 +66,8 @@ const CLOUD = shaders(
   RAYS[1],
   `${RAYS[2]}
 uniform bool own, diverges;
-// The shares of the range at which the cloud is clear, and the depth that dims by a factor of e.
-uniform float zero, thickness;
+// The share of a range across zero at which the cloud is clear.
+uniform float zero;
 
 float density(float share) { return clamp(diverges ? abs(share - zero) / max(zero, 1.0 - zero) : share, 0.0, 1.0); }
 
@@ -76,7 +80,7 @@ vec4 cloud(vec3 at) {
   // The outskirts of a coloured cloud are thinner still, or their colour would hide its heart's.
   if (colour.a == 0.0 || textureSize(colours, 0).x > 1) return vec4(colour.rgb, colour.a * colour.a);
   // One colour alone shows no shape, so the cloud shades itself.
-  vec3 lightward = 0.035 * light * max(covered.x, max(covered.y, covered.z)) / covered;
+  vec3 lightward = 0.035 * light * longest() / covered;
   float shadow = density(value(at + lightward)) + density(value(at + 2.5 * lightward));
   return vec4(colour.rgb * (0.4 + 0.6 * exp(-1.6 * shadow)), colour.a);
 }
@@ -85,9 +89,10 @@ void main() {
   vec2 ends = enter();
   ends = vec2(max(ends.x, slab.x), min(ends.y, slab.y));
   vec4 sum = vec4(0);
+  float dimming = opacity * ${THICKNESS}.0 * pace * length(from_clip[2] / longest());
   for (float at = ceil(ends.x / pace - jitter) + jitter; at * pace < ends.y && sum.a < 0.995; at++) {
     vec4 colour = cloud(start + at * pace * way);
-    sum += (1.0 - sum.a) * (1.0 - exp(-colour.a * opacity * thickness * pace * length(from_clip[2] / sides.x))) * vec4(colour.rgb, 1);
+    sum += (1.0 - sum.a) * (1.0 - exp(-colour.a * dimming)) * vec4(colour.rgb, 1);
   }
   emit_as_is(sum, 0.0);
 }`,
@@ -98,8 +103,12 @@ const LEVEL = shaders(
   RAYS[1],
   `${RAYS[2]}
 vec3 normal_at(vec3 at) {
-  mat3 cell = mat3(1.0 / float(textureSize(voxels, 0).x), 0, 0, 0, 1.0 / float(textureSize(voxels, 0).y), 0, 0, 0, 1.0 / float(textureSize(voxels, 0).z));
-  return direction(vec3(value(at + cell[0]) - value(at - cell[0]), value(at + cell[1]) - value(at - cell[1]), value(at + cell[2]) - value(at - cell[2])));
+  vec3 rise;
+  for (int axis = 0; axis < 3; axis++) {
+    vec3 cell = mat3(1)[axis] / vec3(textureSize(voxels, 0));
+    rise[axis] = value(at + cell) - value(at - cell);
+  }
+  return direction(rise);
 }
 
 void main() {
@@ -218,7 +227,6 @@ export class Volume extends Layer {
       own: values.own,
       diverges: values.span.low < 0 && values.span.high > 0,
       zero: -values.span.low / (values.span.high - values.span.low),
-      thickness: (THICKNESS * sides[0]) / Math.max(...sides),
     };
     const corners = sides.map((side, axis) => Array.from({ length: 8 }, (_, corner) => side * ((corner >> axis) & 1)));
     const nearness = (/** @type {number[]} */ row) => along(row, corners);

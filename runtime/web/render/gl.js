@@ -6,6 +6,7 @@ import { make } from "../dom.js";
 /** @typedef {{size: number[], halves: Uint16Array, channels: number}} Voxels */
 /** A list of words is a `usampler2D`, which `word` in shading.js reads. */
 /** @typedef {number | boolean | number[] | Uint32Array | Float32Array | Voxels | WebGLTexture} Uniform */
+/** @typedef {{name: string, type: number, at: WebGLUniformLocation | null}} Declared */
 /** @typedef {{vertex: string, fragment: string}} Shader */
 /** @typedef {Map<string, {texture: WebGLTexture, holds: Uniform | null}>} Textures */
 
@@ -25,7 +26,7 @@ class Context {
     const gl = this.canvas.getContext("webgl2");
     if (!gl) throw new Error("Charts are drawn through WebGL 2, which this browser does not offer.");
     this.gl = gl;
-    /** @type {Map<string, {program: WebGLProgram, uniforms: {name: string, type: number, at: WebGLUniformLocation | null}[]}>} */
+    /** @type {Map<string, {program: WebGLProgram, uniforms: Declared[]}>} */
     this.programs = new Map();
     /** @type {WeakMap<object, Textures>} */
     this.textures = new WeakMap();

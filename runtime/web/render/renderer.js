@@ -1,7 +1,8 @@
 // Draws the layers of one chart, and finds what lies under a pixel.
 //
-// A flat chart is drawn in the order written. In a solid one, what is opaque comes first, and leaves its depth. The rest
-// is cut into slabs across the line of sight, which are blended from the farthest, so layers may pass through each other.
+// A flat chart is drawn in the order written. In a solid one, what is opaque comes first, and leaves its depth. The
+// rest is cut into slabs across the line of sight, which are blended from the farthest, so that layers may pass through
+// each other.
 
 import { make } from "../dom.js";
 import { extent } from "../draw/range.js";

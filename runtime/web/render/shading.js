@@ -58,6 +58,9 @@ vec3 project(vec3 point) {
   return solid ? clip : vec3(clip.xy, 0);
 }
 
+// One of the six corners of the two triangles that make a square.
+ivec2 square_corner(int corner) { return ivec2(0x16, 0x34) >> corner & 1; }
+
 // Each layer says where a corner of an item lies, in clip space.
 vec3 place(int item, int corner);
 

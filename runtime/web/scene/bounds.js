@@ -1,4 +1,4 @@
-// The part of space that a chart shows: what the program fixes, or a lattice fills, or else what holds all that is drawn.
+// The part of space that a chart shows: what the program fixes, or a lattice fills, or else all that is drawn.
 
 import { extent, limit, roundSpan, SteadyRange } from "../draw/range.js";
 import { numbers, wordsOf } from "../values/words.js";

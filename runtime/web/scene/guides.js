@@ -9,7 +9,7 @@ import { inUnit, symbolOf, unitOf } from "../values/units.js";
 /** @import { Layer } from "../layers/layer.js" */
 /** @typedef {{name: string, scalar: Scalar} | null} Ruler */
 
-/** A lattice declares no unit of length, so it takes the last of these in which its longest side is at least so long. */
+/** A lattice declares no unit of length, so it takes the last of these in which its longest side is this long. */
 const LENGTHS = /** @type {const} */ ([
   ["pm", 1e-12, 0],
   ["nm", 1e-9, 1],

@@ -91,8 +91,8 @@ export class Scene {
   }
 
   /**
-   * What the program's pointer is told of a pixel. In three dimensions, that is two coordinates of the surface that is drawn
-   * there, or else of the plane in which the first lattice or the middle of the scene lies.
+   * What the program's pointer is told of a pixel. In three dimensions, that is two coordinates of the surface that
+   * is drawn there, or else of the plane in which the first lattice or the middle of the scene lies.
    * @param {number[]} pixel
    */
   positionAt(pixel) {
