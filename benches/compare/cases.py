@@ -37,6 +37,8 @@ class Case:
     waits: bool = False
     # Whether it is a textbook's program that the compiler was not designed around.
     everyday: bool = False
+    # The case that is the same work for the peers, if this one differs only in how lusine is asked.
+    like: str | None = None
 
     def defines(self, size: str) -> Defines:
         return ({"n": self.sizes[size]} if self.sizes else {}) | self.flags
@@ -44,7 +46,7 @@ class Case:
     @property
     def peers_case(self) -> str:
         """Peers have only their own, fast, arithmetic, so both kinds of lusine's are held against one timing."""
-        return self.name if self.math == "exact" else self.workload
+        return self.like or (self.name if self.math == "exact" else self.workload)
 
 
 WAVE = Case(
@@ -138,6 +140,14 @@ CASES = (
     ),
     SPRINGS,
     replace(SPRINGS, name="springs-waiting", waits=True),
+    replace(
+        SPRINGS,
+        name="springs-from-energy",
+        workload="energy",
+        like="springs",
+        gpu=(Target(1 / 1.3, "springs"),),
+        cpu=(Target(1 / 1.3, "springs"),),
+    ),
     Case("crowd", "crowd", {"gpu": 128, "cpu": 64, "small": 8}, ("particles.crowding",)),
     Case(
         "sparks",

@@ -90,6 +90,7 @@ fn the_examples_checks_fail_when_their_physics_is_broken() {
         ("cloth", "flag.work", "-100 J", "energy_comes_from_the_wind"),
         ("argon", "sample.initial", "-4 kJ/mol", "energy_is_kept"),
         ("snow", "gravity", "12 m/s2", "makes_no_energy"),
+        ("pudding", "settings.shake", "8 cm", "no_triangle_turns_over"),
         ("sparks", "fountain.gone", "1", "every_spark_is_counted"),
     ];
     for (example, place, value, check) in breakages {

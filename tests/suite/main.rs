@@ -3,6 +3,7 @@
 mod api;
 mod checking;
 mod command;
+mod derivatives;
 mod docs;
 mod elementary;
 mod files;

@@ -33,6 +33,8 @@ pub(super) struct Builder<'p> {
     pub span: Span,
     /// Whether new steps are left out when nothing uses them, whatever faults they could have.
     pub quiet: bool,
+    /// Whether an adjoint may be infinite where all values are finite, so that it must not meet a slope of 0 either.
+    pub steep: bool,
     /// Values that are never copied out of their block, since a derivative is being taken by them.
     pub pinned: FxHashSet<Value>,
     /// The first thing that went wrong. What is built after that is never used.
@@ -55,6 +57,7 @@ impl<'p> Builder<'p> {
             values: Arena::default(),
             span,
             quiet: false,
+            steep: false,
             pinned: FxHashSet::default(),
             error: None,
             frames: Vec::new(),

@@ -313,24 +313,20 @@ impl<'b, 'p> Emitter<'b, 'p> {
         out.push(statement);
     }
 
-    /// `a operator b`, or 0 if any of `vanishing` is 0. All is worked out first, so that nothing branches.
+    /// `a operator b`, or 0 if any of the first `vanishing` operands is 0. It is worked out first, so that nothing branches.
     fn guarded(
         &mut self,
         operator: Binary,
         operands: &[Value],
         vanishing: usize,
         out: &mut Vec<Statement>,
-    ) -> ExpressionKind {
+    ) -> ExpressionId {
         let (given, ty) = (self.values(operands), self.build.ty(operands[0]));
-        let (zero, mut result) = (self.write().zero(ty), self.write().binary(given[0], operator, given[1]));
-        let mut tests = Vec::new();
-        for &operand in &given[..vanishing] {
-            let test = self.write().binary(operand, Binary::Equal, zero);
-            tests.push(self.named(test, out));
-        }
-        result = self.named(result, out);
-        let condition = tests.into_iter().reduce(|a, b| self.push(ExpressionKind::Or(a, b), Type::Bool));
-        ExpressionKind::Choose { condition: condition.expect("one operand is tested"), then: zero, otherwise: result }
+        let (zero, result) = (self.write().zero(ty), self.write().binary(given[0], operator, given[1]));
+        given[..vanishing].iter().fold(result, |result, &operand| {
+            let (otherwise, condition) = (self.named(result, out), self.write().binary(operand, Binary::Equal, zero));
+            self.push(ExpressionKind::Choose { condition, then: zero, otherwise }, ty)
+        })
     }
 
     fn operation(&mut self, op: Op, operands: &[Value], ty: Type, out: &mut Vec<Statement>) -> ExpressionId {
@@ -357,8 +353,8 @@ impl<'b, 'p> Emitter<'b, 'p> {
                 let (count, stride) = (operands.len() as u32 - 1, self.build.program.width(ty));
                 Kind::Part { of: self.compose(&operands[1..], list), access: Access::Element { index, count, stride } }
             }
-            Op::Weigh => self.guarded(Binary::Multiply, operands, 2, out),
-            Op::Share => self.guarded(Binary::Divide, operands, 1, out),
+            Op::Weigh { either } => return self.guarded(Binary::Multiply, operands, 1 + usize::from(either), out),
+            Op::Share => return self.guarded(Binary::Divide, operands, 1, out),
             Op::Load(strand @ Strand { column, .. }) => {
                 let whole = self.build.program.columns[column].ty;
                 let field = if self.build.is_unmoved(operands) {

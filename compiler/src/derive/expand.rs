@@ -10,12 +10,12 @@ use super::build::Builder;
 use super::emit::Emitter;
 use super::graph::{Block, Kind};
 use super::trace::{RowLoop, Tracer};
-use super::{Locals, finish};
+use super::{Locals, finish, reach};
 use crate::deep;
 use crate::interpret::walk;
 use crate::program::{
-    ExpressionId, ExpressionKind, FunctionId, PlaceRoot, Program, Rows, Statement, StatementKind, Type, Unary, Writer,
-    change_statements,
+    ExpressionId, ExpressionKind, FunctionId, Place, PlaceRoot, Program, Rows, Statement, StatementKind, Type, Unary,
+    Writer, change_statements,
 };
 
 type Outcome<T> = Result<T, Diagnostic>;
@@ -122,16 +122,25 @@ impl Expander<'_> {
         if let Rows::Range(count) = over {
             *count = self.rewrite(*count, &mut |this, id| this.in_procedure(id, out))?;
         }
-        let (mut rows, mut resized) = (RowLoop { row: *row, locals: [*row].into_iter().collect() }, Vec::new());
+        let (mut rows, mut resized) =
+            (RowLoop { row: *row, locals: [*row].into_iter().collect(), initial: FxHashMap::default() }, Vec::new());
+        let mut assigned = Vec::new();
         for inner in walk::statements(body) {
             match (&inner.kind, *over) {
-                (StatementKind::Declare { local, .. }, _) => _ = rows.locals.insert(*local),
+                (&StatementKind::Declare { local, value }, _) => {
+                    rows.locals.insert(local);
+                    rows.initial.insert(local, value);
+                }
+                (&StatementKind::Assign { place: Place { root: PlaceRoot::Local(local), .. }, .. }, _) => {
+                    assigned.push(local);
+                }
                 (&StatementKind::Insert { table, .. }, _) | (StatementKind::EraseOwn, Rows::Table(table)) => {
                     resized.push((table, inner.span));
                 }
                 _ => {}
             }
         }
+        assigned.iter().for_each(|local| _ = rows.initial.remove(local));
         let (mut before, mut outcome) = (Vec::new(), Ok(()));
         change_statements(body, &mut |inner| {
             for root in inner.kind.operands_mut() {
@@ -210,7 +219,11 @@ impl Expander<'_> {
         let mut build = Builder::new(self.write.program, self.write.span);
         build.open(false);
         build.open(true);
+        let by_column = reach::has_derivative_by_column(build.program, id);
         let mut tracer = Tracer::new(&mut build, self.write.locals, Some(rows));
+        if by_column {
+            tracer.adopt_uniform_locals(id, &mut FxHashSet::default());
+        }
         let (results, inputs) = (tracer.expression(id), tracer.inputs);
         let (row, types) = (build.close(&results), build.types(&results));
         let (parameters, arguments): (_, Vec<_>) =

@@ -131,8 +131,10 @@ pub(super) enum Op {
     Select,
     /// Of an index and the values to choose from.
     Pick,
-    /// A product that is 0 if either factor is, even if the other is infinite.
-    Weigh,
+    /// A product that is 0 if its first factor is, or if `either` is, even where the other is infinite.
+    Weigh {
+        either: bool,
+    },
     /// A quotient that is 0 if the dividend is.
     Share,
     /// Its operand, under a name that nothing else has.

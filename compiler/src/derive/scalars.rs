@@ -96,7 +96,7 @@ impl Builder<'_> {
     }
 
     pub fn weigh(&mut self, a: Value, b: Value) -> Value {
-        self.apply(Op::Weigh, &[a, b], self.ty(a))
+        self.apply(Op::Weigh { either: self.steep }, &[a, b], self.ty(a))
     }
 
     pub fn share(&mut self, a: Value, b: Value) -> Value {
@@ -185,6 +185,18 @@ impl Builder<'_> {
     /// The result, if no step is needed for it. It may put simpler operands in place of these.
     pub(super) fn simplify(&mut self, op: Op, operands: &mut [Value], ty: Type) -> Option<Value> {
         match (op, &*operands) {
+            (Op::Binary(operator), &[a, b])
+                if let (Some(precision), Some(x), Some(y)) =
+                    (ty.precision(), self.known_number(a), self.known_number(b)) =>
+            {
+                let result = match operator {
+                    Binary::Add => precision.add(x, y),
+                    Binary::Subtract => precision.subtract(x, y),
+                    Binary::Multiply => precision.multiply(x, y),
+                    _ => precision.divide(x, y),
+                };
+                Some(self.number(result, a))
+            }
             (Op::Binary(operator), &[a, b]) => match (operator, self.known(a), self.known(b)) {
                 (_, Some(a), Some(b)) => on_integers(operator, a, b).map(|word| self.constant(ty, &[word as u32])),
                 (Binary::Add, ..) if self.is_zero(a) => Some(b),
@@ -193,6 +205,7 @@ impl Builder<'_> {
                 (Binary::Multiply, ..) if self.known_number(b) == Some(1.0) => Some(a),
                 _ => None,
             },
+            (Op::Unary(Unary::Negate), &[a]) if let Some(x) = self.known_number(a) => Some(self.number(-x, a)),
             (Op::Unary(Unary::Negate), &[a]) => self.known(a).map(|a| self.integer(a.wrapping_neg())),
             (Op::Unary(Unary::Not), &[a]) => self.known(a).map(|a| self.boolean(a == 0)),
             (Op::BuiltIn(BuiltIn::ToInteger), &[a]) => self.known(a).map(|a| self.integer(a)),
@@ -204,8 +217,8 @@ impl Builder<'_> {
                 }
             }
             (Op::Pick, [index, values @ ..]) => values.get(self.known(*index)? as usize).copied(),
-            (Op::Weigh, &[a, b]) if self.is_zero(a) || self.is_zero(b) => Some(self.zero(ty)),
-            (Op::Weigh, &[a, b]) => {
+            (Op::Weigh { .. }, &[a, b]) if self.is_zero(a) || self.is_zero(b) => Some(self.zero(ty)),
+            (Op::Weigh { .. }, &[a, b]) => {
                 let is_finite = |value| self.known_number(value).is_some_and(f64::is_finite);
                 (is_finite(a) || is_finite(b)).then(|| self.multiply(a, b))
             }

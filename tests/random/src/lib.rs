@@ -13,7 +13,7 @@ mod shrink;
 mod trial;
 
 pub use compare::{Failure, Rival, Verdict, judge};
-pub use generate::generate;
+pub use generate::{DIFFERENCES, generate, generate_derivatives};
 pub use long::long_programs;
 pub use operands::hard_operands;
 pub use shrink::shrink;

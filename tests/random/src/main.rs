@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
-use lusine_trials::{Trial, generate, hard_operands, long_programs};
+use lusine_trials::{Trial, generate, generate_derivatives, hard_operands, long_programs};
 
 /// Compares the back ends with the reference interpreter, bit for bit. The exit status is 1 if any differed.
 #[derive(Parser)]
@@ -118,7 +118,10 @@ impl Trials {
     }
 
     fn get(&self, turn: usize) -> Trial {
-        let random = || generate(self.seeds.start + (turn - self.given.len()) as u64);
+        let random = || match self.seeds.start + (turn - self.given.len()) as u64 {
+            seed if seed % 10 == 9 => generate_derivatives(seed, seed % 20 == 19),
+            seed => generate(seed),
+        };
         Trial { differentiates: self.differentiates, ..self.given.get(turn).cloned().unwrap_or_else(random) }
     }
 }

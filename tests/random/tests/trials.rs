@@ -4,8 +4,10 @@ use std::io::Write;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use lusine_runtime::{Device, internal};
-use lusine_trials::{Rival, Trial, Verdict, generate, hard_operands, judge, long_programs, shrink};
+use lusine_runtime::{Device, Simulation, internal};
+use lusine_trials::{
+    DIFFERENCES, Rival, Trial, Verdict, generate, generate_derivatives, hard_operands, judge, long_programs, shrink,
+};
 
 #[test]
 fn random_programs_give_the_same_bits_on_the_cpu() {
@@ -38,6 +40,27 @@ fn the_runs_of_random_programs_have_the_right_derivatives() {
     let trials = short.map(|trial| Trial { differentiates: true, ..trial });
     let verdicts = compare(trials, |turn| vec![Rival::two_on(&Device::cpu(), turn).remove(turn % 2)]);
     assert!(verdicts.iter().filter(|verdict| matches!(verdict, Verdict::Matched)).count() > 4, "{verdicts:?}");
+}
+
+#[test]
+fn random_derivatives_give_the_same_bits_on_the_cpu() {
+    agree(&Device::cpu(), (0..8).map(|seed| generate_derivatives(seed, seed % 2 == 1)));
+}
+
+/// `LUSINE_SWEEP=100` tries a hundred times as many.
+#[test]
+fn random_derivatives_agree_with_central_differences() {
+    let programs = 60 * std::env::var("LUSINE_SWEEP").map_or(1, |times| times.parse().unwrap());
+    let (mut compared, mut wrong) = (0, Vec::new());
+    for trial in (0..programs).map(|seed| generate_derivatives(seed, true)) {
+        let program = trial.program().unwrap_or_else(|error| panic!("{error}"));
+        let mut simulation = Simulation::new(&program, &Device::reference()).unwrap();
+        simulation.step(1).unwrap_or_else(|error| panic!("{error}"));
+        let [smooth, disagreed] = DIFFERENCES.map(|count| simulation.read::<i32>(count).unwrap()[0] as u64);
+        compared += smooth;
+        wrong.extend((disagreed > 0).then_some(trial.name));
+    }
+    assert!(wrong.is_empty() && compared > programs, "{compared} were compared, and these disagreed: {wrong:?}");
 }
 
 #[test]

@@ -13,6 +13,7 @@ mod table_functions;
 
 use lusine_syntax::tree::{Argument, Call};
 
+pub(super) use self::numeric::defined_by;
 use super::rows::FOLDS;
 use super::*;
 

@@ -90,6 +90,15 @@ const FUNCTIONS: &[Function] = &[
 /// The largest denominator of a power of something that has a unit.
 const MOST_ROOT: i64 = 12;
 
+/// The built-in function that a kernel of the library defines, given the kernel's name with its namespace.
+pub(in crate::check) fn defined_by(kernel: &str) -> Option<Elementary> {
+    let name = kernel.strip_prefix(names::ELEMENTARY)?.strip_prefix('.')?;
+    FUNCTIONS.iter().find_map(|function| match function.3 {
+        BuiltIn::Elementary(elementary) if function.0 == name => Some(elementary),
+        _ => None,
+    })
+}
+
 /// Each function's name, and those of its parameters.
 pub(super) fn signatures() -> impl Iterator<Item = (&'static str, &'static [&'static str])> {
     FUNCTIONS.iter().map(|function| (function.0, function.1))

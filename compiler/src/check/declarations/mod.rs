@@ -98,12 +98,12 @@ impl<'a> Checker<'a> {
     }
 
     /// Some rules are checked on a procedure's specialised copy, so each one that needs no call to settle it gets a
-    /// copy, even if nothing calls it or other functions have errors.
+    /// copy, even if nothing calls it or other functions have errors. So does a kernel that takes a derivative.
     fn try_other_procedures(&mut self, items: &[ItemId]) {
         let (functions, elementary) = (self.program.functions.len(), self.program.elementary.len());
         for &item in items {
             if let Some(Some(Ok(signature))) = self.declared.signatures.get(&item)
-                && signature.result.is_none()
+                && (signature.result.is_none() || self.takes_derivatives(item))
                 && !signature.is_generic()
             {
                 let _ = self.specialise(item, Instance::default());
@@ -111,6 +111,11 @@ impl<'a> Checker<'a> {
         }
         self.forget_copies(functions);
         self.program.elementary.truncate(elementary);
+    }
+
+    fn takes_derivatives(&self, function: ItemId) -> bool {
+        let Some(Some(Ok(body))) = self.declared.bodies.get(&function) else { return false };
+        body.code.nodes.values().any(|node| matches!(node.op, Op::Derivative))
     }
 
     fn check_item(&mut self, item: ItemId) -> Checked<()> {

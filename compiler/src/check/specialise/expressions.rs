@@ -75,7 +75,7 @@ impl Specialiser<'_, '_> {
             Op::Coordinates => Kind::Coordinates(self.row_or_relation(operands[0])?),
             Op::Position => Kind::Position(self.row_or_relation(operands[0])?),
             Op::Ranging(ranging) => self.ranging(ranging, operands)?,
-            Op::Call(_) => Kind::Call(self.call(id)?),
+            Op::Call(callee) => self.kernel_call(id, callee, ty)?,
             Op::Unary(operator) => Kind::Unary(*operator, self.expression(operands[0])?),
             Op::Derivative => Kind::Derivative { of: self.expression(operands[0])?, by: self.expression(operands[1])? },
             Op::Change => Kind::Change(self.expression(operands[0])?),
@@ -264,6 +264,18 @@ impl Specialiser<'_, '_> {
         let mut rest = inside.into_iter().skip(usize::from(grouping != Grouping::All));
         let value = if kind == FoldKind::Count { None } else { rest.next() };
         Ok(Kind::Fold(Box::new(Fold { kind, over, row, value, among, condition: rest.next() })))
+    }
+
+    /// An elementary function that was given as an argument is the built-in one, whose derivative is known.
+    fn kernel_call(&mut self, id: NodeId, callee: &Callee, ty: Type) -> Checked<Kind> {
+        let (call, span) = (self.call(id)?, self.code.nodes[id].span);
+        match (calls::defined_by(&self.checker.program.functions[call.function].name), ty.precision()) {
+            (Some(function), Some(precision)) if matches!(callee.target, Target::Parameter(_)) => {
+                self.checker.define(function, precision, span)?;
+                Ok(Kind::BuiltIn(BuiltIn::Elementary(function), call.arguments))
+            }
+            _ => Ok(Kind::Call(call)),
+        }
     }
 
     fn choice(&mut self, operands: &[NodeId], ty: Type, span: Span) -> Checked<ExpressionId> {

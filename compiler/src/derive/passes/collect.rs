@@ -18,6 +18,15 @@ pub(super) enum Fate {
     Dropped,
 }
 
+impl Fate {
+    pub fn kept_if(kept: bool) -> Self {
+        if kept { Self::Kept } else { Self::Dropped }
+    }
+}
+
+/// The block of a fold that is to send for only one of its rows, and that row.
+type OneRow = Option<(Scope, Value)>;
+
 /// Says what becomes of each send.
 pub(super) type Sorting<'f, 'p> = &'f dyn Fn(&Builder<'p>, &Step) -> Fate;
 
@@ -34,10 +43,14 @@ impl<'p> Builder<'p> {
 
     /// Copies `steps`, and gives what their summed sends add up to, by the destinations as they are written there.
     pub(super) fn collect(&mut self, steps: &[Rc<Step>], fate: Sorting<'_, 'p>) -> Totals<Destination> {
+        self.collect_at(steps, fate, None)
+    }
+
+    pub(super) fn collect_at(&mut self, steps: &[Rc<Step>], fate: Sorting<'_, 'p>, one: OneRow) -> Totals<Destination> {
         let mut totals = Totals::new();
         for step in steps {
             if step.sends {
-                let more = deep(|| self.collect_from(step, fate));
+                let more = deep(|| self.collect_from(step, fate, one));
                 self.add_all(&mut totals, more);
             } else {
                 self.copy(step);
@@ -46,7 +59,7 @@ impl<'p> Builder<'p> {
         totals
     }
 
-    fn collect_from(&mut self, step: &Step, fate: Sorting<'_, 'p>) -> Totals<Destination> {
+    fn collect_from(&mut self, step: &Step, fate: Sorting<'_, 'p>, one: OneRow) -> Totals<Destination> {
         self.span = step.span;
         self.fetch_all(&step.free);
         let (results, totals) = match step.kind {
@@ -58,17 +71,25 @@ impl<'p> Builder<'p> {
             Kind::If => {
                 let arms = [&step.blocks[0], &step.blocks[1]].map(|arm| {
                     self.open(false);
-                    let totals = self.collect(&arm.steps, fate);
+                    let totals = self.collect_at(&arm.steps, fate, one);
                     (self.close(&arm.results), totals)
                 });
                 self.branch_with(step.operands[0], arms)
             }
             Kind::Loop => {
-                let (results, totals) = self.collect_in(&step.blocks[0], false, fate);
+                let (results, totals) = self.collect_in(&step.blocks[0], false, fate, one);
                 self.close_loop(&step.operands, &results[..step.operands.len()], results[step.operands.len()], totals)
             }
+            _ if let Some((_, row)) = one.filter(|one| one.0 == step.blocks[VALUE].scope) => {
+                self.collect_from(step, &|_, _| Fate::Dropped, None);
+                let stretch = self.begin();
+                self.rename(&step.blocks[VALUE].parameters, &[row]);
+                let totals = self.collect(&step.blocks[VALUE].steps, fate);
+                self.end(stretch);
+                return totals;
+            }
             _ => {
-                let (results, totals) = self.collect_in(&step.blocks[VALUE], true, fate);
+                let (results, totals) = self.collect_in(&step.blocks[VALUE], true, fate, one);
                 self.close_sum(step, &results, totals)
             }
         };
@@ -77,11 +98,17 @@ impl<'p> Builder<'p> {
     }
 
     /// Opens a copy of a block, and gives its results and its totals.
-    fn collect_in(&mut self, block: &Block, rows: bool, fate: Sorting<'_, 'p>) -> (Vec<Value>, Totals<Destination>) {
+    fn collect_in(
+        &mut self,
+        block: &Block,
+        rows: bool,
+        fate: Sorting<'_, 'p>,
+        one: OneRow,
+    ) -> (Vec<Value>, Totals<Destination>) {
         self.open(rows);
         let parameters = self.parameters_like(&block.parameters);
         self.rename(&block.parameters, &parameters);
-        let totals = self.collect(&block.steps, fate);
+        let totals = self.collect_at(&block.steps, fate, one);
         (self.fetch_all(&block.results), totals)
     }
 
@@ -93,7 +120,7 @@ impl<'p> Builder<'p> {
         };
         let quiet = std::mem::replace(&mut self.quiet, true);
         let mut by_spot: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for ((strand, spot), total) in self.collect_from(fold, &fate) {
+        for ((strand, spot), total) in self.collect_from(fold, &fate, None) {
             by_spot.entry(spot).or_default().push((strand, total));
         }
         self.quiet = quiet;

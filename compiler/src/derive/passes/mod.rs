@@ -6,11 +6,13 @@
 //! | the row itself | an assignment |
 //! | a cell at a constant offset | a [`stencil`] that gathers from the opposite offset |
 //! | the row of an inner fold | a [`nested`] fold the other way round, in a row loop over the inner table |
+//! | the row of a fold inside that one | the same, once the two have been [`exchange`]d |
 //! | any other row | a send |
 //!
 //! Each pass is written from the steps of the fold, with only some of their sends. Pruning drops what that leaves unused.
 
 mod collect;
+mod exchange;
 mod nested;
 mod stencil;
 

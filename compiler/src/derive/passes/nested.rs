@@ -2,8 +2,9 @@
 //!
 //! Where the fold over `b` stands in a pass over `a`, the pass keeps in columns what the fold needs of each `a`. A later
 //! pass over `b` then visits the same pairs: `within` is symmetric, and `by` names the one `a` of each `b`. Sends that
-//! this does not reach, such as those to the third atom of an angle, are made in a loop over the fold's rows.
+//! this does not reach, such as those to a row that `a` and `b` choose together, are made in a loop over the fold's rows.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::collect::{Fate, Sorting};
@@ -24,7 +25,8 @@ pub(super) struct Outer {
 /// A fold that is to be run the other way round.
 struct Transposed {
     fold: Rc<Step>,
-    /// The values that it needs of the outer row, and where each is kept.
+    row: Value,
+    /// The values that it needs of that outer row, and where each is kept.
     context: Vec<(Value, Strand)>,
     /// Says which outer rows reach it, unless all do.
     reached: Option<Strand>,
@@ -62,29 +64,47 @@ impl<'p> Builder<'p> {
         match among {
             _ if outer.0.and(table).is_none() || inner.is_empty() => false,
             Among::By => fold.operands[0] == outer.1 && self.is_unmoved(&fold.operands),
-            Among::All | Among::Within(_) => {
-                inner == [fold.blocks[VALUE].scope] && !self.scopes(send.target()).contains(&self.values[outer.1].scope)
-            }
+            _ if self.scopes(send.target()).contains(&self.values[outer.1].scope) => false,
+            _ if inner == [fold.blocks[VALUE].scope] => true,
+            // A neighbour's own neighbours are found from it alone, in the pass over the neighbours.
+            _ => self.inner_fold(send, fold).is_some_and(|inner| {
+                let scopes = self.scopes(&self.listing(&inner)).into_iter();
+                scopes.filter(|&scope| !self.is_uniform(&[scope])).eq([fold.blocks[VALUE].scope])
+            }),
         }
     }
 
     fn flatten_fold(&mut self, fold: &Rc<Step>, outer: &mut Outer, guarded: bool) {
         self.sum_and_send_once(fold);
         let around = (outer.table, outer.row);
-        let keeping = |kept: bool| if kept { Fate::Kept } else { Fate::Dropped };
         if let Some(table) = outer.table
-            && self.has_sends(fold, &|this, send| keeping(this.is_transposed(send, fold, around)))
+            && self.has_sends(fold, &|this, send| Fate::kept_if(this.is_transposed(send, fold, around)))
         {
             let needed = fold.free.iter().copied().filter(|&value| !self.is_near(value, outer.row));
             let context =
                 needed.collect::<Vec<_>>().into_iter().map(|it| (it, self.keep("context", table, it))).collect();
             let yes = self.boolean(true);
             let reached = guarded.then(|| self.keep("reached", table, yes));
-            outer.waiting.push(Transposed { fold: fold.clone(), context, reached });
+            outer.waiting.push(Transposed { fold: fold.clone(), row: outer.row, context, reached });
         }
-        let rest = |this: &Self, send: &Step| {
-            keeping(!this.inner_scopes(send, fold).is_empty() && !this.is_transposed(send, fold, around))
+        let is_left = |this: &Self, send: &Step| {
+            !this.inner_scopes(send, fold).is_empty() && !this.is_transposed(send, fold, around)
         };
+        let exchangeable = |this: &Self, send: &Step| this.exchangeable(send, fold).filter(|_| around.0.is_some());
+        let mut inner_folds = BTreeMap::new();
+        fold.contains(&mut |send| {
+            if matches!(send.kind, Kind::Send(_)) && is_left(self, send) {
+                inner_folds.extend(exchangeable(self, send).map(|inner| (inner.blocks[VALUE].scope, inner)));
+            }
+            false
+        });
+        for inner in inner_folds.into_values() {
+            let exchanged = self.exchanged(fold, &inner, &is_left);
+            outer.row = self.fetch(around.1);
+            self.flatten(&exchanged.steps, outer, guarded);
+            outer.row = around.1;
+        }
+        let rest = |this: &Self, send: &Step| Fate::kept_if(is_left(this, send) && exchangeable(this, send).is_none());
         if self.has_sends(fold, &rest) {
             self.loop_over(fold, outer.row, &rest);
         }
@@ -153,16 +173,14 @@ impl<'p> Builder<'p> {
             let shared = if let Among::Within(axes) = among { &fold.operands[axes..] } else { &[] };
             let uniform = [shared, &self.free_in(&fold.blocks[..=KEY])].concat();
             let at_top = self.fetch_all(&uniform);
-            let fate = |this: &Self, send: &Step| match this.is_transposed(send, fold, (outer.table, outer.row)) {
-                true => Fate::Kept,
-                false => Fate::Dropped,
-            };
+            let fate =
+                |this: &Self, send: &Step| Fate::kept_if(this.is_transposed(send, fold, (outer.table, transposed.row)));
             self.open(false);
             let inner = self.open_rows(table);
             self.rename(&uniform, &at_top);
             let key = self.replay(&fold.blocks[KEY], &[inner]).1;
             let pair = |this: &mut Self, row: Value| {
-                let reached = this.restore(transposed, outer.row, row);
+                let reached = this.restore(transposed, row);
                 this.rename(&uniform, &at_top);
                 this.when(reached, Vec::new(), |this| {
                     this.rename(&fold.blocks[VALUE].parameters, &[inner]);
@@ -175,7 +193,7 @@ impl<'p> Builder<'p> {
                 self.when(named, Vec::new(), |this| pair(this, key[0]));
             } else {
                 let row = self.open_rows(outer.table);
-                self.restore(transposed, outer.row, row);
+                self.restore(transposed, row);
                 let points = self.close(&fold.operands[..key.len()]);
                 let row = self.open_rows(outer.table);
                 pair(self, row);
@@ -190,10 +208,10 @@ impl<'p> Builder<'p> {
         }
     }
 
-    /// Lets `row` be the outer row `old`, with all that was kept of it, and gives whether it reached the fold.
-    fn restore(&mut self, transposed: &Transposed, old: Value, row: Value) -> Value {
+    /// Lets `row` be the outer row, with all that was kept of it, and gives whether it reached the fold.
+    fn restore(&mut self, transposed: &Transposed, row: Value) -> Value {
         let spot = self.spot(row);
-        self.rename(&[old], &[row]);
+        self.rename(&[transposed.row], &[row]);
         for &(value, strand) in &transposed.context {
             let kept = self.load(strand, &spot, self.ty(value));
             self.rename(&[value], &[kept]);

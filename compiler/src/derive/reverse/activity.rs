@@ -6,7 +6,14 @@ use std::rc::Rc;
 use super::Sweep;
 use crate::deep;
 use crate::derive::graph::*;
-use crate::program::{BuiltIn, FoldKind, Type};
+use crate::program::{BuiltIn, Elementary, FoldKind, Type};
+
+/// Whether an operation may have an infinite slope where its operands and its result are finite.
+fn is_steep(op: Op) -> bool {
+    use Elementary::{Acos, Acosh, Asin, Cbrt, Pow};
+    matches!(op, Op::Weigh { .. } | Op::Share)
+        || matches!(op, Op::BuiltIn(BuiltIn::Sqrt | BuiltIn::Elementary(Acos | Acosh | Asin | Cbrt | Pow)))
+}
 
 impl Sweep<'_, '_> {
     pub(super) fn mark(&mut self, steps: &[Rc<Step>]) {
@@ -25,6 +32,7 @@ impl Sweep<'_, '_> {
         match step.kind {
             Kind::Apply(op) if self.changes(op, &step.operands, step.results[0]) => {
                 self.active.values.insert(step.results[0]);
+                self.build.steep |= is_steep(op);
             }
             Kind::Send(strand) if self.is_active(step.operands[0]) => _ = self.active.strands.insert(strand),
             Kind::If => {

@@ -1,9 +1,10 @@
 //! The reverse of a loop, in a fixed number of registers however long it runs.
 //!
-//! Where the rounds only add to totals, each has the same adjoints, and they are reversed in their own order. Otherwise
-//! they are reversed last first, and each is reached again from the nearest of a few checkpoints. These stand at the last
-//! multiples of r, r², r³ and r⁴ before it, with r⁵ at least the number of rounds, so that a round is run about 2.5 (r - 1)
-//! times: under 3 for 32 rounds, and under 40 for a million.
+//! Where the rounds only add to totals, each has the same adjoints, and they are reversed in their own order. A loop that
+//! carries only a few numbers carries their slopes along with them. Any other is reversed last round first, and each is
+//! reached again from the nearest of a few checkpoints. These stand at the last multiples of r, r², r³ and r⁴ before it,
+//! with r⁵ at least the number of rounds, so that a round is run about 2.5 (r - 1) times more: under 3 for 32 rounds, and
+//! under 40 for a million.
 
 use super::{Adjoints, Sweep};
 use crate::derive::build::Builder;
@@ -13,9 +14,16 @@ use crate::program::{Binary, Type};
 
 const CHECKPOINTS: u32 = 4;
 
+/// The most changing numbers in a loop that carries their slopes, and the most slopes.
+const MOST_CARRIED: usize = 4;
+const MOST_SLOPES: usize = 64;
+
 impl Sweep<'_, '_> {
     pub(super) fn repeat(&mut self, step: &Step, seeds: &[Option<Value>]) -> Adjoints {
-        let (first, mut adjoints) = self.in_order(step, seeds).unwrap_or_else(|| self.last_first(step, seeds));
+        let (first, mut adjoints) = self
+            .in_order(step, seeds)
+            .or_else(|| self.with_slopes(step, seeds))
+            .unwrap_or_else(|| self.last_first(step, seeds));
         self.give_all(&mut adjoints, &step.operands, &first);
         adjoints
     }
@@ -48,12 +56,65 @@ impl Sweep<'_, '_> {
         Some((before, self.build.close_loop(&step.operands, next, again[0], adjoints).1))
     }
 
+    /// The positions of the floats that change among `values`.
+    fn changing(&self, values: &[Value]) -> Vec<usize> {
+        (0..values.len()).filter(|&at| self.is_active(values[at]) && self.build.is_floating(values[at])).collect()
+    }
+
+    /// Runs the loop once, with the slope of each number that it carries by each first value and each outer one.
+    fn with_slopes(&mut self, step: &Step, seeds: &[Option<Value>]) -> Option<(Vec<Option<Value>>, Adjoints)> {
+        let (body, outer) = (&step.blocks[0], self.build.free_in(&step.blocks));
+        let (carried, read) = (self.changing(&body.parameters), self.changing(&outer));
+        let inputs: Vec<_> =
+            carried.iter().map(|&at| body.parameters[at]).chain(read.iter().map(|&at| outer[at])).collect();
+        let is_read = |strand| self.active.strands.contains(&strand);
+        let (count, ty) = (carried.len(), self.build.ty(*inputs.first()?));
+        if !(1..=MOST_CARRIED).contains(&count)
+            || count * inputs.len() > MOST_SLOPES
+            || inputs.iter().any(|&input| self.build.ty(input) != ty)
+            || step.sends
+            || step.contains(&mut |inner| matches!(inner.kind, Kind::Apply(Op::Load(strand)) if is_read(strand)))
+        {
+            return None;
+        }
+        let (zero, one, width) = (self.build.zero(ty), self.build.number(1.0, inputs[0]), inputs.len());
+        let unit = (0..count * width).map(|at| if at / width == at % width { one } else { zero });
+        let first: Vec<_> = step.operands.iter().copied().chain(unit).collect();
+
+        // Here it is the later slope that may be 0 where the earlier one is infinite.
+        let weigh = |build: &mut Builder, a, b| build.apply(Op::Weigh { either: true }, &[a, b], ty);
+        let deferred = self.deferred.take();
+        self.build.open(false);
+        let held = self.build.parameters_like(&first);
+        let (state, slopes) = held.split_at(seeds.len());
+        self.spread(&body.parameters, state);
+        let (steps, mut next) = self.build.replay(body, state);
+        let again = next.pop().expect("a round says whether to go on");
+        for &result in &carried {
+            let mut by = self.sweep(&steps, &[next[result]], &[Some(one)]);
+            let by_state: Vec<_> = carried.iter().map(|&at| by.remove(&state[at]).unwrap_or(zero)).collect();
+            for (column, input) in inputs.iter().enumerate() {
+                let through = by_state.iter().zip(slopes[column..].iter().step_by(width));
+                let terms: Vec<_> = through.map(|(&now, &before)| weigh(self.build, now, before)).collect();
+                next.push(self.build.total(terms.into_iter().chain(by.get(input).copied())));
+            }
+        }
+        let last = self.build.close_loop(&first, &next, again, Adjoints::new()).0;
+        self.deferred = deferred;
+
+        let mut adjoints = Adjoints::new();
+        for (seed, slopes) in carried.iter().map(|&at| seeds[at]).zip(last[seeds.len()..].chunks(width)) {
+            for (&input, &slope) in inputs.iter().zip(slopes) {
+                let adjoint = weigh(self.build, seed.unwrap_or(zero), slope);
+                self.build.add_to(&mut adjoints, input, adjoint);
+            }
+        }
+        Some((body.parameters.iter().map(|parameter| adjoints.remove(parameter)).collect(), adjoints))
+    }
+
     fn last_first(&mut self, step: &Step, seeds: &[Option<Value>]) -> (Vec<Option<Value>>, Adjoints) {
         let body = &step.blocks[0];
-        let changes = |&position: &usize| {
-            self.is_active(body.parameters[position]) && self.build.is_floating(body.parameters[position])
-        };
-        let changing: Vec<_> = (0..seeds.len()).filter(changes).collect();
+        let changing = self.changing(&body.parameters);
         let spread_out = |adjoints: &[Value]| {
             let mut all = vec![None; seeds.len()];
             changing.iter().zip(adjoints).for_each(|(&position, &adjoint)| all[position] = Some(adjoint));

@@ -40,7 +40,7 @@ impl Builder<'_> {
             Op::Alias | Op::Binary(Binary::Add) => seed,
             Op::Binary(Binary::Subtract) | Op::BuiltIn(BuiltIn::Mod | BuiltIn::NearestImage) if first => seed,
             Op::Unary(_) | Op::Binary(Binary::Subtract) => self.negate(seed),
-            Op::Binary(Binary::Multiply) | Op::Weigh => self.weigh(seed, operands[1 - position]),
+            Op::Binary(Binary::Multiply) | Op::Weigh { .. } => self.weigh(seed, operands[1 - position]),
             Op::Binary(Binary::Divide) | Op::Share if first => self.share(seed, last),
             Op::Binary(Binary::Divide) | Op::Share => {
                 let share = self.share(seed, x);

@@ -9,6 +9,7 @@ use super::Tracer;
 use crate::derive::graph::*;
 use crate::derive::reverse::{Adjoints, Sources, reverse};
 use crate::derive::{Root, reach};
+use crate::interpret::walk;
 use crate::program::{Access, ColumnId, ExpressionId, ExpressionKind, TableId, Type};
 
 /// The steps of `y`, and its value.
@@ -113,15 +114,14 @@ impl Tracer<'_, '_> {
 
     fn refuse_rows(&mut self, of: ExpressionId, table: TableId) {
         let (program, here) = (&*self.build.program, self.build.span);
-        let span = crate::interpret::walk::extent(program, of);
+        let span = Some(walk::extent(program, of)).filter(|&span| !program.sources.is_library(span)).unwrap_or(here);
+        let table = &program.tables[table].name;
         let problem =
-            Diagnostic::error(here, "a derivative by a column is of one value for all rows, which this is not")
-                .label(if program.sources.is_library(span) { here } else { span }, "this can differ from row to row")
+            Diagnostic::error(span, "a derivative by a column is of one value for all rows, which this is not")
+                .label(span, "this can differ from row to row")
                 .hint(format!(
-                    "add it up, as in `sum(...)` over `{}`, or take the derivative by a parameter inside a kernel",
-                    program.tables[table].name
-                ))
-                .hint("a local that is declared inside a row loop counts as differing");
+                    "add it up over `{table}` with `sum`, or take the derivative by a parameter inside a kernel"
+                ));
         self.build.fail(problem);
     }
 

@@ -115,15 +115,29 @@ impl Tracer<'_, '_> {
                     false => this.expression(right),
                 })
             }
-            Kind::Choose { condition, then, otherwise } => {
-                let holds = self.expression(condition)[0];
-                self.choose(holds, |this, taken| this.expression(if taken { then } else { otherwise }))
-            }
+            Kind::Choose { condition, then, otherwise } => self.choice(vec![condition], vec![then, otherwise]),
             Kind::BuiltIn(function, arguments) => self.built_in(function, &arguments, ty),
             Kind::Derivative { of, by } => self.derivative(of, by, ty),
             Kind::Compared { found, .. } => self.expression(found),
             Kind::Change(of) => self.change(of),
         }
+    }
+
+    /// A `?:`, with those that continue it.
+    fn choice(&mut self, mut conditions: Vec<ExpressionId>, mut values: Vec<ExpressionId>) -> Vec<Value> {
+        let expressions = &self.build.program.expressions;
+        while let ExpressionKind::Choose { condition, then, otherwise } = expressions[values[values.len() - 1]].kind {
+            conditions.push(condition);
+            values.pop();
+            values.extend([then, otherwise]);
+        }
+        let (first, unset) = (self.variables.len(), self.zeros(self.type_of(values[0])));
+        self.variables.extend(unset);
+        self.first_case(&conditions, 0, &|this, case| {
+            let chosen = this.expression(values[case]);
+            this.variables[first..].copy_from_slice(&chosen);
+        });
+        self.variables.split_off(first)
     }
 
     fn apply(&mut self, op: Op, operand: ExpressionId, ty: Type) -> Vec<Value> {

@@ -15,6 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::build::Builder;
 use super::graph::*;
 use super::{Locals, Root};
+use crate::interpret::walk;
 use crate::program::{
     Access, Call, ColumnId, Expression, ExpressionId, ExpressionKind, Function, FunctionId, LocalId, Statement, Type,
     WholeArgument,
@@ -24,8 +25,10 @@ use crate::program::{
 #[derive(Clone)]
 pub(super) struct RowLoop {
     pub row: LocalId,
-    /// The locals that differ by row, that one among them.
+    /// Its own locals, that one among them.
     pub locals: FxHashSet<LocalId>,
+    /// The values of those that are never assigned.
+    pub initial: FxHashMap<LocalId, ExpressionId>,
 }
 
 /// One call that is being inlined, or the procedure itself.
@@ -132,6 +135,24 @@ impl<'b, 'p> Tracer<'b, 'p> {
         }
         self.roots.insert(root, values.clone());
         values
+    }
+
+    /// Works out again the row loop's uniform locals that an expression names, so that they can be had before the loop.
+    pub fn adopt_uniform_locals(&mut self, root: ExpressionId, tried: &mut FxHashSet<LocalId>) {
+        for id in walk::subexpressions(self.build.program, [root]) {
+            if let ExpressionKind::Local(local) = self.build.program.expressions[id].kind
+                && let Some(&initial) = self.row_loop.and_then(|row_loop| row_loop.0.initial.get(&local))
+                && tried.insert(local)
+            {
+                crate::deep(|| self.adopt_uniform_locals(initial, tried));
+                let quiet = std::mem::replace(&mut self.build.quiet, true);
+                let values = self.expression(initial);
+                self.build.quiet = quiet;
+                if self.build.is_uniform(&self.build.scopes(&values)) {
+                    self.declare(local, values);
+                }
+            }
+        }
     }
 
     fn local(&mut self, local: LocalId) -> Vec<Value> {

@@ -17,6 +17,8 @@ const RETURNING: i32 = 3;
 /// indexes that follow its counter are then constants, and its reverse needs no checkpoints.
 pub(super) const MOST_COPIES: usize = 128;
 
+const MOST_NESTED_CASES: usize = 8;
+
 #[derive(Clone, Copy)]
 struct Loop<'s> {
     condition: ExpressionId,
@@ -30,10 +32,13 @@ impl Tracer<'_, '_> {
         for (position, statement) in statements.iter().enumerate() {
             let course = self.activation().course;
             if self.build.known(self.variables[course]) != Some(RUNNING) {
-                self.if_running(|this| this.statements(&statements[position..]));
-                break;
-            }
-            if self.build.error.is_none() {
+                // A local lasts no longer than its guard.
+                if let StatementKind::Declare { .. } = statement.kind {
+                    self.if_running(|this| this.statements(&statements[position..]));
+                    break;
+                }
+                self.if_running(|this| this.statements(&statements[position..=position]));
+            } else if self.build.error.is_none() {
                 crate::deep(|| self.statement(statement));
             }
         }
@@ -79,7 +84,12 @@ impl Tracer<'_, '_> {
                 self.declare(*local, values);
             }
             StatementKind::Assign { place, operator, value } => self.assign(place, *operator, *value),
-            StatementKind::If { branches, otherwise } => self.first_case(branches, otherwise),
+            StatementKind::If { branches, otherwise } => {
+                let conditions: Vec<_> = branches.iter().map(|branch| branch.0).collect();
+                self.first_case(&conditions, 0, &|this, case| {
+                    this.statements(branches.get(case).map_or(otherwise, |it| &it.1))
+                });
+            }
             StatementKind::Loop { condition, body, next } => self.repeat(Loop { condition: *condition, body, next }),
             StatementKind::Break => self.set_course(BREAKING),
             StatementKind::Continue => self.set_course(CONTINUING),
@@ -98,17 +108,31 @@ impl Tracer<'_, '_> {
         }
     }
 
-    fn first_case(&mut self, branches: &[(ExpressionId, Vec<Statement>)], otherwise: &[Statement]) {
-        let Some(((condition, body), rest)) = branches.split_first() else { return self.statements(otherwise) };
-        let holds = self.expression(*condition)[0];
-        self.choose(holds, |this, taken| {
-            if taken {
-                this.statements(body)
-            } else {
-                this.first_case(rest, otherwise)
-            }
-            Vec::new()
-        });
+    /// Runs `body` with the position of the first condition that holds, or else with their number. A long chain is laid
+    /// out flat, since the reverse of a branch repeats all that is inside it.
+    pub(super) fn first_case(&mut self, conditions: &[ExpressionId], from: usize, body: &dyn Fn(&mut Self, usize)) {
+        let Some(&condition) = conditions.get(from) else { return body(self, from) };
+        if conditions.len() <= MOST_NESTED_CASES {
+            let holds = self.expression(condition)[0];
+            self.choose(holds, |this, taken| {
+                if taken {
+                    body(this, from)
+                } else {
+                    this.first_case(conditions, from + 1, body)
+                }
+                Vec::new()
+            });
+            return;
+        }
+        let mut open = self.build.boolean(true);
+        for (case, &condition) in conditions.iter().enumerate() {
+            let no = self.build.boolean(false);
+            let holds =
+                self.choose(open, |this, is_open| if is_open { this.expression(condition) } else { vec![no] })[0];
+            self.when(holds, |this| body(this, case));
+            open = self.build.only_if(holds, false, open);
+        }
+        self.when(open, |this| body(this, conditions.len()));
     }
 
     fn assign(&mut self, place: &Place, operator: Option<Binary>, value: ExpressionId) {

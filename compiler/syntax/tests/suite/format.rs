@@ -89,6 +89,14 @@ b
 }
 
 #[test]
+fn a_declared_derivative_is_laid_out_as_a_function_is() {
+    assert_eq!(
+        formatted("float f(float x) {\nreturn x; } derivative ( y ) {\nreturn y*derivative(x); }\nderivative d;\n"),
+        "float f(float x)\n{\n  return x;\n}\nderivative(y)\n{\n  return y * derivative(x);\n}\nderivative d;\n"
+    );
+}
+
+#[test]
 fn long_lines_are_broken_at_their_loosest_joints() {
     let terms = |term: &str, between: &str| [term; 14].join(between);
     let text = [

@@ -66,7 +66,9 @@ impl Generator {
                 format!("{}({})", self.one_of(&["trace", "determinant"]), inner(Type::Matrix(side, side)))
             }
             (Type::Float, 6) => format!("float({})", inner(Type::Bool)),
-            (Type::Float, 7) => format!("from_bits((bits(float({})) ^ {}))", float(), inner(Type::Integer)),
+            (Type::Float, 7) if !self.smooth => {
+                format!("from_bits((bits(float({})) ^ {}))", float(), inner(Type::Integer))
+            }
             (Type::Float, 8) => format!("(between(({} * (1 km)), to = ({} * (3 m))) / (1 km))", float(), float()),
             (Type::Float, _) => format!("noise({}, {})", inner(Type::Integer), inner(Type::Integer)),
             (Type::Floats(3), 0..=2) => format!("cross({}, {})", inner(ty), inner(ty)),
@@ -97,7 +99,7 @@ impl Generator {
             (3, &|| Some(format!("integer({})", inner(floats)))),
             (4 * scalar, &|| Some(format!("({} {} {})", same(), bitwise(), same()))),
             (scalar, &|| Some(format!("(~{})", same()))),
-            (scalar, &|| Some(format!("bits({})", inner(Type::Float)))),
+            (scalar, &|| (!self.smooth).then(|| format!("bits({})", inner(Type::Float)))),
             (scalar, &|| Some(format!("integer({})", inner(self.one_of(&[Type::Bool, Type::Enum]))))),
             (2 * scalar, &|| {
                 Some(format!("index({})", inner(Type::Relation(self.number(0..=self.state_tables() - 1)))))

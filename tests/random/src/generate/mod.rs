@@ -3,6 +3,7 @@
 //! The text suits the shrinker: a line holds one statement or field, and every operation has its brackets.
 
 mod arithmetic;
+mod derivatives;
 mod expressions;
 mod folds;
 mod kernels;
@@ -23,6 +24,7 @@ mod witness;
 use std::cell::{Cell, RefCell};
 use std::ops::RangeInclusive;
 
+pub use derivatives::{DIFFERENCES, generate_derivatives};
 use kernels::Kernel;
 use precision::Numbers;
 use scope::{Column, Scope};
@@ -120,6 +122,8 @@ struct Generator {
     numbers: Numbers,
     /// Whether some guards are left out, so that the program may fault.
     risky: bool,
+    /// Whether floats stay finite, and are not made from bits, so that they have derivatives.
+    smooth: bool,
     tables: Vec<Table>,
     globals: Vec<Field>,
     kernels: Vec<Kernel>,
@@ -145,6 +149,7 @@ impl Generator {
             style,
             numbers,
             risky: random.usize(..5) == 0,
+            smooth: false,
             random: RefCell::new(random),
             names: Cell::new(0),
             tables: Vec::new(),

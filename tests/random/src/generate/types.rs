@@ -131,7 +131,9 @@ impl Generator {
         match ty {
             Type::Bool => self.chance(50).to_string(),
             Type::Integer => self.one_of(if self.chance(6) { &ODD_INTEGERS } else { &PLAIN_INTEGERS[..] }).into(),
-            Type::Float => self.one_of(if self.chance(3) { &ODD_FLOATS } else { &PLAIN_FLOATS[..] }).into(),
+            Type::Float => {
+                self.one_of(if self.chance(3) && !self.smooth { &ODD_FLOATS } else { &PLAIN_FLOATS[..] }).into()
+            }
             Type::Text => self.one_of(&TEXTS).into(),
             Type::Enum => self.one_of(&SOILS).into(),
             Type::Relation(table) => format!("row(t{table}, {})", self.number(0..=self.tables[table].capacity / 2)),
