@@ -171,3 +171,25 @@ fn columns_are_drawn_where_their_rows_are() {
     app.world_mut().spawn(Ground::new(yard, "tiles.paint"));
     assert!(next_event(&mut app).contains("`tiles.paint` has no unit"), "{:#?}", heard(&app));
 }
+
+#[test]
+fn doubles_have_the_same_bits_on_bevys_device() {
+    const ORBIT: &str = "
+        struct body { double<m> x = 1 m; double<m/s> v; };
+        table<body> bodies(rows = 300);
+        double<m> total;
+        void main()
+        {
+          bodies.v -= sqrt(bodies.x * 1 m) / (double(index(bodies)) + 3) / 1 s;
+          bodies.x += exp(bodies.v / 1 m/s) * 1 m;
+          total = sum(bodies.x);
+        }";
+    let digest = |mut app: App| {
+        let mut orbit = Simulation::new(app.world_mut().add_asset(Source::new("orbit.lus", ORBIT)));
+        orbit.steps_per_tick = 0;
+        app.world_mut().spawn(orbit);
+        assert_eq!(next_event(&mut app), "loaded");
+        simulation(&mut app).with_state(|state| state.step(5).and_then(|()| state.digest())).unwrap()
+    };
+    assert_eq!(digest(rendering(&assets(), LusinePlugin)), digest(serving(&assets(), LusinePlugin)));
+}
