@@ -8,7 +8,7 @@ use lusine_runtime::internal::refused;
 use lusine_runtime::{Compiler, Options, Program};
 
 use crate::events::fail;
-use crate::runner::{Hardware, Order, lock};
+use crate::runner::{Hardware, Load, Order, lock};
 use crate::{Simulation, Source};
 
 pub(crate) struct Loading {
@@ -62,9 +62,8 @@ pub(crate) fn load(
             Some(Err(error)) => commands.queue(move |world: &mut World| fail(world, entity, error)),
             Some(Ok(program)) => {
                 program.warnings().iter().for_each(|warning| warn!("{warning}"));
-                let order =
-                    Order::Load { entity, program, options: loading.options.clone(), hardware: hardware.clone() };
-                lock(orders).insert(0, order);
+                let load = Load { entity, program, options: loading.options.clone(), hardware: hardware.clone() };
+                lock(orders).insert(0, Order::Load(load.into()));
                 (loading.has_loaded, loading.is_fresh, *is_bound) = (true, true, false);
             }
         }

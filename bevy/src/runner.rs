@@ -13,11 +13,20 @@ use crate::events::{CheckFailed, Loaded, fail};
 const REMEMBERED_ERRORS: usize = 64;
 
 pub(crate) enum Order {
-    Load { entity: Entity, program: Program, options: Options, hardware: Hardware },
+    Load(Box<Load>),
     Step(u32),
-    Run(Box<dyn FnOnce(&mut Runner) -> Result<()> + Send>),
+    Run(Work),
 }
 
+/// A program, and what opens it if it is the simulation's first.
+pub(crate) struct Load {
+    pub entity: Entity,
+    pub program: Program,
+    pub options: Options,
+    pub hardware: Hardware,
+}
+
+type Work = Box<dyn FnOnce(&mut Runner) -> Result<()> + Send>;
 type Report = Box<dyn FnOnce(&mut World) + Send>;
 
 /// What the main world and the render world share of one simulation.
@@ -86,7 +95,8 @@ impl Link {
             has_stepped |= matches!(order, Order::Step(_));
             match (order, slot.as_mut()) {
                 (order, Some(runner)) => runner.attempt(|runner| runner.obey(order)),
-                (Order::Load { entity, program, options, hardware }, None) => {
+                (Order::Load(load), None) => {
+                    let Load { entity, program, options, hardware } = *load;
                     match hardware.device().and_then(|device| Simulation::with_options(&program, &device, &options)) {
                         Ok(simulation) => *slot = Some(Runner::new(entity, simulation, hardware)),
                         Err(error) => lock(&self.reports).push(Box::new(move |world| fail(world, entity, error))),
@@ -157,7 +167,7 @@ impl Runner {
 
     fn obey(&mut self, order: Order) -> Result<()> {
         match order {
-            Order::Load { program, .. } => self.reload(&program),
+            Order::Load(load) => self.reload(&load.program),
             Order::Step(_) if self.has_stopped => Ok(()),
             Order::Step(steps) => self.simulation.queue(steps),
             Order::Run(work) => work(self),

@@ -1,5 +1,7 @@
 """The magic and the panels, in Jupyter's own kernel and in Chromium."""
 
+import copy
+import json
 import os
 import re
 import secrets
@@ -9,6 +11,7 @@ import subprocess
 import sys
 import time
 
+import lusine
 import nbformat
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -85,3 +88,21 @@ def test_a_cell_is_compiled_and_its_panels_share_its_state(page, address):
     refusal = run(4)
     expect(refusal).to_contain_text("program.lus:2:")
     expect(refusal).not_to_contain_text("Traceback")
+
+
+def test_showing_changes_no_state_and_every_request_for_a_frame_gets_one(program, device):
+    plain = lusine.Simulation(program, device)
+    plain.insert("bodies", {"mass": 9})
+    shown = copy.copy(plain)
+    shown.show(paused=True)
+
+    def ask(kind, **rest):
+        return shown._native.ask(0, json.dumps({"type": kind, "edition": 0, **rest}))
+
+    for _ in range(20):
+        shown.step()
+        assert isinstance(ask("frame", unless=None, run=0, steps=0, texts=0, reads=[]), bytes)
+    ask("restart")
+    for simulation in (plain, shown):
+        simulation.step(3)
+    assert shown.digest() == copy.copy(shown).digest() == plain.digest()

@@ -89,7 +89,7 @@ impl Embedded {
         if !live.viewers.is_empty() {
             live.advance(&mut |_| ())?;
         }
-        Ok(answer.try_recv().unwrap_or_else(|_| Answer::json(())))
+        Ok(answer.recv().unwrap_or_else(|_| Answer::json(())))
     }
 
     /// Charts begin again if the host has resumed, or has taken more steps than a device's history holds.
