@@ -77,7 +77,7 @@ pub(crate) trait Engine: Send {
     fn row_count(&mut self, table: TableId) -> DeviceResult<u32>;
     /// Rows that this adds hold anything until they are written.
     fn set_row_count(&mut self, table: TableId, rows: u32) -> DeviceResult<()>;
-    /// Reads the word at `offset` in each of `rows`. Unless this is a GPU, the watches follow a row's own words.
+    /// Reads the word at `offset` in each of `rows`. The watches follow a row's own words.
     fn read_column(&mut self, table: TableId, offset: u32, rows: Range<u32>) -> DeviceResult<Vec<u32>>;
     fn write_column(&mut self, table: TableId, offset: u32, first_row: u32, words: &[u32]) -> DeviceResult<()>;
     /// The same as `read_column`, and for a vast lattice the only way.

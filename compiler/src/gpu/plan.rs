@@ -200,6 +200,14 @@ pub struct TableLayout {
     pub watched: Vec<Array>,
 }
 
+impl TableLayout {
+    /// Where one word of every row lies. The watches follow a row's own words.
+    pub fn array(&self, offset: u32) -> Array {
+        let own = self.columns.get(offset as usize).map(|column| column.array);
+        own.unwrap_or_else(|| self.watched[offset as usize - self.columns.len()])
+    }
+}
+
 #[derive(Clone, Debug, Serialize)]
 pub struct ColumnLayout {
     #[serde(flatten)]

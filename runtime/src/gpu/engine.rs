@@ -286,7 +286,7 @@ impl Engine for GpuEngine {
             return Ok(keys);
         }
         let cleaning = Cleaning::of_column(&self.program, table, offset);
-        let array = self.column(table, offset).array;
+        let array = self.plan().layout.tables[table.0 as usize].array(offset);
         let mut words = match self.short.read(&mut self.player, &self.program, (table, offset), rows.clone())? {
             Some(words) => words,
             None => self.player.read(&[(Array { offset: array.offset + rows.start, ..array }, rows.len() as u32)])?,

@@ -218,9 +218,7 @@ fn arrays(plan: &Plan, read: &Checked) -> [Array; 1 + MOST_LINKS] {
     let depth = read.path.len() - 1;
     std::array::from_fn(|binding| {
         let (table, offset) = read.path[binding.checked_sub(1).map_or(depth, |link| link.min(depth))];
-        let layout = &plan.layout.tables[table.index()];
-        let own = layout.columns.get(offset as usize).map(|column| column.array);
-        own.unwrap_or_else(|| layout.watched[offset as usize - layout.columns.len()])
+        plan.layout.tables[table.index()].array(offset)
     })
 }
 
