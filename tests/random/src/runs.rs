@@ -12,6 +12,8 @@ use crate::{Failure, Rival, Trial, Verdict};
 
 /// The share of itself by which each float is moved.
 const STEP: f64 = 1e-6;
+/// The share of that for the differences on each side. It is no simple fraction, or the stairs of `bits` could seem smooth.
+const NEARER: f64 = 0.237_132_7;
 
 struct Problem<'t> {
     trial: &'t Trial,
@@ -119,10 +121,10 @@ impl<'t> Problem<'t> {
     fn slopes(&self) -> Result<Option<[f64; 3]>, Error> {
         let Ok((_, direction)) = self.moved(0.0) else { return Ok(None) };
         let losses: Result<Vec<_>, _> =
-            [-1.0, -0.25, 0.0, 0.25, 1.0].map(|by| Ok::<_, Error>(self.moved(by * STEP)?.0)).into_iter().collect();
+            [-1.0, -NEARER, 0.0, NEARER, 1.0].map(|by| Ok::<_, Error>(self.moved(by * STEP)?.0)).into_iter().collect();
         let Ok(&[lowest, low, middle, high, highest]) = losses.as_deref() else { return Ok(None) };
         let estimate = (highest - lowest) / (2.0 * STEP);
-        let sides = [(middle - low) * 4.0 / STEP, (high - middle) * 4.0 / STEP];
+        let sides = [middle - low, high - middle].map(|rise| rise / (NEARER * STEP));
         if !(estimate.abs() > 1e-3 && sides.iter().all(|side| (side / estimate - 1.0).abs() < 1e-4)) {
             return Ok(None);
         }
