@@ -38,7 +38,7 @@ fn random_lattices_give_the_same_bits_in_parts() {
 fn the_runs_of_random_programs_have_the_right_derivatives() {
     let is_small = |program: Program| internal::checked(&program).tables.values().all(|table| table.capacity < 100);
     let short = (0..).map(generate).filter(|trial| trial.source.len() < 5000);
-    let short = short.filter(|trial| Program::from_text(&trial.source).is_ok_and(is_small)).take(20);
+    let short = short.filter(|trial| trial.program().is_ok_and(is_small)).take(20);
     let trials = short.map(|trial| Trial { differentiates: true, ..trial });
     let verdicts = compare(trials, |turn| vec![Rival::two_on(&Device::cpu(), turn).remove(turn % 2)]);
     assert!(verdicts.iter().filter(|verdict| matches!(verdict, Verdict::Matched)).count() > 2, "{verdicts:?}");
