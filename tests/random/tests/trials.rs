@@ -4,7 +4,7 @@ use std::io::Write;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use lusine_runtime::{Device, Simulation, internal};
+use lusine_runtime::{Device, Program, Simulation, internal};
 use lusine_trials::{
     DIFFERENCES, Rival, Trial, Verdict, generate, generate_derivatives, hard_operands, judge, long_programs, shrink,
 };
