@@ -15,6 +15,8 @@ import tempfile
 from pathlib import Path
 
 WORKLOADS = Path(__file__).parent / "workloads"
+# Their usual sizes, and nearly the largest that fit one buffer.
+SIDES = [("wave", 8192), ("heat", 512), ("wave", 22528), ("heat", 800)]
 MOST_SLOWING = 1.15
 LEAST_EFFICIENCY = 0.9
 
@@ -60,12 +62,13 @@ class Bench:
 
 
 def card(bench: Bench) -> bool:
-    print("| Workload | Whole | Four parts | Ratio |\n|---|---|---|---|")
+    print("| Workload | Side | Whole | Four parts | Ratio |\n|---|---|---|---|---|")
     ratios = []
-    for name in ["wave", "heat"]:
-        whole, split = (bench.step(WORKLOADS / f"{name}.lus", f"--backend gpu --parts {parts}") for parts in [1, 4])
+    for name, side in SIDES:
+        options = f"--backend gpu --define n={side} --parts"
+        whole, split = (bench.step(WORKLOADS / f"{name}.lus", f"{options} {parts}") for parts in [1, 4])
         ratios.append(split / whole)
-        print(f"| `{name}` | {whole * 1e6:.0f} µs | {split * 1e6:.0f} µs | {ratios[-1]:.2f} |", flush=True)
+        print(f"| `{name}` | {side} | {whole * 1e6:.0f} µs | {split * 1e6:.0f} µs | {ratios[-1]:.2f} |", flush=True)
     return max(ratios) <= MOST_SLOWING
 
 

@@ -161,4 +161,10 @@ fn shrink(flow: &mut Flow, schedule: &Schedule, part: u32) {
     for (&column, &table) in &schedule.columns {
         flow.columns[column].length = flow.tables[table].capacity;
     }
+    // The host may exchange these, so they keep their memory whatever later passes find.
+    for source in schedule.segments.iter().flat_map(|segment| segment.reach.needs.keys()) {
+        if let Source::Column(column) = source {
+            flow.columns[*column].local = false;
+        }
+    }
 }

@@ -31,6 +31,8 @@ pub(super) struct Parts {
     pub stopped: bool,
     /// The segments run since the last look for a fault.
     pub unwatched: u32,
+    /// Where halos from other processes arrive.
+    pub inbox: Vec<u32>,
 }
 
 impl Parts {
@@ -64,6 +66,7 @@ impl Parts {
             prepared: false,
             stopped: false,
             unwatched: 0,
+            inbox: Vec::new(),
         })
     }
 
@@ -116,43 +119,39 @@ impl Parts {
     /// Reads rows of a split lattice from their owners.
     pub fn read_cells(&mut self, table: TableId, offset: u32, rows: Range<u64>) -> DeviceResult<Vec<u32>> {
         let (slabs, world) = (&self.schedule.slabs[&table], self.split.world);
-        let (mut words, mut wanted) = (Vec::new(), BTreeMap::new());
+        let mut read: Vec<(u32, Vec<u32>)> = Vec::new();
         for (part, piece) in pieces(slabs, rows) {
-            let first = slabs.position(part, piece.start);
+            let (first, process) = (slabs.position(part, piece.start), self.split.process(part));
             match self.split.local(part) {
                 Some(local) => {
-                    words.extend(self.parts[local].read_column(table, offset, first..first + length(&piece) as u32)?)
+                    let words = self.parts[local].read_column(table, offset, first..first + length(&piece) as u32)?;
+                    if world.is_leader() { read.push((process, words)) } else { world.trade(&[(0, &words)], &mut []) }
                 }
-                None if world.is_leader() => *wanted.entry(self.split.process(part)).or_default() += length(&piece),
+                None if world.is_leader() => read.push((process, vec![0; length(&piece)])),
                 None => {}
             }
         }
-        if !world.is_leader() {
-            world.trade(&[(0, std::mem::take(&mut words))].into(), BTreeMap::new());
-        }
-        words.extend(world.trade(&BTreeMap::new(), wanted).into_values().flatten());
-        Ok(words)
+        let foreign = read.iter_mut().filter(|(process, _)| *process != 0);
+        world.trade(&[], &mut Vec::from_iter(foreign.map(|(process, words)| (*process, &mut words[..]))));
+        Ok(read.into_iter().map(|(_, words)| words).reduce(|all, more| [all, more].concat()).unwrap_or_default())
     }
 
     /// Writes rows of a split lattice to their owners.
     pub fn write_cells(&mut self, table: TableId, offset: u32, rows: Range<u64>, words: &[u32]) -> DeviceResult<()> {
         let (slabs, world) = (&self.schedule.slabs[&table], self.split.world);
-        let (mut sent, mut own) = (BTreeMap::<u32, Vec<u32>>::new(), Vec::new());
         for (part, piece) in pieces(slabs, rows.clone()) {
+            let given = || &words[(piece.start - rows.start) as usize..][..length(&piece)];
+            let first = slabs.position(part, piece.start);
             match self.split.local(part) {
-                Some(local) => own.push((local, slabs.position(part, piece.start), length(&piece))),
-                None if world.is_leader() => {
-                    let words = &words[(piece.start - rows.start) as usize..][..length(&piece)];
-                    sent.entry(self.split.process(part)).or_default().extend_from_slice(words);
+                Some(local) if world.is_leader() => self.parts[local].write_column(table, offset, first, given())?,
+                Some(local) => {
+                    let mut words = vec![0; length(&piece)];
+                    world.trade(&[], &mut [(0, &mut words)]);
+                    self.parts[local].write_column(table, offset, first, &words)?;
                 }
+                None if world.is_leader() => world.trade(&[(self.split.process(part), given())], &mut []),
                 None => {}
             }
-        }
-        let wanted = (!world.is_leader()).then(|| (0, own.iter().map(|(_, _, length)| length).sum()));
-        let received = world.trade(&sent, wanted.into_iter().collect());
-        let mut words = received.get(&0).map_or(words, Vec::as_slice);
-        for (local, first, length) in own {
-            self.parts[local].write_column(table, offset, first, words.split_off(..length).expect("all have come"))?;
         }
         self.prepared = false;
         self.depths.spend(self.schedule.fields[table.0 as usize][offset as usize]);

@@ -7,7 +7,7 @@ use lusine_compiler::flow::ColumnId;
 use lusine_compiler::split::Slabs;
 
 use super::depths::slabs;
-use super::{Part, Parts};
+use super::{Fetched, Part, Parts};
 use crate::engine::DeviceResult;
 
 /// Rows of a column that go from their owner to a halo.
@@ -70,7 +70,7 @@ impl Parts {
             work(&mut **part)?;
         }
         self.copy_on_devices(&direct)?;
-        let fetched = coming.into_iter().map(|coming| coming.map_or(Ok(Vec::new()), |words| words()));
+        let fetched = coming.into_iter().map(|coming| coming.map_or(Ok(Fetched::Copied(Vec::new())), |words| words()));
         self.copy_through_host(&through_host, &fetched.collect::<DeviceResult<Vec<_>>>()?)
     }
 
@@ -95,29 +95,29 @@ impl Parts {
     }
 
     /// `fetched` has the words that each of this process's parts gives, in the order of the moves.
-    fn copy_through_host(&mut self, moves: &[Move], fetched: &[Vec<u32>]) -> DeviceResult<()> {
-        let split = &self.split;
-        let mut unread = Vec::from_iter(fetched.iter().map(Vec::as_slice));
-        let (mut sent, mut wanted) = (BTreeMap::<u32, Vec<u32>>::new(), BTreeMap::new());
+    fn copy_through_host(&mut self, moves: &[Move], fetched: &[Fetched]) -> DeviceResult<()> {
+        let (split, mut unread) = (&self.split, Vec::from_iter(fetched.iter().map(Fetched::words)));
+        let incoming = || moves.iter().filter(|planes| split.local(planes.from).is_none());
+        self.inbox.resize(self.inbox.len().max(incoming().map(|planes| planes.rows.len()).sum()), 0);
+        let (mut room, mut sent, mut received) = (&mut self.inbox[..], Vec::new(), Vec::new());
         for planes in moves {
             let Some(from) = split.local(planes.from) else {
-                *wanted.entry(split.process(planes.from)).or_default() += planes.rows.len();
+                received.push((
+                    split.process(planes.from),
+                    room.split_off_mut(..planes.rows.len()).expect("there is room"),
+                ));
                 continue;
             };
             let words = unread[from].split_off(..planes.rows.len()).expect("they have been fetched");
             match split.local(planes.to) {
                 Some(to) => self.parts[to].put(planes.column, planes.first, words)?,
-                None => sent.entry(split.process(planes.to)).or_default().extend_from_slice(words),
+                None => sent.push((split.process(planes.to), words)),
             }
         }
-        let received = split.world.trade(&sent, wanted);
-        let mut unread: BTreeMap<u32, &[u32]> = received.iter().map(|(rank, words)| (*rank, &words[..])).collect();
-        for planes in moves {
-            if let (Some(to), Some(unread)) = (split.local(planes.to), unread.get_mut(&split.process(planes.from))) {
-                let words = unread.split_off(..planes.rows.len()).expect("they have come");
-                self.parts[to].put(planes.column, planes.first, words)?;
-            }
-        }
-        Ok(())
+        split.world.trade(&sent, &mut received);
+        let put = |(planes, (_, words)): (&Move, (u32, &mut [u32]))| {
+            self.parts[(planes.to - split.first()) as usize].put(planes.column, planes.first, words)
+        };
+        incoming().zip(received).try_for_each(put)
     }
 }

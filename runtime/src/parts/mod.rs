@@ -47,7 +47,7 @@ pub(crate) trait Part: Engine {
     fn fetch(&mut self, pieces: &[(ColumnId, Range<u32>)]) -> DeviceResult<Vec<u32>>;
     /// The same, but what is done to the device before the words are asked for goes on while they come.
     fn begin_fetch(&mut self, pieces: &[(ColumnId, Range<u32>)]) -> DeviceResult<Coming> {
-        let words = self.fetch(pieces);
+        let words = self.fetch(pieces).map(Fetched::Copied);
         Ok(Box::new(|| words))
     }
     fn put(&mut self, column: ColumnId, first: u32, words: &[u32]) -> DeviceResult<()>;
@@ -60,7 +60,21 @@ pub(crate) trait Part: Engine {
     }
 }
 
-pub(crate) type Coming = Box<dyn FnOnce() -> DeviceResult<Vec<u32>>>;
+pub(crate) type Coming = Box<dyn FnOnce() -> DeviceResult<Fetched>>;
+
+pub(crate) enum Fetched {
+    Copied(Vec<u32>),
+    Mapped(wgpu::BufferView),
+}
+
+impl Fetched {
+    fn words(&self) -> &[u32] {
+        match self {
+            Self::Copied(words) => words,
+            Self::Mapped(view) => bytemuck::cast_slice(view),
+        }
+    }
+}
 
 /// Where the parts of a run are.
 #[derive(Clone)]

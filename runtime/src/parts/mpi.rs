@@ -4,7 +4,6 @@
 //! pointers. Every handle is passed here as a pointer-sized integer, from which an `int` is read rightly in a register
 //! or a stack slot. MPI ends the job itself on any error, so no result is looked at.
 
-use std::collections::BTreeMap;
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 use std::time::{Duration, Instant};
@@ -117,10 +116,10 @@ impl Mpi {
         }
     }
 
-    /// Sends to, and fills the lists from, the processes of these ranks.
-    pub fn trade(&self, sent: &BTreeMap<u32, Vec<u32>>, received: &mut BTreeMap<u32, Vec<u32>>) {
+    /// Sends to, and fills the lists from, the processes of these ranks. Messages between two arrive in order.
+    pub fn trade(&self, sent: &[(u32, &[u32])], received: &mut [(u32, &mut [u32])]) {
         let (Mpi { call, byte, world, .. }, mut requests) = (self, Vec::new());
-        for (&rank, words) in received {
+        for &mut (rank, ref mut words) in received {
             for piece in words.chunks_mut(MOST_WORDS) {
                 let mut request = 0;
                 // SAFETY: the piece is as long as is said, and outlives the request.
@@ -130,7 +129,7 @@ impl Mpi {
                 requests.push(request);
             }
         }
-        for (&rank, words) in sent {
+        for &(rank, words) in sent {
             for piece in words.chunks(MOST_WORDS) {
                 let mut request = 0;
                 // SAFETY: as above.

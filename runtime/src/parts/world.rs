@@ -1,6 +1,5 @@
 //! The processes of a run, and the ways in which they trade words. A lone process trades with itself.
 
-use std::collections::BTreeMap;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -135,15 +134,9 @@ impl World {
         words
     }
 
-    /// Sends words to some other processes, and takes so many from some.
-    pub(super) fn trade(
-        &self,
-        sent: &BTreeMap<u32, Vec<u32>>,
-        wanted: BTreeMap<u32, usize>,
-    ) -> BTreeMap<u32, Vec<u32>> {
-        let mut received = wanted.into_iter().map(|(rank, length)| (rank, vec![0; length])).collect();
-        self.mpi.iter().for_each(|mpi| mpi.trade(sent, &mut received));
-        received
+    /// Sends words to some other processes, and fills lists from some, each named by its rank.
+    pub(super) fn trade(&self, sent: &[(u32, &[u32])], received: &mut [(u32, &mut [u32])]) {
+        self.mpi.iter().for_each(|mpi| mpi.trade(sent, received));
     }
 }
 

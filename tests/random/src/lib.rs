@@ -6,6 +6,7 @@
 
 mod compare;
 mod generate;
+mod halos;
 mod long;
 mod operands;
 mod runs;
@@ -14,6 +15,7 @@ mod trial;
 
 pub use compare::{Failure, Rival, Verdict, judge};
 pub use generate::{DIFFERENCES, generate, generate_derivatives};
+pub use halos::halo_program;
 pub use long::long_programs;
 pub use operands::hard_operands;
 pub use shrink::shrink;

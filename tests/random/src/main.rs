@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
-use lusine_trials::{Trial, generate, generate_derivatives, hard_operands, long_programs};
+use lusine_trials::{Trial, generate, generate_derivatives, halo_program, hard_operands, long_programs};
 
 /// Compares the back ends with the reference interpreter, bit for bit. The exit status is 1 if any differed.
 #[derive(Parser)]
@@ -19,6 +19,9 @@ struct Arguments {
     /// Tries the random programs of these seeds
     #[arg(long, value_name = "A..B", value_parser = seeds, default_value = "0..0")]
     seeds: Range<u64>,
+    /// Makes those the short programs that are written to try halos
+    #[arg(long)]
+    halos: bool,
     /// Tries the hard operands and the long programs, or only those whose names hold NAME
     #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "")]
     directed: Option<String>,
@@ -92,7 +95,12 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: Arguments) -> Result<ExitCode, Box<dyn Error>> {
-    let trials = Trials { given: given(&arguments)?, seeds: arguments.seeds.clone(), differentiates: arguments.runs };
+    let trials = Trials {
+        given: given(&arguments)?,
+        seeds: arguments.seeds.clone(),
+        differentiates: arguments.runs,
+        halos: arguments.halos,
+    };
     if arguments.print {
         for trial in (0..trials.count()).map(|turn| trials.get(turn)) {
             println!("// {}\n{}", trial.name, trial.to_file());
@@ -110,6 +118,7 @@ struct Trials {
     given: Vec<Trial>,
     seeds: Range<u64>,
     differentiates: bool,
+    halos: bool,
 }
 
 impl Trials {
@@ -119,6 +128,7 @@ impl Trials {
 
     fn get(&self, turn: usize) -> Trial {
         let random = || match self.seeds.start + (turn - self.given.len()) as u64 {
+            seed if self.halos => halo_program(seed),
             seed if seed % 10 == 9 => generate_derivatives(seed, seed % 20 == 19),
             seed => generate(seed),
         };

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use lusine_runtime::{Device, Program, Simulation, internal};
 use lusine_trials::{
-    DIFFERENCES, Rival, Trial, Verdict, generate, generate_derivatives, hard_operands, judge, long_programs, shrink,
+    DIFFERENCES, Rival, Trial, Verdict, generate, generate_derivatives, halo_program, hard_operands, judge,
+    long_programs, shrink,
 };
 
 #[test]
@@ -28,10 +29,14 @@ fn random_programs_give_the_same_bits_on_the_gpu() {
 
 #[test]
 fn random_lattices_give_the_same_bits_in_parts() {
-    let lattices = (100..).map(generate).filter(|trial| trial.source.contains("\nlattice<")).take(18);
+    let lattices = (100..)
+        .map(generate)
+        .filter(|trial| trial.source.contains("\nlattice<"))
+        .take(9)
+        .chain((0..30).map(halo_program));
     let in_parts = |turn: usize| Rival { device: internal::cpu_in_parts(None, [2, 3, 5][turn % 3]), without: vec![] };
     let verdicts = compare(lattices, |turn| vec![in_parts(turn)]);
-    assert!(verdicts.iter().filter(|verdict| matches!(verdict, Verdict::Agreed)).count() > 6, "{verdicts:?}");
+    assert!(verdicts.iter().filter(|verdict| matches!(verdict, Verdict::Agreed)).count() > 30, "{verdicts:?}");
 }
 
 #[test]

@@ -9,7 +9,7 @@ use lusine_compiler::split::Schedule;
 use super::{GpuEngine, ShortColumns};
 use crate::engine::DeviceResult;
 use crate::gpu::{Readback, bytes};
-use crate::parts::{Coming, Part};
+use crate::parts::{Coming, Fetched, Part};
 
 impl GpuEngine {
     fn part(&self) -> &PartPlan {
@@ -73,7 +73,7 @@ impl Part for GpuEngine {
 
     fn begin_fetch(&mut self, pieces: &[(ColumnId, Range<u32>)]) -> DeviceResult<Coming> {
         let readback = Readback::start(self, &[self.runs(pieces)])?;
-        Ok(Box::new(|| Ok(readback.finish()?.columns.swap_remove(0))))
+        Ok(Box::new(|| readback.first_column().map(Fetched::Mapped)))
     }
 
     fn put(&mut self, column: ColumnId, first: u32, words: &[u32]) -> DeviceResult<()> {

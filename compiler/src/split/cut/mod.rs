@@ -4,6 +4,8 @@
 //! for such a value and does not touch a split lattice is put off, so that neighbouring folds share one trade. A branch
 //! or a loop with a cut inside becomes the host's.
 
+mod steer;
+
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
@@ -16,7 +18,7 @@ use super::updates::{self, is_update};
 use super::{Lattices, Node, Parcel, Reach, Schedule, Segment};
 use crate::deep;
 use crate::flow::{
-    Binary, Block, Each, Effects, Entry, Flow, Kind, LedgerId, Loop, MAIN_LEDGER, Op, Rounds, SlotId, Statement, Value,
+    Binary, Block, Each, Effects, Entry, Flow, Kind, LedgerId, Loop, MAIN_LEDGER, Op, Rounds, Statement, Value,
     free_values, visit,
 };
 
@@ -24,8 +26,8 @@ use crate::flow::{
 const MOST_REACH: u32 = 8;
 
 pub(super) fn cut(flow: &mut Flow, lattices: Lattices) -> Schedule {
-    let fewest = lattices.slabs.values().map(|slabs| slabs.usual_planes()).max().unwrap_or(0);
-    let (most_reach, routines) = ((fewest / 4).clamp(1, MOST_REACH), std::mem::take(&mut flow.routines));
+    let planes = lattices.slabs.values().map(|slabs| slabs.usual_planes()).max().unwrap_or(0);
+    let (most_reach, routines) = ((planes / 4).clamp(1, MOST_REACH), std::mem::take(&mut flow.routines));
     let mut cutter = Cutter {
         flow,
         lattices,
@@ -325,77 +327,6 @@ impl Cutter<'_> {
         self.segments.push(Segment { entry, reach, roams: BTreeSet::new(), faults_alone, repeats: false });
         self.code.push(statements);
         self.segments.len() - 1
-    }
-
-    /// Gives a branch or a loop to the host.
-    fn steer(&mut self, statement: Statement) {
-        self.trade();
-        let outer = self.open_ledgers.clone();
-        let ledgers = Effects::of(self.flow, std::slice::from_ref(&statement));
-        self.open_ledgers.extend(ledgers.ledgers().filter(|ledger| *ledger != MAIN_LEDGER));
-        let results: Vec<Value> = statement.outputs().into_iter().copied().collect();
-        let spills: Vec<SlotId> = results.iter().map(|result| spill::add_slot(self.flow, result.kind())).collect();
-        let node = match statement {
-            Statement::If { condition, then, otherwise, .. } => {
-                let flag = spill::add_slot(self.flow, Kind::Bool);
-                self.write(&[flag], &[condition]);
-                self.close();
-                let [then, otherwise] =
-                    [then, otherwise].map(|arm| self.block(arm.statements, |this| this.write(&spills, &arm.results)));
-                Node::If { flag, then, otherwise }
-            }
-            Statement::Loop(repeated) => self.repetition(repeated, &spills),
-            _ => unreachable!("nothing else has a cut inside"),
-        };
-        self.nodes.push(node);
-        self.read(&spills, &results);
-        self.open_ledgers = outer;
-    }
-
-    fn repetition(&mut self, repeated: Loop, spills: &[SlotId]) -> Node {
-        let (known, Loop { rounds, parameters, initial, body, .. }) = (known_rounds(&repeated), repeated);
-        let [flag, count] = [Kind::Bool, Kind::Integer].map(|kind| spill::add_slot(self.flow, kind));
-        self.write(spills, &initial);
-        match rounds {
-            Rounds::Counted { from, to, .. } => self.count(from, to, [flag, count]),
-            Rounds::While { .. } => self.write(&[flag], &[Value::TRUE]),
-        }
-        self.close();
-        self.read(spills, &parameters);
-        if let Rounds::Counted { counter, .. } = rounds {
-            self.read(&[count], &[counter]);
-        }
-        let body = self.block(body.statements, |this| {
-            this.write(spills, &body.results);
-            match rounds {
-                Rounds::Counted { counter, to, .. } => {
-                    let next = this
-                        .flow
-                        .compute(Op::Binary(Binary::Add, counter, Value::integer(1)), &mut this.open.statements);
-                    this.count(next, to, [flag, count]);
-                }
-                Rounds::While { again } => this.write(&[flag], &[again]),
-            }
-        });
-        let Some(count) = known else { return Node::While { flag, body } };
-        if let [Node::Run(only)] = body[..] {
-            self.segments[only].repeats = true;
-        }
-        Node::Repeat { count, body }
-    }
-
-    /// Keeps a loop's next counter, and whether it is still below `to`.
-    fn count(&mut self, next: Value, to: Value, spills: [SlotId; 2]) {
-        let again = self.flow.compute(Op::Binary(Binary::Less, next, to), &mut self.open.statements);
-        self.write(&spills, &[again, next]);
-    }
-
-    fn write(&mut self, slots: &[SlotId], values: &[Value]) {
-        self.open.statements.extend(slots.iter().zip(values).map(|(&slot, &value)| Statement::Write { slot, value }));
-    }
-
-    fn read(&mut self, slots: &[SlotId], names: &[Value]) {
-        self.open.statements.extend(slots.iter().zip(names).map(|(&slot, &name)| Statement::Let(name, Op::Read(slot))));
     }
 }
 
