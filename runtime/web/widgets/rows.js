@@ -102,8 +102,9 @@ export class Rows {
     if (!pinned || pin === null) return this.first;
     const { element, cells, heading } = this.lines[pinned.line];
     const isGone = pinned.isSet && frame.globals[pin] === NONE;
-    if (isGone && cells.some(({ editor }) => editor?.isTyped)) setText(heading, "gone");
-    else if (isGone || !element.matches(":focus-within, :active")) {
+    const isLeft = !element.matches(":focus-within, :active");
+    if (isGone && !isLeft && cells.some(({ editor }) => editor?.isTyped)) setText(heading, "gone");
+    else if (isGone || isLeft) {
       for (const { editor } of cells) editor?.input.blur();
       this.pinned = null;
       return this.first;
