@@ -43,6 +43,10 @@ impl Place {
     }
 
     pub fn parse_vast_too(program: &Program, text: &str) -> Result<Self> {
+        if crate::derivatives::split(text).is_some() {
+            let ways = "`--print`, `--save` and `differentiate` give it";
+            return Err(Error::usage(format!("`{text}` is no state, and is known only at the end of a run; {ways}")));
+        }
         let (mut place, mut rest) = Self::start(program, text)?;
         while !rest.is_empty() {
             let reached = text.trim().strip_suffix(rest).unwrap_or(text);

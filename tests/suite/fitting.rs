@@ -109,6 +109,7 @@ fn what_has_no_derivative_is_refused_before_the_run() {
         ("run case.lus --steps 1 --print derivative(loss)", "two places"),
         ("run case.lus --steps 9 --print derivative(loss,world) --memory 1kB", "need at least 6000"),
         ("run case.lus --save derivative(loss,bobs)=d.csv", "give `--steps`"),
+        ("run case.lus --steps 1 --record derivative(loss,world)=d.csv", "only at the end of a run"),
         ("fit case.lus --steps 1 --minimise loss --vary bobs.angle", "declare it `host`"),
         ("fit case.lus --steps 1 --minimise loss --vary world world.arm", "overlap"),
         ("fit case.lus --steps 1 --minimise loss --vary 'world.arm in 2 m..1 m'", "no number is from"),
