@@ -80,7 +80,7 @@ impl Reverser<'_> {
         match again.into_iter().next() {
             Some(mut again) => {
                 let round = again.kind.blocks_mut().into_iter().flat_map(std::mem::take).collect();
-                code.extend(self.from_checkpoints(round, [back, done], is_left, left));
+                code.extend(self.replay_rounds(round, [back, done], is_left, left));
             }
             None => code.push(self.out.repeat(is_left, vec![back, done])),
         }
@@ -88,7 +88,7 @@ impl Reverser<'_> {
     }
 
     /// Runs `back` on the state before each round.
-    fn from_checkpoints(
+    fn replay_rounds(
         &mut self,
         round: Vec<Statement>,
         back: [Statement; 2],
