@@ -108,9 +108,7 @@ impl Scheduler<'_> {
         let axes = self.flow.tables[passes[0].table.expect("a chain is over a lattice")].axes.clone();
         let stencil = Stencil::of(&passes, &axes).expect("a chain is a stencil");
         let seconds = self.seconds(stencil.stored());
-        // A part has few planes, and each further march spends rounds before its first cell.
-        let wanted = if self.flow.schedule.is_some() { WANTED_WORKGROUPS / 2 } else { WANTED_WORKGROUPS };
-        let tiling = tile(stencil, &axes, folds.iter().map(Fold::ordered_words).sum(), wanted, &self.limits);
+        let tiling = tile(stencil, &axes, folds.iter().map(Fold::ordered_words).sum(), &self.limits);
         let workgroups = tiling.workgroups();
         let mut runs: Vec<u32> = axes.iter().map(|axis| axis.size).collect();
         runs[0] = runs[0].div_ceil(RUN);
@@ -137,7 +135,7 @@ impl Scheduler<'_> {
 }
 
 /// The tiling that computes the fewest cells twice. With ordered `sums`, no run of 16 along x is split between tiles.
-fn tile(stencil: Stencil, axes: &[Axis], sums: u32, workgroups: u32, limits: &Limits) -> Tiling {
+fn tile(stencil: Stencil, axes: &[Axis], sums: u32, limits: &Limits) -> Tiling {
     let exchanges = stencil.shared().len() as u32 + sums;
     let section = |threads: [u32; 2]| {
         let across = |position: usize| {
@@ -163,7 +161,7 @@ fn tile(stencil: Stencil, axes: &[Axis], sums: u32, workgroups: u32, limits: &Li
     let across = sections.min_by_key(threads).expect("the halo leaves room");
     let threads = across[0].threads * across[1].threads;
     let march = stencil.march.map_or(Axis { size: across[0].tiles(), ..axes[0] }, |last| axes[last]);
-    let wanted = workgroups.div_ceil(side_by_side(&stencil, &across));
+    let wanted = WANTED_WORKGROUPS.div_ceil(side_by_side(&stencil, &across));
     // The rounds that a march spends before its first cell is ready.
     let ramp = stencil.march.map_or(stencil.stages.len() as u32, |last| stencil.halo[last].width());
     let shortest = (3 * ramp).max(8) * threads / 256;
