@@ -32,12 +32,6 @@ pub(super) struct Arrivals {
     seeds: BTreeMap<ColumnId, ColumnId>,
 }
 
-impl Arrivals {
-    pub fn seeds(&self) -> impl Iterator<Item = ColumnId> {
-        self.seeds.values().copied()
-    }
-}
-
 /// Gives a twin and origins to each table that the procedures resize.
 pub(super) fn add_twins(out: &mut Writer, procedures: [&mut Vec<Node>; 2]) -> BTreeMap<TableId, Twin> {
     let tables = Vec::from_iter(procedures.iter().flat_map(|nodes| resized(&forward(out, nodes))).flatten());

@@ -75,8 +75,8 @@ impl Reverser<'_> {
         arrivals: BTreeMap<TableId, Arrivals>,
         before: &Variables,
     ) -> Option<ExpressionId> {
-        let inserted = arrivals.values().flat_map(Arrivals::seeds);
-        let types = seeds.values().copied().chain(inserted).map(|seed| self.out.program.columns[seed].ty);
+        let inserted = arrivals.keys().map(|&table| Type::Struct(self.out.program.tables[table].row));
+        let types = seeds.values().map(|&seed| self.out.program.columns[seed].ty).chain(inserted);
         let leaves = types.flat_map(|ty| self.out.program.leaves(ty)).filter(|leaf| leaf.ty.precision().is_some());
         let ty = leaves.max_by_key(|leaf| leaf.width)?.ty;
 
