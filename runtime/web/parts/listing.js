@@ -4,7 +4,7 @@ import { make } from "../dom.js";
 
 const KEYWORDS =
   "auto break by const continue else enum for host if import in namespace output return struct test unit using where while within";
-const TYPES = "bool float integer lattice matrix relation table text vector void";
+const TYPES = "bool double float integer lattice matrix relation table text vector void";
 const word = (/** @type {string} */ list) => `(?:${list.replaceAll(" ", "|")})(?![\\p{L}\\p{N}_])`;
 const TOKEN = new RegExp(
   [
