@@ -6,13 +6,11 @@ use lusine_compiler::program::{Program, Type};
 use crate::trial::counted;
 
 /// The decimal digits that a float holds.
-const FLOAT_DIGITS: u32 = 7;
+const FLOAT_DIGITS: usize = 7;
 
 /// One global or column.
 pub struct Surviving {
     pub name: String,
-    /// None where the runs differ in something that has no digits to lose, such as a count or a bool.
-    pub digits: Option<u32>,
     pub finding: String,
 }
 
@@ -26,39 +24,35 @@ struct Place<'a> {
 pub fn surviving([floats, doubles]: [(&Program, &State); 2]) -> Vec<Surviving> {
     let compare = |(float, double): (Place, Place)| {
         let rows = |place: &Place| place.numbers.first().map_or(0, |(_, words)| words[0].len());
-        let (digits, finding) = if rows(&float) != rows(&double) {
-            (None, format!("{} rows, and {} with doubles", rows(&float), rows(&double)))
+        let finding = if rows(&float) != rows(&double) {
+            format!("{} rows, and {} with doubles", rows(&float), rows(&double))
         } else if float.numbers.iter().any(|(ty, _)| ty.precision().is_some()) {
             let is_float = float.numbers.iter().any(|(ty, _)| matches!(ty, Type::Float(_)));
-            let (digits, finding) = agreement(values(&float).zip(values(&double)), is_float)?;
-            (Some(digits), finding)
+            agreement(values(&float).zip(values(&double)), is_float)?
         } else if float.numbers.iter().zip(&double.numbers).any(|(float, double)| float.1 != double.1) {
-            (None, "differs with doubles".to_owned())
+            "differs with doubles".to_owned()
         } else {
             return None;
         };
-        Some(Surviving { name: float.name, digits, finding })
+        Some(Surviving { name: float.name, finding })
     };
     places(floats).into_iter().zip(places(doubles)).filter_map(compare).collect()
 }
 
 /// The digits of the largest value that the largest difference leaves alone. None for doubles that are the same.
-fn agreement(pairs: impl Iterator<Item = (f64, f64)>, is_float: bool) -> Option<(u32, String)> {
+fn agreement(pairs: impl Iterator<Item = (f64, f64)>, is_float: bool) -> Option<String> {
     let (mut error, mut size) = (0f64, 0f64);
     for (float, double) in pairs.filter(|(float, double)| float.is_finite() || float.to_bits() != double.to_bits()) {
         if !(float.is_finite() && double.is_finite()) {
-            return Some((
-                0,
-                format!("0 digits: {float:.1e} in SI, and {double:.1e} with doubles").replace("NaN", "nan"),
-            ));
+            return Some(format!("0 digits: {float:.1e} in SI, and {double:.1e} with doubles").replace("NaN", "nan"));
         }
         (error, size) = (error.max((float - double).abs()), size.max(double.abs()));
     }
     if error == 0.0 {
-        return is_float.then(|| (FLOAT_DIGITS, "every digit".to_owned()));
+        return is_float.then(|| "every digit".to_owned());
     }
-    let digits = ((size / error).log10() as u32).min(FLOAT_DIGITS);
-    Some((digits, format!("{}: off by {error:.1e} of {size:.1e} in SI", counted(digits as usize, "digit"))))
+    let digits = ((size / error).log10() as usize).min(FLOAT_DIGITS);
+    Some(format!("{}: off by {error:.1e} of {size:.1e} in SI", counted(digits, "digit")))
 }
 
 fn values<'a>(place: &'a Place) -> impl Iterator<Item = f64> + 'a {
