@@ -6,8 +6,7 @@
 
 use super::schedule::{Scheduler, Sequence};
 use crate::deep;
-use crate::flow::{Binary, Each, Fold, Op, Rounds, Statement, Unary};
-use crate::gpu::reduce::RUN;
+use crate::flow::{Binary, Each, Fold, Op, RUN, Rounds, Statement, Unary};
 
 /// Of the 12, one goes to the test for rows past the end, and one is kept in hand.
 const MOST_REGISTERS: u32 = 10;

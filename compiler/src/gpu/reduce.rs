@@ -8,17 +8,12 @@ use super::piece::Partials;
 use super::schedule::{Scheduler, Sequence};
 use super::tail::{can_have_tail, last_piece};
 use super::totals::{Totals, levels};
-use crate::flow::{Binary, ColumnId, Each, Flow, Fold, Kind, Op, Statement, Value, visit_mut};
+use crate::flow::{Binary, ColumnId, Each, Flow, Fold, Kind, Op, RUN, Statement, Value, visit_mut, whole};
 
-pub const RUN: u32 = 16;
 /// One thread folds a list of up to this many results.
 const MOST_SERIAL: u32 = 32;
 /// In a pass over so many rows, idle threads cost less than another dispatch would.
 const MIDDLING_ROWS: std::ops::RangeInclusive<u32> = 1 << 17..=1 << 22;
-
-fn whole(number: u32) -> Value {
-    Value::integer(number as i32)
-}
 
 /// The sizes of the lattice that `each` must add line by line, if any.
 fn lines(flow: &Flow, each: &Each) -> Option<Vec<u32>> {

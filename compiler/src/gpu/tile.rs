@@ -8,11 +8,10 @@
 //! A lattice of one dimension has no axis to spare, so there a workgroup marches from one tile to the next.
 
 use super::piece::{Chain, Task};
-use super::reduce::RUN;
 use super::schedule::{Scheduler, Sequence};
 use super::totals::{Level, levels};
 use super::{Limits, Target};
-use crate::flow::{Each, Fold};
+use crate::flow::{Each, Fold, RUN};
 use crate::optimise::{Halo, Stencil, Tiles};
 use crate::program::Axis;
 

@@ -5,8 +5,7 @@ use lusine_syntax::Span;
 use super::Limits;
 use super::cost::Cost;
 use super::piece::LANES;
-use super::reduce::RUN;
-use crate::flow::{ColumnId, Fold, Value};
+use crate::flow::{ColumnId, Fold, RUN, Value};
 
 /// Past this many words of partial results, another pass is quicker than one workgroup.
 const MOST_WORDS: u64 = 32_768;

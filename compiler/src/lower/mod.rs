@@ -29,7 +29,7 @@ use lusine_syntax::Span;
 use rustc_hash::FxHashMap;
 
 use crate::fault::{Cause, Site};
-use crate::flow::{Block, Builder, Entry, Flow, Function, Kind, Value};
+use crate::flow::{Block, Builder, Entry, Flow, Function, Kind, Value, whole};
 use crate::pipeline::{LoweringError, Settings};
 use crate::program::{Elementary, FunctionId, Precision, Program};
 use calls::Activation;
@@ -167,9 +167,4 @@ impl<'a> Lowerer<'a> {
             self.build.check(holds, whole(site));
         }
     }
-}
-
-/// A size, a count or a position as an integer.
-fn whole(number: u32) -> Value {
-    Value::Constant(Kind::Integer, number)
 }

@@ -2,11 +2,9 @@
 
 use super::folds::Total;
 use super::{Lowerer, whole};
-use crate::flow::{Binary, Value};
+use crate::flow::{Binary, RUN, Value};
 use crate::program::Fold;
 
-/// The length of the runs into which a sum is cut.
-const RUN: u32 = 16;
 /// A fold no longer than a vector can be is written out, so that its indexes and offsets are constants.
 const MOST_WRITTEN_OUT: u32 = 32;
 /// How many threads may share a fold that is long, or whose count only the run knows. It is a power of `RUN`.

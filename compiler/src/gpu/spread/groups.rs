@@ -6,10 +6,9 @@
 
 use super::{MOST_TOTALS, Spreader, conclude, fold_entries, serving, with_new_results, write_fold};
 use crate::flow::{
-    Binary, Block, ColumnId, Each, Flow, Fold, FoldKind, Kind, Slice, SlotId, Statement, Value, Writer, free_values,
-    remove_dead, silence, whole,
+    Binary, Block, ColumnId, Each, Flow, Fold, FoldKind, Kind, RUN, Slice, SlotId, Statement, Value, Writer,
+    free_values, remove_dead, silence, whole,
 };
-use crate::gpu::reduce::RUN;
 
 /// One thread is quick enough over a group of this many rows.
 const MOST_SERIAL_ROWS: u32 = 512;

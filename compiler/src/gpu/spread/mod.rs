@@ -13,10 +13,9 @@ use rustc_hash::FxHashMap;
 
 use super::cost::Cost;
 use super::piece::Partials;
-use super::reduce::RUN;
 use crate::flow::{
-    Block, ColumnId, Each, Flow, Fold, Kind, Op, Slice, SlotId, SpareColumns, Statement, Value, Writer, definitions,
-    outermost_folds, rename, replace_fold, visit, visit_mut,
+    Block, ColumnId, Each, Flow, Fold, Kind, Op, RUN, Slice, SlotId, SpareColumns, Statement, Value, Writer,
+    definitions, outermost_folds, rename, replace_fold, visit, visit_mut,
 };
 
 /// A load counts as this many operations, since a thread must wait for it.

@@ -3,8 +3,7 @@
 use super::{
     LOAD_WEIGHT, MOST_TOTALS, Spreader, Stage, conclude, fold_entries, serving, weight, with_new_results, write_fold,
 };
-use crate::flow::{Binary, ColumnId, Each, Flow, Op, Slice, Statement, Value, Writer, reads_along_rows, whole};
-use crate::gpu::reduce::RUN;
+use crate::flow::{Binary, ColumnId, Each, Flow, Op, RUN, Slice, Statement, Value, Writer, reads_along_rows, whole};
 
 /// With this many outer rows, a thread for each keeps a device busy enough.
 const FEWEST_BUSY_ROWS: u32 = 1 << 15;

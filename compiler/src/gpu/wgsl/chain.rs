@@ -9,9 +9,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::code::{Code, Faults};
 use super::operations::{Expressions, from_word, to_word, type_of, value};
-use crate::flow::{Binary, Each, Fold, Kind, Op, Statement, Value, definitions, visit};
+use crate::flow::{Binary, Each, Fold, Kind, Op, RUN, Statement, Value, definitions, visit};
 use crate::gpu::piece::Chain;
-use crate::gpu::reduce::RUN;
 use crate::gpu::tile::{Across, Tiling, exchange_words};
 use crate::optimise::{MOST_REACH, Reading};
 use crate::program::{Axis, Boundary};

@@ -2,8 +2,7 @@
 
 use super::code::Code;
 use super::operations::{from_word, to_word, value};
-use crate::flow::{ColumnId, Fold, Kind};
-use crate::gpu::reduce::RUN;
+use crate::flow::{ColumnId, Fold, Kind, RUN};
 
 impl Code<'_, '_, '_> {
     /// Combines `values` into the variables `totals`.

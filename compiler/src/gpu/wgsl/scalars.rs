@@ -2,10 +2,9 @@
 
 use super::code::{Code, Faults};
 use super::operations::{from_word, to_word, type_of, value};
-use crate::flow::Kind;
+use crate::flow::{Kind, RUN};
 use crate::gpu::SIGNAL_BUFFER;
 use crate::gpu::piece::Once;
-use crate::gpu::reduce::RUN;
 use crate::gpu::totals::{Level, Totals};
 
 /// Up to this many loads of a run are written out, so that they overlap.

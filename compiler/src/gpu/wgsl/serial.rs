@@ -7,10 +7,9 @@
 use super::Helper;
 use super::code::{Code, Faults};
 use super::operations::{from_word, value};
-use crate::flow::{Binary, ColumnId, Each, Fold, Kind, Op, Rounds, Statement, Value, size, visit};
+use crate::flow::{Binary, ColumnId, Each, Fold, Kind, Op, RUN, Rounds, Statement, Value, size, visit};
 use crate::gpu::divergence::diverges_deeply;
 use crate::gpu::piece::LANES;
-use crate::gpu::reduce::RUN;
 
 /// A fold of at least this many rows is worth a longer shader.
 const FEWEST_LONG_ROWS: u32 = 1024;

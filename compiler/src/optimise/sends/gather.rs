@@ -14,12 +14,10 @@ use super::footprint::Footprint;
 use super::recall::{Cut, Recall};
 use super::writer::body_of;
 use crate::flow::{
-    Binary, Block, ColumnId, Each, Fold, FoldKind, Index, IndexPart, Kind, Loop, MAIN_LEDGER, Op, Rounds, Send,
+    Binary, Block, ColumnId, Each, Fold, FoldKind, Index, IndexPart, Kind, Loop, MAIN_LEDGER, Op, RUN, Rounds, Send,
     Statement, Value, Writer, whole,
 };
 
-/// The length of the runs into which a sum is cut.
-const RUN: u32 = 16;
 /// The turn in which all parcels are delivered together.
 const FIRST_TURN: Value = Value::integer(-1);
 
