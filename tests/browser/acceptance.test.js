@@ -36,7 +36,7 @@ async function sample(page) {
     (count) => count > 101,
   );
   await pause(page);
-  await reads(page, "wet sand", "1452.05 kg/m³\n✓ holds");
+  await reads(page, "wet sand", "1452.0547 kg/m³\n✓ holds");
   await shows(page, ".strip[data-state=holding]", "✓ All 5 checks hold");
   await until(lamps, "38,153,77,255");
   for (const across of [0.15, 0.3, 0.5, 0.7, 0.9]) {
