@@ -255,8 +255,10 @@ browserTest("a built page notices a submission that did not end", async (page) =
   await started(page);
   await page.evaluate(() => {
     const { dispatchWorkgroups } = GPUComputePassEncoder.prototype;
-    GPUComputePassEncoder.prototype.dispatchWorkgroups = () => {};
-    setTimeout(() => Object.assign(GPUComputePassEncoder.prototype, { dispatchWorkgroups }), 1000);
+    // From the next dispatch to the end of the task that submits it.
+    GPUComputePassEncoder.prototype.dispatchWorkgroups = () => {
+      setTimeout(() => Object.assign(GPUComputePassEncoder.prototype, { dispatchWorkgroups }));
+    };
   });
   await shows(page, "#trouble", /stopped the GPU in the middle of a step/);
 });
