@@ -8,7 +8,6 @@ use std::cell::RefCell;
 use std::io::ErrorKind;
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::Path;
-use std::process::{Command, Stdio};
 use std::thread;
 
 use lusine_runtime::internal::{Event, Live};
@@ -100,14 +99,7 @@ fn report(event: Event) {
 }
 
 fn open_browser(address: &str) {
-    let (program, arguments): (_, &[&str]) = match std::env::consts::OS {
-        "macos" => ("open", &[]),
-        "windows" => ("cmd", &["/C", "start", ""]),
-        _ => ("xdg-open", &[]),
-    };
-    let mut command = Command::new(program);
-    command.args(arguments).arg(address).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    if !command.status().is_ok_and(|status| status.success()) {
+    if open::that(address).is_err() {
         console::note("no browser could be opened; open the address yourself");
     }
 }

@@ -1,9 +1,10 @@
 //! Writing a file so that it appears whole or not at all.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU32, Ordering};
+
+use tempfile::{PathPersistError, TempPath};
 
 use crate::{Error, Result};
 
@@ -13,7 +14,7 @@ use crate::{Error, Result};
 pub struct Replacement {
     out: BufWriter<File>,
     /// The file being written and the one that it will replace, until it has.
-    pending: Option<(PathBuf, PathBuf)>,
+    pending: Option<(TempPath, PathBuf)>,
 }
 
 impl Replacement {
@@ -30,7 +31,6 @@ impl Replacement {
 
     /// Starts the next contents of the file at `path`.
     pub fn create(path: &Path) -> io::Result<Self> {
-        static COUNT: AtomicU32 = AtomicU32::new(0);
         if is_stream(path) || path.is_dir() {
             return Ok(Self { out: BufWriter::new(File::options().append(true).open(path)?), pending: None });
         }
@@ -43,16 +43,15 @@ impl Replacement {
             File::options().write(true).open(path)?;
         }
         let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let (file, temporary) = loop {
-            let name = format!(".lusine-{}-{}.partial", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
-            let temporary = target.with_file_name(name);
-            match File::create_new(&temporary) {
-                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-                Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                    return Err(io::Error::other("its folder does not exist"));
-                }
-                created => break (created?, temporary),
+        let folder = target.parent().unwrap_or(Path::new("."));
+        // `create_new` gives the permissions of any new file, where the crate's own are private.
+        let made =
+            tempfile::Builder::new().prefix(".lusine-").suffix(".partial").make_in(folder, |it| File::create_new(it));
+        let (file, temporary) = match made {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                return Err(io::Error::other("its folder does not exist"));
             }
+            made => made?.into_parts(),
         };
         if let Some(old) = old {
             // Some file systems have no permissions to set.
@@ -69,13 +68,17 @@ impl Replacement {
             self.out.get_ref().sync_all()?;
         }
         let Some((temporary, target)) = self.pending.take() else { return Ok(()) };
-        fs::rename(&temporary, &target).map_err(|error| {
-            let spare = spare_name(&target).filter(|spare| fs::rename(&temporary, spare).is_ok());
-            match spare.or(Some(temporary).filter(|it| it.exists())) {
-                Some(kept) => io::Error::other(format!("{error}; its new contents are in {}", kept.display())),
-                None => error,
+        let Err(PathPersistError { error, path }) = temporary.persist(&target) else { return Ok(()) };
+        let kept = match spare_name(&target) {
+            Some(spare) => path.persist(&spare).map(|()| spare).or_else(|refused| refused.path.keep()),
+            None => path.keep(),
+        };
+        match kept {
+            Ok(kept) if kept.exists() => {
+                Err(io::Error::other(format!("{error}; its new contents are in {}", kept.display())))
             }
-        })
+            _ => Err(error),
+        }
     }
 }
 
@@ -103,13 +106,5 @@ impl Write for Replacement {
 
     fn flush(&mut self) -> io::Result<()> {
         self.out.flush()
-    }
-}
-
-impl Drop for Replacement {
-    fn drop(&mut self) {
-        if let Some((temporary, _)) = &self.pending {
-            let _ = fs::remove_file(temporary);
-        }
     }
 }
