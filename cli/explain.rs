@@ -73,14 +73,14 @@ struct Report<'a> {
 impl Report<'_> {
     fn write(&mut self) {
         let plan = self.plan;
-        if let [longest, .., single] = &plan.strides[..] {
+        if let [longest, .., single] = &plan.macro_steps[..] {
             let ((dispatches, bytes), (_, each)) = (self.totals(&longest.commands), self.totals(&single.commands));
-            // A stride that only saves the scalars between steps would show the same passes twice.
+            // A macro step that only saves the scalars between steps would show the same passes twice.
             if dispatches == 1 || bytes < each.saturating_mul(longest.steps.into()) {
                 self.section(&format!("{} steps at once, in a long run", longest.steps), &longest.commands);
             }
         }
-        self.section("One step", plan.strides.last().map_or(&[], |single| &single.commands));
+        self.section("One step", plan.macro_steps.last().map_or(&[], |single| &single.commands));
         self.section("Before the first step, and when the host writes what an index depends on", &plan.prepare);
         let words: u64 = plan.buffers.iter().map(|buffer| u64::from(buffer.words)).sum();
         _ = writeln!(self.text, "Device memory: {}", amount(4 * words));

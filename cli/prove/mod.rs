@@ -111,11 +111,11 @@ impl Prove {
         let checked = internal::checked(proof.program);
         let initial =
             internal::capture(&mut trials[0].simulation(proof.program, &Device::reference(), &self.options)?)?;
-        match verdict::Jury::new(checked, trials, self.options.code.interpreted(), initial) {
-            Ok(jury) => {
+        match verdict::MutationTester::new(checked, trials, self.options.code.interpreted(), initial) {
+            Ok(tester) => {
                 let faults = plant::possible_faults(checked);
                 proof.possible = faults.len();
-                proof.planted = jury.judge_all(spread(faults, self.faults));
+                proof.planted = tester.judge_all(spread(faults, self.faults));
             }
             Err(failure) => proof.failure = Some(failure),
         }

@@ -42,7 +42,7 @@ impl Verdict {
 }
 
 /// A program's trials, and how they go without a planted fault.
-pub struct Jury<'a> {
+pub struct MutationTester<'a> {
     program: &'a Arc<Program>,
     options: interpret::Options,
     initial: State,
@@ -50,7 +50,7 @@ pub struct Jury<'a> {
     trials: Vec<(Trial, u64, State)>,
 }
 
-impl<'a> Jury<'a> {
+impl<'a> MutationTester<'a> {
     /// The error says how the program fails as it is written.
     pub fn new(
         program: &'a Arc<Program>,

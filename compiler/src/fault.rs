@@ -7,7 +7,7 @@ use crate::program::TableId;
 /// The most rounds that a `while` or counted `for` may go.
 pub const MOST_ROUNDS: u32 = 1 << 20;
 /// The first number of steps that `lusine.step`, an integer, cannot hold.
-pub const LATE_STEP: u64 = 1 << 31;
+pub const STEP_OVERFLOW: u64 = 1 << 31;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fault {
@@ -40,8 +40,8 @@ pub enum Cause {
     BadPeriod,
     Assert(Option<String>),
     EndlessLoop,
-    /// `lusine.step` was read from [`LATE_STEP`] on.
-    LateStep,
+    /// `lusine.step` was read from [`STEP_OVERFLOW`] on.
+    StepOverflow,
     /// The host would wait no longer for a step.
     BrokenOff,
     /// With `--trap-nan`: an assignment to state, or an `insert`, of `nan` or an infinity.

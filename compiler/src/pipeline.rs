@@ -18,7 +18,7 @@ pub fn flow(program: &Program, settings: &Settings) -> Result<Flow, LoweringErro
         return Err(Refusal { span: Some(*span), reason }.into());
     }
     let mut flow = lower(program, settings)?;
-    let whole: [(&str, Transformation); _] = [
+    let before_splitting: [(&str, Transformation); _] = [
         ("lowering", |_, _| ()),
         ("simplifying", optimise::simplify),
         ("expanding sends", optimise::expand_sends),
@@ -28,23 +28,23 @@ pub fn flow(program: &Program, settings: &Settings) -> Result<Flow, LoweringErro
         ("expanding indexes", optimise::expand_indexes),
         ("simplifying indexes", optimise::simplify),
     ];
-    let in_part: [(&str, Transformation); _] = [
+    let after_splitting: [(&str, Transformation); _] = [
         ("splitting", |_, _| ()),
         ("flattening branches", optimise::flatten_branches),
         ("splitting off the epilogue", optimise::split_epilogue),
         ("writing out substeps", optimise::write_out_substeps),
-        ("taking strides", optimise::take_strides),
+        ("making macro steps", optimise::make_macro_steps),
         ("making the lean step", optimise::make_lean_step),
         ("fusing and chaining", optimise::combine),
         ("gathering ahead", optimise::gather_ahead),
         ("folding groups once", optimise::fold_groups_once),
         ("sharing scratch", optimise::share_scratch),
     ];
-    transform(&mut flow, settings, &whole)?;
+    transform(&mut flow, settings, &before_splitting)?;
     if let Some(part) = &settings.part {
         split(&mut flow, program, settings, part)?;
     }
-    transform(&mut flow, settings, &in_part).map(|()| flow)
+    transform(&mut flow, settings, &after_splitting).map(|()| flow)
 }
 
 fn transform(flow: &mut Flow, settings: &Settings, passes: &[(&str, Transformation)]) -> Result<(), LoweringError> {
@@ -61,8 +61,9 @@ fn transform(flow: &mut Flow, settings: &Settings, passes: &[(&str, Transformati
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub trap_nan: bool,
-    /// Whether the code is for the steps from [`LATE_STEP`](crate::fault::LATE_STEP) on. Other code never checks.
-    pub late: bool,
+    /// Whether the code is for the steps from [`STEP_OVERFLOW`](crate::fault::STEP_OVERFLOW) on. Other code never
+    /// checks.
+    pub step_overflows: bool,
     /// The words to keep at the end of every step.
     pub recorded: Vec<GlobalWord>,
     /// The position of the test to lower.
@@ -101,7 +102,7 @@ pub enum Optimisation {
     Fuse,
     /// Keeps an index until what it depends on is written.
     Cache,
-    /// Copies columns into the order of an index, or weaves those that it fetches, and visits rows in its order.
+    /// Copies columns into the order of an index, or interleaves those that it fetches, and visits rows in its order.
     Reorder,
     /// Computes a light column where `by` folds read it, and stores it only at the ends of a run of steps.
     Recompute,
@@ -110,7 +111,7 @@ pub enum Optimisation {
     /// Runs several stencil passes tile by tile.
     Tile,
     /// Compiles several steps or substeps as one.
-    Stride,
+    MergeSteps,
     /// Gives small work to one workgroup, in one dispatch.
     Solo,
     /// Shares a long fold inside a pass among many threads.
@@ -128,7 +129,7 @@ impl Optimisation {
         Self::Recompute,
         Self::Scatter,
         Self::Tile,
-        Self::Stride,
+        Self::MergeSteps,
         Self::Solo,
         Self::Spread,
         Self::NativeDoubles,
@@ -143,7 +144,7 @@ impl Optimisation {
             Self::Recompute => "recompute",
             Self::Scatter => "scatter",
             Self::Tile => "tile",
-            Self::Stride => "stride",
+            Self::MergeSteps => "stride",
             Self::Solo => "solo",
             Self::Spread => "spread",
             Self::NativeDoubles => "native-doubles",

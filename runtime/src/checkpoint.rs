@@ -5,7 +5,7 @@ use std::sync::Arc;
 use lusine_compiler::program::{GlobalId, GlobalWord, Program, TableId};
 
 use crate::engine::{DeviceResult, Engine, Progress};
-use crate::gpu::Shelf;
+use crate::gpu::BumpAllocator;
 use crate::{Error, GpuSlice, Result, Simulation};
 
 /// All the state that a simulation had, kept on its device for [`Simulation::rewind`].
@@ -29,7 +29,7 @@ impl Simulation {
     pub fn checkpoint(&mut self) -> Result<Checkpoint> {
         self.wait()?;
         let (pieces, mut saved) = (Piece::all(&self.program), Saved::default());
-        saved.save(&mut *self.engine, &pieces, &mut Shelf::default())?;
+        saved.save(&mut *self.engine, &pieces, &mut BumpAllocator::default())?;
         flush(&mut *self.engine)?;
         let (progress, owner) = (self.settle()?.clone(), self.differentiation.identity.clone());
         Ok(Checkpoint { pieces, saved, progress, started: self.started, owner })
@@ -88,13 +88,18 @@ enum Held {
 
 impl Saved {
     /// On a GPU this is only queued, until the engine next submits or is [flushed](flush).
-    pub fn save(&mut self, engine: &mut dyn Engine, pieces: &[Piece], shelf: &mut Shelf) -> DeviceResult<()> {
+    pub fn save(
+        &mut self,
+        engine: &mut dyn Engine,
+        pieces: &[Piece],
+        allocator: &mut BumpAllocator,
+    ) -> DeviceResult<()> {
         self.0.resize_with(pieces.len(), || Held::Host(Vec::new()));
         for (&piece, held) in pieces.iter().zip(&mut self.0) {
             match (engine.as_gpu().and_then(|gpu| Some((gpu.find(piece)?, gpu))), &mut *held) {
                 (Some((from, gpu)), Held::Device(to)) => gpu.copy(from, to.clone())?,
                 (Some((from, gpu)), Held::Host(_)) => {
-                    let to = shelf.take(gpu.gpu(), from.size)?;
+                    let to = allocator.take(gpu.gpu(), from.size)?;
                     *held = Held::Device(to.clone());
                     gpu.copy(from, to)?;
                 }

@@ -24,15 +24,15 @@ pub(crate) struct EngineOptions {
     /// The optimisations that are switched off, by name.
     pub disabled: Vec<String>,
     pub validate: bool,
-    pub late: bool,
+    pub step_overflows: bool,
     pub brake: Brake,
     pub part: Option<lusine_compiler::split::Part>,
 }
 
 impl EngineOptions {
     pub fn settings(&self) -> Settings {
-        let Self { trap_nan, recorded, test, watch, disabled, validate, late, part, .. } = self.clone();
-        Settings { trap_nan, recorded, test, watch, disabled, validate, late, part, ..Settings::default() }
+        let Self { trap_nan, recorded, test, watch, disabled, validate, step_overflows, part, .. } = self.clone();
+        Settings { trap_nan, recorded, test, watch, disabled, validate, step_overflows, part, ..Settings::default() }
     }
 }
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use lusine_compiler::HISTORY;
-use lusine_compiler::fault::{Cause, Fault, LATE_STEP, Site};
+use lusine_compiler::fault::{Cause, Fault, STEP_OVERFLOW, Site};
 use lusine_compiler::program::{ExpressionKind, GlobalId, GlobalWord, Program, TableId};
 
 use crate::engine::{DeviceResult, Engine, EngineOptions, Progress};
@@ -59,23 +59,24 @@ impl LongRun {
 
     /// How many of `steps` fit in the present era, which is a new one if the last was over. None do after a fault.
     fn room_for(&mut self, steps: u32) -> DeviceResult<u32> {
-        if self.given == LATE_STEP {
+        if self.given == STEP_OVERFLOW {
             let progress = self.progress()?;
             if progress.fault.is_some() {
                 return Ok(0);
             }
-            let (was_late, history) = (self.options.late, self.history(LATE_STEP - u64::from(HISTORY)..LATE_STEP)?);
+            let (overflowed, history) =
+                (self.options.step_overflows, self.history(STEP_OVERFLOW - u64::from(HISTORY)..STEP_OVERFLOW)?);
             self.resume(progress.steps, &progress.failed_checks)?;
-            if self.options.late != was_late {
+            if self.options.step_overflows != overflowed {
                 self.early_history = history;
             }
         }
-        Ok(if self.era.broken_off.is_some() { 0 } else { steps.min((LATE_STEP - self.given) as u32) })
+        Ok(if self.era.broken_off.is_some() { 0 } else { steps.min((STEP_OVERFLOW - self.given) as u32) })
     }
 
     /// Moves the state to an engine for the first era, or for the later ones.
-    fn replace_engine(&mut self, late: bool) -> DeviceResult<()> {
-        let options = EngineOptions { late, ..self.options.clone() };
+    fn replace_engine(&mut self, step_overflows: bool) -> DeviceResult<()> {
+        let options = EngineOptions { step_overflows, ..self.options.clone() };
         let (old, mut new) = (&mut self.engine, (self.open)(self.program.clone(), &options)?);
         for global in self.program.globals.handles() {
             new.write_global(GlobalWord { global, offset: 0 }, &old.read_global(global)?)?;
@@ -129,11 +130,11 @@ impl Engine for LongRun {
 
     fn resume(&mut self, steps: u64, failed_checks: &[Option<u64>]) -> DeviceResult<()> {
         let reads_step = || self.program.expressions.values().any(|value| matches!(value.kind, ExpressionKind::Step));
-        let late = steps >= LATE_STEP && reads_step();
-        if late != self.options.late {
-            self.replace_engine(late)?;
+        let step_overflows = steps >= STEP_OVERFLOW && reads_step();
+        if step_overflows != self.options.step_overflows {
+            self.replace_engine(step_overflows)?;
         }
-        self.given = steps % LATE_STEP;
+        self.given = steps % STEP_OVERFLOW;
         self.era = Era { first_step: steps - self.given, failed_checks: failed_checks.to_vec(), broken_off: None };
         self.early_history.clear();
         self.engine.resume(self.given, &vec![None; failed_checks.len()])
@@ -185,7 +186,7 @@ impl Engine for LongRun {
     fn history(&mut self, steps: Range<u64>) -> DeviceResult<Vec<u32>> {
         let (mut words, width) = (self.engine.history(steps.clone())?, self.options.recorded.len());
         if !self.early_history.is_empty() {
-            for (step, row) in (steps.start..LATE_STEP).zip(words.chunks_mut(width)) {
+            for (step, row) in (steps.start..STEP_OVERFLOW).zip(words.chunks_mut(width)) {
                 row.copy_from_slice(&self.early_history[(step % u64::from(HISTORY)) as usize * width..][..width]);
             }
         }

@@ -229,7 +229,7 @@ bothWays("a step that never ends can be paused and restarted", program("endless"
 });
 
 /** The address of a built page whose count of steps starts three short of 2³¹. */
-async function nearlyLate(file) {
+async function nearStepOverflow(file) {
   const { address, folder } = await built(file);
   const index = join(folder, "index.html");
   const moveOn = (_, start, json) => {
@@ -242,11 +242,11 @@ async function nearlyLate(file) {
 }
 
 browserTest("a built page counts past 2³¹ steps, unless its program reads the count", async (page) => {
-  await page.goto(`${await nearlyLate(program("endless"))}?steps=6`);
+  await page.goto(`${await nearStepOverflow(program("endless"))}?steps=6`);
   await started(page, ".digest");
   assert.equal(await steps(page), 2 ** 31 + 3);
   await shows(page, ".strip", /“early” at step 2,?147,?483,?647.*“later” at step 2,?147,?483,?649/);
-  await page.goto(`${await nearlyLate(program("stamped"))}?steps=6`);
+  await page.goto(`${await nearStepOverflow(program("stamped"))}?steps=6`);
   await shows(page, ".notice", /Stopped at step 2147483648: `lusine.step` was read/);
 });
 

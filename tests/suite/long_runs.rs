@@ -4,7 +4,7 @@ use lusine_runtime::{Device, ErrorKind, Options, Program, Simulation, internal, 
 
 use crate::support::{devices, gpu};
 
-const LATE: u64 = 1 << 31;
+const OVERFLOW: u64 = 1 << 31;
 pub const ENDLESS: &str = "struct s { float x; }; table<s> t(rows = 70000); host bool stuck; integer count;
     void main() { count++; while (stuck) { t.x = t.x * 0.5 + mean(t.x) * 0.5 + 1; } }";
 
@@ -23,7 +23,7 @@ fn steps_and_failed_checks_are_counted_in_64_bits() {
     let source =
         "integer count; struct { bool early = true; bool edge = true; bool later = true; bool never = true; } checks;
         void main() { count++; checks.early = count != 1; checks.edge = count != 3; checks.later = count < 5; }";
-    for edge in [LATE, 2 * LATE, 7 * LATE] {
+    for edge in [OVERFLOW, 2 * OVERFLOW, 7 * OVERFLOW] {
         let mut digests = Vec::new();
         for device in devices() {
             let mut simulation = after(edge - 3, source, &device);
@@ -46,7 +46,7 @@ fn steps_and_failed_checks_are_counted_in_64_bits() {
         assert!(digests.iter().all(|digest| *digest == digests[0]));
     }
     let digest = |steps| after(steps, source, &Device::cpu()).digest().unwrap();
-    assert_ne!(digest(5), digest(5 + 2 * LATE));
+    assert_ne!(digest(5), digest(5 + 2 * OVERFLOW));
 }
 
 #[test]
@@ -55,17 +55,17 @@ fn reading_the_step_is_a_fault_once_it_does_not_fit_and_only_if_it_is_reached() 
         void main() { count++; for (r in t) if (index(r) == 3 && (count <= 2 || count == 6))
           r.stamp = lusine.step; }";
     for device in devices() {
-        let mut simulation = after(LATE - 2, source, &device);
+        let mut simulation = after(OVERFLOW - 2, source, &device);
         simulation.step(5).unwrap();
         assert_eq!(simulation.get("t.stamp").unwrap(), json!([0, 0, 0, i32::MAX, 0]));
         assert_eq!(simulation.history("count", 9).unwrap(), [1, 2, 3, 4, 5]);
         let error = simulation.step(9).unwrap_err();
         let fault = error.fault().unwrap();
-        assert_eq!((fault.step_u64, fault.line, fault.row), (LATE + 3, 3, Some(3)), "{device:?}");
+        assert_eq!((fault.step_u64, fault.line, fault.row), (OVERFLOW + 3, 3, Some(3)), "{device:?}");
         assert!(fault.message.contains("`lusine.step`"));
 
-        let mut resumed = after(5 * LATE, source, &device);
-        assert_eq!(resumed.step(1).unwrap_err().fault().unwrap().step_u64, 5 * LATE);
+        let mut resumed = after(5 * OVERFLOW, source, &device);
+        assert_eq!(resumed.step(1).unwrap_err().fault().unwrap().step_u64, 5 * OVERFLOW);
     }
 }
 

@@ -52,13 +52,13 @@ fn work(plan: &Plan, commands: &[Command]) -> Vec<String> {
 
 /// How many dispatches of a single step are described with `words`.
 fn in_a_step(plan: &Plan, words: &str) -> usize {
-    work(plan, &plan.strides.last().unwrap().commands).iter().filter(|done| done.contains(words)).count()
+    work(plan, &plan.macro_steps.last().unwrap().commands).iter().filter(|done| done.contains(words)).count()
 }
 
-/// The steps in the longest stride, and its dispatches over `cells`.
-fn longest_stride(plan: &Plan) -> (u32, usize) {
-    let stride = &plan.strides[0];
-    (stride.steps, work(plan, &stride.commands).iter().filter(|done| done.contains("`cells`")).count())
+/// The steps in the longest macro step, and its dispatches over `cells`.
+fn longest_macro_step(plan: &Plan) -> (u32, usize) {
+    let macro_step = &plan.macro_steps[0];
+    (macro_step.steps, work(plan, &macro_step.commands).iter().filter(|done| done.contains("`cells`")).count())
 }
 
 #[test]
@@ -77,22 +77,22 @@ fn only_a_column_that_is_read_at_other_rows_has_a_second_buffer() {
 
 #[test]
 fn a_stencil_takes_eight_steps_in_one_dispatch() {
-    assert_eq!(longest_stride(&planned(POND, "ripple();", "")), (8, 1));
-    assert_eq!(longest_stride(&planned(POND, "ripple();", "tile")), (1, 1));
-    assert_eq!(longest_stride(&planned(POND, "ripple();", "stride")), (1, 1));
+    assert_eq!(longest_macro_step(&planned(POND, "ripple();", "")), (8, 1));
+    assert_eq!(longest_macro_step(&planned(POND, "ripple();", "tile")), (1, 1));
+    assert_eq!(longest_macro_step(&planned(POND, "ripple();", "stride")), (1, 1));
 }
 
 #[test]
 fn a_check_at_every_step_does_not_stop_tiling() {
     for check in ["max(abs(cells.height)) < 1 m", "sum(cells.height) < 1 m"] {
-        let (steps, passes) = longest_stride(&planned(POND, &format!("ripple(); checks.calm = {check};"), ""));
+        let (steps, passes) = longest_macro_step(&planned(POND, &format!("ripple(); checks.calm = {check};"), ""));
         assert!(steps >= 4 && passes == 1, "{check}: {steps} steps in {passes} passes");
     }
 }
 
 /// How many steps of a long run share each trip to `cells`.
 fn steps_in_a_trip(plan: &Plan) -> u32 {
-    let (steps, trips) = longest_stride(plan);
+    let (steps, trips) = longest_macro_step(plan);
     (steps as f32 / trips as f32).round() as u32
 }
 
@@ -190,8 +190,8 @@ fn a_column_that_only_groups_read_is_stored_only_at_the_ends_of_a_run() {
                void move() { knots.x += sum(links.pull) by links.a - sum(links.pull) by links.b; }";
     let passes = |main: &str, without| {
         let plan = planned(net, main, without);
-        let (stride, is_pass) = (&plan.strides[0], |done: &&String| done.starts_with("a pass over `links`"));
-        work(&plan, &stride.commands).iter().filter(is_pass).count() as f32 / stride.steps as f32
+        let (macro_step, is_pass) = (&plan.macro_steps[0], |done: &&String| done.starts_with("a pass over `links`"));
+        work(&plan, &macro_step.commands).iter().filter(is_pass).count() as f32 / macro_step.steps as f32
     };
     assert_eq!(passes("pull(); move();", ""), 2.0 / 64.0);
     assert_eq!(passes("for (integer i = 0; i < 20; i++) { pull(); move(); }", ""), 40.0 / 64.0);
@@ -219,7 +219,7 @@ fn a_column_that_only_groups_read_is_stored_only_at_the_ends_of_a_run() {
 }
 
 #[test]
-fn unchanging_columns_are_woven_for_an_index_that_changes() {
+fn unchanging_columns_are_interleaved_for_an_index_that_changes() {
     let source = "struct bin { vector<float, 3> total; }; table<bin> bins(rows = 5000);
                   struct part { relation<bins> bin; vector<float, 3> mass; }; table<part> parts(rows = ROWS);
                   void main() { parts.bin = row(bins, lusine.step); bins.total = sum(parts.mass) by parts.bin; }";
@@ -230,7 +230,7 @@ fn unchanging_columns_are_woven_for_an_index_that_changes() {
         plan.buffers.iter().map(|buffer| buffer.words).max().unwrap()
     };
     assert_eq!((longest(400_000, ""), longest(400_000, "reorder")), (1_200_000, 400_000));
-    assert_eq!(longest(20_000_000, ""), 20_000_000, "a woven column would not fit a buffer");
+    assert_eq!(longest(20_000_000, ""), 20_000_000, "an interleaved column would not fit a buffer");
 }
 
 #[test]
@@ -249,7 +249,7 @@ fn a_small_program_takes_many_steps_in_one_dispatch() {
     let small = "struct bead { float x; }; table<bead> beads(rows = 200); float total;";
     let main = "beads.x += total + 1; total = mean(beads.x); beads.x -= total;";
     let plan = planned(small, main, "");
-    assert_eq!((plan.strides[0].steps, work(&plan, &plan.strides[0].commands).len()), (256, 1));
+    assert_eq!((plan.macro_steps[0].steps, work(&plan, &plan.macro_steps[0].commands).len()), (256, 1));
     assert!(in_a_step(&planned(small, main, "solo"), "") >= 4);
 }
 
@@ -258,7 +258,7 @@ const SHEET: &str =
 
 /// What the dispatches of a single step's `while` do in one round.
 fn in_a_round(plan: &Plan) -> Vec<String> {
-    let round = plan.strides.last().unwrap().commands.iter().find_map(|command| match command {
+    let round = plan.macro_steps.last().unwrap().commands.iter().find_map(|command| match command {
         Command::While { body, rounds, .. } => Some((work(plan, body), *rounds as usize)),
         _ => None,
     });
@@ -300,7 +300,7 @@ fn scalars_that_read_what_a_pass_stored_wait_for_it_to_end() {
 }
 
 #[test]
-fn a_loop_whose_course_is_known_has_no_scalars_and_no_wait() {
+fn a_loop_whose_rounds_are_known_has_no_scalars_and_no_wait() {
     let butterflies = "integer run = 2;
                        while (run <= 64) {
                          for (integer gap = run / 2; gap > 0; gap /= 2)
@@ -310,7 +310,7 @@ fn a_loop_whose_course_is_known_has_no_scalars_and_no_wait() {
     let declarations = format!("{SHEET} table<site> line(rows = 40);");
     let plan = planned(&declarations, butterflies, "");
     assert_eq!((in_a_step(&plan, "`cells`"), in_a_step(&plan, "scalars") <= 2), (21, true));
-    let waits = |plan: &Plan| plan.strides.last().unwrap().commands.iter().any(Command::has_while);
+    let waits = |plan: &Plan| plan.macro_steps.last().unwrap().commands.iter().any(Command::has_while);
     assert!(!waits(&plan) && waits(&planned(&declarations, butterflies, "unroll")));
 }
 
@@ -322,7 +322,7 @@ fn the_pass_after_a_break_needs_no_branch() {
 
 #[test]
 fn a_step_that_begins_with_a_fold_ends_in_the_next_one() {
-    assert_eq!(longest_stride(&planned(SHEET, "cells.x /= sum(cells.x);", "")), (16, 17));
+    assert_eq!(longest_macro_step(&planned(SHEET, "cells.x /= sum(cells.x);", "")), (16, 17));
 }
 
 #[test]
@@ -337,7 +337,7 @@ fn a_loop_is_steady_if_no_step_changes_what_it_counts_to() {
     let is_steady = |before: &str| {
         let main = format!("{before} for (integer i = 0; float(i) < total; i++) cells.x /= sum(cells.x);");
         let plan = planned(SHEET, &main, "");
-        plan.strides
+        plan.macro_steps
             .last()
             .unwrap()
             .commands
@@ -364,8 +364,8 @@ fn a_long_loop_is_not_written_out() {
 fn short_loops_in_rows_give_constant_offsets() {
     let main = "for (c in cells) { float<m> near; for (integer x = -1; x <= 1; x++) near += at(cells.height, x, 0);
                 c.height = near / 3; }";
-    assert_eq!(longest_stride(&planned(POND, main, "")), (8, 1));
-    assert_eq!(longest_stride(&planned(POND, main, "unroll")).0, 1);
+    assert_eq!(longest_macro_step(&planned(POND, main, "")), (8, 1));
+    assert_eq!(longest_macro_step(&planned(POND, main, "unroll")).0, 1);
 }
 
 #[test]
@@ -456,7 +456,7 @@ fn a_long_fold_in_a_few_rows_is_spread_over_many_threads() {
     let tables = "struct item { float x; }; table<item> items(rows = 1000000); table<item> probes(rows = 20);";
     let widest = |without| {
         let plan = planned(tables, "for (p in probes) p.x = sum(abs(items.x - p.x));", without);
-        widest(&plan, &plan.strides.last().unwrap().commands)
+        widest(&plan, &plan.macro_steps.last().unwrap().commands)
     };
     assert!(widest("") >= 1000);
     assert_eq!(widest("spread"), 1);
@@ -467,7 +467,7 @@ fn threads_go_along_a_matrix_as_its_words_do() {
     let tables = "struct entry { float x; }; lattice<entry, 2> a(size = 16384); table<entry> v(rows = 16384);";
     let threads = |cell| {
         let plan = planned(tables, &format!("for (i in v) i.x = sum(j in v: a[{cell}].x * j.x);"), "");
-        widest(&plan, &plan.strides.last().unwrap().commands) * 256
+        widest(&plan, &plan.macro_steps.last().unwrap().commands) * 256
     };
     // Four entries of a row each, or a block of 256 down a column.
     assert_eq!(threads("index(j), index(i)"), 16384 * 16384 / 4);
@@ -475,11 +475,11 @@ fn threads_go_along_a_matrix_as_its_words_do() {
 }
 
 #[test]
-fn small_groups_are_spread_only_in_the_strides_for_uneven_ones() {
+fn small_groups_are_spread_only_in_the_macro_steps_for_uneven_ones() {
     let plan = planned(TEAMS, "tally();", "");
-    assert_eq!(widest(&plan, &plan.strides.last().unwrap().commands), 50_000u32.div_ceil(256));
+    assert_eq!(widest(&plan, &plan.macro_steps.last().unwrap().commands), 50_000u32.div_ceil(256));
     let uneven = plan.uneven.as_ref().unwrap();
-    assert_eq!(widest(&plan, &uneven.strides.last().unwrap().commands), 400_000u32.div_ceil(4 * 256));
+    assert_eq!(widest(&plan, &uneven.macro_steps.last().unwrap().commands), 400_000u32.div_ceil(4 * 256));
     assert!(planned(TEAMS, "tally();", "spread").uneven.is_none());
 }
 
@@ -503,7 +503,7 @@ fn a_round_of_the_librarys_conjugate_gradients_has_as_many_dispatches_as_one_spe
     let [library, spelled] = ["diffusion", "gradients"].map(|name| {
         let program = Program::from_path(root().join(format!("benches/workloads/{name}.lus"))).unwrap();
         let plan = plan(internal::checked(&program), &settings(""), &Target::desktop()).unwrap();
-        work(&plan, innermost(&plan.strides.last().unwrap().commands).unwrap()).len()
+        work(&plan, innermost(&plan.macro_steps.last().unwrap().commands).unwrap()).len()
     });
     assert!(spelled > 0);
     assert_eq!(library, spelled);

@@ -2,8 +2,8 @@
 //!
 //! An operation is folded if its operands are constants, shared if it was computed already, and placed outside every
 //! loop that it does not depend on. The same goes for whole folds and branches inside a pass, which is what makes a
-//! uniform fold run once. Their faults are kept in a ledger, and raised where the statement stood. One that may take
-//! long moves only under a condition that [some row reaches it](reach).
+//! uniform fold run once. Their faults are kept in a fault register, and raised where the statement stood. One that may
+//! take long moves only under a condition that [some row reaches it](reach).
 
 mod reach;
 
@@ -14,8 +14,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::constants::simplify;
 use super::ranges::Ranges;
 use super::{
-    Binary, Block, Each, Effects, Flow, Index, Kind, LedgerId, Location, MAIN_LEDGER, Op, Rounds, Statement, Unary,
-    Value, visit_mut,
+    Binary, Block, Each, Effects, FaultRegisterId, Flow, Index, Kind, Location, MAIN_FAULT_REGISTER, Op, Rounds,
+    Statement, Unary, Value, visit_mut,
 };
 use crate::deep;
 
@@ -232,20 +232,20 @@ impl<'a> Builder<'a> {
 
     /// Faults unless `holds`.
     pub fn check(&mut self, holds: Value, site: Value) {
-        self.check_in(MAIN_LEDGER, holds, site, self.blamed.unwrap_or(Value::NONE));
+        self.check_in(MAIN_FAULT_REGISTER, holds, site, self.blamed.unwrap_or(Value::NONE));
     }
 
-    pub fn check_in(&mut self, ledger: LedgerId, holds: Value, site: Value, row: Value) {
+    pub fn check_in(&mut self, fault_register: FaultRegisterId, holds: Value, site: Value, row: Value) {
         let depth = self.depth();
-        if holds == Value::TRUE || (ledger == MAIN_LEDGER && !self.checked.insert(holds)) {
+        if holds == Value::TRUE || (fault_register == MAIN_FAULT_REGISTER && !self.checked.insert(holds)) {
             return;
         }
         // The row is no need of the block's, since it is dropped if the block moves out.
         self.note_uses(depth, &[holds, site]);
         let open = &mut self.open[depth];
-        open.checked.extend((ledger == MAIN_LEDGER).then_some(holds));
+        open.checked.extend((fault_register == MAIN_FAULT_REGISTER).then_some(holds));
         open.needs.faults = true;
-        open.statements.push(Statement::Check { holds, site, row, ledger });
+        open.statements.push(Statement::Check { holds, site, row, fault_register });
     }
 
     /// Adds a statement where the builder stands.
@@ -285,7 +285,7 @@ impl<'a> Builder<'a> {
             statement = share_among_threads(statement);
             share_inner_folds(&mut statement);
         }
-        let ledger = std::mem::take(&mut needs.faults).then(|| self.defer(&mut statement, true));
+        let fault_register = std::mem::take(&mut needs.faults).then(|| self.defer(&mut statement, true));
         if reached != Value::TRUE {
             needs.depths.insert(self.depth_of(reached));
             statement = self.only_if(reached, true, statement);
@@ -293,9 +293,9 @@ impl<'a> Builder<'a> {
         let statement = self.guard(statement, depth, &mut needs);
         self.adopt(depth, needs);
         self.append(depth, statement);
-        if let Some(ledger) = ledger {
+        if let Some(fault_register) = fault_register {
             let (site, row) = (self.flow.name(Kind::Integer), self.flow.name(Kind::Integer));
-            self.append(depth, Statement::Collect { ledger, site, row });
+            self.append(depth, Statement::Collect { fault_register, site, row });
             self.raise(site, row);
         }
     }
@@ -319,12 +319,12 @@ impl<'a> Builder<'a> {
         true
     }
 
-    /// Sends the faults of `statement` to a new ledger.
-    fn defer(&mut self, statement: &mut Statement, forget_rows: bool) -> LedgerId {
-        let deferred = self.flow.add_ledger();
+    /// Sends the faults of `statement` to a new fault register.
+    fn defer(&mut self, statement: &mut Statement, forget_rows: bool) -> FaultRegisterId {
+        let deferred = self.flow.add_fault_register();
         visit_mut(std::slice::from_mut(statement), &mut |inner| {
-            if let Statement::Check { ledger, row, .. } = inner {
-                *ledger = deferred;
+            if let Statement::Check { fault_register, row, .. } = inner {
+                *fault_register = deferred;
                 *row = if forget_rows { Value::NONE } else { *row };
             }
         });
@@ -333,7 +333,7 @@ impl<'a> Builder<'a> {
 
     fn raise(&mut self, site: Value, row: Value) {
         let holds = self.binary(Binary::Equal, site, Value::ZERO);
-        self.check_in(MAIN_LEDGER, holds, site, self.blamed.unwrap_or(row));
+        self.check_in(MAIN_FAULT_REGISTER, holds, site, self.blamed.unwrap_or(row));
     }
 
     /// Wraps a statement that moves out to `depth` in those of the conditions it leaves that are known there.

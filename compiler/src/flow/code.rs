@@ -4,7 +4,7 @@
 
 use lusine_syntax::Span;
 
-use super::{ColumnId, Double, LedgerId, SlotId};
+use super::{ColumnId, Double, FaultRegisterId, SlotId};
 use crate::program::{Elementary, TableId};
 
 /// The length of the runs into which a sum is cut.
@@ -64,17 +64,17 @@ pub struct Block {
 #[derive(Clone, Debug)]
 pub enum Statement {
     Let(Value, Op),
-    /// Unless `holds`, or the ledger has a fault already, gives it this site (never 0 then), this row (or -1) and the
-    /// step. Code may go on after a fault, on values that mean nothing.
+    /// Unless `holds`, or the fault register has a fault already, gives it this site (never 0 then), this row (or -1)
+    /// and the step. Code may go on after a fault, on values that mean nothing.
     Check {
         holds: Value,
         site: Value,
         row: Value,
-        ledger: LedgerId,
+        fault_register: FaultRegisterId,
     },
-    /// Names a ledger's site (0 if it has no fault) and row, and clears it. Only at the top level.
+    /// Names a fault register's site (0 if it has no fault) and row, and clears it. Only at the top level.
     Collect {
-        ledger: LedgerId,
+        fault_register: FaultRegisterId,
         site: Value,
         row: Value,
     },
@@ -134,7 +134,8 @@ pub struct Loop {
 pub enum Rounds {
     /// Once for each `counter` from `from` up to, not including, `to`; perhaps never.
     Counted { counter: Value, from: Value, to: Value },
-    /// Once, and again while `again`, which the body names, is true and no ledger that the body checks has a fault.
+    /// Once, and again while `again`, which the body names, is true and no fault register that the body checks has a
+    /// fault.
     While { again: Value },
 }
 
@@ -154,7 +155,8 @@ pub struct Each {
     pub body: Vec<Statement>,
     /// What each of these columns holds at `row` afterwards.
     pub stores: Vec<(ColumnId, Value)>,
-    /// Only a pass over no lattice has any, and then it has no folds, inserts or erasure, and loads none of their columns.
+    /// Only a pass over no lattice has any, and then it has no folds, inserts or erasure, and loads none of their
+    /// columns.
     pub updates: Vec<Update>,
     /// A pass that inserts or erases has none.
     pub folds: Vec<Fold>,

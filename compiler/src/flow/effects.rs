@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::{ColumnId, Each, Flow, LedgerId, MAIN_LEDGER, Op, SlotId, Statement, visit};
+use super::{ColumnId, Each, FaultRegisterId, Flow, MAIN_FAULT_REGISTER, Op, SlotId, Statement, visit};
 use crate::program::TableId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Location {
     Slot(SlotId),
     Column(ColumnId),
-    /// Whatever may fault writes its ledger, so that faults keep their order.
-    Ledger(LedgerId),
+    /// Whatever may fault writes its fault register, so that faults keep their order.
+    FaultRegister(FaultRegisterId),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -43,23 +43,27 @@ impl Effects {
         self.writes.extend(other.writes);
     }
 
-    pub fn ledgers(&self) -> impl Iterator<Item = LedgerId> {
-        self.writes.iter().filter_map(|place| if let Location::Ledger(ledger) = place { Some(*ledger) } else { None })
+    pub fn fault_registers(&self) -> impl Iterator<Item = FaultRegisterId> {
+        self.writes.iter().filter_map(|place| {
+            if let Location::FaultRegister(fault_register) = place { Some(*fault_register) } else { None }
+        })
     }
 
     /// Adds what `statement` does itself, apart from the statements inside it.
     pub(super) fn add(&mut self, flow: &Flow, statement: &Statement) {
         match statement {
             Statement::Let(_, op) => self.reads.extend(op.source()),
-            Statement::Check { ledger, .. } | Statement::Collect { ledger, .. } => self.add_fault(flow, *ledger),
+            Statement::Check { fault_register, .. } | Statement::Collect { fault_register, .. } => {
+                self.add_fault(flow, *fault_register)
+            }
             Statement::If { .. } | Statement::Loop(_) | Statement::Fold(_) | Statement::Index(_) => {}
             Statement::Pass(each) => self.add_outputs(flow, each),
             Statement::Chain(passes) => passes.iter().for_each(|each| self.add_outputs(flow, each)),
             Statement::Write { slot, .. } => self.writes.extend([Location::Slot(*slot)]),
             Statement::Store { column, .. } => self.writes.extend([Location::Column(*column)]),
             Statement::Insert { table, .. } => {
-                self.add_reshaping(flow, *table);
-                self.add_fault(flow, MAIN_LEDGER);
+                self.add_resizing(flow, *table);
+                self.add_fault(flow, MAIN_FAULT_REGISTER);
             }
             Statement::Send(send) => {
                 self.writes.extend(send.values.iter().map(|(column, _)| Location::Column(*column)))
@@ -78,9 +82,9 @@ impl Effects {
         }
     }
 
-    fn add_fault(&mut self, flow: &Flow, ledger: LedgerId) {
+    fn add_fault(&mut self, flow: &Flow, fault_register: FaultRegisterId) {
         self.reads.insert(Location::Slot(flow.steps));
-        self.writes.insert(Location::Ledger(ledger));
+        self.writes.insert(Location::FaultRegister(fault_register));
     }
 
     fn add_outputs(&mut self, flow: &Flow, each: &Each) {
@@ -90,12 +94,12 @@ impl Effects {
         self.reads.extend(updated.clone());
         self.writes.extend(updated);
         if let (Some(table), Some(_)) = (each.table, each.erase) {
-            self.add_reshaping(flow, table);
+            self.add_resizing(flow, table);
             self.writes.extend(flow.tables[table].moved.map(Location::Column));
         }
     }
 
-    fn add_reshaping(&mut self, flow: &Flow, table: TableId) {
+    fn add_resizing(&mut self, flow: &Flow, table: TableId) {
         let table = &flow.tables[table];
         self.writes.insert(Location::Slot(table.count));
         self.writes.extend(table.columns.iter().copied().map(Location::Column));

@@ -35,7 +35,7 @@ pub(crate) use spare::SpareColumns;
 pub use strides::reads_along_rows;
 pub use validate::validate;
 pub use walk::{definitions, free_values, remove_dead, size, substitute, visit, visit_mut};
-pub(crate) use write::{Writer, whole};
+pub(crate) use write::{Writer, int};
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -48,11 +48,11 @@ handles!(
     ColumnId,
     SlotId,
     /// A place where faults are kept until they are collected.
-    LedgerId,
+    FaultRegisterId,
 );
 
-/// The ledger whose first fault stops the run.
-pub const MAIN_LEDGER: LedgerId = LedgerId(0);
+/// The fault register whose first fault stops the run.
+pub const MAIN_FAULT_REGISTER: FaultRegisterId = FaultRegisterId(0);
 
 #[derive(Clone, Debug)]
 pub struct Flow {
@@ -69,7 +69,7 @@ pub struct Flow {
     pub history: Vec<ColumnId>,
     /// Site `n` of a `Check` is at position `n - 1`.
     pub sites: Vec<Site>,
-    pub ledgers: u32,
+    pub fault_registers: u32,
     /// The definition of each elementary function that is called. They touch no state and never fault.
     pub functions: Vec<Function>,
     /// The code that the host can run. Every flow has a start, a preparation, a step and a test, which may be empty.
@@ -142,11 +142,12 @@ pub enum Entry {
     /// The test that was asked for, or else the program's watches.
     Test,
     /// This many steps at once, where that is faster than one at a time.
-    Stride(u32),
+    MacroStep(u32),
     /// The step without the passes that store [`Flow::recomputed`]. It may stand for any step between two whole ones,
     /// unless the host reads or writes in between.
     Lean,
-    /// The part of the step that only the last of a run needs. It must follow that one, before the host reads or writes.
+    /// The part of the step that only the last of a run needs. It must follow that one, before the host reads or
+    /// writes.
     Epilogue,
     /// A stretch of another routine that one [part](crate::split) can run by itself.
     Segment(u32),
@@ -159,7 +160,7 @@ impl Entry {
             Entry::Prepare => "prepare",
             Entry::Step => "step",
             Entry::Test => "test",
-            Entry::Stride(_) => "stride",
+            Entry::MacroStep(_) => "macro step",
             Entry::Lean => "lean step",
             Entry::Epilogue => "epilogue",
             Entry::Segment(_) => "segment",
@@ -193,15 +194,15 @@ impl Flow {
         self.columns.push(Column { label, kind, length, table, local: false })
     }
 
-    pub(crate) fn add_ledger(&mut self) -> LedgerId {
-        self.ledgers += 1;
-        LedgerId(self.ledgers - 1)
+    pub(crate) fn add_fault_register(&mut self) -> FaultRegisterId {
+        self.fault_registers += 1;
+        FaultRegisterId(self.fault_registers - 1)
     }
 
     /// The routine that takes several steps at once, with how many.
-    pub fn stride(&self) -> Option<(u32, &Block)> {
+    pub fn macro_step(&self) -> Option<(u32, &Block)> {
         self.routines.iter().find_map(|(entry, block)| match entry {
-            Entry::Stride(steps) => Some((*steps, block)),
+            Entry::MacroStep(steps) => Some((*steps, block)),
             Entry::Start
             | Entry::Prepare
             | Entry::Step

@@ -84,10 +84,10 @@ impl<W: Write> Printer<'_, W> {
         let named = if outputs.is_empty() { String::new() } else { format!("{} = ", list(outputs)) };
         match statement {
             Statement::Let(_, op) => self.line(format!("{named}{}", self.op(op))),
-            Statement::Check { holds, site, row, ledger } => {
-                self.line(format!("check {holds} site {site} row {row} ledger {}", ledger.0))
+            Statement::Check { holds, site, row, fault_register } => {
+                self.line(format!("check {holds} site {site} row {row} register {}", fault_register.0))
             }
-            Statement::Collect { ledger, .. } => self.line(format!("{named}collect {}", ledger.0)),
+            Statement::Collect { fault_register, .. } => self.line(format!("{named}collect {}", fault_register.0)),
             Statement::If { condition, then, otherwise, .. } => {
                 self.line(format!("{named}if {condition}"))?;
                 self.block(then)?;

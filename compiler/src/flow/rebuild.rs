@@ -71,8 +71,8 @@ impl<'a> Rebuilder<'a> {
     fn statement(&mut self, statement: &Statement) {
         let copy = match statement {
             Statement::Let(name, op) => return self.compute(*name, *op),
-            Statement::Check { holds, site, row, ledger } => {
-                return self.builder.check_in(*ledger, self.value(*holds), self.value(*site), self.value(*row));
+            Statement::Check { holds, site, row, fault_register } => {
+                return self.builder.check_in(*fault_register, self.value(*holds), self.value(*site), self.value(*row));
             }
             Statement::If { condition, then, otherwise, results } => {
                 return self.branch(self.value(*condition), then, otherwise, results);

@@ -27,7 +27,9 @@ fn has_memory(flow: &Flow, block: &Block) -> Outcome {
             ensure(flow.columns[column].length > 0, || format!("{} is empty", flow.columns[column].label))
         }
         Location::Slot(slot) => ensure((slot.0 as usize) < flow.slots.len(), || format!("there is no slot {}", slot.0)),
-        Location::Ledger(ledger) => ensure(ledger.0 < flow.ledgers, || format!("there is no ledger {}", ledger.0)),
+        Location::FaultRegister(fault_register) => ensure(fault_register.0 < flow.fault_registers, || {
+            format!("there is no fault register {}", fault_register.0)
+        }),
     })
 }
 
@@ -117,14 +119,14 @@ impl Validator<'_> {
                 self.scope(&statement.binders(), &repeated.body.statements, &taken)
             }
             Statement::Fold(each) => {
-                let writes = !each.stores.is_empty() || !each.updates.is_empty() || each.reshapes();
+                let writes = !each.stores.is_empty() || !each.updates.is_empty() || each.resizes();
                 ensure(!writes, || "a fold writes state".into()).and_then(|()| self.each(each, None))
             }
             Statement::Pass(pass) => self.pass(pass),
             Statement::Chain(passes) => passes.iter().try_for_each(|pass| {
                 let on_lattice = pass.table.is_some_and(|table| !self.flow.tables[table].axes.is_empty());
                 ensure(on_lattice && pass.table == passes[0].table, || "a chain is not over one lattice".into())?;
-                let stops = pass.reshapes() || pass.holds(|inner| matches!(inner, Statement::Check { .. }));
+                let stops = pass.resizes() || pass.holds(|inner| matches!(inner, Statement::Check { .. }));
                 ensure(!stops, || "a chain faults or inserts".into()).and_then(|()| self.pass(pass))
             }),
             Statement::Index(index) => self.each(&index.each, Some(index.key)),
@@ -161,7 +163,7 @@ impl Validator<'_> {
 
     fn pass(&mut self, pass: &Each) -> Outcome {
         ensure(pass.from == Value::ZERO, || "a pass does not start at row 0".into())?;
-        ensure(pass.folds.is_empty() || !pass.reshapes(), || "a pass both folds and inserts or erases".into())?;
+        ensure(pass.folds.is_empty() || !pass.resizes(), || "a pass both folds and inserts or erases".into())?;
         let mut stored = FxHashSet::default();
         ensure(pass.stores.iter().all(|store| stored.insert(store.0)), || "a pass stores a column twice".into())?;
         self.each(pass, None)

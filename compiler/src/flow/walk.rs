@@ -216,7 +216,7 @@ impl Each {
     }
 
     /// Whether it inserts or erases.
-    pub fn reshapes(&self) -> bool {
+    pub fn resizes(&self) -> bool {
         self.erase.is_some() || self.holds(|inner| matches!(inner, Statement::Insert { .. }))
     }
 

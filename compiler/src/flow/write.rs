@@ -3,7 +3,7 @@
 use super::constants::simplify;
 use super::{Binary, Block, ColumnId, Flow, Kind, Op, Statement, Unary, Value, visit_mut};
 
-pub(crate) fn whole(number: u32) -> Value {
+pub(crate) fn int(number: u32) -> Value {
     Value::Constant(Kind::Integer, number)
 }
 
@@ -45,7 +45,7 @@ impl<'a> Writer<'a> {
     /// The quotient and the remainder of integers that are not negative.
     pub fn divide(&mut self, a: Value, b: Value) -> (Value, Value) {
         let quotient = match b.constant().filter(|known| known.is_power_of_two()) {
-            Some(power) => self.binary(Binary::ShiftRightLogical, a, whole(power.ilog2())),
+            Some(power) => self.binary(Binary::ShiftRightLogical, a, int(power.ilog2())),
             None => self.binary(Binary::Divide, a, b),
         };
         let taken = self.multiply(quotient, b);

@@ -4,18 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-use super::foresee::{Evaluator, Foresight};
 use super::memory::{Memory, Packing};
 use super::piece::{LANES, Node, Piece, Task};
 use super::rotate::rotate_loops;
 use super::schedule::{Scheduler, copy};
 use super::solo::Grouper;
 use super::spread::Spreader;
+use super::static_loops::{Evaluator, StaticLoops};
 use super::steady::steady_loops;
 use super::wgsl::{Module, Written};
 use super::{
-    ARGUMENTS, ColumnLayout, Command, Dispatch, Layout, Limits, MOST_GIVEN, PartPlan, Plan, PlanError, Shader, Stride,
-    TableLayout, Target, Uneven, Work,
+    ARGUMENTS, ColumnLayout, Command, Dispatch, Layout, Limits, MOST_GIVEN, MacroStep, PartPlan, Plan, PlanError,
+    Shader, TableLayout, Target, Uneven, Work,
 };
 use crate::deep;
 use crate::flow::{ColumnId, Entry, Flow, Location, Loop, SlotId, Value};
@@ -26,8 +26,8 @@ use crate::split::Schedule;
 /// Fewer workgroups than this leave most of a device idle, and cost as much time.
 const FEWEST_WORKGROUPS: u64 = 512;
 const OVERLAPPED_STEPS: u32 = 16;
-/// The lengths of the strides that have lean steps between two whole ones.
-const LEAN_STRIDES: [u32; 3] = [64, 16, 4];
+/// The lengths of the macro steps that have lean steps between two full ones.
+const LEAN_MACRO_STEPS: [u32; 3] = [64, 16, 4];
 const STEPS_BETWEEN_EPILOGUES: u32 = 64;
 
 pub fn assemble(
@@ -40,14 +40,15 @@ pub fn assemble(
     if settings.allows(Optimisation::Solo) {
         rotate_loops(&mut flow);
     }
-    let foresight = if settings.allows(Optimisation::Unroll) { Foresight::of(&mut flow) } else { Foresight::default() };
+    let static_loops =
+        if settings.allows(Optimisation::Unroll) { StaticLoops::of(&mut flow) } else { StaticLoops::default() };
     let steady = steady_loops(&flow);
     let spreader = settings.allows(Optimisation::Spread).then(|| Spreader::new(&flow));
     let [start, prepare, test] = [Entry::Start, Entry::Prepare, Entry::Test].map(|entry| flow.take(entry));
-    let stride = flow.stride().map_or(1, |(steps, _)| steps);
+    let macro_step = flow.macro_step().map_or(1, |(steps, _)| steps);
     let segments = flow.routines.split_off(&Entry::Segment(0));
     let ways = std::mem::take(&mut flow.routines);
-    let mut scheduler = Scheduler::new(&mut flow, *target, &foresight, packing);
+    let mut scheduler = Scheduler::new(&mut flow, *target, &static_loops, packing);
     (scheduler.spreader, scheduler.steady) = (spreader, steady);
     let schedule = |scheduler: &mut Scheduler| -> Ways {
         ways.iter().map(|(entry, block)| (*entry, scheduler.routine(block.clone()))).collect()
@@ -59,17 +60,17 @@ pub fn assemble(
     let segments: Ways = segments.into_iter().map(|(entry, block)| (entry, scheduler.routine(block))).collect();
     let placed = [scheduler.swapped, scheduler.published];
     let memory = Memory::new(&flow, packing, placed, target.limits.binding_bytes);
-    let mut assembler = Assembler::new(&flow, settings, target, &foresight, memory);
+    let mut assembler = Assembler::new(&flow, settings, target, &static_loops, memory);
     let layout = assembler.layout(program);
-    let strides = assembler.strides(even)?;
+    let macro_steps = assembler.macro_steps(even)?;
     let uneven = match uneven {
         Some((SlotId(flag), survey, ways)) => {
-            Some(Uneven { survey: assembler.routine(survey)?, flag, strides: assembler.strides(ways)? })
+            Some(Uneven { survey: assembler.routine(survey)?, flag, macro_steps: assembler.macro_steps(ways)? })
         }
         None => None,
     };
     let (start, prepare, test) = (assembler.routine(start)?, assembler.routine(prepare)?, assembler.routine(test)?);
-    let part = flow.schedule.clone().map(|schedule| assembler.part(schedule, segments, stride)).transpose()?;
+    let part = flow.schedule.clone().map(|schedule| assembler.part(schedule, segments, macro_step)).transpose()?;
     let Assembler { memory, shaders, dispatches, needs, .. } = assembler;
     let buffers = memory.finish()?;
     let binding_bytes = buffers.iter().map(|buffer| 4 * u64::from(buffer.words)).max().unwrap_or(0);
@@ -83,7 +84,7 @@ pub fn assemble(
         sites: flow.sites.clone(),
         start,
         prepare,
-        strides,
+        macro_steps,
         uneven,
         test,
         part,
@@ -91,15 +92,16 @@ pub fn assemble(
     })
 }
 
-/// Ends each of `strides` with `epilogue`, and adds longer ones so that a long run seldom pays for it.
-fn with_epilogue(mut strides: Vec<Stride>, epilogue: &[Command]) -> Vec<Stride> {
-    while strides[0].steps < STEPS_BETWEEN_EPILOGUES {
-        let Stride { steps, commands } = &strides[0];
-        let longer = Stride { steps: 4 * steps, commands: vec![Command::Repeat { count: 4, body: commands.clone() }] };
-        strides.insert(0, longer);
+/// Ends each of `macro_steps` with `epilogue`, and adds longer ones so that a long run seldom pays for it.
+fn with_epilogue(mut macro_steps: Vec<MacroStep>, epilogue: &[Command]) -> Vec<MacroStep> {
+    while macro_steps[0].steps < STEPS_BETWEEN_EPILOGUES {
+        let MacroStep { steps, commands } = &macro_steps[0];
+        let longer =
+            MacroStep { steps: 4 * steps, commands: vec![Command::Repeat { count: 4, body: commands.clone() }] };
+        macro_steps.insert(0, longer);
     }
-    strides.iter_mut().for_each(|stride| stride.commands.extend_from_slice(epilogue));
-    strides
+    macro_steps.iter_mut().for_each(|macro_step| macro_step.commands.extend_from_slice(epilogue));
+    macro_steps
 }
 
 struct Assembler<'a> {
@@ -116,7 +118,7 @@ struct Assembler<'a> {
     guards: Vec<SlotId>,
     /// The known values, in the round that is being assembled.
     known: Evaluator<'a>,
-    /// While a foreseen loop is being assembled, the commands that each piece in it gave the first time.
+    /// While a static loop is being assembled, the commands that each piece in it gave the first time.
     first_rounds: Option<FxHashMap<*const Node, Vec<Command>>>,
     /// The known values that each of those dispatches takes, and its copies for other words of them.
     variants: FxHashMap<u32, (Vec<Value>, Copies)>,
@@ -136,12 +138,12 @@ impl<'a> Assembler<'a> {
         flow: &'a Flow,
         settings: &'a Settings,
         target: &'a Target,
-        foresight: &Foresight,
+        static_loops: &StaticLoops,
         memory: Memory<'a>,
     ) -> Self {
         let needs = Limits { binding_bytes: 0, storage_bindings: 0, workgroup_threads: LANES, workgroup_bytes: 0 };
         let (shaders, sources, dispatches, guards, first_rounds, variants) = Default::default();
-        let known = Evaluator::new(flow, foresight);
+        let known = Evaluator::new(flow, static_loops);
         Assembler {
             flow,
             settings,
@@ -181,64 +183,64 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    fn part(&mut self, schedule: Schedule, segments: Ways, stride: u32) -> Result<PartPlan, PlanError> {
+    fn part(&mut self, schedule: Schedule, segments: Ways, macro_step: u32) -> Result<PartPlan, PlanError> {
         let segments = segments.into_iter().map(|(entry, nodes)| Ok((entry, self.routine(nodes)?)));
         let segments = segments.collect::<Result<_, PlanError>>()?;
         let lengths = (0..schedule.lasting_columns).map(ColumnId).map(|id| (id, self.flow.columns[id].length));
         let arrays =
             lengths.filter(|(_, length)| *length > 0).map(|(id, length)| (id, (self.memory.array(id), length)));
-        Ok(PartPlan { arrays: arrays.collect(), schedule, segments, stride })
+        Ok(PartPlan { arrays: arrays.collect(), schedule, segments, macro_step })
     }
 
     fn grouper(&self) -> Option<Grouper<'a>> {
         self.settings.allows(Optimisation::Solo).then_some(Grouper { flow: self.flow, target: self.target })
     }
 
-    fn strides(&mut self, mut ways: Ways) -> Result<Vec<Stride>, PlanError> {
+    fn macro_steps(&mut self, mut ways: Ways) -> Result<Vec<MacroStep>, PlanError> {
         let (step, lean) = (ways.remove(&Entry::Step).unwrap_or_default(), ways.remove(&Entry::Lean));
         let epilogue = ways.remove(&Entry::Epilogue);
-        let mut strides = Vec::new();
-        if let Some((Entry::Stride(steps), stride)) = ways.pop_first() {
-            strides.push(Stride { steps, commands: self.routine(stride)? });
+        let mut macro_steps = Vec::new();
+        if let Some((Entry::MacroStep(steps), macro_step)) = ways.pop_first() {
+            macro_steps.push(MacroStep { steps, commands: self.routine(macro_step)? });
         }
-        let longest = strides.first().map_or(u32::MAX, |stride| stride.steps);
+        let longest = macro_steps.first().map_or(u32::MAX, |macro_step| macro_step.steps);
         match lean {
-            Some(lean) => strides.extend(self.lean_steps(step, lean)?),
-            None => strides.extend(self.steps(step)?.into_iter().filter(|other| other.steps < longest)),
+            Some(lean) => macro_steps.extend(self.lean_steps(step, lean)?),
+            None => macro_steps.extend(self.steps(step)?.into_iter().filter(|other| other.steps < longest)),
         }
         if let Some(epilogue) = epilogue {
-            strides = with_epilogue(strides, &self.routine(epilogue)?);
+            macro_steps = with_epilogue(macro_steps, &self.routine(epilogue)?);
         }
-        Ok(strides)
+        Ok(macro_steps)
     }
 
-    /// The ways to take steps: if one workgroup can take a whole step, it takes many in one dispatch.
-    fn steps(&mut self, step: Vec<Node>) -> Result<Vec<Stride>, PlanError> {
-        let grouper = self.grouper().filter(|_| self.settings.allows(Optimisation::Stride));
+    /// The ways to take steps: if one workgroup can take a full step, it takes many in one dispatch.
+    fn steps(&mut self, step: Vec<Node>) -> Result<Vec<MacroStep>, PlanError> {
+        let grouper = self.grouper().filter(|_| self.settings.allows(Optimisation::MergeSteps));
         let Some(most) = grouper.and_then(|grouper| grouper.most_times(&step)) else {
-            let mut strides = Vec::from_iter(self.overlapped(&step)?);
-            strides.push(Stride { steps: 1, commands: self.routine(step)? });
-            return Ok(strides);
+            let mut macro_steps = Vec::from_iter(self.overlapped(&step)?);
+            macro_steps.push(MacroStep { steps: 1, commands: self.routine(step)? });
+            return Ok(macro_steps);
         };
         let lengths = std::iter::successors(Some(most), |steps| (*steps > 1).then(|| steps.div_ceil(4)));
-        let mut strides = Vec::new();
+        let mut macro_steps = Vec::new();
         for steps in lengths {
             let solo = Node::Solo { times: steps, body: step.clone() };
-            strides.push(Stride { steps, commands: self.nodes(&[solo], &mut Swaps::new())? });
+            macro_steps.push(MacroStep { steps, commands: self.nodes(&[solo], &mut Swaps::new())? });
         }
-        Ok(strides)
+        Ok(macro_steps)
     }
 
-    fn lean_steps(&mut self, whole: Vec<Node>, lean: Vec<Node>) -> Result<Vec<Stride>, PlanError> {
-        let (whole, lean) = (self.routine(whole)?, self.routine(lean)?);
+    fn lean_steps(&mut self, full: Vec<Node>, lean: Vec<Node>) -> Result<Vec<MacroStep>, PlanError> {
+        let (full, lean) = (self.routine(full)?, self.routine(lean)?);
         let between = |steps| [Command::Repeat { count: steps - 2, body: lean.clone() }];
-        let stride = |steps| Stride { steps, commands: [&whole[..], &between(steps), &whole].concat() };
-        Ok([Vec::from(LEAN_STRIDES.map(stride)), vec![Stride { steps: 1, commands: whole }]].concat())
+        let macro_step = |steps| MacroStep { steps, commands: [&full[..], &between(steps), &full].concat() };
+        Ok([Vec::from(LEAN_MACRO_STEPS.map(macro_step)), vec![MacroStep { steps: 1, commands: full }]].concat())
     }
 
     /// Several steps, if each begins and ends with small work, so that one dispatch can end a step and begin the next.
-    fn overlapped(&mut self, step: &[Node]) -> Result<Option<Stride>, PlanError> {
-        let grouper = self.grouper().filter(|_| self.settings.allows(Optimisation::Stride));
+    fn overlapped(&mut self, step: &[Node]) -> Result<Option<MacroStep>, PlanError> {
+        let grouper = self.grouper().filter(|_| self.settings.allows(Optimisation::MergeSteps));
         let is_small = |node: &&Node| {
             grouper.as_ref().and_then(|grouper| grouper.most_times(std::slice::from_ref(node))).is_some()
         };
@@ -250,7 +252,7 @@ impl<'a> Assembler<'a> {
         let mut commands = self.routine(step[..head].to_vec())?;
         commands.push(Command::Repeat { count: OVERLAPPED_STEPS - 1, body: between });
         commands.extend(self.routine(step[head..].to_vec())?);
-        Ok(Some(Stride { steps: OVERLAPPED_STEPS, commands }))
+        Ok(Some(MacroStep { steps: OVERLAPPED_STEPS, commands }))
     }
 
     fn routine(&mut self, mut nodes: Vec<Node>) -> Result<Vec<Command>, PlanError> {
@@ -268,7 +270,7 @@ impl<'a> Assembler<'a> {
                 Node::Piece(piece) if matches!(piece.task, Task::Copy { .. }) => commands.extend(self.piece(piece)?),
                 Node::Piece(piece) => commands.extend(self.remembered(node, |this| this.piece(piece))?),
                 Node::Solo { times, body } => commands.extend(self.remembered(node, |this| this.solo(*times, body))?),
-                Node::Foreseen { control, body } => commands.extend(self.foreseen(control, body, swaps)?),
+                Node::Static { control, body } => commands.extend(self.static_loop(control, body, swaps)?),
                 Node::Swap(first, second) => {
                     *swaps = &*swaps ^ &Swaps::from([(*first, *second)]);
                     commands.push(Command::Swap(self.memory.array(*first).buffer, self.memory.array(*second).buffer));
@@ -290,7 +292,7 @@ impl<'a> Assembler<'a> {
     }
 
     /// A `Repeat` for each run of rounds that are alike.
-    fn foreseen(&mut self, control: &Loop, body: &[Node], swaps: &mut Swaps) -> Result<Vec<Command>, PlanError> {
+    fn static_loop(&mut self, control: &Loop, body: &[Node], swaps: &mut Swaps) -> Result<Vec<Command>, PlanError> {
         let (is_outermost, mut commands, mut done) = (self.first_rounds.is_none(), Vec::new(), 0);
         self.first_rounds.get_or_insert_default();
         while self.known.round(control, done).expect("the control has been run before") {
@@ -305,7 +307,7 @@ impl<'a> Assembler<'a> {
         Ok(commands)
     }
 
-    /// What `make` gives for `node`. In a foreseen loop it is made once, and only its arguments change.
+    /// What `make` gives for `node`. In a static loop it is made once, and only its arguments change.
     fn remembered(
         &mut self,
         node: &Node,
@@ -481,7 +483,7 @@ fn collect_pieces<'n>(nodes: &'n [Node], pieces: &mut Vec<&'n Piece>) {
             Node::When { body, .. }
             | Node::Repeat { body, .. }
             | Node::While { body, .. }
-            | Node::Foreseen { body, .. }
+            | Node::Static { body, .. }
             | Node::Solo { body, .. } => {
                 collect_pieces(body, pieces);
             }

@@ -87,7 +87,7 @@ impl Piece {
                 return once.totals.iter().map(Totals::cost).fold(Cost::of(&once.statements), Cost::plus);
             }
             Task::Rows(rows) => (row.plus(fixed(40, 0).times(rows.each.folds.len() as u64, 0)), rows.depth.into()),
-            Task::Tally(reshape) | Task::Reshape(reshape) => (row.plus(fixed(100, 100)), tiles(reshape.each.most)),
+            Task::Tally(resize) | Task::Resize(resize) => (row.plus(fixed(100, 100)), tiles(resize.each.most)),
             Task::Chain(chain) => (row, chain.tiling.length.into()),
             Task::Copy { .. } => (fixed(2, 0), 4),
             Task::Rank { .. } => (fixed(3, 0), LANES.into()),
@@ -114,10 +114,10 @@ impl Piece {
         4 * match &self.task {
             Task::Once(_) | Task::Offsets(_) => 0,
             Task::Rows(_) | Task::Chain(_) => words(&reads) + words(&writes),
-            Task::Tally(reshape) => reshape.each.table.map_or(0, |_| reshape.each.most.into()),
-            Task::Reshape(reshape) if reshape.each.erase.is_some() => words(&(&reads | &writes)) + words(&writes),
-            Task::Reshape(reshape) => {
-                words(&reads) + words(&writes).min(writes.len() as u64 * u64::from(reshape.each.most))
+            Task::Tally(resize) => resize.each.table.map_or(0, |_| resize.each.most.into()),
+            Task::Resize(resize) if resize.each.erase.is_some() => words(&(&reads | &writes)) + words(&writes),
+            Task::Resize(resize) => {
+                words(&reads) + words(&writes).min(writes.len() as u64 * u64::from(resize.each.most))
             }
             Task::Copy { to, .. } => 2 * length(*to),
             Task::Rank { keys, .. } => 3 * length(*keys),
@@ -138,7 +138,7 @@ impl Piece {
             Task::Rows(pass) if over.is_none() && pass.each.to.constant().is_some() => "part of a fold".into(),
             Task::Rows(_) => format!("a pass over {rows}"),
             Task::Tally(_) => format!("counting what comes and goes in a pass over {rows}"),
-            Task::Reshape(_) => format!("a pass over {rows} that inserts or erases"),
+            Task::Resize(_) => format!("a pass over {rows} that inserts or erases"),
             Task::Chain(chain) => format!("{} passes over {rows}, tile by tile", chain.passes.len()),
             Task::Copy { to, .. } => format!("copying `{}`", flow.columns[*to].label),
             Task::Rank { .. } | Task::Histogram(_) | Task::Offsets(_) | Task::Scatter(_) => "sorting an index".into(),

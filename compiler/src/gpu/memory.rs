@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use super::{Array, Buffer, PlanError, SIGNAL_BUFFER, STATE_BUFFER};
-use crate::flow::{ColumnId, Flow, LedgerId};
+use crate::flow::{ColumnId, FaultRegisterId, Flow};
 
 /// Columns up to this long lie in the state buffer, unless they trade buffers.
 const MOST_SMALL_WORDS: u32 = 4096;
@@ -37,9 +37,9 @@ impl Packing {
     }
 }
 
-/// Where a ledger's site is in the signal buffer. Its row and step follow, and then a word that claims it.
-pub fn ledger_position(ledger: LedgerId) -> u32 {
-    super::SIGNAL_SITE as u32 + 4 * ledger.0
+/// Where a fault register's site is in the signal buffer. Its row and step follow, and then a word that claims it.
+pub fn fault_register_position(fault_register: FaultRegisterId) -> u32 {
+    super::SIGNAL_SITE as u32 + 4 * fault_register.0
 }
 
 pub struct Memory<'a> {
@@ -70,7 +70,7 @@ impl<'a> Memory<'a> {
     ) -> Self {
         let buffer = |label: &str, words| Buffer { label: label.into(), words };
         let mut buffers = vec![buffer("the globals and small tables", flow.slots.len() as u32); 2];
-        let arrivals = ledger_position(LedgerId(flow.ledgers));
+        let arrivals = fault_register_position(FaultRegisterId(flow.fault_registers));
         buffers[SIGNAL_BUFFER as usize] = buffer("faults and partial folds", arrivals + 1);
         let most_words = (binding_bytes / 4).min(u32::MAX.into()) as u32;
         let arrays = FxHashMap::default();

@@ -1,13 +1,12 @@
 //! From `Flow` to a [`Plan`] for a GPU.
 //!
-//! Each routine is cut into pieces ([`schedule`]), small neighbouring pieces are given to one workgroup ([`solo`]) or to
-//! the end of the pass before them ([`tail`]), and each piece or group of them becomes a shader ([`wgsl`]) and a
+//! Each routine is cut into pieces ([`schedule`]), small neighbouring pieces are given to one workgroup ([`solo`]) or
+//! to the end of the pass before them ([`tail`]), and each piece or group of them becomes a shader ([`wgsl`]) and a
 //! dispatch ([`assemble`]).
 
 mod assemble;
 mod cost;
 mod divergence;
-mod foresee;
 mod memory;
 mod nesting;
 mod piece;
@@ -22,6 +21,7 @@ mod solo;
 mod sort;
 mod spirv;
 mod spread;
+mod static_loops;
 mod steady;
 mod tail;
 mod tile;

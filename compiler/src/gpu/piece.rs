@@ -6,7 +6,7 @@ use lusine_syntax::Span;
 
 use super::tile::Tiling;
 use super::totals::{Level, Totals};
-use crate::flow::{ColumnId, Each, LedgerId, Loop, MOST_CARRIED, SlotId, Statement, Value};
+use crate::flow::{ColumnId, Each, FaultRegisterId, Loop, MOST_CARRIED, SlotId, Statement, Value};
 use crate::program::TableId;
 
 /// The threads of a workgroup, in every piece but a chain.
@@ -35,7 +35,7 @@ pub enum Node {
         body: Vec<Node>,
     },
     /// A loop whose rounds, and the values that its pieces are given in each, come from running `control`.
-    Foreseen {
+    Static {
         control: Box<Loop>,
         body: Vec<Node>,
     },
@@ -64,9 +64,9 @@ pub enum Task {
     Once(Once),
     Rows(Rows),
     /// Counts what each workgroup's rows keep and insert.
-    Tally(Reshape),
+    Tally(Resize),
     /// Runs the rows, and puts those that are kept or inserted in their places.
-    Reshape(Reshape),
+    Resize(Resize),
     Chain(Chain),
     Copy {
         from: ColumnId,
@@ -91,16 +91,16 @@ pub enum Task {
     },
 }
 
-/// The second column of each column that a piece cannot write in place.
-pub type Seconds = BTreeMap<ColumnId, ColumnId>;
+/// For each column that a piece cannot write in place, the one that it writes instead. The two are swapped afterwards.
+pub type BackBuffers = BTreeMap<ColumnId, ColumnId>;
 
 /// Scalar code, in one thread, after its workgroup has finished some folds.
 #[derive(Clone, Debug)]
 pub struct Once {
     pub totals: Vec<Totals>,
     pub statements: Vec<Statement>,
-    /// A loop's flag, which is cleared afterwards if any of these ledgers has a fault.
-    pub stop: Option<(SlotId, Vec<LedgerId>)>,
+    /// A loop's flag, which is cleared afterwards if any of these fault registers has a fault.
+    pub stop: Option<(SlotId, Vec<FaultRegisterId>)>,
 }
 
 impl Once {
@@ -113,7 +113,7 @@ impl Once {
 #[derive(Clone, Debug)]
 pub struct Rows {
     pub each: Each,
-    pub seconds: Seconds,
+    pub back_buffers: BackBuffers,
     /// How many rows a thread takes, so that their loads overlap.
     pub depth: u32,
     /// Whether each workgroup gathers its updates in its own memory first.
@@ -136,9 +136,9 @@ pub struct Partials {
 }
 
 #[derive(Clone, Debug)]
-pub struct Reshape {
+pub struct Resize {
     pub each: Each,
-    pub seconds: Seconds,
+    pub back_buffers: BackBuffers,
     /// Each table that is inserted into, with its count before the pass.
     pub targets: Vec<(TableId, Value)>,
     /// For the kept rows and then for each target, a count for each workgroup.
@@ -148,7 +148,7 @@ pub struct Reshape {
 #[derive(Clone, Debug)]
 pub struct Chain {
     pub passes: Vec<Each>,
-    pub seconds: Seconds,
+    pub back_buffers: BackBuffers,
     pub tiling: Tiling,
     /// As [`Partials::columns`], for all the passes' folds in order: an ordered fold has an entry for each run of 16
     /// along x, and any other for each workgroup.
@@ -193,7 +193,7 @@ impl Task {
     /// The passes whose rows it runs.
     pub fn passes(&self) -> &[Each] {
         match self {
-            Task::Rows(Rows { each, .. }) | Task::Tally(Reshape { each, .. }) | Task::Reshape(Reshape { each, .. }) => {
+            Task::Rows(Rows { each, .. }) | Task::Tally(Resize { each, .. }) | Task::Resize(Resize { each, .. }) => {
                 std::slice::from_ref(each)
             }
             Task::Chain(chain) => &chain.passes,

@@ -46,11 +46,12 @@ pub struct Plan {
     #[serde(skip)]
     pub sites: Vec<Site>,
     pub start: Vec<Command>,
-    /// To be played between `start` and the first step, and before the next one whenever the host has written a word that
-    /// [`Layout::prepared_words`] lists or a column marked `prepared`. Playing it more often does no harm.
+    /// To be played between `start` and the first step, and before the next one whenever the host has written a word
+    /// that [`Layout::prepared_words`] lists or a column marked `prepared`. Playing it more often does no harm.
     pub prepare: Vec<Command>,
     /// Ways to take steps, the longest first; the last takes one. To take `n`, play the first that fits, and so on.
-    pub strides: Vec<Stride>,
+    #[serde(rename = "strides")]
+    pub macro_steps: Vec<MacroStep>,
     pub uneven: Option<Uneven>,
     /// The test that was asked for, or else the watches. `prepare` is due again after it.
     pub test: Vec<Command>,
@@ -126,7 +127,8 @@ pub enum Command {
         flag: u32,
         tally: u32,
         rounds: u32,
-        /// Whether it needs as many plays every time, until the host writes to [`STATE_BUFFER`] or plays `start` or `test`.
+        /// Whether it needs as many plays every time, until the host writes to [`STATE_BUFFER`] or plays `start` or
+        /// `test`.
         steady: bool,
         body: Vec<Command>,
     },
@@ -149,8 +151,9 @@ impl Command {
     }
 }
 
+/// Commands that take so many steps as one.
 #[derive(Clone, Debug, Serialize)]
-pub struct Stride {
+pub struct MacroStep {
     pub steps: u32,
     pub commands: Vec<Command>,
 }
@@ -158,10 +161,12 @@ pub struct Stride {
 /// Other ways to take the same steps, which are faster if some group of a `by` is far larger than the rest.
 #[derive(Clone, Debug, Serialize)]
 pub struct Uneven {
-    /// Sets word `flag` of [`STATE_BUFFER`] if that is so now. A player may play it between steps, as seldom as it likes.
+    /// Sets word `flag` of [`STATE_BUFFER`] if that is so now. A player may play it between steps, as seldom as it
+    /// likes.
     pub survey: Vec<Command>,
     pub flag: u32,
-    pub strides: Vec<Stride>,
+    #[serde(rename = "strides")]
+    pub macro_steps: Vec<MacroStep>,
 }
 
 /// What a plan has more if it is for one [part](crate::split) of a run.
@@ -172,7 +177,7 @@ pub struct PartPlan {
     /// Each column that lasts from one segment to the next, with its length.
     pub arrays: BTreeMap<ColumnId, (Array, u32)>,
     /// The number of steps that share a trip to memory.
-    pub stride: u32,
+    pub macro_step: u32,
 }
 
 /// Where the host finds state. Floats there may be -0 or any `nan`, so readers clean them.

@@ -8,7 +8,7 @@ use super::piece::Partials;
 use super::schedule::{Scheduler, Sequence};
 use super::tail::{can_have_tail, last_piece};
 use super::totals::{Totals, levels};
-use crate::flow::{Binary, ColumnId, Each, Flow, Fold, Kind, Op, RUN, Statement, Value, visit_mut, whole};
+use crate::flow::{Binary, ColumnId, Each, Flow, Fold, Kind, Op, RUN, Statement, Value, int, visit_mut};
 
 /// One thread folds a list of up to this many results.
 const MOST_SERIAL: u32 = 32;
@@ -65,7 +65,7 @@ impl Scheduler<'_> {
         lengths.retain(|length| *length > 1);
         let (length, lists) = (lengths[0], lengths[1..].iter().product::<u32>());
         if lists == 1 {
-            let pass = self.fold_entries(folds, &columns, (Value::ZERO, whole(length)), length);
+            let pass = self.fold_entries(folds, &columns, (Value::ZERO, int(length)), length);
             return self.statement(Statement::Pass(pass), out);
         }
         let run = if length <= MOST_SERIAL { length } else { RUN };
@@ -78,14 +78,14 @@ impl Scheduler<'_> {
 
     /// A pass in which each thread folds one `run` of a list of `length`.
     fn fold_runs(&mut self, folds: &[Fold], [columns, next]: [&[Vec<ColumnId>]; 2], length: u32, run: u32) -> Each {
-        let (outputs, runs) = (self.flow.columns[next[0][0]].length, whole(length.div_ceil(run)));
-        let mut pass = Each::new(self.flow.name(Kind::Integer), whole(outputs), outputs);
+        let (outputs, runs) = (self.flow.columns[next[0][0]].length, int(length.div_ceil(run)));
+        let mut pass = Each::new(self.flow.name(Kind::Integer), int(outputs), outputs);
         let mut compute = |op, a, b| self.flow.compute(Op::Binary(op, a, b), &mut pass.body);
         let (list, place) = (compute(Binary::Divide, pass.row, runs), compute(Binary::Remainder, pass.row, runs));
         let (first, skipped) =
-            (compute(Binary::Multiply, list, whole(length)), compute(Binary::Multiply, place, whole(run)));
-        let (from, end) = (compute(Binary::Add, first, skipped), compute(Binary::Add, first, whole(length)));
-        let full = compute(Binary::Add, from, whole(run));
+            (compute(Binary::Multiply, list, int(length)), compute(Binary::Multiply, place, int(run)));
+        let (from, end) = (compute(Binary::Add, first, skipped), compute(Binary::Add, first, int(length)));
+        let full = compute(Binary::Add, from, int(run));
         let to = compute(Binary::Min, full, end);
         let folds = folds.iter().map(|fold| renamed(self.flow, fold)).collect();
         let inner = self.fold_entries(folds, columns, (from, to), run);
@@ -124,14 +124,14 @@ pub fn add_line_by_line(flow: &mut Flow, statements: &mut [Statement]) {
         for size in sizes {
             let [line, from, to] = [(); 3].map(|()| flow.name(Kind::Integer));
             let lines = each.most / size;
-            let mut inner = std::mem::replace(each, Each::new(line, whole(lines), lines));
+            let mut inner = std::mem::replace(each, Each::new(line, int(lines), lines));
             for fold in &mut inner.folds {
                 let outer = std::mem::replace(fold, renamed(flow, fold));
                 each.folds.push(Fold { values: fold.results.clone(), ..outer });
             }
             each.body = vec![
-                Statement::Let(from, Op::Binary(Binary::Multiply, line, whole(size))),
-                Statement::Let(to, Op::Binary(Binary::Add, from, whole(size))),
+                Statement::Let(from, Op::Binary(Binary::Multiply, line, int(size))),
+                Statement::Let(to, Op::Binary(Binary::Add, from, int(size))),
                 Statement::Fold(Each { table: None, from, to, most: size, dense: true, ..inner }),
             ];
         }

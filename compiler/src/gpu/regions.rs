@@ -1,16 +1,16 @@
 //! Schedules the branches and loops that hold passes, leaving them as little scalar code of their own as may be.
 
-use super::foresee::once_if;
 use super::piece::{Node, Once, Task};
 use super::schedule::{Scheduler, Sequence};
 use super::solo::is_large;
+use super::static_loops::once_if;
 use crate::flow::{Binary, Block, Effects, Kind, Loop, Op, Rounds, SlotId, Statement, Unary, Value, free_values};
 
 impl Scheduler<'_> {
     /// The scalar code at either end of an arm joins the scalar code outside it, under the arm's condition.
     pub fn branch(&mut self, condition: Value, blocks: [Block; 2], results: &[Value], out: &mut Sequence) {
-        if self.foresight.known.contains(&condition) && blocks.iter().flat_map(|arm| &arm.statements).any(is_large) {
-            return self.foreseen_branch(condition, blocks, results, out);
+        if self.static_loops.known.contains(&condition) && blocks.iter().flat_map(|arm| &arm.statements).any(is_large) {
+            return self.static_branch(condition, blocks, results, out);
         }
         let negated = self.flow.compute(Op::Unary(Unary::Not, condition), &mut out.scalars);
         let (mut regions, mut after) = (Vec::new(), Vec::new());
@@ -36,13 +36,13 @@ impl Scheduler<'_> {
         }
     }
 
-    fn foreseen_branch(&mut self, condition: Value, blocks: [Block; 2], results: &[Value], out: &mut Sequence) {
+    fn static_branch(&mut self, condition: Value, blocks: [Block; 2], results: &[Value], out: &mut Sequence) {
         for (block, wanted) in blocks.into_iter().zip([true, false]) {
             let mut arm = self.sequence(block.statements);
             self.assign(results, &block.results, &mut arm);
             let (body, control) = (self.finish(arm), Box::new(once_if(self.flow, condition, wanted)));
             if !body.is_empty() {
-                self.push(Node::Foreseen { control, body }, out);
+                self.push(Node::Static { control, body }, out);
             }
         }
     }
@@ -62,12 +62,12 @@ impl Scheduler<'_> {
             initial.push(from);
         }
         self.assign(&parameters, &initial, out);
-        let ledgers = Effects::of(self.flow, &body.statements).ledgers().collect();
+        let fault_registers = Effects::of(self.flow, &body.statements).fault_registers().collect();
         let mut round = self.sequence(body.statements);
         self.assign(&parameters, &body.results, &mut round);
         let region = match rounds {
-            Rounds::Counted { counter, .. } if let Some(control) = self.foresight.controls.get(&counter) => {
-                Node::Foreseen { control: Box::new(control.clone()), body: self.finish(round) }
+            Rounds::Counted { counter, .. } if let Some(control) = self.static_loops.controls.get(&counter) => {
+                Node::Static { control: Box::new(control.clone()), body: self.finish(round) }
             }
             Rounds::Counted { from, to, .. } => {
                 let [from, to] =
@@ -84,7 +84,7 @@ impl Scheduler<'_> {
                 statements.push(Statement::Write { slot: flag, value: again });
                 self.update(odd, Binary::Xor, Value::TRUE, &mut statements);
                 self.update(tally, Binary::Add, Value::integer(1), &mut statements);
-                nodes.push(self.piece(Task::Once(Once { totals, statements, stop: Some((flag, ledgers)) }), 1));
+                nodes.push(self.piece(Task::Once(Once { totals, statements, stop: Some((flag, fault_registers)) }), 1));
                 Node::While { flag, odd, tally, steady: self.steady.contains(&again), body: nodes }
             }
         };

@@ -6,10 +6,10 @@ use lusine_syntax::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::divergence::diverges_deeply;
-use super::foresee::Foresight;
 use super::memory::Packing;
-use super::piece::{LANES, Node, Once, Partials, Piece, Reshape, Rows, Seconds, Task};
+use super::piece::{BackBuffers, LANES, Node, Once, Partials, Piece, Resize, Rows, Task};
 use super::spread::{Spreader, Stage};
+use super::static_loops::StaticLoops;
 use super::tail::last_piece;
 use super::totals::Totals;
 use super::{Limits, Target};
@@ -27,14 +27,14 @@ pub struct Scheduler<'a> {
     pub flow: &'a mut Flow,
     pub target: Target,
     pub limits: Limits,
-    pub foresight: &'a Foresight,
+    pub static_loops: &'a StaticLoops,
     packing: Packing,
     pub slots: FxHashMap<Value, SlotId>,
     /// The partial results that a pass may hand to its tail.
     pub published: BTreeSet<ColumnId>,
     /// The columns that trade buffers.
     pub swapped: BTreeSet<ColumnId>,
-    seconds: Seconds,
+    back_buffers: BackBuffers,
     /// Columns that hold nothing from one use to the next, by purpose and length.
     scratch: FxHashMap<(&'static str, u32), ColumnId>,
     /// The source statements behind the last pass.
@@ -53,17 +53,17 @@ pub struct Sequence {
 }
 
 impl<'a> Scheduler<'a> {
-    pub fn new(flow: &'a mut Flow, target: Target, foresight: &'a Foresight, packing: Packing) -> Self {
-        let (slots, published, swapped, seconds, scratch, origins) = Default::default();
+    pub fn new(flow: &'a mut Flow, target: Target, static_loops: &'a StaticLoops, packing: Packing) -> Self {
+        let (slots, published, swapped, back_buffers, scratch, origins) = Default::default();
         Scheduler {
             flow,
             target,
             limits: target.limits,
-            foresight,
+            static_loops,
             packing,
             slots,
             published,
-            seconds,
+            back_buffers,
             scratch,
             origins,
             swapped,
@@ -109,7 +109,7 @@ impl<'a> Scheduler<'a> {
         };
         for stage in stages {
             match stage {
-                Stage::Plain(Statement::Pass(each)) if each.reshapes() => self.reshape(each, out),
+                Stage::Plain(Statement::Pass(each)) if each.resizes() => self.resize(each, out),
                 Stage::Plain(Statement::Pass(each)) => self.rows(each, None, out),
                 Stage::Plain(scalar) => out.scalars.push(scalar),
                 Stage::Blocks(each, partials) => self.rows(each, Some(partials), out),
@@ -122,7 +122,7 @@ impl<'a> Scheduler<'a> {
         if !each.folds.is_empty() && diverges_deeply(&each) {
             each = self.leave_folds_for_later(each, out);
         }
-        let seconds = self.seconds(overwritten(&each));
+        let back_buffers = self.back_buffers(overwritten(&each));
         let repeats = each.holds(|inner| matches!(inner, Statement::Loop(_) | Statement::Fold(_)));
         let light =
             !repeats && size(&each.body) <= 100 && each.through.is_none() && !self.target.emulates_doubles_in(&each);
@@ -140,8 +140,12 @@ impl<'a> Scheduler<'a> {
             workgroups = workgroups.min(BINNING_WORKGROUPS);
         }
         let (folds, left) = (each.folds.clone(), partials.clone().zip(lengths));
-        self.add(Task::Rows(Rows { each, seconds: seconds.clone(), depth, binned, partials }), workgroups, out);
-        self.exchange(&seconds, out);
+        self.add(
+            Task::Rows(Rows { each, back_buffers: back_buffers.clone(), depth, binned, partials }),
+            workgroups,
+            out,
+        );
+        self.swap_buffers(&back_buffers, out);
         if let Some((partials, lengths)) = left {
             self.conclude(folds, partials.columns, lengths, partials.layout.is_some(), out);
         }
@@ -156,7 +160,7 @@ impl<'a> Scheduler<'a> {
             && lengths.max().is_some_and(|groups| groups <= each.most / workgroups.max(1))
     }
 
-    fn reshape(&mut self, each: Each, out: &mut Sequence) {
+    fn resize(&mut self, each: Each, out: &mut Sequence) {
         let mut tables = BTreeSet::new();
         visit(&each.body, &mut |inner| {
             if let Statement::Insert { table, .. } = inner {
@@ -165,32 +169,32 @@ impl<'a> Scheduler<'a> {
         });
         let count = |table| (table, self.flow.compute(Op::Read(self.flow.tables[table].count), &mut out.scalars));
         let targets: Vec<_> = tables.into_iter().map(count).collect();
-        let seconds = self.seconds(match each.table.filter(|_| each.erase.is_some()) {
+        let back_buffers = self.back_buffers(match each.table.filter(|_| each.erase.is_some()) {
             Some(table) => self.flow.tables[table].columns.clone(),
             None => overwritten(&each),
         });
         let workgroups = each.most.div_ceil(4 * LANES).min(MOST_CHUNKS);
         let tallies = self.scratch("tallies of rows", workgroups * (1 + targets.len() as u32));
-        let reshape = Reshape { each, seconds: seconds.clone(), targets, tallies };
-        self.add(Task::Tally(reshape.clone()), workgroups, out);
-        self.add(Task::Reshape(reshape), workgroups, out);
-        self.exchange(&seconds, out);
+        let resize = Resize { each, back_buffers: back_buffers.clone(), targets, tallies };
+        self.add(Task::Tally(resize.clone()), workgroups, out);
+        self.add(Task::Resize(resize), workgroups, out);
+        self.swap_buffers(&back_buffers, out);
     }
 
-    pub fn seconds(&mut self, columns: impl IntoIterator<Item = ColumnId>) -> Seconds {
+    pub fn back_buffers(&mut self, columns: impl IntoIterator<Item = ColumnId>) -> BackBuffers {
         let second = |column: ColumnId| {
             let first = self.flow.columns[column].clone();
             let new = || self.flow.add_column(format!("next {}", first.label), first.kind, first.length, first.table);
-            (column, *self.seconds.entry(column).or_insert_with(new))
+            (column, *self.back_buffers.entry(column).or_insert_with(new))
         };
         columns.into_iter().map(second).collect()
     }
 
-    /// Makes each column hold what its second one was given.
-    pub fn exchange(&mut self, seconds: &Seconds, out: &mut Sequence) {
+    /// Makes each column hold what its back buffer was given.
+    pub fn swap_buffers(&mut self, back_buffers: &BackBuffers, out: &mut Sequence) {
         // Small work copies, so that one workgroup can go on from it to more.
         let small = last_piece(&mut out.nodes).is_none_or(|piece| piece.is_small(self.flow));
-        for (&first, &second) in seconds {
+        for (&first, &second) in back_buffers {
             let swaps = self.packing.allows_swaps(self.flow.columns[first].length, small);
             self.swapped.extend([first, second].into_iter().filter(|_| swaps));
             let node = if swaps { Node::Swap(first, second) } else { copy(self.flow, second, first) };
@@ -231,16 +235,16 @@ impl<'a> Scheduler<'a> {
             Task::Histogram(digit) | Task::Scatter(digit) => vec![digit.count],
             _ => free_values(&[Statement::Chain(task.passes().to_vec())]),
         };
-        if let Task::Reshape(reshape) = &task {
-            values.extend(reshape.targets.iter().map(|(_, count)| *count));
+        if let Task::Resize(resize) = &task {
+            values.extend(resize.targets.iter().map(|(_, count)| *count));
         }
         let mut seen = FxHashSet::default();
         if let Task::Once(once) = &task {
             seen.extend(once.totals.iter().flat_map(Totals::results));
         }
         values.retain(|value| value.constant().is_none() && seen.insert(*value));
-        let given = values.extract_if(.., |value| self.foresight.known.contains(value));
-        let given = given.map(|value| (value, self.foresight.constants.get(&value).copied())).collect();
+        let given = values.extract_if(.., |value| self.static_loops.known.contains(value));
+        let given = given.map(|value| (value, self.static_loops.constants.get(&value).copied())).collect();
         let inputs = values.into_iter().map(|value| (value, self.slot(value))).collect();
         let origins = match &task {
             Task::Once(once) if once.is_serial() => vec![],
@@ -267,7 +271,7 @@ impl<'a> Scheduler<'a> {
                 Node::When { body, .. }
                 | Node::Repeat { body, .. }
                 | Node::While { body, .. }
-                | Node::Foreseen { body, .. }
+                | Node::Static { body, .. }
                 | Node::Solo { body, .. } => {
                     deep(|| self.leave_values(body));
                 }

@@ -55,7 +55,7 @@ impl Grouper<'_> {
             if let Node::When { body, .. }
             | Node::Repeat { body, .. }
             | Node::While { body, .. }
-            | Node::Foreseen { body, .. } = &mut node
+            | Node::Static { body, .. } = &mut node
             {
                 *body = deep(|| self.group(std::mem::take(body)));
             }
@@ -93,11 +93,12 @@ impl Grouper<'_> {
             Node::Piece(piece) => {
                 let (cost, workgroups) = (piece.cost(self.flow), u64::from(piece.workgroups));
                 let barrier = Cost { operations: 50, rounds: 0 };
-                // A device that caps loops is software, whose time to compile grows far faster than a shader's barriers.
+                // A device that caps loops is software, whose time to compile grows far faster than a shader's
+                // barriers.
                 let pieces = if self.target.capped { weight_in_software(&piece.task) } else { 1 };
                 Some(Size { cost: cost.times(workgroups, workgroups).plus(barrier), pieces })
             }
-            Node::Swap(..) | Node::Foreseen { .. } | Node::Solo { .. } => None,
+            Node::Swap(..) | Node::Static { .. } | Node::Solo { .. } => None,
             Node::When { body, .. } => inside(body, 1, 1),
             Node::Repeat { count, body } => inside(body, (*count).into(), (*count).into()),
             Node::While { body, .. } => inside(body, 64, u64::MAX),

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
-use super::foresee::known_names;
+use super::static_loops::known_names;
 use crate::deep;
-use crate::flow::{Effects, Entry, Flow, Location, Loop, MAIN_LEDGER, Op, Rounds, Statement, Value};
+use crate::flow::{Effects, Entry, Flow, Location, Loop, MAIN_FAULT_REGISTER, Op, Rounds, Statement, Value};
 
 /// The names that say whether those loops go round again.
 pub fn steady_loops(flow: &Flow) -> FxHashSet<Value> {
@@ -55,8 +55,9 @@ impl Survey<'_> {
                 }
                 Statement::Loop(Loop { rounds: Rounds::While { again }, body, .. }) if statement.is_parallel() => {
                     // A fault that is kept for later ends the loop early, and may never be raised.
-                    let may_end_early =
-                        Effects::of(self.flow, &body.statements).ledgers().any(|ledger| ledger != MAIN_LEDGER);
+                    let may_end_early = Effects::of(self.flow, &body.statements)
+                        .fault_registers()
+                        .any(|fault_register| fault_register != MAIN_FAULT_REGISTER);
                     if !may_end_early
                         && known_names(std::slice::from_ref(statement), self.steady.clone()).contains(again)
                     {

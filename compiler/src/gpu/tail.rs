@@ -16,7 +16,7 @@ use crate::flow::{Effects, Flow, Location, size};
 const MOST_WORKGROUPS: u32 = 2048;
 /// A longer tail would take registers from the pass.
 const MOST_STATEMENTS: usize = 300;
-/// Of all its loops together. The time of a dispatch is foreseen from its pass alone.
+/// Of all its loops together. The time of a dispatch is predicted from its pass alone.
 const MOST_ROUNDS: u64 = 32;
 
 pub fn can_have_tail(flow: &Flow, target: &Target, piece: &Piece) -> bool {
@@ -54,7 +54,7 @@ pub fn attach(flow: &Flow, target: &Target, nodes: &mut [Node], run: &[Node]) ->
     }
     let passes = piece.task.passes();
     let written: BTreeSet<Location> = passes.iter().flat_map(|pass| Effects::of_each(flow, pass).writes).collect();
-    let is_stale = |place: &Location| !matches!(place, Location::Ledger(_)) && written.contains(place);
+    let is_stale = |place: &Location| !matches!(place, Location::FaultRegister(_)) && written.contains(place);
     let fits = length <= MOST_STATEMENTS && !effects.reads.union(&effects.writes).any(is_stale);
     if fits {
         piece.tail = tail;

@@ -106,7 +106,7 @@ impl Scheduler<'_> {
         let folds: Vec<Fold> = passes.iter().flat_map(|pass| pass.folds.clone()).collect();
         let axes = self.flow.tables[passes[0].table.expect("a chain is over a lattice")].axes.clone();
         let stencil = Stencil::of(&passes, &axes).expect("a chain is a stencil");
-        let seconds = self.seconds(stencil.stored());
+        let back_buffers = self.back_buffers(stencil.stored());
         let tiling = tile(stencil, &axes, folds.iter().map(Fold::ordered_words).sum(), &self.limits);
         let workgroups = tiling.workgroups();
         let mut runs: Vec<u32> = axes.iter().map(|axis| axis.size).collect();
@@ -118,11 +118,17 @@ impl Scheduler<'_> {
         let columns = |fold: &Fold| self.columns_for(std::slice::from_ref(fold), words(fold.is_ordered()));
         let partials: Vec<_> = folds.iter().flat_map(columns).collect();
         self.add(
-            Task::Chain(Chain { passes, seconds: seconds.clone(), tiling, partials: partials.clone(), layout }),
+            Task::Chain(Chain {
+                passes,
+                back_buffers: back_buffers.clone(),
+                tiling,
+                partials: partials.clone(),
+                layout,
+            }),
             workgroups,
             out,
         );
-        self.exchange(&seconds, out);
+        self.swap_buffers(&back_buffers, out);
         for ordered in [true, false] {
             let alike = folds.iter().cloned().zip(partials.clone()).filter(|(fold, _)| fold.is_ordered() == ordered);
             let (folds, columns): (Vec<_>, Vec<_>) = alike.unzip();

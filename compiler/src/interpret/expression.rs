@@ -58,8 +58,8 @@ impl<'p> Machine<'p> {
             Kind::Local(local) => self.span_of(self.frame, local).for_each(|at| self.stack.push(self.stack[at])),
             Kind::Global(global) => self.stack.extend_from_slice(&self.state.globals[global]),
             Kind::Inout(position) => self.push_inout(self.frame, position),
-            Kind::Step if self.state.steps >= crate::fault::LATE_STEP => {
-                return Err(self.fault(Cause::LateStep, expression.span));
+            Kind::Step if self.state.steps >= crate::fault::STEP_OVERFLOW => {
+                return Err(self.fault(Cause::StepOverflow, expression.span));
             }
             Kind::Step => self.stack.push(self.state.steps as u32),
             Kind::Compose(ref parts) => parts.iter().try_for_each(|&part| self.push(part))?,

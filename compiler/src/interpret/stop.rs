@@ -43,7 +43,7 @@ pub fn describe(cause: &Cause, program: &Program) -> String {
         Cause::Assert(None) => "assertion failed".into(),
         Cause::Assert(Some(message)) => format!("assertion failed: {message}"),
         Cause::EndlessLoop => "a loop went round more than 1,048,576 times".into(),
-        Cause::LateStep => "`lusine.step` was read, and is past 2,147,483,647, the greatest integer".into(),
+        Cause::StepOverflow => "`lusine.step` was read, and is past 2,147,483,647, the greatest integer".into(),
         Cause::BrokenOff => "the step was broken off, since it showed no sign of ending".into(),
         Cause::NotFinite => "`nan` or an infinity was stored".into(),
     }

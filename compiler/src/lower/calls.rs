@@ -17,7 +17,7 @@ pub(super) struct Activation<'a> {
     /// The variables of each local that is in scope.
     pub locals: Vec<Range<usize>>,
     /// The variable that says whether the code is running or leaving by `continue`, `break` or `return`.
-    pub course: usize,
+    pub pending_jump: usize,
     pub result: Range<usize>,
     /// What it has taken `inout`.
     pub places: Vec<Located>,
@@ -53,7 +53,7 @@ impl<'a> Lowerer<'a> {
     ) -> Vec<Value> {
         let function = &self.program.functions[function];
         self.scope(|this| {
-            let course = this.variables.push([RUNNING]).start;
+            let pending_jump = this.variables.push([RUNNING]).start;
             let unset = function.result.map_or(vec![], |ty| this.constant(ty, std::iter::repeat(0)));
             let result = this.variables.push(unset);
             let (locals, caller) = (vec![0..0; function.locals.len()], this.current);
@@ -61,7 +61,7 @@ impl<'a> Lowerer<'a> {
             this.activations.push(Activation {
                 function,
                 locals,
-                course,
+                pending_jump,
                 result: result.clone(),
                 places,
                 wholes,

@@ -1,7 +1,7 @@
 //! The operations on doubles that no back end has, made from those that they do have and from a double's words.
 
 use super::scalars::Scalar;
-use super::{Lowerer, whole};
+use super::{Lowerer, int};
 use crate::flow::doubles::{self, HIGH_INFINITY, HIGH_NAN, SIGN};
 use crate::flow::{Binary, Double, Kind, Op, Unary, Value};
 use crate::program::NAN;
@@ -76,7 +76,7 @@ impl Lowerer<'_> {
     }
 
     fn with_word(&mut self, op: Binary, a: Value, word: u32) -> Value {
-        self.binary(op, a, whole(word))
+        self.binary(op, a, int(word))
     }
 
     /// The high word without its sign, as an integer.
@@ -87,7 +87,7 @@ impl Lowerer<'_> {
 
     fn is_nan(&mut self, x: Words) -> Value {
         let size = self.size(x);
-        self.binary(Binary::Less, whole(HIGH_INFINITY), size)
+        self.binary(Binary::Less, int(HIGH_INFINITY), size)
     }
 
     pub(super) fn is_finite_double(&mut self, x: Words) -> Value {
@@ -100,18 +100,18 @@ impl Lowerer<'_> {
         let ([low, high], size, undefined) = (self.integers(x), self.size(x), self.is_nan(x));
         let is_zero = self.equal(size, Value::ZERO);
         let unsigned = self.select(is_zero, Value::ZERO, high);
-        [low, self.select(undefined, whole(HIGH_NAN), unsigned)]
+        [low, self.select(undefined, int(HIGH_NAN), unsigned)]
     }
 
     /// The double that any two integers stand for.
     pub(super) fn double_from_bits(&mut self, [low, high]: Words) -> Scalar {
         let (size, has_low) = (self.with_word(Binary::And, high, !SIGN), self.binary(Binary::Below, Value::ZERO, low));
-        let sticky = self.select(has_low, whole(1), Value::ZERO);
+        let sticky = self.select(has_low, int(1), Value::ZERO);
         let marked = self.binary(Binary::Or, size, sticky);
         let (tiny, undefined) =
-            (self.with_word(Binary::Less, size, 1 << 20), self.binary(Binary::Less, whole(HIGH_INFINITY), marked));
+            (self.with_word(Binary::Less, size, 1 << 20), self.binary(Binary::Less, int(HIGH_INFINITY), marked));
         let (replaced, other) =
-            (self.binary(Binary::Or, tiny, undefined), self.select(tiny, Value::ZERO, whole(HIGH_NAN)));
+            (self.binary(Binary::Or, tiny, undefined), self.select(tiny, Value::ZERO, int(HIGH_NAN)));
         let words = [self.select(replaced, Value::ZERO, low), self.select(replaced, other, high)];
         self.of_integers(words)
     }
@@ -120,7 +120,7 @@ impl Lowerer<'_> {
         let bits = self.unary(Unary::Bits, float);
         let (sign, size) = (self.with_word(Binary::And, bits, SIGN), self.with_word(Binary::And, bits, !SIGN));
         let (is_finite, is_zero) = (self.with_word(Binary::Less, size, FLOAT_INFINITY), self.equal(size, Value::ZERO));
-        let bias = self.select(is_finite, whole(WIDER_BIAS), whole(2 * WIDER_BIAS));
+        let bias = self.select(is_finite, int(WIDER_BIAS), int(2 * WIDER_BIAS));
         let (bias, moved) =
             (self.select(is_zero, Value::ZERO, bias), self.with_word(Binary::ShiftRightLogical, size, 3));
         let size = self.binary(Binary::Add, moved, bias);
@@ -136,12 +136,12 @@ impl Lowerer<'_> {
             (self.with_word(Binary::ShiftLeft, rebiased, 3), self.with_word(Binary::ShiftRightLogical, low, 29));
         let (kept, lost) = (self.binary(Binary::Or, upper, lower), self.with_word(Binary::And, low, (1 << 29) - 1));
         let odd = self.with_word(Binary::And, lower, 1);
-        let raised = self.reduce(Binary::Add, vec![lost, odd, whole((1 << 28) - 1)]);
+        let raised = self.reduce(Binary::Add, vec![lost, odd, int((1 << 28) - 1)]);
         let carry = self.with_word(Binary::ShiftRightLogical, raised, 29);
         let rounded = self.binary(Binary::Add, kept, carry);
         let (tiny, fits) =
             (self.with_word(Binary::Less, rebiased, 0), self.with_word(Binary::Less, rebiased, FLOAT_INFINITY >> 3));
-        let beyond = self.select(undefined, whole(NAN), whole(FLOAT_INFINITY));
+        let beyond = self.select(undefined, int(NAN), int(FLOAT_INFINITY));
         let bounded = self.select(fits, rounded, beyond);
         let (size, sign) = (self.select(tiny, Value::ZERO, bounded), self.with_word(Binary::And, high, SIGN));
         let bits = self.binary(Binary::Or, size, sign);
@@ -151,7 +151,7 @@ impl Lowerer<'_> {
     /// 2⁵² + 2³¹ + the integer can be written down at once.
     pub(super) fn integer_to_double(&mut self, integer: Value) -> Scalar {
         let (base, low) = ((1u64 << 52 | 1 << 31) as f64, self.with_word(Binary::Xor, integer, SIGN));
-        let raised = self.of_integers([low, whole(doubles::split(base)[1])]);
+        let raised = self.of_integers([low, int(doubles::split(base)[1])]);
         self.binary(Binary::Subtract, raised, raised.like(base))
     }
 

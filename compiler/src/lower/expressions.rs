@@ -33,8 +33,8 @@ impl<'a> Lowerer<'a> {
             }
             ExpressionKind::Inout(position) => self.inout(position),
             ExpressionKind::Step => {
-                if self.settings.late {
-                    self.check(Value::FALSE, Cause::LateStep, span);
+                if self.settings.step_overflows {
+                    self.check(Value::FALSE, Cause::StepOverflow, span);
                 }
                 vec![self.read(self.build.flow.steps)]
             }

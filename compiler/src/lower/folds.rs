@@ -9,7 +9,7 @@ use lusine_syntax::Span;
 
 use super::scalars::{Scalar, scalars, words};
 use super::state::kind_of;
-use super::{Lowerer, whole};
+use super::{Lowerer, int};
 use crate::flow::{self, Binary, Each, FoldKind as Combine, Kind, Statement, Unary, Value};
 use crate::program::{Among, Fold, FoldKind, Precision, Rows, TableId};
 
@@ -166,10 +166,10 @@ impl<'a> Lowerer<'a> {
                 }
             }
             FoldKind::Sum | FoldKind::Min | FoldKind::Max => {}
-            FoldKind::Mean => values.push(whole(1)),
-            FoldKind::Count => values = vec![whole(1)],
-            FoldKind::Any => values = vec![self.select(values[0], whole(1), Value::ZERO)],
-            FoldKind::All => values = vec![self.select(values[0], Value::ZERO, whole(1))],
+            FoldKind::Mean => values.push(int(1)),
+            FoldKind::Count => values = vec![int(1)],
+            FoldKind::Any => values = vec![self.select(values[0], int(1), Value::ZERO)],
+            FoldKind::All => values = vec![self.select(values[0], Value::ZERO, int(1))],
             FoldKind::ArgMin | FoldKind::ArgMax => values = vec![self.rank(values[0], fold.kind), row],
         }
         values
@@ -210,7 +210,7 @@ impl<'a> Lowerer<'a> {
             }
             FoldKind::ArgMin | FoldKind::ArgMax => vec![self.found(totals[1])],
             FoldKind::Any => vec![self.binary(Binary::Less, Value::ZERO, totals[0])],
-            FoldKind::All if self.is_over_vast(fold) => vec![self.binary(Binary::Less, totals[0], whole(1))],
+            FoldKind::All if self.is_over_vast(fold) => vec![self.binary(Binary::Less, totals[0], int(1))],
             FoldKind::All => vec![self.equal(totals[0], Value::ZERO)],
         }
     }

@@ -6,7 +6,7 @@ use lusine_syntax::Span;
 
 use super::folds::Total;
 use super::scalars::Scalar;
-use super::{Lowerer, whole};
+use super::{Lowerer, int};
 use crate::fault::Cause;
 use crate::flow::{Binary, FoldKind, Frame, Index, IndexPart, Kind, Op, Unary, Value};
 use crate::pipeline::LoweringError;
@@ -78,7 +78,7 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn bounds(&mut self, handle: Value, group: Value) -> (Value, Value) {
-        let next = self.binary(Binary::Add, group, whole(1));
+        let next = self.binary(Binary::Add, group, int(1));
         (self.start(handle, group), self.start(handle, next))
     }
 
@@ -95,15 +95,15 @@ impl<'a> Lowerer<'a> {
             let mut missed = Some(Value::FALSE);
             let named = this.at_row(fold, row, |this| this.reach(relation, &mut missed))[0];
             let named = this.select(missed.unwrap_or(Value::FALSE), Value::NONE, named);
-            let grouped = this.binary(Binary::Below, named, whole(groups));
-            this.select(grouped, named, whole(groups))
+            let grouped = this.binary(Binary::Below, named, int(groups));
+            this.select(grouped, named, int(groups))
         });
         let mut inside = Value::TRUE;
         for ((axis, coordinate), moved) in
             self.axes(targets).iter().zip(self.coordinates(targets, &current)).zip(&current[1..])
         {
             if !axis.wraps() && *moved != Value::ZERO {
-                let within = self.binary(Binary::Below, coordinate, whole(axis.size));
+                let within = self.binary(Binary::Below, coordinate, int(axis.size));
                 inside = self.binary(Binary::And, inside, within);
             }
         }
@@ -147,20 +147,20 @@ impl<'a> Lowerer<'a> {
                 let near = this.less(square, reach);
                 this.when(near, |this| this.add_if_kept(fold, totals, held.clone(), row));
             };
-            // At most one line goes round the ring's end. It takes two rounds, which makes those after it `late`.
-            let late = this.variables.push([Value::FALSE]).start;
-            let rounds = Some((Value::ZERO, whole(lines + 1)));
-            this.repeat(Frame::Rows, rounds, &[&carried[..], &[late]].concat(), |this, round| {
-                let was_late = this.variables.get(late);
-                let lost = this.select(was_late, whole(1), Value::ZERO);
+            // At most one line goes round the ring's end. It takes two rounds, which makes those after it `wrapped`.
+            let wrapped = this.variables.push([Value::FALSE]).start;
+            let rounds = Some((Value::ZERO, int(lines + 1)));
+            this.repeat(Frame::Rows, rounds, &[&carried[..], &[wrapped]].concat(), |this, round| {
+                let had_wrapped = this.variables.get(wrapped);
+                let lost = this.select(had_wrapped, int(1), Value::ZERO);
                 let line = this.binary(Binary::Subtract, round, lost);
                 let (goes_round, (from, to)) = this.line(&ring, handle, middle, line);
-                let is_late = this.binary(Binary::Or, was_late, goes_round);
-                this.variables.set_all([late], vec![is_late]);
+                let has_wrapped = this.binary(Binary::Or, had_wrapped, goes_round);
+                this.variables.set_all([wrapped], vec![has_wrapped]);
                 let count = this.count(fold.table());
-                let halves = [this.select(was_late, Value::ZERO, from), this.select(was_late, to, count)];
+                let halves = [this.select(had_wrapped, Value::ZERO, from), this.select(had_wrapped, to, count)];
                 let (from, to) = (this.select(goes_round, halves[0], from), this.select(goes_round, halves[1], to));
-                let is_real = this.binary(Binary::Less, line, whole(lines));
+                let is_real = this.binary(Binary::Less, line, int(lines));
                 let bounds = (from, this.select(is_real, to, from));
                 this.repeat(Frame::Loop { writes: Some(BTreeSet::new()) }, Some(bounds), &carried, |this, position| {
                     let row = this.member(handle, position);
@@ -178,9 +178,8 @@ impl<'a> Lowerer<'a> {
         let mut cell = self.grid_coordinates(point, radius);
         for (cell, x) in cell.iter_mut().zip(point) {
             let (plain, seed) = if let Scalar::Word(float) = *x {
-                let moved = self.binary(Binary::Add, *cell, whole(FARTHEST_CELL));
-                let (counted, finite) =
-                    (self.binary(Binary::Below, moved, whole(2 * FARTHEST_CELL)), self.is_finite(*x));
+                let moved = self.binary(Binary::Add, *cell, int(FARTHEST_CELL));
+                let (counted, finite) = (self.binary(Binary::Below, moved, int(2 * FARTHEST_CELL)), self.is_finite(*x));
                 let (plain, bits) = (self.binary(Binary::And, counted, finite), self.unary(Unary::Bits, float));
                 (plain, self.select(finite, bits, row))
             } else {
@@ -189,21 +188,22 @@ impl<'a> Lowerer<'a> {
             let scattered = self.hash(seed, ring.mask.count_ones());
             *cell = self.select(plain, *cell, scattered);
         }
-        let sum = self.dot(&cell, &ring.strides.iter().map(|stride| whole(*stride)).collect::<Vec<_>>());
-        self.binary(Binary::And, sum, whole(ring.mask))
+        let sum = self.dot(&cell, &ring.strides.iter().map(|stride| int(*stride)).collect::<Vec<_>>());
+        self.binary(Binary::And, sum, int(ring.mask))
     }
 
-    /// Whether line number `line` around the bucket `middle` goes round the ring's end, and where its rows start and end.
+    /// Whether line number `line` around the bucket `middle` goes round the ring's end, and where its rows start and
+    /// end.
     fn line(&mut self, ring: &Ring, handle: Value, middle: Value, line: Value) -> (Value, (Value, Value)) {
-        let steps = [self.binary(Binary::Remainder, line, whole(3)), self.binary(Binary::Divide, line, whole(3))];
+        let steps = [self.binary(Binary::Remainder, line, int(3)), self.binary(Binary::Divide, line, int(3))];
         let back = ring.strides.iter().fold(0u32, |sum, stride| sum.wrapping_sub(*stride));
-        let mut terms = vec![middle, whole(back)];
+        let mut terms = vec![middle, int(back)];
         for (stride, steps) in ring.strides[1..].iter().zip(steps) {
-            terms.push(self.binary(Binary::Multiply, steps, whole(*stride)));
+            terms.push(self.binary(Binary::Multiply, steps, int(*stride)));
         }
         let first = self.reduce(Binary::Add, terms);
-        let past = self.binary(Binary::Add, first, whole(3));
-        let [first, past] = [first, past].map(|bucket| self.binary(Binary::And, bucket, whole(ring.mask)));
+        let past = self.binary(Binary::Add, first, int(3));
+        let [first, past] = [first, past].map(|bucket| self.binary(Binary::And, bucket, int(ring.mask)));
         (self.binary(Binary::Less, past, first), (self.start(handle, first), self.start(handle, past)))
     }
 
@@ -218,7 +218,7 @@ impl<'a> Lowerer<'a> {
         };
         if table.capacity <= MOST_COMPARED_ROWS {
             // Rows past the count come last, so one of them is found only if no real row is.
-            let first = (0..table.capacity).rev().fold(Value::NONE, |later, row| if_wanted(self, whole(row), later));
+            let first = (0..table.capacity).rev().fold(Value::NONE, |later, row| if_wanted(self, int(row), later));
             return self.row_at(id, first);
         }
         let search = |this: &mut Self, each: &mut crate::flow::Each, row: Value| {
@@ -245,7 +245,7 @@ impl<'a> Lowerer<'a> {
     }
 
     fn hash(&mut self, key: Value, bits: u32) -> Value {
-        let mixed = self.binary(Binary::Multiply, key, whole(0x9e37_79b1));
-        self.binary(Binary::ShiftRightLogical, mixed, whole(32 - bits))
+        let mixed = self.binary(Binary::Multiply, key, int(0x9e37_79b1));
+        self.binary(Binary::ShiftRightLogical, mixed, int(32 - bits))
     }
 }

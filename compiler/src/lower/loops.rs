@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use lusine_syntax::Span;
 
 use super::statements::{BREAKING, CONTINUING, RUNNING, visit};
-use super::{Lowerer, whole};
+use super::{Lowerer, int};
 use crate::fault::{Cause, MOST_ROUNDS};
 use crate::flow::{Binary, Frame, Kind, Value, evaluate_binary};
 use crate::program::{self, ExpressionId, ExpressionKind, LocalId, Place, PlaceRoot, Statement, StatementKind};
@@ -134,26 +134,26 @@ impl<'a> Lowerer<'a> {
         survey: &Survey,
         span: Span,
     ) {
-        let course = self.activation().course;
+        let pending_jump = self.activation().pending_jump;
         self.scope(|this| {
             let rounds = this.variables.push([Value::ZERO]).start;
             let mut carried = this.carried(survey);
             carried.push(rounds);
             if survey.returns {
-                carried.extend(this.activation().result.clone().chain([course]));
+                carried.extend(this.activation().result.clone().chain([pending_jump]));
             }
             if this.may_write_state() {
                 return this.rotated_loop(condition, &carried, |this| this.round(rounds, body, next, span));
             }
             this.repeat(this.loop_frame(), None, &carried, |this, _| {
-                this.set_course(RUNNING);
+                this.set_pending_jump(RUNNING);
                 let holds = this.scalar(condition);
                 this.when(holds, |this| this.round(rounds, body, next, span));
-                let running = this.equal(this.variables.get(course), RUNNING);
+                let running = this.equal(this.variables.get(pending_jump), RUNNING);
                 this.binary(Binary::And, holds, running)
             });
         });
-        if survey.returns { self.resume(BREAKING) } else { self.set_course(RUNNING) }
+        if survey.returns { self.resume(BREAKING) } else { self.set_pending_jump(RUNNING) }
     }
 
     /// Tests `condition` before the loop and at the end of each round, where it can share a pass with the body.
@@ -161,10 +161,10 @@ impl<'a> Lowerer<'a> {
         let (holds, origin) = (self.scalar(condition), self.origin);
         self.when(holds, |this| {
             this.repeat(this.loop_frame(), None, carried, |this, _| {
-                this.set_course(RUNNING);
+                this.set_pending_jump(RUNNING);
                 round(this);
                 this.origin = origin;
-                let running = this.equal(this.variables.get(this.activation().course), RUNNING);
+                let running = this.equal(this.variables.get(this.activation().pending_jump), RUNNING);
                 this.values_if(running, vec![Value::FALSE], |this| vec![this.scalar(condition)])[0]
             });
         });
@@ -172,9 +172,9 @@ impl<'a> Lowerer<'a> {
 
     fn round(&mut self, rounds: usize, body: &'a [Statement], next: &'a [Statement], span: Span) {
         let done = self.variables.get(rounds);
-        let allowed = self.binary(Binary::Less, done, whole(MOST_ROUNDS));
+        let allowed = self.binary(Binary::Less, done, int(MOST_ROUNDS));
         self.check(allowed, Cause::EndlessLoop, span);
-        let counted = self.binary(Binary::Add, done, whole(1));
+        let counted = self.binary(Binary::Add, done, int(1));
         self.variables.set(rounds, counted);
         self.scope(|this| this.statements(body));
         self.resume(CONTINUING);
@@ -183,7 +183,7 @@ impl<'a> Lowerer<'a> {
 
     /// Lowers each round by itself. Should that grow too long, the rounds that remain stay a loop.
     fn write_out(&mut self, progression: &Progression, [body, next]: [&'a [Statement]; 2], survey: &Survey) {
-        let (variable, course) = (self.variables_of(progression.counter).start, self.activation().course);
+        let (variable, pending_jump) = (self.variables_of(progression.counter).start, self.activation().pending_jump);
         for done in 0..progression.rounds {
             let (left, value) = (progression.rounds - done, progression.after(done));
             if left > 1 && !self.may_unroll() && !survey.breaks && !survey.returns {
@@ -193,20 +193,20 @@ impl<'a> Lowerer<'a> {
                     survey,
                 );
             }
-            let running = self.equal(self.variables.get(course), RUNNING);
+            let running = self.equal(self.variables.get(pending_jump), RUNNING);
             self.when(running, |this| {
-                this.set_course(RUNNING);
+                this.set_pending_jump(RUNNING);
                 this.variables.set(variable, Value::integer(value));
                 this.scope(|this| this.statements(body));
                 if survey.breaks || survey.returns {
                     this.resume(CONTINUING)
                 } else {
-                    this.set_course(RUNNING)
+                    this.set_pending_jump(RUNNING)
                 }
                 this.statements(next);
             });
         }
-        if survey.returns { self.resume(BREAKING) } else { self.set_course(RUNNING) }
+        if survey.returns { self.resume(BREAKING) } else { self.set_pending_jump(RUNNING) }
     }
 
     /// A loop that never leaves early.
@@ -223,7 +223,7 @@ impl<'a> Lowerer<'a> {
                 this.variables.set(variable, count);
             }
             this.scope(|this| this.statements(body));
-            this.set_course(RUNNING);
+            this.set_pending_jump(RUNNING);
             this.statements(next);
             Value::TRUE
         });

@@ -29,7 +29,7 @@ use lusine_syntax::Span;
 use rustc_hash::FxHashMap;
 
 use crate::fault::{Cause, Site};
-use crate::flow::{Block, Builder, Entry, Flow, Function, Kind, Value, whole};
+use crate::flow::{Block, Builder, Entry, Flow, Function, Kind, Value, int};
 use crate::pipeline::{LoweringError, Settings};
 use crate::program::{Elementary, FunctionId, Precision, Program};
 use calls::Activation;
@@ -164,7 +164,7 @@ impl<'a> Lowerer<'a> {
             self.spoil_unless(spoilt, holds);
         } else if holds != Value::TRUE {
             let site = self.site(cause, span);
-            self.build.check(holds, whole(site));
+            self.build.check(holds, int(site));
         }
     }
 }

@@ -10,7 +10,7 @@ use lusine_syntax::Span;
 use super::folds::Total;
 use super::groups::Ring;
 use super::scalars::Scalar;
-use super::{Lowerer, whole};
+use super::{Lowerer, int};
 use crate::fault::Cause;
 use crate::flow::{Binary, Frame, Kind, Unary, Value};
 use crate::program::{ExpressionId, Fold, MOST_CELLS};
@@ -65,14 +65,14 @@ impl<'a> Lowerer<'a> {
             let point = this.at_row(fold, row, |this| this.scalars(points));
             let (cell, is_placed) = this.cell_in(&grid, &point);
             let bucket = this.bucket_in(&grid, &cell);
-            this.select(is_placed, bucket, whole(grid.mask + 1))
+            this.select(is_placed, bucket, int(grid.mask + 1))
         });
         let ((middle, is_placed), reach) =
             (self.cell_in(&grid, &centre), self.binary(Binary::Multiply, radius, radius));
-        let along = [0, 1, 2].map(|step| self.neighbour(&grid.axes[0], middle[0], whole(step)));
+        let along = [0, 1, 2].map(|step| self.neighbour(&grid.axes[0], middle[0], int(step)));
         self.scope(|this| {
             let held = this.variables.push(Total::identities(totals));
-            let (carried, lines) = (Vec::from_iter(held.clone()), whole(3u32.pow(centre.len() as u32 - 1)));
+            let (carried, lines) = (Vec::from_iter(held.clone()), int(3u32.pow(centre.len() as u32 - 1)));
             this.repeat(Frame::Rows, Some((Value::ZERO, lines)), &carried, |this, line| {
                 let (across, is_new) = this.line_in(&grid, &middle, line);
                 let is_visited = this.binary(Binary::And, is_placed, is_new);
@@ -122,8 +122,8 @@ impl<'a> Lowerer<'a> {
             let usable = self.binary(Binary::Or, is_open, repeats);
             self.check(usable, Cause::BadPeriod, span);
             let radii = self.grid_coordinates(&[period], radius)[0];
-            let few = self.binary(Binary::Min, radii, whole(MOST_CELLS));
-            let count = self.binary(Binary::Max, few, whole(1));
+            let few = self.binary(Binary::Min, radii, int(MOST_CELLS));
+            let count = self.binary(Binary::Max, few, int(1));
             let float = self.convert(count, period.kind());
             let share = self.binary(Binary::Divide, period, float);
             axes.push(Cells { repeats, count, width: self.select(repeats, share, radius) });
@@ -131,9 +131,9 @@ impl<'a> Lowerer<'a> {
         }
         // The product has been rounded, so it must fit with room to spare.
         let fits = self.less(cells, cells.like((0.999 * ring.mask as f32).into()));
-        let (dense, mut strides, mut packed) = (self.binary(Binary::And, dense, fits), Vec::new(), whole(1));
+        let (dense, mut strides, mut packed) = (self.binary(Binary::And, dense, fits), Vec::new(), int(1));
         for (axis, spread) in axes.iter().zip(ring.strides) {
-            strides.push(self.select(dense, packed, whole(spread)));
+            strides.push(self.select(dense, packed, int(spread)));
             packed = self.binary(Binary::Multiply, packed, axis.count);
         }
         // With fewer buckets the sort has fewer digits.
@@ -159,13 +159,13 @@ impl<'a> Lowerer<'a> {
 
     fn bucket_in(&mut self, grid: &Grid, cell: &[Value]) -> Value {
         let sum = self.dot(cell, &grid.strides);
-        self.binary(Binary::And, sum, whole(grid.mask))
+        self.binary(Binary::And, sum, int(grid.mask))
     }
 
     /// The cell `step - 1` from `middle`.
     fn neighbour(&mut self, axis: &Cells, middle: Value, step: Value) -> Neighbour {
         let (before, last) =
-            (self.binary(Binary::Subtract, middle, whole(1)), self.binary(Binary::Subtract, axis.count, whole(1)));
+            (self.binary(Binary::Subtract, middle, int(1)), self.binary(Binary::Subtract, axis.count, int(1)));
         let moved = self.binary(Binary::Add, before, step);
         let (is_low, is_high) = (self.equal(moved, Value::NONE), self.equal(moved, axis.count));
         let raised = self.select(is_low, last, moved);
@@ -177,7 +177,7 @@ impl<'a> Lowerer<'a> {
 
     /// The cell on each axis but x of line number `line` around `middle`, and whether no earlier line is the same.
     fn line_in(&mut self, grid: &Grid, middle: &[Value], line: Value) -> (Vec<Value>, Value) {
-        let steps = [self.binary(Binary::Remainder, line, whole(3)), self.binary(Binary::Divide, line, whole(3))];
+        let steps = [self.binary(Binary::Remainder, line, int(3)), self.binary(Binary::Divide, line, int(3))];
         let (mut cells, mut is_new) = (Vec::new(), Value::TRUE);
         for ((axis, middle), step) in grid.axes.iter().zip(middle).skip(1).zip(steps) {
             let neighbour = self.neighbour(axis, *middle, step);
@@ -187,7 +187,8 @@ impl<'a> Lowerer<'a> {
         (cells, is_new)
     }
 
-    /// Lays the rows of a line's three cells end to end. Gives where each cell's end, and how far on they are in the index.
+    /// Lays the rows of a line's three cells end to end. Gives where each cell's end, and how far on they are in the
+    /// index.
     fn join_cells(
         &mut self,
         grid: &Grid,

@@ -3,7 +3,7 @@
 use lusine_syntax::Span;
 
 use super::scalars::scalars;
-use super::{Lowerer, whole};
+use super::{Lowerer, int};
 use crate::fault::Cause;
 use crate::flow::{Binary, ColumnId, Kind, SlotId, Value};
 use crate::program::{self, Access, ExpressionId, Place, PlaceRoot};
@@ -132,11 +132,11 @@ impl Lowerer<'_> {
             Access::Element { index, count, stride } => {
                 let index = self.scalar(index);
                 self.prefer_constant(index);
-                let inside = self.binary(Binary::Below, index, whole(count));
+                let inside = self.binary(Binary::Below, index, int(count));
                 self.check(inside, Cause::IndexOutOfRange, span);
                 match index.constant() {
                     Some(known) => vec![(Value::TRUE, (known.min(count - 1) * stride) as usize)],
-                    None => (0..count).map(|each| (self.equal(index, whole(each)), (each * stride) as usize)).collect(),
+                    None => (0..count).map(|each| (self.equal(index, int(each)), (each * stride) as usize)).collect(),
                 }
             }
         }

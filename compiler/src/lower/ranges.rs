@@ -1,7 +1,7 @@
 //! Folds over the integers of `rows(n)`.
 
 use super::folds::Total;
-use super::{Lowerer, whole};
+use super::{Lowerer, int};
 use crate::flow::{Binary, RUN, Value};
 use crate::program::Fold;
 
@@ -31,7 +31,7 @@ impl<'a> Lowerer<'a> {
             let mut run = Total::identities(totals);
             for row in first..count.min(first + RUN) {
                 if self.spend() {
-                    let values = self.terms(fold, totals, whole(row));
+                    let values = self.terms(fold, totals, int(row));
                     run = self.accumulate(totals, &run, &values);
                 }
             }
@@ -42,14 +42,14 @@ impl<'a> Lowerer<'a> {
 
     /// A fold of folds. Each chunk is as long as a power of `RUN`, so its sum is one that the language's order has.
     fn fold_in_chunks(&mut self, fold: &'a Fold, totals: &[Total], count: Value) -> Vec<Value> {
-        let mut length = whole(1);
+        let mut length = int(1);
         for power in 0..4 {
-            let too_short = self.binary(Binary::Less, whole(CHUNKS * RUN.pow(power)), count);
-            length = self.select(too_short, whole(RUN.pow(power + 1)), length);
+            let too_short = self.binary(Binary::Less, int(CHUNKS * RUN.pow(power)), count);
+            length = self.select(too_short, int(RUN.pow(power + 1)), length);
         }
-        let last = self.binary(Binary::Subtract, count, whole(1));
+        let last = self.binary(Binary::Subtract, count, int(1));
         let last_chunk = self.binary(Binary::Divide, last, length);
-        let chunks = self.binary(Binary::Add, last_chunk, whole(1));
+        let chunks = self.binary(Binary::Add, last_chunk, int(1));
         let (each, needs) = self.each(None, (Value::ZERO, chunks), CHUNKS, |this, each| {
             let from = this.binary(Binary::Multiply, each.row, length);
             let left = this.binary(Binary::Subtract, count, from);

@@ -7,7 +7,7 @@ use lusine_syntax::Span;
 use rustc_hash::FxHashMap;
 
 use super::statements::{RUNNING, visit};
-use super::{Lowerer, whole};
+use super::{Lowerer, int};
 use crate::fault::Cause;
 use crate::flow::{Binary, ColumnId, Each, Frame, Kind, Needs, SlotId, Statement, Value};
 use crate::interpret::walk;
@@ -15,8 +15,8 @@ use crate::program::{
     self, ExpressionId, ExpressionKind, LocalId, Place, PlaceRoot, Rows, StatementKind, TableId, Type,
 };
 
-/// A row this narrow is loaded whole, so that its loads come first and overlap. Of a wider one, only the fields that the
-/// loop names are, or compiling would cost its fields times its statements.
+/// A row this narrow is loaded whole, so that its loads come first and overlap. Of a wider one, only the fields that
+/// the loop names are, or compiling would cost its fields times its statements.
 const MOST_NARROW_WORDS: usize = 64;
 
 /// The variables that hold a row loop's row as its body has left it so far.
@@ -90,7 +90,7 @@ impl<'a> Lowerer<'a> {
         self.own = Some(OwnRow { columns: variables, erased });
         let current = each.table.map_or(vec![each.row], |table| self.current_row(table, each.row));
         self.with(row, current, |this| this.statements(body));
-        self.set_course(RUNNING);
+        self.set_pending_jump(RUNNING);
         self.own = None;
         let changes = columns.into_iter().zip(self.variables.all(fields)).zip(before);
         each.stores = changes.filter(|((_, after), before)| after != before).map(|(store, _)| store).collect();
@@ -209,7 +209,7 @@ impl<'a> Lowerer<'a> {
             self.check(new, Cause::RepeatedKey(id), span);
         }
         let count = self.count(id);
-        let fits = self.binary(Binary::Less, count, whole(table.capacity));
+        let fits = self.binary(Binary::Less, count, int(table.capacity));
         if !table.drop_when_full {
             self.check(fits, Cause::FullTable(id), span);
         }
@@ -217,7 +217,7 @@ impl<'a> Lowerer<'a> {
         for (column, value) in self.build.flow.tables[id].columns.clone().into_iter().zip(values) {
             self.store(column, count, value);
         }
-        let added = self.select(fits, whole(1), Value::ZERO);
+        let added = self.select(fits, int(1), Value::ZERO);
         let count = self.binary(Binary::Add, count, added);
         self.write(self.build.flow.tables[id].count, count);
     }

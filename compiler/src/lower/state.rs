@@ -1,6 +1,6 @@
 //! The slots and columns of a program's state, and what happens to them when a step ends.
 
-use super::{Lowerer, whole};
+use super::{Lowerer, int};
 use crate::HISTORY;
 use crate::arena::Arena;
 use crate::flow::{Binary, Block, ColumnId, Entry, Flow, Kind, Needs, Op, SlotId, Statement, Table, Value};
@@ -17,7 +17,7 @@ pub(super) fn declare(program: &Program, settings: &Settings) -> Flow {
         failed_checks: vec![],
         history: vec![],
         sites: vec![],
-        ledgers: 1,
+        fault_registers: 1,
         functions: vec![],
         routines: [(Entry::Prepare, Block::default())].into(),
         prepared_from: vec![],
@@ -99,11 +99,11 @@ impl Lowerer<'_> {
             self.write(slot, first);
         }
         for (word, column) in self.settings.recorded.iter().zip(self.build.flow.history.clone()) {
-            let position = self.binary(Binary::And, step, whole(HISTORY - 1));
+            let position = self.binary(Binary::And, step, int(HISTORY - 1));
             let value = self.read(self.build.flow.slot_of(*word));
             self.store(column, position, value);
         }
-        let next = self.binary(Binary::Add, step, whole(1));
+        let next = self.binary(Binary::Add, step, int(1));
         self.write(self.build.flow.steps, next);
     }
 

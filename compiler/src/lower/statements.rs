@@ -1,4 +1,4 @@
-//! Statements. `continue`, `break` and `return` set a variable, the *course*, which guards whatever follows them.
+//! Statements. `continue`, `break` and `return` set a variable, the *pending jump*, which guards whatever follows them.
 
 use super::Lowerer;
 use crate::fault::Cause;
@@ -12,15 +12,15 @@ pub(super) const RETURNING: Value = Value::integer(3);
 
 impl<'a> Lowerer<'a> {
     pub(super) fn statements(&mut self, mut rest: &'a [Statement]) {
-        let course = self.activation().course;
+        let pending_jump = self.activation().pending_jump;
         while !rest.is_empty() && self.spend() {
-            let running = self.equal(self.variables.get(course), RUNNING);
+            let running = self.equal(self.variables.get(pending_jump), RUNNING);
             let (now, later) = rest.split_at(if running == Value::TRUE { 1 } else { guarded_together(rest) });
             rest = later;
             match running {
                 Value::TRUE => self.statement(&now[0]),
                 _ => self.when(running, |this| {
-                    this.variables.set(course, RUNNING);
+                    this.variables.set(pending_jump, RUNNING);
                     this.statements(now);
                 }),
             }
@@ -47,8 +47,8 @@ impl<'a> Lowerer<'a> {
             }),
             StatementKind::Loop { condition, body, next } => self.while_loop(*condition, body, next, span),
             StatementKind::Rows { over, row, body } => self.row_loop(*over, *row, body),
-            StatementKind::Break => self.set_course(BREAKING),
-            StatementKind::Continue => self.set_course(CONTINUING),
+            StatementKind::Break => self.set_pending_jump(BREAKING),
+            StatementKind::Continue => self.set_pending_jump(CONTINUING),
             StatementKind::Return(value) => self.leave(*value),
             StatementKind::Assert { condition, message } => {
                 let holds = self.scalar(*condition);
@@ -66,19 +66,19 @@ impl<'a> Lowerer<'a> {
     fn leave(&mut self, value: Option<ExpressionId>) {
         let values = value.map_or(vec![], |value| self.expression(value));
         self.variables.set_all(self.activation().result.clone(), values);
-        self.set_course(RETURNING);
+        self.set_pending_jump(RETURNING);
     }
 
-    pub(super) fn set_course(&mut self, course: Value) {
-        self.variables.set(self.activation().course, course);
+    pub(super) fn set_pending_jump(&mut self, pending_jump: Value) {
+        self.variables.set(self.activation().pending_jump, pending_jump);
     }
 
-    /// Runs on from here if the course is `reached`.
+    /// Runs on from here if the pending jump is `reached`.
     pub(super) fn resume(&mut self, reached: Value) {
-        let course = self.variables.get(self.activation().course);
-        let arrived = self.equal(course, reached);
-        let resumed = self.select(arrived, RUNNING, course);
-        self.set_course(resumed);
+        let pending_jump = self.variables.get(self.activation().pending_jump);
+        let arrived = self.equal(pending_jump, reached);
+        let resumed = self.select(arrived, RUNNING, pending_jump);
+        self.set_pending_jump(resumed);
     }
 }
 

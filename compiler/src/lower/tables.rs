@@ -9,7 +9,7 @@ use lusine_syntax::Span;
 
 use super::scalars::{Scalar, scalars, words};
 use super::state::kind_of;
-use super::{Lowerer, whole};
+use super::{Lowerer, int};
 use crate::fault::Cause;
 use crate::flow::{Binary, ColumnId, Kind, Op, Unary, Value};
 use crate::program::{self, Axis, Boundary, DefaultWord, ExpressionId, LocalId, TableId, Type};
@@ -51,7 +51,7 @@ impl<'a> Lowerer<'a> {
     pub(super) fn count(&mut self, table: TableId) -> Value {
         match self.axes(table) {
             [] => self.read(self.build.flow.tables[table].count),
-            _ => whole(self.program.tables[table].capacity),
+            _ => int(self.program.tables[table].capacity),
         }
     }
 
@@ -123,7 +123,7 @@ impl<'a> Lowerer<'a> {
                 let within = axis.holds(&mut self.build, along);
                 inside = self.binary(Binary::And, inside, within);
             }
-            let lines = self.binary(Binary::Multiply, cell, whole(axis.size));
+            let lines = self.binary(Binary::Multiply, cell, int(axis.size));
             cell = self.binary(Binary::Add, lines, along);
         }
         if inside == Value::TRUE { self.build.row(cell) } else { self.select(inside, cell, Value::NONE) }
@@ -258,7 +258,7 @@ impl<'a> Lowerer<'a> {
             shares.push(self.binary(Binary::Subtract, centres, below));
         }
         let corner = |corner: u32| {
-            let along = |(axis, low): (usize, &Value)| self.binary(Binary::Add, *low, whole(corner >> axis & 1));
+            let along = |(axis, low): (usize, &Value)| self.binary(Binary::Add, *low, int(corner >> axis & 1));
             let current = std::iter::once(Value::ZERO).chain(lowest.iter().enumerate().map(along)).collect();
             scalars(&self.with(row, current, |this| this.expression(value)))
         };

@@ -73,7 +73,7 @@ impl Absorber<'_> {
                 }
             }
             _ if reached == Value::TRUE => self.out.push(statement.clone()),
-            Statement::Pass(ref pass) if !pass.reshapes() => self.predicate(pass.clone(), reached),
+            Statement::Pass(ref pass) if !pass.resizes() => self.predicate(pass.clone(), reached),
             _ => self.guard(statement.clone(), reached),
         }
     }

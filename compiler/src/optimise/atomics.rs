@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::deep;
 use crate::flow::{
     Atomic, Binary, ColumnId, Each, Entry, Flow, FoldKind, Kind, Op, Rebuilder, Scatter, Statement, Unary, Update,
-    Value, Writer, whole,
+    Value, Writer, int,
 };
 use crate::optimise::Scatters;
 use crate::pipeline::Settings;
@@ -93,7 +93,7 @@ impl Expander {
 
 fn clearing(flow: &mut Flow, scatter: &Scatter) -> Statement {
     let stores = scatter.totals.iter().flat_map(|total| &total.columns).map(|column| (*column, Value::ZERO)).collect();
-    let pass = Each::new(flow.name(Kind::Integer), whole(scatter.groups), scatter.groups);
+    let pass = Each::new(flow.name(Kind::Integer), int(scatter.groups), scatter.groups);
     Statement::Pass(Each { stores, origins: scatter.each.origins.clone(), ..pass })
 }
 
@@ -101,8 +101,8 @@ fn clearing(flow: &mut Flow, scatter: &Scatter) -> Statement {
 fn mask(fold: FoldKind) -> Value {
     match fold {
         FoldKind::Sum => Value::ZERO,
-        FoldKind::Max => whole(SIGN),
-        FoldKind::Min | FoldKind::First => whole(!SIGN),
+        FoldKind::Max => int(SIGN),
+        FoldKind::Min | FoldKind::First => int(!SIGN),
     }
 }
 
@@ -113,19 +113,19 @@ fn encode(writer: &mut Writer, fold: FoldKind, value: Value) -> Value {
     }
     let rising = if fold == FoldKind::Min { writer.op(Op::Unary(Unary::Negate, value)) } else { value };
     let bits = writer.op(Op::Unary(Unary::Bits, rising));
-    let signs = writer.binary(Binary::ShiftRight, bits, whole(31));
-    let flips = writer.binary(Binary::Or, signs, whole(SIGN));
+    let signs = writer.binary(Binary::ShiftRight, bits, int(31));
+    let flips = writer.binary(Binary::Or, signs, int(SIGN));
     let ordered = writer.binary(Binary::Xor, bits, flips);
-    writer.subtract(ordered, whole(LEAST_FLOAT))
+    writer.subtract(ordered, int(LEAST_FLOAT))
 }
 
 fn decode(writer: &mut Writer, fold: FoldKind, kind: Kind, code: Value) -> Value {
     if kind != Kind::Float {
         return writer.binary(Binary::Xor, code, mask(fold));
     }
-    let ordered = writer.add(code, whole(LEAST_FLOAT));
+    let ordered = writer.add(code, int(LEAST_FLOAT));
     let is_positive = writer.less(ordered, Value::ZERO);
-    let flips = writer.select(is_positive, whole(SIGN), Value::NONE);
+    let flips = writer.select(is_positive, int(SIGN), Value::NONE);
     let bits = writer.binary(Binary::Xor, ordered, flips);
     let rising = writer.op(Op::Unary(Unary::FromBits, bits));
     if fold == FoldKind::Min { writer.op(Op::Unary(Unary::Negate, rising)) } else { rising }

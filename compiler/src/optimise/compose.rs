@@ -31,7 +31,7 @@ pub(super) fn compose(flow: &mut Flow, first: &Each, second: &Each) -> Option<Ea
     let faults = |pass: &Each| pass.holds(|inner| matches!(inner, Statement::Check { .. }));
     // Only a row's own faults are raised, so one in a row that is computed again must not lead to another.
     if (first.table, first.to) != (second.table, second.to)
-        || second.reshapes()
+        || second.resizes()
         || (faults(first) && !rows_read(first, &checks_of(second)).is_empty())
     {
         return None;

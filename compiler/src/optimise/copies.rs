@@ -8,8 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::members::{MemberLoad, are_repeated, member_loads, read_copies};
 use crate::deep;
 use crate::flow::{
-    Block, ColumnId, Each, Effects, Flow, Kind, Location, MOST_CARRIED, Op, Sort, Statement, Writer, remove_dead,
-    visit, visit_mut, whole,
+    Block, ColumnId, Each, Effects, Flow, Kind, Location, MOST_CARRIED, Op, Sort, Statement, Writer, int, remove_dead,
+    visit, visit_mut,
 };
 use crate::pipeline::{Optimisation, Settings};
 
@@ -125,7 +125,7 @@ impl Gatherer {
             let count = match table.filter(|table| flow.tables[*table].axes.is_empty()) {
                 Some(_) if pass.table == table => pass.to,
                 Some(table) => flow.compute(Op::Read(flow.tables[table].count), before),
-                None => whole(rows),
+                None => int(rows),
             };
             let at_once = if rows > 2 * CACHED_WORDS { pairs.len() } else { (CACHED_WORDS / rows).max(1) as usize };
             for pairs in pairs.chunks(at_once) {

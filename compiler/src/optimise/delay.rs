@@ -99,7 +99,8 @@ fn take_pass(flow: &mut Flow, statements: &mut Vec<Statement>, inside: &FxHashSe
         }
     };
     let effects = Effects::of_each(flow, &taken.pass);
-    let only_stores = is_plain(&taken.pass) && taken.pass.folds.is_empty() && effects.ledgers().next().is_none();
+    let only_stores =
+        is_plain(&taken.pass) && taken.pass.folds.is_empty() && effects.fault_registers().next().is_none();
     (only_stores && !later.conflict(&effects)).then_some(taken)
 }
 

@@ -17,7 +17,7 @@ const MOST_SMALL_ROWS: u32 = 1024;
 const MOST_TRIES: usize = 16;
 
 pub(crate) fn split_epilogue(flow: &mut Flow, settings: &Settings) {
-    if !settings.lean_steps || !settings.allows(Optimisation::Stride) {
+    if !settings.lean_steps || !settings.allows(Optimisation::MergeSteps) {
         return;
     }
     let (mut step, mut epilogue) = (flow.take(Entry::Step), Vec::new());
@@ -86,7 +86,9 @@ fn overwrites(flow: &Flow, arm: &[Statement], outputs: &BTreeSet<Location>) -> b
         let effects = Effects::of(flow, std::slice::from_ref(statement));
         let whole = match statement {
             Statement::Write { .. } => true,
-            Statement::Pass(pass) => pass.table.is_some() && !pass.reshapes() && effects.ledgers().next().is_none(),
+            Statement::Pass(pass) => {
+                pass.table.is_some() && !pass.resizes() && effects.fault_registers().next().is_none()
+            }
             _ => false,
         };
         let reads_afresh = effects.reads.intersection(outputs).all(|place| fresh.contains(place));

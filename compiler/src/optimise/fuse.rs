@@ -43,7 +43,7 @@ impl Joiner for Fuser {
 }
 
 fn obstacle(flow: &Flow, first: &Each, second: &Each) -> Option<String> {
-    if first.reshapes() || (second.reshapes() && !first.folds.is_empty()) {
+    if first.resizes() || (second.resizes() && !first.folds.is_empty()) {
         return Some("rows are inserted or erased".into());
     }
     if (first.table, first.from, first.to) != (second.table, second.from, second.to) {
@@ -80,7 +80,7 @@ fn updates_keep_apart(updating: &Each, other: &Each) -> bool {
         other.stores.iter().any(|(column, _)| is_updated(column))
             || other.holds(|inner| matches!(inner, Statement::Let(_, Op::Load(column, _)) if is_updated(column)))
     };
-    !updating.updates.is_empty() && (!other.folds.is_empty() || other.reshapes() || uses_totals())
+    !updating.updates.is_empty() && (!other.folds.is_empty() || other.resizes() || uses_totals())
 }
 
 fn append(first: &mut Each, second: &mut Each) {
@@ -102,7 +102,7 @@ fn append(first: &mut Each, second: &mut Each) {
     first.folds.append(&mut second.folds);
     first.erase = second.erase;
     first.most = first.most.min(second.most);
-    first.through = first.through.or(second.through).filter(|_| first.folds.is_empty() && !first.reshapes());
+    first.through = first.through.or(second.through).filter(|_| first.folds.is_empty() && !first.resizes());
     first.origins.append(&mut second.origins);
     first.origins.sort();
     first.origins.dedup();

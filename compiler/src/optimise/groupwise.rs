@@ -1,7 +1,7 @@
 //! Folds each group of an index once, where a pass would visit it many times.
 //!
-//! In `for (…) got += at(sum(share(particles, i, k)) by cell, -i, -k);` nine cells each visit a group, for a sum of their
-//! own. An earlier pass over the groups takes all nine sums in one visit, which shares the loads and most of the
+//! In `for (…) got += at(sum(share(particles, i, k)) by cell, -i, -k);` nine cells each visit a group, for a sum of
+//! their own. An earlier pass over the groups takes all nine sums in one visit, which shares the loads and most of the
 //! arithmetic, and the cells load the totals.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,7 +12,7 @@ use super::copies::sorts;
 use crate::deep;
 use crate::flow::{
     Binary, Block, ColumnId, Each, Flow, Kind, Op, Rebuilder, SpareColumns, Statement, Value, Writer, definitions,
-    free_values, outermost_folds, replace_fold, substitute, whole,
+    free_values, int, outermost_folds, replace_fold, substitute,
 };
 use crate::pipeline::{Optimisation, Settings};
 
@@ -93,7 +93,7 @@ impl Mover {
                 end = to;
             }
             let Some(&Op::Load(ends, next)) = known.get(&end) else { continue };
-            let is_one_group = ends == starts && known.get(&next) == Some(&Op::Binary(Binary::Add, group, whole(1)));
+            let is_one_group = ends == starts && known.get(&next) == Some(&Op::Binary(Binary::Add, group, int(1)));
             let inside = Statement::Fold(Each { from: Value::ZERO, to: Value::ZERO, ..fold.clone() });
             // A group that no row asks for has no faults.
             if self.indexes.contains(&starts)
@@ -146,9 +146,9 @@ impl Mover {
 /// A pass over the groups that names the results of `visits`, for a group of up to `limit` rows.
 fn one_visit(flow: &mut Flow, visits: &[Visit], starts: ColumnId, limit: Option<u32>) -> Each {
     let groups = flow.columns[starts].length - 1;
-    let mut pass = Each::new(flow.name(Kind::Integer), whole(groups), groups);
+    let mut pass = Each::new(flow.name(Kind::Integer), int(groups), groups);
     let mut writer = Writer::new(flow, &mut pass.body);
-    let next = writer.add(pass.row, whole(1));
+    let next = writer.add(pass.row, int(1));
     let (from, to) = (writer.load(starts, pass.row), writer.load(starts, next));
     let is_large = exceeds(&mut writer, from, to, limit);
     let (to, most) = (writer.select(is_large, from, to), limit.unwrap_or(visits[0].fold.most));
@@ -167,7 +167,7 @@ fn one_visit(flow: &mut Flow, visits: &[Visit], starts: ColumnId, limit: Option<
 fn exceeds(writer: &mut Writer, from: Value, to: Value, limit: Option<u32>) -> Value {
     limit.map_or(Value::FALSE, |limit| {
         let length = writer.subtract(to, from);
-        writer.less(whole(limit), length)
+        writer.less(int(limit), length)
     })
 }
 

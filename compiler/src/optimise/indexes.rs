@@ -8,9 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::copies::carry;
+use super::interleave::interleave;
 use super::sharing::{Descriptions, Routine};
 use super::staleness::Dependents;
-use super::weave::weave;
 use crate::deep;
 use crate::flow::{
     Binary, Block, ColumnId, Each, Effects, Entry, Flow, Index, IndexPart, Kind, Location, Op, SlotId, Sort, Statement,
@@ -124,7 +124,7 @@ impl<'a> Expander<'a> {
                     if self.settings.sorts_carry {
                         self.shared.watched.extend(carry(self.flow, &mut block, &orders));
                     }
-                    prepare.extend(weave(self.flow, &mut block.statements, &orders, self.settings.longest_column));
+                    prepare.extend(interleave(self.flow, &mut block.statements, &orders, self.settings.longest_column));
                 }
                 self.shared.watched.extend(changing.iter().flat_map(|(_, usage)| &usage.depends_on));
             }
@@ -166,7 +166,7 @@ impl<'a> Expander<'a> {
                 _ => {}
             },
             Statement::Pass(pass) if reorders && pass.most >= FEWEST_REORDERED_ROWS => {
-                pass.through = self.order_for(pass).filter(|_| pass.folds.is_empty() && !pass.reshapes());
+                pass.through = self.order_for(pass).filter(|_| pass.folds.is_empty() && !pass.resizes());
             }
             _ => {}
         }
@@ -257,11 +257,12 @@ impl<'a> Expander<'a> {
 
     fn build(&mut self, index: Index, description: usize) -> Vec<Statement> {
         let Storage { keys, order, starts, fault, ref copies, .. } = self.shared.storage[&description];
-        let (outline, ledger) = (index.each.outline(), Effects::of(self.flow, &index.each.body).ledgers().next());
+        let (outline, fault_register) =
+            (index.each.outline(), Effects::of(self.flow, &index.each.body).fault_registers().next());
         let mut statements = vec![Statement::Pass(Each { stores: vec![(keys, index.key)], ..index.each })];
-        if let Some(ledger) = ledger {
+        if let Some(fault_register) = fault_register {
             let [site, row] = [(); 2].map(|()| self.flow.name(Kind::Integer));
-            statements.push(Statement::Collect { ledger, site, row });
+            statements.push(Statement::Collect { fault_register, site, row });
             statements.extend(fault.into_iter().zip([site, row]).map(|(slot, value)| Statement::Write { slot, value }));
         }
         let (count, groups, carried) = (outline.to, index.groups, Default::default());

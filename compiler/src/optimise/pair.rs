@@ -7,8 +7,8 @@ use super::chain::work;
 use super::compose::{compose, is_plain, rows_read};
 use crate::fault::Cause;
 use crate::flow::{
-    Binary, Block, Each, Effects, Flow, Kind, Location, Loop, Op, Rounds, Statement, Value, Writer, definitions,
-    remove_dead, rename, silence, substitute, whole,
+    Binary, Block, Each, Effects, Flow, Kind, Location, Loop, Op, Rounds, Statement, Value, Writer, definitions, int,
+    remove_dead, rename, silence, substitute,
 };
 
 /// The most rows that a row may combine, each of which a pair computes for itself.
@@ -46,7 +46,8 @@ fn suits(pass: &Each) -> bool {
         && !picking.statements.iter().any(|statement| statement.contains(&loads))
 }
 
-/// Whether `scalars` may run ahead of the passes: they write nothing, load nothing, and fault only if the loop is endless.
+/// Whether `scalars` may run ahead of the passes: they write nothing, load nothing, and fault only if the loop is
+/// endless.
 fn only_count(flow: &Flow, scalars: &[Statement]) -> bool {
     let is_endless = |site: u32| matches!(flow.sites[site as usize - 1].cause, Cause::EndlessLoop);
     let does_more = |inner: &Statement| match inner {
@@ -101,7 +102,7 @@ impl Pairing<'_> {
 
     /// Writes two whole rounds, and gives the second.
     fn double(&self, writer: &mut Writer, values: &[Value], count: Value) -> Option<Round> {
-        let (first, following) = (self.round(writer, values, count), writer.add(count, whole(1)));
+        let (first, following) = (self.round(writer, values, count), writer.add(count, int(1)));
         let second = self.round(writer, &first.next, following);
         writer.statements.push(Statement::Pass(compose(writer.flow, &first.pass, &second.pass)?));
         Some(second)
@@ -122,13 +123,13 @@ impl Pairing<'_> {
         let mut body = Block::default();
         let mut writer = Writer::new(flow, &mut body.statements);
         let done = writer.add(counter, counter);
-        let first = writer.add(whole(from), done);
+        let first = writer.add(int(from), done);
         body.results = self.double(&mut writer, &parameters, first)?.next;
-        let rounds = Rounds::Counted { counter, from: Value::ZERO, to: whole(count / 2) };
+        let rounds = Rounds::Counted { counter, from: Value::ZERO, to: int(count / 2) };
         let mut statements =
             vec![Statement::Loop(Loop { rounds, parameters, initial, body, results: results.clone() })];
         if count % 2 == 1 {
-            results = self.single(&mut Writer::new(flow, &mut statements), &results, whole(to.wrapping_sub(1)));
+            results = self.single(&mut Writer::new(flow, &mut statements), &results, int(to.wrapping_sub(1)));
         }
         Some((statements, results))
     }

@@ -52,7 +52,7 @@ pub(crate) fn recompute(flow: &mut Flow, settings: &Settings) {
 }
 
 pub(crate) fn make_lean_step(flow: &mut Flow, _: &Settings) {
-    if flow.recomputed.is_empty() || flow.stride().is_some() {
+    if flow.recomputed.is_empty() || flow.macro_step().is_some() {
         return;
     }
     let mut lean = flow.routines[&Entry::Step].clone();
@@ -79,7 +79,7 @@ fn each_sure_list(statements: &mut Vec<Statement>, action: &mut impl FnMut(&mut 
 fn light_pass(statement: &Statement) -> Option<&Each> {
     let Statement::Pass(pass) = statement else { return None };
     let heavy = |inner: &Statement| matches!(inner, Statement::Fold(_) | Statement::Loop(_));
-    let only_stores = !pass.stores.is_empty() && pass.folds.is_empty() && !pass.reshapes();
+    let only_stores = !pass.stores.is_empty() && pass.folds.is_empty() && !pass.resizes();
     (only_stores && pass.most >= FEWEST_ROWS && !pass.holds(heavy)).then_some(pass)
 }
 

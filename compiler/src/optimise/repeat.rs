@@ -11,14 +11,14 @@ const MOST_COPIES: u32 = 8;
 /// Work on no more rows than this is bound by its latency, which writing it out does not shorten.
 const MOST_SMALL_ROWS: u32 = 1024;
 
-pub(crate) fn take_strides(flow: &mut Flow, settings: &Settings) {
+pub(crate) fn make_macro_steps(flow: &mut Flow, settings: &Settings) {
     let step = flow.take(Entry::Step);
     let plain = plain_passes(flow, settings, &step);
-    let stride = (2..=MOST_COPIES).rev().find_map(|steps| {
+    let macro_step = (2..=MOST_COPIES).rev().find_map(|steps| {
         let written_out = Rebuilder::repeat(flow, plain.as_ref()?, steps);
-        collapses(flow, settings, written_out.clone()).then_some((Entry::Stride(steps), written_out))
+        collapses(flow, settings, written_out.clone()).then_some((Entry::MacroStep(steps), written_out))
     });
-    flow.routines.extend(stride);
+    flow.routines.extend(macro_step);
     flow.routines.insert(Entry::Step, step);
 }
 
@@ -63,11 +63,11 @@ fn may_collapse(settings: &Settings, block: &Block) -> bool {
         .filter(|statement| statement.is_parallel())
         .map(|statement| match statement {
             Statement::Pass(pass) if settings.tiles.is_some_and(|tiles| tiles.is_slow(pass)) => None,
-            Statement::Pass(pass) if pass.most > MOST_SMALL_ROWS && !pass.reshapes() => pass.table,
+            Statement::Pass(pass) if pass.most > MOST_SMALL_ROWS && !pass.resizes() => pass.table,
             _ => None,
         })
         .collect();
-    settings.allows(Optimisation::Stride)
+    settings.allows(Optimisation::MergeSteps)
         && tables.first().is_some_and(|first| first.is_some() && tables.iter().all(|table| table == first))
         && work(&block.statements) <= MOST_WORK
 }

@@ -3,35 +3,35 @@
 use super::delay::delay_last_pass;
 use super::pair::pair_rounds;
 use crate::deep;
-use crate::flow::{Block, Entry, Flow, Kind, Loop, Rebuilder, Rounds, Statement, Value, whole};
+use crate::flow::{Block, Entry, Flow, Kind, Loop, Rebuilder, Rounds, Statement, Value, int};
 use crate::pipeline::{Optimisation, Settings};
 
 /// Passes over no more rows than this share a dispatch as they are.
 const MOST_SMALL_ROWS: u32 = 4096;
-/// The steps in a stride that is a loop.
+/// The steps in a macro step that is a loop.
 const LOOPED_STEPS: u32 = 16;
 
 pub(super) fn join_rounds(flow: &mut Flow, settings: &Settings) {
-    if !(settings.lean_steps && settings.allows(Optimisation::Fuse) && settings.allows(Optimisation::Stride)) {
+    if !(settings.lean_steps && settings.allows(Optimisation::Fuse) && settings.allows(Optimisation::MergeSteps)) {
         return;
     }
     flow.transform(|flow, mut block| match join_within(flow, &mut block.statements) {
         true => Rebuilder::repeat(flow, &block, 1),
         false => block,
     });
-    if flow.stride().is_none() && !flow.routines.contains_key(&Entry::Lean) {
-        let stride = looped_steps(flow);
-        flow.routines.extend(stride.map(|stride| (Entry::Stride(LOOPED_STEPS), stride)));
+    if flow.macro_step().is_none() && !flow.routines.contains_key(&Entry::Lean) {
+        let macro_step = looped_steps(flow);
+        flow.routines.extend(macro_step.map(|macro_step| (Entry::MacroStep(LOOPED_STEPS), macro_step)));
     }
 }
 
 /// Several steps as a loop, if its rounds can be joined.
 fn looped_steps(flow: &mut Flow) -> Option<Block> {
-    let rounds = Rounds::Counted { counter: flow.name(Kind::Integer), from: Value::ZERO, to: whole(LOOPED_STEPS) };
+    let rounds = Rounds::Counted { counter: flow.name(Kind::Integer), from: Value::ZERO, to: int(LOOPED_STEPS) };
     let body = Some(&flow.routines[&Entry::Step]).filter(|step| is_innermost(step) && has_many_rows(step))?.clone();
     let steps = Statement::Loop(Loop { rounds, parameters: vec![], initial: vec![], body, results: vec![] });
-    let mut stride = Rebuilder::repeat(flow, &Block { statements: vec![steps], results: vec![] }, 1);
-    join_within(flow, &mut stride.statements).then(|| Rebuilder::repeat(flow, &stride, 1))
+    let mut macro_step = Rebuilder::repeat(flow, &Block { statements: vec![steps], results: vec![] }, 1);
+    join_within(flow, &mut macro_step.statements).then(|| Rebuilder::repeat(flow, &macro_step, 1))
 }
 
 /// Says whether it changed any loop.

@@ -9,7 +9,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Lattices, Slabs};
 use crate::deep;
-use crate::flow::{Binary, Block, ColumnId, Each, Flow, Kind, LedgerId, Op, Rounds, Statement, Value, visit, whole};
+use crate::flow::{
+    Binary, Block, ColumnId, Each, FaultRegisterId, Flow, Kind, Op, Rounds, Statement, Value, int, visit,
+};
 use crate::program::TableId;
 
 /// How the rows of a pass or a fold use the split lattices.
@@ -21,7 +23,7 @@ pub(super) struct Use {
     pub reads: BTreeMap<ColumnId, u32>,
     /// The columns read at computed cells.
     pub roams: BTreeSet<ColumnId>,
-    pub ledgers: BTreeSet<LedgerId>,
+    pub fault_registers: BTreeSet<FaultRegisterId>,
     /// Whether it can run on a stale halo: it cannot fault, and its loops end whatever the cells hold.
     pub wide: bool,
     /// The cell's own row and its neighbours', each with its offset.
@@ -48,7 +50,7 @@ impl Use {
                     None => _ = found.roams.insert(column),
                 }
             }
-            Statement::Check { ledger, .. } => _ = found.ledgers.insert(ledger),
+            Statement::Check { fault_register, .. } => _ = found.fault_registers.insert(fault_register),
             Statement::Loop(ref repeated) => match repeated.rounds {
                 Rounds::Counted { from, to, .. } => found.wide &= from.constant().and(to.constant()).is_some(),
                 Rounds::While { .. } => found.wide = false,
@@ -56,7 +58,7 @@ impl Use {
             Statement::Fold(ref fold) => found.wide &= fold.table.is_some() || fold.to.constant().is_some(),
             _ => {}
         });
-        found.wide &= found.ledgers.is_empty() && found.roams.is_empty();
+        found.wide &= found.fault_registers.is_empty() && found.roams.is_empty();
         found
     }
 
@@ -89,7 +91,7 @@ impl Local {
         mover.statements(&mut pass.body);
         let (prelude, rows) = (body.len(), slabs.held_rows(part));
         body.append(&mut pass.body);
-        let pass = Each { row: cell, to: whole(rows), most: rows, body, through: None, ..pass };
+        let pass = Each { row: cell, to: int(rows), most: rows, body, through: None, ..pass };
         Local { pass, owned, positions: mover.local.into_values().collect(), prelude }
     }
 
@@ -173,17 +175,17 @@ impl Code<'_> {
 
     /// Whether `value` is in a range.
     pub fn within(&mut self, value: Value, range: Range<u32>) -> Value {
-        let past = self.binary(Binary::Subtract, value, whole(range.start));
-        self.binary(Binary::Below, past, whole(range.len() as u32))
+        let past = self.binary(Binary::Subtract, value, int(range.start));
+        self.binary(Binary::Below, past, int(range.len() as u32))
     }
 
     /// The lattice's row or plane for one that a part holds. A plane counts for `unit`.
     fn unwrapped(&mut self, held: Value, slabs: &Slabs, part: u32, unit: u32) -> Value {
         let (first, period) = (slabs.plane_at(part, 0), slabs.axis.size);
-        let mut value = self.binary(Binary::Add, held, whole(first * unit));
+        let mut value = self.binary(Binary::Add, held, int(first * unit));
         for _ in 1..(u64::from(first) + u64::from(slabs.held_planes(part))).div_ceil(period.into()) {
-            let inside = self.binary(Binary::Below, value, whole(period * unit));
-            let round = self.binary(Binary::Subtract, value, whole(period * unit));
+            let inside = self.binary(Binary::Below, value, int(period * unit));
+            let round = self.binary(Binary::Subtract, value, int(period * unit));
             value = self.select(inside, value, round);
         }
         value
@@ -192,14 +194,14 @@ impl Code<'_> {
     /// Where a part holds `row`, and whether that is a cell that it lacks.
     pub fn position(&mut self, row: Value, slabs: &Slabs, part: u32) -> (Value, Value) {
         let first = slabs.plane_at(part, 0) * slabs.plane;
-        let mut position = self.binary(Binary::Subtract, row, whole(first));
+        let mut position = self.binary(Binary::Subtract, row, int(first));
         if slabs.axis.wraps() {
             let before = self.binary(Binary::Less, position, Value::ZERO);
-            let round = self.binary(Binary::Add, position, whole(slabs.cells() as u32));
+            let round = self.binary(Binary::Add, position, int(slabs.cells() as u32));
             position = self.select(before, round, position);
         }
-        let is_cell = self.binary(Binary::Below, row, whole(slabs.cells() as u32));
-        let is_held = self.binary(Binary::Below, position, whole(slabs.held_rows(part)));
+        let is_cell = self.binary(Binary::Below, row, int(slabs.cells() as u32));
+        let is_held = self.binary(Binary::Below, position, int(slabs.held_rows(part)));
         let position = self.select(is_cell, position, Value::NONE);
         (position, self.select(is_held, Value::FALSE, is_cell))
     }
@@ -209,7 +211,7 @@ impl Code<'_> {
         let first = self.position(row, slabs, part).0;
         let is_none = self.binary(Binary::Less, first, Value::ZERO);
         let copy = |copy: u32| {
-            let further = self.binary(Binary::Add, first, whole(copy.wrapping_mul(slabs.cells() as u32)));
+            let further = self.binary(Binary::Add, first, int(copy.wrapping_mul(slabs.cells() as u32)));
             self.select(is_none, Value::NONE, further)
         };
         (0..slabs.held_planes(part).div_ceil(slabs.axis.size)).map(copy).collect()

@@ -7,7 +7,7 @@ use lusine_syntax::Span;
 
 use super::cells::{Code, Local};
 use super::{Lattices, Parcel, Slabs};
-use crate::flow::{Binary, ColumnId, Each, Flow, Fold, FoldKind, Kind, Op, Statement, Value, whole};
+use crate::flow::{Binary, ColumnId, Each, Flow, Fold, FoldKind, Kind, Op, Statement, Value, int};
 
 /// A fold over no more totals than this is left to one thread.
 const MOST_SERIAL_TOTALS: u32 = 32;
@@ -57,15 +57,15 @@ impl Trade<'_> {
         let (rows, mut code) = (slabs.own_rows(part), Code { flow: self.flow, out: self.before });
         let owned = code.within(row, rows.start as u32..rows.end as u32);
         let position =
-            code.binary(Binary::Add, row, whole(slabs.position(part, rows.start).wrapping_sub(rows.start as u32)));
+            code.binary(Binary::Add, row, int(slabs.position(part, rows.start).wrapping_sub(rows.start as u32)));
         let (held, owner) = (code.op(Op::Load(column, position)), code.flow.name(Kind::Integer));
-        let values = vec![code.select(owned, whole(part), Value::ZERO)];
+        let values = vec![code.select(owned, int(part), Value::ZERO)];
         self.fold(Fold { kind: FoldKind::Max, values, results: vec![owner] });
         let all = self.offer(held);
         self.after.push(Statement::Let(name, Op::Load(all, owner)));
     }
 
-    /// Names the fault that some part has in a ledger, given each part's `own` site and row.
+    /// Names the fault that some part has in a fault register, given each part's `own` site and row.
     pub fn fault(&mut self, own: [Value; 2], [site, row]: [Value; 2]) {
         let (none, least) = (Value::integer(i32::MAX), self.flow.name(Kind::Integer));
         let mut code = Code { flow: self.flow, out: self.before };
@@ -82,13 +82,13 @@ impl Trade<'_> {
         for run in slabs.across.iter().map(|axis| axis.size).chain(slabs.across.is_empty().then_some(slabs.grain)) {
             let [mut totals, mut along] = [count.div_ceil(run), run].map(|rows| self.each(rows, origins));
             let mut code = Code { flow: self.flow, out: &mut totals.body };
-            let before = code.binary(Binary::Multiply, totals.row, whole(run));
-            let start = code.binary(Binary::Add, before, whole(first));
+            let before = code.binary(Binary::Multiply, totals.row, int(run));
+            let start = code.binary(Binary::Add, before, int(first));
             let mut code = Code { flow: self.flow, out: &mut along.body };
             let position = code.binary(Binary::Add, start, along.row);
             let mut values: Vec<Value> = terms.iter().map(|column| code.op(Op::Load(*column, position))).collect();
             if count % run != 0 {
-                let inside = code.binary(Binary::Less, position, whole(first + count));
+                let inside = code.binary(Binary::Less, position, int(first + count));
                 values
                     .iter_mut()
                     .for_each(|value| *value = code.select(inside, *value, Value::Constant(value.kind(), 0)));
@@ -128,7 +128,7 @@ impl Trade<'_> {
     }
 
     fn each(&mut self, rows: u32, origins: &[Span]) -> Each {
-        Each { origins: origins.to_vec(), ..Each::new(self.flow.name(Kind::Integer), whole(rows), rows) }
+        Each { origins: origins.to_vec(), ..Each::new(self.flow.name(Kind::Integer), int(rows), rows) }
     }
 
     /// Has a pass store values of its rows.

@@ -57,7 +57,7 @@ pub struct Segment {
     pub repeats: bool,
 }
 
-/// Every part takes the same course, since flags are computed alike in all.
+/// Every part takes the same path, since flags are computed alike in all.
 #[derive(Clone, Debug)]
 pub enum Node {
     /// A position in [`Schedule::segments`].

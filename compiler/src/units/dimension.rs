@@ -18,9 +18,9 @@ pub struct Fraction {
 }
 
 impl Fraction {
-    pub const ONE: Self = Self::whole(1);
+    pub const ONE: Self = Self::integer(1);
 
-    pub const fn whole(numerator: i64) -> Self {
+    pub const fn integer(numerator: i64) -> Self {
         Self { numerator, denominator: 1 }
     }
 
@@ -98,7 +98,7 @@ impl Dimension {
     }
 
     pub fn over(&self, other: &Self) -> Option<Self> {
-        self.times(other, Fraction::whole(-1))
+        self.times(other, Fraction::integer(-1))
     }
 
     pub fn power(&self, power: Fraction) -> Option<Self> {

@@ -114,7 +114,7 @@ impl Spelt {
         };
         // `MM`, `NM` and `KM` are lengths in capitals far more often than they are concentrations.
         let is_capitals = word.ends_with('M') && word.starts_with(char::is_uppercase);
-        Self::whole(word)
+        Self::from_word(word)
             .or_else(after_name)
             .or_else(|| catalogue::PREFIXES.iter().filter(|_| !is_capitals).find_map(after_symbol))
     }
@@ -124,7 +124,7 @@ impl Spelt {
         Some(Unit { name: name.to_owned(), scale: unit.scale * self.factor, ..unit })
     }
 
-    fn whole(word: &str) -> Option<Self> {
+    fn from_word(word: &str) -> Option<Self> {
         let lower = word.to_lowercase();
         let fits = |known: &str| {
             known == word || (known.len() >= 3 && [Some(&*lower), lower.strip_suffix('s')].contains(&Some(known)))
@@ -134,7 +134,7 @@ impl Spelt {
     }
 
     fn prefixed(prefix: &str, word: &str) -> Option<Self> {
-        let Self { factor, symbol } = Self::whole(word)?;
+        let Self { factor, symbol } = Self::from_word(word)?;
         let joined = format!("{prefix}{symbol}");
         if catalogue::built_in(&joined).is_some() {
             return Some(Self { factor, symbol: joined });
@@ -164,7 +164,7 @@ impl Vocabulary {
         let name = |symbol| PREFIX_NAMES.iter().find(|prefix| prefix.1 == symbol).map(|prefix| prefix.0);
         Self {
             names: whole.iter().map(|(unit, _)| unit.clone()).chain(prefixed).collect(),
-            words: words.filter_map(|word| Spelt::whole(word)?.unit(word)).collect(),
+            words: words.filter_map(|word| Spelt::from_word(word)?.unit(word)).collect(),
             prefixes: catalogue::PREFIXES.iter().map(|&(symbol, decade)| (name(symbol), symbol, decade)).collect(),
             after_symbols: &AFTER_SYMBOLS,
         }

@@ -1,8 +1,9 @@
 //! Units as people type them outside a program, where the dimension that is wanted decides what is meant.
 //!
-//! `W/m2K` for a `W/(m2*K)` is first [tidied](tidy) to `W/m2*K`, whose terms are `W`, `m^-2` and `K`. That has the wrong
-//! dimension, so all that follows the `/` is made to divide, which fits. Had it not, each word would have been read more
-//! and more [loosely](Looseness). The first looseness at which anything fits gives the answer, or shows a doubt.
+//! `W/m2K` for a `W/(m2*K)` is first [tidied](tidy) to `W/m2*K`, whose terms are `W`, `m^-2` and `K`. That has the
+//! wrong dimension, so all that follows the `/` is made to divide, which fits. Had it not, each word would have been
+//! read more and more [loosely](Looseness). The first looseness at which anything fits gives the answer, or shows a
+//! doubt.
 
 use lusine_syntax::FileId;
 use lusine_syntax::tree::{self, FactorBase};
@@ -42,7 +43,8 @@ struct Term {
     outer: Fraction,
 }
 
-/// Reads a unit that is to measure the same as `declared`. If it cannot, the result has another dimension or is an error.
+/// Reads a unit that is to measure the same as `declared`. If it cannot, the result has another dimension or is an
+/// error.
 pub fn read_typed_unit(program: &Program, text: &str, declared: &Unit, case: Case) -> Result<Unit, String> {
     let (text, strict) = (text.trim(), read_unit(program, text));
     let is_sure = case == Case::Kept || text == declared.name || is_core(program, text);
@@ -144,7 +146,8 @@ impl Reader<'_> {
         own.or_else(|| catalogue::built_in(word).filter(|_| !(is_loose && self.is_pico_in_capitals(word))))
     }
 
-    /// `PF` and `PS` are picofarads and picoseconds. Only a few units are ever used with the prefix peta, and then for large fields.
+    /// `PF` and `PS` are picofarads and picoseconds. Only a few units are ever used with the prefix peta, and then for
+    /// large fields.
     fn is_pico_in_capitals(&self, word: &str) -> bool {
         let is_peta = word == "PeV" || (["PJ", "PW", "PWh", "Pg"].contains(&word) && self.declared.scale >= 1e3);
         word.starts_with('P') && !is_peta
@@ -191,7 +194,7 @@ fn add_terms(
     let mut divides = false;
     for factor in &unit.factors {
         divides = factor.divides || (divides && is_greedy);
-        let outer = around.times(Fraction::whole(if divides { -1 } else { 1 }));
+        let outer = around.times(Fraction::integer(if divides { -1 } else { 1 }));
         let power = within_limit(
             factor.power.map_or(Fraction::ONE, |it| Fraction::new(it.numerator.into(), it.denominator.into())),
         )?;
@@ -205,7 +208,7 @@ fn add_terms(
                 let is_whole = program.declared_units.iter().any(|unit| unit.name == name.text);
                 let word = name.text.trim_end_matches(|letter: char| letter.is_ascii_digit() && !is_whole);
                 let digits = Some(&name.text[word.len()..]).filter(|digits| !digits.is_empty());
-                let own = power.times(Fraction::whole(digits.map_or(Ok(1), str::parse::<u8>).ok()?.into()));
+                let own = power.times(Fraction::integer(digits.map_or(Ok(1), str::parse::<u8>).ok()?.into()));
                 terms.push(Term { word: word.to_owned(), own: within_limit(own)?, outer });
             }
         }

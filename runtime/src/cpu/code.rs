@@ -3,7 +3,7 @@
 //! Code runs on a block of rows at a time, one to a lane. What is the same in every lane is a [`Scalar`], and all else
 //! is in a [`Register`]. Outside passes there are only scalars. Bools are 0 or 1 in both.
 
-use lusine_compiler::flow::{Binary, ColumnId, Double, FoldKind, Kind, LedgerId, Unary};
+use lusine_compiler::flow::{Binary, ColumnId, Double, FaultRegisterId, FoldKind, Kind, Unary};
 use lusine_compiler::program::TableId;
 
 use super::grid::Grid;
@@ -30,15 +30,15 @@ pub(super) struct Code {
     pub prepare: Vec<Instruction>,
     pub step: Vec<Instruction>,
     /// A number of steps, and code that takes them all.
-    pub stride: Option<(u32, Vec<Instruction>)>,
+    pub macro_step: Option<(u32, Vec<Instruction>)>,
     pub test: Vec<Instruction>,
     pub segments: std::collections::BTreeMap<lusine_compiler::flow::Entry, Vec<Instruction>>,
     /// How each scalar starts.
     pub scalars: Vec<u32>,
     /// The columns that need a second buffer.
     pub doubled: Vec<ColumnId>,
-    /// Every [`Kernel::number`] is below this.
-    pub kernels: usize,
+    /// Every [`RowCode::number`] is below this.
+    pub row_codes: usize,
     /// What one run of each piece of shared work does, for people.
     pub parts: Vec<Part>,
     /// The functions of every [`Native`].
@@ -88,10 +88,10 @@ pub(super) enum Instruction {
         holds: Operand,
         site: Operand,
         row: Operand,
-        ledger: LedgerId,
+        fault_register: FaultRegisterId,
     },
     Collect {
-        ledger: LedgerId,
+        fault_register: FaultRegisterId,
         site: Scalar,
         row: Scalar,
     },
@@ -173,8 +173,8 @@ pub(super) struct Native {
     /// Where it starts in [`Code::machine_code`].
     pub entry: usize,
     pub pointers: Vec<Pointer>,
-    /// The ledgers that it uses, each with the site and the row of its fault. A site of 0 stands for none.
-    pub ledgers: Vec<(LedgerId, [Scalar; 2])>,
+    /// The fault registers that it uses, each with the site and the row of its fault. A site of 0 stands for none.
+    pub fault_registers: Vec<(FaultRegisterId, [Scalar; 2])>,
     pub spilled_words: usize,
 }
 
@@ -191,7 +191,7 @@ pub(super) enum When {
     Any(Operand),
     /// False in every lane.
     None(Operand),
-    Faulted(LedgerId),
+    Faulted(FaultRegisterId),
 }
 
 #[derive(Clone, Copy)]
@@ -281,11 +281,11 @@ pub(super) struct Pass {
     pub through: Option<ColumnId>,
     /// The columns that it stores in their second buffers.
     pub swapped: Vec<ColumnId>,
-    pub kernel: Kernel,
+    pub row_code: RowCode,
 }
 
-/// The body of a pass.
-pub(super) struct Kernel {
+/// What a pass runs for each block of its rows.
+pub(super) struct RowCode {
     pub number: usize,
     pub body: Vec<Instruction>,
     pub reductions: Vec<Reduction<Scalar>>,
@@ -320,7 +320,7 @@ impl Channel {
     }
 }
 
-/// The registers of a kernel.
+/// The registers of row code.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Layout {
     pub registers: usize,

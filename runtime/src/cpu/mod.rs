@@ -51,7 +51,7 @@ pub(crate) struct CpuEngine {
 #[derive(Clone, Copy, Debug)]
 struct Processor {
     vectors: Vectors,
-    /// Whether to run kernels as machine code, where the vectors and the system allow it.
+    /// Whether to run row code as machine code, where the vectors and the system allow it.
     native: bool,
     threads: NonZeroUsize,
     /// The least work, in nanoseconds, that pays for handing it to another thread.
@@ -143,8 +143,8 @@ impl Engine for CpuEngine {
         if steps > 0 {
             self.prepare();
         }
-        if let Some((length, stride)) = &self.code.stride {
-            self.runner.run(stride, steps / length);
+        if let Some((length, macro_step)) = &self.code.macro_step {
+            self.runner.run(macro_step, steps / length);
             steps %= length;
         }
         self.runner.run(&self.code.step, steps);
@@ -233,8 +233,8 @@ impl Engine for CpuEngine {
     }
 
     fn profile(&mut self, mut steps: u32) -> DeviceResult<Vec<Part>> {
-        // Whole strides are what a long run is made of.
-        if let Some((length, _)) = self.code.stride.as_ref().filter(|(length, _)| *length <= steps) {
+        // Whole macro steps are what a long run is made of.
+        if let Some((length, _)) = self.code.macro_step.as_ref().filter(|(length, _)| *length <= steps) {
             steps -= steps % length;
         }
         self.prepare();

@@ -14,8 +14,8 @@ impl Part for CpuEngine {
         self.flow.schedule.as_ref().expect("a part has a schedule")
     }
 
-    fn stride(&self) -> u32 {
-        self.code.stride.as_ref().map_or(1, |(steps, _)| *steps)
+    fn macro_step(&self) -> u32 {
+        self.code.macro_step.as_ref().map_or(1, |(steps, _)| *steps)
     }
 
     fn run_segment(&mut self, segment: Entry, times: u32) -> DeviceResult<()> {

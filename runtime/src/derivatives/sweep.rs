@@ -4,14 +4,14 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use lusine_compiler::adjoint::{Adjoint, Phase, Request, Variable, Variables};
-use lusine_compiler::fault::{Fault, LATE_STEP};
+use lusine_compiler::fault::{Fault, STEP_OVERFLOW};
 use lusine_compiler::program::{GlobalId, GlobalWord, Lifetime, Program};
 
 use super::schedule::{Action, Schedule};
 use super::{Derivative, Run, Shown, Word, float_words};
 use crate::checkpoint::{Piece, Saved, flush, hand_over};
 use crate::engine::Engine;
-use crate::gpu::Shelf;
+use crate::gpu::BumpAllocator;
 use crate::place::{Place, Root};
 use crate::simulation::interleave;
 use crate::{Error, Result, Simulation};
@@ -34,11 +34,11 @@ pub(super) struct Backward {
     slots: (u32, Vec<[Saved; 2]>),
     /// The states before `start` and after the last step.
     ends: [Saved; 2],
-    shelf: Shelf,
+    allocator: BumpAllocator,
 }
 
 /// How far a sweep has come.
-struct Course<'r> {
+struct Cursor<'r> {
     run: Run<'r>,
     /// The simulation's count of steps when it began.
     first: u64,
@@ -48,7 +48,7 @@ struct Course<'r> {
     is_rewound: bool,
 }
 
-impl Course<'_> {
+impl Cursor<'_> {
     /// Cuts steps into parts, and tells of the progress after each.
     fn take(&mut self, mut steps: u32, mut take: impl FnMut(u32) -> Result<()>) -> Result<()> {
         while steps > 0 {
@@ -70,8 +70,8 @@ impl Backward {
         memory: Option<u64>,
     ) -> Self {
         let pieces = [&adjoint.read_by_step, &adjoint.carried].map(|variables| pieces(&program, variables));
-        let (slots, ends, shelf) = Default::default();
-        Self { request, adjoint, program, engine, memory, pieces, slots, ends, shelf }
+        let (slots, ends, allocator) = Default::default();
+        Self { request, adjoint, program, engine, memory, pieces, slots, ends, allocator }
     }
 
     pub fn sweep(
@@ -82,24 +82,24 @@ impl Backward {
         places: Vec<Shown>,
     ) -> Result<Vec<Derivative>> {
         let (first, steps, runs_start) = (forward.steps_u64()?, run.steps, !forward.started);
-        if first + u64::from(steps) >= LATE_STEP {
-            return Err(Error::usage(format!("a run that is differentiated must end before step {LATE_STEP}")));
+        if first + u64::from(steps) >= STEP_OVERFLOW {
+            return Err(Error::usage(format!("a run that is differentiated must end before step {STEP_OVERFLOW}")));
         }
         let schedule = self.schedule(steps)?;
         if self.slots.0 != steps {
             self.slots = (steps, Vec::new());
         }
         let read_by_start = pieces(&self.program, &self.adjoint.read_by_start);
-        self.ends[0].save(&mut *forward.engine, &read_by_start, &mut self.shelf)?;
+        self.ends[0].save(&mut *forward.engine, &read_by_start, &mut self.allocator)?;
         flush(&mut *forward.engine)?;
         forward.start()?;
         let rows: Vec<_> = places.iter().map(|shown| rows_of(forward, &shown.place)).collect::<Result<_>>()?;
 
         let work = |action| if let Action::Advance(steps) = action { u64::from(steps) } else { 0 };
         let again: u64 = schedule.clone().map_or(steps.saturating_sub(1).into(), |actions| actions.map(work).sum());
-        let mut course = Course { run, first, done: 0, total: again + u64::from(steps), is_rewound: false };
-        let followed = self.follow(forward, schedule, &mut course, loss);
-        self.return_to_end(forward, &course)?;
+        let mut cursor = Cursor { run, first, done: 0, total: again + u64::from(steps), is_rewound: false };
+        let followed = self.follow(forward, schedule, &mut cursor, loss);
+        self.return_to_end(forward, &cursor)?;
         followed?;
         if steps > 0 {
             let last = first + u64::from(steps - 1);
@@ -147,14 +147,14 @@ impl Backward {
         &mut self,
         forward: &mut Simulation,
         schedule: Option<Schedule>,
-        course: &mut Course,
+        cursor: &mut Cursor,
         loss: &Place,
     ) -> Result<()> {
         let Some(schedule) = schedule else {
-            let before_last = course.run.steps.saturating_sub(1);
-            course.take(before_last, |steps| forward.submit(steps))?;
-            self.turn(forward, course, loss)?;
-            return course.take(before_last, |steps| Ok(self.engine.step(steps)?));
+            let before_last = cursor.run.steps.saturating_sub(1);
+            cursor.take(before_last, |steps| forward.submit(steps))?;
+            self.turn(forward, cursor, loss)?;
+            return cursor.take(before_last, |steps| Ok(self.engine.step(steps)?));
         };
         let mut was_back = None;
         for action in schedule {
@@ -164,52 +164,52 @@ impl Backward {
                 hold(&mut *self.engine, is_back)?;
             }
             match action {
-                Action::Advance(steps) => course.take(steps, |steps| forward.submit(steps))?,
+                Action::Advance(steps) => cursor.take(steps, |steps| forward.submit(steps))?,
                 Action::Save { slot, restarts } => {
                     self.slots.1.resize_with(self.slots.1.len().max(slot + 1), Default::default);
                     for (saved, pieces) in
                         self.slots.1[slot].iter_mut().zip(&self.pieces).take(1 + usize::from(restarts))
                     {
-                        saved.save(&mut *forward.engine, pieces, &mut self.shelf)?;
+                        saved.save(&mut *forward.engine, pieces, &mut self.allocator)?;
                     }
                 }
-                Action::Restore { slot, step } => self.restore(forward, slot, step, course)?,
+                Action::Restore { slot, step } => self.restore(forward, slot, step, cursor)?,
                 Action::Turn => {
                     flush(&mut *forward.engine)?;
-                    self.turn(forward, course, loss)?;
+                    self.turn(forward, cursor, loss)?;
                     was_back = None;
                 }
                 Action::Reverse { slot } => {
                     self.slots.1[slot][0].load(&mut *self.engine, &self.pieces[0])?;
-                    course.take(1, |steps| Ok(self.engine.step(steps)?))?;
+                    cursor.take(1, |steps| Ok(self.engine.step(steps)?))?;
                 }
             }
         }
         Ok(())
     }
 
-    fn restore(&mut self, forward: &mut Simulation, slot: usize, step: u32, course: &mut Course) -> Result<()> {
-        if !std::mem::replace(&mut course.is_rewound, true) {
+    fn restore(&mut self, forward: &mut Simulation, slot: usize, step: u32, cursor: &mut Cursor) -> Result<()> {
+        if !std::mem::replace(&mut cursor.is_rewound, true) {
             let changed = pieces(&self.program, &self.adjoint.changed);
-            self.ends[1].save(&mut *forward.engine, &changed, &mut self.shelf)?;
+            self.ends[1].save(&mut *forward.engine, &changed, &mut self.allocator)?;
         }
-        forward.engine.set_steps(course.first + u64::from(step))?;
+        forward.engine.set_steps(cursor.first + u64::from(step))?;
         // A table's count, which comes before its columns, is among those that are read if any of them is.
         let mut parts = self.slots.1[slot].iter().zip(&self.pieces);
         Ok(parts.try_for_each(|(saved, pieces)| saved.load(&mut *forward.engine, pieces))?)
     }
 
     /// Takes the last step, if there is one, and goes back through it.
-    fn turn(&mut self, forward: &mut Simulation, course: &mut Course, loss: &Place) -> Result<()> {
+    fn turn(&mut self, forward: &mut Simulation, cursor: &mut Cursor, loss: &Place) -> Result<()> {
         forward.wait()?;
         self.engine.resume(0, &[])?;
         hand_over(&mut *forward.engine, &mut *self.engine, &Piece::all(&forward.program))?;
         let last = forward.steps_u64()?;
-        forward.step(course.run.steps.min(1))?;
+        forward.step(cursor.run.steps.min(1))?;
         self.enter(Phase::Clear)?;
-        self.seed(forward, loss, course.run.weights)?;
+        self.seed(forward, loss, cursor.run.weights)?;
         self.write(self.adjoint.step, last as u32)?;
-        course.take(course.run.steps.min(1), |_| {
+        cursor.take(cursor.run.steps.min(1), |_| {
             if self.adjoint.last_step_differs {
                 self.enter(Phase::LastStep)?
             } else {
@@ -220,11 +220,11 @@ impl Backward {
     }
 
     /// Leaves the simulation as the run's last step did, however the sweep has ended.
-    fn return_to_end(&mut self, forward: &mut Simulation, course: &Course) -> Result<()> {
+    fn return_to_end(&mut self, forward: &mut Simulation, cursor: &Cursor) -> Result<()> {
         flush(&mut *self.engine)?;
         flush(&mut *forward.engine)?;
-        let end = course.first + u64::from(course.run.steps);
-        if course.is_rewound {
+        let end = cursor.first + u64::from(cursor.run.steps);
+        if cursor.is_rewound {
             forward.engine.set_steps(end)?;
             self.ends[1].load(&mut *forward.engine, &pieces(&self.program, &self.adjoint.changed))?;
             flush(&mut *forward.engine)?;

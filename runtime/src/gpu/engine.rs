@@ -10,16 +10,16 @@ use std::time::Instant;
 use lusine_compiler::HISTORY;
 use lusine_compiler::fault::Fault;
 use lusine_compiler::gpu::{
-    Arithmetic, Array, Command, Plan, SIGNAL_BUFFER, SIGNAL_LOOP_CUT, SIGNAL_ROW, SIGNAL_SITE, SIGNAL_STEP,
-    STATE_BUFFER, Stride, Target, plan,
+    Arithmetic, Array, Command, MacroStep, Plan, SIGNAL_BUFFER, SIGNAL_LOOP_CUT, SIGNAL_ROW, SIGNAL_SITE, SIGNAL_STEP,
+    STATE_BUFFER, Target, plan,
 };
 use lusine_compiler::program::{GlobalId, GlobalWord, Initial, NONE, Precision, Program, TableId};
 
 use super::Gpu;
+use super::fence::Fence;
 use super::known_rows::KnownRows;
 use super::player::{Player, SIGNALS};
 use super::profile::Stopwatch;
-use super::seal::Seal;
 use super::short_columns::ShortColumns;
 use super::survey::{LONGEST_GAP, Survey};
 use crate::cleaning::{Cleaning, cleaned};
@@ -57,7 +57,11 @@ impl GpuEngine {
         let mut player =
             Player::new(gpu, plan.map_err(|error| DeviceError(error.to_string()))?, arithmetic, options.brake.clone())?;
         let plan = player.plan.clone();
-        player.compile(&[&plan.start, &plan.prepare, plan.strides.last().map_or(&[], |single| &single.commands)])?;
+        player.compile(&[
+            &plan.start,
+            &plan.prepare,
+            plan.macro_steps.last().map_or(&[], |single| &single.commands),
+        ])?;
         player.compile(&Vec::from_iter(plan.part.iter().flat_map(|part| part.segments.values().map(Vec::as_slice))))?;
         write_initial_state(&player)?;
         Ok(GpuEngine {
@@ -106,14 +110,14 @@ impl GpuEngine {
     }
 
     /// The buffer whose one word counts the submissions that have ended, and the number that have been made.
-    pub fn seal(&self) -> (&wgpu::Buffer, u64) {
-        (&self.player.seal.ended, self.player.seal.made)
+    pub fn fence(&self) -> (&wgpu::Buffer, u64) {
+        (&self.player.fence.ended, self.player.fence.made)
     }
 
     /// Hears of a wait, from `asked` until now, for a copy of that word that followed `made` submissions.
-    pub fn check_seal(&mut self, made: u64, ended: u32, asked: Instant) -> DeviceResult<()> {
+    pub fn check_fence(&mut self, made: u64, ended: u32, asked: Instant) -> DeviceResult<()> {
         self.player.note_ended(made, asked);
-        Seal::check(made, ended)
+        Fence::check(made, ended)
     }
 
     /// The progress that the first words of the signal buffer and of the state buffer show.
@@ -168,14 +172,14 @@ impl GpuEngine {
         self.player.finish()
     }
 
-    fn take_strides(&mut self, strides: &[Stride], mut steps: u32) -> DeviceResult<()> {
+    fn take_macro_steps(&mut self, macro_steps: &[MacroStep], mut steps: u32) -> DeviceResult<()> {
         while steps > 0 && !self.player.stopped {
-            let suits = |stride: &&Stride| {
-                stride.steps == 1 || (stride.steps <= steps && !self.player.should_avoid(&stride.commands))
+            let suits = |macro_step: &&MacroStep| {
+                macro_step.steps == 1 || (macro_step.steps <= steps && !self.player.should_avoid(&macro_step.commands))
             };
-            let stride = strides.iter().find(suits).expect("the last stride takes one step");
-            self.player.play(&stride.commands, 1)?;
-            steps -= stride.steps;
+            let macro_step = macro_steps.iter().find(suits).expect("the last macro step takes one step");
+            self.player.play(&macro_step.commands, 1)?;
+            steps -= macro_step.steps;
         }
         Ok(())
     }
@@ -212,12 +216,12 @@ impl Engine for GpuEngine {
             self.player.play(&plan.prepare, 1)?;
         }
         let Some(uneven) = &plan.uneven else {
-            self.take_strides(&plan.strides, steps)?;
+            self.take_macro_steps(&plan.macro_steps, steps)?;
             return self.player.end_steps();
         };
         while steps > 0 && !self.player.stopped {
             let run = steps.min(self.survey.due_in);
-            self.take_strides(if self.survey.uneven { &uneven.strides } else { &plan.strides }, run)?;
+            self.take_macro_steps(if self.survey.uneven { &uneven.macro_steps } else { &plan.macro_steps }, run)?;
             (steps, self.survey.due_in) = (steps - run, self.survey.due_in - run);
             if self.survey.due_in == 0 {
                 self.player.play(&uneven.survey, 1)?;
@@ -351,7 +355,7 @@ mod tests {
         assert_eq!(engine.read_column(TableId(0), 0, 0..9000).unwrap(), [3; 9000]);
 
         // The pass is dropped unsubmitted, which is all that the host could see of its being killed.
-        engine.player.seal.affix(&mut gpu.encoder().begin_compute_pass(&Default::default()));
+        engine.player.fence.signal(&mut gpu.encoder().begin_compute_pass(&Default::default()));
         let stepped = engine.step(1).and_then(|()| engine.progress().map(drop));
         for failure in [stepped.unwrap_err(), engine.read_column(TableId(0), 0, 0..1).unwrap_err()] {
             assert!(failure.0.contains("in the middle of a step"), "{failure}");

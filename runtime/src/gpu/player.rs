@@ -13,10 +13,10 @@ use rayon::prelude::*;
 
 use super::cache::Cache;
 use super::copier::Copier;
+use super::fence::Fence;
 use super::forecast::Forecast;
 use super::pipelines::Pipeline;
 use super::profile::Stopwatch;
-use super::seal::Seal;
 use super::timing::{BUDGET, Part, Share, Timing};
 use super::transfer::Words;
 use super::{Gpu, bytes};
@@ -76,7 +76,7 @@ pub(super) struct Player {
     /// The last moment at which one was seen to end.
     last_ended: Instant,
     timing: Timing,
-    pub seal: Seal,
+    pub fence: Fence,
     brake: Brake,
     /// Counts the routines begun and the shaders first run, which a driver may be long in compiling. By this the brake
     /// tells that the run is getting on.
@@ -131,7 +131,7 @@ impl Player {
             submissions: 0,
             last_ended: Instant::now(),
             timing: Timing::new(&plan.dispatches),
-            seal: Seal::new(gpu)?,
+            fence: Fence::new(gpu)?,
             brake,
             begun: 0,
             has_run: vec![false; plan.shaders.len()],
@@ -150,11 +150,11 @@ impl Player {
 
     /// Waits for all that has been submitted, and gives the first `count` words from each array, one after another.
     pub fn read(&mut self, sources: &[(Array, u32)]) -> DeviceResult<Vec<u32>> {
-        let (asked, seal) = (Instant::now(), Words { buffer: &self.seal.ended, offset: 0, count: 1 });
+        let (asked, fence) = (Instant::now(), Words { buffer: &self.fence.ended, offset: 0, count: 1 });
         let sources = sources.iter().map(|(array, count)| self.words(*array, 0, *count));
-        let mut words = self.gpu.read(&Vec::from_iter(sources.chain([seal])))?;
-        Seal::check(self.seal.made, words.pop().expect("the seal was read"))?;
-        self.note_ended(self.seal.made, asked);
+        let mut words = self.gpu.read(&Vec::from_iter(sources.chain([fence])))?;
+        Fence::check(self.fence.made, words.pop().expect("the fence was read"))?;
+        self.note_ended(self.fence.made, asked);
         self.most_queued = FIRST_DISPATCHES;
         Ok(words)
     }
@@ -181,7 +181,7 @@ impl Player {
         }
     }
 
-    /// Whether a stride holds a dispatch that would take too long, and that a shorter stride cuts down.
+    /// Whether a macro step holds a dispatch that would take too long, and that a shorter macro step cuts down.
     pub fn should_avoid(&self, commands: &[Command]) -> bool {
         matches!(commands, [Command::Dispatch(only)] if self.timing.should_avoid(*only))
     }
@@ -373,18 +373,18 @@ impl Player {
             }
             copies.by_ref().for_each(|copy| copy.dispatch(&mut pass));
             if self.stopwatch.is_none() {
-                self.seal.affix(&mut pass);
+                self.fence.signal(&mut pass);
             }
         }
         if self.stopwatch.is_some() {
-            self.seal.affix(&mut encoder.begin_compute_pass(&Default::default()));
+            self.fence.signal(&mut encoder.begin_compute_pass(&Default::default()));
         }
         let (shares, at) = (Vec::from_iter(queued.iter().map(|queued| queued.share)), Instant::now());
         let index = self.gpu.submit(encoder)?;
-        self.ahead.push_back(Submitted { index, number: self.seal.made, shares: shares.clone(), at });
+        self.ahead.push_back(Submitted { index, number: self.fence.made, shares: shares.clone(), at });
         if let Some(stopwatch) = &mut self.stopwatch {
             stopwatch.collect(&self.gpu, &shares)?;
-            self.note_ended(self.seal.made, at);
+            self.note_ended(self.fence.made, at);
         }
         self.keep_pace()
     }

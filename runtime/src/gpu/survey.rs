@@ -1,4 +1,4 @@
-//! When to ask whether a plan's [uneven](lusine_compiler::gpu::Uneven) strides would be faster.
+//! When to ask whether a plan's [uneven](lusine_compiler::gpu::Uneven) macro steps would be faster.
 
 /// The gaps between surveys grow fourfold up to this many steps.
 pub(super) const LONGEST_GAP: u32 = 1024;

@@ -44,9 +44,9 @@ pub fn build(program: &Program) -> Result<Vec<(String, String)>> {
         "costs": Value::from_iter(plan.dispatches.iter().map(|dispatch| dispatch.work.cost)),
         "probe": gpu::probe(),
         "reduce": REDUCE,
-        "seal": crate::gpu::SEAL,
+        "fence": crate::gpu::FENCE,
         "sites": Vec::from_iter(plan.sites.iter().map(|site| Problem::of_site(site, program))),
-        "late": late_problem(program),
+        "stepOverflow": step_overflow_problem(program),
         "texts": program.texts,
         "historySteps": HISTORY,
         "globals": Value::from_iter(program.globals.values().map(|global| slots(program, global.ty, global.host))),
@@ -58,11 +58,11 @@ pub fn build(program: &Program) -> Result<Vec<(String, String)>> {
 }
 
 /// What stops a page once `lusine.step` does not fit an integer, if `main` can read it. A page has no code for that.
-fn late_problem(program: &program::Program) -> Option<Problem> {
+fn step_overflow_problem(program: &program::Program) -> Option<Problem> {
     let functions = walk::reached_functions(program, program.main).into_iter();
     let mut values = functions.flat_map(|id| walk::expressions(program, id)).map(|id| &program.expressions[id]);
     let span = values.find(|value| matches!(value.kind, ExpressionKind::Step))?.span;
-    Some(Problem::of_site(&Site { cause: Cause::LateStep, span }, program))
+    Some(Problem::of_site(&Site { cause: Cause::StepOverflow, span }, program))
 }
 
 /// What the player needs to know of each word of a value.

@@ -17,7 +17,7 @@ pub(super) struct Pacer {
     /// The steps, with a fraction of the next, that were due at `counted`.
     owed: f64,
     counted: Instant,
-    /// A power of two, which suits the strides of a plan.
+    /// A power of two, which suits the macro steps of a plan.
     batch: u32,
 }
 

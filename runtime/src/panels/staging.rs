@@ -49,7 +49,7 @@ pub(super) struct Staged {
     owner: Sender<wgpu::Buffer>,
     submission: wgpu::SubmissionIndex,
     mapped: Receiver<Result<(), wgpu::BufferAsyncError>>,
-    /// The words in the signals, the state, the history, the result of each read, and the seal.
+    /// The words in the signals, the state, the history, the result of each read, and the fence.
     lengths: Vec<u32>,
     /// The submissions of steps before it.
     made: u64,
@@ -86,8 +86,8 @@ impl Stage {
         let mut copies =
             vec![(engine.buffer(SIGNAL_BUFFER), 0, lengths[0]), (engine.buffer(STATE_BUFFER), 0, lengths[1])];
         copies.extend(plan.layout.history.iter().map(|ring| (engine.buffer(ring.buffer), ring.offset, HISTORY)));
-        let (seal, made) = engine.seal();
-        copies.extend([(&output, 0, result_words), (seal, 0, 1)]);
+        let (fence, made) = engine.fence();
+        copies.extend([(&output, 0, result_words), (fence, 0, 1)]);
         lengths.extend(reads.iter().map(|read| read.words).chain([1]));
         let staging = self.staging(gpu, lengths.iter().sum());
         let mut end = 0;
@@ -188,13 +188,13 @@ impl Staged {
         let view = view.ok_or_else(|| gpu.fail("the device was lost".into()))?;
         let ends = self.lengths.iter().scan(0, |end, &words| Some(std::mem::replace(end, *end + words as usize)..*end));
         let mut ranges: Vec<_> = ends.collect();
-        let (words, seal): (&[u32], _) = (bytemuck::cast_slice(&view), ranges.pop().expect("the seal was copied"));
+        let (words, fence): (&[u32], _) = (bytemuck::cast_slice(&view), ranges.pop().expect("the fence was copied"));
         let parts: Vec<_> = ranges.drain(..3).map(|part| words[part].to_vec()).collect();
-        let ended = words[seal.start];
+        let ended = words[fence.start];
         let results =
             Results::Mapped(Mapped { view: Some(view), buffer: self.staging, parts: ranges, owner: self.owner });
 
-        engine.check_seal(self.made, ended, asked)?;
+        engine.check_fence(self.made, ended, asked)?;
         let (signals, state, rings) = (&parts[0], &parts[1], &parts[2]);
         let progress = era.in_full(GpuEngine::progress_from(plan, signals, state)?);
         let after = |step: u64| rings.chunks(HISTORY as usize).map(move |ring| ring[(step as u32 % HISTORY) as usize]);

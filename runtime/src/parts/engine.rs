@@ -1,6 +1,7 @@
 //! The parts of one process, and their state as a whole.
 //!
-//! Every process must make the same calls in the same order. Only the first gets what is read, and gives what is written.
+//! Every process must make the same calls in the same order. Only the first gets what is read, and gives what is
+//! written.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -23,8 +24,8 @@ pub(super) struct Parts {
     pub parts: Vec<Box<dyn Part>>,
     pub schedule: Arc<Schedule>,
     pub depths: Depths,
-    /// The stride of the very first part, by which all of them time their exchanges.
-    pub stride: u32,
+    /// The macro step of the very first part, by which all of them time their exchanges.
+    pub macro_step: u32,
     /// Whether the indexes are up to date.
     pub prepared: bool,
     /// Whether every process knows of a fault.
@@ -48,13 +49,13 @@ impl Parts {
             Ok((split, program, parts))
         }))?;
         let schedule = Arc::new(parts[0].schedule().clone());
-        let all = world.gather(vec![fingerprint(&program, &schedule), parts[0].stride()], 2);
+        let all = world.gather(vec![fingerprint(&program, &schedule), parts[0].macro_step()], 2);
         if let Some(rank) = all.iter().position(|other| other[0] != all[0][0]) {
             return Err(DeviceError(format!(
                 "process {rank} has compiled other code than the first; all need the same lusine, program and kind of device"
             )));
         }
-        let (depths, stride) = (Depths::default(), all[0][1]);
+        let (depths, macro_step) = (Depths::default(), all[0][1]);
         Ok(Parts {
             split,
             program,
@@ -62,7 +63,7 @@ impl Parts {
             parts,
             schedule,
             depths,
-            stride,
+            macro_step,
             prepared: false,
             stopped: false,
             unwatched: 0,

@@ -1,7 +1,7 @@
 //! Runs one program as several parts, in one process or many: the host's side of [`lusine_compiler::split`].
 //!
 //! [`Parts`] is an engine over the engines of this process's parts. In several processes, the first is used like any
-//! engine and [tells](orders) the others what it has been asked, so that all take the same course.
+//! engine and [tells](orders) the others what it has been asked, so that all take the same path.
 
 mod depths;
 mod engine;
@@ -39,7 +39,7 @@ pub const MOST_PARTS: u32 = 4096;
 pub(crate) trait Part: Engine {
     fn schedule(&self) -> &Schedule;
     /// The number of steps that are quickest taken together.
-    fn stride(&self) -> u32;
+    fn macro_step(&self) -> u32;
     fn run_segment(&mut self, segment: Entry, times: u32) -> DeviceResult<()>;
     /// 0 for a column that no code needs.
     fn length(&self, column: ColumnId) -> u32;

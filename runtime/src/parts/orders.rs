@@ -30,7 +30,7 @@ struct Opening {
     rimmed: u32,
     fast_math: bool,
     trap_nan: bool,
-    late: bool,
+    step_overflows: bool,
     recorded: Vec<(u32, u32)>,
     disabled: Vec<String>,
 }
@@ -65,20 +65,23 @@ pub(super) fn dismiss(world: &World) {
     tell(world, &Message::Dismiss);
 }
 
-/// Holds this process's parts of whatever the first one runs, until that has ended. A program or a device that cannot be
-/// had is the first one's to report.
+/// Holds this process's parts of whatever the first one runs, until that has ended. A program or a device that cannot
+/// be had is the first one's to report.
 pub fn follow(program: Result<crate::Program>, open: impl Fn(Backend) -> Result<Device>) -> Result<()> {
     let (world, mut engines) = (World::get(), BTreeMap::new());
     loop {
         let message = serde_json::from_str(&words_text(&world.broadcast(Vec::new())));
         match message.map_err(|_| DeviceError("the first process is another release of lusine".to_owned()))? {
-            Message::Open(number, Opening { on_gpu, each, rimmed, fast_math, trap_nan, late, recorded, disabled }) => {
+            Message::Open(
+                number,
+                Opening { on_gpu, each, rimmed, fast_math, trap_nan, step_overflows, recorded, disabled },
+            ) => {
                 let recorded =
                     recorded.into_iter().map(|(global, offset)| GlobalWord { global: GlobalId(global), offset });
                 let options = EngineOptions {
                     fast_math,
                     trap_nan,
-                    late,
+                    step_overflows,
                     recorded: recorded.collect(),
                     disabled,
                     ..Default::default()
@@ -145,12 +148,15 @@ impl Leader {
     pub fn open(split: Split, program: Arc<Program>, options: &EngineOptions) -> DeviceResult<Leader> {
         static OPENED: AtomicU32 = AtomicU32::new(0);
         let (number, world, mut options) = (OPENED.fetch_add(1, Relaxed), split.world, options.clone());
-        let EngineOptions { fast_math, trap_nan, late, disabled, .. } = options.clone();
+        let EngineOptions { fast_math, trap_nan, step_overflows, disabled, .. } = options.clone();
         let recorded = options.recorded.iter().map(|word| (word.global.0, word.offset)).collect();
         let (on_gpu, Split { each, rimmed, .. }) = (split.devices[0].backend() == Backend::Gpu, split.clone());
         tell(
             world,
-            &Message::Open(number, Opening { on_gpu, each, rimmed, fast_math, trap_nan, late, recorded, disabled }),
+            &Message::Open(
+                number,
+                Opening { on_gpu, each, rimmed, fast_math, trap_nan, step_overflows, recorded, disabled },
+            ),
         );
         if world.is_shared() {
             // One process cannot break off a step by itself.

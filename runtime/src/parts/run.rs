@@ -36,7 +36,8 @@ impl Parts {
                 }
                 Node::Repeat { count, body } => lusine_compiler::deep(|| self.repeat(body, *count))?,
                 Node::While { flag, body } => {
-                    // A loop that goes further has faulted, perhaps in a ledger that is collected only after it.
+                    // A loop that goes further has faulted, perhaps in a fault register that is collected only after
+                    // it.
                     let mut rounds = 0..=MOST_ROUNDS;
                     while self.goes_on() && self.slot(*flag)? != 0 && rounds.next().is_some() {
                         lusine_compiler::deep(|| self.repeat(body, 1))?;
@@ -58,14 +59,14 @@ impl Parts {
         while times > 0 && self.goes_on() {
             let schedule = self.schedule.clone();
             let segment = &schedule.segments[number];
-            let stride = if segment.entry == Entry::Step { self.stride } else { 1 };
+            let macro_step = if segment.entry == Entry::Step { self.macro_step } else { 1 };
             let lacking = |depths: &Depths, times: u32| {
-                let is_enough = depths.rounds(&schedule, segment, times.min(stride)) == times.min(stride);
+                let is_enough = depths.rounds(&schedule, segment, times.min(macro_step)) == times.min(macro_step);
                 if is_enough { Vec::new() } else { depths.wanted(&schedule, segment) }
             };
             self.exchange_after(&lacking(&self.depths, times), |_| Ok(()))?;
             let most = self.depths.rounds(&schedule, segment, times);
-            let rounds = if (stride..times).contains(&most) { most - most % stride } else { most };
+            let rounds = if (macro_step..times).contains(&most) { most - most % macro_step } else { most };
             assert!(rounds > 0, "a halo is as wide as any segment needs");
             self.depths.wear(&schedule, segment, rounds);
             times -= rounds;

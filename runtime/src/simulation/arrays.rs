@@ -98,7 +98,7 @@ elements! {
 
 /// How the elements of an array stand for words: whole numbers as they are, and others in a unit.
 pub(crate) enum Encoding {
-    Whole,
+    Integer,
     Floating(Precision, Unit),
 }
 
@@ -167,7 +167,7 @@ impl Encoding {
     pub fn decode<T: Element>(&self, words: Vec<u32>) -> Vec<T> {
         let element = |si, precision, unit: &Unit| T::from_number(unit.in_unit(si, precision));
         match self {
-            Self::Whole => words.into_iter().map(|word| T::from_number((word as i32).into())).collect(),
+            Self::Integer => words.into_iter().map(|word| T::from_number((word as i32).into())).collect(),
             Self::Floating(float @ Precision::Float, unit) => {
                 words.into_iter().map(|word| element(f32::from_bits(word).into(), *float, unit)).collect()
             }
@@ -213,7 +213,7 @@ pub(crate) fn encoding<T: Element>(program: &Program, place: &Place, asked: Opti
     }
     let declared = program.shape_of(place.ty).0.floating().map(|(precision, unit)| (precision, &program.units[unit]));
     match (asked, declared) {
-        (None, None) => Ok(Encoding::Whole),
+        (None, None) => Ok(Encoding::Integer),
         (None, Some((precision, declared))) => Ok(Encoding::Floating(precision, declared.clone())),
         (Some(_), None) => Err(Error::usage(format!("`{name}` holds no floats, so it takes no unit"))),
         (Some(asked), Some((precision, declared))) => match read_unit(program, asked).map_err(Error::usage)? {

@@ -99,15 +99,15 @@ impl Simulation {
 /// The formats whose texels can hold these words.
 fn formats_for(scalars: &[Type]) -> &'static [Format] {
     let are_floats = scalars.iter().all(|scalar| matches!(scalar, Type::Float(_)));
-    let are_whole =
+    let are_integers =
         scalars.iter().all(|it| matches!(it, Type::Integer | Type::Bool | Type::Enum(_) | Type::Relation(_)));
     match scalars.len() {
         1 if are_floats => &[Format::R32Float],
         2 if are_floats => &[Format::Rg32Float],
         3 | 4 if are_floats => &[Format::Rgba8UnormSrgb, Format::Rgba8Unorm, Format::Rgba32Float],
-        1 if are_whole => &[Format::R32Sint, Format::R32Uint],
-        2 if are_whole => &[Format::Rg32Sint, Format::Rg32Uint],
-        4 if are_whole => &[Format::Rgba32Sint, Format::Rgba32Uint],
+        1 if are_integers => &[Format::R32Sint, Format::R32Uint],
+        2 if are_integers => &[Format::Rg32Sint, Format::Rg32Uint],
+        4 if are_integers => &[Format::Rgba32Sint, Format::Rgba32Uint],
         _ => &[],
     }
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::ops::Range;
 
-use lusine_compiler::fault::LATE_STEP;
+use lusine_compiler::fault::STEP_OVERFLOW;
 use lusine_compiler::program::{GlobalId, GlobalWord, NONE, TableId, Type};
 
 use super::Simulation;
@@ -121,7 +121,7 @@ impl Simulation {
         }
         let mut holder = match &place.root {
             Root::Step => match self.steps_u64()? {
-                steps @ ..LATE_STEP => Holder::Fixed(vec![steps as u32]),
+                steps @ ..STEP_OVERFLOW => Holder::Fixed(vec![steps as u32]),
                 steps => return Err(Error::usage(format!("`lusine.step` is {steps}, which no integer holds"))),
             },
             Root::Constant(constant) => Holder::Fixed(self.program.constants[*constant].words.clone()),

@@ -76,7 +76,7 @@ export class Observer {
     return {
       cut: cut !== 0,
       fault: site ? { site: site - 1, row: row === NONE ? null : row } : null,
-      isLate: era.isLast,
+      hasStepOverflowed: era.isLast,
       steps: era.firstStep + (site ? step : state[plan.layout.steps]),
       failed: failures(era, plan.layout, state, site ? step : Infinity),
       rows: plan.layout.tables.map(({ count }, table) => Math.min(state[count], this.built.tables[table].capacity)),

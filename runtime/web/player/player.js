@@ -51,7 +51,7 @@ export class Player {
    * @param {GPUBuffer[]} buffers
    * @param {Queue} queue
    */
-  constructor(device, { plan, shaders, costs, late }, arithmetic, buffers, queue) {
+  constructor(device, { plan, shaders, costs, stepOverflow }, arithmetic, buffers, queue) {
     this.device = device;
     this.queue = queue;
     this.plan = plan;
@@ -74,9 +74,9 @@ export class Player {
     /** @type {Map<number, Forecast>} By the flag of each `while`. */
     this.forecasts = new Map();
     this.prepared = false;
-    /** Whether the plan's uneven strides were last found to be faster, and the steps until that is asked again. */
+    /** Whether the plan's uneven macro steps were last found to be faster, and the steps until that is asked again. */
     this.survey = { uneven: false, dueIn: 0, steps: 0 };
-    this.mayBeLate = !late;
+    this.ignoresStep = !stepOverflow;
     /** @type {Era} */
     this.era = { firstStep: 0, failed: [], isLast: false };
     /** The steps of this era that have been played. */
@@ -170,12 +170,12 @@ export class Player {
   async step(steps) {
     if (!this.prepared) await this.perform(this.plan.prepare);
     this.prepared = true;
-    const { strides, uneven } = this.plan;
-    if (!uneven) return this.takeStrides(strides, steps);
+    const { strides: macroSteps, uneven } = this.plan;
+    if (!uneven) return this.takeMacroSteps(macroSteps, steps);
     const { survey } = this;
     for (let left = steps; left > 0 && !this.abandoned; ) {
       const run = Math.min(left, survey.dueIn);
-      await this.takeStrides(survey.uneven ? uneven.strides : strides, run);
+      await this.takeMacroSteps(survey.uneven ? uneven.strides : macroSteps, run);
       left -= run;
       survey.dueIn -= run;
       if (survey.dueIn > 0) continue;
@@ -189,17 +189,17 @@ export class Player {
   }
 
   /**
-   * @param {Built["plan"]["strides"]} strides
+   * @param {Built["plan"]["strides"]} macroSteps
    * @param {number} steps
    */
-  async takeStrides(strides, steps) {
+  async takeMacroSteps(macroSteps, steps) {
     for (let left = steps; left > 0 && !this.abandoned && !this.era.isLast; ) {
       if (this.given === ERA && !(await this.beginEra())) break;
-      const fitting = strides.filter((stride) => stride.steps <= Math.min(left, ERA - this.given));
-      const stride = fitting.find(({ commands }) => !this.shouldAvoid(commands)) ?? fitting[fitting.length - 1];
-      await this.perform(stride.commands);
-      left -= stride.steps;
-      this.given += stride.steps;
+      const fitting = macroSteps.filter((macroStep) => macroStep.steps <= Math.min(left, ERA - this.given));
+      const macroStep = fitting.find(({ commands }) => !this.shouldAvoid(commands)) ?? fitting[fitting.length - 1];
+      await this.perform(macroStep.commands);
+      left -= macroStep.steps;
+      this.given += macroStep.steps;
     }
     await this.submit();
   }
@@ -214,14 +214,14 @@ export class Player {
     ]);
     if (cut || site) return false;
     const failed = failures(this.era, layout, state, Infinity);
-    this.era = { firstStep: this.era.firstStep + ERA, failed, isLast: !this.mayBeLate };
+    this.era = { firstStep: this.era.firstStep + ERA, failed, isLast: !this.ignoresStep };
     this.write({ buffer: STATE_BUFFER, offset: layout.steps }, 0, [0]);
     this.given = 0;
-    return this.mayBeLate;
+    return this.ignoresStep;
   }
 
   /**
-   * Whether a stride holds a dispatch that would take too long, and that a shorter stride cuts down.
+   * Whether a macro step holds a dispatch that would take too long, and that a shorter macro step cuts down.
    * @param {PlanCommand[]} commands
    */
   shouldAvoid(commands) {

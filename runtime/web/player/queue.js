@@ -1,4 +1,4 @@
-// Gathers dispatches into submissions that are short, and that prove that they ended; see `runtime/src/gpu/seal.rs`.
+// Gathers dispatches into submissions that are short, and that prove that they ended; see `runtime/src/gpu/fence.rs`.
 
 import { bind, bindingLayout, compile, makePipeline, readBack, storageBuffer, uniformBuffer } from "./device.js";
 import { Timing } from "./timing.js";
@@ -15,7 +15,7 @@ export class Queue {
    */
   static async open(device, built) {
     const [layout, ended] = [bindingLayout(device, [true]), storageBuffer(device, 1)];
-    const pipeline = await makePipeline(device, layout, { module: await compile(device, "the seal", built.seal) });
+    const pipeline = await makePipeline(device, layout, { module: await compile(device, "the fence", built.fence) });
     const group = bind(device, layout, [{ buffer: uniformBuffer(device, new Uint32Array(8)) }, ended]);
     const delays = [];
     while (delays.length < 3) {
@@ -29,12 +29,12 @@ export class Queue {
   /**
    * @param {GPUDevice} device
    * @param {Timing} timing
-   * @param {{pipeline: GPUComputePipeline, group: GPUBindGroup, ended: GPUBuffer}} seal
+   * @param {{pipeline: GPUComputePipeline, group: GPUBindGroup, ended: GPUBuffer}} fence
    */
-  constructor(device, timing, seal) {
+  constructor(device, timing, fence) {
     this.device = device;
     this.timing = timing;
-    this.seal = seal;
+    this.fence = fence;
     this.made = 0;
     /** @type {{encoder: GPUCommandEncoder, pass: GPUComputePassEncoder, shares: Share[], time: number} | null} */
     this.open = null;
@@ -73,8 +73,8 @@ export class Queue {
     if (!this.open) return;
     const { device, timing, ahead } = this;
     const { encoder, pass, shares } = this.open;
-    pass.setPipeline(this.seal.pipeline);
-    pass.setBindGroup(0, this.seal.group);
+    pass.setPipeline(this.fence.pipeline);
+    pass.setBindGroup(0, this.fence.group);
     pass.dispatchWorkgroups(1);
     pass.end();
     device.queue.submit([encoder.finish()]);
@@ -96,8 +96,8 @@ export class Queue {
    * @param {{buffer: GPUBuffer, first: number, words: number}[]} ranges
    */
   async read(encoder, ranges) {
-    const { made, seal } = this;
-    const parts = await readBack(this.device, encoder, [...ranges, { buffer: seal.ended, first: 0, words: 1 }]);
+    const { made, fence } = this;
+    const parts = await readBack(this.device, encoder, [...ranges, { buffer: fence.ended, first: 0, words: 1 }]);
     if (parts.pop()?.[0] === made >>> 0) return parts;
     throw new Error("The system stopped the GPU in the middle of a step, as it does when work takes too long.");
   }

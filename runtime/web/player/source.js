@@ -245,7 +245,7 @@ class PlayerSource {
 
   /** @param {Observation} observation */
   note(observation) {
-    const { cut, fault, isLate, steps, rings } = observation;
+    const { cut, fault, hasStepOverflowed, steps, rings } = observation;
     const { history, run, built } = this;
     const count = Math.max(0, Math.min(steps - (history.run === run ? history.steps : 0), built.historySteps));
     const word = (/** @type {number} */ at) =>
@@ -256,8 +256,8 @@ class PlayerSource {
       const site = built.sites[fault.site];
       const row = fault.row === null ? "" : `, row ${fault.row}`;
       this.stopped = { ...site, title: `Stopped at step ${steps}${row}: ${site.title}` };
-    } else if (isLate && built.late) {
-      this.stopped = { ...built.late, title: `Stopped at step ${steps}: ${built.late.title}` };
+    } else if (hasStepOverflowed && built.stepOverflow) {
+      this.stopped = { ...built.stepOverflow, title: `Stopped at step ${steps}: ${built.stepOverflow.title}` };
     }
     return observation;
   }

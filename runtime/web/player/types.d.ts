@@ -81,11 +81,11 @@ interface Built {
   costs: number[];
   probe: Probe;
   reduce: string;
-  seal: string;
+  fence: string;
   /** For each fault site, its problem, whose title is only the cause. */
   sites: Problem[];
   /** The problem that ends the run at 2³¹ steps, if `main` can read `lusine.step`. */
-  late: Problem | null;
+  stepOverflow: Problem | null;
   texts: string[];
   historySteps: number;
   /** A slot for each word of each global, and for each word of each table's rows. */

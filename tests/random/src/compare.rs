@@ -138,7 +138,7 @@ pub fn judge(trial: &Trial, rivals: &[Rival]) -> Verdict {
     verdict
 }
 
-/// The steps after which state is compared. Most of a run is one batch, which a back end may take in strides.
+/// The steps after which state is compared. Most of a run is one batch, which a back end may take in macro steps.
 fn pauses(trial: &Trial) -> Vec<u32> {
     let after_writes = trial.host_writes.then_some(trial.steps + 2);
     [0, trial.steps.saturating_sub(1), trial.steps].into_iter().chain(after_writes).collect()

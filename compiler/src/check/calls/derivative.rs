@@ -34,7 +34,7 @@ impl<'a> Checker<'a> {
             ));
         }
         self.require_varied(x)?;
-        let unit = self.combine(self.unit_of(y), self.unit_of(x), Fraction::whole(-1), span)?;
+        let unit = self.combine(self.unit_of(y), self.unit_of(x), Fraction::integer(-1), span)?;
         Ok(self.push(Op::Derivative, nodes, self[x].ty.with(unit).with_digits(self[x].ty.digits()), span))
     }
 

@@ -77,9 +77,9 @@ impl<'a> Checker<'a> {
                 Ty::Matrix(self.combine(unit, other, Fraction::ONE, span)?, rows, columns)
             }
             (BuiltIn::Transpose, Ty::Matrix(_, rows, columns), _) => Ty::Matrix(unit, columns, rows),
-            (BuiltIn::Inverse, ..) => first.with(self.combine(PLAIN, unit, Fraction::whole(-1), span)?),
+            (BuiltIn::Inverse, ..) => first.with(self.combine(PLAIN, unit, Fraction::integer(-1), span)?),
             (BuiltIn::Determinant, Ty::Matrix(_, Length::Known(side), _), _) => {
-                Ty::Float(self.combine(PLAIN, unit, Fraction::whole(side.into()), span)?)
+                Ty::Float(self.combine(PLAIN, unit, Fraction::integer(side.into()), span)?)
             }
             (BuiltIn::Determinant, ..) if unit != PLAIN => {
                 let problem = error(span, "the unit of this determinant would depend on the matrix's size");

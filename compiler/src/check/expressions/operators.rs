@@ -194,7 +194,7 @@ impl<'a> Checker<'a> {
         let (Some(first), Some(second)) = (self[left].ty.quantity(), self[right].ty.quantity()) else {
             return Ok(layout);
         };
-        let power = Fraction::whole(if operator == Operator::Divide { -1 } else { 1 });
+        let power = Fraction::integer(if operator == Operator::Divide { -1 } else { 1 });
         Ok(layout.with(self.combine(first, second, power, span)?))
     }
 

@@ -1,5 +1,5 @@
-//! Turns an expression of a procedure into steps, by running it symbolically: kernels are inlined, values are split into
-//! scalars, and each `derivative` in it is replaced by its own steps and their reverse.
+//! Turns an expression of a procedure into steps, by running it symbolically: kernels are inlined, values are split
+//! into scalars, and each `derivative` in it is replaced by its own steps and their reverse.
 
 mod derivatives;
 mod expressions;
@@ -39,7 +39,7 @@ struct Activation {
     /// The variables of each local. A current row has those of a spot.
     locals: FxHashMap<LocalId, Range<usize>>,
     /// The variable that says whether the code is running or leaving, which the result follows.
-    course: usize,
+    pending_jump: usize,
     result: Range<usize>,
     wholes: Vec<WholeArgument>,
     /// The whole parameters that a derivative is being taken by, each with a column of zeros that is added to it.
@@ -228,16 +228,17 @@ impl<'b, 'p> Tracer<'b, 'p> {
         body: &[Statement],
         result: Type,
     ) -> (Vec<Value>, Vec<Value>) {
-        let (course, caller, unset) = (self.variables.len(), self.current, self.zeros(result));
-        let (running, results) = (self.build.integer(statements::RUNNING), course + 1..course + 1 + unset.len());
+        let (pending_jump, caller, unset) = (self.variables.len(), self.current, self.zeros(result));
+        let (running, results) =
+            (self.build.integer(statements::RUNNING), pending_jump + 1..pending_jump + 1 + unset.len());
         self.variables.extend([running].into_iter().chain(unset));
         self.current = self.activations.len();
-        self.activations.push(Activation { course, result: results.clone(), ..activation });
+        self.activations.push(Activation { pending_jump, result: results.clone(), ..activation });
         arguments.into_iter().for_each(|(local, values)| _ = self.declare(local, values));
         self.statements(body);
         let changes = self.activations.pop().and_then(|activation| activation.changes);
         let results = self.variables[results].to_vec();
-        self.variables.truncate(course);
+        self.variables.truncate(pending_jump);
         self.current = caller;
         (results, changes.map_or(Vec::new(), |changes| changes.1))
     }

@@ -1,4 +1,4 @@
-//! The statements of kernels. `continue`, `break` and `return` set a variable, the *course*, which guards what follows.
+//! The statements of kernels. `continue`, `break` and `return` set the *pending jump*, which guards what follows.
 
 use std::collections::BTreeSet;
 
@@ -30,8 +30,8 @@ impl Tracer<'_, '_> {
     pub(super) fn statements(&mut self, statements: &[Statement]) {
         let count = self.variables.len();
         for (position, statement) in statements.iter().enumerate() {
-            let course = self.activation().course;
-            if self.build.known(self.variables[course]) != Some(RUNNING) {
+            let pending_jump = self.activation().pending_jump;
+            if self.build.known(self.variables[pending_jump]) != Some(RUNNING) {
                 // A local lasts no longer than its guard.
                 if let StatementKind::Declare { .. } = statement.kind {
                     self.if_running(|this| this.statements(&statements[position..]));
@@ -45,20 +45,20 @@ impl Tracer<'_, '_> {
         self.variables.truncate(count);
     }
 
-    fn course_is(&mut self, wanted: i32) -> Value {
-        let course = self.activation().course;
-        self.build.binary_with(Binary::Equal, self.variables[course], wanted.into())
+    fn pending_jump_is(&mut self, wanted: i32) -> Value {
+        let pending_jump = self.activation().pending_jump;
+        self.build.binary_with(Binary::Equal, self.variables[pending_jump], wanted.into())
     }
 
-    fn set_course(&mut self, value: i32) {
-        let course = self.activation().course;
-        self.variables[course] = self.build.integer(value);
+    fn set_pending_jump(&mut self, value: i32) {
+        let pending_jump = self.activation().pending_jump;
+        self.variables[pending_jump] = self.build.integer(value);
     }
 
-    /// Runs on from here if the course is `reached`.
+    /// Runs on from here if the pending jump is `reached`.
     fn resume(&mut self, reached: i32) {
-        let (course, arrived) = (self.activation().course, self.course_is(reached));
-        self.variables[course] = self.build.only_if(arrived, false, self.variables[course]);
+        let (pending_jump, arrived) = (self.activation().pending_jump, self.pending_jump_is(reached));
+        self.variables[pending_jump] = self.build.only_if(arrived, false, self.variables[pending_jump]);
     }
 
     fn when(&mut self, condition: Value, mut then: impl FnMut(&mut Self)) {
@@ -69,9 +69,9 @@ impl Tracer<'_, '_> {
     }
 
     fn if_running(&mut self, mut then: impl FnMut(&mut Self)) {
-        let running = self.course_is(RUNNING);
+        let running = self.pending_jump_is(RUNNING);
         self.when(running, |this| {
-            this.set_course(RUNNING);
+            this.set_pending_jump(RUNNING);
             then(this);
         });
     }
@@ -91,13 +91,13 @@ impl Tracer<'_, '_> {
                 });
             }
             StatementKind::Loop { condition, body, next } => self.repeat(Loop { condition: *condition, body, next }),
-            StatementKind::Break => self.set_course(BREAKING),
-            StatementKind::Continue => self.set_course(CONTINUING),
+            StatementKind::Break => self.set_pending_jump(BREAKING),
+            StatementKind::Continue => self.set_pending_jump(CONTINUING),
             StatementKind::Return(value) => {
                 let values = value.map_or(Vec::new(), |value| self.expression(value));
                 let result = self.activation().result.clone();
                 self.variables[result].copy_from_slice(&values);
-                self.set_course(RETURNING);
+                self.set_pending_jump(RETURNING);
             }
             StatementKind::Assert { condition, message } => {
                 let holds = self.expression(*condition);
@@ -195,7 +195,7 @@ impl Tracer<'_, '_> {
             this.resume(CONTINUING);
             this.statements(next);
         });
-        let running = self.course_is(RUNNING);
+        let running = self.pending_jump_is(RUNNING);
         self.build.and(holds, running)
     }
 
@@ -215,22 +215,22 @@ impl Tracer<'_, '_> {
             }
             self.copies = copies;
         } else {
-            let (course, span) = (self.activation().course, self.build.span);
+            let (pending_jump, span) = (self.activation().pending_jump, self.build.span);
             let mut carried = &in_body | &counters;
             if returns {
-                carried.extend(course..self.activation().result.end);
+                carried.extend(pending_jump..self.activation().result.end);
             }
             let first: Vec<_> = carried.iter().map(|&at| self.variables[at]).collect();
             self.build.open(false);
             carried.iter().zip(self.build.parameters_like(&first)).for_each(|(&at, value)| self.variables[at] = value);
-            self.set_course(RUNNING);
+            self.set_pending_jump(RUNNING);
             let again = self.round(written);
             let next: Vec<_> = carried.iter().map(|&at| self.variables[at]).collect();
             self.build.span = span;
             let last = self.build.close_loop(&first, &next, again, Totals::<()>::new()).0;
             carried.iter().zip(last).for_each(|(&at, value)| self.variables[at] = value);
         }
-        if returns { self.resume(BREAKING) } else { self.set_course(RUNNING) }
+        if returns { self.resume(BREAKING) } else { self.set_pending_jump(RUNNING) }
     }
 
     /// The values of the `counters` in each round, if they are constants that decide the condition, and few.

@@ -67,14 +67,14 @@ impl Builder<'_> {
         remove_dead(&mut inner);
         let most = rename(self.flow, &mut inner.statements)[&inner.results[0]];
         for mut statement in inner.statements.into_iter().map(share_among_threads) {
-            let faults = Effects::of(self.flow, std::slice::from_ref(&statement)).ledgers().next().is_some();
+            let faults = Effects::of(self.flow, std::slice::from_ref(&statement)).fault_registers().next().is_some();
             // The pass itself will meet these faults again.
-            let ledger = faults.then(|| self.defer(&mut statement, true));
+            let fault_register = faults.then(|| self.defer(&mut statement, true));
             self.note_uses(top, &crate::flow::free_values(std::slice::from_ref(&statement)));
             self.append(top, statement);
-            if let Some(ledger) = ledger {
+            if let Some(fault_register) = fault_register {
                 let [site, row] = [(); 2].map(|()| self.flow.name(Kind::Integer));
-                self.append(top, Statement::Collect { ledger, site, row });
+                self.append(top, Statement::Collect { fault_register, site, row });
             }
         }
         self.op(Op::Binary(Binary::Less, Value::ZERO, most))

@@ -7,7 +7,7 @@
 use super::{MOST_TOTALS, Spreader, conclude, fold_entries, serving, with_new_results, write_fold};
 use crate::flow::{
     Binary, Block, ColumnId, Each, Flow, Fold, FoldKind, Kind, RUN, Slice, SlotId, Statement, Value, Writer,
-    free_values, remove_dead, silence, whole,
+    free_values, int, remove_dead, silence,
 };
 
 /// One thread is quick enough over a group of this many rows.
@@ -45,7 +45,7 @@ impl Spreader {
         }
         let (mut slice, count) = match group == pass.row {
             true => (Slice::of(flow, pass, fold.row), pass.to),
-            false => (slice_for_any_group(flow, fold, starts), whole(groups)),
+            false => (slice_for_any_group(flow, fold, starts), int(groups)),
         };
         if group == pass.row {
             self.lighten(flow, pass, &mut slice, 80);
@@ -64,24 +64,24 @@ impl Spreader {
     /// Fills in the owners, and gives a column of where each run starts, or -1 at a place that no run has.
     fn find_runs(&mut self, flow: &mut Flow, pass: &Each, slice: &Slice, index: &Index, count: Value) -> ColumnId {
         let (places, groups) = (index.rows / RUN, flow.columns[index.starts].length - 1);
-        let mut finding = serving(flow, pass, whole(places), places);
+        let mut finding = serving(flow, pass, int(places), places);
         let mut writer = Writer::new(flow, &mut finding.body);
-        let least = writer.multiply(finding.row, whole(RUN));
-        let (held, mut owner) = (writer.add(least, whole(RUN - 1)), Value::ZERO);
+        let least = writer.multiply(finding.row, int(RUN));
+        let (held, mut owner) = (writer.add(least, int(RUN - 1)), Value::ZERO);
         for bit in (0..=groups.max(1).ilog2()).rev() {
-            let further = writer.add(owner, whole(1 << bit));
-            let further = writer.binary(Binary::Min, further, whole(groups));
+            let further = writer.add(owner, int(1 << bit));
+            let further = writer.binary(Binary::Min, further, int(groups));
             let start = writer.load(index.starts, further);
             let is_past = writer.less(held, start);
             owner = writer.select(is_past, owner, further);
         }
-        let count = writer.binary(Binary::Min, count, whole(groups));
+        let count = writer.binary(Binary::Min, count, int(groups));
         let exists = writer.less(owner, count);
         let first = writer.when(exists, &[Value::NONE], |writer| {
             let fold = slice.write(writer, owner);
-            let offset = writer.binary(Binary::And, fold.from, whole(RUN - 1));
+            let offset = writer.binary(Binary::And, fold.from, int(RUN - 1));
             let first = writer.add(least, offset);
-            let end = writer.add(first, whole(RUN));
+            let end = writer.add(first, int(RUN));
             let is_short = writer.less(fold.to, end);
             vec![writer.select(is_short, Value::NONE, first)]
         });
@@ -101,9 +101,9 @@ impl Spreader {
         firsts: ColumnId,
     ) -> Vec<ColumnId> {
         let positions = index.rows / RUN * RUN;
-        let mut runs = serving(flow, pass, whole(positions), positions);
+        let mut runs = serving(flow, pass, int(positions), positions);
         let mut writer = Writer::new(flow, &mut runs.body);
-        let (place, offset) = writer.divide(runs.row, whole(RUN));
+        let (place, offset) = writer.divide(runs.row, int(RUN));
         let first = writer.load(firsts, place);
         let exists = writer.less(Value::NONE, first);
         let values = writer.when(exists, &slice.fold.identities(), |writer| {
@@ -127,16 +127,16 @@ impl Spreader {
     ) -> Vec<ColumnId> {
         let lower = RUN.pow(levels.len() as u32);
         let places = index.rows / lower / RUN;
-        let mut level = serving(flow, pass, whole(places), places);
+        let mut level = serving(flow, pass, int(places), places);
         let mut writer = Writer::new(flow, &mut level.body);
-        let runs_before = writer.multiply(level.row, whole(lower));
-        let last_run = writer.add(runs_before, whole(lower - 1));
+        let runs_before = writer.multiply(level.row, int(lower));
+        let last_run = writer.add(runs_before, int(lower - 1));
         let owner = writer.load(index.owners, last_run);
         let from = writer.load(index.starts, owner);
-        let (from, least) = (writer.divide(from, whole(lower)).0, writer.multiply(level.row, whole(RUN)));
-        let offset = writer.binary(Binary::And, from, whole(RUN - 1));
+        let (from, least) = (writer.divide(from, int(lower)).0, writer.multiply(level.row, int(RUN)));
+        let offset = writer.binary(Binary::And, from, int(RUN - 1));
         let first = writer.add(least, offset);
-        let totals = fold_entries(&mut writer, fold, (whole(RUN), RUN), |writer, entry| {
+        let totals = fold_entries(&mut writer, fold, (int(RUN), RUN), |writer, entry| {
             let place = writer.add(first, entry);
             levels[levels.len() - 1].iter().map(|column| writer.load(*column, place)).collect()
         });
@@ -162,7 +162,7 @@ fn slice_for_any_group(flow: &mut Flow, fold: &Each, starts: ColumnId) -> Slice 
 }
 
 fn bounds(writer: &mut Writer, starts: ColumnId, group: Value) -> (Value, Value) {
-    let next = writer.add(group, whole(1));
+    let next = writer.add(group, int(1));
     (writer.load(starts, group), writer.load(starts, next))
 }
 
@@ -172,19 +172,19 @@ fn fold_what_is_left(flow: &mut Flow, fold: &Each, levels: &[Vec<ColumnId>], row
     let mut statements = Vec::new();
     let mut writer = Writer::new(flow, &mut statements);
     let length = writer.subtract(fold.to, fold.from);
-    let left = writer.binary(Binary::And, length, whole(RUN - 1));
+    let left = writer.binary(Binary::And, length, int(RUN - 1));
     let last = Each { from: writer.subtract(fold.to, left), most: RUN, ..with_new_results(writer.flow, fold) };
     let mut totals = write_fold(&mut writer, last);
     for (columns, level) in levels.iter().zip(1..) {
-        let [first, blocks] = [fold.from, length].map(|words| writer.divide(words, whole(RUN.pow(level))).0);
+        let [first, blocks] = [fold.from, length].map(|words| writer.divide(words, int(RUN.pow(level))).0);
         let (left, most) = match level as usize == levels.len() {
             true => (blocks, rows / RUN.pow(level)),
-            false => (writer.binary(Binary::And, blocks, whole(RUN - 1)), RUN - 1),
+            false => (writer.binary(Binary::And, blocks, int(RUN - 1)), RUN - 1),
         };
         let (end, below) = (writer.add(first, blocks), totals);
         let (first, any) = (writer.subtract(end, left), writer.less(Value::ZERO, left));
         totals = writer.when(any, &below, |writer| {
-            let count = writer.add(left, whole(1));
+            let count = writer.add(left, int(1));
             fold_entries(writer, fold, (count, most + 1), |writer, entry| {
                 let (place, is_block) = (writer.add(first, entry), writer.less(entry, left));
                 let either = |(column, below): (&ColumnId, &Value)| {
@@ -199,20 +199,21 @@ fn fold_what_is_left(flow: &mut Flow, fold: &Each, levels: &[Vec<ColumnId>], row
     statements
 }
 
-/// A flag, and a routine that sets it if any of `indexes`, each with its number of rows, has a group too large for one thread.
+/// A flag, and a routine that sets it if any of `indexes`, each with its number of rows, has a group too large for one
+/// thread.
 pub(super) fn survey(flow: &mut Flow, indexes: impl Iterator<Item = (ColumnId, u32)>) -> (SlotId, Block) {
     let flag = flow.add_slot("uneven groups", Kind::Bool, 0);
     let (mut statements, mut uneven) = (Vec::new(), Value::FALSE);
     for (starts, rows) in indexes {
         let groups = flow.columns[starts].length - 1;
-        let mut pass = Each::new(flow.name(Kind::Integer), whole(groups), groups);
+        let mut pass = Each::new(flow.name(Kind::Integer), int(groups), groups);
         let mut writer = Writer::new(flow, &mut pass.body);
         let (from, to) = bounds(&mut writer, starts, pass.row);
         let (length, largest) = (writer.subtract(to, from), flow.name(Kind::Integer));
         pass.folds.push(Fold { kind: FoldKind::Max, values: vec![length], results: vec![largest] });
         statements.push(Statement::Pass(pass));
         let mut writer = Writer::new(flow, &mut statements);
-        let is_large = writer.less(whole(MOST_SERIAL_ROWS + rows / SERIAL_SHARE), largest);
+        let is_large = writer.less(int(MOST_SERIAL_ROWS + rows / SERIAL_SHARE), largest);
         uneven = writer.binary(Binary::Or, uneven, is_large);
     }
     statements.push(Statement::Write { slot: flag, value: uneven });

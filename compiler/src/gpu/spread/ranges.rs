@@ -3,7 +3,7 @@
 use super::{
     LOAD_WEIGHT, MOST_TOTALS, Spreader, Stage, conclude, fold_entries, serving, weight, with_new_results, write_fold,
 };
-use crate::flow::{Binary, ColumnId, Each, Flow, Op, RUN, Slice, Statement, Value, Writer, reads_along_rows, whole};
+use crate::flow::{Binary, ColumnId, Each, Flow, Op, RUN, Slice, Statement, Value, Writer, int, reads_along_rows};
 
 /// With this many outer rows, a thread for each keeps a device busy enough.
 const FEWEST_BUSY_ROWS: u32 = 1 << 15;
@@ -56,7 +56,7 @@ impl Spreader {
             if is_busy {
                 let mut scalars = Vec::new();
                 let mut writer = Writer::new(flow, &mut scalars);
-                few = writer.binary(Binary::LessEqual, pass.to, whole(MOST_FEW_ROWS));
+                few = writer.binary(Binary::LessEqual, pass.to, int(MOST_FEW_ROWS));
                 (rows.to, rows.most) = (writer.select(few, pass.to, Value::ZERO), MOST_FEW_ROWS);
                 (rows.table, rows.through) = (None, None);
                 self.stages.extend(scalars.into_iter().map(Stage::Plain));
@@ -64,7 +64,7 @@ impl Spreader {
             let Some(size) = block_of_a_thread(&rows, usual, fold, each) else { return vec![] };
             self.lighten(flow, &rows, &mut slice, each.saturating_mul(size.into()) / 4);
             // A count that is seldom less than its bound is not worth the scalar code that would fit the threads to it.
-            let width = if usual >= rows.most / 2 && !is_busy { whole(rows.most) } else { rows.to };
+            let width = if usual >= rows.most / 2 && !is_busy { int(rows.most) } else { rows.to };
             self.thread_for_each_block(flow, &rows, width, &slice, size)
         };
         fold_blocks(flow, pass.row, fold, &blocks, few)
@@ -84,7 +84,7 @@ impl Spreader {
         size: u32,
     ) -> Blocks {
         let (count, mut scalars) = (slice.fold.most.div_ceil(size), Vec::new());
-        let threads = Writer::new(flow, &mut scalars).multiply(width, whole(count));
+        let threads = Writer::new(flow, &mut scalars).multiply(width, int(count));
         self.stages.extend(scalars.into_iter().map(Stage::Plain));
         let mut blocks = serving(flow, pass, threads, pass.most * count);
         let mut writer = Writer::new(flow, &mut blocks.body);
@@ -97,34 +97,34 @@ impl Spreader {
         let columns = self.totals(flow, &slice.fold, blocks.most);
         blocks.stores = columns.iter().copied().zip(totals).collect();
         self.add(flow, blocks, None);
-        Blocks { size, columns, strides: [whole(1), width] }
+        Blocks { size, columns, strides: [int(1), width] }
     }
 
     /// Neighbouring threads take neighbouring rows of the fold, and a workgroup folds each block.
     fn thread_for_each_row(&mut self, flow: &mut Flow, pass: &Each, slice: &Slice, size: u32) -> Blocks {
         let padded = slice.fold.most.next_multiple_of(size);
-        let mut blocks = serving(flow, pass, whole(pass.most * padded), pass.most * padded);
+        let mut blocks = serving(flow, pass, int(pass.most * padded), pass.most * padded);
         let mut writer = Writer::new(flow, &mut blocks.body);
-        let (row, position) = writer.divide(blocks.row, whole(padded));
-        let exists = if pass.to == whole(pass.most) { Value::TRUE } else { writer.less(row, pass.to) };
+        let (row, position) = writer.divide(blocks.row, int(padded));
+        let exists = if pass.to == int(pass.most) { Value::TRUE } else { writer.less(row, pass.to) };
         let identities = slice.fold.identities();
         let values = writer.when(exists, &identities, |writer| {
             let fold = slice.write(writer, row);
             let (inner, length) = (writer.add(fold.from, position), writer.subtract(fold.to, fold.from));
-            let inside = if length == whole(padded) { Value::TRUE } else { writer.less(position, length) };
+            let inside = if length == int(padded) { Value::TRUE } else { writer.less(position, length) };
             writer.when(inside, &identities, |writer| fold.write_row(writer, inner))
         });
         let columns = self.add_blocks(flow, blocks, &slice.fold, &values, size);
-        Blocks { size, columns, strides: [whole(padded / size), whole(1)] }
+        Blocks { size, columns, strides: [int(padded / size), int(1)] }
     }
 }
 
 /// Writes the folds of block number `block` of `fold`, and gives their results.
 fn fold_block(writer: &mut Writer, fold: Each, block: Value, size: u32) -> Vec<Value> {
-    let (skipped, length) = (writer.multiply(block, whole(size)), writer.subtract(fold.to, fold.from));
+    let (skipped, length) = (writer.multiply(block, int(size)), writer.subtract(fold.to, fold.from));
     let (from, left) = (writer.add(fold.from, skipped), writer.subtract(length, skipped));
-    let is_full = length == whole(fold.most) && fold.most.is_multiple_of(size);
-    let taken = if is_full { whole(size) } else { writer.binary(Binary::Min, left, whole(size)) };
+    let is_full = length == int(fold.most) && fold.most.is_multiple_of(size);
+    let taken = if is_full { int(size) } else { writer.binary(Binary::Min, left, int(size)) };
     if size == 1 {
         let inside = writer.less(Value::ZERO, taken);
         return writer.when(inside, &fold.identities(), |writer| fold.write_row(writer, from));
@@ -172,8 +172,8 @@ fn fold_blocks(flow: &mut Flow, row: Value, fold: &Each, blocks: &Blocks, few: V
     let mut writer = Writer::new(flow, &mut statements);
     let length = writer.subtract(fold.to, fold.from);
     let length = writer.binary(Binary::Max, length, Value::ZERO);
-    let (full, rest) = writer.divide(length, whole(blocks.size));
-    let partial = writer.binary(Binary::Min, rest, whole(1));
+    let (full, rest) = writer.divide(length, int(blocks.size));
+    let partial = writer.binary(Binary::Min, rest, int(1));
     let count = writer.add(full, partial);
     let (count, first) = (writer.select(few, count, Value::ZERO), writer.multiply(row, blocks.strides[0]));
     let mut results = fold_entries(&mut writer, fold, (count, fold.most.div_ceil(blocks.size)), |writer, block| {

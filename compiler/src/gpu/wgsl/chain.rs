@@ -3,7 +3,8 @@
 //! In each round a thread loads one more cell, and each stage gives the cell that is its *lag* behind that. A *window*
 //! is a run of variables that holds one value as it was in each of the last few rounds. A round whose cell lies past a
 //! wall stands for the mirror image, and so takes its offsets along the march the other way round: it then repeats the
-//! very operations of the cell that it mirrors. Across the march, a thread by a wall reads the thread that has the cell.
+//! very operations of the cell that it mirrors. Across the march, a thread by a wall reads the thread that has the
+//! cell.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -23,7 +24,7 @@ struct March<'p> {
     chain: &'p Chain,
     tiling: &'p Tiling,
     /// Whether the tile lies so far inside the lattice that no cell of it meets a `fixed` edge, or any along the march.
-    inland: bool,
+    interior: bool,
     lags: Vec<u32>,
     /// The oldest age at which each source is read.
     windows: BTreeMap<Source, u32>,
@@ -31,7 +32,7 @@ struct March<'p> {
 
 impl<'p> March<'p> {
     fn new(chain: &'p Chain) -> Self {
-        let mut march = March { chain, tiling: &chain.tiling, inland: false, lags: vec![], windows: BTreeMap::new() };
+        let mut march = March { chain, tiling: &chain.tiling, interior: false, lags: vec![], windows: BTreeMap::new() };
         for stage in &chain.tiling.stencil.stages {
             // What another thread gives in one round can be read in the next.
             let wait = |read: &Reading| {
@@ -75,7 +76,7 @@ impl<'p> March<'p> {
     /// The lane that has the cell at the offset `across` from this thread's `cells`.
     fn beside(&self, across: [i32; 2], cells: [&str; 2]) -> String {
         let step = |n: usize| match self.tiling.across[n].axis {
-            axis if across[n] != 0 && axis.side(across[n]) == Boundary::Wall && !self.inland => {
+            axis if across[n] != 0 && axis.side(across[n]) == Boundary::Wall && !self.interior => {
                 format!("({} - {})", axis.step(&mut Expressions, cells[n].to_owned(), across[n]), cells[n])
             }
             _ => format!("({})", across[n]),
@@ -84,8 +85,8 @@ impl<'p> March<'p> {
         format!("u32(clamp(i32(lane) + {} + {} * {row}i, 0i, {last}i))", step(0), step(1))
     }
 
-    /// What makes a tile inland, if any can be and would gain by it.
-    fn inland_condition(&self) -> Option<String> {
+    /// What makes a tile interior, if any can be and would gain by it.
+    fn interior_condition(&self) -> Option<String> {
         let Tiling { across, march, lengths, ref stencil, .. } = *self.tiling;
         let is_fixed =
             |(n, across): &(usize, Across)| *n < stencil.march.unwrap_or(0) && across.axis.has(Boundary::Fixed);
@@ -114,10 +115,11 @@ impl<'p> March<'p> {
     }
 
     fn meets_wall(&self) -> bool {
-        !self.inland && !self.is_linear() && self.tiling.march.has(Boundary::Wall)
+        !self.interior && !self.is_linear() && self.tiling.march.has(Boundary::Wall)
     }
 
-    /// How many rounds ahead cells are loaded. A wide workgroup has the device to itself, so nothing else hides its waits.
+    /// How many rounds ahead cells are loaded. A wide workgroup has the device to itself, so nothing else hides its
+    /// waits.
     fn turns(&self) -> u32 {
         if self.tiling.threads() > 512 { 4 } else { 2 }
     }
@@ -181,9 +183,9 @@ impl Code<'_, '_, '_> {
         self.place_thread(&march);
         let totals: Vec<Vec<String>> = march.folds().map(|(fold, _)| self.totals(fold)).collect();
         self.open_windows(&march);
-        if let Some(condition) = march.inland_condition() {
+        if let Some(condition) = march.interior_condition() {
             line!(self, "if ({condition}) {{");
-            self.rounds(&March { inland: true, ..march.clone() }, &totals);
+            self.rounds(&March { interior: true, ..march.clone() }, &totals);
             self.line("} else {");
             self.rounds(&march, &totals);
             self.line("}");
@@ -282,7 +284,7 @@ impl Code<'_, '_, '_> {
             false => (march.tiling.march, "ahead".to_owned()),
         };
         line!(self, "along_ahead{turn} = {place}; mirror_ahead{turn} = 0u;");
-        if !march.inland {
+        if !march.interior {
             line!(self, "if (u32({place}) >= {}u) {{", axis.size);
             line!(self, "along_ahead{turn} = {};", resolved(axis, &place));
             if march.meets_wall() {
@@ -339,7 +341,7 @@ impl Code<'_, '_, '_> {
         self.cells.insert(pass.row, across.chain([format!("along{lag}")]).collect());
         self.define(pass.row, &format!("across + along{lag} * section"), true);
         for test in edge_tests(pass) {
-            match march.inland {
+            match march.interior {
                 true => self.provided.insert(test, "false".into()),
                 false => self.provided.remove(&test),
             };
@@ -362,7 +364,7 @@ impl Code<'_, '_, '_> {
                 line!(
                     self,
                     "if ({gives}) {{ {} }}",
-                    self.store(march.chain.seconds[&version.column], &cell, &value(stored))
+                    self.store(march.chain.back_buffers[&version.column], &cell, &value(stored))
                 );
             }
         }

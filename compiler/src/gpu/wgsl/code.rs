@@ -8,8 +8,10 @@ use super::doubles::Computation;
 use super::operations::{from_word, to_word, type_of, unsigned, value};
 use super::{Helper, Module};
 use crate::deep;
-use crate::flow::{Block, ColumnId, Effects, Kind, LedgerId, Loop, MAIN_LEDGER, Op, Rounds, SlotId, Statement, Value};
-use crate::gpu::memory::ledger_position;
+use crate::flow::{
+    Block, ColumnId, Effects, FaultRegisterId, Kind, Loop, MAIN_FAULT_REGISTER, Op, Rounds, SlotId, Statement, Value,
+};
+use crate::gpu::memory::fault_register_position;
 use crate::program::TableId;
 
 /// Branches deeper than this are written flat, under predicates.
@@ -127,7 +129,7 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
     ///
     /// NVIDIA's compiler makes one instruction of `a & b` and `a | b`. Where it finds that all lanes agree on `a` and
     /// `b`, it moves that instruction to the unit that a warp shares, and loses its second result on the way. For
-    /// the same reason, scalar code runs where `lane == lane_veil`, which it cannot tell is one lane.
+    /// the same reason, scalar code runs where `lane == varying_zero`, which it cannot tell is one lane.
     pub fn define(&mut self, name: Value, computed: &str, varies: bool) {
         let is_bool = name.kind() == Kind::Bool;
         if is_bool && !varies {
@@ -142,32 +144,33 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
 
     /// Writes the whole of what a thread does for one row, or once.
     pub fn body(&mut self, statements: &[Statement], faults: Faults) {
-        let ledgers = self.open_ledgers(statements, faults);
+        let fault_registers = self.open_fault_registers(statements, faults);
         self.statements(statements);
         if faults == Faults::Kept {
-            self.report_kept(&ledgers);
+            self.report_kept(&fault_registers);
         }
     }
 
     /// Declares the registers that keep the faults of `statements`.
-    pub fn open_ledgers(&mut self, statements: &[Statement], faults: Faults) -> BTreeSet<LedgerId> {
-        let ledgers = self.ledgers(statements);
+    pub fn open_fault_registers(&mut self, statements: &[Statement], faults: Faults) -> BTreeSet<FaultRegisterId> {
+        let fault_registers = self.fault_registers(statements);
         self.faults = faults;
-        for LedgerId(ledger) in &ledgers {
-            line!(self, "var site{ledger} = 0i; var row{ledger} = 0i;");
+        for FaultRegisterId(fault_register) in &fault_registers {
+            line!(self, "var site{fault_register} = 0i; var row{fault_register} = 0i;");
         }
-        ledgers
+        fault_registers
     }
 
-    pub fn report_kept(&mut self, ledgers: &BTreeSet<LedgerId>) {
-        for ledger in ledgers {
-            let report = self.report(*ledger, &format!("site{}", ledger.0), &format!("row{}", ledger.0));
-            line!(self, "if (site{} != 0i) {{ {report} }}", ledger.0);
+    pub fn report_kept(&mut self, fault_registers: &BTreeSet<FaultRegisterId>) {
+        for fault_register in fault_registers {
+            let report =
+                self.report(*fault_register, &format!("site{}", fault_register.0), &format!("row{}", fault_register.0));
+            line!(self, "if (site{} != 0i) {{ {report} }}", fault_register.0);
         }
     }
 
-    pub fn ledgers(&self, statements: &[Statement]) -> BTreeSet<LedgerId> {
-        Effects::of(self.module.flow, statements).ledgers().collect()
+    pub fn fault_registers(&self, statements: &[Statement]) -> BTreeSet<FaultRegisterId> {
+        Effects::of(self.module.flow, statements).fault_registers().collect()
     }
 
     pub fn statements(&mut self, statements: &[Statement]) {
@@ -189,8 +192,8 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
             Statement::If { condition, then, otherwise, results } if self.depth >= MOST_NESTED_BRANCHES => {
                 self.flat_branch(*condition, [then, otherwise], results);
             }
-            Statement::Check { holds, site, row, ledger } => {
-                self.check(&format!("!{}", value(*holds)), &value(*site), &value(*row), *ledger);
+            Statement::Check { holds, site, row, fault_register } => {
+                self.check(&format!("!{}", value(*holds)), &value(*site), &value(*row), *fault_register);
             }
             _ => {
                 for output in statement.outputs() {
@@ -222,13 +225,13 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
             }
             Statement::Loop(repeated) => self.repetition(repeated),
             Statement::Fold(each) => self.fold(each),
-            Statement::Collect { ledger, site, row } => self.collect(*ledger, *site, *row),
+            Statement::Collect { fault_register, site, row } => self.collect(*fault_register, *site, *row),
             Statement::Write { slot, value: stored } => {
                 line!(self, "{} = {};", self.module.slot(*slot, true), to_word(stored.kind(), &value(*stored)));
             }
             Statement::Store { column, position, value: stored } => {
                 let (at, length) = (self.temporary("at"), self.module.flow.columns[*column].length);
-                line!(self, "let {at} = {} | veil;", unsigned(*position));
+                line!(self, "let {at} = {} | branch_zero;", unsigned(*position));
                 line!(self, "if ({at} < {length}u) {{ {} }}", self.store(*column, &at, &value(*stored)));
             }
             Statement::Insert { table, values, site } => self.insert(*table, values, *site),
@@ -295,44 +298,49 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
         }
         self.block(&repeated.body, &repeated.results);
         if let Rounds::While { again } = repeated.rounds {
-            let ledgers = self.ledgers(&repeated.body.statements);
-            let faulted: String = ledgers.iter().map(|ledger| format!(" | (site{} != 0i)", ledger.0)).collect();
+            let fault_registers = self.fault_registers(&repeated.body.statements);
+            let faulted: String =
+                fault_registers.iter().map(|fault_register| format!(" | (site{} != 0i)", fault_register.0)).collect();
             line!(self, "if (!{}{faulted}) {{ break; }}", value(again));
             // After a fault anywhere, a loop may be running on nonsense.
-            line!(self, "if (({round} & 1023u) == 0u) {{ if ({}) {{ break; }} }}", self.has_fault(MAIN_LEDGER));
+            line!(self, "if (({round} & 1023u) == 0u) {{ if ({}) {{ break; }} }}", self.has_fault(MAIN_FAULT_REGISTER));
         }
         self.line("}");
     }
 
-    pub fn has_fault(&mut self, ledger: LedgerId) -> String {
-        format!("atomicLoad(&{}[{}]) != 0u", self.module.signals(), ledger_position(ledger) + 3)
+    pub fn has_fault(&mut self, fault_register: FaultRegisterId) -> String {
+        format!("atomicLoad(&{}[{}]) != 0u", self.module.signals(), fault_register_position(fault_register) + 3)
     }
 
-    fn check(&mut self, fails: &str, site: &str, row: &str, ledger: LedgerId) {
+    fn check(&mut self, fails: &str, site: &str, row: &str, fault_register: FaultRegisterId) {
         let (first, reached) = (self.temporary("fails"), self.predicate.clone().unwrap_or("true".into()));
-        line!(self, "let {first} = {reached} & {fails} & (site{} == 0i);", ledger.0);
-        line!(self, "site{0} = select(site{0}, {site}, {first}); row{0} = select(row{0}, {row}, {first});", ledger.0);
+        line!(self, "let {first} = {reached} & {fails} & (site{} == 0i);", fault_register.0);
+        line!(
+            self,
+            "site{0} = select(site{0}, {site}, {first}); row{0} = select(row{0}, {row}, {first});",
+            fault_register.0
+        );
         if self.faults == Faults::Reported {
-            line!(self, "if ({first}) {{ {} }}", self.report(ledger, site, row));
+            line!(self, "if ({first}) {{ {} }}", self.report(fault_register, site, row));
         }
     }
 
-    fn report(&mut self, ledger: LedgerId, site: &str, row: &str) -> String {
+    fn report(&mut self, fault_register: FaultRegisterId, site: &str, row: &str) -> String {
         self.module.signals();
         self.module.helpers.insert(Helper::Report);
-        self.module.unsynchronised |= ledger != MAIN_LEDGER;
+        self.module.unsynchronised |= fault_register != MAIN_FAULT_REGISTER;
         format!(
             "report({}u, {site}, {row}, {});",
-            ledger_position(ledger),
+            fault_register_position(fault_register),
             self.module.slot(self.module.flow.steps, false)
         )
     }
 
-    fn collect(&mut self, ledger: LedgerId, site: Value, row: Value) {
-        let (signals, at) = (self.module.signals(), ledger_position(ledger));
+    fn collect(&mut self, fault_register: FaultRegisterId, site: Value, row: Value) {
+        let (signals, at) = (self.module.signals(), fault_register_position(fault_register));
         line!(self, "{} = bitcast<i32>(atomicExchange(&{signals}[{at}], 0u));", value(site));
         line!(self, "{} = bitcast<i32>(atomicLoad(&{signals}[{}]));", value(row), at + 1);
-        line!(self, "atomicStore(&{signals}[{}], 0u); site{} = 0i;", at + 3, ledger.0);
+        line!(self, "atomicStore(&{signals}[{}], 0u); site{} = 0i;", at + 3, fault_register.0);
         self.module.unsynchronised = true;
     }
 
@@ -346,7 +354,12 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
             }
             self.line("}");
             if !table.drop_when_full {
-                self.check(&format!("({cursor} == {}u)", table.capacity), &format!("{site}i"), "i32(at)", MAIN_LEDGER);
+                self.check(
+                    &format!("({cursor} == {}u)", table.capacity),
+                    &format!("{site}i"),
+                    "i32(at)",
+                    MAIN_FAULT_REGISTER,
+                );
             }
         }
         line!(self, "{cursor} = more({cursor}, 1u);");

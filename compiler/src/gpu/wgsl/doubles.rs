@@ -23,7 +23,7 @@ pub fn exact_with_doubles(native: bool) -> String {
 
 /// A driver that saw a zero, a one, an infinity or `nan` would simplify around it. None has a low word.
 fn operand([low, high]: [Value; 2]) -> String {
-    let hidden = if low.constant() == Some(0) { " | veil" } else { "" };
+    let hidden = if low.constant() == Some(0) { " | branch_zero" } else { "" };
     format!("Double({}, {}{hidden})", unsigned(low), unsigned(high))
 }
 

@@ -58,8 +58,8 @@ fn divide_further(so_far: Digits, places: u32, divisor: Long, inverse: f32) -> D
 }
 
 fn divide_in_integers(a: Double, b: Double) -> Double {
-  let top = size_of(a) | lane_veil;
-  let bottom = size_of(b) | lane_veil;
+  let top = size_of(a) | varying_zero;
+  let bottom = size_of(b) | varying_zero;
   let divisor = significand(b);
   let short = u32(is_below(significand(a), divisor));
   let inverse = 1.0 / roughly(divisor);
@@ -76,7 +76,7 @@ fn divide_in_integers(a: Double, b: Double) -> Double {
   if (!is_moderate(top) | !is_moderate(bottom)) {
     let sign = (a.y ^ select(b.y, 0u, bottom == 0u)) & SIGN;
     quotient = bounded_double(quotient, sign, exponent_of(a) - exponent_of(b) + 1023 - i32(short));
-    // These must not seem the same in every lane, which `lane_veil` sees to.
+    // These must not seem the same in every lane, which `varying_zero` sees to.
     let vanishes = (top == 0u) | (bottom == EXPONENT);
     let grows = (top == EXPONENT) | (bottom == 0u);
     quotient = select(quotient, Double(0u, select(0u, sign | EXPONENT, grows)), vanishes | grows);

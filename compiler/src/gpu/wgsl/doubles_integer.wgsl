@@ -86,7 +86,7 @@ fn double_root(x: Double) -> Double { return root_in_integers(x); }
 fn rank_of(x: Double) -> Long {
   return select(Long(x.x, x.y | SIGN), long_difference(Long(0u, SIGN), Long(x.x, size_of(x))), is_negative(x));
 }
-fn are_numbers(a: Double, b: Double) -> bool { return (max(size_of(a), size_of(b)) | veil) <= EXPONENT; }
+fn are_numbers(a: Double, b: Double) -> bool { return (max(size_of(a), size_of(b)) | branch_zero) <= EXPONENT; }
 
 fn double_is_less(a: Double, b: Double) -> bool { return is_below(rank_of(a), rank_of(b)) & are_numbers(a, b); }
 fn double_is_at_most(a: Double, b: Double) -> bool { return !is_below(rank_of(b), rank_of(a)) & are_numbers(a, b); }

@@ -11,23 +11,23 @@ override marked: bool = false;
 // Whether the driver takes it that no float is `nan`, as Metal's does, so that a comparison must look at the bits.
 override nan_by_bits: bool = false;
 
-struct Arguments { zero: u32, other_zero: u32, veil: u32, first: u32, end: u32, a: u32, b: u32, stride: u32,
+struct Arguments { zero: u32, other_zero: u32, branch_zero: u32, first: u32, end: u32, a: u32, b: u32, stride: u32,
                    @align(64) given: array<vec4<u32>, 12> }
 @group(0) @binding(0) var<uniform> arguments: Arguments;
 
 // All are 0, but the driver cannot know it, nor that they are equal. Whatever may decide a branch by itself is hidden
-// by `veil`: inside that branch the driver may learn its value, and must not learn that of `zero`.
+// by `branch_zero`: inside that branch the driver may learn its value, and must not learn that of `zero`.
 var<private> zero: u32;
 var<private> other_zero: u32;
-var<private> veil: u32;
+var<private> branch_zero: u32;
 // 0 too, and the driver cannot know that it is the same in every lane.
-var<private> lane_veil: u32;
+var<private> varying_zero: u32;
 
 // `layer` is the workgroup's z, always 0. Without it Mesa would try to specialise the shader to its uniform values.
 fn begin(layer: u32) {
   zero = arguments.zero | layer;
   other_zero = arguments.other_zero | layer;
-  veil = arguments.veil | layer;
+  branch_zero = arguments.branch_zero | layer;
 }
 
 const SIGN = 0x80000000u;
@@ -36,17 +36,17 @@ const INFINITE = 0x7f800000u;
 const NAN = 0x7fc00000u;
 
 fn opaque(word: u32) -> f32 { return bitcast<f32>(word | zero); }
-fn veiled(word: u32) -> f32 { return bitcast<f32>(word | veil); }
+fn opaque_to_branch(word: u32) -> f32 { return bitcast<f32>(word | branch_zero); }
 fn pin(x: f32) -> f32 { return opaque(bitcast<u32>(x)); }
 // Keeps `x - x` and `x == x` from being simplified.
 fn apart(x: f32) -> f32 { return bitcast<f32>(bitcast<u32>(x) | other_zero); }
 // Keeps a comparison from being turned around, which is wrong for `nan`.
-fn truth(holds: bool) -> bool { return (select(0u, 1u, holds) | veil) != 0u; }
-fn by_lane(holds: bool) -> bool { return (select(0u, 1u, holds) | lane_veil) != 0u; }
+fn truth(holds: bool) -> bool { return (select(0u, 1u, holds) | branch_zero) != 0u; }
+fn by_lane(holds: bool) -> bool { return (select(0u, 1u, holds) | varying_zero) != 0u; }
 
 fn is_nan(x: f32) -> bool { return (bitcast<u32>(x) & SIZE) > INFINITE; }
 fn ordered(a: f32, b: f32) -> bool {
-  if (nan_by_bits) { return (max(bitcast<u32>(apart(a)) & SIZE, bitcast<u32>(apart(b)) & SIZE) | veil) <= INFINITE; }
+  if (nan_by_bits) { return (max(bitcast<u32>(apart(a)) & SIZE, bitcast<u32>(apart(b)) & SIZE) | branch_zero) <= INFINITE; }
   return true;
 }
 fn less(a: f32, b: f32) -> bool { return truth(a < b) & ordered(a, b); }
@@ -85,7 +85,7 @@ fn multiply(a: f32, b: f32) -> f32 {
 
 // `less`, for a choice that no branch depends on. It need only keep the choice from becoming the device's own `min`.
 fn precedes(a: f32, b: f32) -> bool {
-  if (marked && !nan_by_bits) { return (a < b) & ((other_zero | veil) == 0u); }
+  if (marked && !nan_by_bits) { return (a < b) & ((other_zero | branch_zero) == 0u); }
   return less(a, b);
 }
 
@@ -185,6 +185,6 @@ fn remainder_of(a: i32, b: i32) -> i32 { return with_sign(magnitude(a) % magnitu
 // On a device that caps loops, once the rounds are spent every later loop ends after its first.
 fn loops_are_cut() -> bool {
   var trail = 0u;
-  for (var round = veil; round < 8u + (arguments.end >> 31u); round++) { trail = trail * 3u + 1u; }
+  for (var round = branch_zero; round < 8u + (arguments.end >> 31u); round++) { trail = trail * 3u + 1u; }
   return trail != 3280u;
 }

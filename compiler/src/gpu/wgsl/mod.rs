@@ -14,7 +14,7 @@ mod code;
 mod doubles;
 mod folds;
 mod operations;
-mod reshape;
+mod resize;
 mod rows;
 mod scalars;
 mod serial;
@@ -166,11 +166,11 @@ impl<'m, 'a> Module<'m, 'a> {
     /// The word of a value that is known when compiling.
     fn given(&mut self, name: Value, constant: Option<u32>) -> String {
         if let Some(word) = constant {
-            return format!("({word}u | veil)");
+            return format!("({word}u | branch_zero)");
         }
         let position = self.given.iter().position(|other| *other == name).unwrap_or(self.given.len());
         self.given.extend((position == self.given.len()).then_some(name));
-        format!("(arguments.given[{}][{}] | veil)", position / 4, position % 4)
+        format!("(arguments.given[{}][{}] | branch_zero)", position / 4, position % 4)
     }
 
     /// Makes sure of an array in workgroup memory of at least `words`.

@@ -23,7 +23,7 @@ pub fn value(value: Value) -> String {
         Value::Constant(Kind::Integer | Kind::Double, word) => format!("{word}i"),
         Value::Constant(Kind::Float, word) => match f32::from_bits(word) {
             // A driver that saw a zero, an infinity or `nan` would simplify around it.
-            special if !special.is_normal() || special.abs() == 1.0 => format!("veiled({word:#x}u)"),
+            special if !special.is_normal() || special.abs() == 1.0 => format!("opaque_to_branch({word:#x}u)"),
             negative if negative < 0.0 => format!("({:e}f)", f64::from(negative)),
             positive => format!("{:e}f", f64::from(positive)),
         },
@@ -227,7 +227,7 @@ fn plain(op: Binary, kind: Kind, a: &str, b: &str) -> String {
 
 /// An integer's bits, in a form that WGSL does not evaluate early and refuse for overflowing.
 fn hidden(integer: Value) -> String {
-    if integer.constant().is_some() { format!("({} | veil)", unsigned(integer)) } else { unsigned(integer) }
+    if integer.constant().is_some() { format!("({} | branch_zero)", unsigned(integer)) } else { unsigned(integer) }
 }
 
 fn shift(op: Binary, a: Value, count: Value) -> String {

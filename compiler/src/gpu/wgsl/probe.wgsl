@@ -26,7 +26,7 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(workgroup_id) gro
   outputs[at + 3u] = raw(add(multiply(multiply(a, b), 0.1), a));
   outputs[at + 4u] = raw(divide(a, b));
   outputs[at + 5u] = raw(root(a));
-  outputs[at + 6u] = raw(subtract(a, a)) ^ (raw(multiply(b, veiled(0u))) >> 1u);
+  outputs[at + 6u] = raw(subtract(a, a)) ^ (raw(multiply(b, opaque_to_branch(0u))) >> 1u);
   outputs[at + 7u] = u32(!less(a, b)) + 2u * u32(!at_most(a, b)) + 4u * u32(!equal(a, a));
   outputs[at + 8u] = raw(least(a, b)) + 3u * raw(greatest(a, b));
   outputs[at + 9u] = raw(pin(round(a))) + 3u * raw(pin(floor(b))) + 5u * bitcast<u32>(to_integer(a));

@@ -25,7 +25,7 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(workgroup_id) gro
   put(at + 3u, add_doubles(multiply_doubles(b, TENTH), a));
   put(at + 4u, divide_doubles(a, b));
   put(at + 5u, double_root(a));
-  put(at + 6u, add_doubles(subtract_doubles(a, a), multiply_doubles(b, Double(0u, veil))));
+  put(at + 6u, add_doubles(subtract_doubles(a, a), multiply_doubles(b, Double(0u, branch_zero))));
   let order = u32(!double_is_less(a, b)) + 2u * u32(!double_is_at_most(a, b)) + 4u * u32(!double_is_equal(a, b));
   put(at + 7u, Double(order, u32(!double_is_equal(a, a))));
   put(at + 8u, round_double(a));

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::code::{Code, Faults};
 use super::operations::{type_of, value};
 use super::serial::{folds_together, short_groups};
-use crate::flow::{ColumnId, Each, LedgerId, Value};
+use crate::flow::{ColumnId, Each, FaultRegisterId, Value};
 use crate::gpu::piece::{LANES, Partials, Rows};
 
 /// What one of a thread's rows gave.
@@ -31,13 +31,13 @@ impl Code<'_, '_, '_> {
         }
         self.short_groups = short_groups(each);
         // Every load comes before every store, so that the device may overlap them.
-        let ledgers = self.open_ledgers(&each.body, Faults::Kept);
-        let outcomes: Vec<Outcome> = (0..*depth).map(|turn| self.row(rows, turn, &ledgers)).collect();
-        self.report_kept(&ledgers);
+        let fault_registers = self.open_fault_registers(&each.body, Faults::Kept);
+        let outcomes: Vec<Outcome> = (0..*depth).map(|turn| self.row(rows, turn, &fault_registers)).collect();
+        self.report_kept(&fault_registers);
         for outcome in outcomes.iter().filter(|_| !each.stores.is_empty() || !each.updates.is_empty()) {
             line!(self, "if ({}) {{", outcome.live);
             for ((column, _), stored) in each.stores.iter().zip(&outcome.stores) {
-                line!(self, "{}", self.store(*rows.seconds.get(column).unwrap_or(column), &outcome.row, stored));
+                line!(self, "{}", self.store(*rows.back_buffers.get(column).unwrap_or(column), &outcome.row, stored));
             }
             self.apply_updates(each, rows.binned, &outcome.updates);
             self.line("}");
@@ -53,7 +53,12 @@ impl Code<'_, '_, '_> {
         }
     }
 
-    fn row(&mut self, Rows { each, depth, partials, .. }: &Rows, turn: u32, ledgers: &BTreeSet<LedgerId>) -> Outcome {
+    fn row(
+        &mut self,
+        Rows { each, depth, partials, .. }: &Rows,
+        turn: u32,
+        fault_registers: &BTreeSet<FaultRegisterId>,
+    ) -> Outcome {
         let [at, live, row] = ["at", "live", "cell"].map(|stem| self.temporary(stem));
         line!(self, "let {at} = tile * {}u + {}u + lane;", depth * LANES, turn * LANES);
         match partials {
@@ -82,10 +87,12 @@ impl Code<'_, '_, '_> {
         }
         self.define(each.row, &format!("i32(min({row}, {}u))", each.most - 1), true);
         // A row past the end has no faults.
-        ledgers.iter().for_each(|LedgerId(ledger)| line!(self, "let earlier{ledger} = site{ledger};"));
+        fault_registers.iter().for_each(|FaultRegisterId(fault_register)| {
+            line!(self, "let earlier{fault_register} = site{fault_register};")
+        });
         self.statements(&each.body);
-        for LedgerId(ledger) in ledgers {
-            line!(self, "site{ledger} = select(earlier{ledger}, site{ledger}, {live});");
+        for FaultRegisterId(fault_register) in fault_registers {
+            line!(self, "site{fault_register} = select(earlier{fault_register}, site{fault_register}, {live});");
         }
         for (variable, (_, stored)) in stores.iter().zip(&each.stores) {
             line!(self, "{variable} = {};", value(*stored));

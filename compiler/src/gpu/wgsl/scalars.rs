@@ -35,12 +35,12 @@ impl Code<'_, '_, '_> {
     pub fn once(&mut self, once: &Once) {
         once.totals.iter().for_each(|totals| self.finish_folds(totals));
         if !once.is_serial() {
-            self.line("if (lane != lane_veil) { return; }");
+            self.line("if (lane != varying_zero) { return; }");
         }
         self.body(&once.statements, Faults::Reported);
-        if let Some((flag, ledgers)) = &once.stop {
-            for ledger in ledgers {
-                line!(self, "if ({}) {{ {} = 0u; }}", self.has_fault(*ledger), self.module.slot(*flag, true));
+        if let Some((flag, fault_registers)) = &once.stop {
+            for fault_register in fault_registers {
+                line!(self, "if ({}) {{ {} = 0u; }}", self.has_fault(*fault_register), self.module.slot(*flag, true));
             }
         }
     }

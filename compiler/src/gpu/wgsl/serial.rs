@@ -15,8 +15,8 @@ use crate::gpu::piece::LANES;
 const FEWEST_LONG_ROWS: u32 = 1024;
 const MOST_LIGHT_STATEMENTS: usize = 80;
 const MOST_STAGED_COLUMNS: usize = 8;
-/// Staged rows lie on shelves of this many, so that rows taken together share one check of their index.
-const SHELF: u32 = 8;
+/// Staged rows lie in arrays of this many, so that rows taken together share one check of their index.
+const STAGED_TOGETHER: u32 = 8;
 
 /// For each of some sums, a variable for each of its words.
 type Sums = Vec<Vec<String>>;
@@ -75,7 +75,7 @@ impl Run<'_> {
         match self.staged.is_empty() || size(&self.each.body) > MOST_LIGHT_STATEMENTS / 2 {
             true if self.is_short => 2,
             true => 4,
-            false => SHELF,
+            false => STAGED_TOGETHER,
         }
     }
 }
@@ -87,7 +87,7 @@ impl Code<'_, '_, '_> {
         let (mut from, staged) = (value(each.from), self.stage_columns(each));
         // NVIDIA's compiler (driver 580) can crash on short loops that it sees start from the counter of an outer one.
         if each.dense && each.from.constant().is_none() && !self.varies(each.from) {
-            from = format!("({from} | i32(veil))");
+            from = format!("({from} | i32(branch_zero))");
         }
         let to = if staged.is_empty() {
             value(each.to)
@@ -159,7 +159,7 @@ impl Code<'_, '_, '_> {
                 .map(|column| self.module.word(*column, &format!("u32({first}) + lane"), false))
                 .collect();
             words.resize(4, "0u".into());
-            let place = format!("staged[({}u + lane) / {SHELF}u][lane % {SHELF}u]", group * LANES);
+            let place = format!("staged[({}u + lane) / {STAGED_TOGETHER}u][lane % {STAGED_TOGETHER}u]", group * LANES);
             line!(self, "{place} = vec4<u32>({});", words.join(", "));
         }
         self.line("workgroupBarrier();");
@@ -180,21 +180,22 @@ impl Code<'_, '_, '_> {
             self.line("}");
         }
         line!(self, "for (; {at} < {past}; {at}++) {{");
-        self.fold_row(run, &at, 0, &format!("u32({at}) % {SHELF}u"));
+        self.fold_row(run, &at, 0, &format!("u32({at}) % {STAGED_TOGETHER}u"));
         self.line("}");
     }
 
     /// Folds a few rows from `at`, or if it is unsure of them, undoes that and leaves the loop.
     fn guess_rows(&mut self, run: &Run, at: &str) {
-        let sites = self.ledgers(&run.each.body).into_iter().map(|ledger| format!("site{}", ledger.0));
+        let sites =
+            self.fault_registers(&run.each.body).into_iter().map(|fault_register| format!("site{}", fault_register.0));
         let changed: Vec<String> = run.totals.iter().flatten().cloned().chain(sites).collect();
         self.line("var sure = true;");
         changed.iter().for_each(|variable| line!(self, "let former_{variable} = {variable};"));
         self.guessing = true;
         for turn in 0..run.rows_at_once() {
             self.line("{");
-            let place = format!("(u32({at}) & {}u) + {turn}u", SHELF - run.rows_at_once());
-            let place = if run.rows_at_once() == SHELF { format!("{turn}u") } else { place };
+            let place = format!("(u32({at}) & {}u) + {turn}u", STAGED_TOGETHER - run.rows_at_once());
+            let place = if run.rows_at_once() == STAGED_TOGETHER { format!("{turn}u") } else { place };
             self.fold_row(run, at, turn, &place);
             self.line("}");
         }
@@ -205,11 +206,15 @@ impl Code<'_, '_, '_> {
         self.line("}");
     }
 
-    /// Folds the row `turn` after `at`. If it is staged, it is at `place` on the shelf of `at`.
+    /// Folds the row `turn` after `at`. If it is staged, it is at `place` in the array that holds `at`.
     fn fold_row(&mut self, Run { each, totals, staged, .. }: &Run, at: &str, turn: u32, place: &str) {
         self.define(each.row, &format!("{at} + {turn}i"), self.varies(each.from));
         for group in 0..staged.len().div_ceil(4) as u32 {
-            line!(self, "let words{group} = staged[({}u + u32({at}) % {LANES}u) / {SHELF}u][{place}];", group * LANES);
+            line!(
+                self,
+                "let words{group} = staged[({}u + u32({at}) % {LANES}u) / {STAGED_TOGETHER}u][{place}];",
+                group * LANES
+            );
         }
         self.statements(&each.body);
         each.folds.iter().zip(totals).for_each(|(fold, totals)| self.combine(fold, totals, &names(&fold.values)));
@@ -219,7 +224,11 @@ impl Code<'_, '_, '_> {
     fn carry(&mut self, lower: &Sums, upper: &Sums) {
         for (lower, upper) in lower.iter().zip(upper) {
             if let ([lower], [upper]) = (&lower[..], &upper[..]) {
-                line!(self, "{upper} = {}; {lower} = veiled(0u);", self.binary(Binary::Add, Kind::Float, upper, lower));
+                line!(
+                    self,
+                    "{upper} = {}; {lower} = opaque_to_branch(0u);",
+                    self.binary(Binary::Add, Kind::Float, upper, lower)
+                );
             } else {
                 self.add_double(upper, lower);
                 line!(self, "{} = 0i; {} = 0i;", lower[0], lower[1]);

@@ -25,7 +25,7 @@ impl Module<'_, '_> {
         // A lone lane could not seem to differ from another; see `Code::define`.
         self.entry(threads.max(2), waits || !piece.tail.is_empty(), |code| {
             code.line("let group = arguments.first + (id.y * all.x + id.x) * arguments.stride;");
-            let first_only = if piece.task.is_serial() { " && lane == lane_veil" } else { "" };
+            let first_only = if piece.task.is_serial() { " && lane == varying_zero" } else { "" };
             line!(code, "if (group < arguments.end{first_only}) {{ {name}(group, lane); }}");
             if !piece.tail.is_empty() {
                 code.line("if (group >= arguments.end) { return; }");
@@ -63,8 +63,8 @@ impl Module<'_, '_> {
         match &piece.task {
             Task::Once(once) => code.once(once),
             Task::Rows(rows) => code.rows(rows, piece.workgroups),
-            Task::Tally(reshape) => code.tally(reshape, piece.workgroups),
-            Task::Reshape(reshape) => code.reshape(reshape, piece.workgroups),
+            Task::Tally(resize) => code.tally(resize, piece.workgroups),
+            Task::Resize(resize) => code.resize(resize, piece.workgroups),
             Task::Chain(chain) => code.chain(chain),
             &Task::Copy { from, to } => code.copy(from, to),
             &Task::Rank { count, keys, order } => code.rank(count, keys, order),
@@ -81,7 +81,7 @@ impl Module<'_, '_> {
     /// Ends the shader with an entry point that runs `body` if its guards hold. With `waits`, `body` has barriers.
     fn entry(mut self, threads: u32, waits: bool, body: impl FnOnce(&mut Code)) -> Result<Written, PlanError> {
         let mut code = Code::new(&mut self);
-        code.line("begin(id.z); lane_veil = arguments.veil * lane;");
+        code.line("begin(id.z); varying_zero = arguments.branch_zero * lane;");
         let flags: Vec<String> =
             code.module.guards.clone().into_iter().map(|flag| code.module.slot(flag, false)).collect();
         if let Some((first, rest)) = flags.split_first() {
@@ -115,7 +115,7 @@ impl Module<'_, '_> {
             let mut code = Code::new(self);
             (code.exact, code.elementary) = (true, true);
             for name in &function.parameters {
-                code.define(*name, &format!("veiled(bitcast<u32>(given_{}))", value(*name)), true);
+                code.define(*name, &format!("opaque_to_branch(bitcast<u32>(given_{}))", value(*name)), true);
             }
             code.statements(&function.body.statements);
             line!(code, "return {};", value(function.body.results[0]));
@@ -173,7 +173,7 @@ impl Code<'_, '_, '_> {
                 Node::Repeat { count, body } => {
                     (format!("for (var {0} = 0u; {0} < {count}u; {0}++)", self.temporary("round")), body)
                 }
-                Node::Swap(..) | Node::Foreseen { .. } | Node::Solo { .. } => unreachable!("none of these is small"),
+                Node::Swap(..) | Node::Static { .. } | Node::Solo { .. } => unreachable!("none of these is small"),
             };
             line!(self, "{heading} {{");
             self.nodes(body);
@@ -192,7 +192,7 @@ impl Code<'_, '_, '_> {
     fn call_piece(&mut self, piece: &Piece) {
         let name = self.module.piece_function(piece);
         match (&piece.task, piece.workgroups) {
-            (task, _) if task.is_serial() => line!(self, "if (lane == lane_veil) {{ {name}(0u, 0u); }}"),
+            (task, _) if task.is_serial() => line!(self, "if (lane == varying_zero) {{ {name}(0u, 0u); }}"),
             (_, 1) => line!(self, "{name}(0u, lane);"),
             (task, workgroups) => {
                 // The next workgroup's turn must not begin while this one's workgroup memory is being read.

@@ -7,8 +7,8 @@
 //!     sum value(order(i))                              s = totals[t]
 //! ```
 //!
-//! Rows are then read in their own order, and once. A scatter takes every row, even of a group that nothing asks for, so
-//! a fold's checks become one more total: the least site that failed, which is raised where the fold stood.
+//! Rows are then read in their own order, and once. A scatter takes every row, even of a group that nothing asks for,
+//! so a fold's checks become one more total: the least site that failed, which is raised where the fold stood.
 
 mod survey;
 
@@ -17,8 +17,8 @@ use rustc_hash::FxHashMap;
 use self::survey::{Definitions, Group};
 use crate::deep;
 use crate::flow::{
-    Binary, Each, Effects, Entry, Flow, FoldKind, Index, Kind, LedgerId, Op, Rebuilder, Scatter, Statement, Total,
-    Value, free_values, rename, silence, substitute,
+    Binary, Each, Effects, Entry, FaultRegisterId, Flow, FoldKind, Index, Kind, Op, Rebuilder, Scatter, Statement,
+    Total, Value, free_values, rename, silence, substitute,
 };
 use crate::pipeline::{Optimisation, Settings};
 
@@ -94,9 +94,9 @@ impl Rewriter<'_> {
         silence(&mut scatter.each.body);
         self.descriptions.insert(scatter.each.row, self.chosen[&index.handle]);
         let Index { each, site, row, .. } = index;
-        let ledger = Effects::of(self.flow, &each.body).ledgers().next();
-        statements.extend(match ledger {
-            Some(ledger) => [Statement::Pass(each), Statement::Collect { ledger, site, row }],
+        let fault_register = Effects::of(self.flow, &each.body).fault_registers().next();
+        statements.extend(match fault_register {
+            Some(fault_register) => [Statement::Pass(each), Statement::Collect { fault_register, site, row }],
             None => [Statement::alias(site, Value::ZERO), Statement::alias(row, Value::NONE)],
         });
         scatter
@@ -130,28 +130,29 @@ impl Rewriter<'_> {
         let site = self.first_fault(&mut each.body, scatter.each.row, &mut raised);
         scatter.each.body.append(&mut each.body);
         each.folds.iter().for_each(|fold| self.total(fold.kind, &fold.values, &fold.results, group, scatter, out));
-        if let Some((ledger, row)) = raised {
+        if let Some((fault_register, row)) = raised {
             let least = self.flow.name(Kind::Integer);
             self.total(FoldKind::Min, &[site], &[least], group, scatter, out);
             scatter.totals.last_mut().expect("one was just added").rare = true;
             let holds = self.flow.compute(Op::Binary(Binary::Equal, least, NO_FAULT), out);
-            out.push(Statement::Check { holds, site: least, row, ledger });
+            out.push(Statement::Check { holds, site: least, row, fault_register });
         }
     }
 
-    /// Makes a fold's body one for the scatter's `member`, which gives the site of its first fault instead of raising it.
+    /// Makes a fold's body one for the scatter's `member`, which gives the site of its first fault instead of raising
+    /// it.
     fn first_fault(
         &mut self,
         body: &mut Vec<Statement>,
         member: Value,
-        raised: &mut Option<(LedgerId, Value)>,
+        raised: &mut Option<(FaultRegisterId, Value)>,
     ) -> Value {
         let mut faults = Vec::new();
         for mut statement in std::mem::take(body) {
             match &mut statement {
                 Statement::Let(name, Op::Indexed { .. }) => statement = Statement::alias(*name, member),
-                &mut Statement::Check { holds, site, row, ledger } => {
-                    *raised = Some((ledger, row));
+                &mut Statement::Check { holds, site, row, fault_register } => {
+                    *raised = Some((fault_register, row));
                     faults.push(self.flow.compute(Op::Select(holds, NO_FAULT, site), body));
                     continue;
                 }

@@ -211,7 +211,9 @@ fn can_leave(fold: &Each, handle: Value, given: &FxHashSet<Value>) -> bool {
             Statement::Let(_, Op::Indexed { handle: its, part, .. }) => {
                 plain &= (*its, *part) == (handle, IndexPart::Order);
             }
-            Statement::Check { row, ledger, .. } => _ = blamed.insert((std::mem::replace(row, Value::NONE), *ledger)),
+            Statement::Check { row, fault_register, .. } => {
+                _ = blamed.insert((std::mem::replace(row, Value::NONE), *fault_register))
+            }
             Statement::Let(..) | Statement::If { .. } => {}
             _ => plain = false,
         }

@@ -6,7 +6,7 @@
 //!
 //! That holds for every target that is where its offset says. One that a wall has mirrored is *astray*.
 
-use crate::flow::{Binary, Op, Table, Value, Writer, whole};
+use crate::flow::{Binary, Op, Table, Value, Writer, int};
 use crate::program::{Axis, Boundary, TableId};
 
 /// The most cells between the ends of a footprint, on any axis.
@@ -60,8 +60,7 @@ impl Footprint {
     pub fn key(&self, code: &mut Writer, base: &[Value], sends: Value) -> Value {
         let (mut key, mut grouped) = (Value::ZERO, sends);
         for (side, base) in self.sides.iter().zip(base).rev() {
-            let (mut corner, groups) =
-                (code.binary(Binary::Add, *base, Value::integer(side.high)), whole(side.groups()));
+            let (mut corner, groups) = (code.binary(Binary::Add, *base, Value::integer(side.high)), int(side.groups()));
             if side.wraps() {
                 let rest = code.binary(Binary::Remainder, corner, groups);
                 let (negative, raised) =
@@ -74,7 +73,7 @@ impl Footprint {
             let lines = code.binary(Binary::Multiply, key, groups);
             key = code.binary(Binary::Add, lines, corner);
         }
-        code.select(grouped, key, whole(self.groups()))
+        code.select(grouped, key, int(self.groups()))
     }
 
     /// The group that sends to the cell at `coordinates` with `offset`.
@@ -82,7 +81,7 @@ impl Footprint {
         let mut group = Value::ZERO;
         for ((side, coordinate), offset) in self.sides.iter().zip(coordinates).zip(offset).rev() {
             let (mut corner, groups) =
-                (code.binary(Binary::Add, *coordinate, whole(side.high.abs_diff(*offset))), whole(side.groups()));
+                (code.binary(Binary::Add, *coordinate, int(side.high.abs_diff(*offset))), int(side.groups()));
             if side.wraps() {
                 corner = code.binary(Binary::Remainder, corner, groups);
             }
@@ -108,7 +107,7 @@ impl Footprint {
         let (mut astray, mut sought) = (Value::FALSE, Value::TRUE);
         for ((side, base), offset) in self.sides.iter().zip(base).zip(offset) {
             let coordinate = code.binary(Binary::Add, *base, Value::integer(*offset));
-            let inside = code.binary(Binary::Below, coordinate, whole(side.axis.size));
+            let inside = code.binary(Binary::Below, coordinate, int(side.axis.size));
             let strays = match side.axis.sides {
                 [Boundary::Wall, _] | [_, Boundary::Wall] => code.not(inside),
                 // The integers themselves wrap between here and the corner, which no other size divides evenly.

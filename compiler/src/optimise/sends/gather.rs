@@ -3,8 +3,8 @@
 //! Parcels that share a sort give the language's sums only if each group lists exactly the rows that sent it. A target
 //! that a wall has mirrored breaks that. So does a row that skips one parcel and sends another, in a group of more than
 //! one run, since the 0 that it adds moves the rows after it into other runs. Where either can happen, the sort and the
-//! gather stand in a loop. Its first turn looks for such a row, and delivers everything if there is none. Otherwise each
-//! further turn sorts by the true targets of one parcel, and delivers that alone.
+//! gather stand in a loop. Its first turn looks for such a row, and delivers everything if there is none. Otherwise
+//! each further turn sorts by the true targets of one parcel, and delivers that alone.
 
 use std::collections::BTreeMap;
 
@@ -14,8 +14,8 @@ use super::footprint::Footprint;
 use super::recall::{Cut, Recall};
 use super::writer::body_of;
 use crate::flow::{
-    Binary, Block, ColumnId, Each, Fold, FoldKind, Index, IndexPart, Kind, Loop, MAIN_LEDGER, Op, RUN, Rounds, Send,
-    Statement, Value, Writer, whole,
+    Binary, Block, ColumnId, Each, Fold, FoldKind, Index, IndexPart, Kind, Loop, MAIN_FAULT_REGISTER, Op, RUN, Rounds,
+    Send, Statement, Value, Writer, int,
 };
 
 /// The turn in which all parcels are delivered together.
@@ -60,12 +60,12 @@ impl Expander<'_> {
         let (mut code, parcels) = (Writer::new(self.flow, &mut body), route.delivery.parcels.len() as u32);
         let (is_first, exact) = (code.binary(Binary::Equal, turn, FIRST_TURN), code.not(inexact));
         let delivered = |parcel| {
-            let is_its_turn = code.binary(Binary::Equal, turn, whole(parcel));
+            let is_its_turn = code.binary(Binary::Equal, turn, int(parcel));
             code.select(is_first, exact, is_its_turn)
         };
         let delivered: Vec<Value> = (0..parcels).map(delivered).collect();
-        let next = code.binary(Binary::Add, turn, whole(1));
-        let more = code.binary(Binary::Less, next, whole(parcels));
+        let next = code.binary(Binary::Add, turn, int(1));
+        let more = code.binary(Binary::Less, next, int(parcels));
         let rounds = Rounds::While { again: code.select(is_first, inexact, more) };
         self.gather(route, handle, &delivered, &mut body);
         let (parameters, body) = (vec![turn], Block { statements: body, results: vec![next] });
@@ -88,9 +88,9 @@ impl Expander<'_> {
             Some(footprint) => (shared_key(&mut code, delivery, footprint, turn), footprint.groups()),
             None => {
                 let Parcel { when, target, .. } = delivery.parcels[0];
-                let exists = code.binary(Binary::Below, target, whole(capacity));
+                let exists = code.binary(Binary::Below, target, int(capacity));
                 let sent = code.binary(Binary::And, when, exists);
-                (code.select(sent, target, whole(capacity)), capacity)
+                (code.select(sent, target, int(capacity)), capacity)
             }
         };
         let [handle, site, row] = [(); 3].map(|()| self.flow.name(Kind::Integer));
@@ -114,8 +114,8 @@ impl Expander<'_> {
         let key = shared_key(&mut code, delivery, footprint, FIRST_TURN);
         let [from, to] = code.bounds(handle, key);
         let (members, grouped) =
-            (code.binary(Binary::Subtract, to, from), code.binary(Binary::Less, key, whole(footprint.groups())));
-        let (many, skips) = (code.binary(Binary::Less, whole(RUN), members), code.any(skips));
+            (code.binary(Binary::Subtract, to, from), code.binary(Binary::Less, key, int(footprint.groups())));
+        let (many, skips) = (code.binary(Binary::Less, int(RUN), members), code.any(skips));
         let crowded = code.binary(Binary::And, grouped, many);
         strays.push(code.binary(Binary::And, skips, crowded));
         let inexact = code.any(strays);
@@ -169,7 +169,7 @@ fn shared_key(code: &mut Writer, delivery: &Delivery, footprint: &Footprint, tur
     // The condition, the target and the offset of this turn's parcel.
     let mut chosen = [vec![sends, Value::ZERO], vec![Value::ZERO; delivery.base.len()]].concat();
     for (number, parcel) in (0..).zip(&delivery.parcels) {
-        let is_its_turn = code.binary(Binary::Equal, turn, whole(number));
+        let is_its_turn = code.binary(Binary::Equal, turn, int(number));
         let own = [parcel.when, parcel.target].into_iter().chain(parcel.offset.iter().copied().map(Value::integer));
         chosen.iter_mut().zip(own).for_each(|(chosen, own)| *chosen = code.select(is_its_turn, own, *chosen));
     }
@@ -207,5 +207,10 @@ fn add_up(code: &mut Writer, route: &Route, parcel: &Parcel, handle: Value, [fro
 fn check_overflow(code: &mut Writer, before_and_after: [&[Value]; 2], site: u32) {
     let [was_finite, is_finite] = before_and_after.map(|number| code.is_finite(number));
     let holds = code.select(was_finite, is_finite, Value::TRUE);
-    code.statements.push(Statement::Check { holds, site: whole(site), row: Value::NONE, ledger: MAIN_LEDGER });
+    code.statements.push(Statement::Check {
+        holds,
+        site: int(site),
+        row: Value::NONE,
+        fault_register: MAIN_FAULT_REGISTER,
+    });
 }

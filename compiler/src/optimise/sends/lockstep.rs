@@ -6,7 +6,7 @@
 
 use super::Expander;
 use super::stage::Stage;
-use crate::flow::{Binary, Block, ColumnId, Kind, Loop, Op, Rounds, Statement, Value, Writer, whole};
+use crate::flow::{Binary, Block, ColumnId, Kind, Loop, Op, Rounds, Statement, Value, Writer, int};
 
 impl Expander<'_> {
     /// Ends `stage` before the loop, and leaves it ready to go on after.
@@ -51,7 +51,7 @@ impl Expander<'_> {
             Rounds::While { again } => (Value::TRUE, again, None),
             Rounds::Counted { counter, from, to } => {
                 let mut code = Writer::new(self.flow, &mut repeated.body.statements);
-                let next = code.binary(Binary::Add, counter, whole(1));
+                let next = code.binary(Binary::Add, counter, int(1));
                 let again = code.binary(Binary::Less, next, to);
                 repeated.parameters.push(counter);
                 repeated.initial.push(from);

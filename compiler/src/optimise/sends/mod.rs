@@ -27,8 +27,8 @@ use lusine_syntax::Span;
 use self::stage::Stage;
 use crate::deep;
 use crate::flow::{
-    Binary, Block, ColumnId, Each, Flow, Fold, Kind, Loop, Op, Rebuilder, Rounds, Statement, Value, Writer, visit,
-    visit_mut, whole,
+    Binary, Block, ColumnId, Each, Flow, Fold, Kind, Loop, Op, Rebuilder, Rounds, Statement, Value, Writer, int, visit,
+    visit_mut,
 };
 use crate::pipeline::Settings;
 use crate::program::{SENDING_BATCH, TableId};
@@ -108,7 +108,7 @@ impl Expander<'_> {
     }
 
     fn pass(&mut self, pass: Each, out: &mut Vec<Statement>) {
-        if pass.reshapes() || is_batched(&pass) || pass.holds(is_sending_loop) {
+        if pass.resizes() || is_batched(&pass) || pass.holds(is_sending_loop) {
             return self.send_beforehand(pass, out);
         }
         let mut stage = Stage::new(senders(&pass));
@@ -143,7 +143,7 @@ impl Expander<'_> {
                 self.add_copying(&mut pass, pairs);
             } else {
                 // The pass may have added rows, which nothing was sent to.
-                let mut copying = Each { table: rows.table.filter(|_| !pass.reshapes()), ..rows };
+                let mut copying = Each { table: rows.table.filter(|_| !pass.resizes()), ..rows };
                 self.add_copying(&mut copying, pairs);
                 afterwards.push(Statement::Pass(copying));
             }
@@ -198,10 +198,8 @@ impl Expander<'_> {
         let mut code = Writer::new(self.flow, &mut body);
         let count = code.binary(Binary::Max, pass.to, Value::ZERO);
         let left = code.binary(Binary::Subtract, count, first);
-        let (to, next) = (
-            code.binary(Binary::Min, left, whole(SENDING_BATCH)),
-            code.binary(Binary::Add, first, whole(SENDING_BATCH)),
-        );
+        let (to, next) =
+            (code.binary(Binary::Min, left, int(SENDING_BATCH)), code.binary(Binary::Add, first, int(SENDING_BATCH)));
         let again = code.binary(Binary::Less, to, left);
         let mut stage = Stage::new(Each { row: position, to, most: SENDING_BATCH, ..senders(pass) });
         stage.add(pass.row, Op::Binary(Binary::Add, first, position));
@@ -218,7 +216,7 @@ impl Expander<'_> {
     /// A loop of passes is counted if it can be, since the host must wait for a device to learn of any other's end.
     fn rounds(&mut self, count: Option<u32>, again: Value) -> Rounds {
         let counted =
-            |count| Rounds::Counted { counter: self.flow.name(Kind::Integer), from: Value::ZERO, to: whole(count) };
+            |count| Rounds::Counted { counter: self.flow.name(Kind::Integer), from: Value::ZERO, to: int(count) };
         count.map_or(Rounds::While { again }, counted)
     }
 
@@ -247,7 +245,7 @@ impl Expander<'_> {
     fn rows_of(&mut self, table: TableId, origins: &[Span], out: &mut Vec<Statement>) -> Each {
         let declared = &self.flow.tables[table];
         let (capacity, count) = (declared.capacity, Op::Read(declared.count));
-        let count = if declared.axes.is_empty() { self.flow.compute(count, out) } else { whole(capacity) };
+        let count = if declared.axes.is_empty() { self.flow.compute(count, out) } else { int(capacity) };
         Each {
             table: Some(table),
             origins: origins.to_vec(),

@@ -2,7 +2,7 @@
 
 use crate::flow::doubles::{HIGH_INFINITY, SIGN};
 use crate::flow::{
-    Binary, ColumnId, Double, Each, Flow, Fold, FoldKind, IndexPart, Kind, Op, Send, Unary, Value, Writer, whole,
+    Binary, ColumnId, Double, Each, Flow, Fold, FoldKind, IndexPart, Kind, Op, Send, Unary, Value, Writer, int,
 };
 
 impl Send {
@@ -33,7 +33,7 @@ impl Writer<'_> {
     pub(super) fn is_finite(&mut self, number: &[Value]) -> Value {
         let (size, infinity) = if let [_, high] = *number {
             let high = self.op(Op::Unary(Unary::Cast(Kind::Integer), high));
-            (self.binary(Binary::And, high, whole(!SIGN)), whole(HIGH_INFINITY))
+            (self.binary(Binary::And, high, int(!SIGN)), int(HIGH_INFINITY))
         } else {
             (self.op(Op::Unary(Unary::Abs, number[0])), Value::float(f32::INFINITY))
         };
@@ -42,13 +42,13 @@ impl Writer<'_> {
 
     /// Where the rows of `group` start and end in the order of an index.
     pub(super) fn bounds(&mut self, handle: Value, group: Value) -> [Value; 2] {
-        let next = self.binary(Binary::Add, group, whole(1));
+        let next = self.binary(Binary::Add, group, int(1));
         [group, next].map(|position| self.op(Op::Indexed { handle, part: IndexPart::Starts, position }))
     }
 
     /// A fold whose one result is 1 if `condition` holds in any row.
     pub(super) fn any_row(&mut self, condition: Value) -> Fold {
-        let values = vec![self.select(condition, whole(1), Value::ZERO)];
+        let values = vec![self.select(condition, int(1), Value::ZERO)];
         Fold { kind: FoldKind::Max, values, results: vec![self.flow.name(Kind::Integer)] }
     }
 }

@@ -18,8 +18,8 @@ use super::updates::{self, is_update};
 use super::{Lattices, Node, Parcel, Reach, Schedule, Segment};
 use crate::deep;
 use crate::flow::{
-    Binary, Block, Each, Effects, Entry, Flow, Kind, LedgerId, Loop, MAIN_LEDGER, Op, Rounds, Statement, Value,
-    free_values, visit,
+    Binary, Block, Each, Effects, Entry, FaultRegisterId, Flow, Kind, Loop, MAIN_FAULT_REGISTER, Op, Rounds, Statement,
+    Value, free_values, visit,
 };
 
 /// Stencils share a segment until together they read this far, or a quarter of a slab.
@@ -33,8 +33,8 @@ pub(super) fn cut(flow: &mut Flow, lattices: Lattices) -> Schedule {
         lattices,
         most_reach,
         carriers: Carriers::default(),
-        lone_ledgers: BTreeSet::new(),
-        open_ledgers: BTreeSet::new(),
+        lone_fault_registers: BTreeSet::new(),
+        open_fault_registers: BTreeSet::new(),
         segments: vec![],
         code: vec![],
         nodes: vec![],
@@ -43,7 +43,7 @@ pub(super) fn cut(flow: &mut Flow, lattices: Lattices) -> Schedule {
     };
     let mut schedule = Schedule::default();
     for (entry, block) in routines {
-        cutter.note_lone_ledgers(&block.statements);
+        cutter.note_lone_fault_registers(&block.statements);
         let nodes = cutter.block(block.statements, |_| ());
         if let (Entry::Step, &[Node::Run(only)]) = (entry, &nodes[..]) {
             (cutter.segments[only].entry, cutter.segments[only].repeats) = (Entry::Step, true);
@@ -72,10 +72,10 @@ struct Cutter<'a> {
     lattices: Lattices,
     most_reach: u32,
     carriers: Carriers,
-    /// The ledgers that may get a fault in one part alone.
-    lone_ledgers: BTreeSet<LedgerId>,
-    /// The ledgers, other than the main one, that may hold a fault here.
-    open_ledgers: BTreeSet<LedgerId>,
+    /// The fault registers that may get a fault in one part alone.
+    lone_fault_registers: BTreeSet<FaultRegisterId>,
+    /// The fault registers, other than the main one, that may hold a fault here.
+    open_fault_registers: BTreeSet<FaultRegisterId>,
     segments: Vec<Segment>,
     /// The statements of each segment.
     code: Vec<Vec<Statement>>,
@@ -126,10 +126,11 @@ fn rows_of(statement: &Statement) -> Option<&Each> {
 }
 
 impl Cutter<'_> {
-    fn note_lone_ledgers(&mut self, statements: &[Statement]) {
+    fn note_lone_fault_registers(&mut self, statements: &[Statement]) {
         visit(statements, &mut |statement| {
             let used = rows_of(statement).map(|each| Use::of(&self.lattices, each));
-            self.lone_ledgers.extend(used.filter(Use::is_split).into_iter().flat_map(|used| used.ledgers));
+            self.lone_fault_registers
+                .extend(used.filter(Use::is_split).into_iter().flat_map(|used| used.fault_registers));
         });
     }
 
@@ -157,9 +158,9 @@ impl Cutter<'_> {
         }
         match statement {
             Statement::Let(name, Op::Load(column, row)) => self.offer(|trade| trade.load(name, column, row)),
-            Statement::Collect { ledger, site, row } => {
+            Statement::Collect { fault_register, site, row } => {
                 let own = [(); 2].map(|()| self.flow.name(Kind::Integer));
-                self.open.statements.push(Statement::Collect { ledger, site: own[0], row: own[1] });
+                self.open.statements.push(Statement::Collect { fault_register, site: own[0], row: own[1] });
                 self.offer(|trade| trade.fault(own, [site, row]));
             }
             Statement::Pass(_) | Statement::Fold(_) | Statement::Scatter(_) => self.rows(statement),
@@ -178,7 +179,7 @@ impl Cutter<'_> {
             Statement::Let(_, Op::Load(column, _)) | Statement::Store { column, .. } => {
                 self.lattices.columns.contains_key(column)
             }
-            Statement::Collect { ledger, .. } => self.lone_ledgers.contains(ledger),
+            Statement::Collect { fault_register, .. } => self.lone_fault_registers.contains(fault_register),
             Statement::Pass(pass) => pass.table.is_some_and(|table| self.lattices.slabs.contains_key(&table)),
             _ => false,
         })
@@ -256,7 +257,7 @@ impl Cutter<'_> {
         if !used.wide {
             local.narrow(self.flow);
         }
-        self.open.faults_alone |= used.ledgers.contains(&MAIN_LEDGER);
+        self.open.faults_alone |= used.fault_registers.contains(&MAIN_FAULT_REGISTER);
         local
     }
 
@@ -279,17 +280,17 @@ impl Cutter<'_> {
     fn roam(&mut self, statement: &mut Statement, used: &Use) {
         // The parts are made anew if halos grow, and only slots and columns are carried over.
         let mut kept = Vec::new();
-        for &ledger in &self.open_ledgers {
+        for &fault_register in &self.open_fault_registers {
             let [site, row] = [(); 2].map(|()| self.flow.name(Kind::Integer));
-            self.open.statements.push(Statement::Collect { ledger, site, row });
+            self.open.statements.push(Statement::Collect { fault_register, site, row });
             let holds = self.flow.compute(Op::Binary(Binary::Equal, site, Value::ZERO), &mut kept);
-            kept.push(Statement::Check { holds, site, row, ledger });
+            kept.push(Statement::Check { holds, site, row, fault_register });
         }
         self.close();
         let (statements, answers) = roam::divide(self.flow, &mut self.lattices, &mut self.carriers, statement, used);
         let stored = statements.iter().filter_map(rows_of).flat_map(|pass| &pass.stores).map(|store| store.0);
         let reach = Reach::default().pass(&used.reads, stored.filter(|_| used.table.is_some()), None);
-        let faults_alone = used.ledgers.contains(&MAIN_LEDGER);
+        let faults_alone = used.fault_registers.contains(&MAIN_FAULT_REGISTER);
         self.open = Open { statements, reach: reach.expect("nothing is spent at first"), faults_alone };
         let number = self.add_segment();
         self.segments[number].roams.clone_from(&used.roams);

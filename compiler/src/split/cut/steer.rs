@@ -1,15 +1,16 @@
-//! Branches and loops with a cut inside, whose course the host follows by flags that segments leave.
+//! Branches and loops with a cut inside, which the host follows by flags that segments leave.
 
 use super::{Cutter, known_rounds};
-use crate::flow::{Binary, Effects, Kind, Loop, MAIN_LEDGER, Op, Rounds, SlotId, Statement, Value};
+use crate::flow::{Binary, Effects, Kind, Loop, MAIN_FAULT_REGISTER, Op, Rounds, SlotId, Statement, Value};
 use crate::split::{Node, spill};
 
 impl Cutter<'_> {
     pub(super) fn steer(&mut self, statement: Statement) {
         self.trade();
-        let outer = self.open_ledgers.clone();
-        let ledgers = Effects::of(self.flow, std::slice::from_ref(&statement));
-        self.open_ledgers.extend(ledgers.ledgers().filter(|ledger| *ledger != MAIN_LEDGER));
+        let outer = self.open_fault_registers.clone();
+        let fault_registers = Effects::of(self.flow, std::slice::from_ref(&statement));
+        self.open_fault_registers
+            .extend(fault_registers.fault_registers().filter(|fault_register| *fault_register != MAIN_FAULT_REGISTER));
         let results: Vec<Value> = statement.outputs().into_iter().copied().collect();
         let spills: Vec<SlotId> = results.iter().map(|result| spill::add_slot(self.flow, result.kind())).collect();
         let node = match statement {
@@ -26,7 +27,7 @@ impl Cutter<'_> {
         };
         self.nodes.push(node);
         self.read(&spills, &results);
-        self.open_ledgers = outer;
+        self.open_fault_registers = outer;
     }
 
     fn repetition(&mut self, repeated: Loop, spills: &[SlotId]) -> Node {

@@ -144,8 +144,8 @@ impl Builder<'_> {
         let again = self.operand(again);
         values.push(self.integers(Binary::And, going, again));
         self.set(&[&held[..], &[going]].concat(), &values);
-        for ledger in Effects::of(self.flow, &repeated.body.statements).ledgers() {
-            self.jump(When::Faulted(ledger), end);
+        for fault_register in Effects::of(self.flow, &repeated.body.statements).fault_registers() {
+            self.jump(When::Faulted(fault_register), end);
         }
         self.jump(When::Any(going), top);
         self.sheet.loops.pop();

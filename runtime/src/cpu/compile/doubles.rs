@@ -1,7 +1,7 @@
 //! Arithmetic on doubles, whose low and high words come in registers of their own.
 //!
-//! The two are zipped into two registers of whole doubles, each with half the lanes of every vector, and an operation is
-//! done on both. Results are unzipped, but that is pruned wherever only further arithmetic needs them.
+//! The two are zipped into two registers of whole doubles, each with half the lanes of every vector, and an operation
+//! is done on both. Results are unzipped, but that is pruned wherever only further arithmetic needs them.
 
 use std::collections::HashMap;
 
@@ -17,7 +17,7 @@ pub(super) type Words = [Operand; 2];
 /// Registers of whole doubles. They are one and the same if all lanes have one double.
 type Zipped = [Register; 2];
 
-/// What a kernel has worked out of its doubles.
+/// What row code has worked out of its doubles.
 #[derive(Default)]
 pub(super) struct Doubles {
     /// What each result's words were unzipped from.

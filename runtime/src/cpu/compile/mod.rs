@@ -1,6 +1,6 @@
 //! Compiles `Flow` into [`Code`].
 //!
-//! A kernel is first drafted with a new register for every value. It is then pruned, scheduled into formulas, and given
+//! Row code is first drafted with a new register for every value. It is then pruned, scheduled into formulas, and given
 //! as few registers as it can do with, so that a block stays in the nearest cache. On x86-64, [`native`] code takes the
 //! place of the formulas and of most other instructions.
 
@@ -21,7 +21,7 @@ mod tiling;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use lusine_compiler::deep;
-use lusine_compiler::flow::{Block, ColumnId, Each, Entry, Flow, LedgerId, Op, Statement, Value};
+use lusine_compiler::flow::{Block, ColumnId, Each, Entry, FaultRegisterId, Flow, Op, Statement, Value};
 use lusine_compiler::program::TableId;
 
 use self::doubles::Doubles;
@@ -41,7 +41,7 @@ pub(super) fn compile(flow: &Flow, native: Option<Extension>) -> Code {
         machine_code: native.map(|extension| MachineCode { extension, bytes: vec![] }),
         names: vec![None; flow.names as usize],
         doubled: BTreeSet::new(),
-        kernels: 0,
+        row_codes: 0,
         parts: Vec::new(),
         sheet: Sheet::default(),
         frame: None,
@@ -50,7 +50,7 @@ pub(super) fn compile(flow: &Flow, native: Option<Extension>) -> Code {
         start: builder.routine(&flow.routines[&Entry::Start]),
         prepare: builder.routine(&flow.routines[&Entry::Prepare]),
         step: builder.routine(&flow.routines[&Entry::Step]),
-        stride: flow.stride().map(|(steps, body)| (steps, builder.routine(body))),
+        macro_step: flow.macro_step().map(|(steps, body)| (steps, builder.routine(body))),
         test: builder.routine(&flow.routines[&Entry::Test]),
         segments: flow
             .routines
@@ -60,7 +60,7 @@ pub(super) fn compile(flow: &Flow, native: Option<Extension>) -> Code {
         scalars: builder.pool.words,
         machine_code: builder.machine_code.map_or(vec![], |code| code.bytes),
         doubled: builder.doubled.into_iter().collect(),
-        kernels: builder.kernels,
+        row_codes: builder.row_codes,
         parts: builder.parts,
     }
 }
@@ -68,18 +68,18 @@ pub(super) fn compile(flow: &Flow, native: Option<Extension>) -> Code {
 struct Builder<'a> {
     flow: &'a Flow,
     pool: Pool,
-    /// None if kernels are to be interpreted.
+    /// None if row code is to be interpreted.
     machine_code: Option<MachineCode>,
     names: Vec<Option<Operand>>,
     doubled: BTreeSet<ColumnId>,
-    kernels: usize,
+    row_codes: usize,
     parts: Vec<Part>,
     sheet: Sheet,
     /// None at the top level.
     frame: Option<Frame>,
 }
 
-/// The routine or kernel being drafted.
+/// The routine or row code being drafted.
 ///
 /// The longer a formula, the more of its values stay in the accumulator. So arithmetic on registers is held back, and
 /// whatever does not depend on it goes before it, or, if it is a check, after.
@@ -141,10 +141,10 @@ impl Builder<'_> {
                 let result = self.op(*op);
                 self.bind(&[*name], &[result]);
             }
-            Statement::Check { holds, site, row, ledger } => self.check([*holds, *site, *row], *ledger),
-            Statement::Collect { ledger, site, row } => {
+            Statement::Check { holds, site, row, fault_register } => self.check([*holds, *site, *row], *fault_register),
+            Statement::Collect { fault_register, site, row } => {
                 let (site, row) = (self.named_scalar(*site), self.named_scalar(*row));
-                self.emit(Instruction::Collect { ledger: *ledger, site, row });
+                self.emit(Instruction::Collect { fault_register: *fault_register, site, row });
             }
             Statement::If { condition, then, otherwise, results } => {
                 let chosen = self.branch(*condition, then, otherwise);
@@ -210,7 +210,7 @@ impl Builder<'_> {
         }
     }
 
-    fn check(&mut self, values: [Value; 3], ledger: LedgerId) {
+    fn check(&mut self, values: [Value; 3], fault_register: FaultRegisterId) {
         let [mut holds, site, row] = values.map(|value| match self.operand(value) {
             // The check waits for the formula, which may change a variable.
             held @ Operand::Register(register) if self.sheet.variables.contains(&register) => self.copy(held),
@@ -220,7 +220,7 @@ impl Builder<'_> {
             let passed = self.constant(1);
             holds = self.select(Operand::Register(active), holds, passed);
         }
-        self.sheet.held_checks.push(Instruction::Check { holds, site, row, ledger });
+        self.sheet.held_checks.push(Instruction::Check { holds, site, row, fault_register });
         if self.sheet.held.is_empty() {
             self.flush();
         }

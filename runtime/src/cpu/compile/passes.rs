@@ -10,7 +10,7 @@ use super::loads::Known;
 use super::schedule::schedule;
 use super::{Builder, Frame, Sheet, native, tiling};
 use crate::cpu::code::{
-    Chain, Channel, Instruction, Kernel, Layout, Operand, Pass, Register, Shared, Sort, Source, Work,
+    Chain, Channel, Instruction, Layout, Operand, Pass, Register, RowCode, Shared, Sort, Source, Work,
 };
 use crate::cpu::vector::{CHUNK, RUN};
 use crate::profile::Part;
@@ -40,7 +40,7 @@ impl Builder<'_> {
         let Effects { reads, writes } = Effects::of(self.flow, std::slice::from_ref(statement));
         let bytes = |place: &Location| match place {
             Location::Column(column) => 4.0 * f64::from(self.flow.columns[*column].length),
-            Location::Slot(_) | Location::Ledger(_) => 0.0,
+            Location::Slot(_) | Location::FaultRegister(_) => 0.0,
         };
         let bytes = reads.iter().chain(&writes).map(bytes).sum();
         self.parts.push(Part { statements, seconds: 0.0, dispatches: 1.0, bytes });
@@ -86,13 +86,13 @@ impl Builder<'_> {
         let top = std::mem::take(&mut self.sheet);
         self.enter(each);
         self.frame().chained = chained;
-        let kernel = self.kernel(each, &swapped, scatter);
+        let row_code = self.row_code(each, &swapped, scatter);
         (self.sheet, self.frame) = (top, None);
-        let any_order = grid.is_none() && !each.reshapes() && !each.folds.iter().any(Fold::is_ordered);
-        Pass { from, to, table: each.table, grid, through: each.through.filter(|_| any_order), swapped, kernel }
+        let any_order = grid.is_none() && !each.resizes() && !each.folds.iter().any(Fold::is_ordered);
+        Pass { from, to, table: each.table, grid, through: each.through.filter(|_| any_order), swapped, row_code }
     }
 
-    fn kernel(&mut self, each: &Each, swapped: &[ColumnId], scatter: Option<&Scatter>) -> Kernel {
+    fn row_code(&mut self, each: &Each, swapped: &[ColumnId], scatter: Option<&Scatter>) -> RowCode {
         let mut loaded = BTreeSet::new();
         visit(&each.body, &mut |statement| loaded.extend(load_of(statement).map(|(column, _)| column)));
         let mut targets = Vec::new();
@@ -123,12 +123,12 @@ impl Builder<'_> {
             kept.extend(totals.iter_mut().flat_map(|total| &mut total.values).chain([keys]));
         }
         let (body, layout) = self.finish(kept);
-        self.kernels += 1;
+        self.row_codes += 1;
         let (block, heavy, pace) = sizing(each, layout);
-        Kernel { number: self.kernels - 1, body, reductions, erase, channels, layout, block, heavy, pace }
+        RowCode { number: self.row_codes - 1, body, reductions, erase, channels, layout, block, heavy, pace }
     }
 
-    /// Turns the sheet into a kernel's body, which leaves its results in the `kept` registers.
+    /// Turns the sheet into row code, which leaves its results in the `kept` registers.
     fn finish(&mut self, mut kept: Vec<&mut Register>) -> (Vec<Instruction>, Layout) {
         let Sheet { mut drafts, registers, .. } = std::mem::take(&mut self.sheet);
         let uses = draft::prune(&mut drafts, registers, &kept.iter().map(|register| **register).collect::<Vec<_>>());

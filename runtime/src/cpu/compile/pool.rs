@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use lusine_compiler::flow::{Flow, LedgerId};
+use lusine_compiler::flow::{FaultRegisterId, Flow};
 
 use crate::cpu::code::Scalar;
 
@@ -11,7 +11,7 @@ pub(super) struct Pool {
     pub words: Vec<u32>,
     constants: HashMap<u32, Scalar>,
     temporaries: Vec<Scalar>,
-    faults: HashMap<LedgerId, [Scalar; 2]>,
+    faults: HashMap<FaultRegisterId, [Scalar; 2]>,
     lists: HashMap<Vec<u32>, Scalar>,
     room: Option<Scalar>,
 }
@@ -60,9 +60,9 @@ impl Pool {
         self.temporaries[number]
     }
 
-    /// Where native functions leave the site and the row of a ledger's fault.
-    pub fn fault(&mut self, ledger: LedgerId) -> [Scalar; 2] {
-        *self.faults.entry(ledger).or_insert_with(|| [(); 2].map(|()| add(&mut self.words, [0])))
+    /// Where native functions leave the site and the row of a fault register's fault.
+    pub fn fault(&mut self, fault_register: FaultRegisterId) -> [Scalar; 2] {
+        *self.faults.entry(fault_register).or_insert_with(|| [(); 2].map(|()| add(&mut self.words, [0])))
     }
 }
 

@@ -20,7 +20,7 @@ pub(super) fn plan(passes: &[Pass]) -> Option<Tiling> {
     let rolling = grid.dimensions - 2;
     let slab: i64 = grid.sizes[..=rolling].iter().product();
     // Tiles of three dimensions do not come in the order of the rows.
-    let ordered = |pass: &Pass| pass.kernel.reductions.iter().any(|fold| fold.kind.is_ordered());
+    let ordered = |pass: &Pass| pass.row_code.reductions.iter().any(|fold| fold.kind.is_ordered());
     if grid.sizes.iter().product::<i64>() < LEAST_CELLS
         || slab < CHUNK as i64
         || rolling == 1 && passes.iter().any(ordered)
@@ -65,7 +65,7 @@ pub(super) fn plan(passes: &[Pass]) -> Option<Tiling> {
 /// None if the pass reaches one of the `stored` columns by a way that does not lead to a ring.
 fn reaches(pass: &Pass, stored: &[ColumnId]) -> Option<Reaches> {
     let mut reaches = Reaches::new();
-    for instruction in &pass.kernel.body {
+    for instruction in &pass.row_code.body {
         match instruction {
             Instruction::View { source: Source::Shifted(column, offset, _), .. } => {
                 let reach = reaches.entry(*column).or_default();

@@ -7,10 +7,10 @@
 use std::ops::Range;
 
 use super::Runner;
-use super::crew::{TASKS_PER_THREAD, split};
 use super::machine::{Machine, Stopped, World};
 use super::registers::{Frame, Ring};
 use super::tally::Tally;
+use super::workers::{TASKS_PER_THREAD, split};
 use crate::cpu::code::{Chain, Pass, Stage, Tiling};
 use crate::cpu::grid::{Cut, Window};
 use crate::cpu::memory::{PADDING, Words};
@@ -29,11 +29,12 @@ impl Runner {
     pub(super) fn chain(&mut self, chain: &Chain) -> Result<(), Stopped> {
         let Some(tiling) = &chain.tiling else { return chain.passes.iter().try_for_each(|pass| self.pass(pass)) };
         let cells = tiling.grid.sizes.iter().product::<i64>() as f64;
-        let tasks = self.crew.tasks(usize::MAX, cells * chain.passes.iter().map(|pass| pass.kernel.pace).sum::<f64>());
-        let tiles = tiling.tiles(tasks.min(self.crew.threads()) as i64);
+        let tasks =
+            self.workers.tasks(usize::MAX, cells * chain.passes.iter().map(|pass| pass.row_code.pace).sum::<f64>());
+        let tiles = tiling.tiles(tasks.min(self.workers.threads()) as i64);
         let shares = split(tiles.len(), if tasks == 1 { 1 } else { tiles.len() });
         let mut done = self.share(shares, |machine, world, share| {
-            let begin = |pass: &Pass| Tally::begin(machine.vectors, &pass.kernel.reductions);
+            let begin = |pass: &Pass| Tally::begin(machine.vectors, &pass.row_code.reductions);
             let mut tallies: Vec<_> = chain.passes.iter().map(begin).collect();
             tiles[share]
                 .iter()
@@ -112,9 +113,10 @@ impl Machine {
                 if slab[rolling].is_empty() {
                     continue;
                 }
-                self.registers.lay_out(pass.kernel.layout);
+                self.registers.lay_out(pass.row_code.layout);
                 stage.inputs.iter().for_each(|&(column, ring)| self.sources[column] = Some(rings[ring]));
-                // A block is either all the tile's own or all halo, and stays on one lap of the lattice and of each ring.
+                // A block is either all the tile's own or all halo, and stays on one lap of the lattice and of each
+                // ring.
                 let ([Range { start: mut y, end }, Range { start: z, .. }], lines) = (slab, tiling.grid.sizes[1]);
                 while y < end {
                     let lap = if rolling == 0 { y - y.rem_euclid(thickness) + thickness } else { 0 };
@@ -155,16 +157,16 @@ impl Machine {
         let (grid, width) = (&tiling.grid, tiling.grid.width());
         let ringed = || stage.outputs.iter().filter(|output| output.wanted || !output.last || !own);
         ringed().for_each(|output| self.targets[output.column] = Some(rings[output.ring]));
-        let cut = Cut::new((lines.end - lines.start) as usize * width, Some(grid), pass.kernel.block);
+        let cut = Cut::new((lines.end - lines.start) as usize * width, Some(grid), pass.row_code.block);
         for (start, count) in (0..cut.blocks()).map(|block| cut.block(block)) {
             let origin = [(start % width) as i64, lines.start + (start / width) as i64, z];
             let first = grid.position(grid.whole(), origin);
             self.frame = Frame { count, first: first as u32, listed: None, cells: Some((*grid, origin)) };
-            self.run_body(&pass.kernel.body, world)?;
+            self.run_body(&pass.row_code.body, world)?;
             if !own {
                 continue;
             }
-            self.tally(&pass.kernel.reductions, tallies);
+            self.tally(&pass.row_code.reductions, tallies);
             for output in ringed().filter(|output| output.last) {
                 let Ring { words, window } = rings[output.ring];
                 let (held, spare) = (grid.position(window, origin), world.memory.spare(output.column));

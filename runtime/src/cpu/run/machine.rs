@@ -1,14 +1,16 @@
 //! What one thread runs code with.
 
 use lusine_compiler::arena::Arena;
-use lusine_compiler::flow::{ColumnId, Flow, FoldKind, Kind, LedgerId, MAIN_LEDGER, evaluate_binary, evaluate_unary};
+use lusine_compiler::flow::{
+    ColumnId, FaultRegisterId, Flow, FoldKind, Kind, MAIN_FAULT_REGISTER, evaluate_binary, evaluate_unary,
+};
 
-use super::crew::Crew;
 use super::native::{Arguments, Executable};
 use super::registers::{Frame, Registers, Ring};
-use super::reshape::Inserted;
+use super::resize::Inserted;
 use super::share::Idle;
 use super::totals::Totals;
+use super::workers::Workers;
 use crate::cpu::code::{Combination, Instruction, Operand, Scalar, Shared, When};
 use crate::cpu::memory::{Memory, Scratch};
 use crate::cpu::vector::Vectors;
@@ -19,11 +21,11 @@ pub(super) struct World<'a> {
     pub flow: &'a Flow,
     pub memory: &'a Memory,
     pub executable: &'a Executable,
-    pub crew: &'a Crew,
+    pub workers: &'a Workers,
     pub idle: &'a Idle,
 }
 
-/// A fault in a ledger.
+/// A fault in a fault register.
 #[derive(Clone, Copy)]
 pub struct Found {
     pub site: u32,
@@ -32,13 +34,13 @@ pub struct Found {
     pub step: u32,
 }
 
-/// The main ledger has a fault, so the run is over.
+/// The main fault register has a fault, so the run is over.
 pub(super) struct Stopped;
 
 pub(super) struct Machine {
     pub vectors: Vectors,
     pub scalars: Vec<u32>,
-    pub ledgers: Arena<LedgerId, Option<Found>>,
+    pub fault_registers: Arena<FaultRegisterId, Option<Found>>,
     pub registers: Registers,
     pub frame: Frame,
     /// Where a tile's stage loads a column, if not in memory.
@@ -57,7 +59,7 @@ impl Machine {
         Machine {
             vectors,
             scalars,
-            ledgers: (0..flow.ledgers.max(1)).map(|_| None).collect(),
+            fault_registers: (0..flow.fault_registers.max(1)).map(|_| None).collect(),
             registers: Registers::default(),
             frame: Frame::default(),
             sources: no_rings(),
@@ -123,13 +125,13 @@ impl Machine {
                         *word = self.get(value);
                     }
                 }
-                Instruction::Check { holds, site, row, ledger } => {
+                Instruction::Check { holds, site, row, fault_register } => {
                     if let Some(lane) = self.first_false(holds) {
-                        self.record(ledger, self.lane(site, lane), self.lane(row, lane), world.flow)?;
+                        self.record(fault_register, self.lane(site, lane), self.lane(row, lane), world.flow)?;
                     }
                 }
-                Instruction::Collect { ledger, site, row } => {
-                    let found = self.ledgers[ledger].take();
+                Instruction::Collect { fault_register, site, row } => {
+                    let found = self.fault_registers[fault_register].take();
                     self.set(site, found.map_or(0, |found| found.site));
                     self.set(row, found.map_or(u32::MAX, |found| found.row));
                 }
@@ -173,15 +175,15 @@ impl Machine {
         Ok(None)
     }
 
-    /// Gives a ledger a fault, unless it has one.
-    pub fn record(&mut self, ledger: LedgerId, site: u32, row: u32, flow: &Flow) -> Result<(), Stopped> {
+    /// Gives a fault register a fault, unless it has one.
+    pub fn record(&mut self, fault_register: FaultRegisterId, site: u32, row: u32, flow: &Flow) -> Result<(), Stopped> {
         let step = self.get(Scalar(flow.steps.0));
-        self.ledgers[ledger].get_or_insert(Found { site, row, step });
+        self.fault_registers[fault_register].get_or_insert(Found { site, row, step });
         self.going()
     }
 
     pub fn going(&self) -> Result<(), Stopped> {
-        if self.ledgers[MAIN_LEDGER].is_some() { Err(Stopped) } else { Ok(()) }
+        if self.fault_registers[MAIN_FAULT_REGISTER].is_some() { Err(Stopped) } else { Ok(()) }
     }
 
     fn lane(&self, operand: Operand, lane: usize) -> u32 {
@@ -209,7 +211,7 @@ impl Machine {
             When::Always => true,
             When::Any(truths) => any(truths),
             When::None(truths) => !any(truths),
-            When::Faulted(ledger) => self.ledgers[ledger].is_some(),
+            When::Faulted(fault_register) => self.fault_registers[fault_register].is_some(),
         }
     }
 }

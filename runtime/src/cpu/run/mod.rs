@@ -4,32 +4,32 @@
 //! what tasks give is put together in their order.
 
 mod chain;
-mod crew;
 mod machine;
 mod native;
 mod pass;
 mod registers;
-mod reshape;
+mod resize;
 mod scatter;
 mod share;
 mod sort;
 mod spread;
 mod tally;
 mod totals;
+mod workers;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use lusine_compiler::flow::{Flow, MAIN_LEDGER};
+use lusine_compiler::flow::{Flow, MAIN_FAULT_REGISTER};
 use lusine_compiler::interpret::Host;
 use rayon::ThreadPool;
 
-use self::crew::Crew;
 use self::machine::{Found, Machine, Stopped, World};
 pub(super) use self::native::Executable;
-use self::scatter::Hand;
+use self::scatter::Partition;
 use self::share::Idle;
+use self::workers::Workers;
 use super::Processor;
 use super::code::{Code, Instruction, Work};
 use super::memory::Memory;
@@ -42,12 +42,12 @@ pub(super) struct Runner {
     executable: Executable,
     idle: Idle,
     /// Those that no scatter is using.
-    hands: Vec<Hand>,
+    partitions: Vec<Partition>,
     /// Whether the last routine had work for other threads.
     shared_lately: bool,
-    crew: Crew,
+    workers: Workers,
     brake: Brake,
-    /// For each kernel, the nanoseconds that a row took when last timed.
+    /// For each pass, the nanoseconds that a row took when last timed.
     paces: Vec<Option<f64>>,
     /// While profiling, how often each part has run and for how long.
     pub timings: Option<BTreeMap<usize, (u64, Duration)>>,
@@ -63,16 +63,16 @@ impl Runner {
         brake: Brake,
     ) -> Runner {
         let main = Machine::new(&flow, processor.vectors, code.scalars.clone());
-        let (idle, crew, paces) = (Idle::default(), Crew::new(processor), vec![None; code.kernels]);
+        let (idle, workers, paces) = (Idle::default(), Workers::new(processor), vec![None; code.row_codes]);
         Runner {
             flow,
             memory,
             main,
             executable,
             idle,
-            hands: vec![],
+            partitions: vec![],
             shared_lately: false,
-            crew,
+            workers,
             brake,
             paces,
             timings: None,
@@ -85,16 +85,16 @@ impl Runner {
 
     /// The fault that stopped the run.
     pub fn fault(&self) -> Option<Found> {
-        self.main.ledgers[MAIN_LEDGER]
+        self.main.fault_registers[MAIN_FAULT_REGISTER]
     }
 
     pub fn clear_faults(&mut self) {
-        self.main.ledgers.values_mut().for_each(|ledger| *ledger = None);
+        self.main.fault_registers.values_mut().for_each(|fault_register| *fault_register = None);
     }
 
     /// The threads, if any work has been worth starting them for.
     pub fn pool(&self) -> Option<Arc<ThreadPool>> {
-        self.crew.started()
+        self.workers.started()
     }
 
     /// Runs a routine so many times, or until there is a fault.
@@ -104,7 +104,7 @@ impl Runner {
             let mut go_on = |this: &mut Self, while_shared: bool| {
                 while left > 0 && this.shared_lately == while_shared && this.goes_on() {
                     let round = this.idle.rounds();
-                    // A fault stays in the main ledger.
+                    // A fault stays in the main fault register.
                     this.routine(routine).ok();
                     (this.shared_lately, left) = (this.idle.rounds() > round, left - 1);
                 }
@@ -144,8 +144,8 @@ impl Runner {
     }
 
     fn main_and_world(&mut self) -> (&mut Machine, World<'_>) {
-        let Runner { main, flow, memory, executable, crew, idle, .. } = self;
-        (main, World { flow, memory, executable, crew, idle })
+        let Runner { main, flow, memory, executable, workers, idle, .. } = self;
+        (main, World { flow, memory, executable, workers, idle })
     }
 
     /// Does `work` on each task with a machine that knows what the main one does.

@@ -42,8 +42,8 @@ impl Machine {
             Pointer::Register(register) => self.registers.start(register).expose_provenance(),
             Pointer::Column(column) => world.memory.column(column).start.expose_provenance(),
         }));
-        for &(ledger, [site, _]) in &native.ledgers {
-            self.scalars[site.0 as usize] = u32::from(self.ledgers[ledger].is_some());
+        for &(fault_register, [site, _]) in &native.fault_registers {
+            self.scalars[site.0 as usize] = u32::from(self.fault_registers[fault_register].is_some());
         }
         let code = world.executable.0.as_ref().expect("native code was mapped");
         debug_assert!(self.frame.count > 0, "a function runs at least one strip");
@@ -54,9 +54,9 @@ impl Machine {
             let spills = spills.words(native.spilled_words).start;
             function(self.scalars.as_mut_ptr(), pointers.as_ptr(), spills, self.frame.count as u32);
         }
-        for &(ledger, [site, row]) in &native.ledgers {
+        for &(fault_register, [site, row]) in &native.fault_registers {
             if self.get(site) != 0 {
-                self.record(ledger, self.get(site), self.get(row), world.flow)?;
+                self.record(fault_register, self.get(site), self.get(row), world.flow)?;
             }
         }
         Ok(())

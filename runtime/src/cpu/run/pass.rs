@@ -4,12 +4,12 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use super::Runner;
-use super::crew::split;
 use super::machine::{Machine, Stopped, World};
 use super::registers::Frame;
-use super::reshape::Inserted;
-use super::scatter::{self, Hand};
+use super::resize::Inserted;
+use super::scatter::{self, Partition};
 use super::tally::Tally;
+use super::workers::split;
 use crate::cpu::code::Pass;
 use crate::cpu::grid::Cut;
 use crate::cpu::memory::Words;
@@ -20,11 +20,11 @@ const SHARES: usize = 64;
 
 /// What a task gives, besides its stores.
 #[derive(Default)]
-pub(super) struct Harvest {
+pub(super) struct TaskOutput {
     pub tallies: Vec<Tally>,
     pub erased: Vec<u32>,
     pub inserted: Vec<Inserted>,
-    pub hands: Vec<Hand>,
+    pub partitions: Vec<Partition>,
     pub time: Duration,
 }
 
@@ -32,24 +32,25 @@ impl Runner {
     pub(super) fn pass(&mut self, pass: &Pass) -> Result<(), Stopped> {
         let [from, to] = [pass.from, pass.to].map(|bound| self.main.get(bound) as i32);
         let rows = if from < to { to.abs_diff(from) as usize } else { 0 };
-        let share = if pass.kernel.heavy { (rows / SHARES + 1).next_multiple_of(CHUNK) } else { usize::MAX };
-        let cut = Cut::new(rows, pass.grid.as_ref(), pass.kernel.block.min(share));
-        let (blocks, pace) = (cut.blocks(), self.paces[pass.kernel.number].unwrap_or(pass.kernel.pace));
-        let timed = blocks > 1 && self.crew.threads() > 1;
-        let tasks = split(blocks, self.crew.tasks(blocks, pace * rows as f64));
-        let hands = self.hands(&pass.kernel.channels, rows, tasks.len());
-        let mut harvests = self.share(tasks.into_iter().zip(hands).collect(), |machine, world, (blocks, hands)| {
-            let started = timed.then(Instant::now);
-            let harvest = machine.run_blocks(pass, cut, blocks, hands, world)?;
-            Ok(Harvest { time: started.map_or(Duration::ZERO, |started| started.elapsed()), ..harvest })
-        })?;
+        let share = if pass.row_code.heavy { (rows / SHARES + 1).next_multiple_of(CHUNK) } else { usize::MAX };
+        let cut = Cut::new(rows, pass.grid.as_ref(), pass.row_code.block.min(share));
+        let (blocks, pace) = (cut.blocks(), self.paces[pass.row_code.number].unwrap_or(pass.row_code.pace));
+        let timed = blocks > 1 && self.workers.threads() > 1;
+        let tasks = split(blocks, self.workers.tasks(blocks, pace * rows as f64));
+        let partitions = self.partitions(&pass.row_code.channels, rows, tasks.len());
+        let mut outputs =
+            self.share(tasks.into_iter().zip(partitions).collect(), |machine, world, (blocks, partitions)| {
+                let started = timed.then(Instant::now);
+                let output = machine.run_blocks(pass, cut, blocks, partitions, world)?;
+                Ok(TaskOutput { time: started.map_or(Duration::ZERO, |started| started.elapsed()), ..output })
+            })?;
         if timed {
-            let time: Duration = harvests.iter().map(|harvest| harvest.time).sum();
-            self.paces[pass.kernel.number] = Some(time.as_nanos() as f64 / rows as f64);
+            let time: Duration = outputs.iter().map(|output| output.time).sum();
+            self.paces[pass.row_code.number] = Some(time.as_nanos() as f64 / rows as f64);
         }
-        self.conclude(pass, harvests.iter_mut().map(|harvest| std::mem::take(&mut harvest.tallies)));
-        if !pass.kernel.channels.is_empty() {
-            return self.finish_scatter(&pass.kernel.channels, harvests.into_iter().map(|it| it.hands).collect());
+        self.conclude(pass, outputs.iter_mut().map(|output| std::mem::take(&mut output.tallies)));
+        if !pass.row_code.channels.is_empty() {
+            return self.finish_scatter(&pass.row_code.channels, outputs.into_iter().map(|it| it.partitions).collect());
         }
         for &column in &pass.swapped {
             let (old, new) = (self.memory.column(column), self.memory.spare(column));
@@ -60,10 +61,10 @@ impl Runner {
             }
             self.memory.swap(column);
         }
-        if let (Some(table), Some(_)) = (pass.table, pass.kernel.erase) {
-            self.erase(table, &harvests.iter().map(|harvest| &harvest.erased[..]).collect::<Vec<_>>().concat());
+        if let (Some(table), Some(_)) = (pass.table, pass.row_code.erase) {
+            self.erase(table, &outputs.iter().map(|output| &output.erased[..]).collect::<Vec<_>>().concat());
         }
-        harvests.iter().flat_map(|harvest| &harvest.inserted).try_for_each(|inserted| self.append(inserted))
+        outputs.iter().flat_map(|output| &output.inserted).try_for_each(|inserted| self.append(inserted))
     }
 
     /// Gives a pass's folds their results, from the tallies of each task.
@@ -74,7 +75,7 @@ impl Runner {
             for next in tasks {
                 tallies.iter_mut().zip(&next).for_each(|(tally, next)| tally.append(vectors, next));
             }
-            for (reduction, tally) in pass.kernel.reductions.iter().zip(tallies) {
+            for (reduction, tally) in pass.row_code.reductions.iter().zip(tallies) {
                 for (result, word) in reduction.results.into_iter().zip(tally.finish(vectors, pass.grid.as_ref())) {
                     self.main.set(result, word);
                 }
@@ -89,29 +90,34 @@ impl Machine {
         pass: &Pass,
         cut: Cut,
         blocks: Range<usize>,
-        mut hands: Vec<Hand>,
+        mut partitions: Vec<Partition>,
         world: World,
-    ) -> Result<Harvest, Stopped> {
-        let (kernel, from) = (&pass.kernel, self.get(pass.from));
-        let mut harvest = Harvest { tallies: Tally::begin(self.vectors, &kernel.reductions), ..Harvest::default() };
-        self.registers.lay_out(kernel.layout);
+    ) -> Result<TaskOutput, Stopped> {
+        let (row_code, from) = (&pass.row_code, self.get(pass.from));
+        let mut output =
+            TaskOutput { tallies: Tally::begin(self.vectors, &row_code.reductions), ..TaskOutput::default() };
+        self.registers.lay_out(row_code.layout);
         self.inserted.clear();
-        scatter::begin(&kernel.channels, &mut hands);
+        scatter::begin(&row_code.channels, &mut partitions);
         for (first, count) in blocks.map(|block| cut.block(block)) {
             self.frame = Frame::consecutive(from.wrapping_add(first as u32), count, pass.grid.as_ref());
             if let Some(order) = pass.through {
                 let start = world.memory.column(order).at(&(first..first + count));
                 self.frame.listed = Some(Words { start, length: count });
             }
-            self.run_body(&kernel.body, world)?;
-            self.tally(&kernel.reductions, &mut harvest.tallies);
-            kernel.channels.iter().zip(&mut hands).for_each(|(channel, hand)| self.hand_over(channel, hand));
-            if let Some(erase) = kernel.erase {
-                self.vectors.list_true(self.lanes(erase), self.frame.first, &mut harvest.erased);
+            self.run_body(&row_code.body, world)?;
+            self.tally(&row_code.reductions, &mut output.tallies);
+            row_code
+                .channels
+                .iter()
+                .zip(&mut partitions)
+                .for_each(|(channel, partition)| self.hand_over(channel, partition));
+            if let Some(erase) = row_code.erase {
+                self.vectors.list_true(self.lanes(erase), self.frame.first, &mut output.erased);
             }
         }
-        harvest.inserted = std::mem::take(&mut self.inserted);
-        harvest.inserted.iter_mut().for_each(|inserted| inserted.tidy(world.flow));
-        Ok(Harvest { hands, ..harvest })
+        output.inserted = std::mem::take(&mut self.inserted);
+        output.inserted.iter_mut().for_each(|inserted| inserted.tidy(world.flow));
+        Ok(TaskOutput { partitions, ..output })
     }
 }

@@ -5,9 +5,9 @@
 //! their order, and its totals stay in the cache.
 
 use super::Runner;
-use super::crew::split;
 use super::machine::{Machine, Stopped, World};
 use super::totals::Totals;
+use super::workers::split;
 use crate::cpu::code::Channel;
 use crate::cpu::vector::{prefetch, with_vectors};
 
@@ -46,7 +46,7 @@ impl Sharing {
 
 /// What one task has been given for one channel. It is kept from step to step for its memory.
 #[derive(Default)]
-pub(super) struct Hand {
+pub(super) struct Partition {
     sharing: Sharing,
     own: Totals,
     words: Vec<u32>,
@@ -60,7 +60,7 @@ pub(super) struct Hand {
     places: Vec<usize>,
 }
 
-impl Hand {
+impl Partition {
     fn begin(&mut self, channel: &Channel, sharing: Sharing) {
         (self.sharing, self.used) = (sharing, 0);
         let Some(bits) = sharing.bits else { return self.own.begin(channel, channel.groups as usize + 1) };
@@ -115,34 +115,42 @@ impl Hand {
 
 impl Machine {
     /// Adds the block that has just run to a hand.
-    pub fn hand_over(&self, channel: &Channel, hand: &mut Hand) {
+    pub fn hand_over(&self, channel: &Channel, partition: &mut Partition) {
         let (keys, groups) = (self.lanes(channel.keys), channel.groups);
         if with_vectors!(self.vectors, keys.iter().fold(groups, |least, &key| least.min(key))) == groups {
             return;
         }
         // After a fault a key may be anything.
-        hand.keys.resize(keys.len(), 0);
-        with_vectors!(self.vectors, hand.keys.iter_mut().zip(keys).for_each(|(held, &key)| *held = key.min(groups)));
-        let Some(bits) = hand.sharing.bits else {
-            return hand.own.add(self.vectors, channel, &hand.keys, channel.values().map(|values| self.lanes(values)));
+        partition.keys.resize(keys.len(), 0);
+        with_vectors!(
+            self.vectors,
+            partition.keys.iter_mut().zip(keys).for_each(|(held, &key)| *held = key.min(groups))
+        );
+        let Some(bits) = partition.sharing.bits else {
+            return partition.own.add(
+                self.vectors,
+                channel,
+                &partition.keys,
+                channel.values().map(|values| self.lanes(values)),
+            );
         };
-        hand.deal(channel, bits);
+        partition.deal(channel, bits);
         for (column, values) in (1..).zip(channel.values()) {
-            let words = &mut hand.words[column * hand.sharing.page_rows..];
-            hand.places.iter().zip(self.lanes(values)).for_each(|(&place, &value)| words[place] = value);
+            let words = &mut partition.words[column * partition.sharing.page_rows..];
+            partition.places.iter().zip(self.lanes(values)).for_each(|(&place, &value)| words[place] = value);
         }
     }
 
     /// Gives a bucket's groups their totals.
-    fn add_up(&mut self, channel: &Channel, hands: &[&mut Hand], bits: u32, bucket: usize, world: World) {
+    fn add_up(&mut self, channel: &Channel, partitions: &[&mut Partition], bits: u32, bucket: usize, world: World) {
         let (groups, stripe) = (channel.groups as usize, 1 << STRIPE_BITS);
         let firsts = (bucket * stripe..groups).step_by(stripe << bits);
         self.totals.begin(channel, firsts.len() * stripe);
-        for hand in hands {
-            let mut pages = hand.pages(bucket).peekable();
+        for partition in partitions {
+            let mut pages = partition.pages(bucket).peekable();
             while let Some((words, rows)) = pages.next() {
                 pages.peek().iter().for_each(|(next, _)| prefetch_all(next));
-                let values = words.chunks(hand.sharing.page_rows).skip(1).map(|column| &column[..rows]);
+                let values = words.chunks(partition.sharing.page_rows).skip(1).map(|column| &column[..rows]);
                 self.totals.add(self.vectors, channel, &words[..rows], values);
             }
         }
@@ -158,45 +166,46 @@ impl Machine {
 
 impl Runner {
     /// For each of so many tasks, an empty hand for each channel.
-    pub(super) fn hands(&mut self, channels: &[Channel], rows: usize, tasks: usize) -> Vec<Vec<Hand>> {
+    pub(super) fn partitions(&mut self, channels: &[Channel], rows: usize, tasks: usize) -> Vec<Vec<Partition>> {
         let mut empty = |channel| {
-            let mut hand = self.hands.pop().unwrap_or_default();
-            hand.sharing = Sharing::new(channel, rows, tasks, self.crew.threads());
-            hand
+            let mut partition = self.partitions.pop().unwrap_or_default();
+            partition.sharing = Sharing::new(channel, rows, tasks, self.workers.threads());
+            partition
         };
         (0..tasks).map(|_| channels.iter().map(&mut empty).collect()).collect()
     }
 
     /// Writes the totals of what the tasks were given.
-    pub(super) fn finish_scatter(&mut self, channels: &[Channel], mut all: Vec<Vec<Hand>>) -> Result<(), Stopped> {
+    pub(super) fn finish_scatter(&mut self, channels: &[Channel], mut all: Vec<Vec<Partition>>) -> Result<(), Stopped> {
         for (index, channel) in channels.iter().enumerate() {
-            let mut hands: Vec<&mut Hand> = all.iter_mut().map(|hands| &mut hands[index]).collect();
+            let mut partitions: Vec<&mut Partition> = all.iter_mut().map(|partitions| &mut partitions[index]).collect();
             let (groups, vectors) = (channel.groups as usize, self.main.vectors);
-            if let Some(bits) = hands[0].sharing.bits {
-                let words = hands.iter().map(|hand| hand.used).sum::<usize>() + groups * channel.values().count();
-                let shares = split(1 << bits, self.crew.tasks(1 << bits, PACE * words as f64));
+            if let Some(bits) = partitions[0].sharing.bits {
+                let words = partitions.iter().map(|partition| partition.used).sum::<usize>()
+                    + groups * channel.values().count();
+                let shares = split(1 << bits, self.workers.tasks(1 << bits, PACE * words as f64));
                 self.share(shares, |machine, world, buckets| {
-                    buckets.for_each(|bucket| machine.add_up(channel, &hands, bits, bucket, world));
+                    buckets.for_each(|bucket| machine.add_up(channel, &partitions, bits, bucket, world));
                     Ok(())
                 })?;
                 continue;
             }
-            let (first, rest) = hands.split_first_mut().expect("a pass has a task");
+            let (first, rest) = partitions.split_first_mut().expect("a pass has a task");
             vectors.flushing(|| {
-                rest.iter().for_each(|hand| first.own.include(vectors, channel, &hand.own));
+                rest.iter().for_each(|partition| first.own.include(vectors, channel, &partition.own));
                 for (column, totals) in channel.columns().zip(first.own.finish(vectors, channel)) {
                     self.memory.words(column).copy_from_slice(&totals[..groups]);
                 }
             });
         }
-        self.hands.extend(all.into_iter().flatten().rev());
+        self.partitions.extend(all.into_iter().flatten().rev());
         Ok(())
     }
 }
 
 /// Readies hands on the thread that will fill them.
-pub(super) fn begin(channels: &[Channel], hands: &mut [Hand]) {
-    channels.iter().zip(hands).for_each(|(channel, hand)| hand.begin(channel, hand.sharing));
+pub(super) fn begin(channels: &[Channel], partitions: &mut [Partition]) {
+    channels.iter().zip(partitions).for_each(|(channel, partition)| partition.begin(channel, partition.sharing));
 }
 
 fn prefetch_all(words: &[u32]) {

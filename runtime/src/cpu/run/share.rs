@@ -33,22 +33,22 @@ impl Machine {
         work: impl Fn(&mut Machine, &Machine, T) -> Result<R, Stopped> + Sync,
     ) -> Result<Vec<R>, Stopped> {
         let round = world.idle.rounds.fetch_add(1, Ordering::Relaxed) + 1;
-        let done = world.crew.map(tasks, |task| {
+        let done = world.workers.map(tasks, |task| {
             let spare = world.idle.machines().pop();
             let new = || (Box::new(Machine::new(world.flow, self.vectors, Vec::new())), 0);
             let (mut machine, last_round) = spare.unwrap_or_else(new);
             if last_round != round {
                 machine.scalars.clone_from(&self.scalars);
             }
-            machine.ledgers.clone_from(&self.ledgers);
+            machine.fault_registers.clone_from(&self.fault_registers);
             let result = self.vectors.flushing(|| work(&mut machine, self, task));
-            let ledgers = std::mem::take(&mut machine.ledgers);
+            let fault_registers = std::mem::take(&mut machine.fault_registers);
             world.idle.machines().push((machine, round));
-            (result, ledgers)
+            (result, fault_registers)
         });
         let mut results = Vec::with_capacity(done.len());
-        for (result, ledgers) in done {
-            for (held, found) in self.ledgers.values_mut().zip(ledgers.values()) {
+        for (result, fault_registers) in done {
+            for (held, found) in self.fault_registers.values_mut().zip(fault_registers.values()) {
                 *held = held.or(*found);
             }
             results.push(result?);

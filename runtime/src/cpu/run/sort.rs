@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::Runner;
-use super::crew::split;
+use super::workers::split;
 use crate::cpu::code::Sort;
 use crate::cpu::vector::prefetch;
 
@@ -21,7 +21,7 @@ impl Runner {
     pub(super) fn sort(&mut self, sort: &Sort) {
         let [keys, order, starts] = [sort.keys, sort.order, sort.starts].map(|column| self.memory.column(column));
         let (count, slots) = ((self.main.get(sort.count) as usize).min(keys.length), sort.groups as usize + 1);
-        let tasks = self.crew.tasks(count, SORT_PACE * count as f64);
+        let tasks = self.workers.tasks(count, SORT_PACE * count as f64);
         // SAFETY: nothing else runs during a sort, and the three columns are different ones.
         let keys = unsafe { keys.read(0..count) };
         if tasks == 1 && count + slots <= MOST_DIRECT {
@@ -39,7 +39,7 @@ impl Runner {
         }
         let (dealt_keys, dealt) = (self.memory.spare(sort.keys), self.memory.spare(sort.order));
         let used = (sort.groups >> shift) as usize + 1;
-        self.crew.map(split(used, tasks.min(used)), |share| {
+        self.workers.map(split(used, tasks.min(used)), |share| {
             for bucket in share {
                 let (members, least) = (buckets[bucket].clone(), bucket << shift);
                 // SAFETY: each bucket has its own keys and its own positions, and what was dealt is only read.
@@ -55,7 +55,7 @@ impl Runner {
     /// Lists the keys and their positions, bucket by bucket, in the second buffers. Gives each bucket's part.
     fn deal(&self, sort: &Sort, keys: &[u32], shift: u32, tasks: usize) -> Vec<Range<usize>> {
         let bucket = |key: u32| (key.min(sort.groups) >> shift) as usize % BUCKETS;
-        let mut shares = self.crew.map(split(keys.len(), tasks), |share| {
+        let mut shares = self.workers.map(split(keys.len(), tasks), |share| {
             let mut counts = [0; BUCKETS];
             keys[share.clone()].iter().for_each(|&key| counts[bucket(key)] += 1);
             (share, counts)
@@ -69,7 +69,7 @@ impl Runner {
             buckets.push(start..next);
         }
         let (dealt_keys, dealt) = (self.memory.spare(sort.keys), self.memory.spare(sort.order));
-        self.crew.map(shares, |(share, mut next)| {
+        self.workers.map(shares, |(share, mut next)| {
             let (dealt_keys, dealt) = (dealt_keys.at(&(0..keys.len())), dealt.at(&(0..keys.len())));
             for (&key, position) in keys[share.clone()].iter().zip(share) {
                 let place = &mut next[bucket(key)];

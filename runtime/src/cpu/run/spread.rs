@@ -4,10 +4,10 @@
 
 use std::ops::Range;
 
-use super::crew::split;
 use super::machine::{Machine, Stopped, World};
 use super::registers::Frame;
 use super::tally::Tally;
+use super::workers::split;
 use crate::cpu::code::Spread;
 use crate::cpu::grid::Cut;
 use crate::cpu::memory::Words;
@@ -100,7 +100,7 @@ impl Machine {
         let spans = Spans { from: held(spread.from), counts: held(spread.counts) };
         let rows: usize = with_vectors!(self.vectors, spans.counts.iter().map(|&count| count as usize).sum());
         let room = self.registers.home(spread.list).length;
-        match world.crew.tasks(rows.div_ceil(room), spread.pace * rows as f64 / DEARER) {
+        match world.workers.tasks(rows.div_ceil(room), spread.pace * rows as f64 / DEARER) {
             1 => self.fold_lanes(spread, 0..outer.count, spans, world)?,
             tasks => self.share_folds(spread, spans.portions(rows.div_ceil(tasks), spread, room), spans, world)?,
         }

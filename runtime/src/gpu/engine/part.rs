@@ -51,8 +51,8 @@ impl Part for GpuEngine {
         &self.part().schedule
     }
 
-    fn stride(&self) -> u32 {
-        self.part().stride
+    fn macro_step(&self) -> u32 {
+        self.part().macro_step
     }
 
     fn run_segment(&mut self, segment: Entry, times: u32) -> DeviceResult<()> {

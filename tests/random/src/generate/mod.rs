@@ -8,6 +8,7 @@ mod expressions;
 mod folds;
 mod kernels;
 mod lattices;
+mod macro_steps;
 mod patterns;
 mod precision;
 mod procedures;
@@ -17,7 +18,6 @@ mod scope;
 mod sends;
 mod state;
 mod statements;
-mod strides;
 mod types;
 mod witness;
 
@@ -39,7 +39,7 @@ pub fn generate(seed: u64) -> Trial {
         0..20 => Style::Tiny,
         20..38 => Style::Large,
         38..56 => Style::Stencils,
-        56..72 => Style::Strides,
+        56..72 => Style::MacroSteps,
         72..89 => Style::Folds,
         89..97 => Style::Rounds,
         _ => Style::Huge,
@@ -70,7 +70,7 @@ enum Style {
     /// One lattice, stepped many times by stencils, with little else between them.
     Stencils,
     /// Just a stencil or two and some folds, so that several steps or substeps fit in one pass.
-    Strides,
+    MacroSteps,
     /// A long table, a short one and a lattice, and mostly the [`patterns`] that folds are optimised for.
     Folds,
     /// The same, with 65,536 rows or more.
@@ -83,7 +83,7 @@ impl Style {
     fn steps(self) -> RangeInclusive<usize> {
         match self {
             Style::Tiny | Style::Large => 2..=7,
-            Style::Stencils | Style::Strides => 10..=21,
+            Style::Stencils | Style::MacroSteps => 10..=21,
             Style::Folds => 2..=5,
             // Five steps are the fewest whose longest batch has a lean step in it.
             Style::Huge => 2..=6,
@@ -95,7 +95,7 @@ impl Style {
     /// huge program to a few.
     fn most_work(self) -> usize {
         match self {
-            Style::Tiny | Style::Large | Style::Stencils | Style::Strides => 1_500_000,
+            Style::Tiny | Style::Large | Style::Stencils | Style::MacroSteps => 1_500_000,
             Style::Folds | Style::Rounds => 2_000_000,
             Style::Huge => 12_000_000,
         }
@@ -104,7 +104,7 @@ impl Style {
     /// The most times that a step may evaluate one expression.
     fn most_runs(self) -> usize {
         match self {
-            Style::Tiny | Style::Large | Style::Stencils | Style::Strides => 40_000,
+            Style::Tiny | Style::Large | Style::Stencils | Style::MacroSteps => 40_000,
             Style::Folds | Style::Rounds => 200_000,
             Style::Huge => 1_200_000,
         }
@@ -175,7 +175,7 @@ impl Generator {
         source += &format!("void start() {{\n{}}}\n", self.fill_tables());
         let (declarations, solve) = self.chance(25).then(|| self.column_procedure()).flatten().unwrap_or_default();
         source += &declarations;
-        if self.style == Style::Strides {
+        if self.style == Style::MacroSteps {
             return source + &format!("void main() {{\n{solve}{}}}\n", self.spare_step());
         }
         let is_mixed = matches!(self.style, Style::Tiny | Style::Large);
@@ -197,7 +197,7 @@ impl Generator {
     }
 
     fn steps_stencils(&self) -> bool {
-        matches!(self.style, Style::Stencils | Style::Strides)
+        matches!(self.style, Style::Stencils | Style::MacroSteps)
     }
 
     /// Whether to write, among stencils, something that may keep them from being tiled.
@@ -205,7 +205,7 @@ impl Generator {
         match self.style {
             Style::Tiny | Style::Large | Style::Folds | Style::Huge | Style::Rounds => true,
             Style::Stencils => self.chance(percent),
-            Style::Strides => false,
+            Style::MacroSteps => false,
         }
     }
 

@@ -68,7 +68,7 @@ impl Generator {
         let count = match self.style {
             Style::Tiny | Style::Large => self.number(1..=3),
             Style::Stencils => self.number(1..=2),
-            Style::Strides | Style::Rounds => 1,
+            Style::MacroSteps | Style::Rounds => 1,
             Style::Folds | Style::Huge => 3,
         };
         let mut source = String::new();
@@ -172,13 +172,13 @@ impl Generator {
 
     fn lattice(&self, position: usize) -> (Table, String) {
         let axes = self.one_of(match self.style {
-            Style::Stencils | Style::Strides => &[1, 2, 2, 2, 2, 2, 3, 3, 3][..],
+            Style::Stencils | Style::MacroSteps => &[1, 2, 2, 2, 2, 2, 3, 3, 3][..],
             Style::Huge if position == 0 => &[2, 3],
             Style::Tiny | Style::Large | Style::Folds | Style::Huge | Style::Rounds => &[1, 2, 2, 3],
         });
         let cells = match self.style {
             Style::Stencils if position == 0 && self.chance(80) => 250..=9000,
-            Style::Strides => 1025..=6000,
+            Style::MacroSteps => 1025..=6000,
             Style::Huge if position == 0 => 65_536..=150_000,
             Style::Folds if position == 0 => 250..=17_000,
             Style::Large | Style::Huge => 30..=3000,

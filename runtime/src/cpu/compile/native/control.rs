@@ -1,6 +1,6 @@
 //! Jumps and checks.
 
-use lusine_compiler::flow::{LedgerId, MAIN_LEDGER};
+use lusine_compiler::flow::{FaultRegisterId, MAIN_FAULT_REGISTER};
 
 use super::emit::Value;
 use super::encode::vectors::VPMAXSD;
@@ -28,8 +28,8 @@ impl Translator<'_> {
             When::Always => self.out.code.jump(label),
             When::Any(Operand::Scalar(truth)) => self.jump_on(truth, Condition::NotEqual, label),
             When::None(Operand::Scalar(truth)) => self.jump_on(truth, Condition::Equal, label),
-            When::Faulted(ledger) => {
-                let [site, _] = self.ledger(ledger);
+            When::Faulted(fault_register) => {
+                let [site, _] = self.fault_register(fault_register);
                 self.jump_on(site, Condition::NotEqual, label);
             }
             When::Any(truths) => {
@@ -88,17 +88,17 @@ impl Translator<'_> {
         self.out.store_first_lane(address(to), greatest);
     }
 
-    /// Where the function keeps a ledger's site and row.
-    fn ledger(&mut self, ledger: LedgerId) -> [Scalar; 2] {
-        if let Some((_, words)) = self.ledgers.iter().find(|(known, _)| *known == ledger) {
+    /// Where the function keeps a fault register's site and row.
+    fn fault_register(&mut self, fault_register: FaultRegisterId) -> [Scalar; 2] {
+        if let Some((_, words)) = self.fault_registers.iter().find(|(known, _)| *known == fault_register) {
             return *words;
         }
-        let words = self.pool.fault(ledger);
-        self.ledgers.push((ledger, words));
+        let words = self.pool.fault(fault_register);
+        self.fault_registers.push((fault_register, words));
         words
     }
 
-    pub(super) fn check(&mut self, holds: Operand, fault: [Operand; 2], ledger: LedgerId) {
+    pub(super) fn check(&mut self, holds: Operand, fault: [Operand; 2], fault_register: FaultRegisterId) {
         let uniform = matches!(holds, Operand::Scalar(_));
         for vector in 0..if uniform { 1 } else { self.vectors } {
             let (failed, back, present) = (self.out.code.label(), self.out.code.label(), self.present[vector]);
@@ -111,8 +111,8 @@ impl Translator<'_> {
                 self.out.code.jump_if(Condition::NotBelow, failed);
             }
             self.out.code.place(back);
-            self.seldom(failed, if ledger == MAIN_LEDGER { self.exit } else { back }, |this| {
-                let words = this.ledger(ledger);
+            self.seldom(failed, if fault_register == MAIN_FAULT_REGISTER { self.exit } else { back }, |this| {
+                let words = this.fault_register(fault_register);
                 this.jump_on(words[0], Condition::NotEqual, back);
                 let faulty = truths.map_or(present, |truths| this.out.logic(Logic::AndNot, truths, present));
                 this.out.mask_bits(faulty);

@@ -55,7 +55,7 @@ pub(super) struct Opcode {
     /// Whether its lanes have 64 bits.
     double: bool,
     /// Whether it takes whole vectors, and not their first four lanes.
-    whole: bool,
+    full_width: bool,
     immediate: Option<u8>,
     /// In AVX-512, the mask register that says which lanes it writes, or 0 for all.
     mask: u8,
@@ -63,7 +63,7 @@ pub(super) struct Opcode {
 
 impl Opcode {
     const fn new(prefix: u8, map: u8, code: u8) -> Opcode {
-        Opcode { prefix, map, code, double: false, whole: true, immediate: None, mask: 0 }
+        Opcode { prefix, map, code, double: false, full_width: true, immediate: None, mask: 0 }
     }
 
     const fn on_doubles(self) -> Opcode {
@@ -85,7 +85,7 @@ pub(super) mod vectors {
 
     pub const VMOVUPS: Opcode = Opcode::new(0, 1, 0x10);
     pub const VMOVUPS_STORE: Opcode = Opcode::new(0, 1, 0x11);
-    pub const VMOVD_STORE: Opcode = Opcode { whole: false, ..Opcode::new(1, 1, 0x7e) };
+    pub const VMOVD_STORE: Opcode = Opcode { full_width: false, ..Opcode::new(1, 1, 0x7e) };
     pub const VPBROADCASTD: Opcode = Opcode::new(1, 2, 0x58);
     pub const VPBROADCASTQ: Opcode = Opcode::new(1, 2, 0x59).on_doubles();
     pub const VPGATHERDD: Opcode = Opcode::new(1, 2, 0x90);
@@ -307,12 +307,12 @@ impl Assembler {
             }
         };
         let high = ((register >> 3 & 1) << 7 | x << 6 | b << 5) ^ 0xe0 | opcode.map;
-        let (middle, whole) = ((!first & 15) << 3 | opcode.prefix, u8::from(opcode.whole));
+        let (middle, full_width) = ((!first & 15) << 3 | opcode.prefix, u8::from(opcode.full_width));
         match self.extension {
-            Extension::Avx2 => self.bytes(&[0xc4, high, middle | whole << 2]),
+            Extension::Avx2 => self.bytes(&[0xc4, high, middle | full_width << 2]),
             Extension::Avx512 => {
                 let broadcast = u8::from(matches!(other, Location::Broadcast(_)));
-                let last = whole << 6 | broadcast << 4 | ((first | index) >> 4 ^ 1) << 3 | opcode.mask;
+                let last = full_width << 6 | broadcast << 4 | ((first | index) >> 4 ^ 1) << 3 | opcode.mask;
                 self.bytes(&[0x62, high | !register & 16, u8::from(opcode.double) << 7 | middle | 4, last]);
             }
         }

@@ -1,8 +1,8 @@
-//! Translates a kernel's arithmetic, gathers, branches and loops into machine code for AVX-512 or AVX2.
+//! Translates the arithmetic, gathers, branches and loops of row code into machine code for AVX-512 or AVX2.
 //!
 //! The interpreter takes a whole block through each instruction in turn. Native code takes a *strip*, of one to eight
-//! vectors, through a whole region of the kernel, so values stay in the processor's registers and a loop ends as soon as
-//! the strip's own lanes are done. What needs the whole block, such as a view or a spread, is still interpreted.
+//! vectors, through a whole region of the row code, so values stay in the processor's registers and a loop ends as soon
+//! as the strip's own lanes are done. What needs the whole block, such as a view or a spread, is still interpreted.
 
 mod allocate;
 mod arithmetic;
@@ -17,7 +17,7 @@ mod scalars;
 
 use std::collections::HashMap;
 
-use lusine_compiler::flow::{Flow, LedgerId};
+use lusine_compiler::flow::{FaultRegisterId, Flow};
 
 use self::allocate::{Home, Liveness};
 use self::emit::{Emitter, SLOTS, Value};
@@ -48,7 +48,7 @@ pub(super) struct MachineCode {
     pub bytes: Vec<u8>,
 }
 
-/// Replaces the regions of a kernel with calls to functions that it adds to `code`.
+/// Replaces the regions of row code with calls to functions that it adds to `code`.
 pub(super) fn translate(
     drafts: Vec<Draft>,
     uses: &[Uses],
@@ -94,12 +94,12 @@ fn function(region: &Region, flow: &Flow, pool: &mut Pool, code: &mut MachineCod
         }
         vectors /= 2;
     };
-    let Translator { out, pointers, ledgers, .. } =
+    let Translator { out, pointers, fault_registers, .. } =
         Translator::run(region, (code.extension, vectors), &allocation.homes, flow, pool);
     code.bytes.resize(code.bytes.len().next_multiple_of(64), 0);
     let entry = code.bytes.len();
     code.bytes.extend(out.code.finish());
-    Native { entry, pointers, ledgers, spilled_words: 16 * allocation.slots as usize }
+    Native { entry, pointers, fault_registers, spilled_words: 16 * allocation.slots as usize }
 }
 
 struct Translator<'a> {
@@ -117,7 +117,7 @@ struct Translator<'a> {
     labels: HashMap<u32, Label>,
     exit: Label,
     pointers: Vec<Pointer>,
-    ledgers: Vec<(LedgerId, [Scalar; 2])>,
+    fault_registers: Vec<(FaultRegisterId, [Scalar; 2])>,
     /// How many of the pool's temporaries are taken.
     temporaries: usize,
 }
@@ -134,7 +134,7 @@ impl<'a> Translator<'a> {
         let (lanes, [zeros, ones]) = (extension.lanes(), [0, u32::MAX].map(|word| broadcast(pool.constant(word))));
         let mut out = Emitter { code: Assembler::new(extension), liveness: Liveness::default(), homes, zeros, ones };
         let (top, exit) = (out.code.label(), out.code.label());
-        let (values, present, surveys, labels, pointers, ledgers, temporaries) = Default::default();
+        let (values, present, surveys, labels, pointers, fault_registers, temporaries) = Default::default();
         let mut this = Translator {
             out,
             region,
@@ -148,7 +148,7 @@ impl<'a> Translator<'a> {
             labels,
             exit,
             pointers,
-            ledgers,
+            fault_registers,
             temporaries,
         };
         let left = this.temporary();
@@ -215,7 +215,9 @@ impl<'a> Translator<'a> {
             Draft::Label(label) => self.place(*label),
             &Draft::Ready(Instruction::Jump { when, to }) => self.jump(when, to),
             &Draft::Ready(Instruction::Next { counter, end, to }) => self.next(counter, end, to),
-            &Draft::Ready(Instruction::Check { holds, site, row, ledger }) => self.check(holds, [site, row], ledger),
+            &Draft::Ready(Instruction::Check { holds, site, row, fault_register }) => {
+                self.check(holds, [site, row], fault_register)
+            }
             &Draft::Ready(Instruction::Greatest { to, of }) => self.greatest(to, of),
             &Draft::Ready(Instruction::Divide { to, dividend, divisor }) => {
                 (0..self.vectors).for_each(|vector| self.divide(to, dividend, divisor, vector));

@@ -1,4 +1,4 @@
-//! Finds the parts of a kernel that can run a strip at a time, and what passes in and out of each.
+//! Finds the parts of row code that can run a strip at a time, and what passes in and out of each.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
@@ -76,7 +76,7 @@ pub(super) fn barriers(drafts: &[Draft]) -> Vec<bool> {
 }
 
 impl Region {
-    /// `uses` are those in the whole kernel.
+    /// `uses` are those in the whole row code.
     pub fn new(drafts: Vec<Draft>, uses: &[Uses]) -> Region {
         let turns = |draft| match draft {
             Draft::Assignments(all) => {

@@ -7,11 +7,11 @@ use super::Helper;
 use super::code::{Code, Faults, Inserts};
 use super::operations::{unsigned, value};
 use crate::flow::{Block, Each, Rounds, Statement, remove_dead, visit_mut};
-use crate::gpu::piece::{LANES, Reshape};
+use crate::gpu::piece::{LANES, Resize};
 
 /// The counters of a pass: 0 for the rows that it keeps, if it erases, and then one for each table it inserts into.
-fn counters(reshape: &Reshape) -> std::ops::RangeInclusive<u32> {
-    u32::from(reshape.each.erase.is_none())..=reshape.targets.len() as u32
+fn counters(resize: &Resize) -> std::ops::RangeInclusive<u32> {
+    u32::from(resize.each.erase.is_none())..=resize.targets.len() as u32
 }
 
 /// The part of a pass's body that decides what is inserted and erased.
@@ -33,22 +33,22 @@ fn deciding(each: &Each) -> Vec<Statement> {
 }
 
 impl Code<'_, '_, '_> {
-    pub fn tally(&mut self, reshape: &Reshape, workgroups: u32) {
+    pub fn tally(&mut self, resize: &Resize, workgroups: u32) {
         self.module.helpers.insert(Helper::Scan);
-        line!(self, "let chunk = chunk_of(group, {workgroups}u, u32(max({}, 0i)));", value(reshape.each.to));
-        counters(reshape).for_each(|counter| line!(self, "var made{counter} = 0u;"));
+        line!(self, "let chunk = chunk_of(group, {workgroups}u, u32(max({}, 0i)));", value(resize.each.to));
+        counters(resize).for_each(|counter| line!(self, "var made{counter} = 0u;"));
         line!(self, "for (var at = chunk.x + lane; at < chunk.y; at += {LANES}u) {{");
-        self.decide(reshape);
+        self.decide(resize);
         self.line("}");
-        for counter in counters(reshape) {
+        for counter in counters(resize) {
             line!(self, "let tally{counter} = scan(lane, made{counter}).y;");
-            let tally = self.module.word(reshape.tallies, &format!("{}u + group", counter * workgroups), true);
+            let tally = self.module.word(resize.tallies, &format!("{}u + group", counter * workgroups), true);
             line!(self, "if (lane == 0u) {{ {tally} = tally{counter}; }}");
         }
     }
 
     /// Adds to each counter's `made` what row `at` makes.
-    fn decide(&mut self, Reshape { each, targets, .. }: &Reshape) {
+    fn decide(&mut self, Resize { each, targets, .. }: &Resize) {
         let counting = |((table, _), counter): (&(_, _), u32)| {
             (*table, Inserts { cursor: format!("made{counter}"), columns: None })
         };
@@ -58,30 +58,30 @@ impl Code<'_, '_, '_> {
         each.erase.iter().for_each(|erased| line!(self, "made0 += u32(!{});", value(*erased)));
     }
 
-    pub fn reshape(&mut self, reshape: &Reshape, workgroups: u32) {
+    pub fn resize(&mut self, resize: &Resize, workgroups: u32) {
         self.module.helpers.insert(Helper::Scan);
-        let count = self.module.agree(&format!("u32(max({}, 0i))", value(reshape.each.to)));
+        let count = self.module.agree(&format!("u32(max({}, 0i))", value(resize.each.to)));
         line!(self, "let chunk = chunk_of(group, {workgroups}u, {count});");
         self.line("if (chunk.x == chunk.y && group > 0u) { return; }");
-        counters(reshape).for_each(|counter| self.first_position(reshape, counter, workgroups));
+        counters(resize).for_each(|counter| self.first_position(resize, counter, workgroups));
         line!(self, "for (var tile = chunk.x; tile < chunk.y; tile += {LANES}u) {{");
         self.line("let at = tile + lane;");
-        counters(reshape).for_each(|counter| line!(self, "var made{counter} = 0u;"));
+        counters(resize).for_each(|counter| line!(self, "var made{counter} = 0u;"));
         self.line("if (at < chunk.y) {");
-        self.decide(reshape);
+        self.decide(resize);
         self.line("}");
-        for counter in counters(reshape) {
+        for counter in counters(resize) {
             line!(self, "let scan{counter} = scan(lane, made{counter});");
             line!(self, "var to{0} = more(next{0}, scan{0}.x); next{0} = more(next{0}, scan{0}.y);", counter);
         }
         self.line("if (at < chunk.y) {");
-        self.place_row(reshape);
+        self.place_row(resize);
         self.line("}");
         self.line("}");
     }
 
     /// Finds where the chunk's rows start for one counter, and writes the new count of its table.
-    fn first_position(&mut self, Reshape { each, targets, tallies, .. }: &Reshape, counter: u32, workgroups: u32) {
+    fn first_position(&mut self, Resize { each, targets, tallies, .. }: &Resize, counter: u32, workgroups: u32) {
         let (table, base) = match counter.checked_sub(1).map(|target| targets[target as usize]) {
             None => (each.table.expect("only a table's rows are erased"), "0u".to_owned()),
             Some((table, _)) if each.erase.is_some() && each.table == Some(table) => (table, "all0".to_owned()),
@@ -107,8 +107,8 @@ impl Code<'_, '_, '_> {
         line!(self, "if (group == 0u && lane == 0u) {{ {count} = min(all{counter}, {}u); }}", table.capacity);
     }
 
-    fn place_row(&mut self, Reshape { each, seconds, targets, .. }: &Reshape) {
-        let (flow, written) = (self.module.flow, |column| *seconds.get(column).unwrap_or(column));
+    fn place_row(&mut self, Resize { each, back_buffers, targets, .. }: &Resize) {
+        let (flow, written) = (self.module.flow, |column| *back_buffers.get(column).unwrap_or(column));
         for ((table, _), counter) in targets.iter().zip(1..) {
             let columns = Some(flow.tables[*table].columns.iter().map(written).collect());
             self.inserts.insert(*table, Inserts { cursor: format!("to{counter}"), columns });

@@ -1,4 +1,5 @@
-//! Works out, while compiling, the course of loops of passes that depends on no state, such as `half *= 2`.
+//! Works out, while compiling, the rounds of *static* loops: loops of passes that count by no state, as `half *= 2`
+//! does.
 //!
 //! Such a loop is split in two. Its *control* has the names that are known in each round, and is run here. The rest
 //! stays for the device, which is given those names as arguments, and so needs no dispatch to count or to test.
@@ -14,11 +15,11 @@ use crate::flow::{
 
 /// The most passes that all of a program's loops are written out to, which bounds the size of its plan.
 const MOST_PASSES: u32 = 1 << 15;
-/// The most statements that are run to foresee one loop.
+/// The most statements that are run to evaluate one loop.
 const MOST_STATEMENTS: u32 = 1 << 20;
 
 #[derive(Default)]
-pub struct Foresight {
+pub struct StaticLoops {
     /// The names that only the controls give.
     pub known: FxHashSet<Value>,
     /// The control of each loop that was split, by the counter of what is left, whose bounds mean nothing.
@@ -28,15 +29,15 @@ pub struct Foresight {
     passes: u32,
 }
 
-impl Foresight {
+impl StaticLoops {
     /// Splits the loops of every routine.
-    pub fn of(flow: &mut Flow) -> Foresight {
-        let mut foresight = Foresight::default();
+    pub fn of(flow: &mut Flow) -> StaticLoops {
+        let mut static_loops = StaticLoops::default();
         flow.transform(|flow, mut block| {
-            foresight.search(flow, &mut block.statements);
+            static_loops.search(flow, &mut block.statements);
             block
         });
-        foresight
+        static_loops
     }
 
     /// Splits the outermost loops that it can.
@@ -113,13 +114,13 @@ fn forget(statements: &[Statement], known: &mut FxHashSet<Value>) {
             }
             Statement::Loop(repeated) if statement.is_parallel() => {
                 deep(|| forget(&repeated.body.statements, known));
-                let foreseen = has_known_course(repeated, known) && is_large(statement);
-                if let (false, Rounds::Counted { counter, .. }) = (foreseen, repeated.rounds) {
+                let is_static = has_static_rounds(repeated, known) && is_large(statement);
+                if let (false, Rounds::Counted { counter, .. }) = (is_static, repeated.rounds) {
                     known.remove(&counter);
                 }
                 for (position, parameter) in repeated.parameters.iter().enumerate() {
                     let sources = [parameter, &repeated.initial[position], &repeated.body.results[position]];
-                    if !(foreseen && sources.into_iter().all(|value| is_known(known, value))) {
+                    if !(is_static && sources.into_iter().all(|value| is_known(known, value))) {
                         known.remove(parameter);
                         known.remove(&repeated.results[position]);
                     }
@@ -132,7 +133,7 @@ fn forget(statements: &[Statement], known: &mut FxHashSet<Value>) {
     }
 }
 
-fn has_known_course(repeated: &Loop, known: &FxHashSet<Value>) -> bool {
+fn has_static_rounds(repeated: &Loop, known: &FxHashSet<Value>) -> bool {
     match repeated.rounds {
         Rounds::Counted { from, to, .. } => is_known(known, &from) && is_known(known, &to),
         Rounds::While { again } => is_known(known, &again),
@@ -174,13 +175,13 @@ impl Splitter<'_> {
 
     fn split_branch(&mut self, branch: &mut Statement, sure: bool) -> Vec<Statement> {
         let Statement::If { condition, then, otherwise, results } = branch else { unreachable!("it is a branch") };
-        let foreseen = is_known(&self.known, condition);
+        let is_static = is_known(&self.known, condition);
         let taken: Vec<bool> = results.iter().map(|result| self.known.contains(result)).collect();
         let [then, otherwise] = [then, otherwise].map(|arm| Block {
-            statements: self.split(&mut arm.statements, sure && foreseen),
+            statements: self.split(&mut arm.statements, sure && is_static),
             results: take(&mut arm.results, &taken),
         });
-        match foreseen {
+        match is_static {
             true => vec![Statement::If { condition: *condition, then, otherwise, results: take(results, &taken) }],
             false => [then.statements, otherwise.statements].concat(),
         }
@@ -198,9 +199,9 @@ impl Splitter<'_> {
             }
             Rounds::While { .. } => true,
         };
-        let foreseen = large && rounds_differ && has_known_course(repeated, &self.known);
-        let statements = self.split(&mut repeated.body.statements, foreseen);
-        if !foreseen {
+        let is_static = large && rounds_differ && has_static_rounds(repeated, &self.known);
+        let statements = self.split(&mut repeated.body.statements, is_static);
+        if !is_static {
             return statements;
         }
         let counter = self.flow.name(Kind::Integer);
@@ -241,8 +242,8 @@ pub struct Evaluator<'a> {
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn new(flow: &'a Flow, foresight: &Foresight) -> Self {
-        Evaluator { flow, words: foresight.constants.clone(), rounds: u32::MAX, statements: u32::MAX }
+    pub fn new(flow: &'a Flow, static_loops: &StaticLoops) -> Self {
+        Evaluator { flow, words: static_loops.constants.clone(), rounds: u32::MAX, statements: u32::MAX }
     }
 
     /// A name in an arm that has not run means nothing.

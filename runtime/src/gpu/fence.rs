@@ -9,10 +9,10 @@ use super::Gpu;
 use super::pipelines::Pipeline;
 use crate::engine::{DeviceError, DeviceResult};
 
-pub(crate) const SEAL: &str = "@group(0) @binding(1) var<storage, read_write> ended: array<u32>;
+pub(crate) const FENCE: &str = "@group(0) @binding(1) var<storage, read_write> ended: array<u32>;
 @compute @workgroup_size(1) fn main() { ended[0] += 1u; }";
 
-pub(super) struct Seal {
+pub(super) struct Fence {
     /// One word: the submissions that have ended.
     pub ended: wgpu::Buffer,
     pub made: u64,
@@ -20,17 +20,17 @@ pub(super) struct Seal {
     bind_group: wgpu::BindGroup,
 }
 
-impl Seal {
-    pub fn new(gpu: &Gpu) -> DeviceResult<Seal> {
-        let shader = Shader { name: "seal".into(), source: SEAL.into(), writes: vec![true] };
+impl Fence {
+    pub fn new(gpu: &Gpu) -> DeviceResult<Fence> {
+        let shader = Shader { name: "fence".into(), source: FENCE.into(), writes: vec![true] };
         let (pipeline, ended) = (Pipeline::new(gpu, &shader, None, None)?, gpu.storage(1));
         let arguments = gpu.buffer(ARGUMENTS as u32, wgpu::BufferUsages::UNIFORM);
         let bind_group = pipeline.bind(gpu, (&arguments, 0), std::iter::once(&ended));
-        Ok(Seal { ended, made: 0, pipeline, bind_group })
+        Ok(Fence { ended, made: 0, pipeline, bind_group })
     }
 
     /// Ends a submission. It must be in the pass that does the work, since Metal may kill one pass and run the next.
-    pub fn affix(&mut self, pass: &mut wgpu::ComputePass) {
+    pub fn signal(&mut self, pass: &mut wgpu::ComputePass) {
         pass.set_pipeline(&self.pipeline.pipeline);
         pass.set_bind_group(0, &self.bind_group, &[]);
         pass.dispatch_workgroups(1, 1, 1);

@@ -14,7 +14,7 @@ pub(super) const TASKS_PER_THREAD: usize = 4;
 /// Whatever is asked for, more than this would only be in one another's way.
 const MOST_THREADS: usize = 1024;
 
-pub(super) struct Crew {
+pub(super) struct Workers {
     threads: usize,
     least_task: f64,
     /// None if the system would not start them, and then the caller does all the work.
@@ -27,9 +27,9 @@ struct Pool {
     process: u32,
 }
 
-impl Crew {
-    pub fn new(processor: Processor) -> Crew {
-        Crew {
+impl Workers {
+    pub fn new(processor: Processor) -> Workers {
+        Workers {
             threads: processor.threads.get().min(MOST_THREADS),
             least_task: processor.least_task,
             pool: OnceLock::new(),

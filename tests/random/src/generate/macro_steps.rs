@@ -1,4 +1,5 @@
-//! The spare steps that the optimiser takes several at a time: stencils over one lattice, with folds and scalars around.
+//! The spare steps that the optimiser takes several at a time: stencils over one lattice, with folds and scalars
+//! around.
 
 use super::Generator;
 use super::scope::Scope;

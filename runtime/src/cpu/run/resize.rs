@@ -1,11 +1,11 @@
 //! Rows that come and go. A pass notes them as it runs, and the tables change when it ends.
 
-use lusine_compiler::flow::{Flow, MAIN_LEDGER};
+use lusine_compiler::flow::{Flow, MAIN_FAULT_REGISTER};
 use lusine_compiler::program::TableId;
 
 use super::Runner;
-use super::crew::split;
 use super::machine::{Machine, Stopped};
+use super::workers::split;
 use crate::cpu::code::{Insert, Scalar};
 use crate::cpu::vector::count_from;
 
@@ -69,7 +69,7 @@ impl Runner {
         let rows = self.main.get(Scalar(table.count.0)) as usize;
         let columns = if erased.is_empty() { &[] } else { &table.columns[..] };
         let words = rows * (columns.len() + usize::from(table.moved.is_some()));
-        self.crew.map(split(rows, self.crew.tasks(rows, MOVE_PACE * words as f64)), |old| {
+        self.workers.map(split(rows, self.workers.tasks(rows, MOVE_PACE * words as f64)), |old| {
             let [before, until] =
                 [old.start, old.end].map(|bound| erased.partition_point(|&row| (row as usize) < bound));
             let ends = || erased[before..until].iter().map(|&row| row as usize).chain([old.end]);
@@ -107,7 +107,7 @@ impl Runner {
         }
         self.main.set(Scalar(table.count.0), (rows + added) as u32);
         match inserted.origins.get(added) {
-            Some(&(row, site)) if !table.drop_when_full => self.main.record(MAIN_LEDGER, site, row, &self.flow),
+            Some(&(row, site)) if !table.drop_when_full => self.main.record(MAIN_FAULT_REGISTER, site, row, &self.flow),
             _ => Ok(()),
         }
     }

@@ -1,7 +1,7 @@
-//! Weaves columns that are fetched together through a changing index into one, so that a row costs one trip to memory.
+//! Interleaves columns that are fetched together through a changing index into one, so a row costs one trip to memory.
 //!
 //! Such an index lists rows in no useful order, and memory is fetched in lines of many words. Only columns that no
-//! step changes are woven, which is done once, in `prepare`.
+//! step changes are interleaved, which is done once, in `prepare`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,19 +12,19 @@ use crate::deep;
 use crate::flow::{Binary, ColumnId, Each, Effects, Flow, Kind, Location, Op, Statement, Unary, Value};
 
 /// As many words as one trip to memory is sure to bring.
-const MOST_STRANDS: u32 = 8;
+const MOST_FIELDS: u32 = 8;
 
-/// Where a column's words are in a woven one: row `r` is at `r * width + place`.
+/// Where a column's words are in an interleaved one: row `r` is at `r * width + place`.
 #[derive(Clone, Copy)]
-struct Strand {
-    woven: ColumnId,
+struct Field {
+    interleaved: ColumnId,
     width: u32,
     place: u32,
 }
 
-/// Redirects the loads in `step` at the rows that `orders` list, and gives the passes that weave their columns, none
-/// longer than `most_words`.
-pub(super) fn weave(
+/// Redirects the loads in `step` at the rows that `orders` list, and gives the passes that interleave their columns,
+/// none longer than `most_words`.
+pub(super) fn interleave(
     flow: &mut Flow,
     step: &mut Vec<Statement>,
     orders: &BTreeSet<ColumnId>,
@@ -37,29 +37,30 @@ pub(super) fn weave(
     });
     let mut fetched = BTreeMap::<ColumnId, BTreeMap<ColumnId, Vec<&MemberLoad>>>::new();
     loads.iter().for_each(|load| fetched.entry(load.order).or_default().entry(load.column).or_default().push(load));
-    let (mut strands, mut passes) = (BTreeMap::new(), Vec::new());
+    let (mut fields, mut passes) = (BTreeMap::new(), Vec::new());
     for (order, mut columns) in fetched {
         // These are better copied into the index's order.
         columns.retain(|_, loads| !are_repeated(loads.iter().copied()));
-        let widest = (most_words / flow.columns[order].length).clamp(1, MOST_STRANDS);
+        let widest = (most_words / flow.columns[order].length).clamp(1, MOST_FIELDS);
         for columns in Vec::from_iter(columns.into_keys()).chunks(widest as usize).filter(|columns| columns.len() > 1) {
-            let (woven, pass) = weaving(flow, columns);
-            let strand = |place| Strand { woven, width: columns.len() as u32, place };
-            strands.extend(columns.iter().zip(0..).map(|(column, place)| ((order, *column), strand(place))));
+            let (interleaved, pass) = interleaving(flow, columns);
+            let field = |place| Field { interleaved, width: columns.len() as u32, place };
+            fields.extend(columns.iter().zip(0..).map(|(column, place)| ((order, *column), field(place))));
             passes.push(Statement::Pass(pass));
         }
     }
     let redirected =
-        loads.iter().filter_map(|load| Some((load.name, *strands.get(&(load.order, load.column))?))).collect();
+        loads.iter().filter_map(|load| Some((load.name, *fields.get(&(load.order, load.column))?))).collect();
     redirect(flow, step, &redirected);
     passes
 }
 
 /// A new column for the words of `columns`, row by row, and the pass that fills it.
-fn weaving(flow: &mut Flow, columns: &[ColumnId]) -> (ColumnId, Each) {
+fn interleaving(flow: &mut Flow, columns: &[ColumnId]) -> (ColumnId, Each) {
     let (first, width) = (flow.columns[columns[0]].clone(), Value::integer(columns.len() as i32));
     let length = first.length * columns.len() as u32;
-    let woven = flow.add_column(format!("{} and others, woven", first.label), Kind::Integer, length, first.table);
+    let interleaved =
+        flow.add_column(format!("{} and others, interleaved", first.label), Kind::Integer, length, first.table);
     let mut pass = Each::new(flow.name(Kind::Integer), Value::integer(length as i32), length);
     let mut compute = |op| flow.compute(op, &mut pass.body);
     let [row, place] = [Binary::Divide, Binary::Remainder].map(|op| compute(Op::Binary(op, pass.row, width)));
@@ -75,21 +76,19 @@ fn weaving(flow: &mut Flow, columns: &[ColumnId]) -> (ColumnId, Each) {
         let is_own = compute(Op::Binary(Binary::Equal, place, Value::integer(own)));
         chosen = compute(Op::Select(is_own, word, chosen));
     }
-    pass.stores.push((woven, chosen));
-    (woven, pass)
+    pass.stores.push((interleaved, chosen));
+    (interleaved, pass)
 }
 
-fn redirect(flow: &mut Flow, statements: &mut Vec<Statement>, strands: &FxHashMap<Value, Strand>) {
+fn redirect(flow: &mut Flow, statements: &mut Vec<Statement>, fields: &FxHashMap<Value, Field>) {
     for mut statement in std::mem::take(statements) {
-        statement.children_mut().into_iter().for_each(|inner| deep(|| redirect(flow, inner, strands)));
+        statement.children_mut().into_iter().for_each(|inner| deep(|| redirect(flow, inner, fields)));
         if let Statement::Let(name, op) = &mut statement
-            && let (Op::Load(_, row), Some(strand)) = (*op, strands.get(name))
+            && let (Op::Load(_, row), Some(field)) = (*op, fields.get(name))
         {
-            let first =
-                flow.compute(Op::Binary(Binary::Multiply, row, Value::integer(strand.width as i32)), statements);
-            let position =
-                flow.compute(Op::Binary(Binary::Add, first, Value::integer(strand.place as i32)), statements);
-            let load = Op::Load(strand.woven, position);
+            let first = flow.compute(Op::Binary(Binary::Multiply, row, Value::integer(field.width as i32)), statements);
+            let position = flow.compute(Op::Binary(Binary::Add, first, Value::integer(field.place as i32)), statements);
+            let load = Op::Load(field.interleaved, position);
             *op = match name.kind() {
                 Kind::Float => Op::Unary(Unary::FromBits, flow.compute(load, statements)),
                 Kind::Bool => Op::Binary(Binary::Equal, flow.compute(load, statements), Value::integer(1)),

@@ -9,13 +9,13 @@ const MOST_SHARED: u64 = 1 << 20;
 
 /// Hands out parts of buffers, each of which lasts as long as any of its parts.
 #[derive(Default)]
-pub(crate) struct Shelf {
+pub(crate) struct BumpAllocator {
     /// What is left of the latest buffer.
     free: Option<GpuSlice>,
     taken: u64,
 }
 
-impl Shelf {
+impl BumpAllocator {
     pub fn take(&mut self, gpu: &Gpu, size: u64) -> DeviceResult<GpuSlice> {
         let free = match self.free.take_if(|free| free.size >= size) {
             Some(free) => free,
