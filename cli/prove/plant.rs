@@ -3,10 +3,9 @@
 
 use std::collections::BTreeMap;
 
-use lusine_compiler::interpret::walk;
 use lusine_compiler::program::{
     Binary, BuiltIn, Expression, ExpressionId, ExpressionKind, Fold, FoldKind, FunctionId, Program, Statement,
-    StatementKind, Type, Unary,
+    StatementKind, Type, Unary, walk,
 };
 use lusine_syntax::Span;
 

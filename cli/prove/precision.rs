@@ -53,27 +53,33 @@ pub fn measure(
 
 /// Runs `start` and `steps` steps on both sides, or as many as both can take.
 fn compare(floats: Side, doubles: Side, steps: u32) -> Cost {
-    let programs = [floats.0.clone(), doubles.0.clone()];
-    let options = interpret::Options { survey: true, ..interpret::Options::default() };
-    let mut runs = [floats, doubles].map(|(program, state)| Interpreter::new(program, options.clone(), state));
-    let (mut places, mut loss, mut moment) = (Vec::new(), None, String::new());
+    let (sides, options) = ([floats, doubles], interpret::Options { survey: true, ..interpret::Options::default() });
+    let begin = || sides.clone().map(|(program, state)| Interpreter::new(program, options.clone(), state));
+    let surviving = |[floats, doubles]: &[Interpreter; 2]| {
+        digits::surviving([(&sides[0].0, floats.state()), (&sides[1].0, doubles.state())])
+    };
+    let (mut runs, mut loss) = (begin(), None);
     for taken in 0..=steps {
-        let advance: fn(&mut Interpreter) -> Result<(), Stop> =
-            if taken == 0 { Interpreter::start } else { Interpreter::step };
         let when = if taken == 0 { "in `start`".to_owned() } else { format!("in step {}", taken - 1) };
-        let [floats, doubles] = &mut runs;
-        let stops = rayon::join(|| advance(floats).err(), || advance(doubles).err());
-        let magnitudes = [floats.take_magnitudes(), doubles.take_magnitudes()];
+        let stops = advance(&mut runs, taken);
+        let magnitudes = runs.each_mut().map(Interpreter::take_magnitudes);
         loss = loss.or_else(|| first_loss(&magnitudes, &when));
         if stops != (None, None) {
             let side = if stops.0.is_some() { "as written" } else { "with doubles" };
-            moment = format!("before the program faults {side}, {when}");
-            break;
+            // The fault has left a step half done, so the runs go again as far as the one before.
+            runs = begin();
+            (0..taken).for_each(|earlier| _ = advance(&mut runs, earlier));
+            let places = if taken == 0 { Vec::new() } else { surviving(&runs) };
+            return Cost { moment: format!("before the program faults {side}, {when}"), places, loss };
         }
-        places = digits::surviving([(&programs[0], floats.state()), (&programs[1], doubles.state())]);
-        moment = format!("after {}", counted(taken as usize, "step"));
     }
-    Cost { moment, places, loss }
+    Cost { moment: format!("after {}", counted(steps as usize, "step")), places: surviving(&runs), loss }
+}
+
+/// Runs `start` on both sides if `taken` is 0, and else a step.
+fn advance([floats, doubles]: &mut [Interpreter; 2], taken: u32) -> (Option<Stop>, Option<Stop>) {
+    let run: fn(&mut Interpreter) -> Result<(), Stop> = if taken == 0 { Interpreter::start } else { Interpreter::step };
+    rayon::join(|| run(floats).err(), || run(doubles).err())
 }
 
 /// Whether any of a program's state is a float.

@@ -1,7 +1,8 @@
 //! Shows the operands of a failed `assert`, found by running its trial again on the reference interpreter.
 
 use lusine_compiler::fault::Cause;
-use lusine_compiler::interpret::{self, Operand, Stop, walk};
+use lusine_compiler::interpret::{self, Operand, Stop};
+use lusine_compiler::program::walk;
 use lusine_runtime::{Device, Fault, Program, Simulation, internal};
 use lusine_syntax::{Diagnostic, Span};
 

@@ -5,7 +5,7 @@ use lusine_syntax::{Diagnostic, FileId, SOURCE_LIMIT, SourceFile, Sources};
 use rustc_hash::FxHashMap;
 
 use crate::adjoint::{Adjoint, Request};
-use crate::check::{Facts, ParsedFile, Purpose, check};
+use crate::check::{Facts, Options, ParsedFile, Purpose, check};
 use crate::program::{ExpressionKind, Precision, Program};
 
 /// More than anyone reads.
@@ -23,18 +23,6 @@ pub struct Source {
 
 /// Reads an import, given the [`Source::name`] of the importing file and the path as written. The error says why not.
 pub type Loader<'a> = &'a mut dyn FnMut(&str, &str) -> Result<Source, String>;
-
-/// Inputs to the compiler beside the source.
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// Constants to replace, each with a value as [`read_value`](crate::host::read_value) takes it.
-    pub defines: Vec<(String, String)>,
-    /// Sizes of lattices that declare none: one number for every axis, or one an axis. Also the capacities of
-    /// tables with `capacity = loaded`.
-    pub sizes: Vec<(String, Vec<u32>)>,
-    /// What every `float` is.
-    pub precision: Precision,
-}
 
 #[derive(Debug)]
 pub struct Compiled {

@@ -18,12 +18,14 @@ pub mod nearest;
 pub mod optimise;
 mod pipeline;
 pub mod program;
+mod settings;
 pub mod split;
 pub mod units;
 
-pub use check::{Facts, WIDGETS, built_in_functions, built_in_parameters, library_files};
-pub use compile::{Analysis, CompileError, Compiled, Loader, Options, Parsed, Source, analyse, compile};
-pub use pipeline::{LoweringError, Optimisation, Settings, flow};
+pub use check::{Facts, Options, WIDGETS, built_in_functions, built_in_parameters, library_files};
+pub use compile::{Analysis, CompileError, Compiled, Loader, Parsed, Source, analyse, compile};
+pub use pipeline::{LoweringError, flow};
+pub use settings::{Optimisation, Scatters, Settings, Tiles};
 
 /// Runs one level of a recursion whose depth the program decides, growing the stack if it is nearly spent.
 pub fn deep<T>(level: impl FnOnce() -> T) -> T {

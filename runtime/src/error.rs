@@ -98,7 +98,7 @@ impl Error {
             file: location.file.to_owned(),
             line: location.line,
             column: location.column,
-            step: crate::long_run::saturated(fault.step),
+            step: saturated(fault.step),
             step_u64: fault.step,
             row: fault.row,
         };
@@ -153,3 +153,8 @@ impl fmt::Debug for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// A count of steps as the interfaces of 32 bits give it.
+pub(crate) fn saturated(steps: u64) -> u32 {
+    steps.try_into().unwrap_or(u32::MAX)
+}

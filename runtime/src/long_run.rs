@@ -208,8 +208,3 @@ impl Engine for LongRun {
         self.era.clone()
     }
 }
-
-/// A count of steps as the interfaces of 32 bits give it.
-pub(crate) fn saturated(steps: u64) -> u32 {
-    steps.try_into().unwrap_or(u32::MAX)
-}

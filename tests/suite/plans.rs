@@ -409,6 +409,51 @@ fn a_software_device_gets_one_round_of_a_sort_in_a_shader() {
     assert_eq!((most_rounds(false), most_rounds(true)), (2, 1));
 }
 
+fn has_barrier(wgsl: &str) -> bool {
+    ["Barrier(", "scan(lane", "agree(lane"].iter().any(|call| wgsl.contains(call))
+}
+
+/// For each dispatch of a step over `table`, whether its shader has a barrier.
+fn barriers_over(plan: &Plan, table: &str) -> Vec<bool> {
+    let step = &plan.macro_steps.last().unwrap().commands;
+    let dispatches = step.iter().filter_map(|command| match command {
+        Command::Dispatch(number) => Some(&plan.dispatches[*number as usize]),
+        Command::Swap(..) | Command::Repeat { .. } | Command::While { .. } => None,
+    });
+    let over = dispatches.filter(|dispatch| dispatch.work.description.contains(table));
+    let sources = over.map(|dispatch| &plan.shaders[dispatch.shader as usize].source);
+    sources.inspect(|source| validate(source).unwrap()).map(|source| has_barrier(source)).collect()
+}
+
+/// Branches on `c.v`, one inside another.
+fn nest(depth: usize) -> String {
+    let opening = (0..depth).map(|level| format!("if (c.v > {level}) {{ c.v = 9 * sqrt(c.v);"));
+    opening.collect::<String>() + &"}".repeat(depth)
+}
+
+#[test]
+fn no_barrier_follows_a_deep_pass_that_inserts_or_erases() {
+    let table = "struct item { float v; }; table<item> items(capacity = 100000);";
+    for change in ["erase(c);", "insert(items, { v = 1 });"] {
+        let plan =
+            |depth| planned(table, &format!("for (c in items) {{ {} if (c.v > 70) {change} }}", nest(depth)), "");
+        let (shallow, deep) = (plan(3), plan(12));
+        assert_eq!((barriers_over(&shallow, "`items`"), in_a_step(&shallow, "where rows go")), (vec![true; 2], 0));
+        assert_eq!((barriers_over(&deep, "`items`"), in_a_step(&deep, "where rows go")), (vec![false; 2], 1));
+    }
+}
+
+#[test]
+fn a_deep_pass_is_not_tiled() {
+    let lattice = "struct cell { float u; float v; }; lattice<cell, 2> cells(size = { 700, 333 }, boundary = wrap);";
+    let barriers = |depth| {
+        let deep = format!("for (c in cells) {{ c.v = at(cells.u, 1, 0); {} }}", nest(depth));
+        barriers_over(&planned(lattice, &format!("{deep} cells.u = at(cells.v, 0, 1);"), ""), "`cells`")
+    };
+    assert_eq!(barriers(3), [true]);
+    assert_eq!(barriers(12)[..1], [false]);
+}
+
 #[test]
 fn every_workload_gives_valid_shaders_within_a_browsers_limits() {
     let workloads = files_under(&root().join("benches/workloads"), "lus");
@@ -419,6 +464,10 @@ fn every_workload_gives_valid_shaders_within_a_browsers_limits() {
         assert!(plan.limits.workgroup_bytes <= Limits::WEB.workgroup_bytes && plan.limits.workgroup_threads <= 256);
         for shader in &plan.shaders {
             validate(&shader.source).unwrap();
+            // The writer must have been told of every loop and barrier in the code that follows its helpers.
+            let code = &shader.source[shader.source.find("fn piece0").unwrap()..];
+            assert_eq!(code.contains("for ("), code.contains("loops_are_cut()"), "{code}");
+            assert!(!(has_barrier(code) && code.contains("if (reached == 0u)")), "{code}");
             shaders += 1;
         }
     }

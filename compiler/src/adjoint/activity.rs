@@ -10,8 +10,7 @@ use super::storage::type_of;
 use super::tree::{Node, forward, visit};
 use super::{Reverser, Variable, Variables};
 use crate::deep;
-use crate::interpret::walk;
-use crate::program::Statement;
+use crate::program::{Statement, walk};
 
 /// For each variable, those that are worked out from it.
 type Dependents = FxHashMap<Variable, Vec<Variable>>;

@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::interpret::walk;
 use crate::program::{
-    Binary, ExpressionId, ExpressionKind, LocalId, Place, PlaceRoot, Program, Statement, StatementKind, Type,
+    Binary, ExpressionId, ExpressionKind, LocalId, Place, PlaceRoot, Program, Statement, StatementKind, Type, walk,
 };
 
 /// The integer locals that keep one known value, as a parameter that is given a constant does.

@@ -11,8 +11,7 @@ use super::statements::uniform_root;
 use super::tree::{Node, forward, visit};
 use super::{Code, Reverser, Variable, Variables};
 use crate::deep;
-use crate::interpret::walk;
-use crate::program::{ExpressionKind, PlaceRoot, Renaming, Statement, StatementKind, change_statements};
+use crate::program::{ExpressionKind, PlaceRoot, Renaming, Statement, StatementKind, change_statements, walk};
 
 impl Reverser<'_> {
     pub(super) fn declared(&mut self, body: &[Node], rule: &[Node], useful: &mut Variables) -> Code {

@@ -7,10 +7,9 @@ use rustc_hash::FxHashMap;
 
 use super::{Variable, Variables};
 use crate::deep;
-use crate::interpret::walk;
 use crate::program::{
     ColumnId, DefaultWord, ExpressionId, ExpressionKind, FunctionId, Place, PlaceRoot, Program, Rows, Statement,
-    StatementKind, TableId, Type, Writer,
+    StatementKind, TableId, Type, Writer, walk,
 };
 
 #[derive(Default)]

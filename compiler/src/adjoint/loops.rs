@@ -8,10 +8,9 @@ use super::storage::Copies;
 use super::tree::{Node, forward};
 use super::{Code, Reverser, Variable, Variables};
 use crate::deep;
-use crate::interpret::walk;
 use crate::program::{
     Access, Binary, BuiltIn, ExpressionId, ExpressionKind, LocalId, Number, Place, PlaceRoot, Statement, StatementKind,
-    Type, Writer,
+    Type, Writer, walk,
 };
 
 /// How many checkpoints a loop has.

@@ -5,8 +5,7 @@ use super::effects::{Effects, resizing, root_of, rows_and_key, writes};
 use super::storage::type_of;
 use super::{Variable, Variables};
 use crate::deep;
-use crate::interpret::walk;
-use crate::program::{ExpressionId, PlaceRoot, Rows, Statement, StatementKind, TableId, Writer};
+use crate::program::{ExpressionId, PlaceRoot, Rows, Statement, StatementKind, TableId, Writer, walk};
 
 impl Effects {
     /// As much of a block as `live` needs after it. That is left as what is live before it.

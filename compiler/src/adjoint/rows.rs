@@ -18,10 +18,9 @@ use super::storage::type_of;
 use super::{Code, Reverser, Variable, Variables};
 use crate::arena::Arena;
 use crate::deep;
-use crate::interpret::walk;
 use crate::program::{
     Among, Call, ColumnId, ExpressionId, ExpressionKind, Fold, FoldKind, Function, LocalId, Place, PlaceRoot, Renaming,
-    Rows, Statement, StatementKind, TableId, Type, Writer,
+    Rows, Statement, StatementKind, TableId, Type, Writer, walk,
 };
 
 /// A row loop's body on its way to being a kernel.

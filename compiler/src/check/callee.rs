@@ -2,7 +2,11 @@
 
 use std::rc::Rc;
 
-use super::{Body, Checker, ItemId, Length, NodeId, TableRef};
+use super::Checker;
+use super::code::NodeId;
+use super::declarations::Body;
+use super::names::ItemId;
+use super::types::{Length, TableRef};
 
 /// A function, with what its variables stand for in the caller's terms.
 pub(super) struct Callee {

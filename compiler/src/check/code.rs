@@ -3,9 +3,17 @@
 //! Nodes may share operands. [`Node::size`] counts every use, so a walk over a node that is within the limit on
 //! operations ends soon.
 
-use super::*;
-use crate::arena::handles;
-use crate::program::{Binary, BuiltIn, DefaultWord, FoldKind, GlobalId, Unary};
+use std::rc::Rc;
+
+use lusine_syntax::Span;
+use lusine_syntax::tree::Name;
+
+use super::callee::Callee;
+use super::names::ItemId;
+use super::types::{Length, TableRef, Ty};
+use super::{Checked, Checker};
+use crate::arena::{Arena, handles};
+use crate::program::{self, Binary, BuiltIn, DefaultWord, FoldKind, GlobalId, TableId, Unary};
 
 handles!(BindingId, NodeId);
 

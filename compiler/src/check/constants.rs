@@ -1,8 +1,15 @@
 //! Values that are needed when compiling. The reference interpreter works out all but the plainest.
 
-use super::*;
+use lusine_syntax::tree::Expression;
+use lusine_syntax::{Diagnostic, Span};
+
+use super::code::{Known, Node, NodeId, Op};
+use super::precision::Digits;
+use super::specialise::Instance;
+use super::types::Ty;
+use super::{Checked, Checker, MOST_OPERATIONS, error};
 use crate::interpret::{CONSTANT_WORK, Stop};
-use crate::program::NONE;
+use crate::program::{self, NONE};
 
 impl<'a> Checker<'a> {
     /// The words of a node of the current frame, which must be constant.

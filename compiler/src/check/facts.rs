@@ -1,6 +1,9 @@
 //! What editors want to know about a program, gathered only when asked for.
 
-use super::*;
+use lusine_syntax::Span;
+
+use super::types::{TableRef, Ty};
+use super::{Checker, expressions};
 
 /// Plain lists, in no order and perhaps with repeats.
 #[derive(Clone, Debug, Default)]

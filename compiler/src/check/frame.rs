@@ -1,8 +1,18 @@
 //! What the checker knows while it is inside one declaration.
 
 use std::ops::RangeInclusive;
+use std::rc::Rc;
 
-use super::*;
+use lusine_syntax::tree::Name;
+use lusine_syntax::{Diagnostic, FileId, Span};
+use rustc_hash::FxHashMap;
+
+use super::code::{Binding, BindingId, BindingKind, Code, NodeId};
+use super::declarations::Signature;
+use super::names::ItemId;
+use super::precision::Digits;
+use super::types::{Length, TableRef, Ty, Variables};
+use super::{Checked, Checker, error};
 
 pub(super) struct Frame<'a> {
     /// The file whose names are in scope.

@@ -3,9 +3,10 @@
 //! A list's type keeps the unit of its floats apart from the rest of its element's type, so whatever reads or replaces
 //! the unit of a vector does the same for a list.
 
-use lusine_syntax::NESTING_LIMIT;
+use lusine_syntax::{NESTING_LIMIT, Span};
 
-use super::{Checked, Checker, ElementId, Length, MOST_BULK, Quantity, Span, Ty, error};
+use super::types::{ElementId, Length, Quantity, Ty};
+use super::{Checked, Checker, MOST_BULK, error};
 
 impl Checker<'_> {
     /// The type `vector<element, length>`.

@@ -8,6 +8,8 @@
 //!
 //! An error ends the statement or declaration that holds it. Whatever depends on that fails without another message.
 
+#![warn(clippy::wildcard_imports)]
+
 mod callee;
 mod calls;
 mod code;
@@ -28,10 +30,9 @@ mod types;
 mod unused;
 
 use std::hash::Hash;
-use std::rc::Rc;
 
-use lusine_syntax::tree::{self, Expression, ExpressionKind, Name};
-use lusine_syntax::{Diagnostic, FileId, Hint, Sources, Span};
+use lusine_syntax::tree::Name;
+use lusine_syntax::{Diagnostic, FileId, Sources, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use calls::{built_in_functions, built_in_parameters};
@@ -40,18 +41,14 @@ pub use facts::Facts;
 pub(crate) use names::ParsedFile;
 pub use names::library_files;
 
-use self::callee::{Arguments, Callee, FunctionArgument, Target};
-use self::code::*;
-use self::declarations::{Body, Declared, Signature};
-use self::frame::*;
-use self::names::{ItemId, Names, Space};
-use self::precision::Digits;
-use self::specialise::{Instance, Specialised};
-use self::types::*;
+use self::declarations::Declared;
+use self::frame::{Frame, Role};
+use self::names::Names;
+use self::specialise::Specialised;
+use self::types::Types;
 use crate::adjoint::{Adjoint, Request};
-use crate::arena::Arena;
-use crate::program::{self, Program, TableId};
-use crate::{Options, deep};
+use crate::deep;
+use crate::program::{self, Program};
 
 /// The most operations in one statement once its kernels are expanded.
 const MOST_OPERATIONS: u64 = 1_000_000;
@@ -65,6 +62,18 @@ const MOST_WAITING: u32 = 20_000;
 /// The most words of constants and initial state, and the most expressions, in a program.
 const MOST_WORDS: usize = 1 << 26;
 const MOST_EXPRESSIONS: usize = 1 << 23;
+
+/// Inputs to the compiler beside the source.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Constants to replace, each with a value as [`read_value`](crate::host::read_value) takes it.
+    pub defines: Vec<(String, String)>,
+    /// Sizes of lattices that declare none: one number for every axis, or one an axis. Also the capacities of
+    /// tables with `capacity = loaded`.
+    pub sizes: Vec<(String, Vec<u32>)>,
+    /// What every `float` is.
+    pub precision: program::Precision,
+}
 
 /// What the checker found.
 pub(crate) struct Outcome {
@@ -145,7 +154,7 @@ struct Checker<'a> {
     /// How many words the program holds so far.
     words: usize,
     /// The arithmetic on constants that has been warned of.
-    out_of_range: rustc_hash::FxHashSet<Span>,
+    out_of_range: FxHashSet<Span>,
 }
 
 /// Says that an error has been reported, here or in something that this depends on.

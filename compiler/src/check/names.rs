@@ -3,11 +3,12 @@
 use std::cell::OnceCell;
 use std::path::Path;
 
-use lusine_syntax::SourceFile;
-use lusine_syntax::tree::{Declaration, DeclarationKind, TypeKind};
+use lusine_syntax::tree::{self, Declaration, DeclarationKind, Name, TypeKind};
+use lusine_syntax::{FileId, SourceFile, Span};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::*;
-use crate::arena::handles;
+use super::{Checked, Checker, error};
+use crate::arena::{Arena, handles};
 
 handles!(ItemId);
 

@@ -4,7 +4,13 @@
 //! places instead: [`Checker::push`] brings the operands of an operation to one precision, and [`Checker::convert`] brings
 //! a value to that of its place.
 
-use super::*;
+use lusine_syntax::{FileId, Span};
+
+use super::code::{Binding, BindingId, BindingKind, Known, Node, NodeId, Op, RangingKind};
+use super::names::{self, ItemId};
+use super::types::{RecordField, RecordId, Ty};
+use super::{Checked, Checker};
+use crate::deep;
 use crate::program::{BuiltIn, Precision};
 
 /// The precision of a type. The later of two is that of an operation on both.

@@ -1,12 +1,12 @@
 //! Warnings for arithmetic on constants that leaves the range of its precision, as `hbar * hbar` does.
 
-use rustc_hash::FxHashSet;
+use lusine_syntax::Diagnostic;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::*;
-use crate::interpret::walk;
+use super::Checker;
 use crate::program::{
-    Access, Binary, BuiltIn, Elementary, ExpressionId, ExpressionKind, LocalId, PlaceRoot, Precision, Statement,
-    StatementKind, Type, Unary,
+    self, Access, Binary, BuiltIn, Elementary, ExpressionId, ExpressionKind, LocalId, PlaceRoot, Precision, Program,
+    Statement, StatementKind, Type, Unary, walk,
 };
 
 /// A wider constant is not followed.

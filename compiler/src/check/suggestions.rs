@@ -1,7 +1,10 @@
 //! Errors for names that mean nothing, with what may have been meant.
 
-use super::names::{ELEMENTARY, joined, library_files};
-use super::*;
+use lusine_syntax::tree::Name;
+use lusine_syntax::{Diagnostic, FileId, Hint};
+
+use super::names::{ELEMENTARY, ItemId, Space, joined, library_files};
+use super::{Checker, Reported, built_in_functions, error};
 use crate::nearest::nearest;
 
 /// After this many errors no more suggestions are sought, since each search reads every name.

@@ -1,8 +1,18 @@
 //! Types as the checker sees them: with dimensions, and with variables for units, lengths and tables.
 
-use super::*;
-use crate::arena::handles;
-use crate::program::{EnumId, Number, StructId, Type, Unit, UnitId};
+use std::hash::Hash;
+use std::rc::Rc;
+
+use lusine_syntax::Span;
+use lusine_syntax::tree::{self, Name};
+use rustc_hash::FxHashMap;
+
+use super::code::{ColumnRef, Op};
+use super::precision::Digits;
+use super::specialise::Instance;
+use super::{Checked, Checker};
+use crate::arena::{Arena, handles};
+use crate::program::{self, EnumId, Number, StructId, TableId, Type, Unit, UnitId};
 use crate::units::{Dimension, Fraction, past_power_limit};
 
 handles!(DimensionId, ElementId, RecordId);

@@ -1,9 +1,11 @@
 //! Warnings for names that nothing uses. A name that starts with `_` is never reported.
 
-use lusine_syntax::tree::DeclarationKind;
+use lusine_syntax::tree::{DeclarationKind, Name};
+use lusine_syntax::{Diagnostic, Hint};
 
+use super::Checker;
+use super::code::BindingKind;
 use super::names::{ROOT, is_entry};
-use super::*;
 
 fn unused(noun: &str, name: &Name) -> Option<Diagnostic> {
     let warning = Diagnostic::warning(name.span, format!("the {noun} `{}` is never used", name.text));

@@ -12,10 +12,9 @@ use super::graph::{Block, Kind};
 use super::trace::{RowLoop, Tracer};
 use super::{Locals, finish, reach};
 use crate::deep;
-use crate::interpret::walk;
 use crate::program::{
     ExpressionId, ExpressionKind, FunctionId, Place, PlaceRoot, Program, Rows, Statement, StatementKind, Type, Unary,
-    Writer, change_statements,
+    Writer, change_statements, walk,
 };
 
 type Outcome<T> = Result<T, Diagnostic>;

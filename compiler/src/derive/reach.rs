@@ -1,26 +1,9 @@
 //! What an expression reaches, itself or through the kernels that it calls.
 
-use std::collections::BTreeSet;
-
-use crate::interpret::walk;
-use crate::program::{ColumnId, ExpressionId, ExpressionKind, Program};
-
-/// Every expression of `root`, and of the kernels that it reaches with their declared derivatives.
-pub(crate) fn reached(program: &Program, root: ExpressionId) -> Vec<ExpressionId> {
-    let (mut found, mut seen, mut next) = (walk::subexpressions(program, [root]), BTreeSet::new(), 0);
-    while let Some(&id) = found.get(next) {
-        if let Some(kernel) = walk::callee(program, id).filter(|&kernel| seen.insert(kernel)) {
-            let rule = program.functions[kernel].derivative.iter().flat_map(|rule| walk::statements(&rule.body));
-            found.extend(walk::expressions(program, kernel));
-            found.extend(walk::subexpressions(program, rule.flat_map(walk::roots)));
-        }
-        next += 1;
-    }
-    found
-}
+use crate::program::{ColumnId, ExpressionId, ExpressionKind, Program, walk};
 
 fn any(program: &Program, root: ExpressionId, test: impl Fn(&ExpressionKind) -> bool) -> bool {
-    reached(program, root).into_iter().any(|id| test(&program.expressions[id].kind))
+    walk::reached(program, root).into_iter().any(|id| test(&program.expressions[id].kind))
 }
 
 /// What a place is a part of.
@@ -32,10 +15,6 @@ fn root_of(program: &Program, mut place: ExpressionId) -> &ExpressionKind {
             root => return root,
         };
     }
-}
-
-pub(crate) fn reads_own(program: &Program, root: ExpressionId, wanted: ColumnId) -> bool {
-    any(program, root, |kind| matches!(*kind, ExpressionKind::Own { column } if column == wanted))
 }
 
 pub(super) fn reads_field(program: &Program, root: ExpressionId, wanted: ColumnId) -> bool {

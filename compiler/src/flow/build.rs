@@ -1,10 +1,12 @@
 //! Writes `Flow`, simplifying as it goes.
 //!
-//! An operation is folded if its operands are constants, shared if it was computed already, and placed outside every
-//! loop that it does not depend on. The same goes for whole folds and branches inside a pass, which is what makes a
-//! uniform fold run once. Their faults are kept in a fault register, and raised where the statement stood. One that may
-//! take long moves only under a condition that [some row reaches it](reach).
+//! An operation is folded if its operands are constants, shared if it was computed already, and hoisted out of every
+//! loop that it does not depend on. Whole folds, branches and loops are hoisted out of passes in the same way.
+//!
+//! The builder keeps a stack of open blocks. A name's *depth* is the position on it of the block that gave the name,
+//! and code can go as far out as the deepest name that it uses. [`hoist`] has an example.
 
+mod hoist;
 mod reach;
 
 use std::collections::BTreeSet;
@@ -14,13 +16,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::constants::simplify;
 use super::ranges::Ranges;
 use super::{
-    Binary, Block, Each, Effects, FaultRegisterId, Flow, Index, Kind, Location, MAIN_FAULT_REGISTER, Op, Rounds,
-    Statement, Unary, Value, visit_mut,
+    Binary, Block, Each, Effects, FaultRegisterId, Flow, Kind, Location, MAIN_FAULT_REGISTER, Op, Rounds, Statement,
+    Unary, Value,
 };
-use crate::deep;
-
-/// A fold over no more rows than this is not worth many threads.
-const MOST_SERIAL_ROWS: u32 = 32;
 
 /// The depth of a name whose block has ended.
 const CLOSED: usize = usize::MAX;
@@ -65,6 +63,7 @@ struct Open {
     outline: Option<Each>,
     statements: Vec<Statement>,
     needs: Needs,
+    /// What it has added to the builder's own lists, and takes away when it closes.
     computed: Vec<Computation>,
     checked: Vec<Value>,
     names: Vec<Value>,
@@ -79,10 +78,14 @@ pub(crate) struct Builder<'a> {
     loops: Vec<usize>,
     depths: FxHashMap<Value, usize>,
     definitions: FxHashMap<Value, Op>,
+    /// The common subexpressions that are in scope.
     computed: FxHashMap<Computation, Value>,
+    /// The conditions that have been checked already.
     checked: FxHashSet<Value>,
+    /// The values that are never negative.
     rows: FxHashSet<Value>,
     pub(super) ranges: Ranges,
+    /// When each place was last written, by `clock`, and when any may have been. A load is shared only between writes.
     written: FxHashMap<Location, u32>,
     all_written: u32,
     clock: u32,
@@ -268,98 +271,6 @@ impl<'a> Builder<'a> {
         self.append(depth, statement);
     }
 
-    /// Adds a branch, loop or fold that writes no state if it is inside rows, as far out as it can go.
-    pub fn place(&mut self, mut statement: Statement, mut needs: Needs) {
-        let bounds = outer_operands(&statement);
-        needs.depths.extend(bounds.iter().map(|value| self.depth_of(*value)));
-        let needed = needs.depths.last().copied().unwrap_or(0);
-        let (top, depth) = (self.top(), self.outside_loops(needed.max(self.top()), None));
-        if self.depth() == top {
-            return self.push(share_among_threads(statement), needs);
-        }
-        let stays = depth == self.depth() || needs.inserts || (needs.faults && depth > top);
-        let Some(reached) = (!stays).then(|| self.reached(&statement, depth)).flatten() else {
-            return self.push(statement, needs);
-        };
-        if depth == top {
-            statement = share_among_threads(statement);
-            share_inner_folds(&mut statement);
-        }
-        let fault_register = std::mem::take(&mut needs.faults).then(|| self.defer(&mut statement, true));
-        if reached != Value::TRUE {
-            needs.depths.insert(self.depth_of(reached));
-            statement = self.only_if(reached, true, statement);
-        }
-        let statement = self.guard(statement, depth, &mut needs);
-        self.adopt(depth, needs);
-        self.append(depth, statement);
-        if let Some(fault_register) = fault_register {
-            let (site, row) = (self.flow.name(Kind::Integer), self.flow.name(Kind::Integer));
-            self.append(depth, Statement::Collect { fault_register, site, row });
-            self.raise(site, row);
-        }
-    }
-
-    /// Adds an index at the top level, and raises the faults of its keys here. Says false if it needs a row around it.
-    pub fn place_index(&mut self, index: Index, needs: Needs) -> bool {
-        let top = self.top();
-        if needs.depths.last().is_some_and(|needed| *needed > top) {
-            return false;
-        }
-        let (site, row, faults) = (index.site, index.row, needs.faults);
-        let mut statement = Statement::Index(index);
-        if faults {
-            self.defer(&mut statement, self.blamed.is_some());
-        }
-        self.adopt(top, Needs { faults: false, ..needs });
-        self.append(top, statement);
-        if faults {
-            self.raise(site, row);
-        }
-        true
-    }
-
-    /// Sends the faults of `statement` to a new fault register.
-    fn defer(&mut self, statement: &mut Statement, forget_rows: bool) -> FaultRegisterId {
-        let deferred = self.flow.add_fault_register();
-        visit_mut(std::slice::from_mut(statement), &mut |inner| {
-            if let Statement::Check { fault_register, row, .. } = inner {
-                *fault_register = deferred;
-                *row = if forget_rows { Value::NONE } else { *row };
-            }
-        });
-        deferred
-    }
-
-    fn raise(&mut self, site: Value, row: Value) {
-        let holds = self.binary(Binary::Equal, site, Value::ZERO);
-        self.check_in(MAIN_FAULT_REGISTER, holds, site, self.blamed.unwrap_or(row));
-    }
-
-    /// Wraps a statement that moves out to `depth` in those of the conditions it leaves that are known there.
-    fn guard(&mut self, mut statement: Statement, depth: usize, needs: &mut Needs) -> Statement {
-        for left in (depth + 1..self.open.len()).rev() {
-            let Frame::Branch { condition, taken } = self.open[left].frame else { continue };
-            if self.depth_of(condition) > depth {
-                continue;
-            }
-            needs.depths.insert(self.depth_of(condition));
-            statement = self.only_if(condition, taken, statement);
-        }
-        statement
-    }
-
-    /// A branch that runs `statement` if the condition is as `taken` says, and else gives zeros for its outputs.
-    fn only_if(&mut self, condition: Value, taken: bool, mut statement: Statement) -> Statement {
-        let (mut results, mut inner) = (Vec::new(), Vec::new());
-        for output in statement.outputs_mut() {
-            results.push(*output);
-            *output = self.flow.name(output.kind());
-            inner.push(*output);
-        }
-        Statement::one_arm(condition, taken, Block { statements: vec![statement], results: inner }, results)
-    }
-
     fn depth(&self) -> usize {
         self.open.len() - 1
     }
@@ -436,30 +347,13 @@ fn outer_operands(statement: &Statement) -> Vec<Value> {
         Statement::Index(index) => vec![index.each.to],
         Statement::Scatter(scatter) => vec![scatter.each.to],
         Statement::Chain(_) => vec![],
-        _ => statement.operands().into_iter().copied().collect(),
-    }
-}
-
-/// Makes passes of the folds that have come to the top level, where they have enough work for many threads.
-fn share_among_threads(statement: Statement) -> Statement {
-    let repeats = |inner: &Statement| matches!(inner, Statement::Fold(_) | Statement::Loop(_));
-    match statement {
-        Statement::Fold(each) if each.can_be_shared() && (each.most > MOST_SERIAL_ROWS || each.holds(repeats)) => {
-            Statement::Pass(each)
-        }
-        other => other,
-    }
-}
-
-/// The same, for the folds in the branches and loops of a statement that has just left the rows around it.
-fn share_inner_folds(statement: &mut Statement) {
-    let visits_rows = match statement {
-        Statement::If { .. } => false,
-        Statement::Loop(repeated) => matches!(repeated.rounds, Rounds::Counted { to: Value::Name(..), .. }),
-        _ => true,
-    };
-    for block in statement.children_mut().into_iter().filter(|_| !visits_rows) {
-        *block = std::mem::take(block).into_iter().map(share_among_threads).collect();
-        block.iter_mut().for_each(|inner| deep(|| share_inner_folds(inner)));
+        Statement::Let(..)
+        | Statement::Check { .. }
+        | Statement::Collect { .. }
+        | Statement::Write { .. }
+        | Statement::Store { .. }
+        | Statement::Insert { .. }
+        | Statement::Send(_)
+        | Statement::Sort(_) => statement.operands().into_iter().copied().collect(),
     }
 }

@@ -7,9 +7,6 @@ use lusine_syntax::Span;
 use super::{ColumnId, Double, FaultRegisterId, SlotId};
 use crate::program::{Elementary, TableId};
 
-/// The length of the runs into which a sum is cut.
-pub const RUN: u32 = 16;
-
 /// In state, a bool is 0 or 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Kind {

@@ -26,7 +26,14 @@ impl Unary {
             Unary::ToInteger | Unary::Bits => Kind::Integer,
             Unary::IsNan => Kind::Bool,
             Unary::Cast(kind) => kind,
-            _ => operand,
+            Unary::Negate
+            | Unary::Not
+            | Unary::Abs
+            | Unary::Floor
+            | Unary::Ceil
+            | Unary::Trunc
+            | Unary::Round
+            | Unary::Sqrt => operand,
         }
     }
 }
@@ -35,7 +42,19 @@ impl Binary {
     pub fn result(self, operand: Kind) -> Kind {
         match self {
             Binary::Less | Binary::LessEqual | Binary::Equal | Binary::Below => Kind::Bool,
-            _ => operand,
+            Binary::Add
+            | Binary::Subtract
+            | Binary::Multiply
+            | Binary::Divide
+            | Binary::Remainder
+            | Binary::Min
+            | Binary::Max
+            | Binary::ShiftLeft
+            | Binary::ShiftRight
+            | Binary::ShiftRightLogical
+            | Binary::And
+            | Binary::Or
+            | Binary::Xor => operand,
         }
     }
 }

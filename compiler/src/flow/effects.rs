@@ -112,7 +112,14 @@ impl Op {
         match *self {
             Op::Read(slot) => Some(Location::Slot(slot)),
             Op::Load(column, _) => Some(Location::Column(column)),
-            _ => None,
+            Op::Unary(..)
+            | Op::Binary(..)
+            | Op::Double { .. }
+            | Op::Select(..)
+            | Op::Call(..)
+            | Op::Shift { .. }
+            | Op::Coordinate { .. }
+            | Op::Indexed { .. } => None,
         }
     }
 }

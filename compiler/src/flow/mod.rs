@@ -10,6 +10,7 @@ mod build;
 mod code;
 mod constants;
 mod copy;
+mod dead;
 pub mod doubles;
 mod effects;
 mod print;
@@ -27,6 +28,7 @@ pub(crate) use build::{Builder, Frame, Needs};
 pub use code::*;
 pub use constants::{evaluate_binary, evaluate_unary};
 pub(crate) use copy::{rename, silence};
+pub use dead::remove_dead;
 pub use doubles::Double;
 pub use effects::{Effects, Location};
 pub(crate) use rebuild::Rebuilder;
@@ -34,13 +36,14 @@ pub(crate) use slice::{Slice, outermost_folds, replace_fold};
 pub(crate) use spare::SpareColumns;
 pub use strides::reads_along_rows;
 pub use validate::validate;
-pub use walk::{definitions, free_values, remove_dead, size, substitute, visit, visit_mut};
+pub use walk::{definitions, free_values, remove, size, substitute, visit, visit_mut};
 pub(crate) use write::{Writer, int};
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::arena::{Arena, handles};
 use crate::fault::Site;
+pub use crate::program::RUN;
 use crate::program::{Axis, Elementary, GlobalId, GlobalWord, TableId};
 use crate::split::Schedule;
 

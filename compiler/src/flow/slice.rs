@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Block, Each, Flow, Statement, Value, Writer, free_values, remove_dead, rename, substitute, visit};
+use super::{Block, Each, Flow, Statement, Value, Writer, free_values, remove, remove_dead, rename, substitute, visit};
 
 /// What another pass needs in order to run a fold for any row of the pass that holds it.
 #[derive(Clone)]
@@ -29,7 +29,7 @@ impl Slice {
         let mut taken = free_values(&whole);
         taken.retain(|value| given.contains(value));
         let mut prelude = leading_to(flow, &pass.body, inner, &[&taken[..], &[to]].concat()).unwrap_or_default();
-        remove_inserts(&mut prelude.statements);
+        remove(&mut prelude.statements, &|statement| matches!(statement, Statement::Insert { .. }));
         remove_dead(&mut prelude);
         substitute(&mut whole, &taken.into_iter().zip(prelude.results.iter().copied()).collect());
         let ([Statement::Fold(fold)], Some(&to)) = (whole, prelude.results.last()) else { unreachable!("as above") };
@@ -112,9 +112,4 @@ fn leading_to(flow: &mut Flow, statements: &[Statement], inner: Value, wanted: &
         };
         Some(Block { statements: statements[..position].iter().cloned().chain(last).collect(), results })
     })
-}
-
-fn remove_inserts(statements: &mut Vec<Statement>) {
-    statements.retain(|statement| !matches!(statement, Statement::Insert { .. }));
-    statements.iter_mut().flat_map(Statement::children_mut).for_each(|inner| crate::deep(|| remove_inserts(inner)));
 }

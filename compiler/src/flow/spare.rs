@@ -1,29 +1,42 @@
-//! Columns that hold nothing from one use to the next.
-
-use rustc_hash::FxHashMap;
+//! A pool of columns that hold nothing from one use to the next.
 
 use super::{ColumnId, Flow, Kind};
+use crate::program::TableId;
 
-/// For each kind and length, the columns that there are and how many of them are taken.
+/// Columns are given back in the opposite order to that in which they were taken, as on a stack.
 #[derive(Default)]
-pub(crate) struct SpareColumns(FxHashMap<(Kind, u32), (Vec<ColumnId>, usize)>);
+pub(crate) struct SpareColumns {
+    free: Vec<ColumnId>,
+    /// The latest last.
+    taken: Vec<ColumnId>,
+}
 
 impl SpareColumns {
-    /// One that has not been taken since the last release. A new one is given `label`.
-    pub fn take(&mut self, flow: &mut Flow, label: &str, kind: Kind, length: u32) -> ColumnId {
-        let (columns, taken) = self.0.entry((kind, length)).or_default();
-        if *taken == columns.len() {
-            columns.push(flow.add_column(label.into(), kind, length, None));
-        }
-        *taken += 1;
-        columns[*taken - 1]
+    /// A free column of this shape, or else a new one, which is given `label`.
+    pub fn take(&mut self, flow: &mut Flow, label: &str, kind: Kind, length: u32, table: Option<TableId>) -> ColumnId {
+        let fits = |id: &ColumnId| {
+            let column = &flow.columns[*id];
+            (column.kind, column.length, column.table) == (kind, length, table)
+        };
+        let column = match self.free.iter().rposition(fits) {
+            Some(position) => self.free.remove(position),
+            None => flow.add_column(label.into(), kind, length, table),
+        };
+        self.taken.push(column);
+        column
     }
 
-    pub fn release(&mut self) {
-        self.0.values_mut().for_each(|(_, taken)| *taken = 0);
+    /// How many are taken.
+    pub fn taken(&self) -> usize {
+        self.taken.len()
+    }
+
+    /// Frees all but the first `kept` of those that are taken.
+    pub fn release(&mut self, kept: usize) {
+        self.free.extend(self.taken.drain(kept..).rev());
     }
 
     pub fn contains(&self, column: ColumnId) -> bool {
-        self.0.values().any(|(columns, _)| columns.contains(&column))
+        self.free.contains(&column) || self.taken.contains(&column)
     }
 }

@@ -2,13 +2,17 @@
 
 use std::collections::BTreeSet;
 
+use super::divergence::diverges_deeply;
 use super::piece::{LANES, Piece, Task};
 use super::totals::Totals;
 use crate::deep;
-use crate::flow::{Binary, Double, Effects, Flow, Location, Op, Rounds, Statement, Unary};
+use crate::flow::{Binary, Double, Effects, Flow, Location, Op, Rounds, Statement, Unary, Value};
 
 /// What a loop is taken to go round when only the data can tell.
 const USUAL_ROUNDS: u64 = 64;
+/// A piece is small if one workgroup can do the work of its others in about the time of a dispatch.
+const MOST_EXTRA_OPERATIONS: u64 = 500;
+const MOST_SMALL_WORKGROUPS: u32 = 16;
 
 /// The work of one thread.
 #[derive(Clone, Copy, Debug, Default)]
@@ -48,9 +52,7 @@ impl Cost {
         };
         let own = Cost { operations, rounds: 0 };
         let inside = statement.children().into_iter().fold(own, |total, block| total.plus(Cost::of(block)));
-        let known = |from: crate::flow::Value, to: crate::flow::Value| {
-            Some(u64::from(to.constant()?.wrapping_sub(from.constant()?)))
-        };
+        let known = |from: Value, to: Value| Some(u64::from(to.constant()?.wrapping_sub(from.constant()?)));
         match statement {
             Statement::Fold(each) => {
                 let most = u64::from(each.most);
@@ -75,7 +77,36 @@ impl Cost {
     }
 }
 
+impl Totals {
+    fn cost(&self) -> Cost {
+        let entries = self.levels.iter().map(|level| level.runs().div_ceil(LANES) * (level.width() + 2));
+        let entries = u64::from(entries.sum::<u32>()) * self.results().count() as u64;
+        Cost { operations: 2 * entries, rounds: entries }
+    }
+}
+
+/// Whether `statement` is, or holds, a pass that cannot be small.
+pub fn is_large(statement: &Statement) -> bool {
+    statement.contains(&|inner| match inner {
+        Statement::Pass(pass) => {
+            let others = pass.most.div_ceil(LANES).saturating_sub(1);
+            others >= MOST_SMALL_WORKGROUPS
+                || diverges_deeply(pass)
+                || Cost::of(&pass.body).operations.saturating_mul(others.into()) > MOST_EXTRA_OPERATIONS
+        }
+        _ => matches!(inner, Statement::Chain(_)),
+    })
+}
+
 impl Piece {
+    pub fn is_small(&self, flow: &Flow) -> bool {
+        let others = u64::from(self.workgroups.saturating_sub(1));
+        !matches!(self.task, Task::Chain(_))
+            && self.workgroups <= MOST_SMALL_WORKGROUPS
+            && !self.task.diverges_deeply()
+            && self.cost(flow).operations.saturating_mul(others) <= MOST_EXTRA_OPERATIONS
+    }
+
     /// The work of one thread in one of its workgroups.
     pub fn cost(&self, flow: &Flow) -> Cost {
         let fixed = |operations, rounds| Cost { operations, rounds };
@@ -88,6 +119,7 @@ impl Piece {
             }
             Task::Rows(rows) => (row.plus(fixed(40, 0).times(rows.each.folds.len() as u64, 0)), rows.depth.into()),
             Task::Tally(resize) | Task::Resize(resize) => (row.plus(fixed(100, 100)), tiles(resize.each.most)),
+            Task::Scan(scan) => (fixed(8 * (1 + scan.targets.len() as u64), 1), (scan.workgroups + 50).into()),
             Task::Chain(chain) => (row, chain.tiling.length.into()),
             Task::Copy { .. } => (fixed(2, 0), 4),
             Task::Rank { .. } => (fixed(3, 0), LANES.into()),
@@ -113,6 +145,7 @@ impl Piece {
         let words = |places: &BTreeSet<Location>| places.iter().filter_map(column).map(length).sum::<u64>();
         4 * match &self.task {
             Task::Once(_) | Task::Offsets(_) => 0,
+            Task::Scan(scan) => 2 * length(scan.tallies),
             Task::Rows(_) | Task::Chain(_) => words(&reads) + words(&writes),
             Task::Tally(resize) => resize.each.table.map_or(0, |_| resize.each.most.into()),
             Task::Resize(resize) if resize.each.erase.is_some() => words(&(&reads | &writes)) + words(&writes),
@@ -138,6 +171,7 @@ impl Piece {
             Task::Rows(pass) if over.is_none() && pass.each.to.constant().is_some() => "part of a fold".into(),
             Task::Rows(_) => format!("a pass over {rows}"),
             Task::Tally(_) => format!("counting what comes and goes in a pass over {rows}"),
+            Task::Scan(_) => "finding where rows go".into(),
             Task::Resize(_) => format!("a pass over {rows} that inserts or erases"),
             Task::Chain(chain) => format!("{} passes over {rows}, tile by tile", chain.passes.len()),
             Task::Copy { to, .. } => format!("copying `{}`", flow.columns[*to].label),

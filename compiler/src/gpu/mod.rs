@@ -13,12 +13,9 @@ mod piece;
 mod plan;
 mod probe;
 mod probe_doubles;
-mod reduce;
-mod regions;
 mod rotate;
 mod schedule;
 mod solo;
-mod sort;
 mod spirv;
 mod spread;
 mod static_loops;
@@ -35,9 +32,9 @@ pub use spirv::marked_spirv;
 pub use wgsl::ENABLE_BINARY64;
 
 use crate::flow::Each;
-use crate::optimise::Scatters;
-use crate::pipeline::{LoweringError, Optimisation, Settings, flow};
+use crate::pipeline::{LoweringError, flow};
 use crate::program::Program;
+use crate::settings::{Optimisation, Scatters, Settings};
 use memory::Packing;
 
 /// The device that a plan is for.

@@ -4,8 +4,7 @@ use lusine_syntax::Span;
 use rustc_hash::FxHashMap;
 
 use crate::deep;
-use crate::interpret::walk;
-use crate::program::{ExpressionId, ExpressionKind, FunctionId, Program, Statement, StatementKind};
+use crate::program::{ExpressionId, ExpressionKind, FunctionId, Program, Statement, StatementKind, walk};
 
 /// A number of levels, and the innermost of them that is not in the library.
 type Nest = (u32, Option<Span>);

@@ -12,6 +12,7 @@ use crate::program::TableId;
 /// The threads of a workgroup, in every piece but a chain.
 pub const LANES: u32 = 256;
 
+/// A scheduled routine is a tree of these.
 #[derive(Clone, Debug)]
 pub enum Node {
     Piece(Box<Piece>),
@@ -46,6 +47,32 @@ pub enum Node {
     },
 }
 
+impl Node {
+    /// The nodes directly inside it.
+    pub fn body(&self) -> &[Node] {
+        match self {
+            Node::Piece(_) | Node::Swap(..) => &[],
+            Node::When { body, .. }
+            | Node::Repeat { body, .. }
+            | Node::While { body, .. }
+            | Node::Static { body, .. }
+            | Node::Solo { body, .. } => body,
+        }
+    }
+
+    pub fn body_mut(&mut self) -> &mut [Node] {
+        match self {
+            Node::Piece(_) | Node::Swap(..) => &mut [],
+            Node::When { body, .. }
+            | Node::Repeat { body, .. }
+            | Node::While { body, .. }
+            | Node::Static { body, .. }
+            | Node::Solo { body, .. } => body,
+        }
+    }
+}
+
+/// Work that could be one dispatch.
 #[derive(Clone, Debug)]
 pub struct Piece {
     pub task: Task,
@@ -63,8 +90,10 @@ pub struct Piece {
 pub enum Task {
     Once(Once),
     Rows(Rows),
-    /// Counts what each workgroup's rows keep and insert.
+    /// Counts what the rows of a pass keep and insert.
     Tally(Resize),
+    /// Turns those counts into positions, for a pass that [cannot do so itself](Resize::diverges_deeply).
+    Scan(Scan),
     /// Runs the rows, and puts those that are kept or inserted in their places.
     Resize(Resize),
     Chain(Chain),
@@ -119,6 +148,8 @@ pub struct Rows {
     /// Whether each workgroup gathers its updates in its own memory first.
     pub binned: bool,
     pub partials: Option<Partials>,
+    /// If so, [no barrier may follow it](super::divergence).
+    pub diverges_deeply: bool,
 }
 
 /// Where a pass leaves its folds over each block of rows.
@@ -139,10 +170,22 @@ pub struct Partials {
 pub struct Resize {
     pub each: Each,
     pub back_buffers: BackBuffers,
+    pub scan: Scan,
+    /// If so, [no barrier may follow it](super::divergence). Each thread then keeps tallies of its own, and a piece of
+    /// its own scans them.
+    pub diverges_deeply: bool,
+}
+
+/// The prefix sums that say where the rows go which a pass keeps or inserts.
+#[derive(Clone, Debug)]
+pub struct Scan {
+    /// The table whose rows may be erased.
+    pub erased: Option<TableId>,
     /// Each table that is inserted into, with its count before the pass.
     pub targets: Vec<(TableId, Value)>,
-    /// For the kept rows and then for each target, a count for each workgroup.
+    /// For the kept rows and then for each target, a count for each workgroup of the pass, or for each thread.
     pub tallies: ColumnId,
+    pub workgroups: u32,
 }
 
 #[derive(Clone, Debug)]
@@ -155,6 +198,14 @@ pub struct Chain {
     pub partials: Vec<Vec<ColumnId>>,
     /// How the entries of an ordered fold lie, if not simply in order.
     pub layout: Option<Level>,
+}
+
+/// As many digits' counts as one trip to memory is sure to bring.
+pub const DIGITS_AT_ONCE: u32 = 8;
+
+/// How many of `keys` each thread finds the start of, so that their searches overlap.
+pub fn searches(keys: u32) -> u32 {
+    if keys >= 1 << 19 { 4 } else { 1 }
 }
 
 /// One round of a radix sort.
@@ -197,7 +248,24 @@ impl Task {
                 std::slice::from_ref(each)
             }
             Task::Chain(chain) => &chain.passes,
-            _ => &[],
+            Task::Once(_)
+            | Task::Scan(_)
+            | Task::Copy { .. }
+            | Task::Rank { .. }
+            | Task::Histogram(_)
+            | Task::Offsets(_)
+            | Task::Scatter(_)
+            | Task::Starts { .. } => &[],
         }
+    }
+
+    /// Whether [no barrier may follow it](super::divergence).
+    pub fn diverges_deeply(&self) -> bool {
+        matches!(
+            self,
+            Task::Rows(Rows { diverges_deeply: true, .. })
+                | Task::Tally(Resize { diverges_deeply: true, .. })
+                | Task::Resize(Resize { diverges_deeply: true, .. })
+        )
     }
 }

@@ -3,7 +3,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::solo::is_large;
+use super::cost::is_large;
 use crate::deep;
 use crate::flow::{Binary, Block, Flow, Loop, Op, Rebuilder, Rounds, Statement, Value, free_values, remove_dead};
 

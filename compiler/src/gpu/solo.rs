@@ -2,15 +2,11 @@
 
 use super::Target;
 use super::cost::Cost;
-use super::divergence::diverges_deeply;
-use super::piece::{LANES, Node, Piece, Task};
+use super::piece::{Node, Task};
 use super::tail::attach;
 use crate::deep;
-use crate::flow::{Flow, Statement};
+use crate::flow::Flow;
 
-/// A piece is small if one workgroup can do the work of its others in about the time of a dispatch.
-const MOST_EXTRA_OPERATIONS: u64 = 500;
-const MOST_WORKGROUPS: u32 = 16;
 /// Regions nest no more deeply than this in one shader.
 const MOST_DEPTH: u32 = 12;
 /// The most pieces in one shader, which bounds the time to compile it.
@@ -114,29 +110,6 @@ impl Grouper<'_> {
             _ => grouped.push(Node::Solo { times: 1, body: std::mem::take(run) }),
         }
     }
-}
-
-impl Piece {
-    pub fn is_small(&self, flow: &Flow) -> bool {
-        let others = u64::from(self.workgroups.saturating_sub(1));
-        !matches!(self.task, Task::Chain(_))
-            && self.workgroups <= MOST_WORKGROUPS
-            && !self.task.passes().iter().any(diverges_deeply)
-            && self.cost(flow).operations.saturating_mul(others) <= MOST_EXTRA_OPERATIONS
-    }
-}
-
-/// Whether `statement` is, or holds, a pass that cannot be small.
-pub fn is_large(statement: &Statement) -> bool {
-    statement.contains(&|inner| match inner {
-        Statement::Pass(pass) => {
-            let others = pass.most.div_ceil(LANES).saturating_sub(1);
-            others >= MOST_WORKGROUPS
-                || diverges_deeply(pass)
-                || Cost::of(&pass.body).operations.saturating_mul(others.into()) > MOST_EXTRA_OPERATIONS
-        }
-        _ => matches!(inner, Statement::Chain(_)),
-    })
 }
 
 /// How many pieces a task counts as where compiling is slow: a shader then holds a few light passes, or one heavy one.

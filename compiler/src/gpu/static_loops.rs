@@ -7,7 +7,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::MOST_GIVEN;
-use super::solo::is_large;
+use super::cost::is_large;
 use crate::deep;
 use crate::flow::{
     Block, Flow, Kind, Loop, Op, Rounds, Statement, Value, evaluate_binary, evaluate_unary, free_values, visit,

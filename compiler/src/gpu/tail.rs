@@ -8,7 +8,6 @@ use std::collections::BTreeSet;
 
 use super::Target;
 use super::cost::Cost;
-use super::divergence::diverges_deeply;
 use super::piece::{Node, Piece, Task};
 use crate::flow::{Effects, Flow, Location, size};
 
@@ -24,7 +23,7 @@ pub fn can_have_tail(flow: &Flow, target: &Target, piece: &Piece) -> bool {
         && matches!(piece.task, Task::Rows(_) | Task::Chain(_))
         && (1..=MOST_WORKGROUPS).contains(&piece.workgroups)
         && !piece.is_small(flow)
-        && !piece.task.passes().iter().any(diverges_deeply)
+        && !piece.task.diverges_deeply()
 }
 
 /// The piece that `nodes` end with, but for swaps.

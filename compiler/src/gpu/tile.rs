@@ -7,13 +7,11 @@
 //!
 //! A lattice of one dimension has no axis to spare, so there a workgroup marches from one tile to the next.
 
-use super::piece::{Chain, Task};
-use super::schedule::{Scheduler, Sequence};
-use super::totals::{Level, levels};
 use super::{Limits, Target};
-use crate::flow::{Each, Fold, RUN};
-use crate::optimise::{Halo, Stencil, Tiles};
+use crate::flow::RUN;
+use crate::optimise::{Halo, Stencil};
 use crate::program::Axis;
+use crate::settings::Tiles;
 
 /// Enough workgroups to keep a large device busy to the end.
 const WANTED_WORKGROUPS: u32 = 2048;
@@ -101,46 +99,8 @@ pub fn tiles(Target { limits, native_doubles, .. }: &Target) -> Tiles {
     Tiles { halo: [16, 8, 2], exchanges, slow_doubles: !native_doubles }
 }
 
-impl Scheduler<'_> {
-    pub fn chain(&mut self, passes: Vec<Each>, out: &mut Sequence) {
-        let folds: Vec<Fold> = passes.iter().flat_map(|pass| pass.folds.clone()).collect();
-        let axes = self.flow.tables[passes[0].table.expect("a chain is over a lattice")].axes.clone();
-        let stencil = Stencil::of(&passes, &axes).expect("a chain is a stencil");
-        let back_buffers = self.back_buffers(stencil.stored());
-        let tiling = tile(stencil, &axes, folds.iter().map(Fold::ordered_words).sum(), &self.limits);
-        let workgroups = tiling.workgroups();
-        let mut runs: Vec<u32> = axes.iter().map(|axis| axis.size).collect();
-        runs[0] = runs[0].div_ceil(RUN);
-        let lengths = |ordered: bool| if ordered { runs.clone() } else { vec![workgroups] };
-        let sums: Vec<Fold> = folds.iter().filter(|fold| fold.is_ordered()).cloned().collect();
-        let layout = levels(&sums, &runs, true, &self.limits).filter(|_| !sums.is_empty()).map(|levels| levels[0]);
-        let words = |ordered| layout.filter(|_| ordered).map_or(lengths(ordered).iter().product(), Level::words);
-        let columns = |fold: &Fold| self.columns_for(std::slice::from_ref(fold), words(fold.is_ordered()));
-        let partials: Vec<_> = folds.iter().flat_map(columns).collect();
-        self.add(
-            Task::Chain(Chain {
-                passes,
-                back_buffers: back_buffers.clone(),
-                tiling,
-                partials: partials.clone(),
-                layout,
-            }),
-            workgroups,
-            out,
-        );
-        self.swap_buffers(&back_buffers, out);
-        for ordered in [true, false] {
-            let alike = folds.iter().cloned().zip(partials.clone()).filter(|(fold, _)| fold.is_ordered() == ordered);
-            let (folds, columns): (Vec<_>, Vec<_>) = alike.unzip();
-            if !folds.is_empty() {
-                self.conclude(folds, columns, lengths(ordered), ordered && layout.is_some(), out);
-            }
-        }
-    }
-}
-
 /// The tiling that computes the fewest cells twice. With ordered `sums`, no run of 16 along x is split between tiles.
-fn tile(stencil: Stencil, axes: &[Axis], sums: u32, limits: &Limits) -> Tiling {
+pub fn tile(stencil: Stencil, axes: &[Axis], sums: u32, limits: &Limits) -> Tiling {
     let exchanges = stencil.shared().len() as u32 + sums;
     let section = |threads: [u32; 2]| {
         let across = |position: usize| {

@@ -3,8 +3,6 @@
 use lusine_syntax::Span;
 
 use super::Limits;
-use super::cost::Cost;
-use super::piece::LANES;
 use crate::flow::{ColumnId, Fold, RUN, Value};
 
 /// Past this many words of partial results, another pass is quicker than one workgroup.
@@ -89,11 +87,5 @@ impl Totals {
     /// Whether one thread does it all.
     pub fn is_serial(&self) -> bool {
         self.levels.len() == 1
-    }
-
-    pub fn cost(&self) -> Cost {
-        let entries = self.levels.iter().map(|level| level.runs().div_ceil(LANES) * (level.width() + 2));
-        let entries = u64::from(entries.sum::<u32>()) * self.results().count() as u64;
-        Cost { operations: 2 * entries, rounds: entries }
     }
 }

@@ -6,7 +6,6 @@ use lusine_syntax::Span;
 
 use super::statement::Holder;
 use super::{Machine, Outcome, walk};
-use crate::derive::reach::reads_own;
 use crate::program::{ExpressionId, ExpressionKind, NONE, Precision, Type};
 
 /// The shares of its size by which a place is moved. Estimates that disagree show a kink, or rounding.
@@ -107,7 +106,9 @@ impl Machine<'_> {
             }
             ExpressionKind::Local(local) => Some((Holder::Stack, self.slot(local))),
             ExpressionKind::Global(global) => Some((Holder::Global(global), 0)),
-            ExpressionKind::Own { column } if reads_own(self.program, y, column) => Some((Holder::Own(column), 0)),
+            ExpressionKind::Own { column } if walk::reads_own(self.program, y, column) => {
+                Some((Holder::Own(column), 0))
+            }
             ExpressionKind::Own { column } => Some((Holder::Row(column, self.running().row), 0)),
             ExpressionKind::Field { of, column } => {
                 match self.program.expressions[of].ty {

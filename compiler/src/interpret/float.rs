@@ -3,19 +3,8 @@
 //! Both are worked on as `f64`. Rounding a sum, product, quotient or root of floats to 53 bits and then to 24 gives what
 //! rounding it once would.
 
-use crate::program::{NAN, Precision};
-
-/// The word of a float: subnormals and -0 become 0, and every `nan` the one `nan`.
-#[inline]
-pub fn clean(value: f32) -> u32 {
-    if value.abs() >= f32::MIN_POSITIVE {
-        value.to_bits()
-    } else if value.is_nan() {
-        NAN
-    } else {
-        0
-    }
-}
+use crate::program::Precision;
+pub use crate::program::clean;
 
 impl Precision {
     /// Rounds to this precision and only then flushes.
@@ -123,6 +112,7 @@ pub(super) fn sign(a: f64) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::program::NAN;
     use crate::program::{DOUBLE_NAN, split_words};
 
     #[test]

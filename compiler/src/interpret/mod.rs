@@ -26,7 +26,6 @@ mod sends;
 mod state;
 mod statement;
 mod stop;
-pub mod walk;
 mod watches;
 
 use std::collections::{BTreeMap, HashMap};
@@ -40,7 +39,7 @@ pub use magnitudes::{Magnitudes, Operation, OperationKind};
 pub use state::{Columns, Erasure, State};
 pub use stop::{Stop, describe};
 
-use crate::program::{ColumnId, FunctionId, GlobalWord, Program};
+use crate::program::{ColumnId, FunctionId, GlobalWord, Program, walk};
 use call::Frame;
 use memory::Memory;
 use rows::RowLoop;

@@ -189,7 +189,7 @@ impl<'a> Lowerer<'a> {
                 let undefined = self.unary(Unary::IsNan, value);
                 self.select(undefined, Value::integer(i32::MIN), rising)
             }
-            _ => rising,
+            (_, Kind::Bool | Kind::Integer | Kind::Double) => rising,
         }
     }
 

@@ -6,10 +6,9 @@ use lusine_syntax::Span;
 
 use super::folds::Total;
 use super::scalars::Scalar;
-use super::{Lowerer, int};
+use super::{Failure, Lowerer, int};
 use crate::fault::Cause;
 use crate::flow::{Binary, FoldKind, Frame, Index, IndexPart, Kind, Op, Unary, Value};
-use crate::pipeline::LoweringError;
 use crate::program::{ExpressionId, Fold, LocalId, TableId};
 
 /// A key is compared with each row in turn, without a loop, in a table of up to this many rows.
@@ -68,7 +67,7 @@ impl<'a> Lowerer<'a> {
         let [handle, site, row] = [(); 3].map(|()| self.build.flow.name(Kind::Integer));
         let needs = self.build.needing(needs, &[group]);
         if !self.build.place_index(Index { each, key: group, groups, near, handle, site, row }, needs) {
-            self.error = Some(LoweringError::Internal("a `by` or `within` depends on the row around it".into()));
+            self.error = Some(Failure::Internal("a `by` or `within` depends on the row around it"));
         }
         handle
     }

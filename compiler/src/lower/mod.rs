@@ -30,8 +30,8 @@ use rustc_hash::FxHashMap;
 
 use crate::fault::{Cause, Site};
 use crate::flow::{Block, Builder, Entry, Flow, Function, Kind, Value, int};
-use crate::pipeline::{LoweringError, Settings};
 use crate::program::{Elementary, FunctionId, Precision, Program};
+use crate::settings::Settings;
 use calls::Activation;
 use control::Variables;
 use rows::OwnRow;
@@ -42,7 +42,13 @@ const MOST_WORK: u32 = 16_000_000;
 /// Writing a loop out may show that one inside it should be too, so a routine is lowered up to this many times.
 const MOST_LOWERINGS: u32 = 5;
 
-pub(crate) fn lower(program: &Program, settings: &Settings) -> Result<Flow, LoweringError> {
+/// Why a program could not be lowered.
+pub(crate) enum Failure {
+    TooLarge { most: u32 },
+    Internal(&'static str),
+}
+
+pub(crate) fn lower(program: &Program, settings: &Settings) -> Result<Flow, Failure> {
     let mut flow = state::declare(program, settings);
     let test = settings.test.map(|test| program.tests[test].function);
     let start = routine(program, settings, &mut flow, |lowerer| lowerer.procedure(program.start))?;
@@ -65,7 +71,7 @@ fn routine(
     settings: &Settings,
     flow: &mut Flow,
     body: impl Fn(&mut Lowerer),
-) -> Result<Block, LoweringError> {
+) -> Result<Block, Failure> {
     let (before, mut wanted, mut tries) = (flow.clone(), Loops::new(), 1..MOST_LOWERINGS);
     loop {
         let (known, mut lowerer) = (wanted.len(), Lowerer::new(program, settings, flow));
@@ -85,7 +91,7 @@ fn define(
     flow: &mut Flow,
     elementary: Elementary,
     kernel: FunctionId,
-) -> Result<Function, LoweringError> {
+) -> Result<Function, Failure> {
     let mut lowerer = Lowerer::new(program, settings, flow);
     let function = &program.functions[kernel];
     let parameters: Vec<Value> = (0..function.parameters).map(|_| lowerer.build.binder(Kind::Float)).collect();
@@ -114,7 +120,7 @@ struct Lowerer<'a> {
     /// In a [watch](watches), the variable that says whether it has faulted.
     spoilt: Option<usize>,
     work: u32,
-    error: Option<LoweringError>,
+    error: Option<Failure>,
 }
 
 impl<'a> Lowerer<'a> {
@@ -138,7 +144,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn finish(self, results: Vec<Value>) -> Result<Block, LoweringError> {
+    fn finish(self, results: Vec<Value>) -> Result<Block, Failure> {
         self.error.map_or_else(|| Ok(self.build.finish(results)), Err)
     }
 
@@ -146,7 +152,7 @@ impl<'a> Lowerer<'a> {
     fn spend(&mut self) -> bool {
         self.work += 1;
         if self.work > MOST_WORK && self.error.is_none() {
-            self.error = Some(LoweringError::TooLarge { most: MOST_WORK });
+            self.error = Some(Failure::TooLarge { most: MOST_WORK });
         }
         self.error.is_none()
     }

@@ -10,9 +10,8 @@ use super::statements::{RUNNING, visit};
 use super::{Lowerer, int};
 use crate::fault::Cause;
 use crate::flow::{Binary, ColumnId, Each, Frame, Kind, Needs, SlotId, Statement, Value};
-use crate::interpret::walk;
 use crate::program::{
-    self, ExpressionId, ExpressionKind, LocalId, Place, PlaceRoot, Rows, StatementKind, TableId, Type,
+    self, ExpressionId, ExpressionKind, LocalId, Place, PlaceRoot, Rows, StatementKind, TableId, Type, walk,
 };
 
 /// A row this narrow is loaded whole, so that its loads come first and overlap. Of a wider one, only the fields that

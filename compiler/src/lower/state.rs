@@ -4,8 +4,8 @@ use super::{Lowerer, int};
 use crate::HISTORY;
 use crate::arena::Arena;
 use crate::flow::{Binary, Block, ColumnId, Entry, Flow, Kind, Needs, Op, SlotId, Statement, Table, Value};
-use crate::pipeline::Settings;
 use crate::program::{Leaf, NONE, Program, TableId, Type};
+use crate::settings::Settings;
 
 pub(super) fn declare(program: &Program, settings: &Settings) -> Flow {
     let mut flow = Flow {

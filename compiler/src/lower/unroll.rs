@@ -11,8 +11,8 @@ use rustc_hash::FxHashSet;
 
 use super::Lowerer;
 use crate::flow::{Binary, Op, Value};
-use crate::pipeline::Optimisation;
 use crate::program::ExpressionId;
+use crate::settings::Optimisation;
 
 /// A loop of up to this many rounds is short.
 const MOST_SHORT_ROUNDS: u32 = 9;

@@ -10,8 +10,7 @@ use crate::flow::{
     Atomic, Binary, ColumnId, Each, Entry, Flow, FoldKind, Kind, Op, Rebuilder, Scatter, Statement, Unary, Update,
     Value, Writer, int,
 };
-use crate::optimise::Scatters;
-use crate::pipeline::Settings;
+use crate::settings::{Scatters, Settings};
 
 const SIGN: u32 = 1 << 31;
 /// The bits of minus infinity, inverted.

@@ -3,6 +3,7 @@
 use super::gather::{Joiner, gather};
 use super::stencil::Stencil;
 use crate::flow::{Each, Flow, Op, Statement, visit};
+use crate::settings::Tiles;
 
 /// A lattice with no more cells than this gains nothing from tiles.
 const MOST_UNTILED_CELLS: u32 = 1024;
@@ -10,18 +11,6 @@ const MOST_UNTILED_CELLS: u32 = 1024;
 pub(super) const MOST_WORK: usize = 700;
 /// The most columns as stages leave them, each of which takes registers.
 const MOST_VERSIONS: usize = 30;
-
-/// How large a chain may be, on lattices of 1, 2 and 3 dimensions.
-#[derive(Clone, Copy, Debug)]
-pub struct Tiles {
-    /// How far along any axis its results may depend on cells before it, as the mean of the two sides. With 0,
-    /// nothing is chained.
-    pub halo: [u32; 3],
-    /// How many values may be read across the march or added in order.
-    pub exchanges: [u32; 3],
-    /// Whether arithmetic on doubles is so slow that it gains nothing from fewer trips to memory.
-    pub slow_doubles: bool,
-}
 
 pub(super) fn chain(flow: &Flow, tiles: &Tiles, statements: &mut Vec<Statement>) {
     gather(flow, tiles, statements);

@@ -11,7 +11,7 @@ use crate::flow::{
     Block, ColumnId, Each, Effects, Flow, Kind, Location, MOST_CARRIED, Op, Sort, Statement, Writer, int, remove_dead,
     visit, visit_mut,
 };
-use crate::pipeline::{Optimisation, Settings};
+use crate::settings::{Optimisation, Settings};
 
 /// Columns of this many words together stay in the last cache, from which a random fetch is cheap.
 const CACHED_WORDS: u32 = 1 << 22;

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use crate::flow::{Block, Effects, Entry, Flow, Location, Op, Rebuilder, Statement, Value, free_values};
-use crate::pipeline::{Optimisation, Settings};
+use crate::settings::{Optimisation, Settings};
 
 /// A pass over no more rows than this shares a dispatch with the work around it.
 const MOST_SMALL_ROWS: u32 = 1024;

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::deep;
 use crate::flow::{Binary, Block, Flow, Op, Statement, Unary, Value, remove_dead, substitute};
-use crate::pipeline::Settings;
+use crate::settings::Settings;
 
 /// Branches outside passes nest no more deeply than this, and one more.
 const MOST_DEPTH: u32 = 16;

@@ -9,12 +9,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::copies::sorts;
+use super::group::{GroupBounds, group_bounds};
 use crate::deep;
 use crate::flow::{
-    Binary, Block, ColumnId, Each, Flow, Kind, Op, Rebuilder, SpareColumns, Statement, Value, Writer, definitions,
-    free_values, int, outermost_folds, replace_fold, substitute,
+    Block, ColumnId, Each, Flow, Kind, Op, Rebuilder, SpareColumns, Statement, Value, Writer, definitions, free_values,
+    int, outermost_folds, replace_fold, substitute,
 };
-use crate::pipeline::{Optimisation, Settings};
+use crate::settings::{Optimisation, Settings};
 
 const FEWEST_ROWS: u32 = 1 << 12;
 /// Folds that share a visit must be at least this many to pay for their totals' trip to memory.
@@ -62,7 +63,7 @@ impl Mover {
         for mut statement in std::mem::take(statements) {
             match &mut statement {
                 Statement::Pass(pass) => {
-                    self.spare.release();
+                    self.spare.release(0);
                     for (starts, visits) in self.visits(pass) {
                         self.move_out(flow, pass, starts, &visits, statements);
                     }
@@ -85,19 +86,14 @@ impl Mover {
         let known = definitions(&pass.body);
         let uniform: FxHashSet<Value> = free_values(&[Statement::Pass(pass.clone())]).into_iter().collect();
         for fold in folds {
-            let Some(&Op::Load(starts, group)) = known.get(&fold.from) else { continue };
-            let mut end = fold.to;
-            while let Some(&Op::Select(_, to, otherwise)) = known.get(&end)
-                && otherwise == fold.from
-            {
-                end = to;
-            }
-            let Some(&Op::Load(ends, next)) = known.get(&end) else { continue };
-            let is_one_group = ends == starts && known.get(&next) == Some(&Op::Binary(Binary::Add, group, int(1)));
+            let start = |op| if let Op::Load(starts, group) = op { Some((starts, group)) } else { None };
+            let Some(GroupBounds { starts, number: group, .. }) = group_bounds((fold.from, fold.to), &known, start)
+            else {
+                continue;
+            };
             let inside = Statement::Fold(Each { from: Value::ZERO, to: Value::ZERO, ..fold.clone() });
             // A group that no row asks for has no faults.
             if self.indexes.contains(&starts)
-                && is_one_group
                 && !fold.holds(|inner| matches!(inner, Statement::Check { .. }))
                 && free_values(&[inside]).iter().all(|value| uniform.contains(value))
             {
@@ -130,7 +126,7 @@ impl Mover {
             for visit in batch {
                 let results = visit.fold.outputs().into_iter().copied();
                 let stores: Vec<_> = results
-                    .map(|result| (self.spare.take(flow, "totals of groups", result.kind(), groups), result))
+                    .map(|result| (self.spare.take(flow, "totals of groups", result.kind(), groups, None), result))
                     .collect();
                 let mut loading = loading(flow, visit, &stores, limit);
                 replace_fold(&mut pass.body, visit.fold.row, &mut loading);

@@ -16,7 +16,7 @@ use crate::flow::{
     Binary, Block, ColumnId, Each, Effects, Entry, Flow, Index, IndexPart, Kind, Location, Op, SlotId, Sort, Statement,
     Unary, Value, free_values, visit, visit_mut,
 };
-use crate::pipeline::{Optimisation, Settings};
+use crate::settings::{Optimisation, Settings};
 
 /// With fewer rows than this, they are all in cache in any order.
 const FEWEST_REORDERED_ROWS: u32 = 4096;

@@ -10,6 +10,7 @@ mod epilogue;
 mod flatten;
 mod fuse;
 mod gather;
+mod group;
 mod groupwise;
 mod indexes;
 mod interleave;
@@ -26,7 +27,6 @@ mod staleness;
 mod stencil;
 
 pub(crate) use atomics::expand_scatters;
-pub use chain::Tiles;
 pub(crate) use copies::gather_ahead;
 pub(crate) use epilogue::split_epilogue;
 pub(crate) use flatten::flatten_branches;
@@ -34,14 +34,13 @@ pub(crate) use groupwise::fold_groups_once;
 pub(crate) use indexes::expand_indexes;
 pub(crate) use recompute::{make_lean_step, recompute};
 pub(crate) use repeat::{make_macro_steps, write_out_substeps};
-pub use scatter::Scatters;
 pub(crate) use scatter::scatter;
 pub(crate) use scratch::share_scratch;
 pub(crate) use sends::expand_sends;
 pub use stencil::{Halo, MOST_REACH, Reading, Stage, Stencil, Version};
 
 use crate::flow::{Block, Flow, Rebuilder};
-use crate::pipeline::{Optimisation, Settings};
+use crate::settings::{Optimisation, Settings};
 
 /// Folds constants, shares what is computed twice, and moves out of loops what they do not change.
 pub(crate) fn simplify(flow: &mut Flow, _: &Settings) {

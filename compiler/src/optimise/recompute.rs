@@ -12,9 +12,9 @@ use super::sharing::{Descriptions, Routine};
 use crate::deep;
 use crate::flow::{
     Block, ColumnId, Each, Effects, Entry, Flow, Index, IndexPart, Location, Loop, Op, Rebuilder, Rounds, Statement,
-    Value, definitions, free_values, remove_dead, visit, visit_mut,
+    Value, definitions, free_values, remove, remove_dead, visit, visit_mut,
 };
-use crate::pipeline::{Optimisation, Settings};
+use crate::settings::{Optimisation, Settings};
 
 /// A shorter column stays in cache, where loading it is cheaper than computing it.
 const FEWEST_ROWS: u32 = 1 << 16;
@@ -68,10 +68,10 @@ pub(crate) fn make_lean_step(flow: &mut Flow, _: &Settings) {
 fn each_sure_list(statements: &mut Vec<Statement>, action: &mut impl FnMut(&mut Vec<Statement>)) {
     action(statements);
     for statement in statements {
-        if let Statement::Loop(Loop { rounds: Rounds::Counted { from, to, .. }, body, .. }) = statement
-            && from.constant().zip(to.constant()).is_some_and(|(from, to)| (from as i32) < to as i32)
+        if let Statement::Loop(repeated @ Loop { rounds: Rounds::Counted { .. }, .. }) = statement
+            && repeated.surely_runs()
         {
-            deep(|| each_sure_list(&mut body.statements, action));
+            deep(|| each_sure_list(&mut repeated.body.statements, action));
         }
     }
 }
@@ -241,7 +241,7 @@ fn inline(flow: &mut Flow, source: &Each, Reader { body, position, known }: Read
             *statement = Statement::alias(name, group);
         }
     });
-    remove_checks(&mut copy);
+    remove(&mut copy, &|statement| matches!(statement, Statement::Check { .. }));
     let mut computed = FxHashMap::default();
     for (column, value) in &source.stores {
         let name = flow.name(value.kind());
@@ -256,9 +256,4 @@ fn inline(flow: &mut Flow, source: &Each, Reader { body, position, known }: Read
         }
     });
     body.splice(position + 1..position + 1, copy);
-}
-
-fn remove_checks(statements: &mut Vec<Statement>) {
-    statements.retain(|statement| !matches!(statement, Statement::Check { .. }));
-    statements.iter_mut().flat_map(Statement::children_mut).for_each(remove_checks);
 }

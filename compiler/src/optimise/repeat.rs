@@ -5,7 +5,7 @@ use super::chain::{MOST_WORK, work};
 use super::combined;
 use crate::deep;
 use crate::flow::{Binary, Block, Entry, Flow, Frame, Kind, Loop, Needs, Rebuilder, Rounds, Statement, Value};
-use crate::pipeline::{Optimisation, Settings};
+use crate::settings::{Optimisation, Settings};
 
 const MOST_COPIES: u32 = 8;
 /// Work on no more rows than this is bound by its latency, which writing it out does not shorten.

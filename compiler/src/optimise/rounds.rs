@@ -4,7 +4,7 @@ use super::delay::delay_last_pass;
 use super::pair::pair_rounds;
 use crate::deep;
 use crate::flow::{Block, Entry, Flow, Kind, Loop, Rebuilder, Rounds, Statement, Value, int};
-use crate::pipeline::{Optimisation, Settings};
+use crate::settings::{Optimisation, Settings};
 
 /// Passes over no more rows than this share a dispatch as they are.
 const MOST_SMALL_ROWS: u32 = 4096;

@@ -16,8 +16,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::deep;
 use crate::flow::{Block, ColumnId, Each, Effects, Flow, Kind, Location, Op, Sort, Statement, remove_dead, visit_mut};
-use crate::pipeline::Settings;
 use crate::program::TableId;
+use crate::settings::Settings;
 
 type Columns = BTreeSet<ColumnId>;
 

@@ -12,6 +12,9 @@ use lusine_syntax::Span;
 
 /// What a loop over a range sends arrives in batches of this many of its integers.
 pub const SENDING_BATCH: u32 = 1 << 20;
+
+/// The length of the runs into which a sum is cut.
+pub const RUN: u32 = 16;
 /// The most cells that `within` cuts a period into. A point this many from the origin is near nothing.
 pub const MOST_CELLS: u32 = 1 << 30;
 

@@ -20,6 +20,7 @@ mod tables;
 mod types;
 mod validate;
 mod vast;
+pub mod walk;
 mod watches;
 mod widgets;
 mod write;

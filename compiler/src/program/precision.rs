@@ -1,10 +1,21 @@
 //! The two sizes of floating-point numbers, and how they lie in words.
 
-use super::{Number, Type, UnitId};
-use crate::interpret::float::clean;
+use super::{NAN, Number, Type, UnitId};
 
 /// The bits of the one `nan` of doubles.
 pub const DOUBLE_NAN: u64 = 0x7ff8_0000_0000_0000;
+
+/// The word of a float: subnormals and -0 become 0, and every `nan` the one `nan`.
+#[inline]
+pub fn clean(value: f32) -> u32 {
+    if value.abs() >= f32::MIN_POSITIVE {
+        value.to_bits()
+    } else if value.is_nan() {
+        NAN
+    } else {
+        0
+    }
+}
 
 /// Whether a floating-point number is a `float` or a `double`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -4,12 +4,12 @@
 
 use std::fmt::{Display, Formatter, Result};
 
+use super::walk;
 use super::{
     Access, Among, Binary, Call, ColumnId, ExpressionId, ExpressionKind, Fold, Function, FunctionId, Lifetime, LocalId,
     Place, PlaceRoot, Precision, Program, Rows, Statement, StatementKind, Type,
 };
 use crate::deep;
-use crate::interpret::walk;
 
 impl Display for Program {
     fn fmt(&self, out: &mut Formatter) -> Result {

@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 
 use lusine_syntax::Span;
 
+use super::walk;
 use super::{
     Access, Among, Call, ColumnId, ExpressionId, ExpressionKind, Function, Lifetime, LocalId, Place, PlaceRoot,
     Program, Rows, Statement, StatementKind, TableId, Type,
 };
 use crate::deep;
-use crate::interpret::walk;
 
 /// What a function takes from its caller beside its parameters.
 #[derive(Default)]

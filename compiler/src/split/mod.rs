@@ -28,8 +28,9 @@ pub use slabs::Slabs;
 
 use crate::flow::{ColumnId, Each, Entry, Flow, Op, Statement, Table, visit_mut};
 use crate::optimise::share_scratch;
-use crate::pipeline::Settings;
 use crate::program::{Initial, Program, TableId};
+pub use crate::settings::Part;
+use crate::settings::Settings;
 
 /// The halo with which a lattice starts if code computes which of its cells to read.
 const LEAST_ROAMING_HALO: u32 = 3;
@@ -37,17 +38,6 @@ const LEAST_ROAMING_HALO: u32 = 3;
 const SLAB_PER_HALO: u32 = 128;
 const FEWEST_ROUNDS: u32 = 4;
 const MOST_ROUNDS: u32 = 32;
-
-/// Which part to compile.
-#[derive(Clone, Debug, Default)]
-pub struct Part {
-    pub number: u32,
-    pub count: u32,
-    /// If not 0, each device has this many parts, of which the first and the last are [rims](Slabs::rim).
-    pub rimmed: u32,
-    /// The planes to which halos have had to grow.
-    pub halos: BTreeMap<TableId, u32>,
-}
 
 impl Part {
     /// The number of parts that are not rims.

@@ -21,9 +21,9 @@ use std::time::Duration;
 
 use lusine_compiler::fault::Fault;
 use lusine_compiler::flow::{ColumnId, Flow, Location, SlotId};
-use lusine_compiler::optimise::{Scatters, Tiles};
 use lusine_compiler::program::{GlobalId, GlobalWord, Initial, Program, TableId};
 use lusine_compiler::{HISTORY, Settings};
+use lusine_compiler::{Scatters, Tiles};
 
 use self::code::Code;
 pub(crate) use self::estimate::beats_opening_a_gpu;

@@ -3,8 +3,7 @@
 use lusine_compiler::arena::Handle;
 use lusine_compiler::fault::{Cause, Site};
 use lusine_compiler::gpu::{self, Target};
-use lusine_compiler::interpret::walk;
-use lusine_compiler::program::{self, ExpressionKind, Type};
+use lusine_compiler::program::{self, ExpressionKind, Type, walk};
 use lusine_compiler::{HISTORY, Settings};
 use serde_json::{Value, json};
 

@@ -1,9 +1,17 @@
 //! Arguments, checked before it is known which function takes them, and then handed over.
 
-use crate::check::declarations::{Parameter, Passing};
+use std::rc::Rc;
+
+use lusine_syntax::tree::{self, Expression, ExpressionKind, Name};
+use lusine_syntax::{Diagnostic, Span};
+
+use crate::check::code::{Literal, NodeId, Op, RangingKind};
+use crate::check::declarations::{Parameter, Passing, Signature};
 use crate::check::expressions::{named_items, needs_struct};
+use crate::check::frame::Use;
 use crate::check::rows::{Chooser, Ranged};
-use crate::check::*;
+use crate::check::types::{RecordId, TableRef, Ty};
+use crate::check::{Checked, Checker};
 
 pub(super) struct Given<'a> {
     pub span: Span,

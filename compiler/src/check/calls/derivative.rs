@@ -1,8 +1,12 @@
 //! `derivative(y, x)`, and `derivative(e)` in a declared derivative.
 
-use lusine_syntax::tree::Call;
+use lusine_syntax::tree::{self, Call, Expression};
+use lusine_syntax::{Hint, Span};
 
-use crate::check::*;
+use crate::check::code::{BindingKind, Known, NodeId, Op, Rule};
+use crate::check::frame::Role;
+use crate::check::types::Ty;
+use crate::check::{Checked, Checker, error, statements};
 use crate::units::Fraction;
 
 impl<'a> Checker<'a> {

@@ -1,13 +1,21 @@
 //! Functions as arguments: which one a name means, and whether it fits the heading of its parameter.
 
 use std::mem::discriminant;
+use std::rc::Rc;
+
+use lusine_syntax::tree::{self, Expression, ExpressionKind};
+use lusine_syntax::{Diagnostic, Span};
 
 use super::arguments::{Form, Given, Offer};
 use super::built_in_functions;
-use super::solving::{Misfit, Solution, reported};
-use crate::check::declarations::{Parameter, Passing};
-use crate::check::names::ELEMENTARY;
-use crate::check::*;
+use super::solution::{Misfit, Solution, reported};
+use crate::check::callee::{Callee, FunctionArgument, Target};
+use crate::check::code::{BindingId, BindingKind, Literal};
+use crate::check::declarations::{Parameter, Passing, Signature};
+use crate::check::names::{ELEMENTARY, Space};
+use crate::check::precision::Digits;
+use crate::check::types::{Length, TableRef, Ty};
+use crate::check::{Checked, Checker, error};
 
 /// Whether a function can stand for a heading, whatever the types.
 fn takes_alike(heading: &Signature, function: &Signature) -> bool {

@@ -1,8 +1,11 @@
 //! The built-in functions of whole vectors and matrices.
 
+use lusine_syntax::Span;
 use lusine_syntax::tree::Call;
 
-use crate::check::*;
+use crate::check::code::{NodeId, Op};
+use crate::check::types::{Length, PLAIN, Ty};
+use crate::check::{Checked, Checker, error};
 use crate::program::BuiltIn;
 use crate::units::Fraction;
 

@@ -1,9 +1,13 @@
 //! What may be given to an `inout` parameter. Whether two such places overlap is checked once they are specialised.
 
+use lusine_syntax::{Diagnostic, Span};
+
 use super::arguments::{Form, Given};
+use crate::check::code::{NodeId, Op};
 use crate::check::declarations::Parameter;
 use crate::check::statements::Change;
-use crate::check::*;
+use crate::check::types::TableRef;
+use crate::check::{Checked, Checker, error};
 
 impl<'a> Checker<'a> {
     /// The argument of an `inout` parameter that is not whole.

@@ -2,20 +2,26 @@
 
 mod arguments;
 mod derivative;
+mod fit;
 mod functions;
 mod geometry;
 mod inout;
 mod numeric;
 mod overloads;
 mod precision;
+mod solution;
 mod solving;
 mod table_functions;
 
-use lusine_syntax::tree::{Argument, Call};
+use lusine_syntax::tree::{Argument, Call, Expression};
+use lusine_syntax::{Diagnostic, Span};
+
+use super::code::NodeId;
+use super::names::Space;
+use super::rows::FOLDS;
+use super::{Checked, Checker, counted, error};
 
 pub(super) use self::numeric::defined_by;
-use super::rows::FOLDS;
-use super::*;
 
 /// The built-in functions that are statements, or part of one.
 const STATEMENTS: [&str; 4] = ["assert", "insert", "erase", "rows"];

@@ -1,8 +1,12 @@
 //! The built-in functions of numbers, most of which also work by element.
 
 use lusine_syntax::tree::Call;
+use lusine_syntax::{Diagnostic, Hint, Span};
 
-use crate::check::*;
+use crate::check::code::{Known, NodeId, Op};
+use crate::check::precision::Digits;
+use crate::check::types::{Length, PLAIN, Quantity, Ty};
+use crate::check::{Checked, Checker, error, names};
 use crate::program::{BuiltIn, Elementary};
 use crate::units::{Fraction, past_power_limit};
 

@@ -1,11 +1,19 @@
 //! Calls of declared functions: choosing among those of one name, and checking what the chosen one asks of its callers.
 
+use std::rc::Rc;
+
+use lusine_syntax::Span;
 use lusine_syntax::tree::Call;
 
 use super::arguments::{Form, Given};
-use super::solving::{Misfit, Solution};
+use super::built_in_functions;
+use super::solution::{Misfit, Solution};
+use crate::check::callee::{Arguments, Callee, Target};
+use crate::check::code::{NodeId, Op};
 use crate::check::declarations::{Body, Passing, Signature};
-use crate::check::*;
+use crate::check::frame::Role;
+use crate::check::types::{TableRef, Ty};
+use crate::check::{Checked, Checker, Reported, error};
 
 /// A function that the arguments fit.
 struct Fit<'a> {

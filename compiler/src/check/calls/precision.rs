@@ -1,26 +1,15 @@
 //! The precision of arguments: which of several functions they fit best, and whether its `float`s become doubles.
 
+use std::rc::Rc;
+
+use lusine_syntax::Span;
+
 use super::arguments::Offer;
-use super::solving::{Misfit, Solution};
-use crate::check::*;
-
-/// How well the precisions of some arguments fit a function. The least is the best.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Closeness {
-    /// Whether a double is given for a `float`, so that the function must be widened.
-    pub widens: bool,
-    /// How many doubles go to a `float` that is one already, and how many values go to a type written otherwise.
-    stand_ins: u32,
-    inexact: u32,
-}
-
-/// How a function gets at the value that is being fitted. A float that is not copied stays one, and is widened as it is read.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Reach {
-    Copy,
-    Relation,
-    Inout,
-}
+use super::solution::{Misfit, Reach, Solution};
+use crate::check::declarations::Signature;
+use crate::check::precision::Digits;
+use crate::check::types::Ty;
+use crate::check::{Checked, Checker, error};
 
 impl<'a> Checker<'a> {
     pub(super) fn fit_precision(

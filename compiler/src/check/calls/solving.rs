@@ -1,38 +1,19 @@
 //! Whether arguments fit a function, and what its variables then stand for. Nothing here changes the caller's code.
 
-use super::arguments::{Form, Given, Offer};
-use super::precision::{Closeness, Reach};
+use std::rc::Rc;
+
+use lusine_syntax::Span;
+use lusine_syntax::tree::Name;
+
+use super::arguments::{Form, Given};
+use super::solution::{Misfit, Reach, Solution, reported};
+use crate::check::callee::{Callee, Target};
+use crate::check::code::NodeId;
 use crate::check::declarations::{Parameter, Passing, Signature};
 use crate::check::expressions::named_items;
-use crate::check::*;
-use crate::units::{Dimension, Fraction, past_power_limit};
-
-/// Why a function does not fit. `None` if an error elsewhere makes it impossible to tell.
-pub(super) type Misfit = Option<Diagnostic>;
-
-/// The variables of one function, as far as a call's arguments have settled them.
-#[derive(Clone)]
-pub(super) struct Solution<'a> {
-    pub signature: Rc<Signature<'a>>,
-    /// Each with the argument that settled it.
-    units: FxHashMap<String, (Dimension, Span)>,
-    pub lengths: Vec<Option<Length>>,
-    pub tables: Vec<Option<TableRef>>,
-    /// Units with several variables that literal zeros have left open, each with what it must equal.
-    waiting: Vec<(Quantity, Offer, Span)>,
-    /// Pairs of the caller's tables that must be one, and those whose fields the callee reads through relations.
-    pub same_tables: Vec<(TableRef, TableRef, Span)>,
-    pub real_tables: Vec<(TableRef, Span)>,
-    /// How many integer literals turn into floats.
-    pub turned: u32,
-    pub closeness: Closeness,
-    /// Of the value that is being fitted.
-    pub reach: Reach,
-}
-
-pub(super) fn reported<T>(checked: Checked<T>) -> Result<T, Misfit> {
-    checked.map_err(|Reported| None)
-}
+use crate::check::types::{Length, RecordField, RecordId, TableRef, Ty};
+use crate::check::{Checked, Checker, counted, error};
+use crate::units::{Dimension, past_power_limit};
 
 impl<'a> Checker<'a> {
     /// `order` has the position of each parameter's argument. `fitted` counts the arguments before the first misfit.
@@ -240,156 +221,6 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
-    fn fit_field(&mut self, solution: &mut Solution<'a>, field: &RecordField<'a>, offer: Offer) -> Result<(), Misfit> {
-        deep(|| self.fit(solution, field.ty, offer, field.written.ty.span)).map_err(|misfit| {
-            misfit.map(|problem| {
-                let message = match problem.message.strip_prefix("in the field `") {
-                    Some(inner) => format!("in the field `{}.{inner}", field.name()),
-                    None => format!("in the field `{}`, {}", field.name(), problem.message),
-                };
-                Diagnostic { message, ..problem }
-            })
-        })
-    }
-
-    /// Fits a value to the type that `origin` asks for.
-    pub(super) fn fit(
-        &mut self,
-        solution: &mut Solution<'a>,
-        wanted: Ty,
-        mut given: Offer,
-        origin: Span,
-    ) -> Result<(), Misfit> {
-        let written = given.ty;
-        if wanted.quantity().is_some() && given.literal.integers > 0 {
-            given.ty = given.ty.with(PLAIN);
-            solution.turned += given.literal.integers;
-        }
-        let laid_out_alike = match (wanted, given.ty) {
-            (Ty::Relation(TableRef::Variable(variable)), Ty::Relation(table)) => {
-                return self.fit_table(solution, variable, table, given.span);
-            }
-            (Ty::Relation(_), Ty::None) | (Ty::Float(_), Ty::Float(_)) => true,
-            (Ty::Vector(floats, length), Ty::Vector(own, count)) => {
-                floats.is_some() == own.is_some() && solution.fit_length(length, count)
-            }
-            (Ty::List(quantity, element, length), Ty::List(own, held, count))
-                if !self.is_settled(self.types.elements[element]) && solution.fit_length(length, count) =>
-            {
-                let offer = Offer { ty: self.list_element(own, held), ..given };
-                return self.fit(solution, self.list_element(quantity, element), offer, origin);
-            }
-            (Ty::List(_, element, length), Ty::List(_, held, count)) => {
-                element == held && solution.fit_length(length, count)
-            }
-            (Ty::Matrix(_, rows, columns), Ty::Matrix(_, high, wide)) => {
-                solution.fit_length(rows, high) && solution.fit_length(columns, wide)
-            }
-            (Ty::Struct(shape), Ty::Struct(own))
-                if !self.is_settled(wanted) && self.record(shape).names().eq(self.record(own).names()) =>
-            {
-                let (shape, own) = (self.record(shape), self.record(own));
-                let mut fields = shape.fields.iter().zip(&own.fields);
-                return fields
-                    .try_for_each(|(field, own)| self.fit_field(solution, field, Offer { ty: own.ty, ..given }));
-            }
-            (Ty::Struct(record), Ty::Struct(own)) if self.is_settled(wanted) && self.is_same_struct(record, own) => {
-                self.fit_struct_precision(solution, wanted, given.ty);
-                true
-            }
-            (wanted, given) => self.is_settled(wanted) && wanted == given,
-        };
-        if !laid_out_alike {
-            let (expected, found) =
-                (self.describe_among(wanted, &solution.signature.variables), self.describe(written));
-            let problem = error(given.span, format!("expected `{expected}`, found `{found}`"))
-                .label(given.span, format!("this is `{found}`"))
-                .label(origin, "asked for here");
-            let hint =
-                self.is_settled(wanted).then(|| self.repair(written, given.span, wanted.with_plain_unit())).flatten();
-            return Err(Some(hint.into_iter().fold(problem, Diagnostic::hint)));
-        }
-        let Some(quantity) = wanted.quantity() else { return Ok(()) };
-        self.fit_precision(solution, wanted, given, origin)?;
-        if given.literal.any_unit { Ok(()) } else { self.fit_unit(solution, quantity, given, origin) }
-    }
-
-    fn fit_unit(
-        &mut self,
-        solution: &mut Solution<'a>,
-        wanted: Quantity,
-        given: Offer,
-        origin: Span,
-    ) -> Result<(), Misfit> {
-        let (own, pattern) = (given.ty.quantity().unwrap_or(PLAIN), self.dimension(wanted));
-        let too_large = || past_power_limit(given.span);
-        let open: Vec<_> = pattern.variables().filter(|variable| !solution.units.contains_key(variable.0)).collect();
-        let known = solution.substitute(pattern).ok_or_else(too_large)?;
-        match open[..] {
-            [] if known == *self.dimension(own) => {}
-            [] => {
-                let settler = pattern.variables().next().map(|variable| solution.units[variable.0].1);
-                let expected = if settler.is_some() { self.coherent(known) } else { wanted };
-                return Err(Some(self.unit_mismatch((own, given.span), (expected, origin))).map(
-                    |problem| match settler {
-                        Some(settler) => problem.label(settler, "this settled the unit variable"),
-                        None => problem,
-                    },
-                ));
-            }
-            [(name, power)] => {
-                let solved = self.dimension(own).over(&known).and_then(|rest| rest.power(power.inverse()));
-                solution.units.insert(name.to_owned(), (solved.ok_or_else(too_large)?, given.span));
-            }
-            _ => solution.waiting.push((wanted, given, origin)),
-        }
-        Ok(())
-    }
-
-    /// Lets a relation's table variable stand for one of the caller's tables.
-    fn fit_table(
-        &mut self,
-        solution: &mut Solution<'a>,
-        variable: usize,
-        table: TableRef,
-        span: Span,
-    ) -> Result<(), Misfit> {
-        let wanted = solution.signature.variables.tables[variable].clone();
-        match solution.tables[variable].replace(table) {
-            None => {}
-            Some(TableRef::Declared(earlier)) if matches!(table, TableRef::Declared(later) if later != earlier) => {
-                let (earlier, later) = (&self.program.tables[earlier].name, self.table_name(table));
-                return Err(Some(error(
-                    span,
-                    format!("expected a relation to `{earlier}` again, found one to `{later}`"),
-                )));
-            }
-            Some(earlier) => {
-                solution.tables[variable] = Some(earlier);
-                solution.same_tables.push((earlier, table, span));
-                return Ok(());
-            }
-        }
-        let Some(shape) = wanted.fields.map(|shape| self.record(shape)) else { return Ok(()) };
-        let own = reported(self.fields_of(Ty::Relation(table)))?;
-        let outside = std::mem::replace(&mut solution.reach, Reach::Relation);
-        for field in &shape.fields {
-            let Some(own) = own.as_ref().and_then(|own| own.field(field.name())) else {
-                let message = format!(
-                    "`{}` has no field `{}`, which `{}` asks for",
-                    self.table_name(table),
-                    field.name(),
-                    shape.name
-                );
-                return Err(Some(error(span, message).label(field.written.span, "asked for here")));
-            };
-            self.fit_field(solution, field, Offer { ty: own.ty, literal: Literal::default(), span })?;
-        }
-        solution.reach = outside;
-        solution.real_tables.push((table, span));
-        Ok(())
-    }
-
     /// One of the callee's types in the caller's terms.
     pub(super) fn substitute(&mut self, solution: &Solution<'a>, callee: &Callee, ty: Ty, span: Span) -> Checked<Ty> {
         if !self.has_variables(ty) {
@@ -417,57 +248,5 @@ impl<'a> Checker<'a> {
             Some(None) => self.refuse(past_power_limit(span)),
             None => Ok(ty),
         }
-    }
-}
-
-impl<'a> Solution<'a> {
-    /// The units and lengths in the heading of a parameter are the caller's own, so no argument settles them.
-    pub fn new(signature: &Rc<Signature<'a>>) -> Self {
-        let (variables, own) = (&signature.variables, signature.position.is_some());
-        let units = variables.units.iter().filter(|_| own);
-        Self {
-            signature: signature.clone(),
-            units: units.map(|name| (name.text.clone(), (Dimension::base(&name.text), name.span))).collect(),
-            lengths: (0..variables.lengths.len()).map(|position| own.then_some(Length::Variable(position))).collect(),
-            tables: vec![None; variables.tables.len()],
-            waiting: Vec::new(),
-            same_tables: Vec::new(),
-            real_tables: Vec::new(),
-            turned: 0,
-            closeness: Closeness::default(),
-            reach: Reach::Copy,
-        }
-    }
-
-    pub fn settled_lengths(&self, span: Span) -> Result<Vec<Length>, Diagnostic> {
-        let lengths = self.lengths.iter().zip(&self.signature.variables.lengths).map(|(length, name)| {
-            length.ok_or_else(|| error(span, format!("no argument of this call says what `{}` is", name.text)))
-        });
-        lengths.collect()
-    }
-
-    /// Settles the variables of `pattern` that are still open as plain numbers.
-    pub fn close_units(&mut self, pattern: &Dimension, span: Span) {
-        for (name, _) in pattern.variables() {
-            self.units.entry(name.to_owned()).or_insert((Dimension::default(), span));
-        }
-    }
-
-    pub fn fit_length(&mut self, wanted: Length, given: Length) -> bool {
-        match wanted {
-            Length::Known(_) => wanted == given,
-            Length::Variable(position) => *self.lengths[position].get_or_insert(given) == given,
-        }
-    }
-
-    /// One of the callee's dimensions in the caller's terms, where a variable that is still open has no unit.
-    fn substitute(&self, pattern: &Dimension) -> Option<Dimension> {
-        pattern.factors().try_fold(Dimension::default(), |product, (name, power): (&str, Fraction)| {
-            match self.units.get(name) {
-                Some((solved, _)) => product.times(solved, power),
-                None if name.starts_with('\'') => Some(product),
-                None => product.times(&Dimension::base(name), power),
-            }
-        })
     }
 }

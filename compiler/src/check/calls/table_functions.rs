@@ -1,9 +1,12 @@
 //! The built-in functions of tables, lattices and rows.
 
-use lusine_syntax::tree::Call;
+use lusine_syntax::tree::{Call, Expression};
+use lusine_syntax::{Diagnostic, Span};
 
-use crate::check::*;
-use crate::program::{BuiltIn, Precision};
+use crate::check::code::{Measure, NodeId, Op};
+use crate::check::types::{TableRef, Ty};
+use crate::check::{Checked, Checker, error};
+use crate::program::{self, BuiltIn, Precision};
 
 const FUNCTIONS: &[(&str, &[&str])] = &[
     ("index", &["c"]),

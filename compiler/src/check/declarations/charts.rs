@@ -1,8 +1,12 @@
 //! What the layers of one chart must agree on: the units of its axes, its bounds, and which way is up.
 
+use lusine_syntax::Span;
+use lusine_syntax::tree::{self, Expression, ExpressionKind};
+
 use super::places::Followed;
 use super::widgets::Written;
-use crate::check::*;
+use crate::check::types::{Length, Quantity, Ty};
+use crate::check::{Checked, Checker, error};
 use crate::program::{Setting, View};
 
 /// The axes that one layer is drawn along.

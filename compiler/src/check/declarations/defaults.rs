@@ -1,7 +1,15 @@
 //! The values that fields take when none is given.
 
-use crate::check::*;
-use crate::program::{DefaultWord, Global, NONE, Type};
+use std::rc::Rc;
+
+use lusine_syntax::Span;
+use lusine_syntax::tree::{Expression, ExpressionKind};
+
+use crate::check::code::{NodeId, Op};
+use crate::check::frame::Role;
+use crate::check::types::{RecordField, RecordId, Ty};
+use crate::check::{Checked, Checker, error};
+use crate::program::{self, DefaultWord, Global, NONE, TableId, Type};
 
 impl<'a> Checker<'a> {
     pub(super) fn check_defaults(&mut self, ty: Ty) -> Checked<()> {

@@ -1,11 +1,21 @@
 //! The bodies of functions, and what their callers need to know about them.
 
 use std::mem::take;
+use std::rc::Rc;
+
+use lusine_syntax::Span;
+use lusine_syntax::tree::{self, ExpressionKind};
 
 use super::Passing;
+use crate::check::code::{Action, BindingId, BindingKind, Code, Op, Rule};
+use crate::check::declarations::Signature;
+use crate::check::frame::{Needs, Role, Use};
+use crate::check::names::ItemId;
 use crate::check::rows::Demands;
 use crate::check::statements::falls_through;
-use crate::check::*;
+use crate::check::types::Ty;
+use crate::check::{Checked, Checker, Reported, error};
+use crate::program;
 
 pub(in crate::check) struct Body<'a> {
     pub code: Code<'a>,

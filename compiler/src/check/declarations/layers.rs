@@ -1,10 +1,16 @@
 //! The widgets that draw in a chart: fields, points, lines, surfaces, meshes, volumes, arrows and plots.
 
+use lusine_syntax::tree::{self, ExpressionKind};
+
 use super::charts::{Axes, Chart};
 use super::places::{Followed, is_plotted};
 use super::widgets::Written;
-use crate::check::*;
-use crate::program::{GlobalId, Layer, Setting, Shown, Type};
+use crate::check::code::{Known, Op};
+use crate::check::names::Space;
+use crate::check::specialise::Instance;
+use crate::check::types::{Length, PLAIN, TableRef, Ty};
+use crate::check::{Checked, Checker, error};
+use crate::program::{GlobalId, Layer, Setting, Shown, TableId, Type};
 
 const POINTS: &str = "vectors of 2 or 3 floats";
 

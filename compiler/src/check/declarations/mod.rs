@@ -15,19 +15,29 @@ mod watches;
 mod widgets;
 mod written_types;
 
-use lusine_syntax::tree::DeclarationKind;
+use std::rc::Rc;
+
+use lusine_syntax::tree::{self, DeclarationKind};
+use lusine_syntax::{Diagnostic, FileId, Span};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::table_options::Layout;
+use self::written_types::NamedType;
+use super::code::Op;
+use super::frame::Role;
+use super::names::{ItemId, ROOT, Space, is_entry};
+use super::specialise::Instance;
+use super::types::{Length, RecordId, Ty};
+use super::{Checked, Checker, Memo, error};
+use crate::arena::Arena;
+use crate::program::{self, DefaultWord, GlobalId, TableId, Unit};
 
 pub(super) use self::functions::Body;
 pub(super) use self::parameters::{Parameter, Passing};
 pub(super) use self::signatures::Signature;
 pub(super) use self::state::Storage;
-use self::table_options::Layout;
 pub(super) use self::table_options::{bad_spacing, option, past_cell_limit};
 pub use self::widgets::WIDGETS;
-use self::written_types::NamedType;
-use super::names::{ROOT, is_entry};
-use super::*;
-use crate::program::{DefaultWord, GlobalId, Unit};
 
 /// What has been worked out about the declarations.
 #[derive(Default)]

@@ -1,9 +1,14 @@
 //! Parameters, and the ways in which they take their arguments.
 
-use lusine_syntax::tree::TypeKind;
+use std::rc::Rc;
+
+use lusine_syntax::tree::{self, TypeKind};
 
 use super::tables::written_row;
-use crate::check::*;
+use crate::check::declarations::Signature;
+use crate::check::names::ItemId;
+use crate::check::types::{TableSource, TableVariable, Ty};
+use crate::check::{Checked, Checker, error};
 
 #[derive(Clone, Copy)]
 pub(in crate::check) struct Parameter<'a> {

@@ -1,8 +1,14 @@
 //! The places that widgets follow: globals, their fields, columns, and the results of expressions.
 
+use lusine_syntax::Span;
+use lusine_syntax::tree::Expression;
+
 use super::widgets::Written;
-use crate::check::*;
-use crate::program::{Setting, Shown, ShownRoot};
+use crate::check::code::{Known, Node, NodeId, Op};
+use crate::check::types::{PLAIN, Quantity, TableRef, Ty};
+use crate::check::{Checked, Checker, error};
+use crate::deep;
+use crate::program::{Setting, Shown, ShownRoot, TableId};
 
 /// A place, with what the checker knows of it.
 pub(super) struct Followed {

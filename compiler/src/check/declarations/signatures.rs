@@ -1,9 +1,16 @@
 //! What functions take and return.
 
-use lusine_syntax::tree::DeclarationKind;
+use std::rc::Rc;
+
+use lusine_syntax::Span;
+use lusine_syntax::tree::{self, DeclarationKind};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::parameters::{Counts, Parameter, Passing};
-use crate::check::*;
+use crate::check::frame::Role;
+use crate::check::names::{ItemId, Space};
+use crate::check::types::{Length, RecordId, TableRef, Ty, Variables};
+use crate::check::{Checked, Checker, error};
 
 pub(in crate::check) struct Signature<'a> {
     pub item: ItemId,

@@ -1,12 +1,18 @@
 //! Constants and globals, and the names by which the host knows them.
 
-use lusine_syntax::tree::{DeclarationKind, TypeKind};
+use std::rc::Rc;
 
-use crate::check::names::ROOT;
-use crate::check::*;
+use lusine_syntax::Span;
+use lusine_syntax::tree::{self, DeclarationKind, TypeKind};
+use rustc_hash::FxHashMap;
+
+use crate::check::frame::Role;
+use crate::check::names::{ItemId, ROOT, Space};
+use crate::check::types::{PLAIN, Ty};
+use crate::check::{Checked, Checker, Reported, error};
 use crate::host::{self, Host};
 use crate::nearest::nearest;
-use crate::program::{Check, Constant, Global, GlobalId, GlobalWord, StructId, Table, Type, Unit};
+use crate::program::{Check, Constant, Global, GlobalId, GlobalWord, StructId, Table, TableId, Type, Unit};
 use crate::units::Dimension;
 
 /// What a top-level value is.

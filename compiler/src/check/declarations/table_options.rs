@@ -1,7 +1,16 @@
 //! The options of tables and lattices.
 
-use crate::check::*;
-use crate::program::{Axis, Boundary, Lattice, MOST_LATTICE_CELLS, Precision};
+use std::rc::Rc;
+
+use lusine_syntax::tree::{self, Expression, ExpressionKind};
+use lusine_syntax::{Diagnostic, Span};
+
+use crate::check::names::{ItemId, Space};
+use crate::check::precision::Digits;
+use crate::check::specialise::Instance;
+use crate::check::types::{TableRef, Ty};
+use crate::check::{Checked, Checker, counted, error};
+use crate::program::{Axis, Boundary, Lattice, MOST_LATTICE_CELLS, Precision, TableId};
 
 /// The most rows in a table.
 const MOST_ROWS: u64 = i32::MAX as u64;

@@ -2,11 +2,19 @@
 //!
 //! Each of these is worked out apart from the others, so that the rows of two tables can name one another.
 
-use lusine_syntax::tree::{DeclarationKind, TypeKind};
+use std::rc::Rc;
+
+use lusine_syntax::Span;
+use lusine_syntax::tree::{self, DeclarationKind, Expression, ExpressionKind, TypeKind};
+use rustc_hash::FxHashMap;
 
 use super::table_options::option;
-use crate::check::*;
-use crate::program::NONE;
+use crate::check::code::{NodeId, Op};
+use crate::check::frame::Role;
+use crate::check::names::{ItemId, Space};
+use crate::check::types::{Length, Record, RecordField, RecordId, TableRef, Ty};
+use crate::check::{Checked, Checker, error, expressions};
+use crate::program::{self, NONE, TableId};
 
 /// The `T` of `table<T>` or `lattice<T, n>`.
 pub(super) fn written_row(ty: &tree::Type) -> Option<&tree::Type> {

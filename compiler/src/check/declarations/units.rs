@@ -1,9 +1,13 @@
 //! Units as a program writes and declares them.
 
-use lusine_syntax::tree::{DeclarationKind, Operator};
+use lusine_syntax::tree::{self, DeclarationKind, Expression, ExpressionKind, Name, Operator};
+use lusine_syntax::{Diagnostic, Span};
 
-use crate::check::*;
-use crate::program::{Precision, Unit};
+use crate::check::frame::Role;
+use crate::check::names::{ItemId, Space};
+use crate::check::types::Ty;
+use crate::check::{Checked, Checker, Reported, error};
+use crate::program::{Precision, Program, Unit};
 use crate::units::{self, Dimension, UnitNames};
 
 /// The names of the current frame, for reading one unit.

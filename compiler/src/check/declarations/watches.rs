@@ -1,6 +1,12 @@
 //! The expressions that widgets show. Each becomes a kernel, and a place that holds its result.
 
-use crate::check::*;
+use lusine_syntax::Span;
+
+use crate::check::code::{Action, ActionKind, Node, NodeId};
+use crate::check::frame::Use;
+use crate::check::specialise::Instance;
+use crate::check::types::{TableRef, Ty};
+use crate::check::{Checked, Checker, error};
 use crate::program::{Global, ShownRoot, Type, Watch, WatchTarget};
 
 /// An expression in a list of widgets, whose kernel is made once all state is known.

@@ -1,10 +1,15 @@
 //! The list of widgets.
 
-use lusine_syntax::tree::TypeKind;
+use lusine_syntax::Span;
+use lusine_syntax::tree::{self, Expression, ExpressionKind, Name, TypeKind};
+use rustc_hash::FxHashMap;
 
 use super::charts::Chart;
 use super::places::{Followed, is_plotted};
-use crate::check::*;
+use crate::check::code::Op;
+use crate::check::names::{ItemId, Space};
+use crate::check::types::{PLAIN, Quantity, Ty};
+use crate::check::{Checked, Checker, error, expressions};
 use crate::program::{Setting, ShownRange, Widget, WidgetKind};
 
 /// Each widget with its fields, beside `panel` and `label`.

@@ -1,13 +1,22 @@
 //! From types as written to the checker's own.
 
 use std::ops::RangeInclusive;
+use std::rc::Rc;
 
-use lusine_syntax::NESTING_LIMIT;
-use lusine_syntax::tree::{DeclarationKind, TypeKind};
+use lusine_syntax::tree::{self, DeclarationKind, Expression, ExpressionKind, Name, TypeKind};
+use lusine_syntax::{NESTING_LIMIT, Span};
+use rustc_hash::FxHashMap;
 
 use super::Storage;
 use super::units::unsolvable;
-use crate::check::*;
+use crate::check::frame::Role;
+use crate::check::names::{ItemId, Space};
+use crate::check::precision::Digits;
+use crate::check::types::{
+    Length, PLAIN, Quantity, Record, RecordField, RecordId, TableRef, TableSource, TableVariable, Ty, Variables,
+};
+use crate::check::{Checked, Checker, MOST_BULK, Reported, error};
+use crate::{deep, program};
 
 /// The most shapes that the parameters of one function may hold, one inside another.
 const MOST_SHAPES: usize = 256;

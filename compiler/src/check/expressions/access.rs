@@ -1,8 +1,11 @@
 //! Fields, elements, and rows found with square brackets.
 
-use lusine_syntax::tree::Suffix;
+use lusine_syntax::tree::{Expression, ExpressionKind, Name, Suffix};
+use lusine_syntax::{Diagnostic, Hint, Span};
 
-use crate::check::*;
+use crate::check::code::{NodeId, Op};
+use crate::check::types::{Length, TableRef, Ty};
+use crate::check::{Checked, Checker, Reported, counted, error};
 
 const AXES: [&str; 4] = ["x", "y", "z", "w"];
 

@@ -1,7 +1,13 @@
 //! Values put together from parts: braces, and `vector(...)`.
 
+use lusine_syntax::Span;
+use lusine_syntax::tree::{self, Expression, ExpressionKind, Name};
+
 use super::Place;
-use crate::check::*;
+use crate::check::code::{Literal, NodeId, Op};
+use crate::check::types::{Length, Record, RecordField, RecordId, Ty};
+use crate::check::{Checked, Checker, counted, error};
+use crate::program;
 
 /// The fields in a struct's braces, which may be doubled. `None` for anything else.
 pub(in crate::check) fn named_items(expression: &Expression) -> Option<Vec<(&Name, &Expression)>> {

@@ -1,6 +1,10 @@
 //! Making a value fit its place: the few conversions of literals, and the errors when nothing helps.
 
-use crate::check::*;
+use lusine_syntax::{Diagnostic, Hint, Span};
+
+use crate::check::code::{BindingKind, Flexible, Known, Literal, NodeId, Op};
+use crate::check::types::{PLAIN, Quantity, RecordId, TableRef, Ty};
+use crate::check::{Checked, Checker, error};
 use crate::units::Dimension;
 
 impl<'a> Checker<'a> {

@@ -1,9 +1,13 @@
 //! Numbers as written.
 
-use lusine_syntax::tree::FactorBase;
+use lusine_syntax::tree::{self, FactorBase, Name};
+use lusine_syntax::{Diagnostic, Span};
 
+use crate::check::code::{Flexible, Literal, NodeId, Op};
 use crate::check::declarations::Storage;
-use crate::check::*;
+use crate::check::names::Space;
+use crate::check::types::{PLAIN, Quantity, Ty};
+use crate::check::{Checked, Checker, error};
 use crate::program::{Precision, Unit};
 use crate::units::read_unit;
 

@@ -9,7 +9,13 @@ mod paths;
 
 pub(super) use self::access::axis_names;
 pub(super) use self::braces::{named_items, needs_struct};
-use super::*;
+use lusine_syntax::Span;
+use lusine_syntax::tree::{self, Expression, ExpressionKind};
+
+use super::code::{NodeId, Op};
+use super::types::Ty;
+use super::{Checked, Checker, Reported, error};
+use crate::deep;
 use crate::program::NONE;
 
 /// What the place of an expression tells its braces.

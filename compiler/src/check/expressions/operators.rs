@@ -1,8 +1,11 @@
 //! Unary and binary operators.
 
-use lusine_syntax::tree::{Operator, UnaryOperator};
+use lusine_syntax::tree::{self, Expression, ExpressionKind, Operator, UnaryOperator};
+use lusine_syntax::{Diagnostic, Hint, Span};
 
-use crate::check::*;
+use crate::check::code::{Literal, NodeId, Op};
+use crate::check::types::{PLAIN, Quantity, Ty};
+use crate::check::{Checked, Checker, error};
 use crate::program::{Binary, Unary};
 use crate::units::Fraction;
 

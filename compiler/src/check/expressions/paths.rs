@@ -1,10 +1,15 @@
 //! Names of values, with the namespaces before them and the fields after.
 
+use lusine_syntax::tree::{self, Expression, ExpressionKind, Name};
+use lusine_syntax::{Diagnostic, Hint, Span};
+
 use super::axis_names;
+use crate::check::code::{BindingId, BindingKind, ColumnRef, Flexible, NodeId, Op};
 use crate::check::declarations::Storage;
-use crate::check::names::joined;
-use crate::check::*;
-use crate::program::EnumId;
+use crate::check::names::{ItemId, Space, joined};
+use crate::check::types::{PLAIN, TableRef, TableVariable, Ty};
+use crate::check::{Checked, Checker, Reported, error};
+use crate::program::{EnumId, TableId};
 
 /// What the first names of a path mean.
 #[derive(Clone, Copy)]

@@ -1,10 +1,28 @@
 //! How something that does not name its table finds it from the columns that it uses.
 //!
-//! The choice can depend on which tables have a current row around it, and an outer fold chooses before an inner one.
-//! An inner one that meets an undecided outer one therefore chooses provisionally, and is checked again once the outer
-//! has chosen from what stands outside it.
+//! Of several tables, a fold takes the one that has no current row around it, so an outer fold must choose before an
+//! inner one. But the outer fold learns which columns it uses only by checking its body, the inner fold included:
+//!
+//! ```text
+//! sum(probes.weight * sum(items.x * probes.level))
+//! ```
+//!
+//! 1. The outer sum checks its body with its table [undecided](Current::Undecided), and sees `probes.weight`.
+//! 2. The inner sum sees `items` and `probes`, and cannot yet tell which is its own. It guesses, reports nothing, keeps
+//!    both uses from the outer sum, and marks the frame *provisional*.
+//! 3. The outer sum chooses `probes`, from the one use outside the inner sum. Since the frame is provisional, it throws
+//!    away what it has checked and checks its body again, with `probes` current.
+//! 4. This time the inner sum takes `items`, the only table without a current row.
+//!
+//! Only the outermost undecided fold goes back, so folds nested n deep are checked about n times, and not 2ⁿ.
 
-use crate::check::*;
+use lusine_syntax::{Diagnostic, Span};
+use rustc_hash::FxHashSet;
+
+use crate::check::code::{BindingKind, Node, Op};
+use crate::check::frame::{Current, Role, Use};
+use crate::check::types::{TableRef, Ty};
+use crate::check::{Checked, Checker, error};
 
 /// What is choosing a table.
 #[derive(Clone, Copy, PartialEq)]
@@ -41,6 +59,7 @@ impl<'a> Checker<'a> {
         mut check: impl FnMut(&mut Self) -> Checked<T>,
     ) -> Checked<Ranged<T>> {
         let (mark, first_use) = (self.frame.mark(), self.frame.uses.len());
+        // If something around has yet to choose, it will check this again should that be needed.
         let waits = self.frame.current.iter().any(|around| matches!(around, Current::Undecided));
         let earlier = std::mem::take(&mut self.frame.provisional);
         let mut inner = self.with_current(Current::Undecided, &mut check);

@@ -1,9 +1,13 @@
 //! Folds and their clauses.
 
-use lusine_syntax::tree::{Call, Group};
+use lusine_syntax::tree::{self, Call, Expression, Group};
+use lusine_syntax::{Diagnostic, Span};
 
 use super::Chooser;
-use crate::check::*;
+use crate::check::code::{BindingId, BindingKind, Grouping, NodeId, RangingKind};
+use crate::check::frame::{Current, Use};
+use crate::check::types::{Length, PLAIN, RecordId, TableRef, Ty};
+use crate::check::{Checked, Checker, error};
 use crate::program::FoldKind;
 
 pub(in crate::check) const FOLDS: &[(&str, FoldKind)] = &[

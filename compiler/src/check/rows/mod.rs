@@ -12,7 +12,13 @@ mod uniformity;
 pub(super) use self::choice::{Chooser, Ranged};
 pub(super) use self::folds::FOLDS;
 pub(super) use self::uniformity::Demands;
-use super::*;
+use lusine_syntax::{Diagnostic, Span};
+use rustc_hash::FxHashSet;
+
+use super::code::{BindingId, NodeId, Op, Ranging, RangingKind};
+use super::frame::{Current, Role, Use};
+use super::types::{Length, TableRef, TableSource, Ty};
+use super::{Checked, Checker, error};
 
 impl<'a> Checker<'a> {
     pub(super) fn current_row(&mut self, table: TableRef, span: Span) -> NodeId {

@@ -1,7 +1,13 @@
 //! `at` and `sample`, which evaluate an expression at other cells.
 
+use lusine_syntax::Span;
+use lusine_syntax::tree::{self, Expression};
+
 use super::Chooser;
-use crate::check::*;
+use crate::check::code::{ColumnRef, NodeId, Op, RangingKind};
+use crate::check::frame::Use;
+use crate::check::types::{Length, TableRef, Ty};
+use crate::check::{Checked, Checker, error};
 
 impl<'a> Checker<'a> {
     /// An expression over one lattice's columns, the lattice, and its number of axes.

@@ -1,8 +1,12 @@
 //! Folds over the integers of `rows(n)`.
 
-use lusine_syntax::tree::{Call, Group};
+use lusine_syntax::Span;
+use lusine_syntax::tree::{Call, Expression, ExpressionKind, Group, Name};
+use rustc_hash::FxHashSet;
 
-use crate::check::*;
+use crate::check::code::{BindingKind, Known, NodeId, Op, RangingKind};
+use crate::check::types::Ty;
+use crate::check::{Checked, Checker, error};
 use crate::program::FoldKind;
 
 impl<'a> Checker<'a> {

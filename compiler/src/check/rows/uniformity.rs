@@ -1,6 +1,13 @@
 //! The rule that a radius, and all of a `by` relation or `within` points but their own row, is the same for every row.
 
-use crate::check::*;
+use lusine_syntax::{Diagnostic, Span};
+use rustc_hash::FxHashSet;
+
+use crate::check::callee::Target;
+use crate::check::code::{BindingId, BindingKind, Grouping, Node, NodeId, Op, Ranging, RangingKind};
+use crate::check::frame::Role;
+use crate::check::{Checked, Checker, error};
+use crate::deep;
 
 /// What a kernel needs its callers to keep uniform, each with the code that needs it.
 #[derive(Default)]

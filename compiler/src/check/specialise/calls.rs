@@ -1,12 +1,21 @@
 //! Specialising calls: which copy of which function each one runs.
 
+use std::hash::Hash;
 use std::ops::Range;
 
+use lusine_syntax::Span;
+
 use super::Specialiser;
-use crate::check::declarations::Passing;
-use crate::check::*;
+use crate::check::callee::{Arguments, Callee, FunctionArgument, Target};
+use crate::check::code::{ColumnRef, Node, NodeId, Op};
+use crate::check::declarations::{self, Passing, Signature};
+use crate::check::names::ItemId;
+use crate::check::specialise::Instance;
+use crate::check::types::{Length, TableRef};
+use crate::check::{Checked, error};
 use crate::program::{
-    Access, Call, ColumnId, ExpressionId, ExpressionKind, GlobalId, LocalId, Place, PlaceRoot, Type, WholeArgument,
+    Access, Call, ColumnId, ExpressionId, ExpressionKind, GlobalId, LocalId, Place, PlaceRoot, TableId, Type,
+    WholeArgument,
 };
 
 /// A function that is an argument. What is `None` follows from the tables that it is called with.

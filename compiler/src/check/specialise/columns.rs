@@ -1,11 +1,20 @@
 //! Specialising column locals, local lattices and `inout` columns, which all become columns of the program.
 
+use std::hash::Hash;
+
+use lusine_syntax::Span;
+
 use super::Specialiser;
+use crate::check::code::{
+    Action, ActionKind, Binding, BindingId, BindingKind, ColumnRef, Known, LocalLattice, NodeId, Op,
+};
 use crate::check::declarations::{bad_spacing, past_cell_limit};
-use crate::check::*;
+use crate::check::types::TableRef;
+use crate::check::{Checked, error};
+use crate::deep;
 use crate::program::{
     Access, Column, ColumnId, DefaultWord, ExpressionId, ExpressionKind, Lattice, Lifetime, Place, PlaceRoot,
-    Precision, Statement, StatementKind, Table,
+    Precision, Statement, StatementKind, Table, TableId,
 };
 
 /// A column, or the part of it that starts at one of its words.

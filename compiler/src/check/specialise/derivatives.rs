@@ -1,13 +1,19 @@
 //! What is asked of each `derivative(y, x)` in a copy, and the end of them all.
 
+use std::hash::Hash;
 use std::ops::Range;
 
-use crate::check::*;
-use crate::derive::{self, Locals, reach};
-use crate::interpret::walk;
+use lusine_syntax::{Diagnostic, Span};
+use rustc_hash::FxHashSet;
+
+use crate::adjoint::Adjoint;
+use crate::check::code::Rule;
+use crate::check::{Checked, Checker, Purpose, error};
+use crate::deep;
+use crate::derive::{self, Locals};
 use crate::program::{
-    Access, BuiltIn, ColumnId, ExpressionId, ExpressionKind as Kind, Function, FunctionId, GlobalId, Lifetime, LocalId,
-    PlaceRoot, Statement, StatementKind,
+    self, Access, BuiltIn, ColumnId, ExpressionId, ExpressionKind as Kind, Function, FunctionId, GlobalId, Lifetime,
+    LocalId, PlaceRoot, Program, Statement, StatementKind, walk,
 };
 
 /// Something that holds values.
@@ -58,7 +64,7 @@ fn read_by(program: &Program, id: ExpressionId) -> Option<Read> {
 
 /// What `root` reads of its own function, and of the state through any kernel.
 fn reads(program: &Program, root: ExpressionId) -> Vec<Read> {
-    let (own, all) = (walk::subexpressions(program, [root]).len(), reach::reached(program, root));
+    let (own, all) = (walk::subexpressions(program, [root]).len(), walk::reached(program, root));
     let narrowed =
         |&id: &ExpressionId| if let Kind::Part { of, .. } = program.expressions[id].kind { Some(of) } else { None };
     let narrowed: FxHashSet<_> = all.iter().filter_map(narrowed).collect();

@@ -1,10 +1,16 @@
 //! Specialising expressions.
 
+use lusine_syntax::Span;
+
 use super::Specialiser;
-use crate::check::*;
+use crate::check::callee::{Callee, Target};
+use crate::check::code::{BindingId, BindingKind, Grouping, Known, Node, NodeId, Op, Ranging, RangingKind};
+use crate::check::types::{PLAIN, Ty};
+use crate::check::{Checked, calls};
+use crate::deep;
 use crate::program::{
-    Access, Among, BuiltIn, DefaultWord, Elementary, ExpressionId, ExpressionKind as Kind, Fold, FoldKind, LocalId,
-    Rows, Statement, StatementKind, Type,
+    self, Access, Among, BuiltIn, DefaultWord, Elementary, ExpressionId, ExpressionKind as Kind, Fold, FoldKind,
+    LocalId, Rows, Statement, StatementKind, TableId, Type,
 };
 
 /// The largest exponent that `pow` works out by repeated multiplication.

@@ -10,20 +10,14 @@
 
 use std::collections::BTreeMap;
 
+use lusine_syntax::{Diagnostic, Span};
 use rustc_hash::FxHashMap;
 
-use super::reads::Read;
-use crate::check::{Checker, ColumnRef, Diagnostic, Span, deep, error};
-use crate::interpret::walk;
-use crate::program::{Call, ColumnId, ExpressionId, PlaceRoot, Statement, StatementKind};
-
-/// A whole argument that is evaluated after `column` may have been assigned, at `write`.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Exposure {
-    whole: u32,
-    column: ColumnId,
-    write: Span,
-}
+use super::reads::{Exposure, Read};
+use crate::check::code::ColumnRef;
+use crate::check::{Checker, error};
+use crate::deep;
+use crate::program::{Call, ColumnId, ExpressionId, PlaceRoot, Statement, StatementKind, walk};
 
 /// The columns that may have been assigned on the way to a point, and where. `None` if there is no way there.
 type Assigned = Option<BTreeMap<ColumnId, Span>>;

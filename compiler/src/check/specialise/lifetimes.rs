@@ -1,8 +1,10 @@
 //! The rule that a table gains and loses no rows while a column local lives on it.
 
+use lusine_syntax::Span;
 use rustc_hash::FxHashSet;
 
-use crate::check::{Checker, Span, deep, error};
+use crate::check::{Checker, error};
+use crate::deep;
 use crate::program::{ColumnId, FunctionId, Rows, Statement, StatementKind, TableId};
 
 /// A walk through one procedure.

@@ -12,15 +12,26 @@ mod precision;
 mod reads;
 mod statements;
 
+use std::hash::Hash;
+
+use lusine_syntax::{Diagnostic, Span};
+use rustc_hash::FxHashMap;
+
 use self::calls::{GivenFunction, GlobalPart};
 use self::columns::Slice;
 use self::precision::Inout;
 use self::reads::Summary;
-use super::names::ELEMENTARY;
-use super::*;
+use super::code::{Binding, BindingId, Code, ColumnRef, NodeId};
+use super::declarations::{Body, Signature};
+use super::names::{ELEMENTARY, ItemId, Space};
+use super::types::{Length, PLAIN, TableRef, Ty};
+use super::{Checked, Checker, MOST_EXPRESSIONS, MOST_OPERATIONS, Purpose, Reported, error};
+use crate::arena::Arena;
+use crate::deep;
 use crate::interpret::Stop;
 use crate::program::{
-    Elementary, ExpressionId, Function, FunctionId, Local, LocalId, Precision, Statement, StatementKind, Type,
+    self, Elementary, ExpressionId, Function, FunctionId, Local, LocalId, Precision, Statement, StatementKind, TableId,
+    Type,
 };
 
 /// The most calls of one procedure that may stand inside one another, and the most such inner copies in a program.
@@ -144,7 +155,7 @@ impl<'a> Checker<'a> {
             StatementKind::Call(call) => self.specialised.summaries[&call.function].statements,
             _ => 0,
         };
-        let statements = crate::interpret::walk::statements(body);
+        let statements = crate::program::walk::statements(body);
         statements.into_iter().fold(0, |total, statement| total.saturating_add(called(statement)).saturating_add(1))
     }
 

@@ -2,10 +2,20 @@
 //!
 //! Such a function is checked as if all its columns and `inout` places held doubles. Only its copy knows which do not.
 
+use std::hash::Hash;
+
+use lusine_syntax::Span;
+
 use super::{Specialiser, Summary};
-use crate::check::*;
+use crate::arena::Arena;
+use crate::check::Checked;
+use crate::check::callee::Arguments;
+use crate::check::code::{BindingKind, ColumnRef, Node, NodeId, Op};
+use crate::check::names::ItemId;
+use crate::check::precision::Digits;
+use crate::deep;
 use crate::program::{
-    Access, Binary, BuiltIn, ExpressionId, ExpressionKind, Function, FunctionId, Local, PlaceRoot, Precision,
+    self, Access, Binary, BuiltIn, ExpressionId, ExpressionKind, Function, FunctionId, Local, PlaceRoot, Precision,
     Statement, StatementKind, StructId, Type,
 };
 

@@ -1,11 +1,12 @@
 //! Which columns specialised code reads, other than through a row loop's name.
 
+use std::hash::Hash;
+
+use lusine_syntax::Span;
 use rustc_hash::FxHashSet;
 
-use super::hazards::Exposure;
-use crate::check::{Checker, Span};
-use crate::interpret::walk;
-use crate::program::{ColumnId, ExpressionId, ExpressionKind, Statement, StatementKind, TableId};
+use crate::check::Checker;
+use crate::program::{ColumnId, ExpressionId, ExpressionKind, Statement, StatementKind, TableId, walk};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Read {
@@ -63,4 +64,12 @@ impl Checker<'_> {
             waiting[first..].reverse();
         }
     }
+}
+
+/// A whole argument that is evaluated after `column` may have been assigned, at `write`.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Exposure {
+    pub whole: u32,
+    pub column: ColumnId,
+    pub write: Span,
 }

@@ -1,9 +1,14 @@
 //! Specialising statements.
 
+use lusine_syntax::Span;
+
 use super::{Slice, Specialiser};
+use crate::check::code::{Action, ActionKind, BindingId, BindingKind, Known, Node, NodeId, Op};
 use crate::check::statements::Change;
-use crate::check::*;
-use crate::program::{Access, Place, PlaceRoot, Rows, Statement, StatementKind as Kind};
+use crate::check::types::{TableRef, Ty};
+use crate::check::{Checked, error};
+use crate::deep;
+use crate::program::{Access, Place, PlaceRoot, Rows, Statement, StatementKind as Kind, TableId};
 
 impl Specialiser<'_, '_> {
     pub(super) fn block(&mut self, actions: &[Action]) -> Checked<Vec<Statement>> {

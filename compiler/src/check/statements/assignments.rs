@@ -1,8 +1,14 @@
 //! Assignments, and who may write what.
 
-use lusine_syntax::tree::Operator;
+use lusine_syntax::Span;
+use lusine_syntax::tree::{Expression, ExpressionKind, Operator};
 
-use crate::check::*;
+use crate::check::code::{Action, ActionKind, BindingId, BindingKind, NodeId, Op};
+use crate::check::frame::{Current, Role};
+use crate::check::precision::Digits;
+use crate::check::types::{PLAIN, TableRef, Ty};
+use crate::check::{Checked, Checker, error};
+use crate::program::{self, TableId};
 
 /// A way to change a table.
 #[derive(Clone, Copy)]

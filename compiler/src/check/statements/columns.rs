@@ -1,10 +1,16 @@
 //! Column locals and local lattices.
 
-use lusine_syntax::tree::TypeKind;
+use lusine_syntax::Span;
+use lusine_syntax::tree::{self, Expression, Name, TypeKind};
 
+use crate::check::code::{ActionKind, BindingId, BindingKind, LocalLattice, NodeId};
 use crate::check::declarations::option;
+use crate::check::frame::Role;
+use crate::check::names::Space;
+use crate::check::precision::Digits;
 use crate::check::rows::Chooser;
-use crate::check::*;
+use crate::check::types::{Length, TableRef, TableSource, TableVariable, Ty};
+use crate::check::{Checked, Checker, Reported, error};
 
 /// A column local's table, and its first value.
 type Start = (TableRef, NodeId);

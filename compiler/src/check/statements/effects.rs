@@ -1,10 +1,15 @@
 //! Calls that stand as statements: procedures, `assert`, `insert` and `erase`.
 
-use lusine_syntax::tree::Call;
+use lusine_syntax::tree::{Call, Expression, ExpressionKind};
+use lusine_syntax::{Diagnostic, Span};
 
 use super::Change;
+use crate::check::code::{ActionKind, NodeId, Op};
+use crate::check::frame::Role;
 use crate::check::names::is_entry;
-use crate::check::*;
+use crate::check::types::{TableRef, Ty};
+use crate::check::{Checked, Checker, error};
+use crate::program;
 
 impl<'a> Checker<'a> {
     pub(super) fn effect(&mut self, expression: &'a Expression) -> Checked<ActionKind> {

@@ -5,10 +5,16 @@ mod columns;
 mod effects;
 mod sends;
 
-use lusine_syntax::tree::{Statement, StatementKind, TypeKind};
+use lusine_syntax::tree::{self, Expression, Name, Statement, StatementKind, TypeKind};
+use lusine_syntax::{Diagnostic, Span};
+
+use super::code::{Action, ActionKind, BindingId, BindingKind, Code, NodeId, Op};
+use super::frame::{Current, Role};
+use super::types::{TableRef, Ty};
+use super::{Checked, Checker, Reported, error};
+use crate::deep;
 
 pub(super) use self::assignments::Change;
-use super::*;
 
 /// Whether control can reach the end of some statements.
 pub(super) fn falls_through(actions: &[Action], code: &Code) -> bool {

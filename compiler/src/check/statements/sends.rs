@@ -3,7 +3,9 @@
 use lusine_syntax::tree::Operator;
 
 use super::assignments::Compound;
-use crate::check::*;
+use crate::check::code::{Binding, NodeId, Op, RangingKind};
+use crate::check::{Checked, Checker, error};
+use crate::deep;
 
 impl<'a> Checker<'a> {
     /// Checks that the field at `root`, of a row that a relation names, may be sent to with this operator. A column

@@ -9,8 +9,7 @@ use super::Tracer;
 use crate::derive::graph::*;
 use crate::derive::reverse::{Adjoints, Sources, reverse};
 use crate::derive::{Root, reach};
-use crate::interpret::walk;
-use crate::program::{Access, ColumnId, ExpressionId, ExpressionKind, TableId, Type};
+use crate::program::{Access, ColumnId, ExpressionId, ExpressionKind, TableId, Type, walk};
 
 /// The steps of `y`, and its value.
 pub(in crate::derive) type Forward = (Vec<Rc<Step>>, Value);
@@ -50,7 +49,7 @@ impl Tracer<'_, '_> {
         let program = &*self.build.program;
         let (spot, column) = match kind {
             ExpressionKind::Field { of: row, column } => (self.spot(row), column),
-            ExpressionKind::Own { column } if !reach::reads_own(program, of, column) => {
+            ExpressionKind::Own { column } if !walk::reads_own(program, of, column) => {
                 (self.local(self.row_loop.expect("only a row loop has a row of its own").0.row), column)
             }
             ExpressionKind::Whole { parameter, row } => {

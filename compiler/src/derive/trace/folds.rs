@@ -6,7 +6,7 @@ use crate::derive::graph::*;
 use crate::program::{self, Binary, Fold, FoldKind, Rows};
 
 /// A sum of up to this many terms adds them from left to right.
-const RUN: i32 = 16;
+const RUN: i32 = crate::program::RUN as i32;
 
 impl Tracer<'_, '_> {
     pub(super) fn fold(&mut self, fold: &Fold) -> Vec<Value> {

@@ -15,10 +15,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::build::Builder;
 use super::graph::*;
 use super::{Locals, Root};
-use crate::interpret::walk;
 use crate::program::{
     Access, Call, ColumnId, Expression, ExpressionId, ExpressionKind, Function, FunctionId, LocalId, Statement, Type,
-    WholeArgument,
+    WholeArgument, walk,
 };
 
 /// The row loop that an expression stands in.

@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use super::Tracer;
 use crate::derive::control::Totals;
 use crate::derive::graph::*;
-use crate::interpret::walk;
-use crate::program::{Access, Binary, ExpressionId, Place, PlaceRoot, Statement, StatementKind, Type};
+use crate::program::{Access, Binary, ExpressionId, Place, PlaceRoot, Statement, StatementKind, Type, walk};
 
 pub(super) const RUNNING: i32 = 0;
 const CONTINUING: i32 = 1;

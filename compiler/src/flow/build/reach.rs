@@ -3,7 +3,8 @@
 //! In `for (p in parts) if (p.mass > 0) p.n = slow(total);` the loop in `slow` depends on no row and runs once, before
 //! the pass. Before it comes a fold, `any(parts.mass > 0)`, made from a copy of the pass as far as it is built.
 
-use super::{Builder, Frame, share_among_threads};
+use super::hoist::share_among_threads;
+use super::{Builder, Frame};
 use crate::flow::{
     Binary, Block, Each, Effects, Fold, FoldKind, Kind, Op, Rounds, Statement, Value, remove_dead, rename, silence,
 };

@@ -59,7 +59,7 @@ impl Spreader {
 
     /// Stages that do what `pass` does.
     pub fn stages(&mut self, flow: &mut Flow, pass: Each) -> Vec<Stage> {
-        self.spare.release();
+        self.spare.release(0);
         self.add(flow, pass, None);
         std::mem::take(&mut self.stages)
     }
@@ -96,7 +96,7 @@ impl Spreader {
     }
 
     fn column(&mut self, flow: &mut Flow, kind: Kind, length: u32) -> ColumnId {
-        self.spare.take(flow, "parts of a fold", kind, length)
+        self.spare.take(flow, "parts of a fold", kind, length, None)
     }
 
     /// A column for each of the values that `fold` folds.

@@ -1,149 +1,22 @@
-//! A chain of stencil passes, marching through one tile. `tile.rs` describes the method.
+//! Writes a chain of stencil passes. [`tile`](crate::gpu::tile) cuts the lattice, and [`march`](super::march) times the
+//! stages, with an example. Each round that is written here goes:
 //!
-//! In each round a thread loads one more cell, and each stage gives the cell that is its *lag* behind that. A *window*
-//! is a run of variables that holds one value as it was in each of the last few rounds. A round whose cell lies past a
-//! wall stands for the mirror image, and so takes its offsets along the march the other way round: it then repeats the
-//! very operations of the cell that it mirrors. Across the march, a thread by a wall reads the thread that has the
-//! cell.
+//! ```text
+//! begin_round   takes the cell that was fetched earlier, starts another fetch, and reads what the neighbours shared
+//! stage         once for each pass: runs its body on the windows, and stores the cell if it is the tile's own
+//! end_round     shares this round's values, ages every window by one, and waits at a barrier
+//! ```
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::code::{Code, Faults};
-use super::operations::{Expressions, from_word, to_word, type_of, value};
-use crate::flow::{Binary, Each, Fold, Kind, Op, RUN, Statement, Value, definitions, visit};
+use super::march::{March, Source, youngest};
+use super::operations::Expressions;
+use super::values::{from_word, to_word, type_of, value};
+use crate::flow::{Binary, ColumnId, Each, Fold, Kind, Op, RUN, Statement, Value, definitions, visit};
 use crate::gpu::piece::Chain;
 use crate::gpu::tile::{Across, Tiling, exchange_words};
-use crate::optimise::{MOST_REACH, Reading};
 use crate::program::{Axis, Boundary};
-
-/// A version of a column, as the thread at this offset across has it.
-type Source = (usize, [i32; 2]);
-
-#[derive(Clone)]
-struct March<'p> {
-    chain: &'p Chain,
-    tiling: &'p Tiling,
-    /// Whether the tile lies so far inside the lattice that no cell of it meets a `fixed` edge, or any along the march.
-    interior: bool,
-    lags: Vec<u32>,
-    /// The oldest age at which each source is read.
-    windows: BTreeMap<Source, u32>,
-}
-
-impl<'p> March<'p> {
-    fn new(chain: &'p Chain) -> Self {
-        let mut march = March { chain, tiling: &chain.tiling, interior: false, lags: vec![], windows: BTreeMap::new() };
-        for stage in &chain.tiling.stencil.stages {
-            // What another thread gives in one round can be read in the next.
-            let wait = |read: &Reading| {
-                let ahead = march.ahead(read);
-                youngest(march.source(read)).saturating_add_signed(if march.meets_wall() { ahead.abs() } else { ahead })
-            };
-            let lag = stage.readings.iter().map(|read| march.lag_of(read.version) + wait(read)).max().unwrap_or(0);
-            march.lags.push(lag);
-            for read in &stage.readings {
-                let (source, oldest) = (march.source(read), march.ages(read, lag).into_iter().max().unwrap_or(0));
-                march.windows.entry(source).and_modify(|age| *age = oldest.max(*age)).or_insert(oldest);
-            }
-        }
-        march
-    }
-
-    fn source(&self, read: &Reading) -> Source {
-        (read.version, self.tiling.stencil.across(read.offset))
-    }
-
-    fn ahead(&self, read: &Reading) -> i32 {
-        self.tiling.stencil.march.map_or(0, |axis| read.offset[axis])
-    }
-
-    /// Whether the lattice has one dimension, so that each round takes another tile.
-    fn is_linear(&self) -> bool {
-        self.tiling.stencil.march.is_none()
-    }
-
-    /// How many cells before its first the march begins.
-    fn ramp(&self) -> u32 {
-        self.tiling.stencil.march.map_or(0, |axis| self.tiling.stencil.halo[axis].below)
-    }
-
-    /// On a lattice of one dimension, the thread's place in `tile`.
-    fn place_in(&self, tile: &str) -> String {
-        let x = self.tiling.across[0];
-        format!("(({tile}) * {}i + i32(lane) - {}i)", x.inside, x.halo.below)
-    }
-
-    /// The lane that has the cell at the offset `across` from this thread's `cells`.
-    fn beside(&self, across: [i32; 2], cells: [&str; 2]) -> String {
-        let step = |n: usize| match self.tiling.across[n].axis {
-            axis if across[n] != 0 && axis.side(across[n]) == Boundary::Wall && !self.interior => {
-                format!("({} - {})", axis.step(&mut Expressions, cells[n].to_owned(), across[n]), cells[n])
-            }
-            _ => format!("({})", across[n]),
-        };
-        let (row, last) = (self.tiling.across[0].threads, self.tiling.threads() - 1);
-        format!("u32(clamp(i32(lane) + {} + {} * {row}i, 0i, {last}i))", step(0), step(1))
-    }
-
-    /// What makes a tile interior, if any can be and would gain by it.
-    fn interior_condition(&self) -> Option<String> {
-        let Tiling { across, march, lengths, ref stencil, .. } = *self.tiling;
-        let is_fixed =
-            |(n, across): &(usize, Across)| *n < stencil.march.unwrap_or(0) && across.axis.has(Boundary::Fixed);
-        let fixed: Vec<(usize, Across)> = across.into_iter().enumerate().filter(is_fixed).collect();
-        // In three dimensions a round is short, so even looking out for the lattice's end shows.
-        let gains = stencil.march != Some(1) || !march.wraps() || !fixed.is_empty();
-        let margin = if self.is_linear() { 1 } else { u32::from(march.has(Boundary::Fixed)) * MOST_REACH };
-        let (before, after) = (self.ramp() + margin, self.last_lag() + 2 * self.turns() + margin);
-        let mut condition = format!("first >= {before}i && end + {after}i <= {}i", march.size);
-        for (n, Across { axis, threads, halo, inside }) in &fixed {
-            let (start, before) = (format!("tile{n} * {inside}u"), halo.below + MOST_REACH);
-            condition += &format!(" && {start} >= {before}u && {start} + {}u <= {}u", threads + MOST_REACH, axis.size);
-        }
-        (gains && lengths > 2 && fixed.iter().all(|(_, across)| across.tiles() > 2)).then_some(condition)
-    }
-
-    fn lag_of(&self, version: usize) -> u32 {
-        self.tiling.stencil.versions[version].source.map_or(0, |(stage, _)| self.lags[stage])
-    }
-
-    /// How many rounds ago the value that a stage reads was given: as a rule, and in a mirror.
-    fn ages(&self, read: &Reading, lag: u32) -> [u32; 2] {
-        let (level, ahead) = (lag - self.lag_of(read.version), self.ahead(read));
-        let mirrored = if self.meets_wall() { -ahead } else { ahead };
-        [ahead, mirrored].map(|ahead| level.wrapping_add_signed(-ahead))
-    }
-
-    fn meets_wall(&self) -> bool {
-        !self.interior && !self.is_linear() && self.tiling.march.has(Boundary::Wall)
-    }
-
-    /// How many rounds ahead cells are loaded. A wide workgroup has the device to itself, so nothing else hides its
-    /// waits.
-    fn turns(&self) -> u32 {
-        if self.tiling.threads() > 512 { 4 } else { 2 }
-    }
-
-    fn last_lag(&self) -> u32 {
-        self.lags.iter().copied().max().unwrap_or(0)
-    }
-
-    /// How many rounds of each value workgroup memory holds.
-    fn halves(&self) -> u32 {
-        1 + u32::from(self.tiling.double_buffered)
-    }
-
-    /// The versions that come from memory and are read.
-    fn loaded(&self) -> BTreeSet<usize> {
-        let versions = self.windows.keys().map(|(version, _)| *version);
-        versions.filter(|version| self.tiling.stencil.versions[*version].source.is_none()).collect()
-    }
-
-    /// Each fold, with its stage's lag.
-    fn folds(&self) -> impl Iterator<Item = (&'p Fold, u32)> {
-        self.chain.passes.iter().zip(&self.lags).flat_map(|(pass, lag)| pass.folds.iter().map(|fold| (fold, *lag)))
-    }
-}
 
 /// The cell that the coordinate `place` stands for. Past a fixed edge, where nothing that it holds is used, it is any.
 fn resolved(axis: Axis, place: &str) -> String {
@@ -157,11 +30,6 @@ fn side(across: [i32; 2]) -> String {
 
 fn window((version, across): Source, age: u32) -> String {
     format!("w{version}_{}_{age}", side(across))
-}
-
-/// The age at which a source is first at hand.
-fn youngest((_, across): Source) -> u32 {
-    u32::from(across != [0; 2])
 }
 
 /// The names in `pass` that say whether a cell nearby lies past a `fixed` edge.
@@ -205,11 +73,7 @@ impl Code<'_, '_, '_> {
         let turns = march.turns();
         (0..turns).for_each(|turn| self.fetch(march, turn));
         let sums = u32::from(march.folds().any(|(fold, _)| fold.is_ordered()));
-        line!(
-            self,
-            "for (var block = first - {ramp}i; block < end + {}i; block += {turns}i) {{",
-            march.last_lag() + sums
-        );
+        open_for!(self, "var block = first - {ramp}i; block < end + {}i; block += {turns}i", march.last_lag() + sums);
         // Several rounds are written out, so that each knows which registers and which half of memory are its own.
         for turn in 0..turns {
             self.line("{");
@@ -326,7 +190,7 @@ impl Code<'_, '_, '_> {
             self.add_runs(march, position, fold, lag);
         }
         if !march.tiling.double_buffered {
-            self.line("workgroupBarrier();");
+            self.barrier();
         }
     }
 
@@ -429,11 +293,11 @@ impl Code<'_, '_, '_> {
                 .for_each(|age| line!(self, "{} = {};", window(source, age + 1), window(source, age)));
         }
         (0..march.last_lag()).rev().for_each(|age| line!(self, "along{} = along{age};", age + 1));
-        self.line("workgroupBarrier();");
+        self.barrier();
     }
 
     /// Folds every thread's `totals`, in any order, into the workgroup's entry of `columns`.
-    fn fold_workgroup(&mut self, fold: &Fold, threads: u32, totals: &[String], columns: &[crate::flow::ColumnId]) {
+    fn fold_workgroup(&mut self, fold: &Fold, threads: u32, totals: &[String], columns: &[ColumnId]) {
         self.module.reserve("pool", 2 * threads);
         let kind = fold.values[0].kind();
         let mut count = threads;
@@ -444,13 +308,13 @@ impl Code<'_, '_, '_> {
                 .zip(totals)
                 .for_each(|(word, total)| line!(self, "pool[{}u + lane] = {};", word * threads, to_word(kind, total)));
             self.line("}");
-            self.line("workgroupBarrier();");
+            self.barrier();
             count /= length;
             line!(self, "if (lane < {count}u) {{");
             let folded = self.fold_run(fold, "pool", &format!("lane * {length}u"), length, threads);
             totals.iter().zip(folded).for_each(|(total, folded)| line!(self, "{total} = {folded};"));
             self.line("}");
-            self.line("workgroupBarrier();");
+            self.barrier();
         }
         self.line("if (lane == 0u) {");
         self.store_totals(columns, "group", totals);

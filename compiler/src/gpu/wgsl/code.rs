@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::doubles::Computation;
-use super::operations::{from_word, to_word, type_of, unsigned, value};
+use super::values::{from_word, to_word, type_of, unsigned, value};
 use super::{Helper, Module};
 use crate::deep;
 use crate::flow::{
-    Block, ColumnId, Effects, FaultRegisterId, Kind, Loop, MAIN_FAULT_REGISTER, Op, Rounds, SlotId, Statement, Value,
+    Block, ColumnId, Double, Effects, FaultRegisterId, Kind, Loop, MAIN_FAULT_REGISTER, Op, Rounds, SlotId, Statement,
+    Value,
 };
 use crate::gpu::memory::fault_register_position;
 use crate::program::TableId;
@@ -19,12 +19,15 @@ const MOST_NESTED_BRANCHES: u32 = 24;
 /// WGSL allows 127 levels of statements, and each pair of braces may count twice.
 pub const MOST_DEPTH: u32 = 60;
 
+/// An operation on doubles, and its operands.
+type Computation = (Double, [[Value; 2]; 2]);
+
 /// What a `Check` that fails does.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Faults {
     /// Reports at once, before the step is counted.
     Reported,
-    /// Is kept in registers, and reported when the row ends.
+    /// Is kept in variables, and reported when the row ends.
     Kept,
     /// Only ends loops, since the row will run again.
     Ignored,
@@ -105,7 +108,18 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
         self.text.extend(std::iter::repeat_n("  ", self.depth.min(MOST_DEPTH) as usize + 1).chain([text, "\n"]));
         self.depth += u32::from(text.ends_with('{'));
         self.module.too_deep |= self.depth > MOST_DEPTH;
-        self.module.has_loops |= text.starts_with("for (") || text.starts_with("loop {");
+    }
+
+    /// Waits for every lane of the workgroup, and for what they wrote to its memory.
+    pub fn barrier(&mut self) {
+        self.module.has_barriers = true;
+        self.line("workgroupBarrier();");
+    }
+
+    /// Waits for every lane of the workgroup, and for what they wrote to buffers.
+    pub fn storage_barrier(&mut self) {
+        self.module.has_barriers = true;
+        self.line("storageBarrier();");
     }
 
     /// A name that nothing else in the function has.
@@ -144,28 +158,27 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
 
     /// Writes the whole of what a thread does for one row, or once.
     pub fn body(&mut self, statements: &[Statement], faults: Faults) {
-        let fault_registers = self.open_fault_registers(statements, faults);
+        let registers = self.open_fault_registers(statements, faults);
         self.statements(statements);
         if faults == Faults::Kept {
-            self.report_kept(&fault_registers);
+            self.report_kept(&registers);
         }
     }
 
-    /// Declares the registers that keep the faults of `statements`.
+    /// Declares the variables that keep the faults of `statements`.
     pub fn open_fault_registers(&mut self, statements: &[Statement], faults: Faults) -> BTreeSet<FaultRegisterId> {
-        let fault_registers = self.fault_registers(statements);
+        let registers = self.fault_registers(statements);
         self.faults = faults;
-        for FaultRegisterId(fault_register) in &fault_registers {
-            line!(self, "var site{fault_register} = 0i; var row{fault_register} = 0i;");
+        for FaultRegisterId(register) in &registers {
+            line!(self, "var site{register} = 0i; var row{register} = 0i;");
         }
-        fault_registers
+        registers
     }
 
-    pub fn report_kept(&mut self, fault_registers: &BTreeSet<FaultRegisterId>) {
-        for fault_register in fault_registers {
-            let report =
-                self.report(*fault_register, &format!("site{}", fault_register.0), &format!("row{}", fault_register.0));
-            line!(self, "if (site{} != 0i) {{ {report} }}", fault_register.0);
+    pub fn report_kept(&mut self, registers: &BTreeSet<FaultRegisterId>) {
+        for register in registers {
+            let report = self.report(*register, &format!("site{}", register.0), &format!("row{}", register.0));
+            line!(self, "if (site{} != 0i) {{ {report} }}", register.0);
         }
     }
 
@@ -192,8 +205,8 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
             Statement::If { condition, then, otherwise, results } if self.depth >= MOST_NESTED_BRANCHES => {
                 self.flat_branch(*condition, [then, otherwise], results);
             }
-            Statement::Check { holds, site, row, fault_register } => {
-                self.check(&format!("!{}", value(*holds)), &value(*site), &value(*row), *fault_register);
+            Statement::Check { holds, site, row, fault_register: register } => {
+                self.check(&format!("!{}", value(*holds)), &value(*site), &value(*row), *register);
             }
             _ => {
                 for output in statement.outputs() {
@@ -225,7 +238,7 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
             }
             Statement::Loop(repeated) => self.repetition(repeated),
             Statement::Fold(each) => self.fold(each),
-            Statement::Collect { fault_register, site, row } => self.collect(*fault_register, *site, *row),
+            Statement::Collect { fault_register: register, site, row } => self.collect(*register, *site, *row),
             Statement::Write { slot, value: stored } => {
                 line!(self, "{} = {};", self.module.slot(*slot, true), to_word(stored.kind(), &value(*stored)));
             }
@@ -288,19 +301,18 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
         let round = self.temporary("round");
         match repeated.rounds {
             Rounds::Counted { counter, from, to } => {
-                line!(self, "for (var {round} = {}; {round} < {}; {round}++) {{", value(from), value(to));
+                open_for!(self, "var {round} = {}; {round} < {}; {round}++", value(from), value(to));
                 self.define(counter, &round, self.varies(from));
             }
-            Rounds::While { .. } => line!(self, "for (var {round} = 1u; ; {round}++) {{"),
+            Rounds::While { .. } => open_for!(self, "var {round} = 1u; ; {round}++"),
         }
         for ((parameter, result), initial) in repeated.parameters.iter().zip(&repeated.results).zip(&repeated.initial) {
             self.define(*parameter, &value(*result), self.varies(*initial));
         }
         self.block(&repeated.body, &repeated.results);
         if let Rounds::While { again } = repeated.rounds {
-            let fault_registers = self.fault_registers(&repeated.body.statements);
-            let faulted: String =
-                fault_registers.iter().map(|fault_register| format!(" | (site{} != 0i)", fault_register.0)).collect();
+            let registers = self.fault_registers(&repeated.body.statements);
+            let faulted: String = registers.iter().map(|register| format!(" | (site{} != 0i)", register.0)).collect();
             line!(self, "if (!{}{faulted}) {{ break; }}", value(again));
             // After a fault anywhere, a loop may be running on nonsense.
             line!(self, "if (({round} & 1023u) == 0u) {{ if ({}) {{ break; }} }}", self.has_fault(MAIN_FAULT_REGISTER));
@@ -308,39 +320,35 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
         self.line("}");
     }
 
-    pub fn has_fault(&mut self, fault_register: FaultRegisterId) -> String {
-        format!("atomicLoad(&{}[{}]) != 0u", self.module.signals(), fault_register_position(fault_register) + 3)
+    pub fn has_fault(&mut self, register: FaultRegisterId) -> String {
+        format!("atomicLoad(&{}[{}]) != 0u", self.module.signals(), fault_register_position(register) + 3)
     }
 
-    fn check(&mut self, fails: &str, site: &str, row: &str, fault_register: FaultRegisterId) {
+    fn check(&mut self, fails: &str, site: &str, row: &str, register: FaultRegisterId) {
         let (first, reached) = (self.temporary("fails"), self.predicate.clone().unwrap_or("true".into()));
-        line!(self, "let {first} = {reached} & {fails} & (site{} == 0i);", fault_register.0);
-        line!(
-            self,
-            "site{0} = select(site{0}, {site}, {first}); row{0} = select(row{0}, {row}, {first});",
-            fault_register.0
-        );
+        line!(self, "let {first} = {reached} & {fails} & (site{} == 0i);", register.0);
+        line!(self, "site{0} = select(site{0}, {site}, {first}); row{0} = select(row{0}, {row}, {first});", register.0);
         if self.faults == Faults::Reported {
-            line!(self, "if ({first}) {{ {} }}", self.report(fault_register, site, row));
+            line!(self, "if ({first}) {{ {} }}", self.report(register, site, row));
         }
     }
 
-    fn report(&mut self, fault_register: FaultRegisterId, site: &str, row: &str) -> String {
+    fn report(&mut self, register: FaultRegisterId, site: &str, row: &str) -> String {
         self.module.signals();
         self.module.helpers.insert(Helper::Report);
-        self.module.unsynchronised |= fault_register != MAIN_FAULT_REGISTER;
+        self.module.unsynchronised |= register != MAIN_FAULT_REGISTER;
         format!(
             "report({}u, {site}, {row}, {});",
-            fault_register_position(fault_register),
+            fault_register_position(register),
             self.module.slot(self.module.flow.steps, false)
         )
     }
 
-    fn collect(&mut self, fault_register: FaultRegisterId, site: Value, row: Value) {
-        let (signals, at) = (self.module.signals(), fault_register_position(fault_register));
+    fn collect(&mut self, register: FaultRegisterId, site: Value, row: Value) {
+        let (signals, at) = (self.module.signals(), fault_register_position(register));
         line!(self, "{} = bitcast<i32>(atomicExchange(&{signals}[{at}], 0u));", value(site));
         line!(self, "{} = bitcast<i32>(atomicLoad(&{signals}[{}]));", value(row), at + 1);
-        line!(self, "atomicStore(&{signals}[{}], 0u); site{} = 0i;", at + 3, fault_register.0);
+        line!(self, "atomicStore(&{signals}[{}], 0u); site{} = 0i;", at + 3, register.0);
         self.module.unsynchronised = true;
     }
 

@@ -2,12 +2,9 @@
 
 use super::EXACT;
 use super::code::Code;
-use super::operations::unsigned;
+use super::values::unsigned;
 use crate::flow::doubles::join;
 use crate::flow::{Double, Kind, Value};
-
-/// An operation, and its operands.
-pub type Computation = (Double, [[Value; 2]; 2]);
 
 /// The first line of a shader that uses the device's own binary64.
 pub const ENABLE_BINARY64: &str = "enable wgpu_f64;\n";

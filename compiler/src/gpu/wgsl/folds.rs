@@ -1,7 +1,7 @@
 //! How values combine in a fold, and folds over the threads of a workgroup.
 
 use super::code::Code;
-use super::operations::{from_word, to_word, value};
+use super::values::{from_word, to_word, value};
 use crate::flow::{ColumnId, Fold, Kind, RUN};
 
 impl Code<'_, '_, '_> {
@@ -42,7 +42,7 @@ impl Code<'_, '_, '_> {
     /// The totals of `length` entries of `array` from `from`, whose second words are `apart` further on.
     pub fn fold_run(&mut self, fold: &Fold, array: &str, from: &str, length: u32, apart: u32) -> Vec<String> {
         let (totals, at) = (self.totals(fold), self.temporary("at"));
-        line!(self, "for (var {at} = 0u; {at} < {length}u; {at}++) {{");
+        open_for!(self, "var {at} = 0u; {at} < {length}u; {at}++");
         let entry =
             |word: u32| from_word(fold.values[0].kind(), &format!("{array}[{from} + {}u + {at}]", word * apart));
         self.combine(fold, &totals, &(0..totals.len() as u32).map(entry).collect::<Vec<_>>());
@@ -53,20 +53,20 @@ impl Code<'_, '_, '_> {
     /// Folds the `count` pooled values in blocks of 16 to 256, and has `keep` store block number `lane`'s totals.
     pub fn fold_pool(&mut self, fold: &Fold, count: u32, block: u32, keep: impl FnOnce(&mut Self, &[String])) {
         let (runs, second) = (count / RUN, padded(count) * fold.values.len() as u32);
-        self.line("workgroupBarrier();");
+        self.barrier();
         line!(self, "if (lane < {runs}u) {{");
         let mut totals = self.fold_run(fold, "pool", &format!("lane * {}u", RUN + 1), RUN, padded(count));
         if block > RUN {
             self.pool(fold, (second, runs), "lane", &totals);
             self.line("}");
-            self.line("workgroupBarrier();");
+            self.barrier();
             line!(self, "if (lane < {}u) {{", count / block);
             let first = format!("{second}u + lane * {0}u + lane * {0}u / {RUN}u", block / RUN);
             totals = self.fold_run(fold, "pool", &first, block / RUN, padded(runs));
         }
         keep(self, &totals);
         self.line("}");
-        self.line("workgroupBarrier();");
+        self.barrier();
     }
 
     pub fn store_totals(&mut self, columns: &[ColumnId], position: &str, totals: &[String]) {

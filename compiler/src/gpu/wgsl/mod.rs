@@ -9,10 +9,20 @@ macro_rules! line {
     }};
 }
 
+/// Opens a `for` with a formatted heading. Every loop starts here, so that the shader knows that it has one.
+macro_rules! open_for {
+    ($code:expr, $($format:tt)*) => {{
+        let heading = format!($($format)*);
+        $code.module.has_loops = true;
+        line!($code, "for ({heading}) {{")
+    }};
+}
+
 mod chain;
 mod code;
 mod doubles;
 mod folds;
+mod march;
 mod operations;
 mod resize;
 mod rows;
@@ -21,6 +31,7 @@ mod serial;
 mod shader;
 mod sort;
 mod updates;
+mod values;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -69,6 +80,7 @@ pub struct Module<'m, 'a> {
     resident: u32,
     /// Whether a buffer has been written since the last barrier that waited for buffers.
     unsynchronised: bool,
+    has_barriers: bool,
     has_loops: bool,
     has_doubles: bool,
     too_deep: bool,
@@ -78,6 +90,7 @@ pub struct Module<'m, 'a> {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Helper {
     Agree,
+    Counts,
     Scan,
     Report,
     Staged,
@@ -88,6 +101,7 @@ impl Helper {
     fn text(self) -> (&'static str, u32) {
         match self {
             Helper::Agree => (include_str!("agree.wgsl"), 1),
+            Helper::Counts => (include_str!("counts.wgsl"), 0),
             Helper::Scan => (include_str!("scan.wgsl"), 288),
             Helper::Report => (include_str!("report.wgsl"), 0),
             Helper::Staged => ("var<workgroup> staged: array<array<vec4<u32>, 8>, 64>;\n", 2048),
@@ -116,6 +130,7 @@ impl<'m, 'a> Module<'m, 'a> {
             threads: super::piece::LANES,
             resident,
             unsynchronised,
+            has_barriers: false,
             has_loops,
             has_doubles: false,
             too_deep,
@@ -187,7 +202,15 @@ impl<'m, 'a> Module<'m, 'a> {
     /// `word` as all lanes agree that it is.
     fn agree(&mut self, word: &str) -> String {
         self.helpers.insert(Helper::Agree);
+        self.has_barriers = true;
         format!("agree(lane, {word})")
+    }
+
+    /// The totals of `count` over the lanes before this one, as `x`, and over all of them, as `y`.
+    fn scan(&mut self, count: &str) -> String {
+        self.helpers.extend([Helper::Counts, Helper::Scan]);
+        self.has_barriers = true;
+        format!("scan(lane, {count})")
     }
 }
 

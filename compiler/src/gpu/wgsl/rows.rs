@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::code::{Code, Faults};
-use super::operations::{type_of, value};
 use super::serial::{folds_together, short_groups};
+use super::values::{type_of, value};
 use crate::flow::{ColumnId, Each, FaultRegisterId, Value};
 use crate::gpu::piece::{LANES, Partials, Rows};
 
@@ -26,14 +26,14 @@ impl Code<'_, '_, '_> {
             self.clear_bins(each);
         }
         match strides {
-            true => line!(self, "for (var tile = group; tile * {}u < count; tile += {workgroups}u) {{", depth * LANES),
+            true => open_for!(self, "var tile = group; tile * {}u < count; tile += {workgroups}u", depth * LANES),
             false => self.line("let tile = group;"),
         }
         self.short_groups = short_groups(each);
         // Every load comes before every store, so that the device may overlap them.
-        let fault_registers = self.open_fault_registers(&each.body, Faults::Kept);
-        let outcomes: Vec<Outcome> = (0..*depth).map(|turn| self.row(rows, turn, &fault_registers)).collect();
-        self.report_kept(&fault_registers);
+        let registers = self.open_fault_registers(&each.body, Faults::Kept);
+        let outcomes: Vec<Outcome> = (0..*depth).map(|turn| self.row(rows, turn, &registers)).collect();
+        self.report_kept(&registers);
         for outcome in outcomes.iter().filter(|_| !each.stores.is_empty() || !each.updates.is_empty()) {
             line!(self, "if ({}) {{", outcome.live);
             for ((column, _), stored) in each.stores.iter().zip(&outcome.stores) {
@@ -55,9 +55,9 @@ impl Code<'_, '_, '_> {
 
     fn row(
         &mut self,
-        Rows { each, depth, partials, .. }: &Rows,
+        rows @ Rows { each, depth, partials, .. }: &Rows,
         turn: u32,
-        fault_registers: &BTreeSet<FaultRegisterId>,
+        registers: &BTreeSet<FaultRegisterId>,
     ) -> Outcome {
         let [at, live, row] = ["at", "live", "cell"].map(|stem| self.temporary(stem));
         line!(self, "let {at} = tile * {}u + {}u + lane;", depth * LANES, turn * LANES);
@@ -75,7 +75,7 @@ impl Code<'_, '_, '_> {
         let stores: Vec<String> = each.stores.iter().map(|(_, stored)| self.variable(*stored)).collect();
         let updates = self.update_variables(each);
         let folds: Vec<Vec<String>> = each.folds.iter().map(|fold| self.totals(fold)).collect();
-        if !self.module.solo && folds_together(each) && partials.as_ref().is_none_or(|partials| partials.line.is_none())
+        if !self.module.solo && folds_together(rows) && partials.as_ref().is_none_or(|partials| partials.line.is_none())
         {
             line!(self, "if (tile * {LANES}u < {}) {{", self.module.agree("count"));
             self.together = Some(self.depth);
@@ -87,12 +87,10 @@ impl Code<'_, '_, '_> {
         }
         self.define(each.row, &format!("i32(min({row}, {}u))", each.most - 1), true);
         // A row past the end has no faults.
-        fault_registers.iter().for_each(|FaultRegisterId(fault_register)| {
-            line!(self, "let earlier{fault_register} = site{fault_register};")
-        });
+        registers.iter().for_each(|FaultRegisterId(register)| line!(self, "let earlier{register} = site{register};"));
         self.statements(&each.body);
-        for FaultRegisterId(fault_register) in fault_registers {
-            line!(self, "site{fault_register} = select(earlier{fault_register}, site{fault_register}, {live});");
+        for FaultRegisterId(register) in registers {
+            line!(self, "site{register} = select(earlier{register}, site{register}, {live});");
         }
         for (variable, (_, stored)) in stores.iter().zip(&each.stores) {
             line!(self, "{variable} = {};", value(*stored));

@@ -1,7 +1,7 @@
 //! Scalar code, and the upper levels of the folds that it needs.
 
 use super::code::{Code, Faults};
-use super::operations::{from_word, to_word, type_of, value};
+use super::values::{from_word, to_word, type_of, value};
 use crate::flow::{Kind, RUN};
 use crate::gpu::SIGNAL_BUFFER;
 use crate::gpu::piece::Once;
@@ -38,9 +38,9 @@ impl Code<'_, '_, '_> {
             self.line("if (lane != varying_zero) { return; }");
         }
         self.body(&once.statements, Faults::Reported);
-        if let Some((flag, fault_registers)) = &once.stop {
-            for fault_register in fault_registers {
-                line!(self, "if ({}) {{ {} = 0u; }}", self.has_fault(*fault_register), self.module.slot(*flag, true));
+        if let Some((flag, registers)) = &once.stop {
+            for register in registers {
+                line!(self, "if ({}) {{ {} = 0u; }}", self.has_fault(*register), self.module.slot(*flag, true));
             }
         }
     }
@@ -53,7 +53,7 @@ impl Code<'_, '_, '_> {
         for (position, level) in totals.levels.iter().enumerate() {
             let (runs, next) = (level.runs(), totals.levels.get(position + 1));
             line!(self, "if (lane < {runs}u) {{");
-            line!(self, "for (var turn = 0u; turn < {}u; turn++) {{", runs.div_ceil(threads));
+            open_for!(self, "var turn = 0u; turn < {}u; turn++", runs.div_ceil(threads));
             // A lane with no run left repeats the last, so that no branch keeps the turns' loads from overlapping.
             line!(self, "let run = min(turn * {threads}u + lane, {}u);", runs - 1);
             for ((word, result), total) in (0..).zip(totals.results()).zip(self.fold_level(totals, *level, from)) {
@@ -72,7 +72,7 @@ impl Code<'_, '_, '_> {
                 self.module.reserve("pool", to);
             }
             if !totals.is_serial() {
-                self.line("workgroupBarrier();");
+                self.barrier();
             }
         }
     }
@@ -90,7 +90,7 @@ impl Code<'_, '_, '_> {
                 self.line("}");
             }
         } else {
-            line!(self, "for (var nth = 0u; nth < {}u; nth++) {{", level.width());
+            open_for!(self, "var nth = 0u; nth < {}u; nth++", level.width());
             self.fold_entry(totals, level, from, &variables);
             self.line("}");
         }
@@ -125,12 +125,16 @@ impl Code<'_, '_, '_> {
     pub fn if_last_of(&mut self, workgroups: u32) {
         let has_signalled = self.module.bindings.iter().any(|(buffer, _)| *buffer == SIGNAL_BUFFER);
         let arrivals = format!("&{}[{}]", self.module.signals(), self.module.memory.arrivals);
-        self.line(if has_signalled { "storageBarrier();" } else { "workgroupBarrier();" });
+        if has_signalled {
+            self.storage_barrier()
+        } else {
+            self.barrier()
+        }
         self.line("var earlier = 0u;");
         line!(self, "if (lane == 0u) {{ earlier = atomicAdd({arrivals}, 1u); }}");
         line!(self, "if ({} == {}u) {{", self.module.agree("earlier"), workgroups - 1);
         if has_signalled {
-            self.line("storageBarrier();");
+            self.storage_barrier();
         }
         line!(self, "if (lane == 0u) {{ atomicStore({arrivals}, 0u); }}");
     }

@@ -1,8 +1,5 @@
 var<workgroup> scanned: array<u32, 288>;
 
-// Adds counts, stopping at the greatest integer.
-fn more(a: u32, b: u32) -> u32 { return min(a + b, 0x7fffffffu); }
-
 // The total of `count` over the lanes before this one, and over all 256. Every lane must call it.
 fn scan(lane: u32, count: u32) -> vec2<u32> {
   let run = lane >> 4u;
@@ -25,10 +22,4 @@ fn scan(lane: u32, count: u32) -> vec2<u32> {
   }
   workgroupBarrier();
   return totals;
-}
-
-// The rows that one of `groups` workgroups takes of `count`: whole tiles of 256, in order.
-fn chunk_of(group: u32, groups: u32, count: u32) -> vec2<u32> {
-  let size = ((count + groups - 1u) / groups + 255u) & ~255u;
-  return min(vec2<u32>(group, group + 1u) * size, vec2<u32>(count));
 }

@@ -6,10 +6,9 @@
 
 use super::Helper;
 use super::code::{Code, Faults};
-use super::operations::{from_word, value};
-use crate::flow::{Binary, ColumnId, Each, Fold, Kind, Op, RUN, Rounds, Statement, Value, size, visit};
-use crate::gpu::divergence::diverges_deeply;
-use crate::gpu::piece::LANES;
+use super::values::{from_word, value};
+use crate::flow::{Binary, ColumnId, Each, Fold, Kind, Op, RUN, Statement, Value, size, visit};
+use crate::gpu::piece::{LANES, Rows};
 
 /// A fold of at least this many rows is worth a longer shader.
 const FEWEST_LONG_ROWS: u32 = 1024;
@@ -26,14 +25,13 @@ fn names(values: &[Value]) -> Vec<String> {
 }
 
 /// Whether the rows of `pass` each fold a long table, whatever they hold, and so may load it together.
-pub fn folds_together(pass: &Each) -> bool {
-    let endless = |inner: &Statement| matches!(inner, Statement::Loop(repeated) if matches!(repeated.rounds, Rounds::While { .. }));
+pub fn folds_together(Rows { each: pass, diverges_deeply, .. }: &Rows) -> bool {
     let long = |statement: &Statement| matches!(statement, Statement::Fold(each) if is_long_table(each));
     pass.table.is_some()
         && pass.through.is_none()
         && pass.body.iter().any(long)
-        && !pass.holds(endless)
-        && !diverges_deeply(pass)
+        && !pass.holds(Statement::is_while)
+        && !diverges_deeply
 }
 
 /// The rows of the folds by which the rows of `pass` share out a table of up to three times as many, as in a mesh.
@@ -111,7 +109,7 @@ impl Code<'_, '_, '_> {
         }
         // Where the order is free, a run is all the rows that are loaded together.
         let length = if self.exact || run.staged.is_empty() { RUN } else { LANES };
-        line!(self, "for (var {first} = {from}; {first} < {limit}; {first} += {length}i) {{");
+        open_for!(self, "var {first} = {from}; {first} < {limit}; {first} += {length}i");
         self.load_together(&run.staged, &first);
         let mut runs = Vec::new();
         for (fold, totals) in each.folds.iter().zip(&mut run.totals).filter(|(fold, _)| fold.is_ordered()) {
@@ -152,7 +150,7 @@ impl Code<'_, '_, '_> {
         }
         self.module.helpers.insert(Helper::Staged);
         line!(self, "if (({first} & {}i) == 0i) {{", LANES - 1);
-        self.line("workgroupBarrier();");
+        self.barrier();
         for (group, columns) in (0..).zip(columns.chunks(4)) {
             let mut words: Vec<String> = columns
                 .iter()
@@ -162,7 +160,7 @@ impl Code<'_, '_, '_> {
             let place = format!("staged[({}u + lane) / {STAGED_TOGETHER}u][lane % {STAGED_TOGETHER}u]", group * LANES);
             line!(self, "{place} = vec4<u32>({});", words.join(", "));
         }
-        self.line("workgroupBarrier();");
+        self.barrier();
         self.line("}");
     }
 
@@ -175,19 +173,18 @@ impl Code<'_, '_, '_> {
             && self.faults != Faults::Reported
             && !self.module.target.emulates_doubles_in(run.each)
         {
-            line!(self, "for (; {past} - {at} >= {0}i; {at} += {0}i) {{", run.rows_at_once());
+            open_for!(self, "; {past} - {at} >= {0}i; {at} += {0}i", run.rows_at_once());
             self.guess_rows(run, &at);
             self.line("}");
         }
-        line!(self, "for (; {at} < {past}; {at}++) {{");
+        open_for!(self, "; {at} < {past}; {at}++");
         self.fold_row(run, &at, 0, &format!("u32({at}) % {STAGED_TOGETHER}u"));
         self.line("}");
     }
 
     /// Folds a few rows from `at`, or if it is unsure of them, undoes that and leaves the loop.
     fn guess_rows(&mut self, run: &Run, at: &str) {
-        let sites =
-            self.fault_registers(&run.each.body).into_iter().map(|fault_register| format!("site{}", fault_register.0));
+        let sites = self.fault_registers(&run.each.body).into_iter().map(|register| format!("site{}", register.0));
         let changed: Vec<String> = run.totals.iter().flatten().cloned().chain(sites).collect();
         self.line("var sure = true;");
         changed.iter().for_each(|variable| line!(self, "let former_{variable} = {variable};"));

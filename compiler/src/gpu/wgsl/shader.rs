@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use super::code::Code;
-use super::operations::{from_word, function_name, value};
+use super::values::{from_word, function_name, value};
 use super::{EXACT, Module, Written, binding_name, exact_with_doubles};
+use crate::flow::SlotId;
 use crate::gpu::piece::{LANES, Node, Piece, Task};
 use crate::gpu::{PlanError, SIGNAL_LOOP_CUT, STATE_BUFFER};
 
@@ -21,9 +22,9 @@ impl Module<'_, '_> {
         };
         self.threads = threads;
         let name = self.piece_function(piece);
-        let waits = self.functions.iter().any(|function| function.contains("Barrier") || function.contains("scan("));
+        let waits = self.has_barriers || !piece.tail.is_empty();
         // A lone lane could not seem to differ from another; see `Code::define`.
-        self.entry(threads.max(2), waits || !piece.tail.is_empty(), |code| {
+        self.entry(threads.max(2), waits, |code| {
             code.line("let group = arguments.first + (id.y * all.x + id.x) * arguments.stride;");
             let first_only = if piece.task.is_serial() { " && lane == varying_zero" } else { "" };
             line!(code, "if (group < arguments.end{first_only}) {{ {name}(group, lane); }}");
@@ -42,14 +43,18 @@ impl Module<'_, '_> {
         self.reserve("resident", words);
         self.entry(LANES, true, |code| {
             let state = code.module.bind(STATE_BUFFER, true);
-            let each_word = format!("for (var at = lane; at < {words}u; at += {LANES}u)");
-            line!(code, "{each_word} {{ resident[at] = {state}[at]; }}");
-            code.line("workgroupBarrier();");
+            let copy = |code: &mut Code, to: &str, from: &str| {
+                open_for!(code, "var at = lane; at < {words}u; at += {LANES}u");
+                line!(code, "{to}[at] = {from}[at];");
+                code.line("}");
+            };
+            copy(code, "resident", &state);
+            code.barrier();
             (code.module.resident, code.module.unsynchronised) = (words, false);
-            line!(code, "for (var time = 0u; time < {times}; time++) {{");
+            open_for!(code, "var time = 0u; time < {times}; time++");
             code.nodes(body);
             code.line("}");
-            line!(code, "{each_word} {{ {state}[at] = resident[at]; }}");
+            copy(code, &state, "resident");
         })
     }
 
@@ -63,8 +68,11 @@ impl Module<'_, '_> {
         match &piece.task {
             Task::Once(once) => code.once(once),
             Task::Rows(rows) => code.rows(rows, piece.workgroups),
-            Task::Tally(resize) => code.tally(resize, piece.workgroups),
-            Task::Resize(resize) => code.resize(resize, piece.workgroups),
+            Task::Tally(resize) if resize.diverges_deeply => code.tally_by_thread(resize),
+            Task::Tally(resize) => code.tally(resize),
+            Task::Scan(scan) => code.scan_threads(scan),
+            Task::Resize(resize) if resize.diverges_deeply => code.resize_by_thread(resize),
+            Task::Resize(resize) => code.resize(resize),
             Task::Chain(chain) => code.chain(chain),
             &Task::Copy { from, to } => code.copy(from, to),
             &Task::Rank { count, keys, order } => code.rank(count, keys, order),
@@ -153,40 +161,35 @@ impl Code<'_, '_, '_> {
     /// Runs `nodes` in this one workgroup.
     fn nodes(&mut self, nodes: &[Node]) {
         for node in nodes {
-            let (heading, body) = match node {
+            match node {
                 Node::Piece(piece) => {
                     self.run_piece(piece);
                     continue;
                 }
-                Node::When { flag, body } | Node::While { flag, body, .. } => {
-                    let flag = self.module.slot(*flag, false);
-                    let holds = format!("{} != 0u", self.module.agree(&flag));
-                    (
-                        if matches!(node, Node::When { .. }) {
-                            format!("if ({holds})")
-                        } else {
-                            format!("for (; {holds};)")
-                        },
-                        body,
-                    )
-                }
-                Node::Repeat { count, body } => {
-                    (format!("for (var {0} = 0u; {0} < {count}u; {0}++)", self.temporary("round")), body)
+                Node::When { flag, .. } => line!(self, "if ({}) {{", self.is_set(*flag)),
+                Node::While { flag, .. } => open_for!(self, "; {};", self.is_set(*flag)),
+                Node::Repeat { count, .. } => {
+                    open_for!(self, "var {0} = 0u; {0} < {count}u; {0}++", self.temporary("round"));
                 }
                 Node::Swap(..) | Node::Static { .. } | Node::Solo { .. } => unreachable!("none of these is small"),
-            };
-            line!(self, "{heading} {{");
-            self.nodes(body);
+            }
+            self.nodes(node.body());
             self.line("}");
         }
+    }
+
+    /// A test of `flag` on which barriers may depend.
+    fn is_set(&mut self, flag: SlotId) -> String {
+        let word = self.module.slot(flag, false);
+        format!("{} != 0u", self.module.agree(&word))
     }
 
     fn run_piece(&mut self, piece: &Piece) {
         self.call_piece(piece);
         if std::mem::take(&mut self.module.unsynchronised) {
-            self.line("storageBarrier();");
+            self.storage_barrier();
         }
-        self.line("workgroupBarrier();");
+        self.barrier();
     }
 
     fn call_piece(&mut self, piece: &Piece) {
@@ -195,10 +198,13 @@ impl Code<'_, '_, '_> {
             (task, _) if task.is_serial() => line!(self, "if (lane == varying_zero) {{ {name}(0u, 0u); }}"),
             (_, 1) => line!(self, "{name}(0u, lane);"),
             (task, workgroups) => {
+                open_for!(self, "var group = 0u; group < {workgroups}u; group++");
+                line!(self, "{name}(group, lane);");
                 // The next workgroup's turn must not begin while this one's workgroup memory is being read.
-                let wait =
-                    if matches!(task, Task::Histogram(_) | Task::Scatter(_)) { " workgroupBarrier();" } else { "" };
-                line!(self, "for (var group = 0u; group < {workgroups}u; group++) {{ {name}(group, lane);{wait} }}");
+                if matches!(task, Task::Histogram(_) | Task::Scatter(_)) {
+                    self.barrier();
+                }
+                self.line("}");
             }
         }
     }

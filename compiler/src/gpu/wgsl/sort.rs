@@ -1,11 +1,9 @@
 //! The pieces of a sort.
 
-use super::Helper;
 use super::code::Code;
-use super::operations::unsigned;
+use super::values::unsigned;
 use crate::flow::{ColumnId, Value};
-use crate::gpu::piece::{Digit, LANES};
-use crate::gpu::sort::{DIGITS_AT_ONCE, searches};
+use crate::gpu::piece::{DIGITS_AT_ONCE, Digit, LANES, searches};
 
 /// The teams of 32 lanes in a workgroup.
 const TEAMS: u32 = LANES / 32;
@@ -20,10 +18,10 @@ impl Code<'_, '_, '_> {
         self.module.reserve("pool", LANES);
         line!(self, "let count = {}; let key = {};", unsigned(count), self.module.word(keys, "lane", false));
         self.line("pool[lane] = key;");
-        self.line("workgroupBarrier();");
+        self.barrier();
         self.line("if (lane < count) {");
         self.line("var place = 0u;");
-        self.line("for (var other = 0u; other < count; other++) {");
+        open_for!(self, "var other = 0u; other < count; other++");
         self.line("place += u32(pool[other] < key + u32(other < lane));");
         self.line("}");
         line!(
@@ -59,7 +57,7 @@ impl Code<'_, '_, '_> {
         let (turns, tile) = (digit.turns, digit.turns * LANES);
         self.line("atomicStore(&digits[lane], 0u); var seen = 0u;");
         line!(self, "let end = min((group + 1u) * {}u, (count + {}u) / {tile}u);", digit.chunk_tiles, tile - 1);
-        line!(self, "for (var tile = group * {}u; tile < end; tile++) {{", digit.chunk_tiles);
+        open_for!(self, "var tile = group * {}u; tile < end; tile++", digit.chunk_tiles);
         for turn in 0..turns {
             line!(self, "let at{turn} = tile * {tile}u + {}u + lane;", turn * LANES);
             self.load_key(digit, turn);
@@ -67,11 +65,11 @@ impl Code<'_, '_, '_> {
         if digit.chunk_tiles > 1 {
             line!(self, "{} = seen;", self.digit_count(digit, &format!("{}u + tile", digit.chunks + 1), true));
         }
-        self.line("workgroupBarrier();");
+        self.barrier();
         for turn in 0..turns {
             line!(self, "atomicAdd(&digits[(key{turn} >> shift) & mask], 1u);");
         }
-        self.line("workgroupBarrier();");
+        self.barrier();
         self.line("seen = atomicLoad(&digits[lane]);");
         self.line("}");
         line!(self, "{} = seen;", self.digit_count(digit, "group", true));
@@ -92,8 +90,10 @@ impl Code<'_, '_, '_> {
             line!(self, "let before{} = before{turn} + select(0u, {count}, first + {turn}u < {chunks}u);", turn + 1);
         }
         line!(self, "pool[lane] = before{each}; var earlier = 0u;");
-        self.line("workgroupBarrier();");
-        line!(self, "for (var other = place; other < lane; other += {DIGITS_AT_ONCE}u) {{ earlier += pool[other]; }}");
+        self.barrier();
+        open_for!(self, "var other = place; other < lane; other += {DIGITS_AT_ONCE}u");
+        self.line("earlier += pool[other];");
+        self.line("}");
         for (turn, count) in own.iter().enumerate() {
             line!(self, "if (first + {turn}u < {chunks}u) {{ {count} = earlier + before{turn}; }}");
         }
@@ -105,7 +105,6 @@ impl Code<'_, '_, '_> {
     pub fn scatter(&mut self, digit: &Digit) {
         self.digit(digit);
         let (turns, tile) = (digit.turns, digit.turns * LANES);
-        self.module.helpers.insert(Helper::Scan);
         self.module.reserve("pool", LANES);
         line!(self, "let first = group * {tile}u; if (first >= count) {{ return; }}");
         self.line("let word = (lane >> 5u) * 256u; let bit = 1u << (lane & 31u);");
@@ -128,7 +127,7 @@ impl Code<'_, '_, '_> {
             if number + 1 < moved.len() {
                 self.load_moved(digit, &moved, number + 1);
             }
-            self.line("workgroupBarrier();");
+            self.barrier();
             let target = |this: &mut Self, turn| this.module.word(*to, &format!("place{turn}"), true);
             self.pass_through_memory(turns, &format!("moved{number}_"), target);
         }
@@ -151,7 +150,7 @@ impl Code<'_, '_, '_> {
             let [own, all] = ["chunk", &format!("{}u", digit.chunks)].map(|row| self.digit_count(digit, row, false));
             line!(self, "before = {own}; total = {all};");
         } else {
-            line!(self, "for (var other = 0u; other < {}u; other++) {{", digit.chunks);
+            open_for!(self, "var other = 0u; other < {}u; other++", digit.chunks);
             line!(self, "let counted = {};", self.digit_count(digit, "other", false));
             self.line("total += counted; before += select(0u, counted, other < chunk);");
             self.line("}");
@@ -159,7 +158,7 @@ impl Code<'_, '_, '_> {
         if digit.chunk_tiles > 1 {
             line!(self, "before += {};", self.digit_count(digit, &format!("{}u + group", digit.chunks + 1), false));
         }
-        self.line("let next = scan(lane, total).x + before;");
+        line!(self, "let next = {}.x + before;", self.module.scan("total"));
     }
 
     /// Gives each key its `rank` in the tile. Each team of 32 lanes ranks its own keys, and the teams' tallies of
@@ -168,20 +167,20 @@ impl Code<'_, '_, '_> {
         let tallies = |pair: u32| format!("&digits[{}u + lane]", (TEAMS + pair) * LANES);
         line!(self, "let tally = {}u + (lane >> 6u) * 256u; let side = (lane >> 1u) & 16u;", TEAMS * LANES);
         (0..turns).for_each(|turn| self.rank_in_team(turn));
-        self.line("workgroupBarrier();");
+        self.barrier();
         (0..4).for_each(|pair| line!(self, "let pair{pair} = atomicLoad({});", tallies(pair)));
         self.line("let both = pair0 + pair1 + pair2 + pair3; let seen = (both & 0xffffu) + (both >> 16u);");
-        self.line("var smaller = scan(lane, seen).x;");
+        line!(self, "var smaller = {}.x;", self.module.scan("seen"));
         self.line("pool[lane] = next - smaller;");
         for pair in 0..4 {
             line!(self, "atomicStore({}, smaller * 0x10001u + (pair{pair} << 16u));", tallies(pair));
             line!(self, "smaller += (pair{pair} & 0xffffu) + (pair{pair} >> 16u);");
         }
-        self.line("workgroupBarrier();");
+        self.barrier();
         (0..turns).for_each(|turn| line!(self, "rank{turn} += {};", team_tally(turn)));
         if turns > TEAMS {
             // The sorted keys will reach as far as the tallies.
-            self.line("workgroupBarrier();");
+            self.barrier();
         }
     }
 
@@ -191,10 +190,10 @@ impl Code<'_, '_, '_> {
         let bits = format!("&digits[word + digit{turn}]");
         line!(self, "let digit{turn} = (key{turn} >> shift) & mask;");
         line!(self, "atomicXor({bits}, bit);");
-        self.line("workgroupBarrier();");
+        self.barrier();
         line!(self, "let alike{turn} = atomicLoad({bits});");
         line!(self, "var rank{turn} = {} + countOneBits(alike{turn} & (bit - 1u));", team_tally(turn));
-        self.line("workgroupBarrier();");
+        self.barrier();
         line!(self, "if ((alike{turn} & (2u * bit - 1u)) == bit) {{");
         line!(self, "atomicXor({bits}, alike{turn});");
         line!(self, "atomicAdd(&digits[tally + digit{turn}], countOneBits(alike{turn}) << side);");
@@ -204,7 +203,7 @@ impl Code<'_, '_, '_> {
     /// Sorts the tile's keys or rows by their ranks, and writes each turn of them where `target` says.
     fn pass_through_memory(&mut self, turns: u32, what: &str, mut target: impl FnMut(&mut Self, u32) -> String) {
         (0..turns).for_each(|turn| line!(self, "atomicStore(&digits[rank{turn}], {what}{turn});"));
-        self.line("workgroupBarrier();");
+        self.barrier();
         for turn in 0..turns {
             let own = format!("{}u + lane", turn * LANES);
             line!(self, "let sorted_{what}{turn} = atomicLoad(&digits[{own}]);");
@@ -220,7 +219,7 @@ impl Code<'_, '_, '_> {
         for turn in 0..searches {
             line!(self, "let key{turn} = (group * {searches}u + {turn}u) * {LANES}u + lane; var low{turn} = 0u;");
         }
-        line!(self, "for (var reach = {}u; reach != 0u; reach >>= 1u) {{", 1u32 << most.max(1).ilog2());
+        open_for!(self, "var reach = {}u; reach != 0u; reach >>= 1u", 1u32 << most.max(1).ilog2());
         for turn in 0..searches {
             line!(self, "let further{turn} = min(low{turn} + reach, count);");
             let last = self.module.word(keys, &format!("max(further{turn}, 1u) - 1u"), false);

@@ -1,7 +1,7 @@
 //! The atomic updates of a pass. Totals of few groups are gathered in the workgroup's own memory first.
 
 use super::code::Code;
-use super::operations::unsigned;
+use super::values::unsigned;
 use crate::flow::{Atomic, Each, Update};
 use crate::gpu::piece::LANES;
 
@@ -27,8 +27,10 @@ impl Code<'_, '_, '_> {
     pub fn clear_bins(&mut self, each: &Each) {
         let words = self.bins(each).last().map_or(0, |(_, length, first)| first + length);
         self.module.reserve_atomic("bins", words);
-        line!(self, "for (var bin = lane; bin < {words}u; bin += {LANES}u) {{ atomicStore(&bins[bin], 0u); }}");
-        self.line("workgroupBarrier();");
+        open_for!(self, "var bin = lane; bin < {words}u; bin += {LANES}u");
+        self.line("atomicStore(&bins[bin], 0u);");
+        self.line("}");
+        self.barrier();
     }
 
     /// Declares variables for the position and the value of each update, which are given by [`Self::keep_updates`].
@@ -56,14 +58,14 @@ impl Code<'_, '_, '_> {
     }
 
     pub fn empty_bins(&mut self, each: &Each) {
-        self.line("workgroupBarrier();");
+        self.barrier();
         for (update, length, first) in self.bins(each) {
-            line!(self, "for (var bin = lane; bin < {length}u; bin += {LANES}u) {{");
+            open_for!(self, "var bin = lane; bin < {length}u; bin += {LANES}u");
             line!(self, "let gathered = atomicLoad(&bins[{first}u + bin]);");
             let total = self.module.word(update.column, "bin", true);
             line!(self, "if (gathered != 0u) {{ {}(&{total}, gathered); }}", function(update));
             self.line("}");
         }
-        self.line("workgroupBarrier();");
+        self.barrier();
     }
 }

@@ -20,20 +20,11 @@ use crate::flow::{
     Binary, Each, Effects, Entry, FaultRegisterId, Flow, FoldKind, Index, Kind, Op, Rebuilder, Scatter, Statement,
     Total, Value, free_values, rename, silence, substitute,
 };
-use crate::pipeline::{Optimisation, Settings};
+use crate::settings::{Optimisation, Scatters, Settings};
 
 /// How many statements a scatter may move up past, to join another.
 const MOST_PASSED: usize = 256;
 const NO_FAULT: Value = Value::integer(i32::MAX);
-
-/// Which folds a back end can scatter.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Scatters {
-    #[default]
-    None,
-    OrderFree,
-    All,
-}
 
 pub(crate) fn scatter(flow: &mut Flow, settings: &Settings) {
     if settings.scatters == Scatters::None || !settings.allows(Optimisation::Scatter) {

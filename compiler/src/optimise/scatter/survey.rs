@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Scatters;
 use crate::deep;
 use crate::flow::{
     Binary, Block, Each, Effects, Flow, Fold, Index, IndexPart, Location, Op, Statement, Value, free_values, visit,
     visit_mut,
 };
+use crate::optimise::group::{GroupBounds, group_bounds};
 use crate::optimise::sharing::{Descriptions, Routine};
+use crate::settings::Scatters;
 
 /// Fewer rows than this are sorted in no time.
 const FEWEST_ROWS: u32 = 256;
@@ -39,17 +40,13 @@ impl Group {
         else {
             return None;
         };
-        let start = |value| match *definitions.get(&value)? {
+        let start = |op| match op {
             Op::Indexed { handle, part: IndexPart::Starts, position } => Some((handle, position)),
             _ => None,
         };
-        let (condition, to) = match *definitions.get(&to)? {
-            Op::Select(condition, then, otherwise) if otherwise == from => (condition, then),
-            _ => (Value::TRUE, to),
-        };
-        let ((handle, number), (same, next)) = (start(from)?, start(to)?);
-        let follows = definitions.get(&next) == Some(&Op::Binary(Binary::Add, number, Value::integer(1)));
-        (handle == same && follows).then_some(Group { handle, number, condition })
+        let GroupBounds { starts: handle, number, conditions } = group_bounds((from, to), definitions, start)?;
+        let condition = conditions.first().copied().unwrap_or(Value::TRUE);
+        (conditions.len() <= 1).then_some(Group { handle, number, condition })
     }
 }
 

@@ -12,7 +12,7 @@ impl Expander<'_> {
     /// Ends `stage` before the loop, and leaves it ready to go on after.
     pub(super) fn lockstep(&mut self, mut repeated: Loop, reached: Value, stage: &mut Stage, out: &mut Vec<Statement>) {
         let (enters, again, count) = self.carry_counter(&mut repeated, stage);
-        let mut column = |kind| self.scratch.take(self.flow, kind, &stage.senders);
+        let mut column = |kind| self.column(kind, &stage.senders);
         let carried: Vec<ColumnId> = repeated.parameters.iter().map(|parameter| column(parameter.kind())).collect();
         let running = column(Kind::Bool);
 

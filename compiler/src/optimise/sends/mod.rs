@@ -27,14 +27,14 @@ use lusine_syntax::Span;
 use self::stage::Stage;
 use crate::deep;
 use crate::flow::{
-    Binary, Block, ColumnId, Each, Flow, Fold, Kind, Loop, Op, Rebuilder, Rounds, Statement, Value, Writer, int, visit,
-    visit_mut,
+    Binary, Block, ColumnId, Each, Flow, Fold, Kind, Loop, Op, Rebuilder, Rounds, SpareColumns, Statement, Value,
+    Writer, int, remove, visit, visit_mut,
 };
-use crate::pipeline::Settings;
 use crate::program::{SENDING_BATCH, TableId};
+use crate::settings::Settings;
 
 pub(crate) fn expand_sends(flow: &mut Flow, _: &Settings) {
-    let mut scratch = Scratch::default();
+    let mut scratch = SpareColumns::default();
     flow.transform(|flow, mut block| {
         if !block.statements.iter().any(sends) {
             return block;
@@ -56,33 +56,10 @@ fn is_sending_loop(statement: &Statement) -> bool {
     matches!(statement, Statement::Loop(_)) && sends(statement)
 }
 
-/// Columns that hold nothing from one pass's sends to the next's, and so serve them all.
-#[derive(Default)]
-struct Scratch {
-    free: Vec<ColumnId>,
-    /// The latest last.
-    taken: Vec<ColumnId>,
-}
-
-impl Scratch {
-    /// A column with a word for each of `rows`.
-    fn take(&mut self, flow: &mut Flow, kind: Kind, rows: &Each) -> ColumnId {
-        let fits = |id: &ColumnId| {
-            let column = &flow.columns[*id];
-            (column.kind, column.length, column.table) == (kind, rows.most, rows.table)
-        };
-        let column = match self.free.iter().rposition(fits) {
-            Some(position) => self.free.remove(position),
-            None => flow.add_column("values being sent".into(), kind, rows.most, rows.table),
-        };
-        self.taken.push(column);
-        column
-    }
-}
-
 struct Expander<'a> {
     flow: &'a mut Flow,
-    scratch: &'a mut Scratch,
+    /// These hold nothing from one pass's sends to the next's, and so serve them all.
+    scratch: &'a mut SpareColumns,
 }
 
 impl Expander<'_> {
@@ -100,11 +77,16 @@ impl Expander<'_> {
         }
     }
 
+    /// A scratch column with a word for each of `rows`.
+    fn column(&mut self, kind: Kind, rows: &Each) -> ColumnId {
+        self.scratch.take(self.flow, "values being sent", kind, rows.most, rows.table)
+    }
+
     /// Frees the scratch columns that `work` takes.
     fn scoped(&mut self, work: impl FnOnce(&mut Self)) {
-        let before = self.scratch.taken.len();
+        let before = self.scratch.taken();
         work(self);
-        self.scratch.free.extend(self.scratch.taken.drain(before..).rev());
+        self.scratch.release(before);
     }
 
     fn pass(&mut self, pass: Each, out: &mut Vec<Statement>) {
@@ -165,7 +147,7 @@ impl Expander<'_> {
                 .entry(send.table)
                 .or_insert_with(|| (self.rows_of(send.table, &pass.origins, out), BTreeMap::new()));
             for (column, value) in &send.values {
-                copies.entry(*column).or_insert_with(|| self.scratch.take(self.flow, value.kind(), rows));
+                copies.entry(*column).or_insert_with(|| self.column(value.kind(), rows));
             }
         });
         for (rows, copies) in targets.values() {
@@ -266,9 +248,6 @@ fn senders(pass: &Each) -> Each {
 
 fn without(statements: &[Statement], unwanted: impl Fn(&Statement) -> bool) -> Vec<Statement> {
     let mut kept = statements.to_vec();
-    kept.retain(|statement| !unwanted(statement));
-    visit_mut(&mut kept, &mut |statement| {
-        statement.children_mut().into_iter().for_each(|inner| inner.retain(|statement| !unwanted(statement)));
-    });
+    remove(&mut kept, &unwanted);
     kept
 }

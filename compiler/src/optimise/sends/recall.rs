@@ -142,7 +142,7 @@ impl Expander<'_> {
     fn save(&mut self, values: BTreeSet<Value>, recall: &mut Recall) -> Cut {
         let column = |value: Value| {
             let (held, senders) = (recall.own_column(value), recall.senders());
-            let new = || self.scratch.take(self.flow, value.kind(), senders);
+            let new = || self.column(value.kind(), senders);
             (value, held.unwrap_or_else(|| *recall.saved.entry(value).or_insert_with(new)))
         };
         values.into_iter().map(column).collect()

@@ -7,7 +7,7 @@ use lusine_compiler::flow::doubles::{join, split};
 use super::{Vectors, double, float, with_vectors};
 
 /// The number of terms in a run of the language's sums.
-pub const RUN: usize = 16;
+pub const RUN: usize = lusine_compiler::program::RUN as usize;
 
 type Terms<'a, const WORDS: usize> = [&'a [u32]; WORDS];
 

@@ -1,5 +1,11 @@
 //! Cuts routines into pieces. A value that passes from one piece to another goes through a slot.
 
+mod chain;
+mod reduce;
+mod regions;
+mod resize;
+mod sort;
+
 use std::collections::BTreeSet;
 
 use lusine_syntax::Span;
@@ -17,7 +23,7 @@ use crate::deep;
 use crate::flow::{Block, ColumnId, Each, Flow, Kind, Op, SlotId, Statement, Value, free_values, size, visit};
 
 /// The most workgroups that share the rows of a pass between them in chunks.
-pub const MOST_CHUNKS: u32 = 2048;
+const MOST_CHUNKS: u32 = 2048;
 /// Enough to fill a device, and no more, since each empties its bins once.
 const BINNING_WORKGROUPS: u32 = 1024;
 /// With this many rows a device is busy enough for each thread to take several.
@@ -25,11 +31,11 @@ const FEWEST_DEEP_ROWS: u32 = 1 << 18;
 
 pub struct Scheduler<'a> {
     pub flow: &'a mut Flow,
-    pub target: Target,
-    pub limits: Limits,
-    pub static_loops: &'a StaticLoops,
+    target: Target,
+    limits: Limits,
+    static_loops: &'a StaticLoops,
     packing: Packing,
-    pub slots: FxHashMap<Value, SlotId>,
+    slots: FxHashMap<Value, SlotId>,
     /// The partial results that a pass may hand to its tail.
     pub published: BTreeSet<ColumnId>,
     /// The columns that trade buffers.
@@ -38,7 +44,7 @@ pub struct Scheduler<'a> {
     /// Columns that hold nothing from one use to the next, by purpose and length.
     scratch: FxHashMap<(&'static str, u32), ColumnId>,
     /// The source statements behind the last pass.
-    pub origins: Vec<Span>,
+    origins: Vec<Span>,
     pub spreader: Option<Spreader>,
     /// The conditions of the loops that go round as often every time.
     pub steady: FxHashSet<Value>,
@@ -46,10 +52,10 @@ pub struct Scheduler<'a> {
 
 /// Nodes, and the ends of folds and the scalar code after them that are not yet a piece.
 #[derive(Default)]
-pub struct Sequence {
-    pub nodes: Vec<Node>,
-    pub totals: Vec<Totals>,
-    pub scalars: Vec<Statement>,
+struct Sequence {
+    nodes: Vec<Node>,
+    totals: Vec<Totals>,
+    scalars: Vec<Statement>,
 }
 
 impl<'a> Scheduler<'a> {
@@ -73,20 +79,20 @@ impl<'a> Scheduler<'a> {
     }
 
     pub fn routine(&mut self, mut block: Block) -> Vec<Node> {
-        super::reduce::add_line_by_line(self.flow, &mut block.statements);
+        reduce::add_line_by_line(self.flow, &mut block.statements);
         let sequence = self.sequence(block.statements);
         let mut nodes = self.finish(sequence);
         self.leave_values(&mut nodes);
         nodes
     }
 
-    pub fn sequence(&mut self, statements: Vec<Statement>) -> Sequence {
+    fn sequence(&mut self, statements: Vec<Statement>) -> Sequence {
         let mut sequence = Sequence::default();
         statements.into_iter().for_each(|statement| deep(|| self.statement(statement, &mut sequence)));
         sequence
     }
 
-    pub fn statement(&mut self, statement: Statement, out: &mut Sequence) {
+    fn statement(&mut self, statement: Statement, out: &mut Sequence) {
         if !statement.is_parallel() {
             return out.scalars.push(statement);
         }
@@ -118,9 +124,10 @@ impl<'a> Scheduler<'a> {
     }
 
     /// With `blocks`, the pass leaves its folds there, unfinished.
-    pub fn rows(&mut self, mut each: Each, blocks: Option<Partials>, out: &mut Sequence) {
-        if !each.folds.is_empty() && diverges_deeply(&each) {
-            each = self.leave_folds_for_later(each, out);
+    fn rows(&mut self, mut each: Each, blocks: Option<Partials>, out: &mut Sequence) {
+        let mut diverges_deeply = diverges_deeply(&each);
+        if diverges_deeply && !each.folds.is_empty() {
+            (each, diverges_deeply) = (self.leave_folds_for_later(each, out), false);
         }
         let back_buffers = self.back_buffers(overwritten(&each));
         let repeats = each.holds(|inner| matches!(inner, Statement::Loop(_) | Statement::Fold(_)));
@@ -135,16 +142,13 @@ impl<'a> Scheduler<'a> {
         if each.to.constant().is_none() && each.table.is_none() {
             workgroups = workgroups.min(MOST_CHUNKS);
         }
-        let binned = !diverges_deeply(&each) && self.is_worth_binning(&each, workgroups.min(BINNING_WORKGROUPS));
+        let binned = !diverges_deeply && self.is_worth_binning(&each, workgroups.min(BINNING_WORKGROUPS));
         if binned {
             workgroups = workgroups.min(BINNING_WORKGROUPS);
         }
         let (folds, left) = (each.folds.clone(), partials.clone().zip(lengths));
-        self.add(
-            Task::Rows(Rows { each, back_buffers: back_buffers.clone(), depth, binned, partials }),
-            workgroups,
-            out,
-        );
+        let rows = Rows { each, back_buffers: back_buffers.clone(), depth, binned, partials, diverges_deeply };
+        self.add(Task::Rows(rows), workgroups, out);
         self.swap_buffers(&back_buffers, out);
         if let Some((partials, lengths)) = left {
             self.conclude(folds, partials.columns, lengths, partials.layout.is_some(), out);
@@ -160,28 +164,7 @@ impl<'a> Scheduler<'a> {
             && lengths.max().is_some_and(|groups| groups <= each.most / workgroups.max(1))
     }
 
-    fn resize(&mut self, each: Each, out: &mut Sequence) {
-        let mut tables = BTreeSet::new();
-        visit(&each.body, &mut |inner| {
-            if let Statement::Insert { table, .. } = inner {
-                tables.insert(*table);
-            }
-        });
-        let count = |table| (table, self.flow.compute(Op::Read(self.flow.tables[table].count), &mut out.scalars));
-        let targets: Vec<_> = tables.into_iter().map(count).collect();
-        let back_buffers = self.back_buffers(match each.table.filter(|_| each.erase.is_some()) {
-            Some(table) => self.flow.tables[table].columns.clone(),
-            None => overwritten(&each),
-        });
-        let workgroups = each.most.div_ceil(4 * LANES).min(MOST_CHUNKS);
-        let tallies = self.scratch("tallies of rows", workgroups * (1 + targets.len() as u32));
-        let resize = Resize { each, back_buffers: back_buffers.clone(), targets, tallies };
-        self.add(Task::Tally(resize.clone()), workgroups, out);
-        self.add(Task::Resize(resize), workgroups, out);
-        self.swap_buffers(&back_buffers, out);
-    }
-
-    pub fn back_buffers(&mut self, columns: impl IntoIterator<Item = ColumnId>) -> BackBuffers {
+    fn back_buffers(&mut self, columns: impl IntoIterator<Item = ColumnId>) -> BackBuffers {
         let second = |column: ColumnId| {
             let first = self.flow.columns[column].clone();
             let new = || self.flow.add_column(format!("next {}", first.label), first.kind, first.length, first.table);
@@ -191,7 +174,7 @@ impl<'a> Scheduler<'a> {
     }
 
     /// Makes each column hold what its back buffer was given.
-    pub fn swap_buffers(&mut self, back_buffers: &BackBuffers, out: &mut Sequence) {
+    fn swap_buffers(&mut self, back_buffers: &BackBuffers, out: &mut Sequence) {
         // Small work copies, so that one workgroup can go on from it to more.
         let small = last_piece(&mut out.nodes).is_none_or(|piece| piece.is_small(self.flow));
         for (&first, &second) in back_buffers {
@@ -202,12 +185,12 @@ impl<'a> Scheduler<'a> {
         }
     }
 
-    pub fn scratch(&mut self, purpose: &'static str, length: u32) -> ColumnId {
+    fn scratch(&mut self, purpose: &'static str, length: u32) -> ColumnId {
         let new = || self.flow.add_column(purpose.to_owned(), Kind::Integer, length, None);
         *self.scratch.entry((purpose, length)).or_insert_with(new)
     }
 
-    pub fn add(&mut self, task: Task, workgroups: u32, out: &mut Sequence) {
+    fn add(&mut self, task: Task, workgroups: u32, out: &mut Sequence) {
         if !task.passes().is_empty() {
             let origins: BTreeSet<Span> = task.passes().iter().flat_map(|pass| pass.origins.iter().copied()).collect();
             self.origins = origins.into_iter().collect();
@@ -216,27 +199,30 @@ impl<'a> Scheduler<'a> {
         self.push(node, out);
     }
 
-    pub fn push(&mut self, node: Node, out: &mut Sequence) {
+    fn push(&mut self, node: Node, out: &mut Sequence) {
         out.nodes = self.finish(std::mem::take(out));
         out.nodes.push(node);
     }
 
-    pub fn finish(&mut self, Sequence { mut nodes, totals, scalars }: Sequence) -> Vec<Node> {
+    fn finish(&mut self, Sequence { mut nodes, totals, scalars }: Sequence) -> Vec<Node> {
         if !(totals.is_empty() && scalars.is_empty()) {
             nodes.push(self.piece(Task::Once(Once { totals, statements: scalars, stop: None }), 1));
         }
         nodes
     }
 
-    pub fn piece(&mut self, task: Task, workgroups: u32) -> Node {
+    fn piece(&mut self, task: Task, workgroups: u32) -> Node {
         let mut values = match &task {
             Task::Once(once) => free_values(&once.statements),
             Task::Rank { count, .. } | Task::Starts { count, .. } => vec![*count],
             Task::Histogram(digit) | Task::Scatter(digit) => vec![digit.count],
-            _ => free_values(&[Statement::Chain(task.passes().to_vec())]),
+            Task::Copy { .. } | Task::Offsets(_) | Task::Scan(_) => vec![],
+            Task::Rows(_) | Task::Tally(_) | Task::Resize(_) | Task::Chain(_) => {
+                free_values(&[Statement::Chain(task.passes().to_vec())])
+            }
         };
-        if let Task::Resize(resize) = &task {
-            values.extend(resize.targets.iter().map(|(_, count)| *count));
+        if let Task::Scan(scan) | Task::Resize(Resize { scan, diverges_deeply: false, .. }) = &task {
+            values.extend(scan.targets.iter().map(|(_, count)| *count));
         }
         let mut seen = FxHashSet::default();
         if let Task::Once(once) = &task {
@@ -254,28 +240,19 @@ impl<'a> Scheduler<'a> {
         Node::Piece(Box::new(Piece { task, workgroups, inputs, given, origins, tail: vec![] }))
     }
 
-    pub fn slot(&mut self, value: Value) -> SlotId {
+    fn slot(&mut self, value: Value) -> SlotId {
         *self.slots.entry(value).or_insert_with(|| self.flow.add_slot(value.to_string(), value.kind(), 0))
     }
 
     /// Has scalar code leave in slots the values that later pieces take.
     fn leave_values(&self, nodes: &mut [Node]) {
         for node in nodes {
-            match node {
-                Node::Piece(piece) => {
-                    if let Task::Once(Once { totals, statements, .. }) = &mut piece.task {
-                        self.leave_named(totals.iter().flat_map(Totals::results).collect(), statements);
-                    }
-                }
-                Node::Swap(..) => {}
-                Node::When { body, .. }
-                | Node::Repeat { body, .. }
-                | Node::While { body, .. }
-                | Node::Static { body, .. }
-                | Node::Solo { body, .. } => {
-                    deep(|| self.leave_values(body));
-                }
+            if let Node::Piece(piece) = node
+                && let Task::Once(Once { totals, statements, .. }) = &mut piece.task
+            {
+                self.leave_named(totals.iter().flat_map(Totals::results).collect(), statements);
             }
+            deep(|| self.leave_values(node.body_mut()));
         }
     }
 

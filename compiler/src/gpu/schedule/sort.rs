@@ -1,25 +1,18 @@
 //! The pieces of a stable sort: one workgroup ranks a few keys, and a radix sort takes more.
 
-use super::piece::{Digit, LANES, Task};
-use super::schedule::{Scheduler, Sequence};
+use super::{Scheduler, Sequence};
 use crate::flow::{ColumnId, MOST_CARRIED, Sort};
+use crate::gpu::piece::{DIGITS_AT_ONCE, Digit, LANES, Task, searches};
 
 /// Enough chunks to fill a device.
 const MOST_CHUNKS: u32 = 1024;
 /// A sort of more keys than this writes to memory rather than to a cache, where longer runs of one digit pay.
 const MOST_CACHED_KEYS: u32 = 1 << 22;
-/// As many digits' counts as one trip to memory is sure to bring.
-pub const DIGITS_AT_ONCE: u32 = 8;
 const CARRYING: [&str; MOST_CARRIED] =
     ["first carried column", "second carried column", "third carried column", "fourth carried column"];
 
-/// How many of `keys` each thread finds the start of, so that their searches overlap.
-pub fn searches(keys: u32) -> u32 {
-    if keys >= 1 << 19 { 4 } else { 1 }
-}
-
 impl Scheduler<'_> {
-    pub fn sort(&mut self, sort: Sort, out: &mut Sequence) {
+    pub(super) fn sort(&mut self, sort: Sort, out: &mut Sequence) {
         let Sort { count, groups, mut keys, order, starts, .. } = sort;
         if self.flow.columns[order].length <= LANES {
             self.add(Task::Rank { count, keys, order }, 1, out);

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use lusine_syntax::Span;
 
-use crate::program::{
-    Access, Among, Call, ExpressionId, ExpressionKind, FunctionId, PlaceRoot, Program, Rows, Statement, StatementKind,
+use super::{
+    Access, Among, Call, ColumnId, ExpressionId, ExpressionKind, FunctionId, PlaceRoot, Program, Rows, Statement,
+    StatementKind,
 };
 
 /// `roots` and all that they call, directly or not. The kernels behind the elementary functions are left out.
@@ -163,4 +164,24 @@ fn arguments(call: &Call) -> impl Iterator<Item = ExpressionId> {
 
 fn index(access: &Access) -> Option<ExpressionId> {
     if let Access::Element { index, .. } = *access { Some(index) } else { None }
+}
+
+/// Every expression of `root`, and of the kernels that it reaches with their declared derivatives.
+pub fn reached(program: &Program, root: ExpressionId) -> Vec<ExpressionId> {
+    let (mut found, mut seen, mut next) = (subexpressions(program, [root]), BTreeSet::new(), 0);
+    while let Some(&id) = found.get(next) {
+        if let Some(kernel) = callee(program, id).filter(|&kernel| seen.insert(kernel)) {
+            let rule = program.functions[kernel].derivative.iter().flat_map(|rule| statements(&rule.body));
+            found.extend(expressions(program, kernel));
+            found.extend(subexpressions(program, rule.flat_map(roots)));
+        }
+        next += 1;
+    }
+    found
+}
+
+/// Whether `root`, or a kernel that it reaches, reads the column `wanted` of a row loop's own row.
+pub fn reads_own(program: &Program, root: ExpressionId, wanted: ColumnId) -> bool {
+    let is_wanted = |id| matches!(program.expressions[id].kind, ExpressionKind::Own { column } if column == wanted);
+    reached(program, root).into_iter().any(is_wanted)
 }

@@ -4,11 +4,11 @@
 //! The language's runs of 16 make this exact: a block of 256 is two levels of runs, and the zeros that pad a list or a
 //! lattice's line change no total.
 
-use super::piece::Partials;
-use super::schedule::{Scheduler, Sequence};
-use super::tail::{can_have_tail, last_piece};
-use super::totals::{Totals, levels};
+use super::{Scheduler, Sequence};
 use crate::flow::{Binary, ColumnId, Each, Flow, Fold, Kind, Op, RUN, Statement, Value, int, visit_mut};
+use crate::gpu::piece::Partials;
+use crate::gpu::tail::{can_have_tail, last_piece};
+use crate::gpu::totals::{Totals, levels};
 
 /// One thread folds a list of up to this many results.
 const MOST_SERIAL: u32 = 32;
@@ -23,7 +23,7 @@ fn lines(flow: &Flow, each: &Each) -> Option<Vec<u32>> {
 
 impl Scheduler<'_> {
     /// Where a pass leaves its folds, if it has any, and the lengths of their lists for [`Self::conclude`].
-    pub fn partials(&mut self, each: &Each) -> Option<(Partials, Vec<u32>)> {
+    pub(super) fn partials(&mut self, each: &Each) -> Option<(Partials, Vec<u32>)> {
         if each.folds.is_empty() {
             return None;
         }
@@ -41,14 +41,14 @@ impl Scheduler<'_> {
         Some((Partials { columns, block, line, blocks, layout }, lengths))
     }
 
-    pub fn columns_for(&mut self, folds: &[Fold], length: u32) -> Vec<Vec<ColumnId>> {
+    pub(super) fn columns_for(&mut self, folds: &[Fold], length: u32) -> Vec<Vec<ColumnId>> {
         let mut column = |value: &Value| self.flow.add_column("partial folds".into(), value.kind(), length, None);
         folds.iter().map(|fold| fold.values.iter().map(&mut column).collect()).collect()
     }
 
     /// Folds `columns`, which the last piece of `out` wrote. They hold lists of `lengths[0]` results, in lists of
     /// `lengths[1]`, and so on.
-    pub fn conclude(
+    pub(super) fn conclude(
         &mut self,
         folds: Vec<Fold>,
         columns: Vec<Vec<ColumnId>>,
@@ -74,6 +74,20 @@ impl Scheduler<'_> {
         let pass = self.fold_runs(&folds, [&columns, &next], length, run);
         self.statement(Statement::Pass(pass), out);
         self.conclude(folds, next, lengths, false, out);
+    }
+
+    /// Runs all of `each` but its folds, and gives a pass that folds the values which that one stored.
+    pub(super) fn leave_folds_for_later(&mut self, mut each: Each, out: &mut Sequence) -> Each {
+        let row = self.flow.name(each.row.kind());
+        let mut later = Each { table: each.table, origins: each.origins.clone(), ..Each::new(row, each.to, each.most) };
+        later.folds = std::mem::take(&mut each.folds);
+        for value in later.folds.iter_mut().flat_map(|fold| &mut fold.values) {
+            let column = self.flow.add_column("values to fold".into(), value.kind(), each.most, None);
+            each.stores.push((column, *value));
+            *value = self.flow.compute(Op::Load(column, row), &mut later.body);
+        }
+        self.rows(each, None, out);
+        later
     }
 
     /// A pass in which each thread folds one `run` of a list of `length`.
@@ -116,7 +130,7 @@ fn renamed(flow: &mut Flow, fold: &Fold) -> Fold {
 }
 
 /// Rewrites each one-thread sum over a lattice as a fold for each axis, one inside another.
-pub fn add_line_by_line(flow: &mut Flow, statements: &mut [Statement]) {
+pub(super) fn add_line_by_line(flow: &mut Flow, statements: &mut [Statement]) {
     visit_mut(statements, &mut |statement| {
         let Statement::Fold(each) = statement else { return };
         let mut sizes: Vec<u32> = lines(flow, each).into_iter().flatten().filter(|size| *size > 1).collect();

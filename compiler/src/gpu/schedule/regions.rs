@@ -1,14 +1,14 @@
 //! Schedules the branches and loops that hold passes, leaving them as little scalar code of their own as may be.
 
-use super::piece::{Node, Once, Task};
-use super::schedule::{Scheduler, Sequence};
-use super::solo::is_large;
-use super::static_loops::once_if;
+use super::{Scheduler, Sequence};
 use crate::flow::{Binary, Block, Effects, Kind, Loop, Op, Rounds, SlotId, Statement, Unary, Value, free_values};
+use crate::gpu::cost::is_large;
+use crate::gpu::piece::{Node, Once, Task};
+use crate::gpu::static_loops::once_if;
 
 impl Scheduler<'_> {
     /// The scalar code at either end of an arm joins the scalar code outside it, under the arm's condition.
-    pub fn branch(&mut self, condition: Value, blocks: [Block; 2], results: &[Value], out: &mut Sequence) {
+    pub(super) fn branch(&mut self, condition: Value, blocks: [Block; 2], results: &[Value], out: &mut Sequence) {
         if self.static_loops.known.contains(&condition) && blocks.iter().flat_map(|arm| &arm.statements).any(is_large) {
             return self.static_branch(condition, blocks, results, out);
         }
@@ -47,7 +47,7 @@ impl Scheduler<'_> {
         }
     }
 
-    pub fn repetition(&mut self, repeated: Loop, out: &mut Sequence) {
+    pub(super) fn repetition(&mut self, repeated: Loop, out: &mut Sequence) {
         let Loop { rounds, mut parameters, mut initial, mut body, results } = repeated;
         for (parameter, result) in parameters.iter().zip(results) {
             let slot = self.slot(*parameter);
