@@ -5,6 +5,7 @@
 //! another pass, or to another row.
 
 use std::cell::Cell;
+use std::mem::take;
 use std::rc::Rc;
 
 use lusine_syntax::{Diagnostic, Span};
@@ -13,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::graph::*;
 use crate::arena::Arena;
 use crate::deep;
-use crate::program::{Axis, Column, ColumnId, DefaultWord, Lifetime, Program, TableId, Type};
+use crate::program::{Axis, Column, ColumnId, DefaultWord, FunctionId, Lifetime, Program, TableId, Type};
 
 const MOST_VALUES: usize = 2_000_000;
 
@@ -35,6 +36,8 @@ pub(super) struct Builder<'p> {
     pub quiet: bool,
     /// Whether an adjoint may be infinite where all values are finite, so that it must not meet a slope of 0 either.
     pub steep: bool,
+    /// Whether a decomposition has been reversed whose vectors were used without its values.
+    pub has_bare_vectors: bool,
     /// Values that are never copied out of their block, since a derivative is being taken by them.
     pub pinned: FxHashSet<Value>,
     /// The first thing that went wrong. What is built after that is never used.
@@ -48,7 +51,12 @@ pub(super) struct Builder<'p> {
     renamings: Vec<(Value, Option<Value>)>,
     /// Whether steps are being copied for their values alone.
     fetching: bool,
+    /// The decompositions since the stretch began. Equal calls share one, so that its parts are reversed together.
+    decompositions: FxHashMap<CallKey, Rc<Step>>,
 }
+
+/// A kernel and its arguments.
+type CallKey = (FunctionId, Vec<Value>);
 
 impl<'p> Builder<'p> {
     pub fn new(program: &'p mut Program, span: Span) -> Self {
@@ -58,6 +66,7 @@ impl<'p> Builder<'p> {
             span,
             quiet: false,
             steep: false,
+            has_bare_vectors: false,
             pinned: FxHashSet::default(),
             error: None,
             frames: Vec::new(),
@@ -66,6 +75,7 @@ impl<'p> Builder<'p> {
             names: FxHashMap::default(),
             renamings: Vec::new(),
             fetching: false,
+            decompositions: FxHashMap::default(),
         }
     }
 
@@ -226,13 +236,15 @@ impl<'p> Builder<'p> {
 
     /// Starts a stretch of the open block that shares no step with what came before, and keeps its renamings to itself.
     pub fn begin(&mut self) -> Stretch {
-        let (renamings, frame) = (self.renamings.len(), self.frame());
-        Stretch { first: frame.block.steps.len(), computed: std::mem::take(&mut frame.computed), renamings }
+        let (renamings, decompositions) = (self.renamings.len(), take(&mut self.decompositions));
+        let frame = self.frame();
+        Stretch { first: frame.block.steps.len(), computed: take(&mut frame.computed), decompositions, renamings }
     }
 
     /// Gives the steps of a stretch, which stay in their block.
     pub fn end(&mut self, stretch: Stretch) -> Vec<Rc<Step>> {
         self.forget_names(stretch.renamings);
+        self.decompositions = stretch.decompositions;
         let frame = self.frame();
         frame.computed = stretch.computed;
         frame.block.steps[stretch.first..].to_vec()
@@ -279,7 +291,7 @@ impl<'p> Builder<'p> {
                 _ => return self.stray(self.ty(value)),
             };
         }
-        value
+        self.names.get(&value).copied().unwrap_or(value)
     }
 
     pub fn fetch_all(&mut self, values: &[Value]) -> Vec<Value> {
@@ -332,6 +344,17 @@ impl<'p> Builder<'p> {
         value
     }
 
+    /// The parts that an equal call of a decomposition gave, if they are at hand.
+    pub fn decomposition(&self, call: &CallKey) -> Option<Vec<Value>> {
+        let parts = &self.decompositions.get(call)?.results;
+        self.depths[self.values[parts[0]].scope].map(|_| parts.clone())
+    }
+
+    pub fn note_decomposition(&mut self, call: CallKey, results: &[Value]) {
+        let step = results.first().and_then(|&first| self.step_of(first));
+        self.decompositions.extend(step.filter(|step| step.is_decomposition()).map(|step| (call, step)));
+    }
+
     /// Adds a column of zeros, before all the rows that are open.
     pub fn column(&mut self, name: &str, table: TableId, ty: Type) -> ColumnId {
         let outside = vec![DefaultWord::Constant(0); self.program.width(ty) as usize];
@@ -342,7 +365,7 @@ impl<'p> Builder<'p> {
         column
     }
 
-    /// Adds a copy of a step from a block that is not open, and renames its results.
+    /// Adds a copy of a step, and renames its results.
     pub fn copy(&mut self, step: &Step) {
         self.copy_with(step, &mut Self::copy_all);
     }
@@ -397,5 +420,6 @@ pub(super) struct Suspended {
 pub(super) struct Stretch {
     first: usize,
     computed: FxHashMap<(Op, Vec<Value>, Type), Value>,
+    decompositions: FxHashMap<CallKey, Rc<Step>>,
     renamings: usize,
 }

@@ -181,6 +181,7 @@ impl<'b, 'p> Emitter<'b, 'p> {
                 StatementKind::Rows { over, row, body: self.statements(&step.blocks[0].steps) }
             }
             Kind::Row => unreachable!("this is outlined"),
+            Kind::Ask(_) => unreachable!("a sweep has answered this"),
         };
         out.push(self.write().statement(kind));
     }

@@ -85,6 +85,8 @@ pub(super) enum Kind {
     /// A call of a kernel that declares its derivative. The first block is the call. The second takes the results, and
     /// gives their changes, followed by pairs: a zero that stands for a change, and the value whose change that is.
     Declared,
+    /// What the declared derivative of a decomposition asks of the sweep that reverses it.
+    Ask(Question),
     /// Brings a column of zeros to life, until the end of the block.
     Column(ColumnId),
     /// Adds its first operand at the spot that follows. A column is read only after all that is sent to it.
@@ -95,6 +97,25 @@ pub(super) enum Kind {
     Store(Strand),
     /// The code that stands in a row loop of the procedure. Its block takes what differs by row there.
     Row,
+}
+
+/// The kernels of `stdlib/matrices/changes.lus` that [`super::reverse`] answers. That file says what they mean.
+#[derive(Clone, Copy)]
+pub(super) enum Question {
+    Uses,
+    AdjointsAt,
+    Add,
+}
+
+impl Question {
+    pub fn named(name: &str) -> Option<Self> {
+        match name.strip_prefix("lusine.matrices.")? {
+            "_uses" => Some(Self::Uses),
+            "_adjoints_at" => Some(Self::AdjointsAt),
+            "_add" => Some(Self::Add),
+            _ => None,
+        }
+    }
 }
 
 /// The blocks of a [`Kind::Fold`]. The key is the relation of `by`, or the points of `within`.
@@ -175,6 +196,11 @@ impl Step {
             waiting.extend(step.blocks.iter().flat_map(|block| &block.steps).map(Rc::as_ref));
         }
         false
+    }
+
+    /// Whether it is a call of `svd` or `eigen`, whose results are the elements of `u`, `sigma` and `v`.
+    pub fn is_decomposition(&self) -> bool {
+        matches!(self.kind, Kind::Declared) && self.blocks[1].steps.iter().any(|it| matches!(it.kind, Kind::Ask(_)))
     }
 
     /// Where a [`Kind::Send`] sends.

@@ -12,6 +12,15 @@ fn first_and_second_derivatives_agree_with_central_differences() {
 }
 
 #[test]
+fn decompositions_have_their_derivatives_at_equal_values() {
+    for precision in ["float", "double"] {
+        let arguments = ["test", "ties.lus", "--backend", "cpu", "--precision", precision];
+        let ran = lusine(&root().join("tests/suite/derivatives"), &arguments);
+        assert_eq!(ran.status, 0, "{}{}", ran.out, ran.err);
+    }
+}
+
+#[test]
 fn a_local_that_came_from_x_is_warned_of() {
     let warnings = |main: &str| -> Vec<_> {
         let text =

@@ -4,7 +4,9 @@
 //! adjoint of a read from a column is a [`Kind::Send`], wherever that stands; [`super::passes`] makes row loops of them.
 
 mod activity;
+mod decompositions;
 mod folds;
+mod leaving;
 mod loops;
 mod slopes;
 
@@ -12,6 +14,7 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::decompositions::Later;
 use self::folds::Deferred;
 use super::build::Builder;
 use super::control::Totals;
@@ -66,12 +69,13 @@ impl Sweep<'_, '_> {
                 self.active.columns.insert(column, adjoint);
             }
         }
+        let mut later = Later::new(results, seeds);
         for step in steps.iter().rev() {
             if self.build.error.is_some() {
                 break;
             }
             let waiting = self.deferred.as_ref().map_or(0, Vec::len);
-            deep(|| self.step(step, &mut adjoints));
+            deep(|| self.step(step, &mut adjoints, &mut later));
             if !self.build.in_rows() {
                 self.reverse_deferred(waiting, &mut adjoints);
             }
@@ -105,17 +109,18 @@ impl Sweep<'_, '_> {
         Strand { column: self.active.columns[&strand.column], ..strand }
     }
 
-    fn step(&mut self, step: &Rc<Step>, adjoints: &mut Adjoints) {
+    fn step(&mut self, step: &Rc<Step>, adjoints: &mut Adjoints, later: &mut Later) {
         // A source keeps its adjoint, even if a step gave it.
-        if matches!(step.kind, Kind::Apply(Op::Alias)) && !self.is_active(step.operands[0]) {
-            return;
-        }
-        if !step.sends && !step.results.iter().any(|result| adjoints.contains_key(result)) {
-            return;
+        let is_source = matches!(step.kind, Kind::Apply(Op::Alias)) && !self.is_active(step.operands[0]);
+        if is_source || (!step.sends && !step.results.iter().any(|result| adjoints.contains_key(result))) {
+            return later.steps.push(step.clone());
         }
         self.build.span = step.span;
-        if self.defer(step, adjoints) {
-            return;
+        if !step.is_decomposition() {
+            if self.defer(step, adjoints) {
+                return;
+            }
+            later.steps.push(step.clone());
         }
         let seeds: Vec<_> = step.results.iter().map(|result| adjoints.remove(result)).collect();
         let given = match step.kind {
@@ -131,9 +136,9 @@ impl Sweep<'_, '_> {
             Kind::If => self.branch(step, &seeds),
             Kind::Loop => self.repeat(step, &seeds),
             Kind::Fold(folding) => self.fold(folding, step, &seeds),
-            Kind::Declared => self.declared(step, &seeds),
-            Kind::Assert(_) | Kind::Column(_) | Kind::Pass(_) | Kind::Store(_) | Kind::Row => {
-                unreachable!("these have no results, or come after all sweeps")
+            Kind::Declared => self.declared(step, &seeds, later),
+            Kind::Ask(_) | Kind::Assert(_) | Kind::Column(_) | Kind::Pass(_) | Kind::Store(_) | Kind::Row => {
+                unreachable!("these have no adjoints, or come after all sweeps")
             }
         };
         self.build.add_all(adjoints, given);
@@ -150,14 +155,19 @@ impl Sweep<'_, '_> {
 
     /// A declared derivative is linear in the changes that it names. One sweep finds the weight of each, and a second
     /// takes those weights back through the values whose changes they are.
-    fn declared(&mut self, step: &Step, seeds: &[Option<Value>]) -> Adjoints {
+    fn declared(&mut self, step: &Step, seeds: &[Option<Value>], later: &mut Later) -> Adjoints {
         let held: Vec<_> = step.results.iter().map(|&result| self.build.alias(result)).collect();
-        let (steps, results) = self.build.replay(&step.blocks[1], &held);
+        let (steps, results, added) = self.replay_rule(step, &held, seeds, later);
         let (changes, pairs) = results.split_at(held.len());
         let (zeros, changed): (Vec<_>, Vec<_>) = pairs.chunks(2).map(|pair| (pair[0], pair[1])).unzip();
         let sources = Sources { values: zeros.iter().copied().collect(), ..Sources::default() };
-        let weights = reverse(self.build, sources, &steps, changes, seeds);
+        let ones = added.iter().map(|&change| Some(self.build.number(1.0, change)));
+        let seeds: Vec<_> = seeds.iter().copied().chain(ones).collect();
+        let weights = reverse(self.build, sources, &steps, &[changes, &added].concat(), &seeds);
         let weights: Vec<_> = zeros.iter().map(|zero| weights.get(zero).copied()).collect();
+        if step.is_decomposition() {
+            later.end_at(&changed, &weights);
+        }
         self.sweep(&steps, &changed, &weights)
     }
 }

@@ -194,6 +194,15 @@ impl<'b, 'p> Tracer<'b, 'p> {
             self.functions.entry(call.function).or_insert_with(|| program.functions[call.function].clone().into());
         let function = function.clone();
         let arguments: Vec<_> = call.arguments.iter().map(|&argument| self.expression(argument)).collect();
+        let (ty, key) =
+            (function.result.expect("an expression calls only kernels"), (call.function, arguments.concat()));
+        if let Some(question) = Question::named(&function.name) {
+            let types: Vec<_> = self.build.program.leaves(ty).iter().map(|leaf| leaf.ty).collect();
+            return self.build.push(Kind::Ask(question), &key.1, Vec::new(), &types);
+        }
+        if let Some(parts) = self.build.decomposition(&key) {
+            return parts;
+        }
         let arguments = || function.locals.handles().zip(arguments.iter().cloned()).collect::<Vec<_>>();
         let activation = |caller| Activation {
             function: Some(function.clone()),
@@ -202,7 +211,6 @@ impl<'b, 'p> Tracer<'b, 'p> {
             call: span,
             ..Activation::default()
         };
-        let ty = function.result.expect("an expression calls only kernels");
         let Some(rule) = &function.derivative else {
             return self.enter(activation(self.current), arguments(), &function.body, ty).0;
         };
@@ -213,10 +221,15 @@ impl<'b, 'p> Tracer<'b, 'p> {
         let given = self.build.parameters_like(&results);
         let arguments = arguments().into_iter().chain(rule.result.map(|result| (result, given))).collect();
         let activation = Activation { changes: Some((self.build.scope(), Vec::new())), ..activation(self.current) };
+        // A rule's loops are written out alike wherever it is called.
+        let copies = std::mem::replace(&mut self.copies, 1);
         let (changes, named) = self.enter(activation, arguments, &rule.body, ty);
+        self.copies = copies;
         let rule = self.build.close(&[changes, named].concat());
         self.build.span = span;
-        self.build.push(Kind::Declared, &[], vec![forward, rule], &self.build.types(&results))
+        let results = self.build.push(Kind::Declared, &[], vec![forward, rule], &self.build.types(&results));
+        self.build.note_decomposition(key, &results);
+        results
     }
 
     /// Gives what the statements of a kernel return, and the changes that they name.
