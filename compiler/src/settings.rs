@@ -127,6 +127,10 @@ pub struct Part {
     pub count: u32,
     /// If not 0, each device has this many parts, of which the first and the last are [rims](crate::split::Slabs::rim).
     pub rimmed: u32,
+    /// How many parts, other than rims, work side by side on its device. 0 stands for 1.
+    pub abreast: u32,
+    /// The most cells that a lattice has before it is compiled as a vast one. Tests lower it.
+    pub most_numbered: Option<u64>,
     /// The planes to which halos have had to grow.
     pub halos: BTreeMap<TableId, u32>,
 }

@@ -13,7 +13,7 @@ pub use crate::error::fault_diagnostic;
 pub use crate::gpu::{Adapter, adapters};
 use crate::json::Decoder;
 pub use crate::panels::{Answer, Conversation, Embedded, Event, Live, Remote, build, live_page};
-pub use crate::parts::{MOST_PARTS, World, cpu_in_parts, follow, gpus_in_parts};
+pub use crate::parts::{MOST_PARTS, World, cpu_in_parts, cpu_with_vast_from, follow, gpus_in_parts};
 use crate::place::Place;
 pub use crate::printed::{Contents, Printed};
 pub use crate::profile::Part;

@@ -193,21 +193,68 @@ fn what_cannot_be_split_is_refused_with_its_line() {
 }
 
 #[test]
-fn a_lattice_of_more_cells_than_integers_takes_only_stencils() {
+fn a_lattice_of_more_cells_than_integers_refuses_only_positions_and_integer_counts() {
     let split = |statement: &str| {
-        let head = "struct site { float x; }; lattice<site, 3> cells(size = 4096); float a;";
-        try_schedule(&format!("{head}\nvoid main() {{ {statement} }}"), 512)
+        let head =
+            "struct site { float x; }; lattice<site, 3> cells(size = 4096); float a; integer n; relation<cells> r;";
+        try_schedule(&format!("{head} lusine.solvers.report solve;\nvoid main() {{ {statement} }}"), 512)
     };
-    let schedule =
-        split("for (c in cells) c.x = at(cells.x, 0, 0, 1) + position(c).z / 1 m; a = sum(cells.x);").unwrap();
-    assert_eq!(Vec::from_iter(schedule.slabs.values().map(|slabs| slabs.own_rows(511).end)), [1 << 36]);
-    for statement in
-        ["cells.x = float(index(cells));", "a = mean(cells.x);", "cells[1, 2, 3].x = 1;", "a = float(capacity(cells));"]
-    {
+    let schedule = split(
+        "cells[1, 2, 4095].x += mean(cells.x); cells.x = sample(cells.x, position(cells) * 0.5);
+        lusine.solvers.conjugate_gradients(cells.x, 2 * cells.x - at(cells.x, 0, 0, 1), 1.0, solve);",
+    );
+    assert_eq!(Vec::from_iter(schedule.unwrap().slabs.values().map(|slabs| slabs.own_rows(511).end)), [1 << 36]);
+    for statement in [
+        "cells.x = float(index(cells));",
+        "n = count(cells);",
+        "n = index(cells[1, 2, 3]);",
+        "r = cells[1, 2, 3];",
+        "a = argmax(cells.x).x;",
+        "a = float(capacity(cells));",
+    ] {
         let message = split(statement).unwrap_err();
         assert!(message.contains("limit of 2147483647 rows") && message.contains(".lus:2:"), "{message}");
     }
-    assert!(split("cells.x = sample(cells.x, position(cells) * 0.5);").unwrap_err().contains("by a constant offset"));
+}
+
+#[test]
+fn what_a_vast_lattice_allows_gives_the_same_bits() {
+    let source = "struct site { float x; float y; }; struct buoy { float seen; }; table<buoy> buoys(rows = 3);
+        lattice<site, 2> cells(size = { 6, 13 }, boundary = BOUNDARY); float a; double b; lusine.solvers.report solve;
+        void start() { cells.y = sin(position(cells).x / 1 m) + float(coordinates(cells).y % 4); }
+        void main() {
+          cells[2, 12 - lusine.step].y += cells[1, 3].y + cell(cells, vector(2.2 m, 7.1 m)).x;
+          a += mean(cells.y) + (mean(cells.y) where cells.y > 1) + float(count(cells));
+          b += double(count(cells) where cells.y > 1);
+          cells.y = sample(cells.y, position(cells) - vector(0.3 m, 2 m * cells.y)) - at(cells.x, 1, integer(cells.y));
+          buoys.seen = sample(cells.y, vector(1 m, 5 m) * float(index(buoys)));
+          lusine.solvers.poisson(cells.x, cells.y / 1 m2, solve, 1e-9, 9);
+        }";
+    for (boundary, parts) in [("wrap", 2), ("{ wall, fixed }", 3)] {
+        assert_alike(&source.replace("BOUNDARY", boundary), 2, &[internal::cpu_with_vast_from(20, parts)]);
+    }
+    let numbered = Program::from_text(&tank("wall")).unwrap();
+    let refusal = Simulation::new(&numbered, &internal::cpu_with_vast_from(20, 2)).unwrap_err().to_string();
+    assert!(refusal.contains("other than by its coordinates"), "{refusal}");
+}
+
+#[test]
+fn the_end_of_a_part_is_no_edge_to_code_that_only_asks_for_one() {
+    let source = "struct site { bool last; }; lattice<site, 2> cells(size = { 3, 9 }, boundary = fixed);
+        void main() { cells.last = at(index(cells), 1, 1) < 0; }";
+    assert_alike(source, 1, &[in_parts(3)]);
+}
+
+#[test]
+fn tiles_march_past_the_ends_of_parts_on_a_gpu() {
+    for boundary in ["wall", "{ wrap, wall, fixed }"] {
+        let source = format!(
+            "struct site {{ integer n; }}; lattice<site, 3> cells(size = {{ 9, 7, 190 }}, boundary = {boundary});
+            void start() {{ cells.n = index(cells); }}
+            void main() {{ cells.n += 3 * at(cells.n, 0, 1, -1) - 5 * at(cells.n, 1, 0, 1); }}"
+        );
+        assert_alike(&source, 11, &Vec::from_iter(gpu().map(|_| internal::gpus_in_parts(None, false, 3).unwrap())));
+    }
 }
 
 #[test]

@@ -343,6 +343,13 @@ pub enum Op {
         row: Value,
         axis: u32,
     },
+    /// The cell at `place` in a plane across the last axis, or -1 if `plane` is. The two name a cell even where no one
+    /// integer can. It exists only until a lattice is split.
+    Cell {
+        table: TableId,
+        place: Value,
+        plane: Value,
+    },
     /// An entry of an [`Index`]. No back end sees one.
     Indexed {
         handle: Value,

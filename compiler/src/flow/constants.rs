@@ -14,7 +14,7 @@ impl Op {
             Op::Double { op, .. } => op.result(),
             Op::Select(_, then, _) => then.kind(),
             Op::Call(..) => Kind::Float,
-            Op::Shift { .. } | Op::Coordinate { .. } | Op::Indexed { .. } => Kind::Integer,
+            Op::Shift { .. } | Op::Coordinate { .. } | Op::Cell { .. } | Op::Indexed { .. } => Kind::Integer,
         }
     }
 }

@@ -45,7 +45,7 @@ use crate::arena::{Arena, handles};
 use crate::fault::Site;
 pub use crate::program::RUN;
 use crate::program::{Axis, Elementary, GlobalId, GlobalWord, TableId};
-use crate::split::Schedule;
+use crate::split::{Part, Schedule};
 
 handles!(
     ColumnId,
@@ -85,6 +85,8 @@ pub struct Flow {
     pub atomic: BTreeSet<ColumnId>,
     /// How the host runs the routines, if this is one part of a run.
     pub schedule: Option<Schedule>,
+    /// Which part it is then.
+    pub part: Part,
     /// Every name is below this.
     pub names: u32,
 }

@@ -171,6 +171,7 @@ impl<W: Write> Printer<'_, W> {
             Op::Select(..) => format!("select({operands})"),
             Op::Shift { offset, .. } => format!("shift({operands}, {offset:?})"),
             Op::Coordinate { axis, .. } => format!("coordinate({operands}, {axis})"),
+            Op::Cell { .. } => format!("cell({operands})"),
             Op::Indexed { part, .. } => format!("{part:?}({operands})").to_lowercase(),
         }
     }

@@ -152,6 +152,7 @@ impl Validator<'_> {
             Op::Select(condition, a, b) => of_kind(condition, Kind::Bool).and(same_kinds(&[a], &[b])),
             Op::Load(_, position) | Op::Indexed { position, .. } => of_kind(position, Kind::Integer),
             Op::Double { a, b, .. } => a.into_iter().chain(b).try_for_each(|word| of_kind(word, Kind::Double)),
+            Op::Cell { place, plane, .. } => of_kind(place, Kind::Integer).and(of_kind(plane, Kind::Integer)),
             Op::Call(_, a, _) => of_kind(a, Kind::Float),
             Op::Shift { table, row, .. } | Op::Coordinate { table, row, .. } => {
                 ensure(!self.flow.tables[table].axes.is_empty(), || format!("{name} is a cell of no lattice"))?;

@@ -23,6 +23,7 @@ macro_rules! parts {
                     Op::Shift { row, .. } | Op::Coordinate { row, .. } => vec![row],
                     Op::Binary(_, a, b) | Op::Call(_, a, b) => vec![a, b],
                     Op::Double { a: [a, b], b: [c, d], .. } => vec![a, b, c, d],
+                    Op::Cell { place, plane, .. } => vec![place, plane],
                     Op::Indexed { handle, position, .. } => vec![handle, position],
                     Op::Select(a, b, c) => vec![a, b, c],
                 }

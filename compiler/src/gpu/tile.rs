@@ -14,7 +14,7 @@ use crate::program::Axis;
 use crate::settings::Tiles;
 
 /// Enough workgroups to keep a large device busy to the end.
-const WANTED_WORKGROUPS: u32 = 2048;
+pub const WANTED_WORKGROUPS: u32 = 2048;
 /// The longest march, which keeps its loop short.
 const LONGEST_MARCH: u32 = 512;
 /// With more values to pass than this, holding two rounds of them leaves room for too few workgroups at once.
@@ -33,6 +33,8 @@ pub struct Tiling {
     /// The cells that a workgroup gives along the march, and how many such lengths cover the lattice.
     pub length: u32,
     pub lengths: u32,
+    /// Whether the march's first and last cells are not the lattice's edges but a part's, past which anything may be read.
+    pub cut: [bool; 2],
     /// Whether workgroup memory holds two rounds of what is passed, so that a round needs one barrier and not two.
     pub double_buffered: bool,
 }
@@ -100,7 +102,7 @@ pub fn tiles(Target { limits, native_doubles, .. }: &Target) -> Tiles {
 }
 
 /// The tiling that computes the fewest cells twice. With ordered `sums`, no run of 16 along x is split between tiles.
-pub fn tile(stencil: Stencil, axes: &[Axis], sums: u32, limits: &Limits) -> Tiling {
+pub fn tile(stencil: Stencil, axes: &[Axis], sums: u32, workgroups: u32, limits: &Limits) -> Tiling {
     let exchanges = stencil.shared().len() as u32 + sums;
     let section = |threads: [u32; 2]| {
         let across = |position: usize| {
@@ -126,12 +128,12 @@ pub fn tile(stencil: Stencil, axes: &[Axis], sums: u32, limits: &Limits) -> Tili
     let across = sections.min_by_key(threads).expect("the halo leaves room");
     let threads = across[0].threads * across[1].threads;
     let march = stencil.march.map_or(Axis { size: across[0].tiles(), ..axes[0] }, |last| axes[last]);
-    let wanted = WANTED_WORKGROUPS.div_ceil(side_by_side(&stencil, &across));
+    let wanted = workgroups.div_ceil(side_by_side(&stencil, &across));
     // The rounds that a march spends before its first cell is ready.
     let ramp = stencil.march.map_or(stencil.stages.len() as u32, |last| stencil.halo[last].width());
     let shortest = (3 * ramp).max(8) * threads / 256;
     let length = march.size.div_ceil(wanted).clamp(shortest.max(8), LONGEST_MARCH);
     let (lengths, double_buffered) =
         (march.size.div_ceil(length), exchanges <= FEW_EXCHANGES && 2 * exchanges <= room(threads, limits));
-    Tiling { stencil, across, march, length: march.size.div_ceil(lengths), lengths, double_buffered }
+    Tiling { stencil, across, march, length: march.size.div_ceil(lengths), lengths, cut: [false; 2], double_buffered }
 }

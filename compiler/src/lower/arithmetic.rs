@@ -74,7 +74,11 @@ impl Lowerer<'_> {
         ty: Type,
         span: Span,
     ) -> Vec<Value> {
-        let values: Vec<Vec<Scalar>> = arguments.iter().map(|argument| self.scalars(*argument)).collect();
+        let argument = |argument: &ExpressionId| match self.program.converted_count(function, *argument) {
+            Some(count) if let Some(table) = self.over_vast(count) => vec![self.count_vast(count, table)],
+            _ => self.scalars(*argument),
+        };
+        let values: Vec<Vec<Scalar>> = arguments.iter().map(argument).collect();
         match (function, &values[0][..]) {
             (BuiltIn::DoubleBits, &[Scalar::Double(x)]) => return self.double_bits(x).into(),
             (BuiltIn::FromDoubleBits, &[low, high]) => {

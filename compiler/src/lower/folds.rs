@@ -50,9 +50,23 @@ impl<'a> Lowerer<'a> {
         fold.value.is_some_and(|value| self.program.expressions[value].ty.precision() == Some(Precision::Double))
     }
 
-    /// Whether a count of its rows could wrap.
-    fn is_over_vast(&self, fold: &Fold) -> bool {
-        matches!(fold.over, Rows::Table(table) if self.program.tables[table].is_vast())
+    /// The lattice that a fold goes over, if a count of its cells could wrap.
+    pub(super) fn over_vast(&self, fold: &Fold) -> Option<TableId> {
+        let (Rows::Table(table), Among::All) = (fold.over, fold.among) else { return None };
+        self.settings.part.as_ref()?.is_vast(self.program.tables[table].cells_or(0)).then_some(table)
+    }
+
+    /// The number of cells of a vast lattice that a fold keeps, as a double, which holds it exactly.
+    pub(super) fn count_vast(&mut self, fold: &Fold, table: TableId) -> Scalar {
+        let Some(condition) = fold.condition else {
+            return Scalar::constant(Kind::Double, self.program.tables[table].cells_or(0) as f64);
+        };
+        let (each, needs) = self.each_row(table, |this, each| {
+            let kept = this.at_row(fold, each.row, |this| this.scalar(condition));
+            let term = words(&[this.convert(kept, Kind::Double)]);
+            this.add_folds(each, &[Total { combine: Combine::Sum, kind: Kind::Double, sought: None }], term);
+        });
+        scalars(&self.place_fold(each, needs))[0]
     }
 
     fn fold_totals(&mut self, fold: &'a Fold, totals: &[Total], span: Span) -> Vec<Value> {
@@ -87,7 +101,7 @@ impl<'a> Lowerer<'a> {
             FoldKind::Min => each(Combine::Min).collect(),
             FoldKind::Max => each(Combine::Max).collect(),
             FoldKind::ArgMin | FoldKind::ArgMax => vec![integer(Combine::First)],
-            FoldKind::Any | FoldKind::All if self.is_over_vast(fold) => vec![integer(Combine::Max)],
+            FoldKind::Any | FoldKind::All if self.over_vast(fold).is_some() => vec![integer(Combine::Max)],
             FoldKind::Count | FoldKind::Any | FoldKind::All => vec![integer(Combine::Sum)],
         }
     }
@@ -202,6 +216,7 @@ impl<'a> Lowerer<'a> {
             FoldKind::Sum | FoldKind::Min | FoldKind::Max | FoldKind::Count => totals,
             FoldKind::Mean => {
                 let count = totals.pop().expect("a mean counts its rows");
+                let count = self.over_vast(fold).map_or(count.into(), |table| self.count_vast(fold, table));
                 let mean = |sum: Scalar| {
                     let count = self.convert(count, sum.kind());
                     self.binary(Binary::Divide, sum, count)
@@ -210,7 +225,7 @@ impl<'a> Lowerer<'a> {
             }
             FoldKind::ArgMin | FoldKind::ArgMax => vec![self.found(totals[1])],
             FoldKind::Any => vec![self.binary(Binary::Less, Value::ZERO, totals[0])],
-            FoldKind::All if self.is_over_vast(fold) => vec![self.binary(Binary::Less, totals[0], int(1))],
+            FoldKind::All if self.over_vast(fold).is_some() => vec![self.binary(Binary::Less, totals[0], int(1))],
             FoldKind::All => vec![self.equal(totals[0], Value::ZERO)],
         }
     }

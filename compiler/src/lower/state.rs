@@ -24,6 +24,7 @@ pub(super) fn declare(program: &Program, settings: &Settings) -> Flow {
         atomic: Default::default(),
         recomputed: vec![],
         schedule: None,
+        part: Default::default(),
         names: 0,
     };
     flow.steps = flow.add_slot("lusine.step", Kind::Integer, 0);

@@ -56,7 +56,8 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn is_none(&mut self, relation: Value) -> Value {
-        self.binary(Binary::Less, relation, Value::ZERO)
+        let signed = if let Some(Op::Cell { plane, .. }) = self.build.definition(relation) { plane } else { relation };
+        self.binary(Binary::Less, signed, Value::ZERO)
     }
 
     pub(super) fn is_present(&mut self, relation: Value) -> Value {
@@ -116,8 +117,21 @@ impl<'a> Lowerer<'a> {
         if let Some(neighbour) = self.as_neighbour(table, coordinates) {
             return self.relation(table, &neighbour);
         }
-        let (mut cell, mut inside) = (Value::ZERO, Value::TRUE);
-        for (axis, coordinate) in self.axes(table).iter().zip(coordinates).rev() {
+        let (axes, last) = (self.axes(table), coordinates.len() - 1);
+        if self.settings.part.is_none() {
+            let (cell, inside) = self.number(axes, coordinates, Value::TRUE);
+            return self.row_if(inside, cell);
+        }
+        let (place, inside) = self.number(&axes[..last], &coordinates[..last], Value::TRUE);
+        let (plane, inside) = self.number(&axes[last..], &coordinates[last..], inside);
+        let plane = self.row_if(inside, plane);
+        self.build.op(Op::Cell { table, place, plane })
+    }
+
+    /// The position of a cell along some axes, and whether it is `inside` and past no fixed edge of those.
+    fn number(&mut self, axes: &[Axis], coordinates: &[Value], mut inside: Value) -> (Value, Value) {
+        let mut cell = Value::ZERO;
+        for (axis, coordinate) in axes.iter().zip(coordinates).rev() {
             let along = axis.land(&mut self.build, *coordinate);
             if axis.has(Boundary::Fixed) {
                 let within = axis.holds(&mut self.build, along);
@@ -126,7 +140,11 @@ impl<'a> Lowerer<'a> {
             let lines = self.binary(Binary::Multiply, cell, int(axis.size));
             cell = self.binary(Binary::Add, lines, along);
         }
-        if inside == Value::TRUE { self.build.row(cell) } else { self.select(inside, cell, Value::NONE) }
+        (cell, inside)
+    }
+
+    fn row_if(&mut self, exists: Value, row: Value) -> Value {
+        if exists == Value::TRUE { self.build.row(row) } else { self.select(exists, row, Value::NONE) }
     }
 
     /// `coordinates` as a current row, if they are a cell's own plus small constants, as in `cells[p.x + 1, p.y]`.

@@ -1,11 +1,19 @@
 //! *Vast* lattices, which have more cells than an integer can count.
 //!
-//! They run only in parts, and code reaches their cells only by stencils, so that no row's position is ever needed.
+//! They run only in parts, and code reaches their cells only by coordinates, so that no row's position is ever needed.
 //! Their `capacity` and `rows` are the greatest integer, and [`Lattice::cells`] is their true size.
 
 use lusine_syntax::Diagnostic;
+use rustc_hash::FxHashSet;
 
-use super::{Among, Expression, ExpressionKind, FoldKind, Lattice, Program, Rows, Table, TableId, Type};
+use super::{
+    Among, BuiltIn, Expression, ExpressionId, ExpressionKind, Fold, FoldKind, Lattice, Place, PlaceRoot, Program, Rows,
+    StatementKind, Table, TableId, Type,
+};
+use crate::interpret::walk;
+
+/// The library's kernel that gives a cell's position modulo 2³², to seed noise with.
+const WRAPPED_INDEX: &str = "lusine.solvers._wrapped_index";
 
 /// The most cells in a lattice.
 pub const MOST_LATTICE_CELLS: u64 = 1 << 44;
@@ -46,7 +54,8 @@ impl Program {
     /// The error for the first expression that needs a position among the cells of a vast lattice, or their number.
     pub(crate) fn misuse_of_vast(&self) -> Option<Diagnostic> {
         self.vast_lattice()?;
-        let misuses = self.expressions.values().filter_map(|expression| {
+        let harmless = self.harmless();
+        let misuses = self.expressions.iter().filter(|(id, _)| !harmless.contains(id)).filter_map(|(_, expression)| {
             let (table, what) = self.position_in(expression)?;
             self.tables[table].is_vast().then_some((expression.span, &self.tables[table], what))
         });
@@ -56,8 +65,40 @@ impl Program {
         let problem =
             Diagnostic::error(span, message).label(table.span, format!("this has {} cells", table.cells_or(0)));
         Some(problem.hint(
-            "so large a lattice takes `coordinates`, `at` with constant offsets, `sum`, `min`, `max`, `any` and `all`",
+            "reach its cells by coordinates, as `cells[x, y, z].field`, `at` and `sample` do, and count them with \
+             `double(count(cells))`",
         ))
+    }
+
+    /// The `count` that a built-in is given, if that makes a float or a double of it.
+    pub(crate) fn converted_count(&self, function: BuiltIn, argument: ExpressionId) -> Option<&Fold> {
+        let ExpressionKind::Fold(fold) = &self.expressions[argument].kind else { return None };
+        let converts = matches!(function, BuiltIn::ToFloat | BuiltIn::ToDouble);
+        (converts && fold.kind == FoldKind::Count && matches!(fold.among, Among::All)).then_some(fold)
+    }
+
+    /// The relations and counts that are used up where they stand, so that no integer has to hold them.
+    fn harmless(&self) -> FxHashSet<ExpressionId> {
+        let is_cell = |id: &ExpressionId| {
+            matches!(self.expressions[*id].kind, ExpressionKind::Cell { .. } | ExpressionKind::CellAt { .. })
+        };
+        let operands = self.expressions.values().filter_map(|expression| match expression.kind {
+            ExpressionKind::Field { of, .. } => Some(of).filter(is_cell),
+            ExpressionKind::BuiltIn(function, ref all) => self.converted_count(function, *all.first()?).map(|_| all[0]),
+            _ => None,
+        });
+        let statements = self.functions.values().flat_map(|function| walk::statements(&function.body));
+        let written = statements.filter_map(|statement| match statement.kind {
+            StatementKind::Assign { place: Place { root: PlaceRoot::Field { relation, .. }, .. }, .. } => {
+                Some(relation)
+            }
+            _ => None,
+        });
+        let wrapping = self.functions.iter().filter(|(_, function)| function.name == WRAPPED_INDEX);
+        operands
+            .chain(written.filter(is_cell))
+            .chain(wrapping.flat_map(|(id, _)| walk::expressions(self, id)))
+            .collect()
     }
 
     fn position_in(&self, expression: &Expression) -> Option<(TableId, &'static str)> {
@@ -65,7 +106,7 @@ impl Program {
             (_, Type::Relation(table)) => Some((table, "this names a cell by its position")),
             (ExpressionKind::Fold(fold), _)
                 if let Rows::Table(table) = fold.over
-                    && (matches!(fold.kind, FoldKind::Count | FoldKind::Mean) || !matches!(fold.among, Among::All)) =>
+                    && (fold.kind == FoldKind::Count || !matches!(fold.among, Among::All)) =>
             {
                 Some((table, "this counts cells"))
             }

@@ -1,16 +1,14 @@
-//! Turns code about a lattice's rows into code about the positions at which one part holds them.
-//!
-//! Nothing here folds constants, so that every part gives the same names and spills the same ones.
+//! Turns a pass over a lattice into one over the cells that a part holds.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::positions::Code;
 use super::{Lattices, Slabs};
 use crate::deep;
 use crate::flow::{
-    Binary, Block, ColumnId, Each, FaultRegisterId, Flow, Kind, Op, Rounds, Statement, Value, int, visit,
+    Binary, Block, ColumnId, Each, FaultRegisterId, Flow, Kind, Op, Rounds, Statement, Unary, Value, int, visit,
 };
 use crate::program::TableId;
 
@@ -28,6 +26,8 @@ pub(super) struct Use {
     pub wide: bool,
     /// The cell's own row and its neighbours', each with its offset.
     near: FxHashMap<Value, [i32; 3]>,
+    /// Those of them that it loads from.
+    loaded: FxHashSet<Value>,
 }
 
 impl Use {
@@ -44,6 +44,7 @@ impl Use {
             Statement::Let(_, Op::Load(column, position)) if let Some(&holder) = lattices.columns.get(&column) => {
                 match found.near.get(&position).filter(|_| table == Some(holder)) {
                     Some(&offset) => {
+                        found.loaded.insert(position);
                         let planes = found.reads.entry(column).or_default();
                         *planes = lattices.slabs[&holder].along(offset).max(*planes);
                     }
@@ -84,7 +85,7 @@ impl Local {
         let (slabs, part, cell) = (&lattices.slabs[&table], lattices.part, flow.name(Kind::Integer));
         let mut body = Vec::new();
         let mut code = Code { flow, out: &mut body };
-        let row = if slabs.is_vast() { Value::NONE } else { code.unwrapped(cell, slabs, part, slabs.plane) };
+        let row = code.unwrapped(cell, slabs, part, slabs.plane);
         let owned = code.within(cell, slabs.own_positions(part));
         body.push(Statement::alias(pass.row, row));
         let mut mover = Mover { flow, lattices, used, table, row: pass.row, local: [(pass.row, cell)].into() };
@@ -122,98 +123,56 @@ impl Mover<'_> {
     fn statements(&mut self, statements: &mut Vec<Statement>) {
         for mut statement in std::mem::take(statements) {
             statement.children_mut().into_iter().for_each(|inner| deep(|| self.statements(inner)));
-            if let Statement::Let(name, op) = &mut statement {
-                *op = self.op(*name, *op, statements);
+            match &mut statement {
+                Statement::Let(name, op) => *op = self.op(*name, *op, statements),
+                Statement::Check { row, .. } if self.lattices.slabs[&self.table].is_vast => *row = Value::NONE,
+                _ => {}
             }
             statements.push(statement);
         }
     }
 
     fn op(&mut self, name: Value, op: Op, out: &mut Vec<Statement>) -> Op {
-        let (table, cell, mut code) = (self.table, self.local[&self.row], Code { flow: self.flow, out });
+        let (table, cell) = (self.table, self.local[&self.row]);
         match op {
             Op::Shift { offset, .. } if self.used.near.contains_key(&name) => {
-                self.local.insert(name, code.op(Op::Shift { table, row: cell, offset }));
+                self.local.insert(name, self.flow.compute(Op::Shift { table, row: cell, offset }, out));
                 op
             }
             Op::Load(column, row) if self.lattices.columns.get(&column) == Some(&table) => {
                 Op::Load(column, self.local.get(&row).copied().unwrap_or(row))
             }
-            Op::Binary(Binary::Less, row, Value::ZERO) => {
-                Op::Binary(Binary::Less, self.local.get(&row).copied().unwrap_or(row), Value::ZERO)
+            // A part's ends pass for fixed edges. That misleads only cells which the load beside this has made stale.
+            Op::Binary(Binary::Less, row, Value::ZERO) if row == self.row || self.used.loaded.contains(&row) => {
+                Op::Binary(Binary::Less, self.local[&row], Value::ZERO)
             }
-            Op::Coordinate { table: shape, row, axis } if row == self.row && shape == self.lattices.shapes[&table] => {
-                let mut along = code.op(Op::Coordinate { table, row: cell, axis });
-                if axis as usize + 1 == code.flow.tables[table].axes.len() {
-                    along = code.unwrapped(along, &self.lattices.slabs[&table], self.lattices.part, 1);
+            Op::Binary(Binary::Less, row, Value::ZERO) if let Some(&offset) = self.used.near.get(&row) => {
+                let mut inside = Value::TRUE;
+                for (number, axis) in self.flow.tables[table].axes.clone().into_iter().enumerate() {
+                    let (along, mut code) = (self.coordinate(number, offset, out), Code { flow: self.flow, out });
+                    let holds = axis.holds(&mut code, along);
+                    inside = code.binary(Binary::And, inside, holds);
                 }
+                Op::Unary(Unary::Not, inside)
+            }
+            Op::Coordinate { table: shape, row, axis }
+                if let Some(&offset) = self.used.near.get(&row).filter(|_| shape == self.lattices.shapes[&table]) =>
+            {
+                let along = self.coordinate(axis as usize, offset, out);
                 Op::Select(Value::TRUE, along, along)
             }
             _ => op,
         }
     }
-}
 
-/// Writes operations just as they are given.
-pub(super) struct Code<'a> {
-    pub flow: &'a mut Flow,
-    pub out: &'a mut Vec<Statement>,
-}
-
-impl Code<'_> {
-    pub fn op(&mut self, op: Op) -> Value {
-        self.flow.compute(op, self.out)
-    }
-
-    pub fn binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
-        self.op(Op::Binary(op, a, b))
-    }
-
-    pub fn select(&mut self, condition: Value, then: Value, otherwise: Value) -> Value {
-        self.op(Op::Select(condition, then, otherwise))
-    }
-
-    /// Whether `value` is in a range.
-    pub fn within(&mut self, value: Value, range: Range<u32>) -> Value {
-        let past = self.binary(Binary::Subtract, value, int(range.start));
-        self.binary(Binary::Below, past, int(range.len() as u32))
-    }
-
-    /// The lattice's row or plane for one that a part holds. A plane counts for `unit`.
-    fn unwrapped(&mut self, held: Value, slabs: &Slabs, part: u32, unit: u32) -> Value {
-        let (first, period) = (slabs.plane_at(part, 0), slabs.axis.size);
-        let mut value = self.binary(Binary::Add, held, int(first * unit));
-        for _ in 1..(u64::from(first) + u64::from(slabs.held_planes(part))).div_ceil(period.into()) {
-            let inside = self.binary(Binary::Below, value, int(period * unit));
-            let round = self.binary(Binary::Subtract, value, int(period * unit));
-            value = self.select(inside, value, round);
+    /// A coordinate, in the whole lattice, of the cell at `offset`.
+    fn coordinate(&mut self, axis: usize, offset: [i32; 3], out: &mut Vec<Statement>) -> Value {
+        let (table, slabs) = (self.table, &self.lattices.slabs[&self.table]);
+        let (whole, mut code) = (self.flow.tables[table].axes[axis], Code { flow: self.flow, out });
+        let mut along = code.op(Op::Coordinate { table, row: self.local[&self.row], axis: axis as u32 });
+        if axis == slabs.across.len() {
+            along = code.unwrapped(along, slabs, self.lattices.part, 1);
         }
-        value
-    }
-
-    /// Where a part holds `row`, and whether that is a cell that it lacks.
-    pub fn position(&mut self, row: Value, slabs: &Slabs, part: u32) -> (Value, Value) {
-        let first = slabs.plane_at(part, 0) * slabs.plane;
-        let mut position = self.binary(Binary::Subtract, row, int(first));
-        if slabs.axis.wraps() {
-            let before = self.binary(Binary::Less, position, Value::ZERO);
-            let round = self.binary(Binary::Add, position, int(slabs.cells() as u32));
-            position = self.select(before, round, position);
-        }
-        let is_cell = self.binary(Binary::Below, row, int(slabs.cells() as u32));
-        let is_held = self.binary(Binary::Below, position, int(slabs.held_rows(part)));
-        let position = self.select(is_cell, position, Value::NONE);
-        (position, self.select(is_held, Value::FALSE, is_cell))
-    }
-
-    /// Every position at which a part may hold `row`. Those at which it does not are out of range.
-    pub fn copies(&mut self, row: Value, slabs: &Slabs, part: u32) -> Vec<Value> {
-        let first = self.position(row, slabs, part).0;
-        let is_none = self.binary(Binary::Less, first, Value::ZERO);
-        let copy = |copy: u32| {
-            let further = self.binary(Binary::Add, first, int(copy.wrapping_mul(slabs.cells() as u32)));
-            self.select(is_none, Value::NONE, further)
-        };
-        (0..slabs.held_planes(part).div_ceil(slabs.axis.size)).map(copy).collect()
+        if offset[axis] == 0 { along } else { whole.step(&mut code, along, offset[axis]) }
     }
 }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use lusine_syntax::Span;
 
-use super::{Lattices, Part, Refusal, Slabs};
-use crate::flow::{ColumnId, Each, Effects, Flow, Location, Op, Statement, Value, visit};
+use super::{Cell, Cells, Lattices, Part, Refusal, Slabs};
+use crate::flow::{Binary, ColumnId, Each, Effects, Flow, Location, Op, Statement, Value, visit};
 use crate::program::{Program, TableId};
 
 /// A smaller lattice than the largest is split too if it has this many cells for each part, or this share of them all.
@@ -19,11 +19,12 @@ pub(super) fn choose(flow: &Flow, program: &Program, part: &Part) -> Result<Latt
     let Some(largest) = all().map(|(id, _)| program.tables[id].cells_or(0)).max() else {
         return Err(Refusal { span: None, reason: "the program has no lattice to split".to_owned() });
     };
-    let mut lattices =
-        Lattices { part: part.number, slabs: BTreeMap::new(), columns: BTreeMap::new(), shapes: BTreeMap::new() };
+    let (slabs, columns, shapes) = Default::default();
+    let mut lattices = Lattices { part: part.number, slabs, columns, shapes, cells: computed_cells(flow) };
     let mut refusal = None;
     for (id, table) in all() {
-        let (cells, is_vast) = (program.tables[id].cells_or(0), program.tables[id].is_vast());
+        let cells = program.tables[id].cells_or(0);
+        let is_vast = part.is_vast(cells);
         if !is_vast && cells * LEAST_SHARE < largest && cells < FEWEST_CELLS * u64::from(part.wide_ones()) {
             continue;
         }
@@ -32,7 +33,7 @@ pub(super) fn choose(flow: &Flow, program: &Program, part: &Part) -> Result<Latt
         let thin = || (None, format!("its last axis has {planes} cells, too few for {} parts", part.count));
         match (planes < part.count)
             .then(thin)
-            .or_else(|| Survey { flow, table: id, columns: &columns, is_vast }.obstacle())
+            .or_else(|| Survey { flow, table: id, columns: &columns, cells: &lattices.cells, is_vast }.obstacle())
         {
             None => {
                 lattices.slabs.insert(id, slabs);
@@ -46,8 +47,21 @@ pub(super) fn choose(flow: &Flow, program: &Program, part: &Part) -> Result<Latt
         }
     }
     let has_largest = lattices.slabs.values().any(|slabs| slabs.cells() == largest);
-    let lacks_vast = all().any(|(id, _)| program.tables[id].is_vast() && !lattices.slabs.contains_key(&id));
+    let lacks_vast =
+        all().any(|(id, _)| part.is_vast(program.tables[id].cells_or(0)) && !lattices.slabs.contains_key(&id));
     refusal.filter(|_| !has_largest || lacks_vast).map_or(Ok(lattices), Err)
+}
+
+fn computed_cells(flow: &Flow) -> Cells {
+    let mut cells = Cells::default();
+    for routine in flow.routines.values() {
+        visit(&routine.statements, &mut |statement| {
+            if let Statement::Let(name, Op::Cell { place, plane, .. }) = *statement {
+                cells.insert(name, Cell { place, plane });
+            }
+        });
+    }
+    cells
 }
 
 /// The lattice's fields, and whatever else its passes store.
@@ -71,11 +85,12 @@ struct Survey<'a> {
     flow: &'a Flow,
     table: TableId,
     columns: &'a BTreeSet<ColumnId>,
+    cells: &'a Cells,
     is_vast: bool,
 }
 
 const GROUPED: &str = "its cells are put in groups, by `by`, `within` or sending to another row, and those span parts";
-const UNNUMBERED: &str = "it has more than 2³¹ - 1 cells, and one is reached here other than by a constant offset";
+const UNNUMBERED: &str = "it has more than 2³¹ - 1 cells, and one is reached here other than by its coordinates";
 
 impl Survey<'_> {
     fn obstacle(&self) -> Option<(Option<Span>, String)> {
@@ -100,8 +115,9 @@ impl Survey<'_> {
                         .then_some(GROUPED)
                         .or(self.in_rows(statement, &scatter.each))
                 }
-                Statement::Let(..) | Statement::Store { .. } if self.is_vast => {
-                    (self.touches(statement) != [false; 2]).then_some(UNNUMBERED)
+                Statement::Let(_, Op::Load(column, position)) | Statement::Store { column, position, .. } => {
+                    let needs_position = self.columns.contains(column) && !self.cells.contains_key(position);
+                    (self.is_vast && needs_position).then_some(UNNUMBERED)
                 }
                 Statement::Sort(_) => (self.touches(statement) != [false; 2]).then_some(GROUPED),
                 _ => {
@@ -125,7 +141,7 @@ impl Survey<'_> {
         };
         if each.holds(folds_it) {
             Some("each row here folds over all of its cells")
-        } else if self.is_vast && !self.is_stencil(each) {
+        } else if self.is_vast && !self.goes_by_coordinates(each) {
             Some(UNNUMBERED)
         } else if is_own && each.holds(is_insert) {
             Some("its cells insert rows here")
@@ -142,18 +158,25 @@ impl Survey<'_> {
         }
     }
 
-    /// Whether rows reach the lattice's cells only at constant offsets from their own.
-    fn is_stencil(&self, each: &Each) -> bool {
+    /// Whether rows reach the lattice's cells only by coordinates, or at constant offsets from their own.
+    fn goes_by_coordinates(&self, each: &Each) -> bool {
         let (axes, mut plain) = (&self.flow.tables[self.table].axes, true);
-        let mut near = BTreeSet::from_iter((each.table == Some(self.table)).then_some(each.row));
-        visit(&each.body, &mut |statement| match *statement {
-            Statement::Let(name, Op::Shift { table, row, offset }) if table == self.table => {
-                plain &= row == each.row && offset[axes.len() - 1].unsigned_abs() <= axes[axes.len() - 1].size;
-                near.insert(name);
+        let (own, mut near) = ((each.table == Some(self.table)).then_some(each.row), BTreeSet::new());
+        visit(&each.body, &mut |statement| {
+            let is_near = |row| Some(row) == own || near.contains(&row);
+            plain &= match *statement {
+                Statement::Let(name, Op::Shift { table, row, offset }) if table == self.table => {
+                    near.insert(name);
+                    Some(row) == own && offset[axes.len() - 1].unsigned_abs() <= axes[axes.len() - 1].size
+                }
+                Statement::Let(_, Op::Load(column, row)) if self.columns.contains(&column) => {
+                    is_near(row) || self.cells.contains_key(&row)
+                }
+                Statement::Let(_, Op::Coordinate { table, row, .. }) if table == self.table => is_near(row),
+                Statement::Let(_, Op::Binary(Binary::Less, _, Value::ZERO)) => true,
+                Statement::Fold(ref fold) if fold.table == Some(self.table) => false,
+                _ => statement.operands().into_iter().all(|operand| !near.contains(operand)),
             }
-            Statement::Let(_, Op::Load(column, row)) if self.columns.contains(&column) => plain &= near.contains(&row),
-            Statement::Fold(ref fold) => plain &= fold.table != Some(self.table),
-            _ => {}
         });
         plain
     }

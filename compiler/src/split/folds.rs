@@ -5,7 +5,8 @@
 
 use lusine_syntax::Span;
 
-use super::cells::{Code, Local};
+use super::cells::Local;
+use super::positions::Code;
 use super::{Lattices, Parcel, Slabs};
 use crate::flow::{Binary, ColumnId, Each, Flow, Fold, FoldKind, Kind, Op, Statement, Value, int};
 
@@ -53,11 +54,8 @@ impl Trade<'_> {
 
     /// Names the word of a cell, which its owner gives.
     pub fn load(&mut self, name: Value, column: ColumnId, row: Value) {
-        let (slabs, part) = (&self.lattices.slabs[&self.lattices.columns[&column]], self.lattices.part);
-        let (rows, mut code) = (slabs.own_rows(part), Code { flow: self.flow, out: self.before });
-        let owned = code.within(row, rows.start as u32..rows.end as u32);
-        let position =
-            code.binary(Binary::Add, row, int(slabs.position(part, rows.start).wrapping_sub(rows.start as u32)));
+        let (part, mut code) = (self.lattices.part, Code { flow: self.flow, out: self.before });
+        let (position, owned) = code.own_position(self.lattices, column, row);
         let (held, owner) = (code.op(Op::Load(column, position)), code.flow.name(Kind::Integer));
         let values = vec![code.select(owned, int(part), Value::ZERO)];
         self.fold(Fold { kind: FoldKind::Max, values, results: vec![owner] });

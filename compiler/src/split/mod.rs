@@ -11,6 +11,7 @@ mod cells;
 mod choose;
 mod cut;
 mod folds;
+mod positions;
 mod reach;
 mod roam;
 mod schedule;
@@ -21,12 +22,14 @@ mod updates;
 use std::collections::BTreeMap;
 
 use lusine_syntax::Span;
+use rustc_hash::FxHashMap;
 
 pub use reach::{Origin, Reach, Source};
 pub use schedule::{Answers, Node, Parcel, Schedule, Segment};
 pub use slabs::Slabs;
 
-use crate::flow::{ColumnId, Each, Entry, Flow, Op, Statement, Table, visit_mut};
+use crate::deep;
+use crate::flow::{ColumnId, Each, Entry, Flow, Op, Statement, Table, Value, Writer, int, visit_mut};
 use crate::optimise::share_scratch;
 use crate::program::{Initial, Program, TableId};
 pub use crate::settings::Part;
@@ -40,6 +43,11 @@ const FEWEST_ROUNDS: u32 = 4;
 const MOST_ROUNDS: u32 = 32;
 
 impl Part {
+    /// Whether the cells of a lattice with so many have no positions in the whole.
+    pub(crate) fn is_vast(&self, cells: u64) -> bool {
+        cells > self.most_numbered.unwrap_or(i32::MAX as u64)
+    }
+
     /// The number of parts that are not rims.
     fn wide_ones(&self) -> u32 {
         self.count - 2 * self.count.checked_div(self.rimmed).unwrap_or(0)
@@ -63,12 +71,33 @@ struct Lattices {
     columns: BTreeMap<ColumnId, TableId>,
     /// For each, a table with its whole shape and no columns. Rows are this one's, except as positions in a column.
     shapes: BTreeMap<TableId, TableId>,
+    cells: Cells,
+}
+
+impl Lattices {
+    fn slabs_of(&self, column: ColumnId) -> &Slabs {
+        &self.slabs[&self.columns[&column]]
+    }
+}
+
+/// The rows that code has computed from coordinates.
+type Cells = FxHashMap<Value, Cell>;
+
+/// What an [`Op::Cell`] is made of.
+#[derive(Clone, Copy)]
+struct Cell {
+    place: Value,
+    /// -1 if there is no such cell.
+    plane: Value,
 }
 
 pub(crate) fn split(flow: &mut Flow, program: &Program, settings: &Settings, part: &Part) -> Result<(), Refusal> {
     // A local that outlives a segment keeps its memory, so locals share theirs while routines are still whole.
     share_scratch(flow, settings);
     let mut lattices = choose::choose(flow, program, part)?;
+    let mut routines = std::mem::take(&mut flow.routines);
+    routines.values_mut().for_each(|routine| number_cells(flow, &mut routine.statements));
+    flow.routines = routines;
     add_shapes(flow, &mut lattices);
     flow.routines.values_mut().for_each(|routine| updates::mark(&lattices, &mut routine.statements));
     check_sizes(flow, &lattices)?;
@@ -85,7 +114,7 @@ pub(crate) fn split(flow: &mut Flow, program: &Program, settings: &Settings, par
     flow.routines.insert(Entry::Prepare, Default::default());
     flow.prepared_from.clear();
     flow.transform(|flow, block| crate::flow::Rebuilder::repeat(flow, &block, 1));
-    flow.schedule = Some(schedule);
+    (flow.schedule, flow.part) = (Some(schedule), part.clone());
     Ok(())
 }
 
@@ -97,6 +126,21 @@ impl Table {
             Initial::Rows(words) => Initial::Rows(words.into_iter().take(self.capacity as usize).collect()),
             Initial::Fill { word, .. } => Initial::Fill { word, rows: self.capacity },
         }
+    }
+}
+
+/// Replaces each [`Op::Cell`] with the row's position, for code that uses it other than to reach a split column.
+fn number_cells(flow: &mut Flow, statements: &mut Vec<Statement>) {
+    for mut statement in std::mem::take(statements) {
+        statement.children_mut().into_iter().for_each(|inner| deep(|| number_cells(flow, inner)));
+        if let Statement::Let(name, Op::Cell { table, place, plane }) = statement {
+            let (_, across) = flow.tables[table].axes.split_last().expect("a lattice has an axis");
+            let (cells, mut code) = (across.iter().map(|axis| axis.size).product(), Writer::new(flow, statements));
+            let (before, is_none) = (code.multiply(plane, int(cells)), code.less(plane, Value::ZERO));
+            let row = code.add(before, place);
+            statement = Statement::Let(name, Op::Select(is_none, Value::NONE, row));
+        }
+        statements.push(statement);
     }
 }
 

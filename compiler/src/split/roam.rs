@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
-use super::cells::{Code, Local, Use};
+use super::cells::{Local, Use};
+use super::positions::Code;
 use super::{Answers, Lattices};
 use crate::deep;
 use crate::flow::{
@@ -163,8 +164,7 @@ impl Tracker<'_> {
         match &mut statement {
             _ if !strays && missed == Value::FALSE => {}
             Statement::Let(_, Op::Load(column, row)) if strays => {
-                let slabs = &self.lattices.slabs[&self.lattices.columns[column]];
-                let (position, lacking) = code.position(*row, slabs, self.lattices.part);
+                let (position, lacking) = code.position(self.lattices, *column, *row);
                 (*row, missed) = (position, code.binary(Binary::Or, missed, lacking));
             }
             Statement::Check { holds, .. } => *holds = code.binary(Binary::Or, *holds, missed),

@@ -24,6 +24,8 @@ pub struct Slabs {
     /// The blocks of a *rim*: a part at either end of a device's share, just thick enough to fill the next device's
     /// halo. Rims are computed first, and travel while the rest is. With 0, all parts are alike.
     pub rim: u32,
+    /// Whether rows have no positions in the whole lattice.
+    pub(super) is_vast: bool,
     rimmed: u32,
     wide_parts: u32,
 }
@@ -34,16 +36,12 @@ impl Slabs {
         let (&axis, across) = axes.split_last().expect("a lattice has an axis");
         let blocks = if across.is_empty() { axis.size / BLOCKS_PER_PART / wide_parts } else { 1 };
         let (plane, grain) = (across.iter().map(|axis| axis.size).product(), 16_u32.pow(blocks.max(1).ilog(16)));
-        Slabs { axis, plane, across: across.to_vec(), parts, grain, halo: 0, rim: 0, rimmed, wide_parts }
+        let is_vast = part.is_vast(u64::from(axis.size) * u64::from(plane));
+        Slabs { axis, plane, across: across.to_vec(), parts, grain, halo: 0, rim: 0, is_vast, rimmed, wide_parts }
     }
 
     pub fn cells(&self) -> u64 {
         u64::from(self.axis.size) * u64::from(self.plane)
-    }
-
-    /// Whether rows have no positions in the whole lattice.
-    pub(super) fn is_vast(&self) -> bool {
-        self.cells() > i32::MAX as u64
     }
 
     /// How many planes off an offset leads.
@@ -93,6 +91,12 @@ impl Slabs {
         let own = self.own(part);
         [own.start, self.axis.size - own.end]
             .map(|room| if self.axis.wraps() { self.halo } else { self.halo.min(room) })
+    }
+
+    /// Whether the lattice goes on past the planes that a part holds, below and above.
+    pub fn is_cut(&self, part: u32) -> [bool; 2] {
+        let (own, [below, above]) = (self.own(part), self.sides(part));
+        [below < own.start, above < self.axis.size - own.end].map(|goes_on| goes_on || self.axis.wraps())
     }
 
     /// The lattice's plane that is a part's plane number `held`.

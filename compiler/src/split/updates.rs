@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Lattices;
-use super::cells::Code;
+use super::positions::Code;
 use crate::deep;
 use crate::flow::{Block, Flow, Op, Statement, Value, rename, visit};
 
@@ -79,7 +79,7 @@ pub(super) fn localise(flow: &mut Flow, lattices: &Lattices, update: &[Statement
     let Some(&Statement::Store { column, position: row, .. }) = update.last() else {
         unreachable!("it ends in a store")
     };
-    for copy in (Code { flow, out }).copies(row, &lattices.slabs[&lattices.columns[&column]], lattices.part) {
+    for copy in (Code { flow, out }).copies(lattices, column, row) {
         let mut again = update.to_vec();
         rename(flow, &mut again);
         for statement in &mut again {

@@ -37,6 +37,8 @@ pub(crate) struct GpuEngine {
     short: ShortColumns,
     survey: Survey,
     known_rows: KnownRows,
+    /// Where a part's planes last left for the host. It stays mapped until the next ones do.
+    outbox: Option<wgpu::Buffer>,
     /// The count of steps once all that have been queued have run.
     pub steps_given: u64,
 }
@@ -67,6 +69,7 @@ impl GpuEngine {
         Ok(GpuEngine {
             recorded: options.recorded.iter().map(|word| Cleaning::of_global(&program, *word)).collect(),
             known_rows: KnownRows::new(&program, options.test.is_some()),
+            outbox: None,
             steps_given: 0,
             program,
             player,

@@ -1,5 +1,7 @@
 //! Holds a plan's buffers and pipelines, and plays its commands.
 
+mod abreast;
+
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -357,19 +359,16 @@ impl Player {
         if self.queued.is_empty() && copies.is_empty() {
             return Ok(());
         }
-        let (queued, mut encoder) = (std::mem::take(&mut self.queued), self.gpu.encoder());
-        (self.queued_seconds, self.most_queued) = (0.0, MOST_DISPATCHES.min(2 * self.most_queued));
+        let (queued, mut encoder) = (self.take_queued(), self.gpu.encoder());
         let batches = if self.stopwatch.is_some() { queued.chunks(1).collect() } else { vec![&queued[..]] };
         let mut copies = copies.iter().peekable();
         for (batch, position) in batches.into_iter().zip(0..) {
             let timestamp_writes = self.stopwatch.as_ref().map(|stopwatch| stopwatch.around(position));
             let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
-            for (done, Queued { share, bind_group, workgroups: [x, y, z] }) in batch.iter().enumerate() {
+            for (done, queued) in batch.iter().enumerate() {
                 std::iter::from_fn(|| copies.next_if(|copy| copy.after == done))
                     .for_each(|copy| copy.dispatch(&mut pass));
-                pass.set_pipeline(&self.pipeline(share.dispatch).pipeline);
-                pass.set_bind_group(0, bind_group, &[]);
-                pass.dispatch_workgroups(*x, *y, *z);
+                self.record(queued, &mut pass);
             }
             copies.by_ref().for_each(|copy| copy.dispatch(&mut pass));
             if self.stopwatch.is_none() {
@@ -379,8 +378,24 @@ impl Player {
         if self.stopwatch.is_some() {
             self.fence.signal(&mut encoder.begin_compute_pass(&Default::default()));
         }
-        let (shares, at) = (Vec::from_iter(queued.iter().map(|queued| queued.share)), Instant::now());
+        let at = Instant::now();
         let index = self.gpu.submit(encoder)?;
+        self.note_submitted(&queued, index, at)
+    }
+
+    fn take_queued(&mut self) -> Vec<Queued> {
+        (self.queued_seconds, self.most_queued) = (0.0, MOST_DISPATCHES.min(2 * self.most_queued));
+        std::mem::take(&mut self.queued)
+    }
+
+    fn record(&self, Queued { share, bind_group, workgroups: [x, y, z] }: &Queued, pass: &mut wgpu::ComputePass) {
+        pass.set_pipeline(&self.pipeline(share.dispatch).pipeline);
+        pass.set_bind_group(0, bind_group, &[]);
+        pass.dispatch_workgroups(*x, *y, *z);
+    }
+
+    fn note_submitted(&mut self, queued: &[Queued], index: wgpu::SubmissionIndex, at: Instant) -> DeviceResult<()> {
+        let shares = Vec::from_iter(queued.iter().map(|queued| queued.share));
         self.ahead.push_back(Submitted { index, number: self.fence.made, shares: shares.clone(), at });
         if let Some(stopwatch) = &mut self.stopwatch {
             stopwatch.collect(&self.gpu, &shares)?;

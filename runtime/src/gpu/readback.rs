@@ -51,12 +51,6 @@ impl Readback {
         has_arrived() || self.gpu.poll().is_err() || has_arrived()
     }
 
-    /// The first column where it has arrived, without a copy.
-    pub fn first_column(self) -> DeviceResult<wgpu::BufferView> {
-        self.gpu.wait(Some(self.submission.clone()))?;
-        self.columns[0].view().ok_or_else(|| self.gpu.fail("the device was lost".into()))
-    }
-
     pub fn finish(self) -> DeviceResult<Arrived> {
         self.gpu.wait(Some(self.submission.clone()))?;
         let words = |copy: &Staged| copy.words().ok_or_else(|| self.gpu.fail("the device was lost".into()));
@@ -83,11 +77,8 @@ impl Staged {
     }
 
     /// Another thread's poll may be the one that answers, so this waits for the answer.
-    fn view(&self) -> Option<wgpu::BufferView> {
-        self.mapped.wait().then(|| mapped_range(&self.buffer, ..))?
-    }
-
     fn words(&self) -> Option<Vec<u32>> {
-        Some(bytemuck::cast_slice(&self.view()?)[..self.words as usize].to_vec())
+        let view = self.mapped.wait().then(|| mapped_range(&self.buffer, ..))??;
+        Some(bytemuck::cast_slice(&view)[..self.words as usize].to_vec())
     }
 }

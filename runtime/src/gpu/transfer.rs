@@ -105,6 +105,18 @@ impl Gpu {
     }
 
     fn take(&self, staging: &wgpu::Buffer, count: u32, words: &mut Vec<u32>) -> DeviceResult<()> {
+        words.extend_from_slice(bytemuck::cast_slice(&self.map(staging, count, None)?));
+        staging.unmap();
+        Ok(())
+    }
+
+    /// The first words of a staging buffer, once the submission that fills it has ended. Without one, that is the last.
+    pub(super) fn map(
+        &self,
+        staging: &wgpu::Buffer,
+        count: u32,
+        filling: Option<wgpu::SubmissionIndex>,
+    ) -> DeviceResult<wgpu::BufferView> {
         let (sender, mapped) = mpsc::channel();
         staging.map_async(wgpu::MapMode::Read, ..bytes(count), move |result| _ = sender.send(result));
         let (asked, mut answer) = (Instant::now(), None);
@@ -114,13 +126,11 @@ impl Gpu {
             std::thread::yield_now();
         }
         if answer.is_none() {
-            self.wait(None)?;
+            self.wait(filling)?;
             // Another thread's poll may be the one that answers.
             answer = mapped.recv().ok();
         }
         let view = answer.and_then(Result::ok).and_then(|()| mapped_range(staging, ..bytes(count)));
-        words.extend_from_slice(bytemuck::cast_slice(&view.ok_or_else(|| self.fail("the device was lost".into()))?));
-        staging.unmap();
-        Ok(())
+        view.ok_or_else(|| self.fail("the device was lost".into()))
     }
 }

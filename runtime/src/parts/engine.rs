@@ -167,8 +167,7 @@ pub(super) fn open_part(
     local: usize,
     halos: BTreeMap<TableId, u32>,
 ) -> DeviceResult<Box<dyn Part>> {
-    let part =
-        Some(split::Part { number: split.first() + local as u32, count: split.parts(), rimmed: split.rimmed, halos });
+    let part = Some(split::Part { halos, ..split.part(split.first() + local as u32) });
     split.devices[split.device(local)].part(program.clone(), &EngineOptions { part, ..options.clone() })
 }
 

@@ -1,6 +1,5 @@
 //! Brings halos from the parts that own their planes.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use lusine_compiler::flow::ColumnId;
@@ -9,6 +8,10 @@ use lusine_compiler::split::Slabs;
 use super::depths::slabs;
 use super::{Fetched, Part, Parts};
 use crate::engine::DeviceResult;
+use crate::gpu::GpuEngine;
+use crate::{Backend, GpuSlice};
+
+type Work<'a> = &'a dyn Fn(&mut dyn Part) -> DeviceResult<()>;
 
 /// Rows of a column that go from their owner to a halo.
 struct Move {
@@ -46,11 +49,7 @@ fn moves(slabs: &Slabs, column: ColumnId, to: u32) -> Vec<Move> {
 impl Parts {
     /// Does `work` to every part, and then makes the whole halos of these columns right. The parts whose planes must
     /// cross the host go first, so that those travel while the others work.
-    pub(super) fn exchange_after(
-        &mut self,
-        columns: &[ColumnId],
-        work: impl Fn(&mut dyn Part) -> DeviceResult<()>,
-    ) -> DeviceResult<()> {
+    pub(super) fn exchange_after(&mut self, columns: &[ColumnId], work: Work) -> DeviceResult<()> {
         let mut all = Vec::new();
         for &column in columns {
             let slabs = slabs(&self.schedule, column);
@@ -59,39 +58,62 @@ impl Parts {
         }
         all.retain(|planes| self.split.local(planes.from).or(self.split.local(planes.to)).is_some());
         let (direct, through_host): (Vec<Move>, Vec<Move>) = all.into_iter().partition(|planes| self.is_direct(planes));
-        let mut coming = Vec::new();
-        for (part, number) in self.parts.iter_mut().zip(self.split.first()..) {
-            let sent = through_host.iter().filter(|planes| planes.from == number);
-            let pieces: Vec<_> = sent.map(|planes| (planes.column, planes.rows.clone())).collect();
-            let begin = || work(&mut **part).and_then(|()| part.begin_fetch(&pieces));
-            coming.push((!pieces.is_empty()).then(begin).transpose()?);
+        let mut sent = vec![Vec::new(); self.parts.len()];
+        for planes in &through_host {
+            self.split.local(planes.from).inspect(|from| sent[*from].push((planes.column, planes.rows.clone())));
         }
-        for (part, _) in self.parts.iter_mut().zip(&coming).filter(|(_, coming)| coming.is_none()) {
-            work(&mut **part)?;
-        }
+        self.work_on(|local| !sent[local].is_empty(), work)?;
+        let begin = |(part, pieces): (&mut Box<dyn Part>, &Vec<_>)| {
+            (!pieces.is_empty()).then(|| part.begin_fetch(pieces)).transpose()
+        };
+        let coming = self.parts.iter_mut().zip(&sent).map(begin).collect::<DeviceResult<Vec<_>>>()?;
+        self.work_on(|local| sent[local].is_empty(), work)?;
         self.copy_on_devices(&direct)?;
         let fetched = coming.into_iter().map(|coming| coming.map_or(Ok(Fetched::Copied(Vec::new())), |words| words()));
         self.copy_through_host(&through_host, &fetched.collect::<DeviceResult<Vec<_>>>()?)
     }
 
+    /// Has some parts work, and those that share a GPU side by side.
+    fn work_on(&mut self, is_chosen: impl Fn(usize) -> bool, work: Work) -> DeviceResult<()> {
+        let mut held = Vec::from_iter(self.split.devices.iter().map(|_| Vec::new()));
+        for (local, part) in self.parts.iter_mut().enumerate().filter(|(local, _)| is_chosen(*local)) {
+            part.as_gpu().map_or(Ok(()), |gpu| gpu.hold(true))?;
+            work(&mut **part)?;
+            held[self.split.device(local)].extend(part.as_gpu());
+        }
+        held.into_iter().try_for_each(GpuEngine::release_abreast)
+    }
+
     /// Whether a move stays on one GPU. No buffer can be copied into itself.
     fn is_direct(&self, planes: &Move) -> bool {
         let ends = self.split.local(planes.from).zip(self.split.local(planes.to));
-        ends.is_some_and(|(from, to)| {
-            from != to && self.split.device(from) == self.split.device(to) && self.parts[from].on_gpu().is_some()
-        })
+        self.split.devices[0].backend() == Backend::Gpu
+            && ends.is_some_and(|(from, to)| from != to && self.split.device(from) == self.split.device(to))
     }
 
-    fn copy_on_devices(&self, moves: &[Move]) -> DeviceResult<()> {
-        let mut encoders = BTreeMap::new();
+    /// One part of each device makes all of its copies, in one submission.
+    fn copy_on_devices(&mut self, moves: &[Move]) -> DeviceResult<()> {
+        let mut by_device = vec![Vec::new(); self.split.devices.len()];
         for planes in moves {
-            let [from, to] = [planes.from, planes.to].map(|part| (part - self.split.first()) as usize);
-            let [source, target] = [from, to].map(|local| self.parts[local].on_gpu().expect("the move is direct"));
-            let (_, encoder) =
-                encoders.entry(self.split.device(from)).or_insert_with(|| (source.gpu(), source.gpu().encoder()));
-            source.copy_to(target, planes.column, planes.rows.clone(), planes.first, encoder);
+            by_device[self.split.device((planes.to - self.split.first()) as usize)].push(planes);
         }
-        encoders.into_values().try_for_each(|(gpu, encoder)| gpu.submit(encoder).map(drop))
+        for moves in by_device {
+            let Some(copier) = moves.first().map(|planes| planes.to) else { continue };
+            for planes in moves {
+                let [from, to] = self.ends(planes);
+                self.on_gpu(copier).copy(from, to)?;
+            }
+            self.on_gpu(copier).hold(false)?;
+        }
+        Ok(())
+    }
+
+    fn ends(&mut self, &Move { column, from, ref rows, to, first }: &Move) -> [GpuSlice; 2] {
+        [self.on_gpu(from).rows(column, rows.clone()), self.on_gpu(to).rows(column, first..first + rows.len() as u32)]
+    }
+
+    fn on_gpu(&mut self, part: u32) -> &mut GpuEngine {
+        self.parts[(part - self.split.first()) as usize].as_gpu().expect("the move is direct")
     }
 
     /// `fetched` has the words that each of this process's parts gives, in the order of the moves.

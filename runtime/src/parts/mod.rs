@@ -26,7 +26,7 @@ pub use orders::follow;
 pub use world::World;
 
 use crate::engine::{DeviceError, DeviceResult, Engine, EngineOptions};
-use crate::gpu::{Gpu, GpuEngine};
+use crate::gpu::Gpu;
 use crate::{Backend, Device, Error, Result};
 
 /// The share of a buffer that a part's own cells may take, in eighths. The rest is for its halo.
@@ -54,10 +54,6 @@ pub(crate) trait Part: Engine {
     fn slots(&mut self) -> DeviceResult<&[u32]>;
     /// Writes the first slots.
     fn set_slots(&mut self, words: &[u32]) -> DeviceResult<()>;
-
-    fn on_gpu(&self) -> Option<&GpuEngine> {
-        None
-    }
 }
 
 pub(crate) type Coming = Box<dyn FnOnce() -> DeviceResult<Fetched>>;
@@ -83,8 +79,9 @@ pub(crate) struct Split {
     pub devices: Vec<Device>,
     /// The number of parts in each process.
     each: u32,
-    /// As in [`split::Part`].
+    /// These two are as in [`split::Part`].
     rimmed: u32,
+    most_numbered: Option<u64>,
     world: &'static World,
     /// The lattice whose size has called for more parts than were asked for.
     too_large: Option<String>,
@@ -99,6 +96,11 @@ pub fn cpu_in_parts(threads: Option<NonZeroUsize>, parts: u32) -> Device {
     )
 }
 
+/// The CPU of a lone process, on which a lattice of more than `cells` runs as a vast one does. It is for tests.
+pub fn cpu_with_vast_from(cells: u64, parts: u32) -> Device {
+    Device::of_split(Split { each: parts, most_numbered: Some(cells), ..Split::whole(Device::cpu()) })
+}
+
 /// All GPUs that are like the best, or for one of several processes that of its place on its machine.
 pub fn gpus_in_parts(name: Option<&str>, exact_hardware: bool, parts: u32) -> Result<Device> {
     let world = World::get();
@@ -110,11 +112,11 @@ pub fn gpus_in_parts(name: Option<&str>, exact_hardware: bool, parts: u32) -> Re
 
 impl Split {
     fn asked(devices: Vec<Device>, each: u32) -> Device {
-        Device::of_split(Split { devices, each, rimmed: 0, world: World::get(), too_large: None })
+        Device::of_split(Split { devices, each, rimmed: 0, most_numbered: None, world: World::get(), too_large: None })
     }
 
     pub fn whole(device: Device) -> Split {
-        Split { devices: vec![device], each: 1, rimmed: 0, world: &world::ALONE, too_large: None }
+        Split { devices: vec![device], each: 1, rimmed: 0, most_numbered: None, world: &world::ALONE, too_large: None }
     }
 
     /// The number of parts in all processes.
@@ -173,7 +175,7 @@ impl Split {
 
     /// The first part's code, for any back end.
     fn outline(&self, program: &Program, options: &EngineOptions) -> std::result::Result<Flow, LoweringError> {
-        let part = Some(split::Part { count: self.parts(), ..split::Part::default() });
+        let part = Some(self.part(0));
         lusine_compiler::flow(program, &Settings { part, longest_column: i32::MAX as u32, ..options.settings() })
     }
 
@@ -187,6 +189,13 @@ impl Split {
             (self.rimmed, self.each) = (self.each / devices + 2, self.each + 2 * devices);
         }
         Ok(Box::new(orders::Leader::open(self, program, options)?))
+    }
+
+    /// One of all the parts, before any halo has grown.
+    fn part(&self, number: u32) -> split::Part {
+        let (Split { rimmed, most_numbered, .. }, count) = (*self, self.parts());
+        let abreast = if rimmed > 0 { rimmed - 2 } else { self.each / self.devices.len() as u32 };
+        split::Part { number, count, rimmed, abreast, most_numbered, halos: Default::default() }
     }
 
     /// The number of this process's first part.

@@ -11,6 +11,7 @@ use super::depths::Depths;
 use super::engine::open_part;
 use super::{Part, Parts};
 use crate::engine::{DeviceError, DeviceResult};
+use crate::transfer::pieces;
 
 /// Growing compiles every part again, so it takes long strides.
 const GROWTH: u32 = 3;
@@ -102,8 +103,9 @@ impl Parts {
                     new.schedule().slabs[table].own_positions(number).start,
                 );
             }
-            if !rows.is_empty() {
-                new.put(column, first, &old.fetch(&[(column, rows)])?)?;
+            for piece in pieces(rows.len() as u64, 1).map(|piece| piece.start as u32..piece.end as u32) {
+                let words = old.fetch(&[(column, rows.start + piece.start..rows.start + piece.end)])?;
+                new.put(column, first + piece.start, &words)?;
             }
         }
         // An engine may remember the counts and keys that it has been given.

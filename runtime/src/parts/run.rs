@@ -64,13 +64,13 @@ impl Parts {
                 let is_enough = depths.rounds(&schedule, segment, times.min(macro_step)) == times.min(macro_step);
                 if is_enough { Vec::new() } else { depths.wanted(&schedule, segment) }
             };
-            self.exchange_after(&lacking(&self.depths, times), |_| Ok(()))?;
+            self.exchange_after(&lacking(&self.depths, times), &|_| Ok(()))?;
             let most = self.depths.rounds(&schedule, segment, times);
             let rounds = if (macro_step..times).contains(&most) { most - most % macro_step } else { most };
             assert!(rounds > 0, "a halo is as wide as any segment needs");
             self.depths.wear(&schedule, segment, rounds);
             times -= rounds;
-            self.exchange_after(&lacking(&self.depths, times), |part| match segment.entry {
+            self.exchange_after(&lacking(&self.depths, times), &|part| match segment.entry {
                 Entry::Step => part.step(rounds),
                 entry => part.run_segment(entry, rounds),
             })?;

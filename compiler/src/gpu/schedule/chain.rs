@@ -4,7 +4,7 @@ use super::{Scheduler, Sequence};
 use crate::flow::{Each, Fold, RUN};
 use crate::gpu::divergence::diverges_deeply;
 use crate::gpu::piece::{Chain, Task};
-use crate::gpu::tile::tile;
+use crate::gpu::tile::{Tiling, WANTED_WORKGROUPS, tile};
 use crate::gpu::totals::{Level, levels};
 use crate::optimise::Stencil;
 
@@ -15,10 +15,15 @@ impl Scheduler<'_> {
             return passes.into_iter().for_each(|pass| self.rows(pass, None, out));
         }
         let folds: Vec<Fold> = passes.iter().flat_map(|pass| pass.folds.clone()).collect();
-        let axes = self.flow.tables[passes[0].table.expect("a chain is over a lattice")].axes.clone();
+        let table = passes[0].table.expect("a chain is over a lattice");
+        let (axes, part) = (self.flow.tables[table].axes.clone(), &self.flow.part);
+        let slabs = self.flow.schedule.as_ref().and_then(|schedule| schedule.slabs.get(&table));
+        let cut = slabs.filter(|_| axes.len() > 1).map_or([false; 2], |slabs| slabs.is_cut(part.number));
+        // Parts that work side by side fill the device together, and so march as far as the whole would.
+        let wanted = WANTED_WORKGROUPS.div_ceil(part.abreast.max(1));
         let stencil = Stencil::of(&passes, &axes).expect("a chain is a stencil");
         let back_buffers = self.back_buffers(stencil.stored());
-        let tiling = tile(stencil, &axes, folds.iter().map(Fold::ordered_words).sum(), &self.limits);
+        let tiling = Tiling { cut, ..tile(stencil, &axes, folds.iter().map(Fold::ordered_words).sum(), wanted, &self.limits) };
         let workgroups = tiling.workgroups();
         let mut runs: Vec<u32> = axes.iter().map(|axis| axis.size).collect();
         runs[0] = runs[0].div_ceil(RUN);

@@ -155,6 +155,8 @@ impl Code<'_, '_, '_> {
                 line!(self, "mirror_ahead{turn} = u32({});", axis.is_mirrored(&mut Expressions, place));
             }
             self.line("}");
+        } else if march.tiling.cut != [false; 2] {
+            line!(self, "along_ahead{turn} = clamp({place}, 0i, {}i);", axis.size - 1);
         }
         for version in march.loaded() {
             let (column, cell) =

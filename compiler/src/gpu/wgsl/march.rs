@@ -104,7 +104,7 @@ impl<'p> March<'p> {
 
     /// What makes a tile interior, if any can be and would gain by it.
     pub fn interior_condition(&self) -> Option<String> {
-        let Tiling { across, march, lengths, ref stencil, .. } = *self.tiling;
+        let Tiling { across, march, lengths, cut, ref stencil, .. } = *self.tiling;
         let is_fixed =
             |(n, across): &(usize, Across)| *n < stencil.march.unwrap_or(0) && across.axis.has(Boundary::Fixed);
         let fixed: Vec<(usize, Across)> = across.into_iter().enumerate().filter(is_fixed).collect();
@@ -112,12 +112,15 @@ impl<'p> March<'p> {
         let gains = stencil.march != Some(1) || !march.wraps() || !fixed.is_empty();
         let margin = if self.is_linear() { 1 } else { u32::from(march.has(Boundary::Fixed)) * MOST_REACH };
         let (before, after) = (self.ramp() + margin, self.last_lag() + 2 * self.turns() + margin);
-        let mut condition = format!("first >= {before}i && end + {after}i <= {}i", march.size);
+        let ends = [format!("first >= {before}i"), format!("end + {after}i <= {}i", march.size)];
+        let mut conditions = Vec::from_iter(ends.into_iter().zip(cut).filter(|(_, cut)| !cut).map(|(end, _)| end));
+        let has_room = lengths as usize > conditions.len();
         for (n, Across { axis, threads, halo, inside }) in &fixed {
             let (start, before) = (format!("tile{n} * {inside}u"), halo.below + MOST_REACH);
-            condition += &format!(" && {start} >= {before}u && {start} + {}u <= {}u", threads + MOST_REACH, axis.size);
+            conditions.push(format!("{start} >= {before}u && {start} + {}u <= {}u", threads + MOST_REACH, axis.size));
         }
-        (gains && lengths > 2 && fixed.iter().all(|(_, across)| across.tiles() > 2)).then_some(condition)
+        let condition = if conditions.is_empty() { "true".to_owned() } else { conditions.join(" && ") };
+        (gains && has_room && fixed.iter().all(|(_, across)| across.tiles() > 2)).then_some(condition)
     }
 
     pub fn lag_of(&self, version: usize) -> u32 {

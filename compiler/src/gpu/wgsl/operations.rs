@@ -57,7 +57,7 @@ impl Code<'_, '_, '_> {
             Op::Call(function, a, b) => self.call(function, a, b),
             Op::Shift { table, row, offset } => self.shifted(table, row, offset),
             Op::Coordinate { table, row, axis } => self.coordinate(table, row, axis as usize),
-            Op::Indexed { .. } => unreachable!("indexes have been expanded"),
+            Op::Cell { .. } | Op::Indexed { .. } => unreachable!("no back end sees these"),
         }
     }
 

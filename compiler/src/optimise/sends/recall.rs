@@ -51,6 +51,7 @@ impl<'s> Recall<'s> {
             | Op::Double { .. }
             | Op::Select(..)
             | Op::Shift { .. }
+            | Op::Cell { .. }
             | Op::Coordinate { .. } => true,
         })
     }
@@ -126,7 +127,7 @@ fn is_dear(op: Op) -> bool {
         Op::Double { op, .. } => matches!(op, Double::Divide | Double::Sqrt),
         Op::Load(..) | Op::Unary(Unary::Sqrt, _) | Op::Call(..) => true,
         Op::Read(_) | Op::Unary(..) | Op::Binary(..) | Op::Select(..) => false,
-        Op::Shift { .. } | Op::Coordinate { .. } | Op::Indexed { .. } => false,
+        Op::Shift { .. } | Op::Coordinate { .. } | Op::Cell { .. } | Op::Indexed { .. } => false,
     }
 }
 

@@ -206,7 +206,7 @@ impl Builder<'_> {
             }
             Op::Shift { table, offset, .. } => self.shift(table, operands[0], offset),
             Op::Coordinate { table, axis, .. } => self.coordinate(table, operands[0], axis),
-            Op::Indexed { .. } => unreachable!("indexes are expanded before a back end runs"),
+            Op::Cell { .. } | Op::Indexed { .. } => unreachable!("no back end sees these"),
         }
     }
 

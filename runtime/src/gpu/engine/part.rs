@@ -7,8 +7,10 @@ use lusine_compiler::gpu::{Array, PartPlan};
 use lusine_compiler::split::Schedule;
 
 use super::{GpuEngine, ShortColumns};
+use crate::GpuSlice;
 use crate::engine::DeviceResult;
-use crate::gpu::{Readback, bytes};
+use crate::gpu::bytes;
+use crate::gpu::player::Player;
 use crate::parts::{Coming, Fetched, Part};
 
 impl GpuEngine {
@@ -26,23 +28,16 @@ impl GpuEngine {
         pieces.iter().map(|(column, rows)| (self.array(*column, rows.start), rows.len() as u32)).collect()
     }
 
-    /// Adds a copy of some rows of a column to another part on the same device.
-    pub fn copy_to(
-        &self,
-        other: &GpuEngine,
-        column: ColumnId,
-        rows: Range<u32>,
-        first: u32,
-        encoder: &mut wgpu::CommandEncoder,
-    ) {
-        let (from, to, size) = (self.array(column, rows.start), other.array(column, first), bytes(rows.len() as u32));
-        encoder.copy_buffer_to_buffer(
-            self.buffer(from.buffer),
-            bytes(from.offset),
-            other.buffer(to.buffer),
-            bytes(to.offset),
-            size,
-        );
+    /// Where some rows of a column lie now.
+    pub fn rows(&self, column: ColumnId, rows: Range<u32>) -> GpuSlice {
+        let Array { buffer, offset } = self.array(column, rows.start);
+        GpuSlice { buffer: self.buffer(buffer).clone(), offset: bytes(offset), size: bytes(rows.len() as u32) }
+    }
+
+    /// Ends a [hold](Self::hold) on several parts of one device, whose work then runs side by side.
+    pub fn release_abreast(mut parts: Vec<&mut GpuEngine>) -> DeviceResult<()> {
+        parts.iter_mut().for_each(|part| part.player.holds = false);
+        Player::finish_abreast(parts.into_iter().map(|part| &mut part.player).collect())
     }
 }
 
@@ -60,7 +55,7 @@ impl Part for GpuEngine {
         (self.known, self.short) = (None, ShortColumns::default());
         self.player.unsettle();
         self.player.play(&plan.part.as_ref().expect("a part has a plan for that").segments[&segment], times)?;
-        self.player.finish()
+        self.player.end_steps()
     }
 
     fn length(&self, column: ColumnId) -> u32 {
@@ -72,8 +67,20 @@ impl Part for GpuEngine {
     }
 
     fn begin_fetch(&mut self, pieces: &[(ColumnId, Range<u32>)]) -> DeviceResult<Coming> {
-        let readback = Readback::start(self, &[self.runs(pieces)])?;
-        Ok(Box::new(|| readback.first_column().map(Fetched::Mapped)))
+        let (gpu, runs, mut held) = (self.gpu().clone(), self.runs(pieces), 0);
+        let words = runs.iter().map(|(_, count)| count).sum();
+        // Making a buffer for each exchange takes longer than filling it.
+        let kept = self.outbox.take().inspect(wgpu::Buffer::unmap).filter(|outbox| outbox.size() >= bytes(words));
+        let made = || gpu.attempt(|| gpu.buffer(words, wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST));
+        let outbox = kept.map_or_else(made, Ok).map_err(|error| gpu.fail(format!("the device failed: {error}")))?;
+        let mut encoder = gpu.encoder();
+        for (Array { buffer, offset }, count) in runs {
+            encoder.copy_buffer_to_buffer(self.buffer(buffer), bytes(offset), &outbox, bytes(held), bytes(count));
+            held += count;
+        }
+        let filling = gpu.submit(encoder)?;
+        self.outbox = Some(outbox.clone());
+        Ok(Box::new(move || gpu.map(&outbox, words, Some(filling)).map(Fetched::Mapped)))
     }
 
     fn put(&mut self, column: ColumnId, first: u32, words: &[u32]) -> DeviceResult<()> {
@@ -87,9 +94,5 @@ impl Part for GpuEngine {
 
     fn set_slots(&mut self, words: &[u32]) -> DeviceResult<()> {
         self.write_state(0, words)
-    }
-
-    fn on_gpu(&self) -> Option<&GpuEngine> {
-        Some(self)
     }
 }
