@@ -21,7 +21,7 @@ pub use crate::program::{read_source, tidy};
 pub use crate::replacement::{Replacement, cannot_write, is_stream};
 use crate::show::{show, unit_of};
 pub use crate::snapshot::capacity_in;
-pub use crate::transfer::{Located, Transfer, key_field, pieces, refused, shortest, usage};
+pub use crate::transfer::{Located, Transfer, key_field, pieces, refused, rereadable, shortest, usage};
 use crate::{Derivative, Device, Error, Options, Program, Reading, Result, Simulation};
 
 /// The checked program.

@@ -34,8 +34,8 @@ impl Place {
     pub fn parse(program: &Program, text: &str) -> Result<Self> {
         let place = Self::parse_vast_too(program, text)?;
         match place.root {
-            Root::Table(table) | Root::Row(table, _) if program.tables[table].is_vast() => Err(Error::usage(format!(
-                "`{}` has more than 2³¹ - 1 cells, which are reached only through `.npy`, `.vti` and snapshots",
+            Root::Table(table) if program.tables[table].is_vast() => Err(Error::usage(format!(
+                "`{}` has more than 2³¹ - 1 cells, too many to hold at once; name a cell, or use a file",
                 program.tables[table].name
             ))),
             _ => Ok(place),

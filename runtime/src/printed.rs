@@ -4,12 +4,12 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use lusine_compiler::program::{self, Leaf, Precision, Type, WidgetKind};
-use serde_json::Value;
 
 use crate::derivatives::{Shown, split};
 use crate::json::{Decoder, Keys};
 use crate::place::{Place, Root};
-use crate::show::{show, write_rows};
+use crate::show::{TakeRow, show, write_rows};
+use crate::transfer::pieces;
 use crate::{Derivative, Program, Result, Simulation};
 
 /// A place that a run prints.
@@ -24,7 +24,7 @@ impl Printed {
     pub fn named(program: &Program, name: &str) -> Result<Self> {
         let place = match split(name) {
             Some((loss, place)) => Place { name: name.to_owned(), ..Shown::named(program, loss, place)?.place },
-            None => Place::parse(&program.checked, name)?,
+            None => Place::parse_vast_too(&program.checked, name)?,
         };
         Ok(Self { label: name.to_owned(), place })
     }
@@ -57,9 +57,24 @@ impl Printed {
             simulation.start()?;
             simulation.engine.watch()?;
         }
-        let (ty, words) = (self.place.ty, simulation.read_words(&self.place)?);
+        let (ty, program) = (self.place.ty, simulation.program.clone());
+        simulation.wait()?;
         let rows = self.place.table().map(|_| simulation.value_count(&self.place)).transpose()?;
-        Ok(Contents { keys: simulation.keys(ty, &words)?, program: simulation.program.clone(), ty, words, rows })
+        if !simulation.is_in_parts(&self.place) {
+            let words = simulation.read_words(&self.place)?;
+            return Ok(Contents::held(program, (ty, rows), simulation.keys(ty, &words)?, words));
+        }
+        let (width, mut lost) = (program.width(ty), Vec::new());
+        for piece in pieces(rows.unwrap_or(0) as u64, width as usize) {
+            lost.extend(not_finite(&program, ty, &simulation.read_piece(&self.place, 0..width, piece)?));
+        }
+        Ok(Contents {
+            program,
+            ty,
+            rows,
+            not_finite: lost.into_iter().min(),
+            words: Words::InParts(self.place.clone()),
+        })
     }
 }
 
@@ -68,53 +83,71 @@ pub struct Contents {
     /// Holds the type.
     program: Arc<program::Program>,
     ty: Type,
-    words: Vec<u32>,
     /// `None` for a single value.
     rows: Option<usize>,
-    keys: Keys,
+    not_finite: Option<Precision>,
+    words: Words,
+}
+
+enum Words {
+    Held(Vec<u32>, Keys),
+    /// They are read again as they are shown.
+    InParts(Place),
 }
 
 impl From<&Derivative> for Contents {
     fn from(Derivative { shown, rows, words }: &Derivative) -> Self {
         let rows = shown.place.table().map(|_| *rows as usize);
-        Self { program: shown.types.clone(), ty: shown.ty, words: words.clone(), rows, keys: Keys::new() }
+        Self::held(shown.types.clone(), (shown.ty, rows), Keys::new(), words.clone())
     }
 }
 
 impl Contents {
+    fn held(program: Arc<program::Program>, (ty, rows): (Type, Option<usize>), keys: Keys, words: Vec<u32>) -> Self {
+        Self { not_finite: not_finite(&program, ty, &words), program, ty, rows, words: Words::Held(words, keys) }
+    }
+
     /// The lesser precision of its numbers that are `nan` or infinite, if any is.
     pub fn not_finite(&self) -> Option<Precision> {
-        let width = self.program.width(self.ty) as usize;
-        let is_lost = |leaf: Leaf, precision: Precision| {
-            self.words.chunks(width).any(|row| !precision.value(leaf.of(row)).is_finite())
-        };
-        let leaves = self.program.leaves(self.ty).into_iter();
-        leaves.filter_map(|leaf| leaf.ty.precision().filter(|&precision| is_lost(leaf, precision))).min()
+        self.not_finite
     }
 
     /// Writes it as JSON.
-    pub fn write_json(&self, simulation: &Simulation, out: &mut dyn Write) -> io::Result<()> {
-        let (open, close) = if self.rows.is_some() { ("[", "]") } else { ("", "") };
+    pub fn write_json(&self, simulation: &mut Simulation, out: &mut dyn Write) -> io::Result<()> {
+        let ((open, close), mut separator) = (if self.rows.is_some() { ("[", "]") } else { ("", "") }, "");
         out.write_all(open.as_bytes())?;
-        for (position, value) in self.values(simulation).enumerate() {
-            out.write_all(if position == 0 { b"" } else { b"," })?;
-            serde_json::to_writer(&mut *out, &value)?;
-        }
+        self.each_value(simulation, &mut |value| {
+            out.write_all(std::mem::replace(&mut separator, ",").as_bytes())?;
+            Ok(serde_json::to_writer(&mut *out, &value)?)
+        })?;
         out.write_all(close.as_bytes())
     }
 
     /// Writes it with its units.
-    pub fn write_text(&self, simulation: &Simulation, out: &mut dyn Write) -> io::Result<()> {
-        let (program, mut values) = (&self.program, self.values(simulation));
+    pub fn write_text(&self, simulation: &mut Simulation, out: &mut dyn Write) -> io::Result<()> {
+        let (program, ty) = (&self.program, self.ty);
         match self.rows {
-            Some(_) => write_rows(program, self.ty, values, out),
-            None => values.try_for_each(|value| out.write_all(show(program, self.ty, &value).as_bytes())),
+            Some(rows) => write_rows(program, (ty, rows), |take| self.each_value(simulation, take), out),
+            None => self.each_value(simulation, &mut |value| out.write_all(show(program, ty, &value).as_bytes())),
         }
     }
 
-    fn values<'a>(&'a self, simulation: &'a Simulation) -> impl ExactSizeIterator<Item = Value> {
-        let decoder = Decoder { program: &self.program, texts: simulation.texts.list(), keys: self.keys.clone() };
-        let width = self.program.width(self.ty) as usize;
-        (0..self.rows.unwrap_or(1)).map(move |row| decoder.value(self.ty, &self.words[row * width..]))
+    fn each_value(&self, simulation: &mut Simulation, take: TakeRow) -> io::Result<()> {
+        match &self.words {
+            Words::InParts(place) => simulation.each_value(place, take),
+            Words::Held(words, keys) => {
+                let decoder = Decoder { program: &self.program, texts: simulation.texts.list(), keys: keys.clone() };
+                let width = self.program.width(self.ty) as usize;
+                (0..self.rows.unwrap_or(1)).try_for_each(|row| take(decoder.value(self.ty, &words[row * width..])))
+            }
+        }
     }
+}
+
+fn not_finite(program: &program::Program, ty: Type, words: &[u32]) -> Option<Precision> {
+    let width = program.width(ty) as usize;
+    let is_lost =
+        |leaf: Leaf, precision: Precision| words.chunks(width).any(|row| !precision.value(leaf.of(row)).is_finite());
+    let leaves = program.leaves(ty).into_iter();
+    leaves.filter_map(|leaf| leaf.ty.precision().filter(|&precision| is_lost(leaf, precision))).min()
 }

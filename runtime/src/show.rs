@@ -10,19 +10,20 @@ pub(crate) fn show(program: &Program, ty: Type, value: &Value) -> String {
     with_unit(bare(program, ty, value), program, ty)
 }
 
-/// The JSON of a column or a table: a list with its unit once, or a line for each row of structs.
+/// Takes the JSON of one row after another.
+pub(crate) type TakeRow<'a> = &'a mut dyn FnMut(Value) -> io::Result<()>;
+
+/// The JSON of a column or a table of so many `rows`: a list with its unit once, or a line for each row of structs.
 pub(crate) fn write_rows(
     program: &Program,
-    ty: Type,
-    rows: impl ExactSizeIterator<Item = Value>,
+    (ty, rows): (Type, usize),
+    each_row: impl FnOnce(TakeRow) -> io::Result<()>,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let has_lines = matches!(ty, Type::Struct(_)) && rows.len() > 0;
+    let (has_lines, mut separator) = (matches!(ty, Type::Struct(_)) && rows > 0, "");
     let (open, between, close) = if has_lines { ("[\n  ", ",\n  ", ",\n]") } else { ("[", ", ", "]") };
     out.write_all(open.as_bytes())?;
-    for (position, row) in rows.enumerate() {
-        write!(out, "{}{}", if position == 0 { "" } else { between }, bare(program, ty, &row))?;
-    }
+    each_row(&mut |row| write!(out, "{}{}", std::mem::replace(&mut separator, between), bare(program, ty, &row)))?;
     out.write_all(with_unit(close.to_owned(), program, ty).as_bytes())
 }
 

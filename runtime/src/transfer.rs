@@ -1,5 +1,7 @@
 //! State as words, for the crate that moves it to and from files. Whoever writes here keeps the state valid.
 
+use std::fs::File;
+use std::io::{self, Seek};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -7,7 +9,6 @@ use lusine_compiler::program::{Field, GlobalId, GlobalWord, Precision, Program, 
 use serde_json::Value;
 
 use crate::place::{Place, Root};
-use crate::simulation::interleave;
 use crate::{Error, Result, Simulation, json};
 
 /// The most words that pass at once where state is moved in pieces.
@@ -67,11 +68,14 @@ impl<'s> Transfer<'s> {
         self.0.read_words(&place.place)
     }
 
-    /// A place's values as JSON, each made when it is asked for.
-    pub fn values(&mut self, place: &Located) -> Result<impl Iterator<Item = Value>> {
-        let (words, count, ty) = (self.read(place)?, self.0.value_count(&place.place)?, place.ty);
-        let (width, decoder) = (self.0.program.width(ty) as usize, self.0.decoder(ty, &words)?);
-        Ok((0..count).map(move |index| decoder.value(ty, &words[index * width..])))
+    /// The number of values that a place has: one, or one for each row.
+    pub fn count(&mut self, place: &Located) -> Result<u64> {
+        Ok(self.0.value_count(&place.place)? as u64)
+    }
+
+    /// Hands over a table's or a column's values as JSON, each made when it is asked for.
+    pub fn each_value(&mut self, place: &Located, take: &mut dyn FnMut(Value) -> io::Result<()>) -> io::Result<()> {
+        self.0.each_value(&place.place, take)
     }
 
     /// Whether a place starts at a row whose key no row has. Reading the place would say so too, but more slowly.
@@ -100,18 +104,23 @@ impl<'s> Transfer<'s> {
         if words.is_empty() { Ok(()) } else { Ok(self.0.engine.write_column(table, offset, 0, words)?) }
     }
 
-    /// Whether the large lattices are in parts, and so should be moved in [`pieces`].
-    pub fn is_split(&self) -> bool {
-        self.0.is_split()
+    /// Whether a place has a value for each cell of a lattice in a run in parts, and so should be moved in [`pieces`].
+    pub fn is_in_parts(&self, place: &Located) -> bool {
+        self.0.is_in_parts(&place.place)
     }
 
-    /// The words at `offsets` of some rows, row after row.
-    pub fn read_piece(&mut self, table: TableId, offsets: Range<u32>, rows: Range<u64>) -> Result<Vec<u32>> {
-        interleave(offsets, |offset| Ok(self.0.engine.read_cells(table, offset, rows.clone())?))
+    /// Some `words` of a table's or a column's value in each of some rows.
+    pub fn read_piece(&mut self, place: &Located, words: Range<u32>, rows: Range<u64>) -> Result<Vec<u32>> {
+        self.0.read_piece(&place.place, words, rows)
+    }
+
+    /// The word at `offset` in some rows.
+    pub fn read_cells(&mut self, table: TableId, offset: u32, rows: Range<u64>) -> Result<Vec<u32>> {
+        Ok(self.0.engine.read_cells(table, offset, rows)?)
     }
 
     /// Writes the word at `offset` in some rows.
-    pub fn write_piece(&mut self, table: TableId, offset: u32, first_row: u64, words: &[u32]) -> Result<()> {
+    pub fn write_cells(&mut self, table: TableId, offset: u32, first_row: u64, words: &[u32]) -> Result<()> {
         Ok(self.0.engine.write_cells(table, offset, first_row, words)?)
     }
 
@@ -127,9 +136,20 @@ impl<'s> Transfer<'s> {
 }
 
 /// Cuts so many rows, of `width` words each, into runs that take little memory.
-pub fn pieces(rows: u64, width: usize) -> impl Iterator<Item = Range<u64>> {
-    let length = (PIECE / width.max(1)).max(1);
-    (0..rows).step_by(length).map(move |first| first..rows.min(first + length as u64))
+pub fn pieces(rows: u64, width: usize) -> impl DoubleEndedIterator<Item = Range<u64>> {
+    let length = (PIECE / width.max(1)).max(1) as u64;
+    (0..rows.div_ceil(length)).map(move |piece| piece * length..rows.min((piece + 1) * length))
+}
+
+/// A file that can be read again and again: this one, or for a pipe a temporary copy of all that it gives.
+pub fn rereadable(mut file: File) -> io::Result<File> {
+    if file.metadata()?.is_file() {
+        return Ok(file);
+    }
+    let folder = std::env::temp_dir();
+    let copy =
+        tempfile::tempfile().and_then(|mut copy| io::copy(&mut file, &mut copy).and(copy.rewind()).map(|()| copy));
+    copy.map_err(|error| io::Error::other(format!("{error}, while copying it to {}", folder.display())))
 }
 
 /// The pieces of each column in turn of a table that has so many `rows`, each with the column's offset.

@@ -263,19 +263,57 @@ fn files_and_snapshots_do_not_depend_on_the_parts() {
     let run = |arguments: &str| {
         let ran = lusine(
             folder.path(),
-            &Vec::from_iter(format!("run tank.lus --backend cpu --digest {arguments}").split(' ')),
+            &Vec::from_iter(format!("run tank.lus --backend cpu --digest --print cells {arguments}").split(' ')),
         );
         assert_eq!(ran.status, 0, "{ran:?}");
         ran.out
     };
     let read = |name: &str| std::fs::read(folder.path().join(name)).unwrap();
-    run("--steps 2 --snapshot whole.snapshot --save cells.dye=whole.npy --save cells=whole.vti");
-    run("--steps 2 --snapshot split.snapshot --save cells.dye=split.npy --save cells=split.vti --parts 3");
-    for kind in ["snapshot", "npy", "vti"] {
+    let tables = ["vti", "csv", "json", "parquet", "arrow"];
+    let outputs = |name: &str| {
+        let saves = tables.map(|kind| format!(" --save cells={name}.{kind}")).concat();
+        format!("--steps 2 --snapshot {name}.snapshot --save cells.dye={name}.npy --save cells.dye={name}.png{saves}")
+    };
+    assert_eq!(run(&format!("{} --parts 3", outputs("split"))), run(&outputs("whole")));
+    for kind in tables.into_iter().chain(["snapshot", "npy"]) {
         assert!(read(&format!("whole.{kind}")) == read(&format!("split.{kind}")), "{kind}");
     }
-    let onward = "--steps 1 --resume split.snapshot --load cells.heat=split.npy";
-    assert_eq!(run(&format!("{onward} --parts 2")), run(onward));
+    for load in ["cells.heat=split.npy", "cells.heat=split.png", "cells=split.arrow", "cells=split.json --json"] {
+        let onward = format!("--steps 1 --resume split.snapshot --load {load}");
+        assert_eq!(run(&format!("{onward} --parts 2")), run(&onward));
+    }
+}
+
+#[test]
+fn a_long_file_loads_into_parts_with_its_relations_or_changes_nothing() {
+    let source = "struct metal { text name; }; table<metal> metals(capacity = 4, key = name);
+        struct site { integer n = 5; float x = 2; relation<metals> kind; }; lattice<site, 2> cells(size = { 512, 513 });
+        void main() {}";
+    let row = |row: usize| {
+        format!("{},{}\n", if row % 7 == 0 { String::new() } else { row.to_string() }, ["tin", "zinc"][row % 2])
+    };
+    let good = String::from_iter(["n,kind\n".to_owned()].into_iter().chain((0..512 * 513).map(row)));
+    let bad = good.replace("\n262200,tin", "\n262200,tim");
+    let folder =
+        folder_with(&[("good", &good), ("bad", &bad), ("two", "name\ntin\nzinc"), ("turned", "name\nzinc\ntin")]);
+    let load = |simulation: &mut Simulation, loads: &[(&str, &str)]| {
+        let source =
+            |(place, file): &(&str, &str)| (place.to_string(), lusine_files::Source::File(folder.path().join(file)));
+        lusine_files::load(simulation, loads.iter().map(source).collect(), &[], &mut Vec::new())
+    };
+    let mut split = after(source, &in_parts(3), 0);
+    split.set("cells[9, 512].x", 8).unwrap();
+    let before = split.digest().unwrap();
+    let refusal = load(&mut split, &[("cells", "bad"), ("metals", "two")]).unwrap_err().to_string();
+    assert!(refusal.contains("bad:262202:2") && refusal.contains("`tim`"), "{refusal}");
+    assert_eq!(split.digest().unwrap(), before);
+    let mut whole = after(source, &Device::cpu(), 0);
+    for simulation in [&mut split, &mut whole] {
+        load(simulation, &[("cells", "good"), ("metals", "two")]).unwrap();
+        load(simulation, &[("metals", "turned")]).unwrap();
+    }
+    assert_eq!(split.get("cells[9, 512]").unwrap(), json!({ "n": 262153, "x": 2.0, "kind": "zinc" }));
+    assert_eq!(split.digest().unwrap(), whole.digest().unwrap());
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Decides which lattices are split, and refuses a program whose largest cannot be.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use lusine_syntax::Span;
 

@@ -1,17 +1,25 @@
 //! Puts pieces into a simulation. Every key and relation is checked before the first word is written.
 
-use std::collections::HashMap;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 
 use lusine_compiler::nearest::nearest;
-use lusine_compiler::program::{DefaultWord, GlobalId, NONE, Program, TableId, Type};
-use lusine_runtime::internal::{Transfer, key_field, refused, usage};
+use lusine_compiler::program::{DefaultWord, GlobalId, NONE, Program, Table, TableId, Type};
+use lusine_runtime::internal::{Transfer, key_field, pieces, refused, usage};
 use lusine_runtime::{Error, Result};
 
+use crate::Observer;
 use crate::cell::cell_of;
 use crate::piece::{Column, Link, Origin, Piece, Values};
+use crate::stream::Streamed;
 use crate::target::leaves;
 
-pub(crate) fn commit(state: &mut Transfer, mut pieces: Vec<Piece>) -> Result<()> {
+pub(crate) fn commit(
+    state: &mut Transfer,
+    mut pieces: Vec<Piece>,
+    streamed: &[Streamed],
+    observer: &mut dyn Observer,
+) -> Result<()> {
     let program = state.program();
     pieces.sort_by_key(|piece| !piece.replaces);
     let mut plan =
@@ -22,14 +30,28 @@ pub(crate) fn commit(state: &mut Transfer, mut pieces: Vec<Piece>) -> Result<()>
         plan.rows.insert(table, rows);
     }
     plan.follow_globals()?;
-    let mut relations = Vec::new();
+    let (mut relations, mut followed, given) = (Vec::new(), Vec::new(), plan.check_streamed(streamed, observer)?);
     for (table, declared) in program.tables.iter() {
         for (scalar, offset) in program.scalars(Type::Struct(declared.row)).into_iter().zip(0..) {
             let Type::Relation(target) = scalar else { continue };
-            relations.extend(plan.relations(table, offset, target)?.map(|words| (table, offset, words)));
+            match plan.relations(table, offset, target)? {
+                Some(words) => relations.push((table, offset, words)),
+                None if given.contains(&(table, offset)) || plan.replacer(target).is_none() => {}
+                None => followed.push((table, offset, target)),
+            }
         }
     }
-    plan.write(&relations)
+    followed.iter().try_for_each(|column| plan.follow_column(*column, Pass::Check))?;
+    plan.write(&relations)?;
+    followed.iter().try_for_each(|column| plan.follow_column(*column, Pass::Write))?;
+    streamed.iter().try_for_each(|source| plan.stream(source, &mut Vec::new(), Pass::Write).map(drop))
+}
+
+/// What is too long to keep is worked out twice.
+#[derive(Clone, Copy, PartialEq)]
+enum Pass {
+    Check,
+    Write,
 }
 
 struct Plan<'a, 's> {
@@ -62,23 +84,50 @@ impl<'a> Plan<'a, '_> {
     /// Whole tables come first. An empty table takes its rows from its first column.
     fn add(&mut self, piece: &'a Piece) -> Result<()> {
         let (table, origin) = (&self.program.tables[piece.table], &piece.origin);
-        let (name, source, now) = (&table.name, &origin.source, self.state.row_count(piece.table)? as usize);
+        let now = self.state.row_count(piece.table)? as usize;
         if piece.replaces && self.changes.contains_key(&piece.table) {
-            return Err(usage(format!("`{name}` is loaded twice; give all its rows in one file")));
+            return Err(loaded_twice(table));
         }
         let replaces = piece.replaces || now == 0;
         let rows = if replaces && table.lattice.is_none() { piece.rows } else { now };
         let fresh = Change { rows, replaced_by: replaces.then_some(origin), columns: HashMap::new() };
         let change = self.changes.entry(piece.table).or_insert(fresh);
-        if piece.rows != change.rows {
-            let kind = if table.lattice.is_some() { "cells" } else { "rows" };
-            return Err(refused(format!(
-                "{source}: it has {} rows, but `{name}` has {} {kind}",
-                piece.rows, change.rows
-            )));
-        }
+        check_rows(piece, table, change.rows as u64)?;
         change.columns.extend(piece.columns.iter().map(|column| (column.offset, (origin, column))));
         Ok(())
+    }
+
+    /// Gives the columns that these sources will replace.
+    fn check_streamed(&mut self, all: &[Streamed], observer: &mut dyn Observer) -> Result<HashSet<(TableId, u32)>> {
+        let mut given = HashSet::new();
+        for source in all {
+            let (piece, table) = (self.stream(source, observer, Pass::Check)?, source.target.declared());
+            if piece.replaces && given.contains(&(piece.table, 0)) {
+                return Err(loaded_twice(table));
+            }
+            check_rows(&piece, table, source.target.room)?;
+            given.extend(piece.columns.iter().map(|column| (piece.table, column.offset)));
+        }
+        Ok(given)
+    }
+
+    fn stream(&mut self, source: &Streamed, observer: &mut dyn Observer, pass: Pass) -> Result<Piece> {
+        let (plan, table) = (RefCell::new(self), source.target.table);
+        source.read(&mut |text| plan.borrow_mut().state.text_word(text), observer, &mut |origin, column| {
+            let mut plan = plan.borrow_mut();
+            let found;
+            let parts = match (&column.values, source.target.leaves[column.leaf].scalar) {
+                (Values::Words(parts), _) => &parts[..],
+                (Values::Links(_), Type::Relation(target)) => {
+                    found = [plan.find_all(table, target, origin, column)?];
+                    &found
+                }
+                (Values::Links(_), _) => unreachable!("only a relation is read as a link"),
+            };
+            let mut written =
+                parts.iter().zip(column.offset..).filter(|(words, _)| pass == Pass::Write && !words.is_empty());
+            written.try_for_each(|(words, offset)| plan.state.write_cells(table, offset, column.first as u64, words))
+        })
     }
 
     fn rows_after(&mut self, table: TableId) -> Result<Rows> {
@@ -129,30 +178,44 @@ impl<'a> Plan<'a, '_> {
         Ok(())
     }
 
-    /// The new words of a column of relations, unless it stays as it is.
-    fn relations(&mut self, table: TableId, offset: u32, target: TableId) -> Result<Option<Vec<u32>>> {
-        let (change, declared) = (self.changes.get(&table), &self.program.tables[table]);
-        let default = match declared.defaults[offset as usize] {
+    /// The new words of a column of relations, if a piece gives them or replaces its rows.
+    fn relations(&self, table: TableId, offset: u32, target: TableId) -> Result<Option<Vec<u32>>> {
+        let Some(change) = self.changes.get(&table) else { return Ok(None) };
+        match change.columns.get(&offset) {
+            Some((origin, column)) => self.find_all(table, target, origin, column).map(Some),
+            None => Ok(change.replaced_by.map(|_| vec![self.default(table, offset, target); change.rows])),
+        }
+    }
+
+    fn default(&self, table: TableId, offset: u32, target: TableId) -> u32 {
+        match self.program.tables[table].defaults[offset as usize] {
             DefaultWord::Constant(word) => self.follow(target, word).unwrap_or(NONE),
             DefaultWord::Row(global) => self.globals[&global][0],
-        };
-        if let Some((origin, column)) = change.and_then(|change| change.columns.get(&offset)) {
-            let Values::Links(links) = &column.values else { unreachable!("a relation is read as a link") };
-            let find = |(row, &link)| self.find(target, link, default).map_err(|why| origin.refuse(row, column, why));
-            return links.iter().enumerate().map(find).collect::<Result<_>>().map(Some);
         }
-        if let Some(change) = change.filter(|change| change.replaced_by.is_some()) {
-            return Ok(Some(vec![default; change.rows]));
-        }
-        if self.replacer(target).is_none() {
-            return Ok(None);
-        }
-        let old = self.state.read_column(table, offset)?;
+    }
+
+    fn find_all(&self, table: TableId, target: TableId, origin: &Origin, column: &Column) -> Result<Vec<u32>> {
+        let Values::Links(links) = &column.values else { unreachable!("a relation is read as a link") };
+        let default = self.default(table, column.offset, target);
+        let find = |(&link, row)| self.find(target, link, default).map_err(|why| origin.refuse(row, column, why));
+        links.iter().zip(column.first..).map(find).collect()
+    }
+
+    /// Has a column of relations that is not loaded follow the rows of its `target`, which are.
+    fn follow_column(&mut self, (table, offset, target): (TableId, u32, TableId), pass: Pass) -> Result<()> {
+        let declared = &self.program.tables[table];
         let leaf = leaves(self.program, "", Type::Struct(declared.row)).into_iter().find(|leaf| leaf.offset == offset);
         let field = leaf.expect("a relation is a leaf").name;
-        let lost = |row, word| self.left_behind(&format!("row({}, {row}).{field}", declared.name), target, word);
-        let follow = |(row, &word): (usize, _)| self.follow(target, word).ok_or_else(|| lost(row, word));
-        old.iter().enumerate().map(follow).collect::<Result<_>>().map(Some)
+        for rows in pieces(declared.cells_or(self.rows[&table].count), 1) {
+            let old = self.state.read_cells(table, offset, rows.clone())?;
+            let lost = |row, word| self.left_behind(&format!("row({}, {row}).{field}", declared.name), target, word);
+            let follow = |(&word, row)| self.follow(target, word).ok_or_else(|| lost(row, word));
+            let new: Vec<u32> = old.iter().zip(rows.clone()).map(follow).collect::<Result<_>>()?;
+            if pass == Pass::Write {
+                self.state.write_cells(table, offset, rows.start, &new)?;
+            }
+        }
+        Ok(())
     }
 
     fn find(&self, target: TableId, link: Link, default: u32) -> std::result::Result<u32, String> {
@@ -207,7 +270,7 @@ impl<'a> Plan<'a, '_> {
         refused(format!("{source}: `{relation}` names {row} of `{name}`, which the new rows lack"))
     }
 
-    fn write(self, relations: &[(TableId, u32, Vec<u32>)]) -> Result<()> {
+    fn write(&mut self, relations: &[(TableId, u32, Vec<u32>)]) -> Result<()> {
         for (&table, change) in &self.changes {
             let declared = &self.program.tables[table];
             self.state.set_row_count(table, change.rows as u32)?;
@@ -227,4 +290,15 @@ impl<'a> Plan<'a, '_> {
         relations.iter().try_for_each(|(table, offset, words)| self.state.write_column(*table, *offset, words))?;
         self.globals.iter().try_for_each(|(&global, words)| self.state.write_global(global, words))
     }
+}
+
+fn loaded_twice(table: &Table) -> Error {
+    usage(format!("`{}` is loaded twice; give all its rows in one file", table.name))
+}
+
+fn check_rows(piece: &Piece, table: &Table, rows: u64) -> Result<()> {
+    let (source, name, kind) =
+        (&piece.origin.source, &table.name, if table.lattice.is_some() { "cells" } else { "rows" });
+    let refusal = || refused(format!("{source}: it has {} rows, but `{name}` has {rows} {kind}", piece.rows));
+    (piece.rows as u64 == rows).then_some(()).ok_or_else(refusal)
 }

@@ -1,18 +1,22 @@
 //! A table or a column on its way out, as cells.
 
-use lusine_compiler::program::{NONE, Program, Type, Unit, bits_of};
+use std::ops::Range;
+
+use lusine_compiler::program::{NONE, Type, Unit, bits_of};
 use lusine_runtime::Result;
-use lusine_runtime::internal::{Transfer, key_field, shortest};
+use lusine_runtime::internal::{Transfer, key_field, pieces, shortest};
 
 use crate::cell::{Cell, cell_of};
 use crate::digits::Long;
 use crate::target::{Leaf, Target};
 
 pub(crate) struct Export<'a, 's> {
-    program: &'a Program,
-    state: &'a Transfer<'s>,
+    target: &'a Target,
+    state: &'a mut Transfer<'s>,
+    /// The number of all the rows.
+    pub count: u64,
+    /// The number of rows that are at hand, which are counted from 0, and their words, row after row.
     pub rows: usize,
-    /// Row after row.
     words: Vec<u32>,
     width: usize,
     pub columns: Vec<Exported>,
@@ -29,7 +33,7 @@ pub(crate) struct Exported {
 
 impl<'a, 's> Export<'a, 's> {
     pub fn new(state: &'a mut Transfer<'s>, target: &'a Target) -> Result<Self> {
-        let (program, words, width) = (&*target.program, state.read(&target.place)?, target.width());
+        let (program, count, width) = (&*target.program, state.count(&target.place)?, target.width());
         let mut columns = Vec::new();
         for leaf in &target.leaves {
             let mut column = Exported { leaf: leaf.clone(), shown: leaf.scalar, has_declared_unit: true, keys: None };
@@ -41,14 +45,25 @@ impl<'a, 's> Export<'a, 's> {
             // Within a millionth of a kelvin of absolute zero, binary64 cannot tell temperatures apart in Celsius.
             let precision = leaf.scalar.precision().unwrap_or_default();
             let is_lost = |words: &[u32]| leaf.unit.bits(leaf.number(words), precision) != Some(bits_of(words));
-            let mut own = words.chunks(width).map(|row| &row[leaf.offset as usize..][..leaf.width()]);
-            if leaf.unit.offset != 0.0 && own.any(is_lost) {
+            let mut has_lost = false;
+            for rows in pieces(if leaf.unit.offset == 0.0 { 0 } else { count }, leaf.width()) {
+                let words = state.read_piece(&target.place, leaf.offset..leaf.offset + leaf.width() as u32, rows)?;
+                has_lost |= words.chunks(leaf.width()).any(is_lost);
+            }
+            if has_lost {
                 column.leaf.unit = Unit { name: "K".to_owned(), scale: 1.0, offset: 0.0, ..leaf.unit.clone() };
                 column.has_declared_unit = false;
             }
             columns.push(column);
         }
-        Ok(Self { program, rows: state.row_count(target.table)? as usize, state, words, width, columns })
+        Ok(Self { target, state, count, rows: 0, words: Vec::new(), width, columns })
+    }
+
+    /// Puts some rows at hand, in the place of those that were.
+    pub fn fetch(&mut self, rows: Range<u64>) -> Result<()> {
+        self.rows = (rows.end - rows.start) as usize;
+        self.words = self.state.read_piece(&self.target.place, 0..self.width as u32, rows)?;
+        Ok(())
     }
 
     /// The words of a row, from those of one of its columns on.
@@ -56,7 +71,7 @@ impl<'a, 's> Export<'a, 's> {
         &self.words[row * self.width + self.columns[column].leaf.offset as usize..]
     }
 
-    pub fn cell(&self, row: usize, column: usize) -> Cell<'a> {
+    pub fn cell(&self, row: usize, column: usize) -> Cell<'_> {
         let (words, column) = (self.words(row, column), &self.columns[column]);
         let word = words[0];
         match (column.leaf.scalar, &column.keys) {
@@ -70,8 +85,8 @@ impl<'a, 's> Export<'a, 's> {
                 }
             }
             (Type::Relation(_), _) if word == NONE => Cell::Null,
-            (_, Some(keys)) => cell_of(keys[word as usize], column.shown, self.program, self.state),
-            (_, None) => cell_of(word, column.shown, self.program, self.state),
+            (_, Some(keys)) => cell_of(keys[word as usize], column.shown, &self.target.program, self.state),
+            (_, None) => cell_of(word, column.shown, &self.target.program, self.state),
         }
     }
 }

@@ -92,9 +92,7 @@ impl Format {
     fn obstacle(self, target: &Target) -> Option<&'static str> {
         use Type::{Bool, Double, Enum, Float, Integer, Relation, Struct, Text, Vector};
         match (self, target.place.ty) {
-            _ if target.declared().is_vast() && !matches!(self, Self::Npy | Self::Vti) => {
-                Some("only `.npy` and `.vti` take more than 2³¹ - 1 cells")
-            }
+            (Self::Mesh(_), _) if target.declared().is_vast() => Some("a mesh takes at most 2³¹ - 1 points"),
             (Self::Npy | Self::Png, Struct(_)) => Some("this format takes one column, so name a field"),
             (Self::Npy | Self::Png | Self::Vti, Text) => Some("this format holds no text"),
             (Self::Png, _) if target.sides().len() != 2 => Some("a picture needs a lattice of 2 dimensions"),

@@ -30,16 +30,15 @@ pub(crate) struct Intake<'a> {
     customary: Vec<String>,
     /// Where the target starts among the words of a row.
     offset: u32,
-    /// Where words go if they are not to be kept, and the number of rows that have gone there.
+    /// Where values go if they are not to be kept.
     pub drain: Option<Drain<'a>>,
-    drained: usize,
 }
 
-/// Takes the word at an offset of some rows, from a first one on.
-pub(crate) type Drain<'a> = &'a mut dyn FnMut(u32, u64, &[u32]) -> Result<()>;
+/// Takes the values that a column has gathered since it was last drained.
+pub(crate) type Drain<'a> = &'a mut dyn FnMut(&Origin, &Column) -> Result<()>;
 
-/// The most words that are kept back from a drain.
-const UNDRAINED_WORDS: usize = 1 << 20;
+/// The most rows of a column that are kept back from a drain.
+const UNDRAINED_ROWS: usize = 1 << 18;
 
 impl<'a> Intake<'a> {
     pub fn new(
@@ -50,7 +49,7 @@ impl<'a> Intake<'a> {
     ) -> Result<Self> {
         let through = || usage(format!("`{}` cannot be loaded: it is reached through a relation", target.place.name));
         let offset = target.place.offset.ok_or_else(through)?;
-        let (names, origin) = (Names::new(target), Origin { source: source.to_owned(), lines: Vec::new() });
+        let (names, origin) = (Names::new(target), Origin::new(source));
         let (columns, foreseen, ignored, customary) = Default::default();
         Ok(Self {
             text_word,
@@ -64,7 +63,6 @@ impl<'a> Intake<'a> {
             customary,
             offset,
             drain: None,
-            drained: 0,
         })
     }
 
@@ -146,13 +144,12 @@ impl<'a> Intake<'a> {
         let bits = match (self.scalar(column), cell) {
             (Type::Relation(table), _) => {
                 let link = self.link(table, cell).map_err(|cause| self.refuse_cell(column, row, cause))?;
-                self.put_link(column, row, link);
-                return Ok(());
+                return self.put_link(column, row, link);
             }
             (_, Cell::Null) if let Some(precision) = precision => Ok(precision.bits(f64::NAN)),
             (_, Cell::Missing | Cell::Null) => {
-                self.fill(column, row + 1);
-                return Ok(());
+                let Column { first, values, .. } = &self.columns[column];
+                return if first + values.rows() < row { self.fill(column, row) } else { Ok(()) };
             }
             (scalar, _) => cell.bits(scalar, &self.columns[column].unit, &self.target.program, self.text_word),
         };
@@ -160,52 +157,34 @@ impl<'a> Intake<'a> {
         if bits == 0 && self.columns[column].unit.offset == 0.0 && precision.is_some() {
             self.note_if_vanished(column, row, cell);
         }
-        self.put_bits(column, row, bits);
-        Ok(())
+        self.put_bits(column, row, bits)
     }
 
     /// The same as [`put`](Self::put) for an array, in which a relation is a position even if its table has a key.
     pub fn put_element(&mut self, column: usize, row: usize, cell: Cell) -> Result<()> {
         let Type::Relation(_) = self.scalar(column) else { return self.put(column, row, cell) };
         let position = cell.integer().map_err(|cause| self.refuse_cell(column, row, cause))?;
-        self.put_link(column, row, Link::Position(position));
-        Ok(())
+        self.put_link(column, row, Link::Position(position))
     }
 
-    pub fn put_bits(&mut self, column: usize, row: usize, bits: u64) {
-        self.fill(column, row);
+    pub fn put_bits(&mut self, column: usize, row: usize, bits: u64) -> Result<()> {
+        self.fill(column, row)?;
         if let Values::Words(parts) = &mut self.columns[column].values {
             parts.iter_mut().zip(split_words(bits)).for_each(|(words, word)| words.push(word));
         }
-    }
-
-    /// Hears that all rows before this one are whole.
-    pub fn begin_row(&mut self, row: usize) -> Result<()> {
-        if (row - self.drained) * self.columns.len() < UNDRAINED_WORDS { Ok(()) } else { self.drain_until(row) }
-    }
-
-    fn drain_until(&mut self, row: usize) -> Result<()> {
-        let Some(drain) = &mut self.drain else { return Ok(()) };
-        for column in &mut self.columns {
-            let Values::Words(parts) = &mut column.values else { continue };
-            for (words, offset) in parts.iter_mut().zip(column.offset..) {
-                drain(offset, self.drained as u64, &std::mem::take(words))?;
-            }
-        }
-        self.drained = row;
         Ok(())
     }
 
     /// Fails if the table cannot hold this many rows.
     pub fn check_room(&self, rows: u64) -> Result<()> {
-        let (table, origin) = (self.target.declared(), &self.origin);
-        if rows <= self.target.room.into() || (self.drain.is_some() && rows == table.cells_or(0)) {
+        let (table, origin, room) = (self.target.declared(), &self.origin, self.target.room);
+        if rows <= room {
             return Ok(());
         }
-        let line = origin.lines.get(table.capacity as usize).map(|line| format!(":{line}")).unwrap_or_default();
+        let line = origin.line(room as usize).map(|line| format!(":{line}")).unwrap_or_default();
         let limit = if table.lattice.is_some() { "cells" } else { "rows (its `capacity`)" };
-        let (source, name, capacity) = (&origin.source, &table.name, table.capacity);
-        Err(refused(format!("{source}{line}: too many rows: `{name}` holds at most {capacity} {limit}")))
+        let (source, name) = (&origin.source, &table.name);
+        Err(refused(format!("{source}{line}: too many rows: `{name}` holds at most {room} {limit}")))
     }
 
     pub fn finish(mut self, rows: usize) -> Result<Piece> {
@@ -214,14 +193,14 @@ impl<'a> Intake<'a> {
             return Err(self.refuse_headings());
         }
         self.report();
-        let given = self.columns.len();
-        for (position, leaf) in self.target.leaves.iter().enumerate().filter(|_| !self.target.is_table()) {
+        // A table that is kept gets its defaults when it is written.
+        let (given, is_filled) = (self.columns.len(), !self.target.is_table() || self.drain.is_some());
+        for (position, leaf) in self.target.leaves.iter().enumerate().filter(|_| is_filled) {
             if self.columns[..given].iter().all(|column| column.leaf != position) {
                 self.add(position, &leaf.name, None, Unit::plain());
             }
         }
-        (0..self.columns.len()).for_each(|column| self.fill(column, rows));
-        self.drain_until(rows)?;
+        (0..self.columns.len()).try_for_each(|column| self.fill(column, rows).and_then(|()| self.empty(column)))?;
         let (table, replaces) = (self.target.table, self.target.is_table());
         Ok(Piece { origin: self.origin, table, replaces, rows, columns: self.columns })
     }
@@ -263,29 +242,56 @@ impl<'a> Intake<'a> {
         let is_relation = matches!(own.scalar, Type::Relation(_));
         let values = if is_relation { Values::Links(Vec::new()) } else { Values::Words(vec![Vec::new(); own.width()]) };
         let offset = self.offset + own.offset;
-        self.columns.push(Column { offset, heading: heading.to_owned(), number, values, leaf, unit, vanished: None });
+        self.columns.push(Column {
+            offset,
+            heading: heading.to_owned(),
+            number,
+            values,
+            first: 0,
+            leaf,
+            unit,
+            vanished: None,
+        });
         self.columns.len() - 1
     }
 
-    /// Makes a column so many rows long, with defaults.
-    fn fill(&mut self, column: usize, rows: usize) {
+    /// Makes a column so many rows long, with defaults. Those rows are then settled, and may be drained.
+    fn fill(&mut self, column: usize, rows: usize) -> Result<()> {
+        while self.drain.is_some() && rows - self.columns[column].first >= UNDRAINED_ROWS {
+            self.resize(column, UNDRAINED_ROWS);
+            self.empty(column)?;
+        }
+        self.resize(column, rows - self.columns[column].first);
+        Ok(())
+    }
+
+    fn resize(&mut self, column: usize, rows: usize) {
         let Column { offset, values, .. } = &mut self.columns[column];
         match values {
             Values::Words(parts) => {
                 for (words, default) in parts.iter_mut().zip(&self.target.declared().defaults[*offset as usize..]) {
-                    words
-                        .resize(rows - self.drained, if let DefaultWord::Constant(word) = *default { word } else { 0 });
+                    words.resize(rows, if let DefaultWord::Constant(word) = *default { word } else { 0 });
                 }
             }
             Values::Links(links) => links.resize(rows, Link::Default),
         }
     }
 
+    /// Hands a column's values to the drain, if there is one.
+    fn empty(&mut self, column: usize) -> Result<()> {
+        let Some(drain) = &mut self.drain else { return Ok(()) };
+        drain(&self.origin, &self.columns[column])?;
+        self.columns[column].first += self.columns[column].values.rows();
+        self.resize(column, 0);
+        self.origin.drain_until(self.columns.iter().map(|column| column.first).min().unwrap_or(0));
+        Ok(())
+    }
+
     fn note_if_vanished(&mut self, column: usize, row: usize, cell: Cell) {
         let number =
             cell.number().or_else(|| cell.text()?.split_whitespace().next()?.parse().ok().filter(|it: &f64| *it > 0.0));
         if number.is_some_and(|number| number != 0.0) {
-            self.columns[column].vanished.get_or_insert((row, 0)).1 += 1;
+            self.columns[column].vanished.get_or_insert_with(|| (self.origin.row(row), 0)).1 += 1;
         }
     }
 
@@ -302,7 +308,7 @@ impl<'a> Intake<'a> {
             let more = if *count > 1 { format!(" and {} more", count - 1) } else { String::new() };
             let precision = self.scalar(column).precision().unwrap_or_default();
             let (name, least) = (precision.name(), if precision == Precision::Float { "1.2e-38" } else { "2.2e-308" });
-            let rows = format!("the column `{heading}` is too small for a {name} in {}{more}", self.origin.row(*row));
+            let rows = format!("the column `{heading}` is too small for a {name} in {row}{more}");
             self.warn(format_args!("{rows}, and loads as 0; a {name} holds nothing below {least} in SI units"));
         }
     }
@@ -343,11 +349,12 @@ impl<'a> Intake<'a> {
         }
     }
 
-    fn put_link(&mut self, column: usize, row: usize, link: Link) {
+    fn put_link(&mut self, column: usize, row: usize, link: Link) -> Result<()> {
+        self.fill(column, row)?;
         if let Values::Links(links) = &mut self.columns[column].values {
-            links.resize(row, Link::Default);
             links.push(link);
         }
+        Ok(())
     }
 }
 

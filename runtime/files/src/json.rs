@@ -20,10 +20,10 @@ use crate::target::Target;
 pub(crate) fn write(state: &mut Transfer, target: &Target, out: &mut dyn Write) -> io::Result<()> {
     let mut separator = "\n";
     out.write_all(b"[")?;
-    for value in state.values(&target.place).map_err(io::Error::other)? {
+    state.each_value(&target.place, &mut |value| {
         out.write_all(std::mem::replace(&mut separator, ",\n").as_bytes())?;
-        serde_json::to_writer(&mut *out, &value)?;
-    }
+        Ok(serde_json::to_writer(&mut *out, &value)?)
+    })?;
     out.write_all(b"\n]\n")
 }
 

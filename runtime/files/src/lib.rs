@@ -5,6 +5,7 @@
 //!
 //! Every reader turns its format into [cells](cell::Cell) and hands them to an [`Intake`](intake::Intake), which makes
 //! words of them. Nothing is written to the simulation until [`commit`](commit::commit) has checked all that was read.
+//! A lattice that is in parts is never held whole: its files are [read twice](stream), and written in [runs](words).
 
 mod arrow;
 mod cell;
@@ -29,9 +30,10 @@ mod stream;
 mod target;
 mod unit;
 mod vtk;
+mod words;
 
 use std::fs::File;
-use std::io::{self, BufReader, Write};
+use std::io::{self, BufReader, Cursor, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -40,13 +42,14 @@ use cell::TextWord;
 use format::Format;
 use intake::Intake;
 use lusine_runtime::internal::{Replacement, Transfer, cannot_write, checked, is_stream, refused, usage};
-use lusine_runtime::{Program, Result, Simulation};
+use lusine_runtime::{Error, Program, Result, Simulation};
 use mesh::MeshFormat;
 use mesh::saved::SavedMesh;
 use piece::Piece;
 pub use record::Recording;
 pub use series::Series;
 use target::Target;
+use words::Words;
 
 /// Where rows come from.
 pub enum Source {
@@ -87,12 +90,10 @@ pub fn load(
     let program = state.program();
     let mut targets: Vec<_> = sources.iter().map(|(place, _)| Target::new(&program, place)).collect::<Result<_>>()?;
     units.iter().try_for_each(|(place, unit)| unit::overrule(&mut targets, &program, place, unit))?;
-    let (streamed, held) = stream::set_apart(&state, targets.iter().zip(sources.into_iter().map(|it| it.1)).collect());
+    let (streamed, held) = stream::set_apart(&state, targets.iter().zip(sources.into_iter().map(|it| it.1)).collect())?;
     let read = |(target, source)| read(&mut |text| state.text_word(text), target, source, observer);
     let pieces = held.into_iter().map(read).collect::<Result<_>>()?;
-    streamed.iter().try_for_each(|(target, path)| stream::check(target, path, observer))?;
-    commit::commit(&mut state, pieces)?;
-    streamed.iter().try_for_each(|(target, path)| stream::load(&mut state, target, path))
+    commit::commit(&mut state, pieces, &streamed, observer)
 }
 
 /// The number of rows that [`load`] would give a table from these files, whatever its capacity, if any is for it.
@@ -114,7 +115,7 @@ pub fn count_rows(
             file.display()
         )));
     }
-    let target = Target { room: i32::MAX as u32, ..target };
+    let target = Target { room: i32::MAX as u64, ..target };
     read(&mut |_| 0, &target, Source::File(file.clone()), &mut Vec::new()).map(|piece| Some(piece.rows as u32))
 }
 
@@ -124,18 +125,29 @@ fn read(text_word: TextWord, target: &Target, source: Source, observer: &mut dyn
         Source::Arrow(_) => format!("the data for `{}`", target.place.name),
     };
     let intake = Intake::new(text_word, target, &name, observer)?;
-    let path = match source {
-        Source::Arrow(mut batches) => return arrow::read_batches(intake, &mut *batches),
-        Source::File(path) => path,
-    };
-    let cannot_read = |error| refused(format!("cannot read {name}: {error}"));
-    let (file, bytes) = (|| File::open(&path).map_err(cannot_read), || std::fs::read(&path).map_err(cannot_read));
-    match Format::for_loading(&path, target)? {
+    match source {
+        Source::Arrow(mut batches) => arrow::read_batches(intake, &mut *batches),
+        Source::File(path) => {
+            let format = Format::for_loading(&path, target)?;
+            read_file(intake, format, File::open(&path).map_err(|error| cannot_read(&name, error))?)
+        }
+    }
+}
+
+fn cannot_read(name: &str, error: io::Error) -> Error {
+    refused(format!("cannot read {name}: {error}"))
+}
+
+fn read_file(intake: Intake, format: Format, file: File) -> Result<Piece> {
+    let (name, is_drained) = (intake.origin.source.clone(), intake.drain.is_some());
+    let bytes = || stream::bytes(&file, is_drained).map_err(|error| cannot_read(&name, error));
+    match format {
         Format::Delimited(_) => csv::read(intake, &bytes()?),
         Format::Json => json::read(intake, &bytes()?),
-        Format::Parquet => arrow::read_parquet(intake, file()?),
+        Format::Parquet => arrow::read_parquet(intake, file),
         Format::Arrow => arrow::read_ipc(intake, &bytes()?),
-        Format::Npy => npy::read(intake, BufReader::new(file()?)),
+        Format::Npy if is_drained && !npy::is_in_order(&bytes()?[..]) => npy::read(intake, Cursor::new(&bytes()?[..])),
+        Format::Npy => npy::read(intake, BufReader::new(file)),
         Format::Png => picture::read(intake, &bytes()?),
         Format::Mesh(format) => mesh::read(intake, format, &bytes()?),
         Format::Vti => Err(usage(format!("cannot load {name}: `.vti` is only for saving"))),
@@ -153,11 +165,12 @@ pub fn save(simulation: &mut Simulation, place: &str, path: &Path) -> Result<()>
     let state = &mut Transfer::new(simulation)?;
     let target = &Arc::new(Target::new(&state.program(), place)?);
     match Format::for_saving(path, target)? {
-        format if stream::saves(state, target, format) => {
-            Replacement::write_with(path, |out| stream::save(state, target, format, out))
-        }
         format @ (Format::Delimited(_) | Format::Json | Format::Parquet | Format::Arrow) => {
             Replacement::write_with(path, |out| write_table(state, target, format, out))
+        }
+        format @ (Format::Npy | Format::Png | Format::Vti) if state.is_in_parts(&target.place) => {
+            let words = Words::of_simulation(target, state)?;
+            Replacement::write_with(path, |out| write_array(words, format, out))
         }
         format => encoder(state, target, format).and_then(|encode| Replacement::write_with(path, |out| encode(out))),
     }
@@ -167,25 +180,32 @@ pub fn save(simulation: &mut Simulation, place: &str, path: &Path) -> Result<()>
 type Encoder = Box<dyn FnOnce(&mut dyn Write) -> io::Result<()> + Send>;
 
 fn encoder(state: &mut Transfer, target: &Arc<Target>, format: Format) -> Result<Encoder> {
-    let write = match format {
-        Format::Npy => npy::write,
-        Format::Png => picture::write,
-        Format::Vti => vtk::write_image,
+    match format {
+        Format::Npy | Format::Png | Format::Vti => {
+            let (target, words, rows) = (target.clone(), state.read(&target.place)?, state.count(&target.place)?);
+            Ok(Box::new(move |out| write_array(Words::of_copy(&target, &words, rows), format, out)))
+        }
         Format::Mesh(format) => {
             let write = if format == MeshFormat::Ply { mesh::ply::write } else { vtk::write_grid };
-            return SavedMesh::read(state, target)
-                .map(|mesh| Box::new(move |out: &mut dyn Write| write(&mesh, out)) as Encoder);
+            let mesh = SavedMesh::read(state, target)?;
+            Ok(Box::new(move |out| write(&mesh, out)))
         }
         // These need the simulation's texts and keys.
         Format::Delimited(_) | Format::Json | Format::Parquet | Format::Arrow => {
             let mut bytes = Vec::new();
             write_table(state, target, format, &mut bytes)
                 .map_err(|error| cannot_write(Path::new(&target.place.name), error))?;
-            return Ok(Box::new(move |out| out.write_all(&bytes)));
+            Ok(Box::new(move |out| out.write_all(&bytes)))
         }
-    };
-    let (target, words) = (target.clone(), state.read(&target.place)?);
-    Ok(Box::new(move |out| write(&target, &words, out)))
+    }
+}
+
+fn write_array(words: Words, format: Format, out: &mut dyn Write) -> io::Result<()> {
+    match format {
+        Format::Npy => npy::write(words, out),
+        Format::Png => picture::write(words, out),
+        _ => vtk::write_image(words, out),
+    }
 }
 
 fn write_table(state: &mut Transfer, target: &Target, format: Format, out: &mut (dyn Write + Send)) -> io::Result<()> {

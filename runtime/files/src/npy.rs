@@ -1,6 +1,6 @@
 //! NumPy's `.npy`: one column, shaped as its table's rows or its lattice's `[z,] [y,] x`, then as its vector or matrix.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, Write};
 
 use lusine_runtime::Result;
 use npyz::{DType, Deserialize, NpyFile, TypeChar, WriteOptions, WriterBuilder};
@@ -10,13 +10,15 @@ use crate::export::Element;
 use crate::intake::Intake;
 use crate::piece::Piece;
 use crate::target::Target;
+use crate::words::Words;
 
-pub(crate) fn write(target: &Target, words: &[u32], out: &mut dyn Write) -> io::Result<()> {
-    write_header(target, (words.len() / target.width()) as u64, out)?;
-    write_words(target, words, out)
+pub(crate) fn write(mut words: Words, out: &mut dyn Write) -> io::Result<()> {
+    let (leaf, element) = (&words.target.leaves[0], Element::of(&words.target.leaves[0]));
+    write_header(words.target, words.rows, out)?;
+    words.each_piece(|words| words.chunks(1 << 16).try_for_each(|words| out.write_all(&element.bytes(leaf, words))))
 }
 
-pub(crate) fn write_header(target: &Target, rows: u64, out: &mut dyn Write) -> io::Result<()> {
+fn write_header(target: &Target, rows: u64, out: &mut dyn Write) -> io::Result<()> {
     let code = match Element::of(&target.leaves[0]) {
         Element::Byte => "|b1",
         Element::Int32 => "<i4",
@@ -28,17 +30,12 @@ pub(crate) fn write_header(target: &Target, rows: u64, out: &mut dyn Write) -> i
     options.writer(out).write_header_only().map(drop)
 }
 
-pub(crate) fn write_words(target: &Target, words: &[u32], out: &mut dyn Write) -> io::Result<()> {
-    let (leaf, element) = (&target.leaves[0], Element::of(&target.leaves[0]));
-    words.chunks(1 << 16).try_for_each(|words| out.write_all(&element.bytes(leaf, words)))
-}
-
 /// Whether a file holds an array that can be read row by row.
 pub(crate) fn is_in_order(input: impl Read) -> bool {
     NpyFile::new(input).is_ok_and(|file| file.order() == npyz::Order::C)
 }
 
-pub(crate) fn read(mut intake: Intake, input: impl Read) -> Result<Piece> {
+pub(crate) fn read(mut intake: Intake, input: impl Read + Seek) -> Result<Piece> {
     let file = NpyFile::new(input).map_err(|error| intake.refuse(format_args!("it is not a NumPy array ({error})")))?;
     let rows = count_rows(intake.target, file.shape()).map_err(|cause| intake.refuse(cause))?;
     intake.check_room(rows)?;
@@ -93,7 +90,7 @@ fn count_rows(target: &Target, found: &[u64]) -> std::result::Result<u64, String
 /// Hands over the elements with the last side running fastest, in whichever order the file has them.
 fn put<T: Deserialize + Copy>(
     intake: &mut Intake,
-    file: NpyFile<impl Read>,
+    file: NpyFile<impl Read + Seek>,
     cell: impl Fn(T) -> Cell<'static>,
 ) -> Result<()> {
     let sides: Vec<_> = file.shape().iter().copied().zip(file.strides().iter().copied()).rev().collect();
@@ -102,21 +99,20 @@ fn put<T: Deserialize + Copy>(
         io::ErrorKind::UnexpectedEof => intake.refuse("it is truncated: it holds fewer elements than its shape"),
         _ => intake.refuse(error),
     };
-    let put = |intake: &mut Intake, index: usize, value| {
-        let (row, column) = (index / width, index % width);
-        if column == 0 {
-            intake.begin_row(row)?;
-        }
-        intake.put_element(column, row, cell(value))
-    };
+    let put = |intake: &mut Intake, index: usize, value| intake.put_element(index % width, index / width, cell(value));
     if is_in_order {
         let values = file.data::<T>().map_err(|error| intake.refuse(error))?;
         return values
             .enumerate()
             .try_for_each(|(index, value)| put(intake, index, value.map_err(|it| refuse(intake, it))?));
     }
-    let values: Vec<T> = file.into_vec().map_err(|error| refuse(intake, error))?;
     let step = |(rest, at), &(side, stride): &(u64, u64)| (rest / side, at + rest % side * stride);
-    (0..values.len())
-        .try_for_each(|index| put(intake, index, values[sides.iter().fold((index as u64, 0), step).1 as usize]))
+    let mut places = (0..file.len()).map(|index| sides.iter().fold((index, 0), step).1).enumerate();
+    if intake.drain.is_some() {
+        let mut values = file.data::<T>().map_err(|error| intake.refuse(error))?;
+        return places
+            .try_for_each(|(index, at)| put(intake, index, values.read_at(at).map_err(|it| refuse(intake, it))?));
+    }
+    let values: Vec<T> = file.into_vec().map_err(|error| refuse(intake, error))?;
+    places.try_for_each(|(index, at)| put(intake, index, values[at as usize]))
 }

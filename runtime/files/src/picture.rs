@@ -7,100 +7,173 @@ use std::io::{self, Cursor, Write};
 
 use lusine_compiler::program::{Type, bits_of};
 use lusine_runtime::Result;
+use lusine_runtime::internal::pieces;
 use png::chunk::ChunkType;
 use png::{BitDepth, ColorType, Decoder, Encoder, Info, Transformations};
 
 use crate::cell::Cell;
 use crate::intake::Intake;
 use crate::piece::Piece;
+use crate::stream::{Scratch, scratch};
 use crate::target::{Leaf, Target};
+use crate::words::Words;
 
 /// By the case of its letters: ancillary, private, and to be dropped by any editor that changes the pixels.
 const WORDS: [u8; 4] = *b"luSN";
 /// The keyword of the text that gives the values of black and of white.
 const RANGE: &str = "lusine range";
+/// The most words in one private chunk.
+const CHUNK_WORDS: usize = 1 << 24;
 
-/// The samples of a picture, in the order of the lattice's cells.
+/// How a picture's levels stand for values.
 #[derive(PartialEq)]
-struct Picture {
+struct Scale {
     channels: usize,
     /// The level of white.
     top: u16,
-    levels: Vec<u16>,
     /// The values of black and of white, unless they are the usual ones.
     range: Option<(f64, f64)>,
 }
 
-pub(crate) fn write(target: &Target, words: &[u32], out: &mut dyn Write) -> io::Result<()> {
-    let (leaf, sides, picture) = (&target.leaves[0], target.sides(), Picture::of(target, words));
+/// A picture that has been decoded.
+struct Picture {
+    scale: Scale,
+    /// Its lines from the top, each of `line_bytes`, which have `along` samples of so many `bits`.
+    samples: Scratch,
+    line_bytes: usize,
+    along: usize,
+    bits: usize,
+}
+
+pub(crate) fn write(mut words: Words, out: &mut dyn Write) -> io::Result<()> {
+    let (target, mut extremes) = (words.target, None);
+    let (leaf, sides) = (&target.leaves[0], target.sides());
+    words.each_piece(|words| {
+        extremes = words.chunks(leaf.width()).map(|words| leaf.number(words)).fold(extremes, widen);
+        Ok(())
+    })?;
+    let scale = Scale::of(target, extremes);
     let mut encoder = Encoder::new(out, sides[0], sides[1]);
-    encoder.set_color([ColorType::Grayscale, ColorType::Rgb, ColorType::Rgba][picture.channels.saturating_sub(2)]);
-    encoder.set_depth(if picture.top == u16::MAX { BitDepth::Sixteen } else { BitDepth::Eight });
-    if let Some((low, high)) = picture.range {
+    encoder.set_color([ColorType::Grayscale, ColorType::Rgb, ColorType::Rgba][scale.channels.saturating_sub(2)]);
+    encoder.set_depth(if scale.top == u16::MAX { BitDepth::Sixteen } else { BitDepth::Eight });
+    if let Some((low, high)) = scale.range {
         encoder.add_text_chunk(RANGE.to_owned(), format!("{low:?} {high:?}"))?;
     }
-    let mut writer = encoder.write_header()?;
-    let from_the_top = picture.levels.chunks(sides[0] as usize * picture.channels).rev().flatten();
-    let bytes = from_the_top.flat_map(|level| level.to_be_bytes().into_iter().skip(usize::from(picture.top < 256)));
-    writer.write_image_data(&bytes.collect::<Vec<_>>())?;
-    let is_kept = |(&level, words)| bits_for(leaf, picture.value(leaf, f64::from(level))) == bits_of(words);
-    if !picture.levels.iter().zip(words.chunks(leaf.width())).all(is_kept) {
-        for words in words.chunks(1 << 24) {
-            writer.write_chunk(ChunkType(WORDS), &Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes())))?;
-        }
+    let (mut writer, is_exact);
+    writer = encoder.write_header()?;
+    if words.is_in_pieces() {
+        let mut stream = writer.stream_writer_with_size(1 << 20)?;
+        is_exact = write_samples(&mut words, &scale, &mut stream)?;
+        stream.finish()?;
+    } else {
+        let mut samples = Vec::new();
+        is_exact = write_samples(&mut words, &scale, &mut samples)?;
+        writer.write_image_data(&samples)?;
+    }
+    if !is_exact {
+        let mut chunk = Vec::new();
+        words.each_piece(|words| {
+            for word in words {
+                if chunk.len() == 4 * CHUNK_WORDS {
+                    writer.write_chunk(ChunkType(WORDS), &chunk)?;
+                    chunk.clear();
+                }
+                chunk.extend(word.to_le_bytes());
+            }
+            Ok(())
+        })?;
+        writer.write_chunk(ChunkType(WORDS), &chunk)?;
     }
     Ok(writer.finish()?)
 }
 
+/// Writes the samples from the top, and says whether they keep every bit.
+fn write_samples(words: &mut Words, scale: &Scale, out: &mut dyn Write) -> io::Result<bool> {
+    let (target, mut is_exact) = (words.target, true);
+    let (leaf, sides, width) = (&target.leaves[0], target.sides(), target.width());
+    let (along, line_words) = (u64::from(sides[0]), sides[0] as usize * width);
+    for lines in pieces(sides[1].into(), line_words).rev() {
+        let (piece, mut bytes) = (words.read(0..width as u32, lines.start * along..lines.end * along)?, Vec::new());
+        for words in piece.chunks(line_words).rev().flat_map(|line| line.chunks(leaf.width())) {
+            let level = scale.level_of(leaf, leaf.number(words));
+            is_exact = is_exact && bits_for(leaf, scale.value(leaf, level.into())) == bits_of(words);
+            bytes.extend(&level.to_be_bytes()[usize::from(scale.top < 256)..]);
+        }
+        out.write_all(&bytes)?;
+    }
+    Ok(is_exact)
+}
+
 pub(crate) fn read(mut intake: Intake, bytes: &[u8]) -> Result<Piece> {
-    let (target, picture) = (intake.target, decode(intake.target, bytes).map_err(|cause| intake.refuse(cause))?);
-    let (mut leaf, width, cells) = (target.leaves[0].clone(), target.leaves.len(), target.declared().capacity as usize);
-    let is_exact = |words: &Vec<u32>| words.len() == cells * target.width() && Picture::of(target, words) == picture;
-    let exact = Some(stored_words(bytes)).filter(|words| leaf.given.is_none() && is_exact(words));
+    let (target, picture) = (intake.target, decode(&intake, bytes).map_err(|cause| intake.refuse(cause))?);
+    let (mut leaf, width, cells) = (target.leaves[0].clone(), target.leaves.len(), target.room as usize);
+    let (scale, chunks) = (&picture.scale, private_chunks(bytes));
+    let is_exact = leaf.given.is_none() && picture.is_of(target, &chunks);
     leaf.unit = leaf.given.clone().unwrap_or(leaf.unit);
-    let leaf = &leaf;
-    if picture.range.is_none() && width == 1 && leaf.scalar.precision().is_some() {
+    let (leaf, mut exact) = (&leaf, stored(if is_exact { &chunks } else { &[] }, leaf.width()));
+    if scale.range.is_none() && width == 1 && leaf.scalar.precision().is_some() {
         let white = format!("1 {}", leaf.unit.name);
         let advice = format!("if it was saved from a run and then edited, the editor dropped its text `{RANGE}`");
         intake.warn(format_args!("it gives no range, so black is 0 and white is {}; {advice}", white.trim_end()));
     }
     intake.all_columns(None).map_err(|cause| intake.refuse(cause))?;
-    for (index, (row, column)) in (0..cells * width).map(|index| (index / width, index % width)).enumerate() {
-        let pixel = &picture.levels[row * picture.channels..][..picture.channels];
-        let bits = exact.as_ref().map_or_else(
-            || bits_for(leaf, picture.value(leaf, picture.level(pixel, column, width))),
-            |words| bits_of(&words[index * leaf.width()..][..leaf.width()]),
-        );
-        match leaf.scalar.precision() {
-            Some(precision) => intake.put_bits(column, row, precision.bits(precision.of_bits(bits))),
-            None => intake.put_element(column, row, Cell::Integer((bits as i32).into()))?,
+    let (mut levels, mut pixel) = (picture.levels(), [0; 4]);
+    for row in 0..cells {
+        pixel[..scale.channels].fill_with(|| levels.next().unwrap_or(0));
+        for column in 0..width {
+            let drawn = || bits_for(leaf, scale.value(leaf, scale.level(&pixel[..scale.channels], column, width)));
+            let bits = exact.next().map_or_else(drawn, |words| bits_of(&words[..leaf.width()]));
+            match leaf.scalar.precision() {
+                Some(precision) => intake.put_bits(column, row, precision.bits(precision.of_bits(bits)))?,
+                None => intake.put_element(column, row, Cell::Integer((bits as i32).into()))?,
+            }
         }
     }
     intake.finish(cells)
 }
 
 impl Picture {
-    /// Colours and bools are drawn from 0 to 1, small whole numbers as they are, and all else from least to greatest.
-    fn of(target: &Target, words: &[u32]) -> Self {
-        let (leaf, channels) = (&target.leaves[0], target.leaves.len());
-        let is_float = leaf.scalar.precision().is_some();
-        let values = words.chunks(leaf.width()).map(|words| leaf.number(words));
-        let finite = values.clone().filter(|value| value.is_finite());
-        let (low, high) = finite
-            .fold(None, |range, value| {
-                range.map_or(Some((value, value)), |(low, high): (f64, f64)| Some((low.min(value), high.max(value))))
-            })
-            .unwrap_or_default();
-        let (top, range) = match () {
-            () if channels > 1 => (255, None),
-            () if is_float || low < 0.0 || high > 65535.0 => (u16::MAX, Some((low, high))),
-            () => (if high > 255.0 { u16::MAX } else { 255 }, None),
+    /// The samples, in the order of the lattice's cells.
+    fn levels(&self) -> impl Iterator<Item = u16> {
+        let (bits, along) = (self.bits, self.along);
+        let level = move |line: &[u8], at: usize| match bits {
+            16 => u16::from_be_bytes([line[2 * at], line[2 * at + 1]]),
+            _ => u16::from(line[at * bits / 8]) >> (8 - bits - at * bits % 8) & ((1 << bits) - 1),
         };
-        let mut picture = Self { channels, top, levels: Vec::new(), range };
-        let (black, white) = picture.black_and_white(leaf);
-        let level = |value: f64| (((value - black) / (white - black)).clamp(0.0, 1.0) * f64::from(top)).round() as u16;
-        picture.levels = values.map(level).collect();
-        picture
+        self.samples.chunks(self.line_bytes).rev().flat_map(move |line| (0..along).map(move |at| level(line, at)))
+    }
+
+    /// Whether saving the words in these chunks would give this picture.
+    fn is_of(&self, target: &Target, chunks: &[&[u8]]) -> bool {
+        let leaf = &target.leaves[0];
+        let numbers = || stored(chunks, leaf.width()).map(|words| leaf.number(&words[..leaf.width()]));
+        chunks.iter().map(|chunk| chunk.len() / 4).sum::<usize>() == target.room as usize * target.width()
+            && Scale::of(target, numbers().fold(None, widen)) == self.scale
+            && numbers().map(|number| self.scale.level_of(leaf, number)).eq(self.levels())
+    }
+}
+
+/// The least and the greatest finite number, with one more.
+fn widen(extremes: Option<(f64, f64)>, number: f64) -> Option<(f64, f64)> {
+    let (low, high) = extremes.unwrap_or((number, number));
+    if number.is_finite() { Some((low.min(number), high.max(number))) } else { extremes }
+}
+
+impl Scale {
+    /// Colours and bools are drawn from 0 to 1, small whole numbers as they are, and all else from least to greatest.
+    fn of(target: &Target, extremes: Option<(f64, f64)>) -> Self {
+        let (channels, is_float) = (target.leaves.len(), target.leaves[0].scalar.precision().is_some());
+        let (top, range) = match extremes.unwrap_or_default() {
+            _ if channels > 1 => (255, None),
+            (low, high) if is_float || low < 0.0 || high > 65535.0 => (u16::MAX, Some((low, high))),
+            (_, high) => (if high > 255.0 { u16::MAX } else { 255 }, None),
+        };
+        Self { channels, top, range }
+    }
+
+    fn level_of(&self, leaf: &Leaf, value: f64) -> u16 {
+        let (black, white) = self.black_and_white(leaf);
+        (((value - black) / (white - black)).clamp(0.0, 1.0) * f64::from(self.top)).round() as u16
     }
 
     fn black_and_white(&self, leaf: &Leaf) -> (f64, f64) {
@@ -135,7 +208,8 @@ fn bits_for(leaf: &Leaf, value: f64) -> u64 {
 }
 
 /// The error is the cause, for the user.
-fn decode(target: &Target, bytes: &[u8]) -> std::result::Result<Picture, String> {
+fn decode(intake: &Intake, bytes: &[u8]) -> std::result::Result<Picture, String> {
+    let target = intake.target;
     let damaged = |error: png::DecodingError| format!("it is not a whole PNG file ({error})");
     let open = |transformations| {
         let mut decoder = Decoder::new(Cursor::new(bytes));
@@ -151,19 +225,16 @@ fn decode(target: &Target, bytes: &[u8]) -> std::result::Result<Picture, String>
     if [width, height] != sides[..] {
         return Err(format!("it is {width}x{height} pixels, but `{name}` is {}x{} cells", sides[0], sides[1]));
     }
-    let mut samples = vec![0; reader.output_buffer_size().ok_or("it is too large")?];
+    let length = reader.output_buffer_size().ok_or("it is too large")?;
+    let mut samples =
+        scratch(intake, length).map_err(|error| format!("its pixels find no room in a temporary file: {error}"))?;
     let frame = reader.next_frame(&mut samples).map_err(damaged)?;
-    let (bits, count) = (frame.bit_depth as usize, width as usize * frame.color_type.samples());
-    let level = |line: &[u8], at: usize| match bits {
-        16 => u16::from_be_bytes([line[2 * at], line[2 * at + 1]]),
-        _ => u16::from(line[at * bits / 8]) >> (8 - bits - at * bits % 8) & ((1 << bits) - 1),
-    };
-    let lines = samples[..frame.buffer_size()].chunks(frame.line_size).rev();
-    let levels = lines.flat_map(|line| (0..count).map(move |at| level(line, at))).collect();
+    let (bits, channels) = (frame.bit_depth as usize, frame.color_type.samples());
     // An editor may move a text after the pixels. Damage there costs only the text.
     let _ = reader.finish();
     let (top, range) = (if bits == 16 { u16::MAX } else { 255 }, range(reader.info()));
-    Ok(Picture { channels: frame.color_type.samples(), top, levels, range: range.filter(|_| !has_labels) })
+    let scale = Scale { channels, top, range: range.filter(|_| !has_labels) };
+    Ok(Picture { scale, samples, line_bytes: frame.line_size, along: width as usize * channels, bits })
 }
 
 /// Whether the positions in a palette are the values. A palette of greys is how optimisers store grey levels.
@@ -189,9 +260,15 @@ fn range(info: &Info) -> Option<(f64, f64)> {
     low.parse().ok().zip(high.parse().ok())
 }
 
-/// The words in the private chunks, which the decoder passes over. A chunk is a length, a type, data and a checksum.
-fn stored_words(file: &[u8]) -> Vec<u32> {
-    let (mut words, mut rest) = (Vec::new(), file.get(8..).unwrap_or_default());
+/// The scalars, each of `width` words, that the private chunks hold.
+fn stored(chunks: &[&[u8]], width: usize) -> impl Iterator<Item = [u32; 2]> {
+    let mut words = chunks.iter().flat_map(|chunk| chunk.as_chunks().0).map(|&word| u32::from_le_bytes(word));
+    std::iter::from_fn(move || Some([words.next()?, if width == 2 { words.next()? } else { 0 }]))
+}
+
+/// The data of the private chunks, which the decoder passes over. A chunk is a length, a type, data and a checksum.
+fn private_chunks(file: &[u8]) -> Vec<&[u8]> {
+    let (mut chunks, mut rest) = (Vec::new(), file.get(8..).unwrap_or_default());
     while let Some((length, after)) = rest.split_first_chunk()
         && let Some((chunk, after)) = after.split_at_checked(4 + u32::from_be_bytes(*length) as usize)
         && let Some((checksum, after)) = after.split_first_chunk()
@@ -199,9 +276,9 @@ fn stored_words(file: &[u8]) -> Vec<u32> {
         if let Some(data) = chunk.strip_prefix(&WORDS)
             && crc32fast::hash(chunk) == u32::from_be_bytes(*checksum)
         {
-            words.extend(data.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)));
+            chunks.push(data);
         }
         rest = after;
     }
-    words
+    chunks
 }

@@ -1,6 +1,7 @@
 //! `--every`: a place saved again and again, to files numbered by their steps.
 //!
 //! A thread encodes and writes each file while the next steps run. The run waits for it only if it is a whole file behind.
+//! That takes a copy, so a lattice in parts is written while the run waits.
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
@@ -13,7 +14,6 @@ use lusine_runtime::{Program, Result, Simulation};
 
 use crate::format::Format;
 use crate::mesh::MeshFormat;
-use crate::stream;
 use crate::target::Target;
 
 pub struct Series {
@@ -52,7 +52,7 @@ impl Series {
         if self.writing.as_ref().is_some_and(|(last, _)| *last == step) {
             return Ok(());
         }
-        if stream::saves(&Transfer::new(simulation)?, &self.target, self.format) {
+        if Transfer::new(simulation)?.is_in_parts(&self.target.place) {
             let is_new = !self.steps.contains(&step);
             is_new.then(|| crate::save(simulation, &self.target.place.name, &self.file(step))).transpose()?;
             self.steps.insert(step);

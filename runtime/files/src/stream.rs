@@ -1,85 +1,84 @@
-//! Moves the cells of a lattice that is in parts a piece at a time, in the formats that allow it.
+//! Loads a lattice that is in parts without holding it.
+//!
+//! Each file is read twice by its usual reader, whose rows are [drained](crate::intake::Drain) as they come: first to
+//! nowhere, so that a mistake changes no state, and then into the simulation.
 
 use std::fs::File;
-use std::io::{self, BufReader, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, Read, Seek};
+use std::ops::{Deref, DerefMut};
 
-use lusine_compiler::program::Type;
 use lusine_runtime::Result;
-use lusine_runtime::internal::{Transfer, pieces, refused};
+use lusine_runtime::internal::{Transfer, rereadable};
+use memmap2::{Mmap, MmapMut};
 
+use crate::cell::TextWord;
 use crate::format::Format;
 use crate::intake::{Drain, Intake};
-use crate::mesh::saved::Field;
+use crate::piece::Piece;
 use crate::target::Target;
-use crate::{Observer, Source, npy, vtk};
+use crate::{Observer, Source, cannot_read, read_file};
 
-type Loads<'t, S> = Vec<(&'t Target, S)>;
+type Loads<'t> = Vec<(&'t Target, Source)>;
 
-fn is_in_parts(state: &Transfer, target: &Target) -> bool {
-    state.is_split() && target.declared().lattice.is_some() && target.place.offset.is_some()
+pub(crate) struct Streamed<'t> {
+    pub target: &'t Target,
+    name: String,
+    format: Format,
+    file: File,
 }
 
-/// The files that are loaded in pieces, and the other sources. The former are written last, so the columns of one
-/// lattice are all of one kind.
-pub(crate) fn set_apart<'t>(state: &Transfer, all: Loads<'t, Source>) -> (Loads<'t, PathBuf>, Loads<'t, Source>) {
-    let can_stream = |(target, source): &(&Target, Source)| {
-        let Source::File(path) = source else { return false };
-        is_in_parts(state, target)
-            && target.leaves.iter().all(|leaf| !matches!(leaf.scalar, Type::Relation(_)))
-            && path.is_file()
-            && matches!(Format::for_loading(path, target), Ok(Format::Npy))
-            && File::open(path).is_ok_and(npy::is_in_order)
-    };
-    let whole: Vec<_> =
-        all.iter().filter(|load| !load.0.is_table() && !can_stream(load)).map(|it| it.0.table).collect();
+/// The files that are streamed, whole tables first, and the other sources. The former are written last, so the sources
+/// of one lattice are all of one kind.
+pub(crate) fn set_apart<'t>(state: &Transfer, all: Loads<'t>) -> Result<(Vec<Streamed<'t>>, Loads<'t>)> {
+    let is_held =
+        |(target, source): &&(&Target, Source)| !state.is_in_parts(&target.place) || matches!(source, Source::Arrow(_));
+    let whole: Vec<_> = all.iter().filter(is_held).map(|(target, _)| target.table).collect();
     let (mut streamed, mut held) = (Vec::new(), Vec::new());
     for (target, source) in all {
         match source {
-            Source::File(path) if !target.is_table() && !whole.contains(&target.table) => streamed.push((target, path)),
+            Source::File(path) if !whole.contains(&target.table) => {
+                let (name, format) = (path.display().to_string(), Format::for_loading(&path, target)?);
+                let file = File::open(path).and_then(rereadable).map_err(|error| cannot_read(&name, error))?;
+                streamed.push(Streamed { target, name, format, file });
+            }
             source => held.push((target, source)),
         }
     }
-    (streamed, held)
+    streamed.sort_by_key(|streamed| !streamed.target.is_table());
+    Ok((streamed, held))
 }
 
-/// Reads a file through and keeps nothing, so that a mistake in it changes no state.
-pub(crate) fn check(target: &Target, path: &Path, observer: &mut dyn Observer) -> Result<()> {
-    read(target, path, observer, &mut |_, _, _| Ok(()))
-}
-
-pub(crate) fn load(state: &mut Transfer, target: &Target, path: &Path) -> Result<()> {
-    read(target, path, &mut Vec::new(), &mut |offset, first, words| {
-        state.write_piece(target.table, offset, first, words)
-    })
-}
-
-fn read(target: &Target, path: &Path, observer: &mut dyn Observer, drain: Drain) -> Result<()> {
-    let (name, mut no_texts) = (path.display().to_string(), |_: &str| 0);
-    let file = File::open(path).map_err(|error| refused(format!("cannot read {name}: {error}")))?;
-    let mut intake = Intake::new(&mut no_texts, target, &name, observer)?;
-    intake.drain = Some(drain);
-    npy::read(intake, BufReader::new(file)).map(drop)
-}
-
-pub(crate) fn saves(state: &Transfer, target: &Target, format: Format) -> bool {
-    matches!(format, Format::Npy | Format::Vti) && is_in_parts(state, target)
-}
-
-pub(crate) fn save(state: &mut Transfer, target: &Target, format: Format, out: &mut dyn Write) -> io::Result<()> {
-    let (rows, start) = (target.declared().cells_or(0), target.place.offset.unwrap_or(0));
-    let mut each_piece = |first: u32, width: usize, take: &mut dyn FnMut(Vec<u32>) -> io::Result<()>| {
-        let offsets = start + first..start + first + width as u32;
-        let mut read = |piece| state.read_piece(target.table, offsets.clone(), piece).map_err(io::Error::other);
-        pieces(rows, width).try_for_each(|piece| take(read(piece)?))
-    };
-    if matches!(format, Format::Npy) {
-        npy::write_header(target, rows, out)?;
-        return each_piece(0, target.width(), &mut |words| npy::write_words(target, &words, out));
+impl Streamed<'_> {
+    /// The piece that this gives has no values left.
+    pub fn read(&self, text_word: TextWord, observer: &mut dyn Observer, drain: Drain) -> Result<Piece> {
+        let file = (&self.file).rewind().and_then(|()| self.file.try_clone());
+        let mut intake = Intake::new(text_word, self.target, &self.name, observer)?;
+        intake.drain = Some(drain);
+        read_file(intake, self.format, file.map_err(|error| cannot_read(&self.name, error))?)
     }
-    vtk::write_image_with(target, &Field::all(&target.leaves, &[]), out, &mut |field, out| {
-        each_piece(field.leaves[0].offset, field.width * field.leaves[0].width(), &mut |words| {
-            vtk::write_rows(&Field { leaves: field.leaves.clone(), width: field.width, words }, out)
-        })
-    })
+}
+
+/// All of a file. If it is `mapped`, the system reads what is looked at, and keeps that only while it has room.
+pub(crate) fn bytes(mut file: &File, mapped: bool) -> io::Result<Box<dyn Deref<Target = [u8]>>> {
+    if mapped {
+        // SAFETY: the docs ask that a file is not changed while it is being loaded.
+        return Ok(Box::new(unsafe { Mmap::map(file) }?));
+    }
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)?;
+    Ok(Box::new(bytes))
+}
+
+pub(crate) type Scratch = Box<dyn DerefMut<Target = [u8]>>;
+
+/// So many zeros for a reader to work in, which lie in a temporary file if its rows are drained.
+pub(crate) fn scratch(intake: &Intake, length: usize) -> io::Result<Scratch> {
+    if intake.drain.is_none() {
+        return Ok(Box::new(vec![0; length]));
+    }
+    // Writing them shows a full disk now, as an error.
+    let mut file = tempfile::tempfile()?;
+    io::copy(&mut io::repeat(0).take(length as u64), &mut file)?;
+    // SAFETY: the file has no name, so nothing else can change it.
+    Ok(Box::new(unsafe { MmapMut::map_mut(&file) }?))
 }

@@ -11,7 +11,7 @@ pub(crate) struct Target {
     pub place: Located,
     pub table: TableId,
     /// The most rows that a file may give.
-    pub room: u32,
+    pub room: u64,
     /// One for each scalar of a value.
     pub leaves: Vec<Leaf>,
 }
@@ -39,8 +39,8 @@ impl Target {
         let place = Located::new(program, name)?;
         let neither = || usage(format!("`{name}` is not a table or a column, which are what files hold"));
         let table = place.table.ok_or_else(neither)?;
-        let mut target =
-            Self { program: program.clone(), place, table, room: program.tables[table].capacity, leaves: Vec::new() };
+        let room = program.tables[table].cells_or(program.tables[table].capacity);
+        let mut target = Self { program: program.clone(), place, table, room, leaves: Vec::new() };
         target.leaves = leaves(program, target.inside(), target.place.ty);
         Ok(target)
     }

@@ -193,7 +193,7 @@ impl Split {
 
     /// One of all the parts, before any halo has grown.
     fn part(&self, number: u32) -> split::Part {
-        let (Split { rimmed, most_numbered, .. }, count) = (*self, self.parts());
+        let (&Split { rimmed, most_numbered, .. }, count) = (self, self.parts());
         let abreast = if rimmed > 0 { rimmed - 2 } else { self.each / self.devices.len() as u32 };
         split::Part { number, count, rimmed, abreast, most_numbered, halos: Default::default() }
     }

@@ -116,7 +116,8 @@ impl Host for Encoder<'_> {
             return self.keyed_row(table, key, name);
         }
         if let Some(lattice) = declared.lattice.as_ref().filter(|_| name.contains(',')) {
-            return cell(lattice, name).ok_or_else(|| format!("`{}` has no cell `{name}`", declared.name));
+            let position = cell(lattice, name).and_then(|position| u32::try_from(position).ok());
+            return position.ok_or_else(|| format!("`{}` has no cell `{name}`", declared.name));
         }
         let rows = self.simulation.engine.row_count(table).map_err(|error| self.fail(error.into()))?;
         let position = name.parse().ok().filter(|&position| position < rows);
@@ -125,10 +126,12 @@ impl Host for Encoder<'_> {
 }
 
 /// The position of the cell at coordinates such as `3, 4`, which must lie inside the lattice.
-fn cell(lattice: &Lattice, coordinates: &str) -> Option<u32> {
+pub(super) fn cell(lattice: &Lattice, coordinates: &str) -> Option<u64> {
     let coordinates: Vec<u32> = coordinates.split(',').map(|text| text.trim().parse().ok()).collect::<Option<_>>()?;
     let mut axes = (coordinates.len() == lattice.axes.len()).then(|| lattice.axes.iter().zip(coordinates).rev())?;
-    axes.try_fold(0, |position, (axis, coordinate)| (coordinate < axis.size).then(|| position * axis.size + coordinate))
+    axes.try_fold(0, |position, (axis, coordinate)| {
+        (coordinate < axis.size).then(|| position * u64::from(axis.size) + u64::from(coordinate))
+    })
 }
 
 impl Simulation {

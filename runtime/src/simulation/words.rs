@@ -2,21 +2,25 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
+use std::io;
 use std::ops::Range;
 
 use lusine_compiler::fault::STEP_OVERFLOW;
 use lusine_compiler::program::{GlobalId, GlobalWord, NONE, TableId, Type};
+use serde_json::Value;
 
 use super::Simulation;
+use super::encode::cell;
 use crate::json::key_field;
 use crate::place::{Place, Root};
+use crate::transfer::pieces;
 use crate::{Error, Result};
 
 /// Where a place's values are now.
 enum Holder {
     Fixed(Vec<u32>),
     Global(GlobalId),
-    Rows(TableId, Range<u32>),
+    Rows(TableId, Range<u64>),
     /// The rows that a column of relations names.
     Gathered(TableId, Vec<u32>),
 }
@@ -26,7 +30,7 @@ impl Simulation {
     pub(crate) fn value_count(&mut self, place: &Place) -> Result<usize> {
         let Some(table) = place.table() else { return Ok(1) };
         self.await_rows(table)?;
-        Ok(self.engine.row_count(table)? as usize)
+        Ok(self.program.tables[table].cells_or(self.engine.row_count(table)?) as usize)
     }
 
     /// Whether a table's count and keys can be had without waiting for a GPU.
@@ -41,8 +45,35 @@ impl Simulation {
 
     pub(crate) fn read_words(&mut self, place: &Place) -> Result<Vec<u32>> {
         self.wait()?;
-        let holder = self.locate(place)?;
+        let holder = self.locate(place, None)?;
         self.read_held(&holder, place.offset, self.program.width(place.ty))
+    }
+
+    /// Whether a place has a value for each cell of a lattice in a run in parts, and so should be moved in pieces.
+    pub(crate) fn is_in_parts(&self, place: &Place) -> bool {
+        self.is_split() && place.table().is_some_and(|table| self.program.tables[table].lattice.is_some())
+    }
+
+    /// Some `words` of a table's or a column's value in each of some rows.
+    pub(crate) fn read_piece(&mut self, place: &Place, words: Range<u32>, rows: Range<u64>) -> Result<Vec<u32>> {
+        let holder = self.locate(place, Some(rows))?;
+        self.read_held(&holder, place.offset + words.start, words.len() as u32)
+    }
+
+    /// Hands over a table's or a column's values as JSON, reading them a piece at a time.
+    pub(crate) fn each_value(
+        &mut self,
+        place: &Place,
+        take: &mut dyn FnMut(Value) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let width = self.program.width(place.ty);
+        for rows in pieces(self.value_count(place).map_err(io::Error::other)? as u64, width as usize) {
+            let words = self.read_piece(place, 0..width, rows.clone()).map_err(io::Error::other)?;
+            let decoder = self.decoder(place.ty, &words).map_err(io::Error::other)?;
+            let mut starts = (0..(rows.end - rows.start) as usize).map(|row| row * width as usize);
+            starts.try_for_each(|start| take(decoder.value(place.ty, &words[start..])))?;
+        }
+        Ok(())
     }
 
     /// Writes all of a place's values, or if one is not valid, nothing. Floats must be clean, and texts known.
@@ -53,7 +84,7 @@ impl Simulation {
     /// The same, for only those words of each value that are `given`.
     pub(super) fn write_given(&mut self, place: &Place, words: &[u32], given: &[bool]) -> Result<()> {
         let refuse = |why: &str| Error::usage(format!("`{}` cannot be written: {why}", place.name));
-        let holder = self.locate(place)?;
+        let holder = self.locate(place, None)?;
         self.check_ranges(place, words, given)?;
         match holder {
             Holder::Fixed(_) if matches!(place.root, Root::Step) => Err(refuse("only steps change it")),
@@ -74,7 +105,7 @@ impl Simulation {
                 let offsets = place.offset..place.offset + self.program.width(place.ty);
                 let key = key_field(&self.program, table).and_then(|key| key.offset.checked_sub(place.offset));
                 if key.is_some_and(|key| given.get(key as usize) == Some(&true)) {
-                    self.check_keys(table, rows.clone(), offsets.clone(), words)?;
+                    self.check_keys(table, rows.start as u32..rows.end as u32, offsets.clone(), words)?;
                 }
                 let mut columns = offsets.enumerate().filter(|(word, _)| given[*word]);
                 columns.try_for_each(|(word, offset)| {
@@ -89,21 +120,21 @@ impl Simulation {
         let width = offsets.len();
         offsets
             .enumerate()
-            .try_for_each(|(word, offset)| self.write_strided((table, offset), first, words, word, width))
+            .try_for_each(|(word, offset)| self.write_strided((table, offset), first.into(), words, word, width))
     }
 
     /// Writes one word of each value, which has `width` of them, to a column from row `first` on.
     fn write_strided(
         &mut self,
         (table, offset): (TableId, u32),
-        first: u32,
+        first: u64,
         words: &[u32],
         word: usize,
         width: usize,
     ) -> Result<()> {
         let column: Cow<[u32]> =
             if width == 1 { words.into() } else { words.iter().skip(word).step_by(width).copied().collect() };
-        if column.is_empty() { Ok(()) } else { Ok(self.engine.write_column(table, offset, first, &column)?) }
+        if column.is_empty() { Ok(()) } else { Ok(self.engine.write_cells(table, offset, first, &column)?) }
     }
 
     /// The whole of the column at `offset`.
@@ -112,8 +143,9 @@ impl Simulation {
         Ok(self.engine.read_column(table, offset, 0..rows)?)
     }
 
-    /// This waits only if the steps may move the place, so that a game can write while the last frame still runs.
-    fn locate(&mut self, place: &Place) -> Result<Holder> {
+    /// This waits only if the steps may move the place, so that a game can write while the last frame still runs. Of a
+    /// table or a column it finds all rows, or `only` some.
+    fn locate(&mut self, place: &Place, only: Option<Range<u64>>) -> Result<Holder> {
         match place.root {
             Root::Global(_) if place.through.is_empty() => self.check_fault()?,
             Root::Table(table) | Root::Row(table, _) if place.through.is_empty() => self.await_rows(table)?,
@@ -126,8 +158,12 @@ impl Simulation {
             },
             Root::Constant(constant) => Holder::Fixed(self.program.constants[*constant].words.clone()),
             Root::Global(global) => Holder::Global(*global),
-            Root::Table(table) => Holder::Rows(*table, 0..self.engine.row_count(*table)?),
-            Root::Row(table, name) => self.find_row(*table, name).map(|row| Holder::Rows(*table, row..row + 1))?,
+            Root::Table(table) => Holder::Rows(*table, only.unwrap_or(0..self.engine.row_count(*table)?.into())),
+            Root::Row(table, name) => {
+                let cell = self.program.tables[*table].lattice.as_ref().and_then(|lattice| cell(lattice, name));
+                let row = cell.map_or_else(|| self.find_row(*table, name).map(u64::from), Ok)?;
+                Holder::Rows(*table, row..row + 1)
+            }
         };
         for &(offset, table) in &place.through {
             let rows = self.read_held(&holder, offset, 1)?;
@@ -136,7 +172,7 @@ impl Simulation {
             }
             holder = match place.table() {
                 Some(_) => Holder::Gathered(table, rows),
-                None => Holder::Rows(table, rows[0]..rows[0] + 1),
+                None => Holder::Rows(table, rows[0].into()..u64::from(rows[0]) + 1),
             };
         }
         Ok(holder)
@@ -149,7 +185,7 @@ impl Simulation {
             Holder::Fixed(words) => Ok(part(words)),
             Holder::Global(global) => Ok(part(&self.engine.read_global(*global)?)),
             Holder::Rows(table, rows) => {
-                interleave(offsets, |offset| Ok(self.engine.read_column(*table, offset, rows.clone())?))
+                interleave(offsets, |offset| Ok(self.engine.read_cells(*table, offset, rows.clone())?))
             }
             Holder::Gathered(table, rows) => interleave(offsets, |offset| {
                 let column = self.read_column(*table, offset)?;

@@ -14,7 +14,7 @@ use fit::Fitter;
 use frame::{FrameWriter, Unframed};
 
 use crate::replacement::{Replacement, cannot_write};
-use crate::transfer::column_pieces;
+use crate::transfer::{column_pieces, rereadable};
 use crate::{Error, Result, Simulation};
 
 impl Simulation {
@@ -39,10 +39,11 @@ impl Simulation {
     pub fn resume(&mut self, path: impl AsRef<Path>) -> Result<Vec<String>> {
         let name = path.as_ref().display().to_string();
         let mut file = File::open(path).map_err(|error| cannot_resume(&name, &error.to_string()))?;
-        if self.is_split() && file.metadata().is_ok_and(|it| it.is_file()) {
-            return self.resume_in_pieces(&mut file, &name);
+        if !self.is_split() {
+            return self.read_snapshot(&mut file, &name);
         }
-        self.read_snapshot(&mut file, &name)
+        let mut file = rereadable(file).map_err(|error| cannot_resume(&name, &error.to_string()))?;
+        self.resume_in_pieces(&mut file, &name)
     }
 
     /// The same as [`resume`](Self::resume), from any reader. It reads no further than the snapshot's end.

@@ -21,12 +21,14 @@ use crate::intake::Intake;
 use crate::names::Named;
 use crate::piece::Piece;
 
+const BATCH_ROWS: usize = 1 << 16;
+
 pub(crate) fn read_parquet(intake: Intake, file: File) -> Result<Piece> {
     let opened = guarded(|| {
         let builder = ParquetRecordBatchReaderBuilder::try_new(file)?;
         let rows = builder.metadata().file_metadata().num_rows() as u64;
         let schema = builder.schema().clone();
-        builder.with_batch_size(1 << 16).build().map(|batches| (batches, schema, rows))
+        builder.with_batch_size(BATCH_ROWS).build().map(|batches| (batches, schema, rows))
     });
     let (mut batches, schema, rows) =
         opened.map_err(|cause| intake.refuse(format_args!("it is not a whole Parquet file ({cause})")))?;
@@ -70,7 +72,8 @@ fn read(mut intake: Intake, batches: &mut dyn RecordBatchReader, schema: &Schema
     let mut reader = Reader { intake, first: 0, units: &units, columns: HashMap::new() };
     reader.batch(&RecordBatch::new_empty(batches.schema()))?;
     while let Some(batch) = guarded(|| batches.next().transpose()).map_err(|cause| reader.intake.refuse(cause))? {
-        reader.batch(&batch)?;
+        let mut starts = (0..batch.num_rows()).step_by(BATCH_ROWS);
+        starts.try_for_each(|start| reader.batch(&batch.slice(start, BATCH_ROWS.min(batch.num_rows() - start))))?;
         total.inspect(|&total| reader.intake.progress(reader.first as u64, total));
     }
     // The metadata outlives a filter or a slice of the table, and is then of other rows.

@@ -65,7 +65,7 @@ pub(super) fn read(mut intake: Intake, text: &str, Grid { delimiter, width, star
             let cause = format_args!("this line has {} fields and the first has {width}", record.width());
             return Err(intake.refuse_line(record.line(), cause));
         }
-        intake.origin.lines.resize((count + width) / leaves, record.line());
+        intake.origin.reach((count + width) / leaves, record.line());
         intake.check_room(((count + width) / leaves) as u64)?;
         for field in record.iter().take(width) {
             // A gap in a grid is `nan`, as NumPy reads it.

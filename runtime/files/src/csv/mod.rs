@@ -18,7 +18,7 @@ use std::fmt::Write as _;
 use std::io::{self, Write};
 
 use lusine_compiler::program::Type;
-use lusine_runtime::internal::Transfer;
+use lusine_runtime::internal::{Transfer, pieces};
 pub(crate) use numbers::is_gap;
 pub(crate) use read::read;
 
@@ -27,11 +27,12 @@ use crate::export::Export;
 use crate::target::{Leaf, Target};
 
 pub(crate) fn write(state: &mut Transfer, target: &Target, delimiter: u8, out: &mut dyn Write) -> io::Result<()> {
-    let export = Export::new(state, target).map_err(io::Error::other)?;
-    let leaves: Vec<_> = export.columns.iter().map(|column| &column.leaf).collect();
-    let mut writer = Writer::new(out, delimiter, &leaves)?;
-    for row in 0..export.rows {
-        writer.row((0..leaves.len()).map(|column| export.cell(row, column)))?;
+    let mut export = Export::new(state, target).map_err(io::Error::other)?;
+    let mut writer = Writer::new(out, delimiter, &Vec::from_iter(export.columns.iter().map(|column| &column.leaf)))?;
+    for rows in pieces(export.count, target.width()) {
+        export.fetch(rows).map_err(io::Error::other)?;
+        (0..export.rows)
+            .try_for_each(|row| writer.row((0..export.columns.len()).map(|column| export.cell(row, column))))?;
     }
     writer.finish().map(drop)
 }

@@ -130,7 +130,7 @@ impl Reader<'_, '_> {
                 .intake
                 .refuse_line(record.line(), "a quote is opened here and never closed at a field's end"));
         }
-        self.intake.origin.lines.push(record.line());
+        self.intake.origin.reach(self.rows + 1, record.line());
         self.intake.check_room(self.rows as u64 + 1)?;
         self.check_width(record)?;
         for taken in &mut self.columns {

@@ -6,32 +6,37 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 
 use lusine_compiler::program::{Type, Unit};
+use lusine_runtime::internal::pieces;
 pub(crate) use read::read;
 
 use crate::export::Element;
 use crate::mesh::saved::{Field, SavedMesh};
-use crate::target::{Leaf, Target};
+use crate::target::Leaf;
+use crate::words::Words;
 
 /// Writes all the rows of a field.
 type Rows<'a> = &'a mut dyn FnMut(&Field, &mut dyn Write) -> io::Result<()>;
 
-pub(crate) fn write_image(target: &Target, words: &[u32], out: &mut dyn Write) -> io::Result<()> {
-    write_image_with(target, &Field::all(&target.leaves, words), out, &mut write_rows)
-}
-
 /// Lengths are in metres, so that a cell's centre is its `position`.
-pub(crate) fn write_image_with(target: &Target, fields: &[Field], out: &mut dyn Write, rows: Rows) -> io::Result<()> {
+pub(crate) fn write_image(mut words: Words, out: &mut dyn Write) -> io::Result<()> {
+    let (target, cells, fields) = (words.target, words.rows, Field::all(&words.target.leaves, &[]));
+    let rows = &mut |field: &Field, out: &mut dyn Write| {
+        let (first, count) = (field.leaves[0].offset, field.width * field.leaves[0].width());
+        pieces(cells, count).try_for_each(|rows| {
+            let words = words.read(first..first + count as u32, rows)?.into_owned();
+            write_rows(&Field { leaves: field.leaves.clone(), width: field.width, words }, out)
+        })
+    };
     let (sides, spacing) =
         (target.sides(), target.declared().lattice.as_ref().map_or(1.0, |lattice| lattice.double_spacing));
     let extent = [0, 1, 2].map(|axis| format!("0 {}", sides.get(axis).unwrap_or(&0))).join(" ");
     let grid = format!(r#" WholeExtent="{extent}" Origin="0 0 0" Spacing="{spacing} {spacing} {spacing}""#);
-    let cells = target.declared().cells_or(0) as usize;
     write(
         "ImageData",
         &grid,
         &format!(r#"Extent="{extent}""#),
         &[("CellData", fields.iter().collect())],
-        (&|_| cells, rows),
+        (&|_| cells as usize, rows),
         out,
     )
 }
@@ -149,7 +154,7 @@ fn write(
     writeln!(out, "\n  </AppendedData>\n</VTKFile>")
 }
 
-pub(crate) fn write_rows(field: &Field, out: &mut dyn Write) -> io::Result<()> {
+fn write_rows(field: &Field, out: &mut dyn Write) -> io::Result<()> {
     const ROWS: usize = 1 << 14;
     let bytes = |first| field.bytes(first..field.rows().min(first + ROWS), field.padded_width());
     (0..field.rows()).step_by(ROWS).try_for_each(|first| out.write_all(&bytes(first)))
