@@ -68,7 +68,7 @@ pub struct OpenCall {
 
 pub fn open_call(view: &View, cursor: u32) -> Option<OpenCall> {
     let begun = view.tokens.iter().take_while(|token| token.span.start < cursor);
-    let code: Vec<Token> = begun.filter(|token| token.kind != Kind::Comment).copied().collect();
+    let code = without_type_arguments(begun.filter(|token| token.kind != Kind::Comment).copied());
     let (mut depth, mut argument, mut named) = (0, 0, None);
     for (index, token) in code.iter().enumerate().skip(1).rev() {
         let before = code[index - 1];
@@ -88,6 +88,25 @@ pub fn open_call(view: &View, cursor: u32) -> Option<OpenCall> {
         }
     }
     None
+}
+
+/// Leaves out the `<float, 3>` of `vector<float, 3>`, and that of a matrix, whose commas part no arguments.
+fn without_type_arguments(tokens: impl Iterator<Item = Token>) -> Vec<Token> {
+    let (mut code, mut depth) = (Vec::<Token>::new(), 0);
+    for token in tokens {
+        // Within the brackets too, the last token kept is the type's name.
+        let is_type = code.last().is_some_and(|it| matches!(it.kind, Kind::Keyword(Keyword::Vector | Keyword::Matrix)));
+        match token.kind {
+            Kind::Less if is_type => depth += 1,
+            Kind::Greater if depth > 0 => depth -= 1,
+            kind if depth > 0 && kind != Kind::Semicolon => {}
+            _ => {
+                depth = 0;
+                code.push(token);
+            }
+        }
+    }
+    code
 }
 
 /// Whether a word that begins at `start`, after `code`, is part of a unit.

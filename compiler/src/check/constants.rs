@@ -79,7 +79,8 @@ impl<'a> Checker<'a> {
         }
         let message =
             format!("`{}` does not fit in an integer, which is from {} to {}", self.quote(span), i32::MIN, i32::MAX);
-        self.refuse(error(span, message).hint("add `.0` for a float, or write a pattern of 32 bits in hexadecimal"))
+        let hint = Hint::from("add `.0` for a float, or write a pattern of 32 bits in hexadecimal");
+        self.refuse(error(span, message).hint(hint.fix_if(self.wrapped("", span, ".0"))))
     }
 
     pub(super) fn require_within_limit(&mut self, size: u64, span: Span) -> Checked<()> {

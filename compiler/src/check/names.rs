@@ -306,7 +306,10 @@ impl<'a> Checker<'a> {
             [first, second, ..] => {
                 let (first, second) = (self.names.qualified(first), self.names.qualified(second));
                 let message = format!("`{}` could be `{first}` or `{second}`", self.quote(span));
-                self.refuse(error(span, message).hint("write the one you mean in full"))
+                self.refuse(
+                    error(span, message)
+                        .hint(Hint::from("write the one you mean in full").fix(span, first).fix(span, second)),
+                )
             }
         }
     }

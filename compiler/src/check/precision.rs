@@ -213,6 +213,7 @@ impl<'a> Checker<'a> {
         let Node { ty, span, .. } = self[node];
         let hint =
             format!("nothing loses digits by itself: write `float({})`, or declare a `double`", self.quote(span));
+        let hint = Hint::from(hint).fix_if(self.wrapped("float(", span, ")"));
         self.refuse(self.wrong_type(ty, span, wanted, origin).hint(hint))
     }
 

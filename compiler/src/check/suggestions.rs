@@ -30,6 +30,14 @@ fn translation(space: Space, name: &Name) -> Option<Hint> {
         (Space::Type, "string" | "str" | "String") => "text",
         (Space::Type, "boolean") => "bool",
         (Space::Type, "var" | "let") => "auto",
+        (Space::Function, "int") => return Some(Hint::from("write `integer(x)`").fix(name.span, "integer")),
+        (Space::Function, "vec2" | "vec3" | "vec4" | "float2" | "float3" | "float4") => {
+            return Some(Hint::from("write `vector(a, b)`").fix(name.span, "vector"));
+        }
+        (Space::Type, word @ ("vec2" | "vec3" | "vec4" | "float2" | "float3" | "float4")) => {
+            let ours = format!("vector<float, {}>", &word[word.len() - 1..]);
+            return Some(Hint::naming("write", name.span, &ours));
+        }
         (Space::Function, "ln") => "log",
         (Space::Function, "lerp") => "mix",
         (Space::Function, "fmod") => "mod",
@@ -49,11 +57,6 @@ fn translation(space: Space, name: &Name) -> Option<Hint> {
 /// The same, where no one word will do.
 fn advice(space: Space, word: &str) -> Option<&'static str> {
     Some(match (space, word) {
-        (Space::Type, "vec2" | "vec3" | "vec4" | "float2" | "float3" | "float4") => {
-            "write `vector<float, 3>` or the like"
-        }
-        (Space::Function, "vec2" | "vec3" | "vec4" | "float2" | "float3" | "float4") => "write `vector(a, b)`",
-        (Space::Function, "int") => "write `integer(x)`",
         (Space::Function, "random" | "rand") => {
             "write `lusine.random.uniform(index(t), lusine.step)`: the same integers give the same number"
         }
@@ -66,6 +69,17 @@ fn advice(space: Space, word: &str) -> Option<&'static str> {
 impl Checker<'_> {
     fn still_suggests(&self) -> bool {
         self.diagnostics.len() + self.frame.diagnostics.len() < MOST_SUGGESTIONS
+    }
+
+    /// A fix that puts code round what is written at `span`.
+    pub(super) fn wrapped(&self, before: &str, span: Span, after: &str) -> Option<(Span, String)> {
+        Some((span, format!("{before}{}{after}", self.program.sources.text(span))))
+    }
+
+    /// What is written at `span`, if it is a number or dotted names, which need no brackets anywhere.
+    pub(super) fn simple_text(&self, span: Span) -> Option<&str> {
+        let is_plain = |letter: char| letter.is_alphanumeric() || "._".contains(letter);
+        Some(self.program.sources.text(span)).filter(|text| text.chars().all(is_plain))
     }
 
     /// Adds the nearest of the `known` names to an error, or lists them if they are few.
@@ -150,13 +164,10 @@ impl Checker<'_> {
         let in_space = |item: &ItemId| self.names.items[*item].space == space;
         let named = |item: &ItemId| self.names.items[*item].name.text == name;
         if let Some(other) = visible.iter().copied().filter(at_hand).find(named) {
-            return Some(
-                match (self.table_of_struct(name), space) {
-                    (Some(table), Space::Value) => format!("`{name}` is a type; its table is `{table}`"),
-                    _ => other_space(name, self.names.items[other].space, space),
-                }
-                .into(),
-            );
+            return Some(match (self.table_of_struct(name), space) {
+                (Some(table), Space::Value) => Hint::naming(&format!("`{name}` is a type; its table is"), span, &table),
+                _ => other_space(name, self.names.items[other].space, space).into(),
+            });
         }
         if space == Space::Value && prefix.is_empty() {
             let owner = self.declared.tables.values().copied().find(|&table| self.has_written_field(table, name));
@@ -185,7 +196,11 @@ impl Checker<'_> {
             (Some(near), None) => Some(Hint::did_you_mean(span, near)),
             (_, Some(item)) => Some(Hint::did_you_mean(span, &self.names.qualified(item))),
             (None, None) if space == Space::Value && crate::units::read_unit(&self.program, name).is_ok() => {
-                Some(format!("a unit needs a number in front, with no spaces inside the unit: `1 {name}`").into())
+                Some(Hint::naming(
+                    "a unit needs a number in front, with no spaces inside the unit:",
+                    span,
+                    &format!("1 {name}"),
+                ))
             }
             (None, None) => None,
         }

@@ -103,7 +103,7 @@ pub(crate) fn resolve(written: &tree::Unit, names: &mut dyn UnitNames) -> Result
         let power = Fraction::new(digits * above * if factor.divides { -1 } else { 1 }, below);
         if base.offset != 0.0 {
             let alone = written.factors.len() == 1 && power == Fraction::ONE;
-            return if alone { Ok(base) } else { Err(scale_in_compound(&base, factor.span)) };
+            return if alone { Ok(base) } else { Err(scale_in_compound(&base, factor)) };
         }
         let dimension = power.within_limit().then(|| product.powers().times(&base.powers(), power)).flatten();
         product.dimension = dimension.ok_or_else(|| past_power_limit(factor.span))?.0;
@@ -160,7 +160,7 @@ fn unknown(names: &dyn UnitNames, name: &str, span: Span) -> Diagnostic {
         _ if name.len() == 1 && name != "l" => {}
         Some(Spelt { factor: 1.0, symbol }) => return error.hint(Hint::naming("write", stem, &symbol)),
         Some(Spelt { factor, symbol }) => {
-            return error.hint(format!("declare it: `unit {name} = {factor:?} {symbol};`"));
+            return error.hint(Hint::declaring("declare it:", format!("unit {name} = {factor:?} {symbol};")));
         }
         None => {}
     }
@@ -183,9 +183,14 @@ fn unknown(names: &dyn UnitNames, name: &str, span: Span) -> Diagnostic {
     }
 }
 
-fn scale_in_compound(unit: &Unit, span: Span) -> Diagnostic {
-    Diagnostic::error(span, format!("`{}` cannot be part of a compound unit", unit.name))
-        .hint("it is a point on a scale; write `K` for a difference of temperature")
+fn scale_in_compound(unit: &Unit, factor: &tree::Factor) -> Diagnostic {
+    // Only a degree Celsius is as large as a kelvin.
+    let fix = match &factor.base {
+        FactorBase::Name(name) if name.text == "degC" => Some((name.span, "K")),
+        _ => None,
+    };
+    Diagnostic::error(factor.span, format!("`{}` cannot be part of a compound unit", unit.name))
+        .hint(Hint::from("it is a point on a scale; write `K` for a difference of temperature").fix_if(fix))
 }
 
 pub(crate) fn past_power_limit(span: Span) -> Diagnostic {

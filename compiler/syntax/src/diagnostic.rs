@@ -28,10 +28,10 @@ pub struct Hint {
     pub fixes: Vec<Fix>,
 }
 
-/// Puts `text` in the place of `span`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Fix {
-    pub span: Span,
+    /// What `text` replaces. Without it, `text` is a declaration to add to the diagnostic's file.
+    pub span: Option<Span>,
     pub text: String,
 }
 
@@ -45,9 +45,19 @@ impl Hint {
         Self::from(format!("did you mean `{name}`?")).fix(span, name)
     }
 
+    /// A hint that is some words and then a declaration to add.
+    pub fn declaring(words: &str, declaration: String) -> Self {
+        Self { text: format!("{words} `{declaration}`"), fixes: vec![Fix { span: None, text: declaration }] }
+    }
+
     #[must_use]
-    pub fn fix(mut self, span: Span, text: impl Into<String>) -> Self {
-        self.fixes.push(Fix { span, text: text.into() });
+    pub fn fix(self, span: Span, text: impl Into<String>) -> Self {
+        self.fix_if(Some((span, text)))
+    }
+
+    #[must_use]
+    pub fn fix_if(mut self, fix: Option<(Span, impl Into<String>)>) -> Self {
+        self.fixes.extend(fix.map(|(span, text)| Fix { span: Some(span), text: text.into() }));
         self
     }
 }

@@ -1,4 +1,4 @@
-//! Signature help, references, renaming, the outline, highlighting and quick fixes.
+//! Signature help, references, renaming, the outline and highlighting.
 
 use serde_json::{Value, json};
 
@@ -7,24 +7,25 @@ use super::editor::Editor;
 const LAWS: &str = "namespace laws;\nunit foot = 0.3048 m;\nfloat<m> rise(float<m> from, float<m> step = 1 foot) { return from + step; }\n";
 const OTHER: &str = "import \"laws.lus\";\nfloat<m> y;\nvoid main() { y = laws.rise(y, step = 2 m); }\n";
 
-fn list(value: &Value) -> &[Value] {
+pub fn list(value: &Value) -> &[Value] {
     value.as_array().unwrap_or_else(|| panic!("{value} is no list"))
 }
 
-/// A text of one-byte characters after some edits, each within a line.
-fn edited(text: &str, edits: &Value) -> String {
-    let mut lines: Vec<_> = text.replace('§', "").split('\n').map(str::to_owned).collect();
+/// A text after some edits, each within a line of characters that take one unit of UTF-16.
+pub fn edited(text: &str, edits: &Value) -> String {
+    let mut lines: Vec<Vec<char>> = text.replace('§', "").split('\n').map(|line| line.chars().collect()).collect();
     for edit in list(edits).iter().rev() {
         let at = |end: &str, part: &str| edit["range"][end][part].as_u64().unwrap() as usize;
-        lines[at("start", "line")]
-            .replace_range(at("start", "character")..at("end", "character"), edit["newText"].as_str().unwrap());
+        let written = edit["newText"].as_str().unwrap().chars();
+        lines[at("start", "line")].splice(at("start", "character")..at("end", "character"), written);
     }
-    lines.join("\n")
+    Vec::from_iter(lines.iter().map(String::from_iter)).join("\n")
 }
 
 #[test]
 fn a_call_shows_its_signatures_and_the_parameter_at_the_cursor() {
     let mut editor = Editor::start(&[("laws.lus", LAWS)]);
+    let clauses = "[by relation | within(points, centre, radius)] [where condition]";
     for (call, wanted) in [
         ("laws.rise(§", ["float<m> rise(float<m> from, float<m> step = 1 foot)", "float<m> from"]),
         (
@@ -33,6 +34,19 @@ fn a_call_shows_its_signatures_and_the_parameter_at_the_cursor() {
         ),
         ("laws.rise(step = 1 m, from = §)", ["float<m> rise(float<m> from, float<m> step = 1 foot)", "float<m> from"]),
         ("clamp(1, { 2, 3§", ["clamp(x, low, high)", "low"]),
+        ("clamp(vector<float<m>, 2>(1 m), §", ["clamp(x, low, high)", "low"]),
+        ("sum(r in t: r.x + §", [&format!("sum([r in t:] x) {clauses}"), "[r in t:] x"]),
+        ("min(§", [&format!("min([r in t:] x) {clauses}"), "[r in t:] x"]),
+        ("min(1, §", ["min(a, b)", "b"]),
+        ("count(t) within(t.p, here, §", ["within(points, centre, radius, period = box)", "radius"]),
+        (
+            "count(t) within(t.p, here, 1 m, period = §",
+            ["within(points, centre, radius, period = box)", "period = box"],
+        ),
+        ("at(t.x, 1, §", ["at(e, dx, dy, dz)", "dy"]),
+        ("at(t.x, row = §", ["at(e, row = r)", "row = r"]),
+        ("vector(1, 2, 3, §", ["vector(a, ...)", "..."]),
+        ("vector<float<m>, 3>(§", ["vector(a, ...)", "a"]),
         ("twice(1, §", ["integer twice(integer a, integer b)", "integer b"]),
     ] {
         let source = format!(
@@ -47,6 +61,10 @@ fn a_call_shows_its_signatures_and_the_parameter_at_the_cursor() {
         assert_eq!([label, &label[index(&ends[0])..index(&ends[1])]], wanted, "{call}");
     }
     assert_eq!(editor.ask("signatureHelp", "void main() { auto x = abs(1); § }"), Value::Null);
+    for name in lusine_compiler::built_in_functions() {
+        let help = editor.ask("signatureHelp", &format!("void main() {{ auto x = {name}(§ }}"));
+        assert!(help["signatures"][0]["label"].as_str().is_some_and(|label| label.starts_with(name)), "{name}");
+    }
 }
 
 #[test]
@@ -145,38 +163,6 @@ fn every_word_is_highlighted_by_what_it_is() {
         float:type f:function float:type x:parameter return:keyword sin:function x:parameter \
         void:type main:function for:keyword r:variable in:keyword all:variable r:variable t:field \"\":string";
     assert_eq!(said.join(" "), wanted);
-}
-
-#[test]
-fn a_hint_that_names_the_repair_is_a_quick_fix() {
-    let mut editor = Editor::start(&[]);
-    let program = |body: &str| {
-        format!(
-            "struct s {{ float mass; }}; table<s> t(rows = 1); float<m> height; integer n; bool b; void main() {{ {body} }}"
-        )
-    };
-    for (wrong, wanted) in [
-        ("hieght = 1 m;", &["height = 1 m;"][..]),
-        ("t.mas = 1;", &["t.mass = 1;"]),
-        ("mass = 1;", &["t.mass = 1;"]),
-        ("height = 2;", &["height = 2 m;"]),
-        ("height = 2 meters2 / 1 m;", &["height = 2 m2 / 1 m;"]),
-        ("int k = 1; n = k;", &["integer k = 1; n = k;"]),
-        ("t.mass = n;", &["t.mass = float(n);"]),
-        ("float k = height; n = integer(k / k);", &["float<m> k = height; n = integer(k / k);"]),
-        ("n = t.count;", &["n = count(t);"]),
-        ("b = b & b;", &["b = b && b;"]),
-        ("b = b and b;", &["b = b && b;"]),
-        ("integer k = 1;", &["integer _k = 1;"]),
-        // The hint is `n != 0`, which would not compile after the `!`.
-        ("b = !n;", &[]),
-        ("b = unheard_of;", &[]),
-    ] {
-        let (source, uri) = (program(wrong), editor.uri("asked.lus"));
-        let actions = editor.ask("codeAction", &source);
-        let mended = list(&actions).iter().map(|action| edited(&source, &action["edit"]["changes"][&uri]));
-        assert_eq!(Vec::from_iter(mended), Vec::from_iter(wanted.iter().map(|body| program(body))), "{wrong}");
-    }
 }
 
 #[test]

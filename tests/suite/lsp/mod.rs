@@ -2,6 +2,7 @@
 
 mod editing;
 mod editor;
+mod fixes;
 
 use editor::{Editor, range};
 use serde_json::{Value, json};

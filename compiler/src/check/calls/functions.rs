@@ -66,8 +66,12 @@ impl<'a> Checker<'a> {
         required: bool,
     ) -> Checked<Option<Vec<Rc<Signature<'a>>>>> {
         let ExpressionKind::Path(path) = &value.kind else {
-            let problem =
-                error(value.span, "expected the name of a function").hint("write it without brackets or arguments");
+            let name = match &value.kind {
+                ExpressionKind::Call(call) => Some((value.span, call.function.to_string())),
+                _ => None,
+            };
+            let hint = Hint::from("write it without brackets or arguments").fix_if(name);
+            let problem = error(value.span, "expected the name of a function").hint(hint);
             return if required { self.refuse(problem) } else { Ok(None) };
         };
         let functions = self.functions_named(path)?;

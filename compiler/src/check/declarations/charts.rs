@@ -88,7 +88,8 @@ impl<'a> Checker<'a> {
         let [first, second, third] = choices;
         let problem = error(value.span, format!("expected {first:?}, {second:?} or {third:?}"));
         if choices.contains(&self.program.sources.text(value.span)) {
-            return self.refuse(problem.hint("write it in quotes"));
+            return self
+                .refuse(problem.hint(Hint::from("write it in quotes").fix_if(self.wrapped("\"", value.span, "\""))));
         }
         let node = self.argument_value(value)?;
         let word = if self[node].ty == Ty::Text { self.evaluate(node)?[0] } else { 0 };

@@ -179,7 +179,11 @@ impl<'a> Checker<'a> {
             }
         }
         if let (Some(signature), None) = (wrong_main, self.program.main) {
-            return self.refuse(error(signature, "`main` takes and returns nothing").hint("write `void main()`"));
+            return self.refuse(error(signature, "`main` takes and returns nothing").hint(Hint::naming(
+                "write",
+                signature,
+                "void main()",
+            )));
         }
         for (name, body) in tests {
             let heading = (format!("test {:?}", name.value), name.span, None);

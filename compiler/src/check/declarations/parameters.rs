@@ -92,7 +92,9 @@ impl<'a> Checker<'a> {
             () => return Ok(()),
         };
         self.refuse(match (written.constant, written.inout, &written.default) {
-            (Some(word), ..) => error(word, format!("{kind} cannot be `const`")).hint("leave the word out"),
+            (Some(word), ..) => {
+                error(word, format!("{kind} cannot be `const`")).hint(Hint::from("leave the word out").fix(word, ""))
+            }
             (_, Some(word), _) if is_function => error(word, format!("{kind} cannot be `inout`")),
             (_, Some(word), _) if function.result.is_some() => {
                 error(word, "only a procedure has `inout` parameters, and this is a kernel")

@@ -53,6 +53,11 @@ impl<'a> Checker<'a> {
         }
     }
 
+    /// Where a global's declaration says `host`.
+    pub(in crate::check) fn host_word(&self, global: program::GlobalId) -> Option<Span> {
+        self.global(self.declared.globals.iter().find(|(id, _)| *id == global)?.1).host
+    }
+
     /// Gives the program's own state its handles, in the order written.
     pub(super) fn reserve_state(&mut self, items: &[ItemId]) {
         for &item in items {
@@ -293,9 +298,11 @@ impl<'a> Checker<'a> {
 
     fn check_qualifiers(&mut self, global: &tree::Global) -> Checked<()> {
         match (global.constant, global.host.or(global.output), global.options.first()) {
-            (Some(_), Some(span), _) => self.refuse(
-                error(span, format!("a constant cannot be `{}`, which is for state", self.quote(span)))
-                    .hint("drop `const` to make it state; `--define` replaces a constant, and `--print` shows it"),
+            (Some(word), Some(span), _) => self.refuse(
+                error(span, format!("a constant cannot be `{}`, which is for state", self.quote(span))).hint(
+                    Hint::from("drop `const` to make it state; `--define` replaces a constant, and `--print` shows it")
+                        .fix(word, ""),
+                ),
             ),
             (Some(_), _, _) if global.value.is_none() => self.refuse(
                 error(global.name.span, "a constant needs a value").hint(format!("write `{} = ...`", global.name.text)),

@@ -70,7 +70,8 @@ impl<'a> Checker<'a> {
             |checker| {
                 if let Some(span) = global.constant {
                     let problem = error(span, "a table cannot be `const`");
-                    return checker.refuse(problem.hint("write `host` for a table that the program does not change"));
+                    let hint = Hint::from("write `host` for a table that the program does not change");
+                    return checker.refuse(problem.hint(hint.fix(span, "host")));
                 }
                 Ok(Rc::new(match checker.axes(TableRef::Declared(table), asker)? {
                     Some(axes) => checker.lattice_layout(item, Instance::default().length(axes) as usize)?,
@@ -93,11 +94,12 @@ impl<'a> Checker<'a> {
                 let unknown = error(name.span, format!("a {noun} has no option `{}`", name.text));
                 checker.refuse(checker.suggest(unknown, &name.text, known.iter().copied()))
             }
-            None => checker.refuse(error(option.value.span, "an option needs its name").hint(format!(
-                "write `{} = {}`",
-                known[0],
-                checker.quote(option.value.span)
-            ))),
+            None => {
+                let (span, name) = (option.value.span, format!("{} = ", known[0]));
+                let hint = Hint::from(format!("write `{name}{}`", checker.quote(span)));
+                checker
+                    .refuse(error(span, "an option needs its name").hint(hint.fix_if(checker.wrapped(&name, span, ""))))
+            }
         });
         checked.map(drop)
     }
@@ -267,9 +269,8 @@ impl<'a> Checker<'a> {
         let boundaries = self.each(given, Self::sides)?;
         if axes == 1 && boundaries.len() == 2 {
             let problem = error(value.span, "this lists 2, but the lattice has 1 dimension");
-            return self.refuse(
-                problem.hint(format!("for the two sides of its axis, write `{{ {} }}`", self.quote(value.span))),
-            );
+            let hint = Hint::from(format!("for the two sides of its axis, write `{{ {} }}`", self.quote(value.span)));
+            return self.refuse(problem.hint(hint.fix_if(self.wrapped("{ ", value.span, " }"))));
         }
         self.one_an_axis(boundaries, axes, value.span)
     }

@@ -161,9 +161,18 @@ impl<'a> Checker<'a> {
                 self.found_row(Op::Lookup, table, key, span)
             }
             (Some(_), _) => self.refuse(error(span, format!("a row of `{name}` is found by one key"))),
-            (None, _) => self.refuse(error(span, format!("`{name}` has no key to find a row by")).hint(format!(
-                "the row at a position is `row({name}, i)`; `key = field` among its options gives it a key"
-            ))),
+            (None, _) => {
+                let hint = format!(
+                    "the row at a position is `row({name}, i)`; `key = field` among its options gives it a key"
+                );
+                let fix = match indices {
+                    [index] => Some((span, format!("row({name}, {})", self.program.sources.text(index.span)))),
+                    _ => None,
+                };
+                self.refuse(
+                    error(span, format!("`{name}` has no key to find a row by")).hint(Hint::from(hint).fix_if(fix)),
+                )
+            }
         }
     }
 

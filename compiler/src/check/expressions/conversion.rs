@@ -178,10 +178,15 @@ impl<'a> Checker<'a> {
             (Ty::Text, Ty::Relation(table)) => {
                 ("the row with a key is".into(), format!("{}[", self.table_name(table)), "]")
             }
+            (Ty::Integer | Ty::Float(_), Ty::Vector(..)) => {
+                let vector = self.describe(wanted);
+                let hint = Hint::from(format!("`{vector}({})` repeats it in every element", self.quote(span)));
+                return Some(hint.fix_if(self.wrapped(&format!("{vector}("), span, ")")));
+            }
             _ => return self.advice(given, span, wanted).map(Hint::from),
         };
         let hint = Hint::from(format!("{words} `{before}{}{after}`", self.quote(span)));
-        Some(hint.fix(span, format!("{before}{}{after}", self.program.sources.text(span))))
+        Some(hint.fix_if(self.wrapped(&before, span, after)))
     }
 
     /// The same, where the writer has a choice to make.
@@ -194,9 +199,6 @@ impl<'a> Checker<'a> {
                     "name a member, such as `{}.{}`, or compare `integer(...)` of it",
                     declared.name, declared.members[0]
                 )
-            }
-            (Ty::Integer | Ty::Float(_), Ty::Vector(..)) => {
-                format!("`{}({text})` repeats it in every element", self.describe(wanted))
             }
             (Ty::Matrix(..), Ty::List(..)) => "for a list of vectors, write `vector(a, b)` and not braces".to_owned(),
             (Ty::Vector(..), Ty::Float(_) | Ty::Integer) => {
@@ -272,7 +274,9 @@ impl<'a> Checker<'a> {
         if let name @ ("C" | "F") = self.unit_name(given).as_str()
             && *self.dimension(wanted) == Dimension::base("K")
         {
-            return Some(format!("`{name}` is an electrical unit; the temperature scale is `deg{name}`").into());
+            let hint = Hint::from(format!("`{name}` is an electrical unit; the temperature scale is `deg{name}`"));
+            let number = self.program.sources.text(span).strip_suffix(name);
+            return Some(hint.fix_if(number.map(|number| (span, format!("{number}deg{name}")))));
         }
         if let (true, word @ ("float" | "double")) = (wanted == PLAIN, self.program.sources.text(origin)) {
             return Some(Hint::naming("declare it as", origin, &format!("{word}<{}>", self.unit_name(given))));

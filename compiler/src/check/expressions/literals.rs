@@ -118,7 +118,7 @@ impl Checker<'_> {
                 Some(sign) => format!("{} {} {}{text}", &before[..sign], &before[sign..=sign], &before[sign + 1..]),
                 None => continue,
             };
-            let use_value = format!("for the value, add spaces: `{spaced}`");
+            let use_value = Hint::naming("for the value, add spaces:", Span { end: name.span.end, ..literal }, &spaced);
             if !is_unit {
                 return self.refuse(
                     error(name.span, format!("`{text}` is no unit, but is read as part of one")).hint(use_value),

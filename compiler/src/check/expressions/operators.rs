@@ -76,8 +76,14 @@ impl<'a> Checker<'a> {
             _ => {
                 let problem = error(span, format!("`{}` does not take `{}`", operator.symbol(), self.describe(ty)));
                 let hint = match (operator, ty) {
-                    (_, Ty::Bool) => Some("the opposite of a bool is `!`".into()),
-                    (UnaryOperator::Not, _) => self.repair(ty, operand.span, Ty::Bool),
+                    (_, Ty::Bool) => {
+                        Some(Hint::from("the opposite of a bool is `!`").fix(Span { end: span.start + 1, ..span }, "!"))
+                    }
+                    (UnaryOperator::Not, Ty::Integer | Ty::Float(_) | Ty::Relation(_)) => {
+                        let nothing = if matches!(ty, Ty::Relation(_)) { "none" } else { "0" };
+                        let hint = Hint::from(format!("compare it: `{} == {nothing}`", self.quote(operand.span)));
+                        Some(hint.fix(span, format!("({} == {nothing})", self.program.sources.text(operand.span))))
+                    }
                     _ => None,
                 };
                 return self.refuse(hint.into_iter().fold(problem, Diagnostic::hint));
@@ -139,9 +145,14 @@ impl<'a> Checker<'a> {
             return Ok(());
         }
         let span = self[node].span;
+        let in_kelvins =
+            self.program.sources.text(span).strip_suffix("degC").map(|number| (span, format!("{number}K")));
         self.refuse(
             error(span, format!("`{}` is a point on a scale, not an amount to add or multiply", self.quote(span)))
-                .hint("write a difference of temperature in `K`: one degree Celsius is `1 K`"),
+                .hint(
+                    Hint::from("write a difference of temperature in `K`: one degree Celsius is `1 K`")
+                        .fix_if(in_kelvins),
+                ),
         )
     }
 
@@ -240,7 +251,27 @@ impl<'a> Checker<'a> {
             }
             _ => return self.operand_repair(operator, operands).into_iter().fold(problem, Diagnostic::hint),
         };
-        problem.hint(hint)
+        problem.hint(Hint::from(hint).fix_if(self.operation_fix(operator, operands)))
+    }
+
+    /// The operation as the hints of [`Self::wrong_operands`] say to write it.
+    fn operation_fix(&self, operator: Operator, [left, right]: [NodeId; 2]) -> Option<(Span, String)> {
+        let [a, b] = [left, right].map(|node| self.program.sources.text(self[node].span));
+        let (sign, ordering) = (operator.symbol(), operator.precedence() == Operator::Less.precedence());
+        let code = match (operator, self[left].ty, self[right].ty) {
+            (Operator::Remainder, ..) => format!("mod({a}, {b})"),
+            // `^` binds loosely, so the operands of `2 * x^2` are not those of the power that is meant.
+            (Operator::BitXor, ..) => {
+                format!("pow({}, {})", self.simple_text(self[left].span)?, self.simple_text(self[right].span)?)
+            }
+            (Operator::Add, Ty::Bool, Ty::Bool) => format!("integer({a}) + integer({b})"),
+            (_, Ty::Bool, _) if ordering && matches!(self[left].op, Op::Binary(..)) => {
+                format!("{a} && {} {sign} {b}", self.program.sources.text(self[self[left].operands[1]].span))
+            }
+            (_, Ty::Relation(_), Ty::Relation(_)) if ordering => format!("index({a}) {sign} index({b})"),
+            _ => return None,
+        };
+        Some((self[left].span.to(self[right].span), code))
     }
 
     /// How to convert one operand so that it goes with the other.

@@ -226,6 +226,26 @@ impl<'a> Checker<'a> {
         expression: &'a Expression,
         what: &str,
     ) -> Checked<(TableRef, Ty)> {
+        self.table_argument(expression, what, None)
+    }
+
+    /// The same for what `count` is given. `fold` covers the call and its clauses.
+    pub(in crate::check) fn counted_table(
+        &mut self,
+        call: &tree::Call,
+        expression: &'a Expression,
+        fold: Span,
+    ) -> Checked<TableRef> {
+        let bare = (call.group.is_none() && call.condition.is_none()).then_some(fold);
+        Ok(self.table_argument(expression, "`count`", bare)?.0)
+    }
+
+    fn table_argument(
+        &mut self,
+        expression: &'a Expression,
+        what: &str,
+        count: Option<Span>,
+    ) -> Checked<(TableRef, Ty)> {
         if let Some(table) = self.table_named(expression)? {
             return Ok(table);
         }
@@ -235,11 +255,14 @@ impl<'a> Checker<'a> {
             self.frame.uses.last().filter(|used| expression.span.touches(used.span.start)).map(|used| used.table);
         let (text, counts) = (self.quote(expression.span), what == "`count`");
         let hint = match (table.map(|table| self.table_name(table)), self[node].ty) {
-            (Some(table), Ty::Bool) if counts => Some(format!("write `count({table}) where {text}`").into()),
+            (Some(table), Ty::Bool) if counts => {
+                let code = format!("(count({table}) where {})", self.program.sources.text(expression.span));
+                Some(Hint::from(format!("write `count({table}) where {text}`")).fix_if(count.map(|span| (span, code))))
+            }
             (Some(table), _) => Some(Hint::naming("write just", expression.span, table)),
             (None, Ty::Integer) if what == "a row loop" => {
                 let hint = Hint::from(format!("to run over the integers below it, write `rows({text})`"));
-                Some(hint.fix(expression.span, format!("rows({})", self.program.sources.text(expression.span))))
+                Some(hint.fix_if(self.wrapped("rows(", expression.span, ")")))
             }
             (None, _) => None,
         };

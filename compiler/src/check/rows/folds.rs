@@ -41,9 +41,10 @@ impl<'a> Checker<'a> {
         let (mut inside, tables, name) = match &call.row {
             Some(row) => self.named_fold(call, row, value)?,
             None => {
-                let ranged = self.choosing(Chooser::Fold, span, |checker| checker.unnamed_fold(kind, call, value))?;
+                let ranged =
+                    self.choosing(Chooser::Fold, span, |checker| checker.unnamed_fold(kind, call, value, span))?;
                 if ranged.uses.is_empty() && call.group.is_none() && call.condition.is_none() {
-                    self.refuse_fold_of_vector(kind, call, ranged.inner.value)?;
+                    self.refuse_fold_of_vector(kind, call, ranged.inner.value, span)?;
                 }
                 let (inside, tables) = self.chosen(ranged)?;
                 (inside, tables, None)
@@ -72,21 +73,24 @@ impl<'a> Checker<'a> {
     }
 
     /// Explains a fold that seems to be meant to combine the elements of one vector.
-    fn refuse_fold_of_vector(&mut self, kind: FoldKind, call: &Call, value: Option<NodeId>) -> Checked<()> {
+    fn refuse_fold_of_vector(&mut self, kind: FoldKind, call: &Call, value: Option<NodeId>, fold: Span) -> Checked<()> {
         let Some((Ty::Vector(_, length), span)) = value.map(|value| (self[value].ty, self[value].span)) else {
             return Ok(());
         };
         let (name, vector) = (&call.function, self.quote(span));
-        let each = "go through its elements with `for (integer i = 0; ...)`".to_owned();
-        let hint = match (kind, length) {
-            (FoldKind::Min | FoldKind::Max, Length::Known(2)) => format!("write `{name}({vector}.x, {vector}.y)`"),
+        let code = match (kind, length) {
+            (FoldKind::Min | FoldKind::Max, Length::Known(2)) => Some(format!("{name}({vector}.x, {vector}.y)")),
             (FoldKind::Min | FoldKind::Max, Length::Known(3)) => {
-                format!("write `{name}({name}({vector}.x, {vector}.y), {vector}.z)`")
+                Some(format!("{name}({name}({vector}.x, {vector}.y), {vector}.z)"))
             }
-            (FoldKind::Sum, Length::Known(2)) => format!("write `{vector}.x + {vector}.y`"),
-            (FoldKind::Sum, Length::Known(3)) => format!("write `{vector}.x + {vector}.y + {vector}.z`"),
-            _ => each,
+            (FoldKind::Sum, Length::Known(2)) => Some(format!("{vector}.x + {vector}.y")),
+            (FoldKind::Sum, Length::Known(3)) => Some(format!("{vector}.x + {vector}.y + {vector}.z")),
+            _ => None,
         };
+        let hint = code.map_or("go through its elements with `for (integer i = 0; ...)`".into(), |code| {
+            let whole = if kind == FoldKind::Sum { format!("({code})") } else { code.clone() };
+            Hint::from(format!("write `{code}`")).fix_if(self.simple_text(span).map(|_| (fold, whole)))
+        });
         let message = format!("`{name}` of one value combines the rows of a table, not the elements of a vector");
         self.refuse(error(span, message).label(span, "this is one vector, and uses no column").hint(hint))
     }
@@ -136,10 +140,16 @@ impl<'a> Checker<'a> {
         Ok((inside?, vec![table], Some(name)))
     }
 
-    fn unnamed_fold(&mut self, kind: FoldKind, call: &'a Call, value: Option<&'a Expression>) -> Checked<Inside> {
+    fn unnamed_fold(
+        &mut self,
+        kind: FoldKind,
+        call: &'a Call,
+        value: Option<&'a Expression>,
+        span: Span,
+    ) -> Checked<Inside> {
         let first_use = self.frame.uses.len();
         let (FoldKind::Count, Some(counted)) = (kind, value) else { return self.fold_parts(call, value, first_use) };
-        let (table, _) = self.required_table(counted, "`count`")?;
+        let table = self.counted_table(call, counted, span)?;
         self.frame.uses.push(Use { table, span: counted.span, decides: true });
         self.fold_parts(call, None, first_use)
     }
@@ -235,7 +245,10 @@ impl<'a> Checker<'a> {
                 span,
                 format!("the points of `within` are vectors of floats, but this is `{}`", self.describe(ty)),
             );
-            return self.refuse(problem.hint("in one dimension, write `vector(x)`"));
+            return self
+                .refuse(problem.hint(
+                    Hint::from("in one dimension, write `vector(x)`").fix_if(self.wrapped("vector(", span, ")")),
+                ));
         };
         self.require_length(length, 1..=3, span, "the length of the points of `within`")?;
         let first_use = self.frame.uses.len();

@@ -55,7 +55,9 @@ impl<'a> Checker<'a> {
         if !matches!(ty, Ty::Relation(table) if self.require_same_table(tables[0], table, self[row].span)) {
             let (table, found) = (self.table_name(tables[0]), self.describe(self[row].ty));
             let problem = error(self[row].span, format!("expected a row of `{table}`, found `{found}`"));
-            return self.refuse(problem.hint(format!("the row at a position is `row({table}, i)`")));
+            let fix = self.wrapped(&format!("row({table}, "), self[row].span, ")");
+            return self
+                .refuse(problem.hint(Hint::from(format!("the row at a position is `row({table}, i)`")).fix_if(fix)));
         }
         Ok(self.ranging((RangingKind::AtRow, tables, None), (&[node], &[row]), self[node].ty, span))
     }
@@ -98,9 +100,8 @@ impl<'a> Checker<'a> {
         if ty.quantity().is_none() || !ty.is_numeric() {
             let problem =
                 error(value.span, format!("`sample` interpolates floats, but this is `{}`", self.describe(ty)));
-            return self.refuse(
-                problem.hint("convert it with `float(...)`, or read the one cell at a point: `cell(cells, p)`"),
-            );
+            let hint = Hint::from("convert it with `float(...)`, or read the one cell at a point: `cell(cells, p)`");
+            return self.refuse(problem.hint(hint.fix_if(self.wrapped("float(", value.span, ")"))));
         }
         let point = self.point(point, axes)?;
         Ok(self.ranging((RangingKind::Sample, tables, None), (&[node], &[point]), ty, span))

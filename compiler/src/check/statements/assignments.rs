@@ -193,7 +193,13 @@ impl<'a> Checker<'a> {
                 format!("a row loop cannot assign the global `{name}`, since all its rows run at once"),
                 FOLD_INSTEAD.into(),
             ),
-            (&Op::Global(global), None) => return self.require_not_host(self.program.globals[global].host, span),
+            (&Op::Global(global), None) => {
+                return self.require_not_host(
+                    self.program.globals[global].host,
+                    |checker| checker.host_word(global),
+                    span,
+                );
+            }
             (&Op::Field(field), _) => return self.require_changeable_row(root, field),
             (Op::CurrentRow(_) | Op::NamedRow(_) | Op::RowAt | Op::Lookup | Op::Cell | Op::CellAt, _) => (
                 "a whole row or table cannot be assigned".to_owned(),
@@ -254,16 +260,21 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn require_not_host(&mut self, host: bool, span: Span) -> Checked<()> {
+    fn require_not_host(&mut self, host: bool, word: impl Fn(&Self) -> Option<Span>, span: Span) -> Checked<()> {
         if !host || self.frame.role == Role::Test {
             return Ok(());
         }
         let problem = error(span, format!("`{}` is `host` state, which the program does not write", self.quote(span)));
-        self.refuse(problem.hint("remove `host` from its declaration: the host may write any state between steps"))
+        let hint = Hint::from("remove `host` from its declaration: the host may write any state between steps");
+        self.refuse(problem.hint(hint.fix_if(word(self).map(|word| (word, "")))))
     }
 
     pub(in crate::check) fn require_changeable(&mut self, table: TableId, change: Change, span: Span) -> Checked<()> {
-        self.require_not_host(self.program.tables[table].host, span)?;
+        self.require_not_host(
+            self.program.tables[table].host,
+            |checker| checker.global(checker.declared.tables[table]).host,
+            span,
+        )?;
         let (key, lattice) = (self.key(table, span)?, self.axes(TableRef::Declared(table), span)?.is_some());
         let name = &self.program.tables[table].name;
         match change {

@@ -37,9 +37,9 @@ impl<'a> Checker<'a> {
     fn idle(&mut self, node: NodeId) -> Checked<ActionKind> {
         let node = self.settle(node)?;
         let hint = match self[node].op {
-            Op::Binary(program::Binary::Equal, _) => "`=` assigns; `==` only compares",
-            Op::Call(_) => "a kernel changes nothing: assign its result",
-            _ => "assign it to something",
+            Op::Binary(program::Binary::Equal, sign) => Hint::from("`=` assigns; `==` only compares").fix(sign, "="),
+            Op::Call(_) => "a kernel changes nothing: assign its result".into(),
+            _ => "assign it to something".into(),
         };
         self.frame.diagnostics.push(Diagnostic::warning(self[node].span, "this value is never used").hint(hint));
         Ok(ActionKind::Evaluate(node))

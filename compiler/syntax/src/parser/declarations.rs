@@ -15,7 +15,7 @@ use crate::lexer::{Keyword, Kind};
 use crate::tree::{
     Block, Declaration, DeclarationKind, Derivative, File, Function, Global, Name, Namespace, Type, TypeKind, Variant,
 };
-use crate::{Diagnostic, Span};
+use crate::{Diagnostic, Hint, Span};
 
 /// A declaration, or `None` where too little of it is there.
 type Found<'a> = Rule<'a, Option<DeclarationKind>>;
@@ -162,7 +162,7 @@ fn typed<'a>(expressions: &Expressions<'a>, ty: Rule<'a, Type>, body: Rule<'a, B
             result => {
                 if let Some(qualifier) = constant.or(host).or(output) {
                     let error = Diagnostic::error(qualifier, "a function cannot be `const`, `host` or `output`");
-                    reader.report(error.hint("leave the word out"));
+                    reader.report(error.hint(Hint::from("leave the word out").fix(qualifier, "")));
                 }
                 let (((parameters, brackets), body), derivative) = input.parse(&function)?;
                 let parameters = parameters.into_iter().flatten().flatten().collect();
@@ -194,7 +194,9 @@ fn qualifiers(reader: &mut Reader) -> Option<[Option<Span>; 3]> {
     while let Some(index) = WORDS.iter().position(|&word| reader.peek(0) == word.into()) {
         let span = reader.take();
         if found[index].replace(span).is_some() {
-            reader.report(Diagnostic::error(span, "this word is written twice").hint("leave one out"));
+            reader.report(
+                Diagnostic::error(span, "this word is written twice").hint(Hint::from("leave one out").fix(span, "")),
+            );
         }
     }
     let begins = match reader.peek(0) {

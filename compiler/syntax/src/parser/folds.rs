@@ -6,9 +6,9 @@ use super::combinators::{Context, Rule, list, nested, read, span_of, token};
 use super::expressions::need_value;
 use super::reader::{Reader, Role};
 use super::recovery::Bracket;
-use crate::Diagnostic;
 use crate::lexer::{Keyword, Kind};
 use crate::tree::{Argument, Call, Expression, ExpressionKind, Group, NamedRow, Operator};
+use crate::{Diagnostic, Hint, Span};
 
 /// `a in bodies:`, which lacks its colon if no value follows.
 pub fn named_row(expression: Rule<Expression>) -> Rule<NamedRow> {
@@ -53,7 +53,7 @@ pub fn with_clauses<'a>(
             let reader: &mut Reader = input.state();
             operand.span.end = reader.gap(reader.at).end;
             if gives_a_bool(call) {
-                check_condition(reader, call);
+                check_condition(reader, call, operand.span);
             }
         }
         Ok(operand)
@@ -88,21 +88,26 @@ pub fn check_after_operator(reader: &mut Reader, mut operand: &Expression) {
     if let ExpressionKind::Call(call) = &operand.kind
         && !gives_a_bool(call)
     {
-        check_condition(reader, call);
+        check_condition(reader, call, operand.span);
     }
 }
 
 /// Refuses an `&&` or `||` that a reader could take to stand outside the fold.
-fn check_condition(reader: &mut Reader, call: &Call) {
-    if let Some(Expression { kind: ExpressionKind::Binary { rest, .. }, span }) = &call.condition
+fn check_condition(reader: &mut Reader, call: &Call, whole: Span) {
+    if let Some(Expression { kind: ExpressionKind::Binary { first, rest }, span }) = &call.condition
         && matches!(rest[0].operator, Operator::And | Operator::Or)
     {
         let (sign, fold) = (rest[0].operator.symbol(), &call.function);
+        let bracketed = |span: Span| Some((span, format!("({})", reader.source(span))));
+        let both = Hint::from(format!("to keep rows by both parts, write `{fold}(...) where (a {sign} b)`"));
+        let before = Hint::from(format!("to end the fold before it, write `({fold}(...) where a) {sign} b`"));
+        let (both, before) =
+            (both.fix_if(bracketed(*span)), before.fix_if(bracketed(Span { end: first.span.end, ..whole })));
         reader.report(
             Diagnostic::error(rest[0].sign, format!("this `{sign}` needs brackets, as it is easy to misread"))
                 .label(*span, "all of this is the condition of `where`")
-                .hint(format!("to keep rows by both parts, write `{fold}(...) where (a {sign} b)`"))
-                .hint(format!("to end the fold before it, write `({fold}(...) where a) {sign} b`")),
+                .hint(both)
+                .hint(before),
         );
     }
 }

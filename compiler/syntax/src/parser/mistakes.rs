@@ -13,7 +13,7 @@ pub fn expected(reader: &Reader, what: &str, end: &str) -> Diagnostic {
         return Diagnostic::error(reader.gap(at), format!("expected {what}, found {end}"));
     };
     if token.kind == Kind::Unknown {
-        return unknown(reader.written(at), token.span);
+        return unknown(reader, token.span);
     }
     let hint = hint(reader, what);
     // What is missing at the end of a line is that line's fault, not the next one's.
@@ -21,7 +21,7 @@ pub fn expected(reader: &Reader, what: &str, end: &str) -> Diagnostic {
         return Diagnostic::error(reader.gap(at), format!("expected {what} after {}", quote(reader.written(at - 1))));
     }
     let error = Diagnostic::error(token.span, format!("expected {what}, found {}", quote(reader.written(at))));
-    hint.into_iter().fold(error, |error, hint| error.hint(with_fix(hint, reader.written(at), token.span)))
+    hint.into_iter().fold(error, |error, hint| error.hint(Hint::from(hint).fix_if(fix(reader, what))))
 }
 
 impl Reader<'_> {
@@ -82,7 +82,8 @@ fn hint(reader: &Reader, what: &str) -> Option<&'static str> {
     })
 }
 
-fn unknown(written: &str, span: Span) -> Diagnostic {
+fn unknown(reader: &Reader, span: Span) -> Diagnostic {
+    let written = reader.written(reader.at);
     if written.starts_with("/*") {
         return Diagnostic::error(Span { end: span.start + 2, ..span }, "this comment is never closed")
             .hint("end it with `*/`");
@@ -104,23 +105,36 @@ fn unknown(written: &str, span: Span) -> Diagnostic {
         _ if character.is_whitespace() => "it looks like a space but is not one; type a plain space",
         _ => return error,
     };
-    error.hint(with_fix(hint, written, span))
+    error.hint(Hint::from(hint).fix_if(fix(reader, "")))
 }
 
-/// A hint about a word or a sign, with ours for it if we have one.
-fn with_fix(hint: &str, written: &str, span: Span) -> Hint {
-    let ours = match written {
-        "and" => "&&",
-        "or" => "||",
-        "×" | "·" | "⋅" => "*",
-        "−" | "–" | "—" => "-",
-        "≤" => "<=",
-        "≥" => ">=",
-        "≠" => "!=",
-        "²" => "2",
-        "³" => "3",
-        _ if written.trim().is_empty() => " ",
-        _ => return hint.into(),
+/// Our spelling of the word or sign at fault, with the span that it replaces.
+fn fix(reader: &Reader, what: &str) -> Option<(Span, &'static str)> {
+    let at = reader.at;
+    let previous = at.checked_sub(1).map_or("", |previous| reader.written(previous));
+    let here = at..at + 1;
+    let (tokens, ours) = match (previous, reader.written(at), reader.written(at + 1)) {
+        (_, "and", _) => (here, "&&"),
+        (_, "or", _) => (here, "||"),
+        ("==" | "!=", "=", _) => (here, ""),
+        (_, "=", _) if what.contains(')') => (here, "=="),
+        (_, "+", _) if what == "a value" => (here, ""),
+        (_, ":", ":") => (at..at + 2, "."),
+        (_, ":", _) if what.contains('}') => (here, " ="),
+        (_, ":", _) if reader.in_head => (here, "in"),
+        (_, ";", _) if what.contains('}') => (here, ","),
+        (_, "°", "C") => (at..at + 2, "degC"),
+        (_, "°", "F") => (at..at + 2, "degF"),
+        (_, "°", _) => (here, "deg"),
+        (_, "×" | "·" | "⋅", _) => (here, "*"),
+        (_, "−" | "–" | "—", _) => (here, "-"),
+        (_, "≤", _) => (here, "<="),
+        (_, "≥", _) => (here, ">="),
+        (_, "≠", _) => (here, "!="),
+        (_, "²", _) => (here, "2"),
+        (_, "³", _) => (here, "3"),
+        (_, written, _) if written.trim().is_empty() => (here, " "),
+        _ => return None,
     };
-    Hint::from(hint).fix(span, ours)
+    Some((reader.cover(tokens), ours))
 }

@@ -93,6 +93,10 @@ impl<'a> Reader<'a> {
         self.tokens.get(index).map_or("", |token| &self.text[token.span.range()])
     }
 
+    pub fn source(&self, span: Span) -> &'a str {
+        &self.text[span.range()]
+    }
+
     /// Takes the next token.
     pub fn take(&mut self) -> Span {
         self.at += 1;

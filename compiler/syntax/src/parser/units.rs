@@ -5,9 +5,9 @@ use chumsky::prelude::*;
 use super::combinators::{Rule, bracketed, need, read, span_of, when};
 use super::reader::{Reader, Role};
 use super::recovery::Bracket;
-use crate::Diagnostic;
 use crate::lexer::Kind;
 use crate::tree::{Factor, FactorBase, Power, Unit};
+use crate::{Diagnostic, Hint};
 
 /// A unit as it stands in a type, where it may hold spaces.
 pub fn unit<'a>() -> Rule<'a, Unit> {
@@ -83,10 +83,9 @@ fn literal_goes_on(reader: &mut Reader) -> bool {
     if !is_unit {
         let sign = reader.written(reader.at);
         let message = format!("with no space, `{sign}` continues the number's unit, but what follows is not a unit");
-        reader
-            .report(Diagnostic::error(reader.cover(reader.at..reader.at + 2), message).hint(format!(
-                "to compute with a value, put spaces round the `{sign}`; a unit itself holds no spaces"
-            )));
+        let hint = format!("to compute with a value, put spaces round the `{sign}`; a unit itself holds no spaces");
+        let hint = Hint::from(hint).fix(reader.tokens[reader.at].span, format!(" {sign} "));
+        reader.report(Diagnostic::error(reader.cover(reader.at..reader.at + 2), message).hint(hint));
     }
     is_unit
 }
