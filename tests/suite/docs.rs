@@ -1,10 +1,10 @@
-//! Keeps the manual true: its lusine examples compile, and the files that it mentions exist.
+//! Keeps the manual true: its lusine examples compile and print what it shows, and its links lead somewhere.
 
 use std::path::PathBuf;
 
 use lusine_runtime::{Compiler, ErrorKind};
 
-use crate::support::{files_under, root};
+use crate::support::{command, files_under, folder_with, root};
 
 fn pages() -> Vec<(PathBuf, String)> {
     let at_root = ["README.md", "CONTRIBUTING.md"].map(|name| root().join(name)).into_iter();
@@ -52,6 +52,48 @@ fn every_lusine_example_compiles_or_is_refused_as_marked() {
         }
     }
     assert!(count > 0, "the manual has no examples");
+    assert!(problems.is_empty(), "{}", problems.join("\n"));
+}
+
+/// A `lusine run` or `lusine fit` that is shown with its output is run on the program above it.
+#[test]
+fn every_run_prints_what_the_manual_shows() {
+    let mut count = 0;
+    for (path, page) in pages() {
+        let mut source = "";
+        for block in &split(&page).0 {
+            source = if block.language == "lusine" { &block.code } else { source };
+            let Some((line, shown)) = block.code.split_once('\n') else { continue };
+            let words = Vec::from_iter(line.split(' ').map(|word| word.trim_matches('"')));
+            let ["$", "lusine", "run" | "fit", file, "--steps", ..] = words[..] else { continue };
+            if !shown.contains("$ ") {
+                let folder = folder_with(&[(file, source)]);
+                let ran = command(folder.path()).args(&words[2..]).args(["--backend", "cpu"]).output().unwrap();
+                assert_eq!(String::from_utf8_lossy(&ran.stdout).trim_end(), shown, "{}: {line}", path.display());
+                count += 1;
+            }
+        }
+    }
+    assert!(count > 0, "the manual shows no run");
+}
+
+#[test]
+fn every_link_to_a_section_finds_its_heading() {
+    let anchor = |heading: &str| -> String {
+        let kept = heading.trim_start_matches('#').trim().chars().filter(|it| it.is_alphanumeric() || " -_".contains(*it));
+        kept.flat_map(char::to_lowercase).map(|letter| if letter == ' ' { '-' } else { letter }).collect()
+    };
+    let mut problems = Vec::new();
+    for (path, page) in pages() {
+        let links = page.split("](").skip(1).filter_map(|rest| rest.split(')').next()?.split_once('#'));
+        for (file, section) in links.filter(|(file, _)| !file.contains(':')) {
+            let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
+            let text = std::fs::read_to_string(target).unwrap_or_default();
+            if !split(&text).1.iter().any(|line| line.starts_with('#') && anchor(line) == section) {
+                problems.push(format!("{} links to {file}#{section}", path.display()));
+            }
+        }
+    }
     assert!(problems.is_empty(), "{}", problems.join("\n"));
 }
 
