@@ -31,6 +31,7 @@ bothWays("widgets show and write state", program("widgets"), async (page) => {
 
   // Text from the program is never markup.
   await shows(page, "header p", /A <b>comment<\/b> is text\.\s+A second paragraph/);
+  await shows(page, "header pre", "lusine run \\\n  widgets.lus");
   await reads(page, "<u>kelvin</u>", "293.15 K");
   assert.equal(await page.getByRole("textbox", { name: "caption" }).inputValue(), "<i>plain</i>");
   assert.equal(await page.locator("main :is(b, i, u, tin)").count(), 0);

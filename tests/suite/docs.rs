@@ -80,7 +80,8 @@ fn every_run_prints_what_the_manual_shows() {
 #[test]
 fn every_link_to_a_section_finds_its_heading() {
     let anchor = |heading: &str| -> String {
-        let kept = heading.trim_start_matches('#').trim().chars().filter(|it| it.is_alphanumeric() || " -_".contains(*it));
+        let kept =
+            heading.trim_start_matches('#').trim().chars().filter(|it| it.is_alphanumeric() || " -_".contains(*it));
         kept.flat_map(char::to_lowercase).map(|letter| if letter == ' ' { '-' } else { letter }).collect()
     };
     let mut problems = Vec::new();

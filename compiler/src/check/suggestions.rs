@@ -60,6 +60,7 @@ fn advice(space: Space, word: &str) -> Option<&'static str> {
         (Space::Function, "random" | "rand") => {
             "write `lusine.random.uniform(index(t), lusine.step)`: the same integers give the same number"
         }
+        (Space::Function, "range") => "write `rows(n)` for all at once, or `for (integer i = 0; i < n; i++)` in turn",
         (Space::Function, "len") => "write `count(t)` for a table's rows, or `length(v)` for a vector's size",
         (Space::Function, "print" | "printf" | "println") => "a program prints its `output` globals: assign to one",
         _ => return None,

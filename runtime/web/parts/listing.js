@@ -19,7 +19,7 @@ const TOKEN = new RegExp(
 );
 
 /**
- * The paragraphs of the comment that opens `source`.
+ * The paragraphs of the comment that opens `source`. In `//` lines, one that is indented further is shown as code.
  * @param {string} source
  */
 export function introduction(source) {
@@ -28,7 +28,13 @@ export function introduction(source) {
   const paragraphs = text.split(/\n\s*\n/).filter((paragraph) => paragraph.trim());
   const spans = (/** @type {string} */ paragraph) =>
     paragraph.split("`").map((part, index) => (index % 2 ? make("code", {}, part) : part));
-  return paragraphs.map((paragraph) => make("p", {}, ...spans(paragraph)));
+  const margin = text.match(/^[ \t]*(?=\S)/m)?.[0].length ?? 0;
+  const indent = new RegExp(`^ {${margin + 2}}`, "gm");
+  return paragraphs.map((paragraph) =>
+    lines && paragraph.search(indent) === 0
+      ? make("pre", {}, paragraph.replace(indent, "").trimEnd())
+      : make("p", {}, ...spans(paragraph)),
+  );
 }
 
 /**

@@ -152,13 +152,15 @@ impl<'a> Checker<'a> {
     }
 
     /// What to write in place of a variable, or of a relation that names no table.
-    fn how_to_close(&self, open: Span) -> String {
+    fn how_to_close(&self, open: Span) -> Hint {
         let written = self.program.sources.text(open);
         let target = written.strip_prefix("relation").map(|rest| rest.trim_matches(['<', '>', ' ']));
         match target.map(|name| self.table_of_struct(name)) {
-            Some(Some(table)) => format!("name the table instead of its struct: `relation<{table}>`"),
-            Some(None) => "name the table, as in `relation<bodies>`; a local can also be `auto`".to_owned(),
-            None => "give it a definite unit or length; a local can also be `auto`".to_owned(),
+            Some(Some(table)) => {
+                Hint::naming("name the table instead of its struct:", open, &format!("relation<{table}>"))
+            }
+            Some(None) => "name the table, as in `relation<bodies>`; a local can also be `auto`".into(),
+            None => "give it a definite unit or length; a local can also be `auto`".into(),
         }
     }
 

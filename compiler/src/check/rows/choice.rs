@@ -187,11 +187,11 @@ impl<'a> Checker<'a> {
             _ => "write a column with its table's name, as in `cells.height`",
         };
         error(span, format!("{} uses no column, so it has no table to range over", chooser.subject()))
-            .hint(mistaken.unwrap_or_else(|| usual.to_owned()))
+            .hint(mistaken.unwrap_or_else(|| usual.into()))
     }
 
     /// What to write in place of one value that seems to be meant as a column.
-    fn column_meant(&self, chooser: Chooser, node: &Node) -> Option<String> {
+    fn column_meant(&self, chooser: Chooser, node: &Node) -> Option<Hint> {
         let (bindings, text) = (&self.frame.code.bindings, self.quote(node.span));
         let (row, field) = match (&node.op, node.operands.first().map(|&of| self[of].ty)) {
             (Op::Own(field), _) => (bindings[self.frame.row_loop?].ty.ok()?, field),
@@ -201,15 +201,19 @@ impl<'a> Checker<'a> {
             {
                 let (kind, axes) =
                     if matches!(chooser, Chooser::At | Chooser::Sample) { ("lattice", ", 2") } else { ("table", "") };
-                return Some(format!(
-                    "`{text}` is one value; to take a column whole, declare it as `{kind}<{}{axes}>`",
-                    self.describe(node.ty)
-                ));
+                return Some(
+                    format!(
+                        "`{text}` is one value; to take a column whole, declare it as `{kind}<{}{axes}>`",
+                        self.describe(node.ty)
+                    )
+                    .into(),
+                );
             }
             _ => return None,
         };
         let Ty::Relation(table) = row else { return None };
-        Some(format!("`{text}` is one row's value; the column is `{}.{field}`", self.table_name(table)))
+        let column = format!("{}.{field}", self.table_name(table));
+        Some(Hint::naming(&format!("`{text}` is one row's value; the column is"), node.span, &column))
     }
 
     fn several(&self, chooser: Chooser, used: &[Use], reason: &str, span: Span) -> Diagnostic {

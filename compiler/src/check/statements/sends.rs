@@ -16,10 +16,11 @@ impl<'a> Checker<'a> {
             let own = self.frame.row_loop.map(|own| &self.frame.code.bindings[own]);
             let problem = match own.filter(|own| !field.is_empty() && own.ty.is_ok_and(|ty| ty == self[row].ty)) {
                 Some(Binding { name, .. }) => {
-                    error(span, format!("a row loop assigns only its own row, through the name `{}`", name.text)).hint(
-                        Hint::from(format!("write `{}.{field}` for this row", name.text))
-                            .fix(span, format!("{}.{field}", name.text)),
-                    )
+                    let own = format!("{}.{field}", name.text);
+                    // Through a relation, another row is surely meant.
+                    let fix = matches!(self[row].op, Op::CurrentRow(_)).then_some((span, own.as_str()));
+                    error(span, format!("a row loop assigns only its own row, through the name `{}`", name.text))
+                        .hint(Hint::from(format!("write `{own}` for this row")).fix_if(fix))
                 }
                 None => error(span, "a row writes only itself, not a row that it leads to"),
             };

@@ -47,6 +47,9 @@ fn hint(reader: &Reader, what: &str) -> Option<&'static str> {
         _ if reader.starts_line(at) => return None,
         (_, "and" | "or", _) | ("and" | "or" | "not", ..) => "write `&&` for and, `||` for or and `!` for not",
         (_, "by" | "within", _) => "a fold has one `by` or `within`, straight after its brackets and before `where`",
+        (_, next, _) if previous.ends_with('.') && next.starts_with('.') => {
+            "there are no ranges: write `rows(n)` for all at once, or `for (integer i = 0; i < n; i++)` in turn"
+        }
         ("*", "*", _) => "write a power as `pow(x, y)`",
         ("&" | "|" | "^" | "<<", "=", _) | (">", ">=", _) => "there is no such assignment; write `a = a | b`",
         ("==" | "!=", "=", _) => "compare with `==` or `!=`",

@@ -30,6 +30,7 @@ fn mistakes_in_statements() {
         "float a, b;",
         "float a[3];",
         "x = a ** 2;",
+        "for (i in 0..10) {}",
         "x = y++;",
         "x = (float) i;",
         "x = (a + b) m;",
