@@ -19,9 +19,15 @@ const FLAGS = `--enable-unsafe-webgpu --enable-features=Vulkan --use-vulkan=swif
   --disable-accelerated-2d-canvas --disable-gpu-rasterization --disable-gpu-compositing
   --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync`;
 
-const onPath = (name) => process.env.PATH.split(delimiter).map((folder) => join(folder, name));
-const executablePath = process.env.CHROMIUM ?? ["chromium", "chromium-browser"].flatMap(onPath).find(existsSync);
-assert(executablePath || process.env.LUSINE_REQUIRE_DEVICES !== "1", "no Chromium, and LUSINE_REQUIRE_DEVICES=1");
+/** The browser that a variable names, or else the first of these on the path, if any. */
+export function findBrowser(variable, names) {
+  const onPath = (name) => process.env.PATH.split(delimiter).map((folder) => join(folder, name));
+  const found = process.env[variable] ?? names.flatMap(onPath).find(existsSync);
+  assert(found || process.env.LUSINE_REQUIRE_DEVICES !== "1", `no ${names[0]}, and LUSINE_REQUIRE_DEVICES=1`);
+  return found;
+}
+
+const executablePath = findBrowser("CHROMIUM", ["chromium", "chromium-browser"]);
 
 const scratch = mkdtempSync(join(tmpdir(), "lusine-browser-"));
 let launching;
@@ -157,14 +163,19 @@ export async function hover(page, title, [across, down], wanted) {
   return until(() => figure(page, title).locator(".readout").innerText(), wanted);
 }
 
+export async function referenceDigest(file, count, ...options) {
+  const words = ["--steps", String(count), "--backend", "reference", "--json", "--digest"];
+  return JSON.parse(await lusine("run", file, ...words, ...options)).digest;
+}
+
 /** Whether the built page's digest after some steps is the reference's. */
 export async function compareDigests(page, file, count, ...options) {
-  const [{ address }, json] = await Promise.all([
+  const [{ address }, wanted] = await Promise.all([
     built(file, null, ...options),
-    lusine("run", file, "--steps", String(count), "--backend", "reference", "--json", "--digest", ...options),
+    referenceDigest(file, count, ...options),
   ]);
   await page.goto(`${address}?steps=${count}`);
   const shown = await started(page, ".digest code, .notices .notice");
-  assert.equal(await shown.textContent(), JSON.parse(json).digest);
+  assert.equal(await shown.textContent(), wanted);
   assert.equal(await steps(page), count);
 }

@@ -122,7 +122,8 @@ fn a_name_from_two_namespaces_must_be_written_in_full() {
 fn only_the_library_that_is_named_is_read() {
     let files = |text| compile_text(text).unwrap().program.sources.files.into_iter().map(|file| file.name);
     assert_eq!(files("float x; void main() { x = sqrt(x); }").count(), 1);
-    assert!(files("float x; void main() { x = exp(x); }").skip(1).all(|name| name.starts_with("stdlib/elementary/")));
+    let read: Vec<_> = files("float x; void main() { x = exp(x); }").skip(1).collect();
+    assert!(!read.is_empty() && read.iter().all(|name| name.starts_with("stdlib/elementary/")), "{read:?}");
 }
 
 #[test]

@@ -63,6 +63,24 @@ fn a_wrong_or_missing_note_fails() {
     }
 }
 
+#[test]
+fn a_fault_at_another_step_or_row_than_is_noted_fails() {
+    let passes = |place: &str| {
+        let source = format!(
+            "struct s {{ integer n; }}; table<s> t(rows = 3);\nvoid main() {{ t.n = 1 / (index(t) - 2); }} //! fault {place}"
+        );
+        let folder = crate::support::folder_with(&[("case.lus", &source)]);
+        try_program(&folder.path().join("case.lus"), &[Backend::Reference]).is_ok()
+    };
+    assert_eq!(["step 0 row 2", "step 1 row 2", "step 0 row 1"].map(passes), [true, false, false]);
+}
+
+#[test]
+fn only_fast_arithmetic_excuses_digests_that_differ() {
+    let is_exact = |options| read_notes("case.lus", &format!("//! run {options}")).unwrap()[0].is_exact();
+    assert_eq!(["--math fast", "--math=fast", "--set meal=breakfast"].map(is_exact), [false, false, true]);
+}
+
 /// One run of the command, and what must come of it.
 #[derive(Default)]
 struct Run {
@@ -99,8 +117,7 @@ fn try_program(path: &Path, backends: &[Backend]) -> Result<(), String> {
             let printed = run.judge(&ran);
             digests.push(printed.map_err(|problem| format!("`{}`: {problem}", arguments.join(" ")))?["digest"].take());
         }
-        let is_exact = !run.arguments.iter().any(|argument| argument.ends_with("fast"));
-        if is_exact && digests.iter().any(|digest| *digest != digests[0]) {
+        if run.is_exact() && digests.iter().any(|digest| *digest != digests[0]) {
             return Err(format!("`{}`: the digests on {backends:?} are {digests:?}", run.arguments.join(" ")));
         }
     }
@@ -146,15 +163,25 @@ impl Run {
         Some(())
     }
 
+    fn is_exact(&self) -> bool {
+        let is_fast = |words: &[String]| matches!(words.join("=").as_str(), "--math=fast");
+        !self.arguments.windows(1).chain(self.arguments.windows(2)).any(is_fast)
+    }
+
     /// What was printed, if all is as expected.
     fn judge(&self, ran: &Ran) -> Result<Value, String> {
         if ran.status != self.status {
             return Err(format!("the status is {}, not {}:\n{}", ran.status, self.status, ran.err));
         }
-        if let Some(phrase) = self.phrases.iter().find(|phrase| !says(&ran.err, phrase)) {
+        // A diagnostic quotes its numbered line, which holds the very note that is being checked.
+        let is_quoted =
+            |line: &&str| line.split_once('│').is_some_and(|(margin, _)| margin.trim().parse::<u32>().is_ok());
+        let said = Vec::from_iter(ran.err.lines().filter(|line| !is_quoted(line))).join("\n");
+        if let Some(phrase) = self.phrases.iter().find(|phrase| !says(&said, phrase)) {
             return Err(format!("standard error lacks `{phrase}`:\n{}", ran.err));
         }
         let printed: Value = if matches!(ran.status, 0 | 3) { ran.out.parse().unwrap() } else { Value::Null };
+        assert!(printed.is_null() || printed["digest"].is_string(), "there is no digest in {printed}");
         match self.values.iter().find(|(place, value, tolerance)| !same(&printed[place], value, *tolerance)) {
             Some((place, value, _)) => Err(format!("`{place}` is {}, not {value}", printed[place])),
             None => Ok(printed),
@@ -162,10 +189,11 @@ impl Run {
     }
 }
 
-/// Whether `text` holds `phrase`, other than as the start of a longer number.
+/// Whether `text` holds `phrase`, other than as part of a longer number.
 fn says(text: &str, phrase: &str) -> bool {
     let is_digit = |letter: char| letter.is_ascii_digit();
-    text.split(phrase).skip(1).any(|after| !(phrase.ends_with(is_digit) && after.starts_with(is_digit)))
+    let joins = |left: &str, right: &str| left.ends_with(is_digit) && right.starts_with(is_digit);
+    text.match_indices(phrase).any(|(at, _)| !joins(&text[..at], phrase) && !joins(phrase, &text[at + phrase.len()..]))
 }
 
 fn same(got: &Value, want: &Value, tolerance: f64) -> bool {

@@ -34,7 +34,17 @@ pub(crate) fn read(mut intake: Intake, bytes: &[u8]) -> Result<Piece> {
     let mut json = serde_json::Deserializer::from_str(&text);
     match (&mut reader).deserialize(&mut json).and_then(|()| json.end()) {
         Ok(()) => reader.intake.finish(reader.rows),
-        Err(error) => Err(reader.failure.unwrap_or_else(|| reader.intake.refuse(error))),
+        Err(error) => Err(reader.failure.unwrap_or_else(|| reader.intake.refuse(explain(&error, &text)))),
+    }
+}
+
+/// Python's `json` module writes these words, though JSON has none for them.
+fn explain(error: &serde_json::Error, text: &str) -> String {
+    let rest = || text.lines().nth(error.line().checked_sub(1)?)?.get(error.column().checked_sub(1)?..);
+    let words = [("NaN", "nan"), ("Infinity", "inf")];
+    match rest().and_then(|rest| words.into_iter().find(|(word, _)| rest.starts_with(word))) {
+        Some((word, text)) => format!("line {}: `{word}` is not JSON; write the text \"{text}\"", error.line()),
+        None => error.to_string(),
     }
 }
 

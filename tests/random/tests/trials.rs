@@ -105,14 +105,21 @@ fn random_programs_compile_and_use_the_whole_language() {
         trial.program().unwrap_or_else(|error| panic!("{}: {error}", trial.name));
     }
     assert!(trials.iter().any(|trial| trial.doubles));
-    let words = "lattice< wrap wall fixed key= at( sample( within( )by where argmin( mean( any( count( insert( erase( \
-                 inrows( while( break; continue; return; matrix< inverse( atan2( shape_ checks.holds= assert( act \
-                 period=vector( nearest_image( vector<relation< tally{total (double( .wide+= \
-                 rows=6553 key=\"k64\" *65539)]";
-    let sources: Vec<_> = trials.iter().map(|trial| trial.source.replace(' ', "")).collect();
-    for word in words.split(' ') {
-        assert!(sources.iter().any(|source| source.contains(word)), "no program has `{word}`");
-    }
+    // What every program begins with shows nothing of the generator.
+    let prelude: Vec<_> = include_str!("../src/generate/prelude.lus").lines().collect();
+    let own = |trial: &Trial| Vec::from_iter(trial.source.lines().filter(|line| !prelude.contains(line))).join("\n");
+    let sources: Vec<_> = trials.iter().map(own).collect();
+    let phrases = "lattice<|wrap|wall|fixed|key =|at(|sample(|within(|) by|where|argmin(|mean(|any(|count(|insert(|erase(|\
+                   in rows(|while (|break;|continue;|return;|matrix<|inverse(|atan2(|shape_|checks.holds =|assert(|act|\
+                   period = vector(|nearest_image(|vector<relation<|tally { total|(double(|.wide +=|\
+                   rows = 6553|key = \"k64\"|* 65539)]";
+    let has = |source: &str, phrase: &str| {
+        let starts_word = |at: usize| !source[..at].ends_with(char::is_alphanumeric);
+        source.match_indices(phrase).any(|(at, _)| starts_word(at) || !phrase.starts_with(char::is_alphabetic))
+    };
+    let lacking = Vec::from_iter(phrases.split('|').filter(|phrase| !sources.iter().any(|source| has(source, phrase))));
+    assert!(lacking.is_empty(), "no program has {lacking:?}");
+    let sources: Vec<_> = sources.iter().map(|source| source.replace(' ', "")).collect();
     let some_line = |fits: &dyn Fn(&str) -> bool| sources.iter().flat_map(|source| source.lines()).any(fits);
     assert!(some_line(&|line| line.starts_with("relation<") && line.contains(">f") && line.contains("=row(")));
     let nests = |source: &String| {

@@ -56,6 +56,8 @@ fn json_that_does_not_fit_is_refused() {
         (r#"[{"position": [1, 2, 3]}]"#, "row 0: column `position`: expected a list of 2, found one of 3"),
         (r#"[{}, {"mass": [1]}]"#, "row 1, column `mass`: expected one value"),
         ("[3]", "expected an object"),
+        ("[{},\n{\"mass\": NaN}]", "line 2: `NaN` is not JSON; write the text \"nan\""),
+        (r#"[{"mass": -Infinity}]"#, "line 1: `Infinity` is not JSON"),
         ("[{\"age\": 1},\n{", "line 2"),
     ] {
         assert_says(load(&mut store, &[("bodies", "a.json", text.as_bytes())]).unwrap_err(), words);
