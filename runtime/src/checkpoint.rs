@@ -40,9 +40,20 @@ impl Simulation {
         if !Arc::ptr_eq(&checkpoint.owner, &self.differentiation.identity) {
             return Err(Error::usage("this checkpoint is of another simulation, or of the program that it ran before"));
         }
+        self.load_checkpoint(checkpoint)
+    }
+
+    /// The same for a checkpoint of any simulation with this device, these texts and this program. The program may
+    /// since have been given more globals, as live panels do, and those take their initial values.
+    pub(crate) fn load_checkpoint(&mut self, checkpoint: &Checkpoint) -> Result<()> {
         let Progress { steps, failed_checks, .. } = &checkpoint.progress;
         self.engine.resume(*steps, failed_checks)?;
-        (self.started, self.progress, self.recorded.since) = (checkpoint.started, None, *steps);
+        (self.started, self.progress) = (checkpoint.started, None);
+        self.recorded.begin_at(*steps);
+        let saved = checkpoint.pieces.iter().filter(|piece| matches!(piece, Piece::Global(_))).count();
+        for (global, declared) in self.program.globals.iter().skip(saved) {
+            self.engine.write_global(GlobalWord { global, offset: 0 }, &declared.initial)?;
+        }
         checkpoint.saved.load(&mut *self.engine, &checkpoint.pieces)?;
         Ok(flush(&mut *self.engine)?)
     }

@@ -68,6 +68,19 @@ fn writes_of_rows_take_their_turn_among_queued_steps() {
     });
 }
 
+#[test]
+fn one_value_reaches_just_the_rows_that_queued_steps_have_inserted() {
+    on_every_device(|yard| {
+        yard.queue(2)?;
+        yard.set("flakes", json!({ "height": "5 m" }))?;
+        yard.queue(1)?;
+        assert!(yard.set("flakes.height", "5 s").is_err() && yard.set("flakes.id", 1).is_err());
+        assert_eq!(yard.read::<f32>("flakes.height")?, [500.0, 500.0, 200.0]);
+        assert_eq!(yard.read::<i32>("flakes.id")?, [10, 11, 12]);
+        Ok(())
+    });
+}
+
 /// A call that waited would give the fault.
 #[test]
 fn nothing_in_a_frame_waits_for_a_gpu() -> Result<()> {
@@ -81,6 +94,7 @@ fn nothing_in_a_frame_waits_for_a_gpu() -> Result<()> {
     yard.erase("boots", &[0])?;
     yard.write("ground.depth", &[0.0; 1500])?;
     yard.set("ground[1, 2].depth", 3)?;
+    yard.set("flakes.height", "2 m")?;
     assert_eq!(yard.describe("ground.depth")?.spacing(), Some(0.25));
     let sampled = yard.sample_later::<f32, 2>("ground.depth", &[[0.0, 0.0]])?;
     let read = ["boots[2].load", "ground[1, 2].depth", "flakes[11].height"].map(|place| yard.read_later::<f32>(place));

@@ -105,6 +105,37 @@ fn a_simulation_follows_its_files_and_entities_on_the_gpu() {
 }
 
 #[test]
+fn rows_that_a_full_table_or_a_fault_refused_are_written_later() {
+    const COOP: &str = "
+        struct hen { integer entity; float<g> appetite; };
+        host table<hen> hens(capacity = 2, key = entity);
+        host struct { integer share = 1; } rules;
+        integer portion;
+        void main() { portion = 6 / rules.share; }";
+    let mut app = serving(&assets(), LusinePlugin);
+    let source = app.insert_resource(Rules { share: 1 }).world_mut().add_asset(Source::new("coop.lus", COOP));
+    app.world_mut().spawn(Simulation::new(source.clone()).with_settings::<Rules>("rules").with_rows::<Hen>("hens"));
+    assert_eq!(next_event(&mut app), "loaded");
+
+    let hens = [1.0, 2.0, 4.0].map(|appetite| app.world_mut().spawn(Hen { appetite }).id());
+    assert!(next_event(&mut app).contains("room for 0 more rows"), "{:#?}", heard(&app));
+    assert_eq!(get(&mut app, "hens.appetite"), json!([1.0, 2.0]));
+    app.world_mut().despawn(hens[0]);
+    play(&mut app, 1);
+    assert_eq!(get(&mut app, "hens.appetite"), json!([2.0, 4.0]));
+
+    app.insert_resource(Rules { share: 0 });
+    assert!(next_event(&mut app).contains("divided by zero"), "{:#?}", heard(&app));
+    app.insert_resource(Rules { share: 1 }).world_mut().despawn(hens[1]);
+    app.world_mut().get_mut::<Hen>(hens[2]).unwrap().appetite = 8.0;
+    play(&mut app, 2);
+    app.world_mut().resource_mut::<Assets<Source>>().insert(&source, Source::new("coop.lus", COOP)).unwrap();
+    assert_eq!(next_event(&mut app), "loaded");
+    play(&mut app, 2);
+    assert_eq!(get(&mut app, "hens.appetite"), json!([8.0]));
+}
+
+#[test]
 fn a_missing_file_and_a_table_without_the_key_are_told() {
     let mut app = serving(&assets(), LusinePlugin);
     let lost = Simulation::new(app.world().load_asset("lost.lus"));

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._errors import UsageError
 from ._simulation import Simulation, _names
+from ._values import plain_floats
 
 Array = NDArray[np.float64]
 
@@ -75,7 +76,7 @@ class Objective:
 
     def split(self, values: ArrayLike) -> dict[str, Array]:
         """Each place's part of a flat array, in its shape."""
-        flat = np.asarray(values, np.float64)
+        flat = plain_floats(values, "the flat array")
         if flat.shape != self.first.shape:
             raise UsageError(f"this takes a flat array of {self.first.size}, not one of the shape {flat.shape}")
         parts = np.split(flat, np.cumsum([math.prod(shape) for shape in self._shapes])[:-1])

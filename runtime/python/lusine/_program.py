@@ -7,6 +7,8 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, get_args
 
+import numpy as np
+
 from . import _native
 from ._errors import LusineWarning, UsageError
 from ._units import for_pint
@@ -35,9 +37,7 @@ class Program:
         if precision not in get_args(Precision):
             raise UsageError(f'the precision is "float" or "double", not {precision!r}')
         defines = [(constant, as_written(value)) for constant, value in (define or {}).items()]
-        sizes = [
-            (cells, list(sides) if isinstance(sides, Sequence) else [sides]) for cells, sides in (size or {}).items()
-        ]
+        sizes = [(cells, np.ravel(sides).tolist()) for cells, sides in (size or {}).items()]
         self._name = name
         self._inputs = (defines, sizes, precision == "double")
         self._native = _native.Program(name, text, None, *self._inputs)

@@ -17,6 +17,7 @@ HISTORY = 1024
 
 
 def run(simulation: Simulation, steps: int, places: Sequence[str], every: int, progress: bool) -> pandas.DataFrame:
+    import pandas  # noqa: F401 - if it is missing, that is better known before a long run than after
     from tqdm import tqdm
 
     record = _Record(simulation, places)

@@ -21,7 +21,7 @@ from ._device import Device, chosen
 from ._errors import LusineWarning, UsageError
 from ._program import Program
 from ._units import split_unit
-from ._values import FLOATING, to_array, to_json, with_floats
+from ._values import FLOATING, plain_floats, to_array, to_json, with_floats
 
 if TYPE_CHECKING:
     import pandas
@@ -147,7 +147,7 @@ class Simulation:
         the sum of its elements times these is differentiated.
         """
         names = _names(places)
-        given = None if weights is None else np.asarray(weights, np.float64).tobytes()
+        given = None if weights is None else plain_floats(weights, "`weights`").tobytes()
         found = self._native.differentiate(_count(steps, "the number of steps"), loss, names, given)
         return {name: _shaped(data, shape) for name, (data, shape) in zip(names, found, strict=True)}
 
@@ -212,7 +212,7 @@ class Simulation:
         if own_unit and unit is not None:
             raise UsageError(f"a quantity has a unit of its own, so `{unit}` cannot be given too")
         array = to_array(numbers, place, held.element, held.shape)
-        self._native.write(place, own_unit or unit, array.dtype.name, array.tobytes())
+        self._native.write(place, own_unit or unit, array)
 
     def count(self, table: str) -> int:
         """The number of rows that a table has now."""

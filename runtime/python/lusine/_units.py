@@ -41,7 +41,9 @@ def split_unit(value: Any) -> tuple[Any, str | None]:
         return value, None
     if isinstance(value, list | tuple):
         return _split_each(value)
-    if isinstance(value, np.ndarray):
+    if isinstance(value, np.ndarray | np.generic):
+        if value.dtype.kind in "mM":
+            raise UsageError(f"a {value.dtype} would lose its unit; give its numbers and the unit, or use Pint")
         if np.ma.is_masked(value):
             raise UsageError("the array has masked values, which no place holds; replace them with `filled`")
         if hasattr(value, "unit") or hasattr(value, "units"):

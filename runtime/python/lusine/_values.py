@@ -54,8 +54,16 @@ def with_floats(value: Any, place: str, holds_floats: Callable[[str], bool]) -> 
     return float(value) if value in _NOT_FINITE and holds_floats(place) else value
 
 
+def plain_floats(values: ArrayLike, what: str) -> NDArray[np.float64]:
+    """An array that is given where no unit could be converted."""
+    numbers, unit = split_unit(values)
+    if unit is not None:
+        raise UsageError(f"{what} must be plain numbers, not a quantity")
+    return np.asarray(numbers, np.float64)
+
+
 def to_array(values: ArrayLike, place: str, element: str, shape: tuple[int, ...]) -> NDArray[Any]:
-    """The array to write to a place: of its shape, and of a type that the native module takes. No value changes."""
+    """The array to write to a place: of its shape, in one piece, and of a type that the native module takes."""
     array = np.asarray(values)
     if element in ("text", "struct") or array.dtype.kind not in "biuf":
         raise UsageError(f"only numbers and bools are written as arrays; use `set` or `load` for `{place}`")
@@ -68,6 +76,6 @@ def to_array(values: ArrayLike, place: str, element: str, shape: tuple[int, ...]
             wanted = "bools" if element == "bool" else "32-bit integers"
             raise UsageError(f"`{place}` holds {wanted}, and {array[converted != array][0]} is not one")
     try:
-        return np.broadcast_to(converted, shape)
+        return np.require(np.broadcast_to(converted, shape), requirements=["C_CONTIGUOUS", "ALIGNED"])
     except ValueError:
         raise UsageError(f"`{place}` has the shape {shape}, which an array of {array.shape} does not fit") from None

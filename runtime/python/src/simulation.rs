@@ -9,7 +9,7 @@ use lusine_runtime::{self as runtime, Options, Value};
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyString};
 
-use crate::arrays::Array;
+use crate::arrays::{self, Elements};
 use crate::errors::raise;
 use crate::fork::Guarded;
 use crate::tables::{Table, source};
@@ -149,13 +149,14 @@ impl Simulation {
         unit: Option<&str>,
         dtype: &str,
     ) -> PyResult<(Bound<'py, PyByteArray>, Vec<usize>)> {
-        let array = Array { place, unit, dtype };
-        let (bytes, shape) = self.with(py, |it| Ok((array.read(it)?, it.describe(place)?.shape)))?;
+        let (bytes, shape) =
+            self.with(py, |it| Ok((arrays::read(it, place, unit, dtype)?, it.describe(place)?.shape)))?;
         Ok((PyByteArray::new(py, &bytes), shape))
     }
 
-    fn write(&self, py: Python, place: &str, unit: Option<&str>, dtype: &str, bytes: &[u8]) -> PyResult<()> {
-        self.with(py, |simulation| Array { place, unit, dtype }.write(simulation, bytes))
+    fn write(&self, py: Python, place: &str, unit: Option<&str>, array: &Bound<PyAny>) -> PyResult<()> {
+        let elements = Elements::of(array)?;
+        self.with(py, |simulation| elements.write(simulation, place, unit))
     }
 
     fn count(&self, py: Python, table: &str) -> PyResult<u32> {

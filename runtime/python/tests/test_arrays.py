@@ -21,6 +21,21 @@ def test_any_layout_is_written(simulation, dtype, order):
         assert_array_equal(simulation.read(place), values)
 
 
+@pytest.mark.parametrize("precision", ["float", "double"])
+def test_a_long_column_is_written_whole_or_not_at_all(device, precision):
+    source = "struct s { integer n; vector<float<km>, 3> v; }; table<s> t(rows = 5000); void main() {}"
+    simulation = lusine.Simulation(lusine.Program.from_text(source, precision=precision), device)
+    values = np.arange(15_000.0).reshape(5000, 3)
+    values[7] = [np.inf, -np.inf, np.nan]
+    unaligned = np.frombuffer(b"." + values.tobytes(), offset=1).reshape(5000, 3)
+    simulation.write("t.v", unaligned)
+    too_large = np.ones((5000, 3))
+    too_large[-1, -1] = -1e307
+    with pytest.raises(lusine.UsageError, match="element 14999 is too large"):
+        simulation.write("t.v", too_large)
+    assert_array_equal(simulation.read("t.v"), values)
+
+
 def test_what_is_read_is_written_back_to_the_same_bits(simulation):
     simulation.write("cells.warmth", np.random.default_rng(1).uniform(1, 400, (2, 3)), "K")
     digest = simulation.digest()

@@ -106,3 +106,18 @@ def test_showing_changes_no_state_and_every_request_for_a_frame_gets_one(program
     for simulation in (plain, shown):
         simulation.step(3)
     assert shown.digest() == copy.copy(shown).digest() == plain.digest()
+
+
+def test_showing_keeps_the_history_and_the_checkpoints(program, device):
+    simulation = lusine.Simulation(program, device, record="travelled")
+    simulation.set("wind.note", "gone")
+    simulation.step(2)
+    before, digest = simulation.checkpoint(), simulation.digest()
+    simulation.set("wind.note", "kept")
+    simulation.step(1)
+    simulation.show(paused=True)
+    simulation.step(2)
+    assert (simulation.history("travelled"), simulation.history("travelled", 3)) == ([1, 2, 3, 4, 5], [3, 4, 5])
+    assert simulation.get("wind.note") == "kept"
+    simulation.rewind(before)
+    assert (simulation.digest(), simulation.get("wind.note"), simulation.history("travelled")) == (digest, "gone", [])

@@ -43,6 +43,7 @@ class Measured(np.ndarray):
         (Q(np.ma.array([1.0, 2.0], mask=[False, True]), "kg"), "masked"),
         ([1.0, np.ma.masked], "masked"),
         (np.ones(2).view(Measured), "lose its unit"),
+        (np.array([1, 2], "timedelta64[ns]"), "lose its unit"),
     ],
 )
 def test_no_unit_or_mask_is_dropped(simulation, call, values, cause):
@@ -50,6 +51,12 @@ def test_no_unit_or_mask_is_dropped(simulation, call, values, cause):
         getattr(simulation, call)("bodies.mass", values)
     simulation.write("bodies.mass", np.ma.array([5.0, 6.0], mask=False))
     assert_array_equal(simulation.read("bodies.mass"), [5, 6])
+
+
+@pytest.mark.parametrize(("weights", "cause"), [(Q(2, "km"), "plain"), (np.ma.masked, "masked")])
+def test_weights_have_no_unit_or_mask(simulation, weights, cause):
+    with pytest.raises(lusine.UsageError, match=cause):
+        simulation.differentiate(1, "travelled", "wind.speed", weights=weights)
 
 
 def test_pint_and_load_both_read_the_units_of_a_frame():

@@ -228,7 +228,8 @@ impl Backward {
             forward.engine.set_steps(end)?;
             self.ends[1].load(&mut *forward.engine, &pieces(&self.program, &self.adjoint.changed))?;
             flush(&mut *forward.engine)?;
-            (forward.progress, forward.recorded.since) = (None, end);
+            forward.progress = None;
+            forward.recorded.begin_at(end);
         }
         Ok(())
     }

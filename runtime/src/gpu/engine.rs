@@ -112,6 +112,14 @@ impl GpuEngine {
         self.set_row_count(table, kept.iter().map(|run| run.len() as u32).sum())
     }
 
+    /// Writes one word to a column, for as many rows as its table can hold. It is not a key.
+    pub fn fill_column(&mut self, table: TableId, offset: u32, word: u32) -> DeviceResult<()> {
+        self.prepared &= !self.column(table, offset).prepared;
+        self.short = ShortColumns::default();
+        self.gpu()
+            .fill(self.player.words(self.column(table, offset).array, 0, self.program.tables[table].capacity), word)
+    }
+
     /// The buffer whose one word counts the submissions that have ended, and the number that have been made.
     pub fn fence(&self) -> (&wgpu::Buffer, u64) {
         (&self.player.fence.ended, self.player.fence.made)

@@ -413,11 +413,15 @@ impl Player {
             self.read_state(0, 0)?;
         }
         while let Some(oldest) = self.ahead.front() {
-            // Running ahead, only a shader that is still being timed is worth a wait.
-            let watched = self.ahead.iter().rev().take(if self.runs_ahead { 1 } else { usize::MAX });
-            let shares = watched.flat_map(|submitted| &submitted.shares);
-            let shares = shares.filter(|share| !self.runs_ahead || self.timing.is_rough(**share));
-            if self.ahead.len() <= most_ahead && shares.map(|share| self.timing.seconds(*share)).sum::<f64>() < BUDGET {
+            let is_worth_a_wait = if self.runs_ahead {
+                // A host that never reads would otherwise be left with first guesses, and a submission a dispatch.
+                let latest = self.ahead.back().into_iter().flat_map(|submitted| &submitted.shares);
+                latest.copied().any(|share| self.timing.may_overrate(share, MOST_DISPATCHES))
+            } else {
+                let shares = self.ahead.iter().flat_map(|submitted| &submitted.shares);
+                shares.map(|share| self.timing.seconds(*share)).sum::<f64>() >= BUDGET
+            };
+            if self.ahead.len() <= most_ahead && !is_worth_a_wait {
                 break;
             }
             let (number, asked) = (oldest.number, Instant::now());

@@ -78,9 +78,9 @@ impl Timing {
         share.fraction * load.cost * self.speeds[load.shader].seconds_per_cost
     }
 
-    /// Whether a share's estimate is still mostly the first guess.
-    pub fn is_rough(&self, share: Share) -> bool {
-        self.speeds[self.loads[share.dispatch as usize].shader].rough
+    /// Whether a share's estimate is still mostly the first guess, and too long for `count` such to share a submission.
+    pub fn may_overrate(&self, share: Share, count: usize) -> bool {
+        self.speeds[self.loads[share.dispatch as usize].shader].rough && self.seconds(share) * count as f64 > BUDGET
     }
 
     pub fn share(&self, dispatch: u32, part: Part) -> Share {
@@ -179,6 +179,19 @@ mod tests {
             let mut timing = one_dispatch(workgroups);
             assert!(play(&mut timing, 100.0, |_| 1e-5).len() <= 18);
             assert_eq!(play(&mut timing, 100.0, |_| 1e-5).len(), 1);
+        }
+    }
+
+    #[test]
+    fn a_few_timings_let_quick_dispatches_share_a_submission_and_end_the_timing_of_slow_ones() {
+        let whole = Share { dispatch: 0, fraction: 1.0 };
+        for (seconds, at_most) in [(1e-5, BUDGET / 96.0), (0.01, 0.02)] {
+            let (mut timing, mut timings) = (one_dispatch(14), 0);
+            while timing.may_overrate(whole, 96) {
+                timing.learn(&[whole], seconds, true);
+                timings += 1;
+            }
+            assert!(timings <= 4 && timing.seconds(whole) <= at_most, "{timings} for {seconds}");
         }
     }
 

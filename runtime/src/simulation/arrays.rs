@@ -7,7 +7,10 @@ use lusine_compiler::units::read_unit;
 use super::Simulation;
 use crate::place::Place;
 use crate::show::unit_of;
-use crate::{Error, Result};
+use crate::{Backend, Error, Result};
+
+/// The CPU is given a column this many rows at a time, so that their words are still in the cache when it copies them.
+const ROWS_AT_ONCE: usize = 2048;
 
 /// What a place holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -66,22 +69,26 @@ mod sealed {
 
     pub trait Element: Copy + 'static {
         const HOLDS: &[Scalar];
+        const LARGEST: f64;
         fn from_number(number: f64) -> Self;
         fn number(self) -> f64;
     }
 }
 
 macro_rules! elements {
-    ($($ty:ty: [$($scalar:ident),*], $from_number:expr;)*) => {$(
+    ($($ty:ty: [$($scalar:ident),*], $largest:expr, $from_number:expr;)*) => {$(
         impl Element for $ty {}
 
         impl sealed::Element for $ty {
             const HOLDS: &[Scalar] = &[$(Scalar::$scalar),*];
+            const LARGEST: f64 = $largest as f64;
 
+            #[inline]
             fn from_number(number: f64) -> Self {
                 $from_number(number)
             }
 
+            #[inline]
             fn number(self) -> f64 {
                 self.into()
             }
@@ -90,10 +97,10 @@ macro_rules! elements {
 }
 
 elements! {
-    f32: [Float, Double], |number| number as f32;
-    f64: [Float, Double], |number| number;
-    i32: [Integer, Enum, Relation], |number| number as i32;
-    bool: [Bool], |number| number != 0.0;
+    f32: [Float, Double], f32::MAX, |number| number as f32;
+    f64: [Float, Double], f64::MAX, |number| number;
+    i32: [Integer, Enum, Relation], i32::MAX, |number| number as i32;
+    bool: [Bool], 1, |number| number != 0.0;
 }
 
 /// How the elements of an array stand for words: whole numbers as they are, and others in a unit.
@@ -154,12 +161,24 @@ impl Simulation {
     fn write_array<T: Element>(&mut self, name: &str, unit: Option<&str>, elements: &[T]) -> Result<()> {
         let place = self.place(name)?;
         let encoding = encoding::<T>(&self.program, &place, unit)?;
-        let count = self.value_count(&place)? * self.program.leaves(place.ty).len();
+        let elements_a_value = self.program.leaves(place.ty).len();
+        let count = self.value_count(&place)? * elements_a_value;
         if elements.len() != count {
             return Err(Error::usage(format!("`{name}` has {count} elements, but {} were given", elements.len())));
         }
-        let words = encoding.encode(elements).map_err(|problem| Error::usage(format!("`{name}`: {problem}")))?;
-        self.write_words(&place, &words)
+        encoding.check(elements).map_err(|problem| Error::usage(format!("`{name}`: {problem}")))?;
+        let is_in_memory = self.device.backend() == Backend::Cpu && !self.is_split();
+        match (place.table(), &encoding) {
+            // Floats are neither keys nor relations, so nothing is left that could refuse a later piece.
+            (Some(table), Encoding::Floating(..)) if is_in_memory && place.through.is_empty() => {
+                let offsets = place.offset..place.offset + self.program.width(place.ty);
+                let mut pieces = elements.chunks(ROWS_AT_ONCE * elements_a_value).zip((0..).step_by(ROWS_AT_ONCE));
+                pieces.try_for_each(|(piece, first)| {
+                    self.write_rows(table, first, offsets.clone(), &encoding.encode(piece))
+                })
+            }
+            _ => self.write_words(&place, &encoding.encode(elements)),
+        }
     }
 }
 
@@ -177,23 +196,36 @@ impl Encoding {
         }
     }
 
-    fn encode<T: Element>(&self, elements: &[T]) -> std::result::Result<Vec<u32>, String> {
-        let &Self::Floating(precision, ref unit) = self else {
-            return Ok(elements.iter().map(|element| element.number() as i32 as u32).collect());
-        };
-        if precision == Precision::Float
-            && let Some(words) = finite_floats(elements, unit)
-        {
-            return Ok(words);
+    /// Refuses a finite element that would be stored as an infinity.
+    fn check<T: Element>(&self, elements: &[T]) -> std::result::Result<(), String> {
+        let &Self::Floating(precision, ref unit) = self else { return Ok(()) };
+        let (numbers, fits) = (elements.iter().map(|it| it.number()), |number| unit.bits(number, precision).is_some());
+        let safe = f64::from(f32::MAX) / 2.0 / unit.scale;
+        // The fold has no early exit, so that it runs at the speed of memory.
+        if fits(T::LARGEST) || numbers.clone().fold(true, |so_far, number| so_far & (number.abs() < safe)) {
+            return Ok(());
         }
-        let width = precision.width() as usize;
-        let mut words = Vec::with_capacity(elements.len() * width);
-        for (index, element) in elements.iter().enumerate() {
-            let too_large = || format!("element {index} is too large for a {}", precision.name());
-            let bits = unit.bits(element.number(), precision).ok_or_else(too_large)?;
-            words.extend(split_words(bits).into_iter().take(width));
+        let too_large = |index| format!("element {index} is too large for a {}", precision.name());
+        numbers.map(fits).position(|fits| !fits).map(too_large).map_or(Ok(()), Err)
+    }
+
+    /// The words that [`Unit::bits`] gives, in loops that can be vectorised.
+    fn encode<T: Element>(&self, elements: &[T]) -> Vec<u32> {
+        let numbers = elements.iter().map(|element| element.number());
+        match *self {
+            Self::Whole => numbers.map(|number| number as i32 as u32).collect(),
+            Self::Floating(Precision::Float, Unit { scale: 1.0, offset: 0.0, .. }) => {
+                numbers.map(|number| clean(number as f32)).collect()
+            }
+            Self::Floating(Precision::Float, Unit { scale, offset, .. }) => {
+                numbers.map(|number| clean((number * scale + offset) as f32)).collect()
+            }
+            Self::Floating(double @ Precision::Double, ref unit) => {
+                let (times, over) = unit.ratio(double);
+                let words = |number: f64| split_words(double.bits(number * times / over + unit.offset));
+                numbers.map(words).collect::<Vec<_>>().into_flattened()
+            }
         }
-        Ok(words)
     }
 }
 
@@ -224,21 +256,6 @@ pub(crate) fn encoding<T: Element>(program: &Program, place: &Place, asked: Opti
             _ => Err(Error::usage(format!("`{name}` is in `{}`, which `{asked}` cannot measure", declared.name))),
         },
     }
-}
-
-/// The words of floats, unless one is infinite. The loops have no early exit, so that they run at the speed of memory.
-fn finite_floats<T: Element>(elements: &[T], unit: &Unit) -> Option<Vec<u32>> {
-    let (numbers, scale, offset) = (elements.iter().map(|element| element.number()), unit.scale, unit.offset);
-    let mut has_infinity = false;
-    let word = |si: f64| {
-        has_infinity |= (si as f32).is_infinite();
-        clean(si as f32)
-    };
-    let words = match (scale, offset) {
-        (1.0, 0.0) => numbers.map(word).collect(),
-        _ => numbers.map(|number| number * scale + offset).map(word).collect(),
-    };
-    (!has_infinity).then_some(words)
 }
 
 fn scalar(program: &Program, ty: Type) -> Scalar {

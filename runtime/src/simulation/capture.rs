@@ -25,7 +25,8 @@ impl Simulation {
     /// Goes on from `state`, passing over `start`.
     pub(crate) fn restore(&mut self, state: &State) -> Result<()> {
         self.engine.resume(state.steps, &state.failed_checks)?;
-        (self.started, self.progress, self.recorded.since) = (true, None, state.steps);
+        (self.started, self.progress) = (true, None);
+        self.recorded.begin_at(state.steps);
         for (global, words) in state.globals.iter() {
             self.engine.write_global(GlobalWord { global, offset: 0 }, words)?;
         }

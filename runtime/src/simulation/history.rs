@@ -14,6 +14,8 @@ pub(crate) struct Recorded {
     words: Vec<GlobalWord>,
     /// The first step that this simulation ran itself, which is later than 0 after resuming.
     pub since: u64,
+    /// Some words' values at the steps just before that, if it has taken the place of another simulation.
+    earlier: Vec<(GlobalWord, Vec<u32>)>,
 }
 
 impl Recorded {
@@ -22,7 +24,12 @@ impl Recorded {
         for place in places {
             words.extend(global_words(program, &Place::parse(program, place)?)?);
         }
-        Ok(Self { words: words.clone(), since: 0 })
+        Ok(Self { words: words.clone(), since: 0, earlier: Vec::new() })
+    }
+
+    /// Forgets the steps before `step`.
+    pub fn begin_at(&mut self, step: u64) {
+        (self.since, self.earlier) = (step, Vec::new());
     }
 }
 
@@ -46,16 +53,38 @@ impl Simulation {
     /// They are as [`get`](Self::get) gives them, but a relation is the position that its row had then.
     pub fn history(&mut self, place: &str, steps: u32) -> Result<Vec<Value>> {
         let place = self.place(place)?;
-        let position = |word: &GlobalWord| self.recorded.words.iter().position(|recorded| recorded == word);
-        let positions: Option<Vec<_>> = global_words(&self.program, &place)?.iter().map(position).collect();
-        let positions = positions.ok_or_else(|| Error::usage(format!("`{}` is not recorded", place.name)))?;
+        let columns = global_words(&self.program, &place)?;
+        if !columns.iter().all(|word| self.recorded.words.contains(word)) {
+            return Err(Error::usage(format!("`{}` is not recorded", place.name)));
+        }
+        let columns = self.word_histories(&columns, steps)?;
+        let count = columns.iter().map(Vec::len).min().unwrap_or(0);
+        let last = |column: &Vec<u32>, step| column[column.len() - count + step];
+        let words = Vec::from_iter((0..count).flat_map(|step| columns.iter().map(move |column| last(column, step))));
+        Ok(Decoder::without_keys(&self.program, self.texts.list()).values(place.ty, count, &words))
+    }
+
+    /// Takes over the history of a simulation of the same program, from whose state this one has begun.
+    pub(crate) fn inherit_history(&mut self, old: &mut Self) -> Result<()> {
+        let words = old.recorded.words.clone();
+        let histories = old.word_histories(&words, HISTORY)?;
+        self.recorded.earlier = words.into_iter().zip(histories).collect();
+        Ok(())
+    }
+
+    /// For each of some recorded words, its values at the end of as many of the last `steps` steps as are kept.
+    fn word_histories(&mut self, words: &[GlobalWord], steps: u32) -> Result<Vec<Vec<u32>>> {
         self.wait()?;
-        let end = self.steps_u64()?;
-        let count = u64::from(steps.min(HISTORY)).min(end.saturating_sub(self.recorded.since));
-        let kept = if count == 0 { Vec::new() } else { self.engine.history(end - count..end)? };
-        let each_step = kept.chunks(self.recorded.words.len().max(1));
-        let words: Vec<u32> = each_step.flat_map(|step| positions.iter().map(|&position| step[position])).collect();
-        let decoder = Decoder::without_keys(&self.program, self.texts.list());
-        Ok(decoder.values(place.ty, count as usize, &words))
+        let (end, steps) = (self.steps_u64()?, steps.min(HISTORY) as usize);
+        let own = (steps as u64).min(end.saturating_sub(self.recorded.since));
+        let kept = if own == 0 || words.is_empty() { Vec::new() } else { self.engine.history(end - own..end)? };
+        let Recorded { words: recorded, earlier, .. } = &self.recorded;
+        let history = |word: &GlobalWord| {
+            let earlier = earlier.iter().find(|(other, _)| other == word).map_or(&[][..], |(_, values)| values);
+            let earlier = &earlier[earlier.len().saturating_sub(steps - own as usize)..];
+            let position = recorded.iter().position(|other| other == word).expect("the word is recorded");
+            earlier.iter().chain(kept.iter().skip(position).step_by(recorded.len())).copied().collect()
+        };
+        Ok(words.iter().map(history).collect())
     }
 }

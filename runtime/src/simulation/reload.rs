@@ -13,7 +13,8 @@ impl Simulation {
     pub fn reload(&mut self, program: &Program) -> Result<()> {
         let mut new = Simulation::with_options(program, &self.device, &self.options)?;
         take_over(self, &mut new, Carried::Everything)?;
-        new.recorded.since = new.steps_u64()?;
+        let step = new.steps_u64()?;
+        new.recorded.begin_at(step);
         *self = new;
         Ok(())
     }

@@ -43,8 +43,16 @@ impl Simulation {
     }
 
     pub(crate) fn set_place(&mut self, place: &Place, value: &Value) -> Result<()> {
-        let (count, width) = (self.value_count(place)?, self.program.width(place.ty) as usize);
-        let given = self.given_words(place, value);
+        let (given, width) = (self.given_words(place, value), self.program.width(place.ty) as usize);
+        if let (Some(table), Some(given)) = (place.table(), &given)
+            && !value.is_array()
+            && self.can_fill(place, table, given)
+        {
+            let (mut encoder, mut words) = (Encoder::new(self), vec![0; width]);
+            encoder.encode(place.ty, value, &mut words).map_err(|problem| encoder.error(&place.name, &problem))?;
+            return self.fill(place, table, &words, given);
+        }
+        let count = self.value_count(place)?;
         let mut words = if given.is_some() { vec![0; count * width] } else { self.read_words(place)? };
         let mut encoder = Encoder::new(self);
         let encoded = match (place.table(), value) {

@@ -115,6 +115,25 @@ impl Simulation {
         }
     }
 
+    /// Whether [`fill`](Self::fill) spares a wait for a table's count. Keys and relations are checked against its rows.
+    pub(super) fn can_fill(&mut self, place: &Place, table: TableId, given: &[bool]) -> bool {
+        let key = key_field(&self.program, table).map(|key| key.offset);
+        let words = (place.offset..).zip(self.program.scalars(place.ty)).zip(given);
+        let mut written = words.filter(|(_, given)| **given).map(|(word, _)| word);
+        written.all(|(offset, scalar)| Some(offset) != key && !matches!(scalar, Type::Relation(_)))
+            && place.through.is_empty()
+            && self.progress.is_none()
+            && self.engine.as_gpu().is_some_and(|engine| !engine.knows_rows(table))
+    }
+
+    /// Writes the `given` words of one value to every row that a table on a GPU can hold, however many it has.
+    pub(super) fn fill(&mut self, place: &Place, table: TableId, words: &[u32], given: &[bool]) -> Result<()> {
+        self.check_fault()?;
+        let engine = self.engine.as_gpu().expect("only a GPU's columns are filled");
+        let mut written = (place.offset..).zip(words).zip(given).filter(|(_, given)| **given);
+        Ok(written.try_for_each(|((offset, word), _)| engine.fill_column(table, offset, *word))?)
+    }
+
     /// Writes the words at `offsets` of some rows, which lie row after row in `words`.
     pub(crate) fn write_rows(&mut self, table: TableId, first: u32, offsets: Range<u32>, words: &[u32]) -> Result<()> {
         let width = offsets.len();
@@ -198,13 +217,16 @@ impl Simulation {
     fn check_ranges(&mut self, place: &Place, words: &[u32], given: &[bool]) -> Result<()> {
         let scalars = self.program.scalars(place.ty);
         for (offset, &scalar) in scalars.iter().enumerate().filter(|(offset, _)| given[*offset]) {
+            let column = || words.iter().skip(offset).step_by(scalars.len());
             let (count, kind, name) = match scalar {
+                // The count may have to be waited for.
+                Type::Relation(_) if column().all(|word| *word == NONE) => continue,
                 Type::Relation(table) => (self.engine.row_count(table)?, "row", &self.program.tables[table].name),
                 Type::Enum(id) => (self.program.enums[id].members.len() as u32, "member", &self.program.enums[id].name),
                 _ => continue,
             };
             let is_outside = |word: &&u32| **word >= count && !(**word == NONE && matches!(scalar, Type::Relation(_)));
-            if let Some(&word) = words.iter().skip(offset).step_by(scalars.len()).find(is_outside) {
+            if let Some(&word) = column().find(is_outside) {
                 return Err(Error::usage(format!("`{}`: `{name}` has no {kind} {}", place.name, word as i32)));
             }
         }

@@ -12,6 +12,7 @@ use lusine_compiler::HISTORY;
 use super::Live;
 use crate::engine::Progress;
 use crate::panels::protocol::{Answer, PageId, Request, RequestKind};
+use crate::texts::Texts;
 use crate::{Options, Program, Result, Simulation};
 
 /// A frame waits for no more batches once they have taken this long.
@@ -27,22 +28,24 @@ pub struct Embedded {
 }
 
 impl Embedded {
-    /// Goes on from the state of a simulation of `program`. If that has not started, a restart begins from there too.
+    /// Takes the place of a simulation of `program`, with its state, its history and its checkpoints. If it has not
+    /// started, a restart begins from that state too.
     pub fn new(program: &Program, simulation: &mut Simulation, paused: bool) -> Result<Self> {
-        let mut snapshot = Vec::new();
-        simulation.snapshot_to(&mut snapshot)?;
-        let (snapshot, device, has_started) =
-            (Cell::new(Some(snapshot)), simulation.device.clone(), simulation.started);
+        let beginning = Cell::new(Some((simulation.checkpoint()?, simulation.texts.list().to_vec())));
+        let (device, has_started) = (simulation.device.clone(), simulation.started);
         let open: Open = Box::new(move |program, options| {
             let mut opened = Simulation::with_options(program, &device, options)?;
-            if let Some(state) = snapshot.take() {
-                let resumed = opened.resume_from(&state[..]);
-                snapshot.set((!has_started).then_some(state));
-                resumed?;
+            if let Some((checkpoint, texts)) = beginning.take() {
+                opened.texts = Texts::new(&texts);
+                let loaded = opened.load_checkpoint(&checkpoint);
+                beginning.set((!has_started).then_some((checkpoint, texts)));
+                loaded?;
             }
             Ok(opened)
         });
-        let (live, _) = Live::new(program.clone(), simulation.options.clone(), open)?;
+        let (mut live, _) = Live::new(program.clone(), simulation.options.clone(), open)?;
+        live.running.simulation.inherit_history(simulation)?;
+        live.running.simulation.differentiation.identity = simulation.differentiation.identity.clone();
         let mut embedded = Self { live, was_lent: false };
         embedded.pause(paused);
         Ok(embedded)
