@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Times a gradient through a run, in lusine and in JAX, with all states kept and with 50 checkpoints.
+"""Times a gradient through a run, in lusine, JAX and Warp, with all states kept and with 50 checkpoints.
 
-The exit status is 1 if the two disagree.
+The exit status is 1 if they disagree.
 """
 
 import argparse
@@ -10,7 +10,9 @@ import math
 import os
 import subprocess
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 CHECKPOINTS = 50
@@ -41,7 +43,7 @@ def main() -> int:
     parser.add_argument("--steps", type=int, default=1000)
     parser.add_argument("--n", type=int, help="the side of every case")
     parser.add_argument("--keep", nargs="+", choices=["all", "some"], default=["all", "some"])
-    parser.add_argument("--runners", nargs="+", choices=["lusine", "jax"], default=["lusine", "jax"])
+    parser.add_argument("--runners", nargs="+", choices=list(RUNNERS), default=list(RUNNERS))
     options = parser.parse_args()
     print("| Case | Kept | Runner | A run | A gradient | In runs | The first | Length |\n" + "|---" * 8 + "|")
     agreed = True
@@ -50,12 +52,14 @@ def main() -> int:
         for keep in options.keep:
             lengths = []
             for runner in options.runners:
-                found = (time_lusine if runner == "lusine" else time_jax)(case, keep == "all", options)
+                if runner == "warp" and keep != "all":
+                    continue
+                found = RUNNERS[runner](case, keep == "all", options)
                 run, gradient, first = (found[f"{part}_seconds"] for part in ("run", "derivative", "first"))
                 lengths.append(found["length"])
                 times = f"{run * 1e3:.1f} ms | {gradient * 1e3:.1f} ms | {gradient / run:.1f} | {first:.2f} s"
                 print(f"| {name} | {keep} | {runner} | {times} | {lengths[-1]:.6g} |", flush=True)
-            agreed &= math.isclose(min(lengths), max(lengths), rel_tol=1e-2)
+            agreed &= all(math.isclose(length, lengths[0], rel_tol=1e-2) for length in lengths)
     return 0 if agreed else 1
 
 
@@ -92,6 +96,45 @@ def time_jax(case: Case, keeps_all: bool, options: argparse.Namespace) -> dict[s
     length = float(jax.numpy.linalg.norm(found[1]))
     return {"run_seconds": seconds[1], "first_seconds": seconds[2], "derivative_seconds": seconds[3], "length": length}
 
+
+def time_warp(case: Case, keeps_all: bool, options: argparse.Namespace) -> dict[str, float]:
+    """On a GPU, launches are replayed from a graph. Clearing the tape's adjoints is not timed."""
+    import numpy as np
+    import warp as wp
+    from reverse import in_warp
+
+    wp.config.log_level = wp.LOG_WARNING
+    wp.set_device("cuda" if options.on == "gpu" else "cpu")
+    problem, tape = getattr(in_warp, case.program)(case.n, options.steps, case.place), wp.Tape()
+
+    def timed(work: Callable[[], None]) -> float:
+        wp.synchronize()
+        began = time.perf_counter()
+        work()
+        wp.synchronize()
+        return time.perf_counter() - began
+
+    def replayed(work: Callable[[], None]) -> float:
+        if options.on == "gpu":
+            with wp.ScopedCapture() as capture:
+                work()
+            work = partial(wp.capture_launch, capture.graph)
+        work()
+        tape.zero()
+        return timed(work)
+
+    def gradient() -> None:
+        tape.launches.clear()
+        with tape:
+            problem.run()
+        tape.backward(problem.loss)
+
+    first, run, derivative = timed(gradient), replayed(problem.run), replayed(gradient)
+    length = float(np.linalg.norm(problem.varied.grad.numpy()))
+    return {"run_seconds": run, "first_seconds": first, "derivative_seconds": derivative, "length": length}
+
+
+RUNNERS = {"lusine": time_lusine, "jax": time_jax, "warp": time_warp}
 
 if __name__ == "__main__":
     raise SystemExit(main())

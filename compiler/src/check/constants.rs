@@ -1,7 +1,7 @@
 //! Values that are needed when compiling. The reference interpreter works out all but the plainest.
 
 use lusine_syntax::tree::Expression;
-use lusine_syntax::{Diagnostic, Span};
+use lusine_syntax::{Diagnostic, Hint, Span};
 
 use super::code::{Known, Node, NodeId, Op};
 use super::precision::Digits;

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::path::Path;
 
 use lusine_syntax::tree::{self, Declaration, DeclarationKind, Name, TypeKind};
-use lusine_syntax::{FileId, SourceFile, Span};
+use lusine_syntax::{FileId, Hint, SourceFile, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Checked, Checker, error};

@@ -4,7 +4,7 @@
 //! places instead: [`Checker::push`] brings the operands of an operation to one precision, and [`Checker::convert`] brings
 //! a value to that of its place.
 
-use lusine_syntax::{FileId, Span};
+use lusine_syntax::{FileId, Hint, Span};
 
 use super::code::{Binding, BindingId, BindingKind, Known, Node, NodeId, Op, RangingKind};
 use super::names::{self, ItemId};

@@ -1,7 +1,7 @@
 //! Errors for names that mean nothing, with what may have been meant.
 
 use lusine_syntax::tree::Name;
-use lusine_syntax::{Diagnostic, FileId, Hint};
+use lusine_syntax::{Diagnostic, FileId, Hint, Span};
 
 use super::names::{ELEMENTARY, ItemId, Space, joined, library_files};
 use super::{Checker, Reported, built_in_functions, error};
@@ -166,7 +166,7 @@ impl Checker<'_> {
         let named = |item: &ItemId| self.names.items[*item].name.text == name;
         if let Some(other) = visible.iter().copied().filter(at_hand).find(named) {
             return Some(match (self.table_of_struct(name), space) {
-                (Some(table), Space::Value) => Hint::naming(&format!("`{name}` is a type; its table is"), span, &table),
+                (Some(table), Space::Value) => Hint::naming(&format!("`{name}` is a type; its table is"), span, table),
                 _ => other_space(name, self.names.items[other].space, space).into(),
             });
         }

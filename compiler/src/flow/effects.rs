@@ -119,6 +119,7 @@ impl Op {
             | Op::Call(..)
             | Op::Shift { .. }
             | Op::Coordinate { .. }
+            | Op::Cell { .. }
             | Op::Indexed { .. } => None,
         }
     }

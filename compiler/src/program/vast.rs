@@ -8,9 +8,8 @@ use rustc_hash::FxHashSet;
 
 use super::{
     Among, BuiltIn, Expression, ExpressionId, ExpressionKind, Fold, FoldKind, Lattice, Place, PlaceRoot, Program, Rows,
-    StatementKind, Table, TableId, Type,
+    StatementKind, Table, TableId, Type, walk,
 };
-use crate::interpret::walk;
 
 /// The library's kernel that gives a cell's position modulo 2³², to seed noise with.
 const WRAPPED_INDEX: &str = "lusine.solvers._wrapped_index";

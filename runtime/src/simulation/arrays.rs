@@ -213,7 +213,7 @@ impl Encoding {
     fn encode<T: Element>(&self, elements: &[T]) -> Vec<u32> {
         let numbers = elements.iter().map(|element| element.number());
         match *self {
-            Self::Whole => numbers.map(|number| number as i32 as u32).collect(),
+            Self::Integer => numbers.map(|number| number as i32 as u32).collect(),
             Self::Floating(Precision::Float, Unit { scale: 1.0, offset: 0.0, .. }) => {
                 numbers.map(|number| clean(number as f32)).collect()
             }

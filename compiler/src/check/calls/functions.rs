@@ -4,7 +4,7 @@ use std::mem::discriminant;
 use std::rc::Rc;
 
 use lusine_syntax::tree::{self, Expression, ExpressionKind};
-use lusine_syntax::{Diagnostic, Span};
+use lusine_syntax::{Diagnostic, Hint, Span};
 
 use super::arguments::{Form, Given, Offer};
 use super::built_in_functions;

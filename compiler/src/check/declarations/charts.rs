@@ -1,7 +1,7 @@
 //! What the layers of one chart must agree on: the units of its axes, its bounds, and which way is up.
 
-use lusine_syntax::Span;
 use lusine_syntax::tree::{self, Expression, ExpressionKind};
+use lusine_syntax::{Hint, Span};
 
 use super::places::Followed;
 use super::widgets::Written;

@@ -18,7 +18,7 @@ mod written_types;
 use std::rc::Rc;
 
 use lusine_syntax::tree::{self, DeclarationKind};
-use lusine_syntax::{Diagnostic, FileId, Span};
+use lusine_syntax::{Diagnostic, FileId, Hint, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::table_options::Layout;

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use lusine_syntax::Hint;
 use lusine_syntax::tree::{self, TypeKind};
 
 use super::tables::written_row;

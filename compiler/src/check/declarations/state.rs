@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use lusine_syntax::Span;
 use lusine_syntax::tree::{self, DeclarationKind, TypeKind};
+use lusine_syntax::{Hint, Span};
 use rustc_hash::FxHashMap;
 
 use crate::check::frame::Role;
@@ -54,7 +54,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Where a global's declaration says `host`.
-    pub(in crate::check) fn host_word(&self, global: program::GlobalId) -> Option<Span> {
+    pub(in crate::check) fn host_word(&self, global: GlobalId) -> Option<Span> {
         self.global(self.declared.globals.iter().find(|(id, _)| *id == global)?.1).host
     }
 

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use lusine_syntax::tree::{self, Expression, ExpressionKind};
-use lusine_syntax::{Diagnostic, Span};
+use lusine_syntax::{Diagnostic, Hint, Span};
 
 use crate::check::names::{ItemId, Space};
 use crate::check::precision::Digits;

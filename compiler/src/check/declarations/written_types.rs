@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use lusine_syntax::tree::{self, DeclarationKind, Expression, ExpressionKind, Name, TypeKind};
-use lusine_syntax::{NESTING_LIMIT, Span};
+use lusine_syntax::{Hint, NESTING_LIMIT, Span};
 use rustc_hash::FxHashMap;
 
 use super::Storage;

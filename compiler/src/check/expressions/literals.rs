@@ -1,7 +1,7 @@
 //! Numbers as written.
 
 use lusine_syntax::tree::{self, FactorBase, Name};
-use lusine_syntax::{Diagnostic, Span};
+use lusine_syntax::{Diagnostic, Hint, Span};
 
 use crate::check::code::{Flexible, Literal, NodeId, Op};
 use crate::check::declarations::Storage;

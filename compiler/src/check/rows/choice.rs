@@ -16,7 +16,7 @@
 //!
 //! Only the outermost undecided fold goes back, so folds nested n deep are checked about n times, and not 2ⁿ.
 
-use lusine_syntax::{Diagnostic, Span};
+use lusine_syntax::{Diagnostic, Hint, Span};
 use rustc_hash::FxHashSet;
 
 use crate::check::code::{BindingKind, Node, Op};

@@ -1,7 +1,7 @@
 //! Folds and their clauses.
 
 use lusine_syntax::tree::{self, Call, Expression, Group};
-use lusine_syntax::{Diagnostic, Span};
+use lusine_syntax::{Diagnostic, Hint, Span};
 
 use super::Chooser;
 use crate::check::code::{BindingId, BindingKind, Grouping, NodeId, RangingKind};

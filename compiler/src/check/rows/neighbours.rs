@@ -1,7 +1,7 @@
 //! `at` and `sample`, which evaluate an expression at other cells.
 
-use lusine_syntax::Span;
 use lusine_syntax::tree::{self, Expression};
+use lusine_syntax::{Hint, Span};
 
 use super::Chooser;
 use crate::check::code::{ColumnRef, NodeId, Op, RangingKind};

@@ -1,7 +1,7 @@
 //! Assignments, and who may write what.
 
-use lusine_syntax::Span;
 use lusine_syntax::tree::{Expression, ExpressionKind, Operator};
+use lusine_syntax::{Hint, Span};
 
 use crate::check::code::{Action, ActionKind, BindingId, BindingKind, NodeId, Op};
 use crate::check::frame::{Current, Role};

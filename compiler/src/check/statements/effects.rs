@@ -1,7 +1,7 @@
 //! Calls that stand as statements: procedures, `assert`, `insert` and `erase`.
 
 use lusine_syntax::tree::{Call, Expression, ExpressionKind};
-use lusine_syntax::{Diagnostic, Span};
+use lusine_syntax::{Diagnostic, Hint, Span};
 
 use super::Change;
 use crate::check::code::{ActionKind, NodeId, Op};

@@ -1,5 +1,6 @@
 //! Sending: `+=` and `-=` on a row that is not the statement's own.
 
+use lusine_syntax::Hint;
 use lusine_syntax::tree::Operator;
 
 use super::assignments::Compound;

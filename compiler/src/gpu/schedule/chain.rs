@@ -23,7 +23,8 @@ impl Scheduler<'_> {
         let wanted = WANTED_WORKGROUPS.div_ceil(part.abreast.max(1));
         let stencil = Stencil::of(&passes, &axes).expect("a chain is a stencil");
         let back_buffers = self.back_buffers(stencil.stored());
-        let tiling = Tiling { cut, ..tile(stencil, &axes, folds.iter().map(Fold::ordered_words).sum(), wanted, &self.limits) };
+        let tiling =
+            Tiling { cut, ..tile(stencil, &axes, folds.iter().map(Fold::ordered_words).sum(), wanted, &self.limits) };
         let workgroups = tiling.workgroups();
         let mut runs: Vec<u32> = axes.iter().map(|axis| axis.size).collect();
         runs[0] = runs[0].div_ceil(RUN);

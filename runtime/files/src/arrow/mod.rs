@@ -50,9 +50,9 @@ pub(crate) fn write_ipc(state: &mut Transfer, target: &Target, out: &mut dyn Wri
 }
 
 /// At least one batch, each of so many `rows` but for the last.
-fn batches(
-    state: &mut Transfer,
-    target: &Target,
+fn batches<'a>(
+    state: &'a mut Transfer,
+    target: &'a Target,
     rows: u64,
 ) -> Result<(SchemaRef, impl Iterator<Item = io::Result<RecordBatch>>)> {
     let mut export = Export::new(state, target)?;
