@@ -104,7 +104,9 @@ def springs(n: int, steps: int, place: str) -> Problem:
         for k in range(steps):
             forces[k].zero_()
             wp.launch(pull_knots, len(pairs), [ends, positions[k]], [forces[k]])
-            wp.launch(move_knots, n * n, [positions[k], velocities[k], forces[k]], [positions[k + 1], velocities[k + 1]])
+            wp.launch(
+                move_knots, n * n, [positions[k], velocities[k], forces[k]], [positions[k + 1], velocities[k + 1]]
+            )
         wp.launch(springs_loss, n * n, [positions[-1]], [loss])
 
     return Problem(run, loss, positions[0])
