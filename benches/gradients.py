@@ -7,12 +7,13 @@ The exit status is 1 if they disagree.
 import argparse
 import json
 import math
-import os
 import subprocess
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
 CHECKPOINTS = 50
@@ -54,7 +55,9 @@ def main() -> int:
             for runner in options.runners:
                 if runner == "warp" and keep != "all":
                     continue
-                found = RUNNERS[runner](case, keep == "all", options)
+                # A peer keeps the device's memory until its process ends.
+                with ProcessPoolExecutor(1, get_context("spawn")) as process:
+                    found = process.submit(RUNNERS[runner], case, keep == "all", options).result()
                 run, gradient, first = (found[f"{part}_seconds"] for part in ("run", "derivative", "first"))
                 lengths.append(found["length"])
                 times = f"{run * 1e3:.1f} ms | {gradient * 1e3:.1f} ms | {gradient / run:.1f} | {first:.2f} s"
@@ -79,8 +82,6 @@ def time_lusine(case: Case, keeps_all: bool, options: argparse.Namespace) -> dic
 
 
 def time_jax(case: Case, keeps_all: bool, options: argparse.Namespace) -> dict[str, float]:
-    # JAX would otherwise take most of the memory, and leave lusine none.
-    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     import jax
     from reverse import in_jax
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use lusine_compiler::program::{GlobalId, GlobalWord, Program, TableId};
 
 use crate::engine::{DeviceResult, Engine, Progress};
-use crate::gpu::BumpAllocator;
+use crate::gpu::{BumpAllocator, GpuEngine};
 use crate::{Error, GpuSlice, Result, Simulation};
 
 /// All the state that a simulation had, kept on its device for [`Simulation::rewind`].
@@ -124,6 +124,17 @@ impl Saved {
     /// Gives the pieces to an engine of the same device, whose program has them.
     pub fn load(&self, engine: &mut dyn Engine, pieces: &[Piece]) -> DeviceResult<()> {
         pieces.iter().zip(&self.0).try_for_each(|(&piece, held)| write(engine, piece, held))
+    }
+
+    /// Has such an engine take one step from the pieces. Afterwards neither this nor the engine holds them.
+    pub fn lend_for_step(&mut self, engine: &mut dyn Engine, pieces: &[Piece]) -> DeviceResult<()> {
+        let lent = pieces.iter().zip(&self.0).try_for_each(|(&piece, held)| match (held, engine.as_gpu()) {
+            (Held::Device(from), Some(gpu)) => gpu.borrow(piece, from.clone()),
+            _ => write(engine, piece, held),
+        });
+        let stepped = lent.and_then(|()| engine.step(1));
+        engine.as_gpu().into_iter().for_each(GpuEngine::give_back);
+        stepped
     }
 }
 

@@ -62,6 +62,26 @@ fn no_device_or_memory_changes_a_derivative_or_the_run() {
     assert!(all.iter().all(|found| *found == all[0]) && all[0][0][0] > 0.0);
 }
 
+/// Columns this long have buffers to themselves, which a GPU's way back borrows from the checkpoints.
+#[test]
+fn checkpoints_of_long_columns_serve_one_derivative_after_another() {
+    let source = "struct site { float x; float y; }; lattice<site, 2> cells(size = 96, boundary = wrap); float loss;
+        void start() { cells.x = 1e-4 * float(index(cells)); }
+        void main() {
+          cells.y += 0.1 * cells.x * cells.y - 0.2 * at(cells.x, 1, 0);
+          cells.x = 0.5 * at(cells.x, 0, 1) * cells.y + 0.3;
+          cells.y -= 0.1 * cells.x * at(cells.x, -1, 0);
+          loss = sum(cells.y * cells.y);
+        }";
+    let (program, mut all) = (Program::from_text(source).unwrap(), Vec::new());
+    for (device, memory) in devices().iter().flat_map(|device| [230_000, u64::MAX].map(|it| (device, it))) {
+        let options = Options::new().checkpoint_memory(memory);
+        let mut simulation = Simulation::with_options(&program, device, &options).unwrap();
+        all.push([(); 2].map(|()| simulation.differentiate(7, "loss", &["cells.x"]).unwrap()[0].values()));
+    }
+    assert!(all.iter().all(|found| *found == all[0]) && all[0].iter().all(|values| values[0] != 0.0));
+}
+
 #[test]
 fn a_long_run_is_differentiated_in_little_memory() {
     let source = "host float rate = 1e-5; float x = 1; void main() { x -= rate * x * x; }";

@@ -290,7 +290,11 @@ fn a_long_file_loads_into_parts_with_its_relations_or_changes_nothing() {
         struct site { integer n = 5; float x = 2; relation<metals> kind; }; lattice<site, 2> cells(size = { 512, 513 });
         void main() {}";
     let row = |row: usize| {
-        format!("{},{}\n", if row.is_multiple_of(7) { String::new() } else { row.to_string() }, ["tin", "zinc"][row % 2])
+        format!(
+            "{},{}\n",
+            if row.is_multiple_of(7) { String::new() } else { row.to_string() },
+            ["tin", "zinc"][row % 2]
+        )
     };
     let good = String::from_iter(["n,kind\n".to_owned()].into_iter().chain((0..512 * 513).map(row)));
     let bad = good.replace("\n262200,tin", "\n262200,tim");

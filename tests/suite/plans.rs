@@ -69,6 +69,13 @@ fn column_assignments_and_their_folds_are_one_pass() {
 }
 
 #[test]
+fn a_pass_joins_an_earlier_one_past_those_that_it_does_not_depend_on() {
+    let passes = |main: &str| in_a_step(&planned(TEAMS, main, ""), "a pass over");
+    assert_eq!(passes("teams.total += 1; players.score *= 2; teams.best += teams.total; players.score += 1;"), 2);
+    assert_eq!(passes("teams.total += 1; players.score += players.team.best; teams.best += 1;"), 3);
+}
+
+#[test]
 fn only_a_column_that_is_read_at_other_rows_has_a_second_buffer() {
     let long = |plan: Plan| plan.buffers.iter().filter(|buffer| buffer.words == 700 * 333).count();
     assert_eq!(long(planned(POND, "ripple();", "tile")), 3);

@@ -3,7 +3,7 @@
 //! A player holds no language logic. It makes the buffers and pipelines, writes the initial state, and plays commands.
 //! All positions and sizes are in 32-bit words.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use lusine_syntax::Span;
 use serde::Serialize;
@@ -59,6 +59,16 @@ pub struct Plan {
     pub part: Option<PartPlan>,
     /// The least that the device must allow.
     pub limits: Limits,
+}
+
+impl Plan {
+    /// The buffers that preparing or taking steps may swap.
+    pub fn swapped_by_steps(&self) -> BTreeSet<u32> {
+        let uneven = self.uneven.iter();
+        let macro_steps = self.macro_steps.iter().chain(uneven.clone().flat_map(|uneven| &uneven.macro_steps));
+        let routines = macro_steps.map(|it| &it.commands).chain(uneven.map(|it| &it.survey)).chain([&self.prepare]);
+        routines.flatten().flat_map(Command::swapped).collect()
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -147,6 +157,14 @@ impl Command {
             Command::Dispatch(_) | Command::Swap(..) => false,
             Command::Repeat { body, .. } => body.iter().any(Command::has_while),
             Command::While { .. } => true,
+        }
+    }
+
+    fn swapped(&self) -> Vec<u32> {
+        match self {
+            Command::Dispatch(_) => Vec::new(),
+            Command::Swap(first, second) => vec![*first, *second],
+            Command::Repeat { body, .. } | Command::While { body, .. } => body.iter().flat_map(Self::swapped).collect(),
         }
     }
 }

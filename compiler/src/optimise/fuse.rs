@@ -3,25 +3,38 @@
 use rustc_hash::FxHashMap;
 
 use super::gather::{Joiner, gather};
-use crate::flow::{ColumnId, Each, Flow, Op, Statement, Value, size, substitute, visit, visit_mut};
+use crate::flow::{ColumnId, Each, Flow, Op, Statement, Value, definitions, size, substitute, visit, visit_mut};
 
 /// Past this many statements, a larger pass takes longer to compile and saves nothing that shows.
 const MOST_STATEMENTS: usize = 2000;
+/// A pass looks this many passes back for one to join, past those that it does not depend on.
+const REACH: usize = 4;
 
 pub(super) fn fuse_passes(flow: &Flow, statements: &mut Vec<Statement>) {
-    gather(flow, &Fuser(|statement| matches!(statement, Statement::Pass(_))), statements);
+    gather(flow, &Fuser::Passes, statements);
+    visit_mut(statements, &mut |statement| {
+        if let Statement::Pass(pass) = statement {
+            drop_idle_stores(pass);
+        }
+    });
 }
 
 pub(super) fn fuse_folds(flow: &Flow, statements: &mut Vec<Statement>) {
-    gather(flow, &Fuser(|statement| matches!(statement, Statement::Fold(_))), statements);
+    gather(flow, &Fuser::Folds, statements);
 }
 
-/// Fuses the statements that its function picks.
-struct Fuser(fn(&Statement) -> bool);
+enum Fuser {
+    Passes,
+    Folds,
+}
 
 impl Joiner for Fuser {
     fn wants(&self, statement: &Statement) -> bool {
-        self.0(statement)
+        matches!((self, statement), (Self::Passes, Statement::Pass(_)) | (Self::Folds, Statement::Fold(_)))
+    }
+
+    fn reach(&self) -> usize {
+        if matches!(self, Self::Passes) { REACH } else { 1 }
     }
 
     fn join(&self, flow: &Flow, first: &mut Statement, second: &mut Statement) -> Result<(), String> {
@@ -106,4 +119,12 @@ fn append(first: &mut Each, second: &mut Each) {
     first.origins.append(&mut second.origins);
     first.origins.sort();
     first.origins.dedup();
+}
+
+/// Drops the stores that put back what the row held, as a copy to a local and back does once it is fused.
+fn drop_idle_stores(pass: &mut Each) {
+    if !pass.resizes() {
+        let defined = definitions(&pass.body);
+        pass.stores.retain(|(column, value)| defined.get(value) != Some(&Op::Load(*column, pass.row)));
+    }
 }

@@ -1,5 +1,7 @@
 //! Brings statements that could be joined next to one another, by moving what lies between them before or after.
 
+use std::collections::VecDeque;
+
 use rustc_hash::FxHashSet;
 
 use crate::deep;
@@ -11,6 +13,11 @@ pub(super) trait Joiner {
 
     /// Makes `first` do the work of `second` as well, or else says why not. `second` uses none of `first`'s results.
     fn join(&self, flow: &Flow, first: &mut Statement, second: &mut Statement) -> Result<(), String>;
+
+    /// How many of the wanted statements before it a statement may try to join, the nearest first.
+    fn reach(&self) -> usize {
+        1
+    }
 
     /// Hears why `second` stays by itself.
     fn refuse(&self, _second: &mut Statement, _reason: String) {}
@@ -46,6 +53,17 @@ struct Gathering {
     waiting: Footprint,
 }
 
+impl Gathering {
+    fn holds_back(&self, effects: &Effects, uses: &[Value]) -> bool {
+        self.waiting.holds_back(effects, uses) || self.joined.holds_back(effects, uses)
+    }
+
+    fn finish(self, done: &mut Vec<Statement>) {
+        done.push(self.first);
+        done.extend(self.after);
+    }
+}
+
 /// What a statement or a block does, and the values that it takes from outside.
 #[derive(Default)]
 struct Summary {
@@ -61,15 +79,19 @@ pub(super) fn gather(flow: &Flow, joiner: &impl Joiner, statements: &mut Vec<Sta
 }
 
 fn gather_block(flow: &Flow, joiner: &impl Joiner, statements: &mut Vec<Statement>) -> Summary {
-    let (mut open, mut whole, mut seen) = (None, Summary::default(), FxHashSet::default());
+    let (mut open, mut whole, mut seen) = (VecDeque::new(), Summary::default(), FxHashSet::default());
     for mut statement in std::mem::take(statements) {
         let summary = summarise(flow, joiner, &mut statement);
         whole.effects.extend(summary.effects.clone());
         whole.uses.extend(summary.uses.iter().filter(|value| seen.insert(**value)));
         seen.extend(statement.outputs());
-        add(flow, joiner, statement, summary, &mut open, statements);
+        if joiner.wants(&statement) {
+            join(flow, joiner, statement, summary, &mut open, statements);
+        } else {
+            move_aside(statement, summary, &mut open, statements);
+        }
     }
-    finish(open, statements);
+    open.into_iter().for_each(|gathering| gathering.finish(statements));
     for inner in statements.iter_mut().filter(|statement| !is_control(statement)).flat_map(Statement::children_mut) {
         deep(|| gather(flow, joiner, inner));
     }
@@ -98,47 +120,54 @@ fn summarise(flow: &Flow, joiner: &impl Joiner, statement: &mut Statement) -> Su
     whole
 }
 
-fn add(
+/// Puts a statement that is not wanted before the last gathering, if it can go there. An operation goes further, since a
+/// wanted statement that uses it can go no further than it has.
+fn move_aside(
+    next: Statement,
+    Summary { effects, uses }: Summary,
+    open: &mut VecDeque<Gathering>,
+    done: &mut Vec<Statement>,
+) {
+    let reach = if matches!(next, Statement::Let(..)) { open.len() } else { 1 };
+    let passed = open.iter().rev().take(reach).take_while(|gathering| !gathering.holds_back(&effects, &uses)).count();
+    match open.iter_mut().nth_back(passed) {
+        Some(gathering) => {
+            gathering.waiting.add(&next, effects);
+            gathering.after.push(next);
+        }
+        None => done.push(next),
+    }
+}
+
+/// Joins a statement to the nearest gathering that it can reach and that takes it, or else begins another.
+fn join(
     flow: &Flow,
     joiner: &impl Joiner,
     mut next: Statement,
     Summary { effects, uses }: Summary,
-    open: &mut Option<Gathering>,
+    open: &mut VecDeque<Gathering>,
     done: &mut Vec<Statement>,
 ) {
-    let wanted = joiner.wants(&next);
-    if let Some(gathering) = open {
-        let waits = gathering.waiting.holds_back(&effects, &uses);
-        if !wanted {
-            if !waits && !gathering.joined.holds_back(&effects, &uses) {
-                return done.push(next);
-            }
-            gathering.waiting.add(&next, effects);
-            return gathering.after.push(next);
-        }
-        let outputs: Vec<Value> = next.outputs().into_iter().copied().collect();
-        let outcome = match waits || gathering.joined.gives(&uses) {
+    let (outputs, mut reason) = (Vec::from_iter(next.outputs().into_iter().copied()), None);
+    for gathering in open.iter_mut().rev() {
+        let outcome = match gathering.waiting.holds_back(&effects, &uses) || gathering.joined.gives(&uses) {
             true => Err("it needs what the pass before it leads to".to_owned()),
             false => joiner.join(flow, &mut gathering.first, &mut next),
         };
-        match outcome {
-            Ok(()) => {
-                gathering.joined.names.extend(outputs);
-                return gathering.joined.effects.extend(effects);
-            }
-            Err(reason) => joiner.refuse(&mut next, reason),
+        let Err(refusal) = outcome else {
+            gathering.joined.names.extend(outputs);
+            return gathering.joined.effects.extend(effects);
+        };
+        reason.get_or_insert(refusal);
+        if gathering.holds_back(&effects, &uses) {
+            break;
         }
-    } else if !wanted {
-        return done.push(next);
+    }
+    reason.into_iter().for_each(|reason| joiner.refuse(&mut next, reason));
+    if open.len() == joiner.reach() {
+        open.pop_front().into_iter().for_each(|farthest| farthest.finish(done));
     }
     let mut joined = Footprint::default();
     joined.add(&next, effects);
-    finish(open.replace(Gathering { first: next, joined, after: vec![], waiting: Footprint::default() }), done);
-}
-
-fn finish(gathering: Option<Gathering>, done: &mut Vec<Statement>) {
-    if let Some(Gathering { first, after, .. }) = gathering {
-        done.push(first);
-        done.extend(after);
-    }
+    open.push_back(Gathering { first: next, joined, after: vec![], waiting: Footprint::default() });
 }

@@ -180,8 +180,7 @@ impl Backward {
                     was_back = None;
                 }
                 Action::Reverse { slot } => {
-                    self.slots.1[slot][0].load(&mut *self.engine, &self.pieces[0])?;
-                    cursor.take(1, |steps| Ok(self.engine.step(steps)?))?;
+                    cursor.take(1, |_| Ok(self.slots.1[slot][0].lend_for_step(&mut *self.engine, &self.pieces[0])?))?;
                 }
             }
         }

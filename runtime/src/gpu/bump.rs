@@ -6,6 +6,8 @@ use crate::engine::{DeviceError, DeviceResult};
 
 /// Small copies share a buffer of up to this many bytes.
 const MOST_SHARED: u64 = 1 << 20;
+/// A copy of this many has a buffer to itself, which an engine can borrow.
+const LEAST_ALONE: u64 = 1 << 15;
 
 /// Hands out parts of buffers, each of which lasts as long as any of its parts.
 #[derive(Default)]
@@ -17,10 +19,11 @@ pub(crate) struct BumpAllocator {
 
 impl BumpAllocator {
     pub fn take(&mut self, gpu: &Gpu, size: u64) -> DeviceResult<GpuSlice> {
-        let free = match self.free.take_if(|free| free.size >= size) {
+        let is_small = size < LEAST_ALONE;
+        let free = match self.free.take_if(|free| is_small && free.size >= size) {
             Some(free) => free,
             None => {
-                let size = size.max(self.taken.min(MOST_SHARED));
+                let size = if is_small { size.max(self.taken.min(MOST_SHARED)) } else { size };
                 let buffer = gpu.attempt(|| gpu.storage((size / 4) as u32)).map_err(|_| {
                     let (name, taken) = (&gpu.info.name, self.taken);
                     DeviceError(format!(

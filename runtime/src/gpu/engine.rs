@@ -3,6 +3,7 @@
 mod part;
 mod pieces;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
@@ -37,6 +38,8 @@ pub(crate) struct GpuEngine {
     short: ShortColumns,
     survey: Survey,
     known_rows: KnownRows,
+    /// The buffers that steps may swap.
+    swapped: BTreeSet<u32>,
     /// Where a part's planes last left for the host. It stays mapped until the next ones do.
     outbox: Option<wgpu::Buffer>,
     /// The count of steps once all that have been queued have run.
@@ -69,6 +72,7 @@ impl GpuEngine {
         Ok(GpuEngine {
             recorded: options.recorded.iter().map(|word| Cleaning::of_global(&program, *word)).collect(),
             known_rows: KnownRows::new(&program, options.test.is_some()),
+            swapped: plan.swapped_by_steps(),
             outbox: None,
             steps_given: 0,
             program,

@@ -58,6 +58,8 @@ pub(super) struct Player {
     buffers: Vec<wgpu::Buffer>,
     /// The position in `buffers` of what each of the plan's numbers now means.
     current: Vec<u32>,
+    /// The positions in `buffers` that hold borrowed ones, each with the buffer whose place it is.
+    borrowed: Vec<(u32, wgpu::Buffer)>,
     arguments: wgpu::Buffer,
     pipelines: Vec<Option<Pipeline>>,
     cache: Option<Cache>,
@@ -119,6 +121,7 @@ impl Player {
             arithmetic,
             current: (0..buffers.len() as u32).collect(),
             buffers,
+            borrowed: Vec::new(),
             arguments,
             pipelines: plan.shaders.iter().map(|_| None).collect(),
             cache: Cache::open(gpu, &plan),
@@ -144,6 +147,17 @@ impl Player {
     /// The buffer that the plan's `number` now means.
     pub fn buffer(&self, number: u32) -> &wgpu::Buffer {
         &self.buffers[self.current[number as usize] as usize]
+    }
+
+    /// Has `number` mean another buffer of the same size, until it is [given back](Self::give_back). Nothing that is played
+    /// meanwhile may swap it.
+    pub fn borrow(&mut self, number: u32, buffer: wgpu::Buffer) {
+        let position = self.current[number as usize];
+        self.borrowed.push((position, std::mem::replace(&mut self.buffers[position as usize], buffer)));
+    }
+
+    pub fn give_back(&mut self) {
+        self.borrowed.drain(..).for_each(|(position, own)| self.buffers[position as usize] = own);
     }
 
     pub fn words(&self, array: Array, first: u32, count: u32) -> Words<'_> {
@@ -343,11 +357,12 @@ impl Player {
         let positions = buffers.iter().map(|buffer| self.current[*buffer as usize]);
         self.key.clear();
         self.key.extend([share.dispatch, place].into_iter().chain(positions));
-        let bind_group = self.bind_groups.get(&self.key).cloned().unwrap_or_else(|| {
+        let is_own = self.borrowed.iter().all(|(position, _)| !self.key[2..].contains(position));
+        let bind_group = self.bind_groups.get(&self.key).filter(|_| is_own).cloned().unwrap_or_else(|| {
             let arguments = (&self.arguments, bytes(place) * ARGUMENT_SPACING as u64);
             let buffers = buffers.iter().map(|buffer| self.buffer(*buffer));
             let made = self.pipeline(share.dispatch).bind(&self.gpu, arguments, buffers);
-            self.bind_groups.insert(self.key.clone(), made.clone());
+            self.bind_groups.extend(is_own.then(|| (self.key.clone(), made.clone())));
             made
         });
         self.queued_seconds += self.timing.seconds(share);

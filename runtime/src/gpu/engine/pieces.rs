@@ -45,6 +45,32 @@ impl GpuEngine {
     }
 
     pub fn load(&mut self, piece: Piece, from: GpuSlice) -> DeviceResult<()> {
+        let to = self.replace(piece);
+        self.player.copy(from, to)
+    }
+
+    /// Does what [`load`](Self::load) does for steps alone, and without a copy if the piece and `from` each fill a buffer.
+    /// Those steps may overwrite `from`, and the piece holds nothing once it is [given back](Self::give_back).
+    pub fn borrow(&mut self, piece: Piece, from: GpuSlice) -> DeviceResult<()> {
+        let (to, fills) = (self.replace(piece), |slice: &GpuSlice| slice.size == slice.buffer.size());
+        if let Piece::Column(table, offset) = piece
+            && let number = self.column(table, offset).array.buffer
+            && fills(&from)
+            && fills(&to)
+            && !self.swapped.contains(&number)
+        {
+            self.player.borrow(number, from.buffer);
+            return Ok(());
+        }
+        self.player.copy(from, to)
+    }
+
+    pub fn give_back(&mut self) {
+        self.player.give_back();
+    }
+
+    /// Forgets all that follows from a piece, and gives where it lies.
+    fn replace(&mut self, piece: Piece) -> GpuSlice {
         let to = self.slice(piece);
         let is_written = |word: &u32| (to.offset..to.offset + to.size).contains(&bytes(*word));
         self.prepared &= match piece {
@@ -54,6 +80,6 @@ impl GpuEngine {
         };
         (self.known, self.short) = Default::default();
         self.player.unsettle();
-        self.player.copy(from, to)
+        to
     }
 }
