@@ -12,6 +12,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 WORKLOADS = Path(__file__).parent / "workloads"
@@ -19,6 +20,8 @@ WORKLOADS = Path(__file__).parent / "workloads"
 SIDES = [("wave", 8192), ("heat", 512), ("wave", 22528), ("heat", 800)]
 MOST_SLOWING = 1.15
 LEAST_EFFICIENCY = 0.9
+# The best of so many runs of processes counts.
+REPEATS = 3
 
 # A flame front, whose time goes to the exponential and not to memory.
 FLAME = """
@@ -73,12 +76,23 @@ def card(bench: Bench) -> bool:
 
 
 def weak(bench: Bench) -> bool:
-    print("| Processes | Step | Efficiency |\n|---|---|---|")
-    times = []
-    for processes in [1, 2, 4, 8]:
-        times.append(bench.step(FLAME, f"--backend cpu --threads 1 --size cells=256x{1024 * processes}", processes))
-        print(f"| {processes} | {times[-1] * 1e6:.0f} µs | {times[0] / times[-1]:.0%} |", flush=True)
-    return times[0] / times[-1] >= LEAST_EFFICIENCY
+    """As many lone runs at once show what the machine loses by itself, as when its processors share cores."""
+    flame, options = bench.folder / "flame.lus", "--backend cpu --threads 1 --size cells=256x"
+    flame.write_text(FLAME)
+
+    def lone(runs: int) -> float:
+        with ThreadPoolExecutor(runs) as pool:
+            return max(pool.map(lambda _: bench.step(flame, f"{options}1024"), range(runs)))
+
+    print("| Processes | Step | Efficiency | Of as many lone runs |\n|---|---|---|---|")
+    one = min(lone(1) for _ in range(REPEATS))
+    for processes in [2, 4, 8]:
+        times = [
+            (bench.step(flame, f"{options}{1024 * processes}", processes), lone(processes)) for _ in range(REPEATS)
+        ]
+        together, apart = map(min, zip(*times, strict=True))
+        print(f"| {processes} | {together * 1e6:.0f} µs | {one / together:.0%} | {one / apart:.0%} |", flush=True)
+    return one / together >= LEAST_EFFICIENCY
 
 
 def halo(bench: Bench) -> bool:

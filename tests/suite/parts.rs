@@ -225,7 +225,8 @@ fn what_a_vast_lattice_allows_gives_the_same_bits() {
         void main() {
           cells[2, 12 - lusine.step].y += cells[1, 3].y + cell(cells, vector(2.2 m, 7.1 m)).x;
           a += mean(cells.y) + (mean(cells.y) where cells.y > 1) + float(count(cells));
-          b += double(count(cells) where cells.y > 1);
+          b += double(count(cells) where cells.y > 1) + sample(cells.y, vector(2.2 m, 9.3 m));
+          cells.x += sample(cells.y, vector(4.1 m, 12.9 m)) + at(at(cells.y, 1, 0), 0, -2);
           cells.y = sample(cells.y, position(cells) - vector(0.3 m, 2 m * cells.y)) - at(cells.x, 1, integer(cells.y));
           buoys.seen = sample(cells.y, vector(1 m, 5 m) * float(index(buoys)));
           lusine.solvers.poisson(cells.x, cells.y / 1 m2, solve, 1e-9, 9);

@@ -83,8 +83,10 @@ impl<'a> Lowerer<'a> {
     /// The row that a current row stands for, with the boundary applied.
     pub(super) fn relation(&mut self, table: TableId, current: &[Value]) -> Value {
         let (row, mut offset) = (current[0], [0; 3]);
+        // `sample` counts from the first cell, which in a part is no neighbour of any.
+        let is_near = row != Value::ZERO || self.settings.part.is_none();
         for (axis, moved) in current[1..].iter().enumerate() {
-            match moved.constant().map(|word| word as i32) {
+            match moved.constant().filter(|_| is_near).map(|word| word as i32) {
                 Some(known) if known == 0 || known.unsigned_abs().max(self.axes(table)[axis].size) < SMALL => {
                     let along = self.axes(table)[axis];
                     if along.always_leaves(known) {
