@@ -90,7 +90,7 @@ def weak(bench: Bench) -> bool:
         times = [
             (bench.step(flame, f"{options}{1024 * processes}", processes), lone(processes)) for _ in range(REPEATS)
         ]
-        together, apart = map(min, zip(*times, strict=True))
+        together, apart = min(pair[0] for pair in times), min(pair[1] for pair in times)
         print(f"| {processes} | {together * 1e6:.0f} µs | {one / together:.0%} | {one / apart:.0%} |", flush=True)
     return one / together >= LEAST_EFFICIENCY
 
