@@ -1,6 +1,7 @@
 //! Holds a plan's buffers and pipelines, and plays its commands.
 
 mod abreast;
+mod buffers;
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use lusine_compiler::gpu::{
 use lusine_compiler::interpret::Host;
 use rayon::prelude::*;
 
+use self::buffers::Buffers;
 use super::cache::Cache;
 use super::copier::Copier;
 use super::fence::Fence;
@@ -24,7 +26,7 @@ use super::transfer::Words;
 use super::{Gpu, bytes};
 use crate::GpuSlice;
 use crate::brake::Brake;
-use crate::engine::{DeviceError, DeviceResult};
+use crate::engine::DeviceResult;
 
 /// A submission ends at this many dispatches, if its time has not ended it.
 pub(super) const MOST_DISPATCHES: usize = 96;
@@ -42,6 +44,7 @@ const SUBMISSIONS_BETWEEN_LOOKS: u32 = 64;
 const MOST_QUEUED: usize = 1024;
 /// Arguments are this many words apart, which suits every device's alignment.
 const ARGUMENT_SPACING: usize = ARGUMENTS.next_multiple_of(64);
+const COMPILED: &str = "commands are compiled before they are played";
 pub(super) const SIGNALS: u32 = SIGNAL_STEP as u32 + 1;
 
 pub(super) struct Player {
@@ -55,24 +58,16 @@ pub(super) struct Player {
     /// Whether what is left at the end of some steps waits for more.
     pub holds: bool,
     arithmetic: Arithmetic,
-    buffers: Vec<wgpu::Buffer>,
-    /// The position in `buffers` of what each of the plan's numbers now means.
-    current: Vec<u32>,
-    /// The positions in `buffers` that hold borrowed ones, each with the buffer whose place it is.
-    borrowed: Vec<(u32, wgpu::Buffer)>,
+    pub buffers: Buffers,
     arguments: wgpu::Buffer,
     pipelines: Vec<Option<Pipeline>>,
     cache: Option<Cache>,
     /// By the flag of each `while`.
     forecasts: HashMap<u32, Forecast>,
-    /// By the dispatch and the place of its arguments, followed by its buffers' positions.
-    bind_groups: HashMap<Vec<u32>, wgpu::BindGroup>,
     queued: Vec<Queued>,
     copier: Option<Copier>,
     queued_seconds: f64,
     most_queued: usize,
-    /// Room to spell a key of `bind_groups` in.
-    key: Vec<u32>,
     /// The submissions that may not have ended.
     ahead: VecDeque<Submitted>,
     /// How many the present run has made.
@@ -104,7 +99,7 @@ struct Submitted {
 
 impl Player {
     pub fn new(gpu: &Gpu, plan: Plan, arithmetic: Arithmetic, brake: Brake) -> DeviceResult<Player> {
-        let buffers = allocate(gpu, &plan)?;
+        let buffers = Buffers::new(gpu, &plan)?;
         // The last place is for a part of a dispatch.
         let mut words = vec![0; (plan.dispatches.len() + 1) * ARGUMENT_SPACING];
         for (place, dispatch) in words.chunks_mut(ARGUMENT_SPACING).zip(&plan.dispatches) {
@@ -119,19 +114,15 @@ impl Player {
             runs_ahead: false,
             holds: false,
             arithmetic,
-            current: (0..buffers.len() as u32).collect(),
             buffers,
-            borrowed: Vec::new(),
             arguments,
             pipelines: plan.shaders.iter().map(|_| None).collect(),
             cache: Cache::open(gpu, &plan),
             forecasts: HashMap::new(),
-            bind_groups: HashMap::new(),
             queued: Vec::new(),
             copier: None,
             queued_seconds: 0.0,
             most_queued: FIRST_DISPATCHES,
-            key: Vec::new(),
             ahead: VecDeque::new(),
             submissions: 0,
             last_ended: Instant::now(),
@@ -146,18 +137,7 @@ impl Player {
 
     /// The buffer that the plan's `number` now means.
     pub fn buffer(&self, number: u32) -> &wgpu::Buffer {
-        &self.buffers[self.current[number as usize] as usize]
-    }
-
-    /// Has `number` mean another buffer of the same size, until it is [given back](Self::give_back). Nothing that is played
-    /// meanwhile may swap it.
-    pub fn borrow(&mut self, number: u32, buffer: wgpu::Buffer) {
-        let position = self.current[number as usize];
-        self.borrowed.push((position, std::mem::replace(&mut self.buffers[position as usize], buffer)));
-    }
-
-    pub fn give_back(&mut self) {
-        self.borrowed.drain(..).for_each(|(position, own)| self.buffers[position as usize] = own);
+        self.buffers.get(number)
     }
 
     pub fn words(&self, array: Array, first: u32, count: u32) -> Words<'_> {
@@ -263,7 +243,7 @@ impl Player {
             match command {
                 _ if self.stopped => break,
                 Command::Dispatch(dispatch) => self.dispatch(*dispatch)?,
-                Command::Swap(first, second) => self.current.swap(*first as usize, *second as usize),
+                Command::Swap(first, second) => self.buffers.swap(*first, *second),
                 Command::Repeat { count, body } => self.repeat(body, *count)?,
                 &Command::While { flag, tally, rounds, steady, ref body } => {
                     self.repeat_while([flag, tally], rounds, steady, body)?
@@ -309,7 +289,7 @@ impl Player {
 
     fn pipeline(&self, dispatch: u32) -> &Pipeline {
         let shader = self.plan.dispatches[dispatch as usize].shader;
-        self.pipelines[shader as usize].as_ref().expect("commands are compiled before they are played")
+        self.pipelines[shader as usize].as_ref().expect(COMPILED)
     }
 
     fn dispatch(&mut self, number: u32) -> DeviceResult<()> {
@@ -354,16 +334,10 @@ impl Player {
         let plan = self.plan.clone();
         let Dispatch { shader, buffers, .. } = &plan.dispatches[share.dispatch as usize];
         self.begun += u64::from(!std::mem::replace(&mut self.has_run[*shader as usize], true));
-        let positions = buffers.iter().map(|buffer| self.current[*buffer as usize]);
-        self.key.clear();
-        self.key.extend([share.dispatch, place].into_iter().chain(positions));
-        let is_own = self.borrowed.iter().all(|(position, _)| !self.key[2..].contains(position));
-        let bind_group = self.bind_groups.get(&self.key).filter(|_| is_own).cloned().unwrap_or_else(|| {
+        let pipeline = self.pipelines[*shader as usize].as_ref().expect(COMPILED);
+        let bind_group = self.buffers.bind_group([share.dispatch, place], buffers, |all| {
             let arguments = (&self.arguments, bytes(place) * ARGUMENT_SPACING as u64);
-            let buffers = buffers.iter().map(|buffer| self.buffer(*buffer));
-            let made = self.pipeline(share.dispatch).bind(&self.gpu, arguments, buffers);
-            self.bind_groups.extend(is_own.then(|| (self.key.clone(), made.clone())));
-            made
+            pipeline.bind(&self.gpu, arguments, buffers.iter().map(|buffer| all.get(*buffer)))
         });
         self.queued_seconds += self.timing.seconds(share);
         self.queued.push(Queued { share, bind_group, workgroups });
@@ -446,21 +420,4 @@ impl Player {
         self.stopped |= self.brake.breaks_off(self.begun);
         Ok(())
     }
-}
-
-fn allocate(gpu: &Gpu, plan: &Plan) -> DeviceResult<Vec<wgpu::Buffer>> {
-    let allocate = |wanted: &lusine_compiler::gpu::Buffer| {
-        gpu.attempt(|| gpu.storage(wanted.words)).map_err(|_| {
-            let sizes = || plan.buffers.iter().map(|buffer| (&buffer.label, bytes(buffer.words)));
-            let of = |label: &String| sizes().filter(|(other, _)| *other == label).map(|(_, size)| size).sum::<u64>();
-            let largest = sizes().map(|(label, _)| label).max_by_key(|label| of(label)).unwrap_or(&wanted.label);
-            let all: u64 = sizes().map(|(_, size)| size).sum();
-            let name = &gpu.info.name;
-            DeviceError(format!(
-                "`{name}` is out of memory: {largest} needs {} bytes, and the program {all}",
-                of(largest)
-            ))
-        })
-    };
-    plan.buffers.iter().map(allocate).collect()
 }

@@ -59,14 +59,14 @@ impl GpuEngine {
             && fills(&to)
             && !self.swapped.contains(&number)
         {
-            self.player.borrow(number, from.buffer);
+            self.player.buffers.borrow(number, from.buffer);
             return Ok(());
         }
         self.player.copy(from, to)
     }
 
     pub fn give_back(&mut self) {
-        self.player.give_back();
+        self.player.buffers.give_back();
     }
 
     /// Forgets all that follows from a piece, and gives where it lies.
