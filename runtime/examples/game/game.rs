@@ -114,6 +114,7 @@ fn picture(device: &wgpu::Device) -> wgpu::Texture {
         format: FORMAT,
         usage: wgpu::TextureUsages::RENDER_ATTACHMENT | wgpu::TextureUsages::COPY_SRC,
         view_formats: &[],
+        #[cfg(not(any(feature = "wgpu-29", feature = "wgpu-30")))]
         texture_binding_view_dimension: None,
     })
 }
