@@ -1,5 +1,6 @@
 //! A game's own device: the example draws what the simulation holds, and losing the device is an error.
 
+#[allow(unexpected_cfgs, reason = "it names features of the runtime")]
 #[path = "../../runtime/examples/game/game.rs"]
 mod example;
 
