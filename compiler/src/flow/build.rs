@@ -7,6 +7,7 @@
 //! and code can go as far out as the deepest name that it uses. [`hoist`] has an example.
 
 mod hoist;
+mod lift;
 mod reach;
 
 use std::collections::BTreeSet;

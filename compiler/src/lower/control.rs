@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::Lowerer;
 use crate::deep;
-use crate::flow::{Block, Frame, Kind, Loop, Rounds, Statement, Value};
+use crate::flow::{Binary, Block, Frame, Kind, Loop, Rounds, Statement, Value};
 use crate::program::TableId;
 
 /// A chain of more cases than this is laid out flat, so that its depth stays small.
@@ -185,6 +185,9 @@ impl Lowerer<'_> {
         carried: &[usize],
         body: impl FnOnce(&mut Self, Value) -> Value,
     ) {
+        // A watch's loop starts unspoilt, so that a row's earlier faults do not keep it from being hoisted.
+        let was_spoilt = self.spoilt.map(|spoilt| (spoilt, self.variables.get(spoilt)));
+        self.variables.set_all(self.spoilt, [Value::FALSE]);
         let carried = Vec::from_iter(carried.iter().copied().chain(self.spoilt));
         let current = |this: &Self| carried.iter().map(|variable| this.variables.get(*variable)).collect::<Vec<_>>();
         let initial = current(self);
@@ -199,5 +202,9 @@ impl Lowerer<'_> {
         let results: Vec<Value> = initial.iter().map(|value| self.build.flow.name(value.kind())).collect();
         self.variables.set_all(carried.iter().copied(), results.clone());
         self.build.place(Statement::Loop(Loop { rounds, parameters, initial, body, results }), needs);
+        if let Some((spoilt, before)) = was_spoilt {
+            let either = self.binary(Binary::Or, before, self.variables.get(spoilt));
+            self.variables.set(spoilt, either);
+        }
     }
 }

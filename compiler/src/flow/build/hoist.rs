@@ -64,13 +64,13 @@ impl Builder<'_> {
     }
 
     /// Adds an index at the top level, and raises the faults of its keys here. Says false if it needs a row around it.
-    pub fn place_index(&mut self, index: Index, needs: Needs) -> bool {
+    pub fn place_index(&mut self, index: Index, mut needs: Needs) -> bool {
         let top = self.top();
-        if needs.depths.last().is_some_and(|needed| *needed > top) {
-            return false;
-        }
         let (site, row, faults) = (index.site, index.row, needs.faults);
         let mut statement = Statement::Index(index);
+        if !needs.depths.split_off(&(top + 1)).is_empty() && !self.lift_operands(&mut statement) {
+            return false;
+        }
         if faults {
             self.defer(&mut statement, self.blamed.is_some());
         }
@@ -136,7 +136,7 @@ pub(super) fn share_among_threads(statement: Statement) -> Statement {
 }
 
 /// The same, for the folds in the branches and loops of a statement that has just left the rows around it.
-fn share_inner_folds(statement: &mut Statement) {
+pub(super) fn share_inner_folds(statement: &mut Statement) {
     let visits_rows = match statement {
         Statement::If { .. } => false,
         Statement::Loop(repeated) => matches!(repeated.rounds, Rounds::Counted { to: Value::Name(..), .. }),

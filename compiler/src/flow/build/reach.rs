@@ -18,10 +18,7 @@ impl Builder<'_> {
         if is_cheap(statement) {
             return Some(Value::TRUE);
         }
-        let left = depth + 1..self.open.len();
-        // The body of a loop cannot be copied before it is whole.
-        let is_loop = |at: &usize| self.open[*at].outline.is_none() && self.condition_at(*at).is_none();
-        let first_loop = left.clone().find(is_loop).unwrap_or(left.end);
+        let (left, first_loop) = (depth + 1..self.open.len(), self.first_loop(depth));
         let deciding = left.filter_map(|at| self.condition_at(at)).map(|(condition, _)| self.depth_of(condition));
         let deepest = deciding.max().unwrap_or(0);
         if deepest >= first_loop || (deepest > depth && depth > self.top()) {
@@ -38,6 +35,17 @@ impl Builder<'_> {
         })
     }
 
+    /// A condition of the top level that holds if any row comes to where the builder stands, and perhaps if none does.
+    pub(super) fn may_be_reached(&mut self) -> Value {
+        self.any_reaches(self.top(), self.first_loop(self.top()))
+    }
+
+    /// The depth of the first open loop past `depth`, whose body cannot be copied before it is whole.
+    fn first_loop(&self, depth: usize) -> usize {
+        let is_loop = |at: &usize| self.open[*at].outline.is_none() && self.condition_at(*at).is_none();
+        (depth + 1..self.open.len()).find(is_loop).unwrap_or(self.open.len())
+    }
+
     fn condition_at(&self, depth: usize) -> Option<(Value, bool)> {
         match self.open[depth].frame {
             Frame::Branch { condition, taken } => Some((condition, taken)),
@@ -45,8 +53,8 @@ impl Builder<'_> {
         }
     }
 
-    /// Adds at `top` a fold that says whether any row meets all the open conditions, none of which is named at
-    /// `first_loop` or deeper.
+    /// Adds at `top` a fold that says whether any row meets all the open conditions that are named outside
+    /// `first_loop`.
     fn any_reaches(&mut self, top: usize, first_loop: usize) -> Value {
         let mut inner = Block { statements: vec![], results: vec![Value::integer(1)] };
         for at in (top + 1..self.open.len()).rev() {
@@ -54,7 +62,8 @@ impl Builder<'_> {
                 inner.statements.splice(0..0, self.open[at].statements.iter().cloned());
             }
             let results = vec![self.flow.name(Kind::Integer)];
-            let around = match (self.condition_at(at), &self.open[at].outline) {
+            let known = self.condition_at(at).filter(|(condition, _)| self.depth_of(*condition) < first_loop);
+            let around = match (known, &self.open[at].outline) {
                 (Some((condition, taken)), _) => Statement::one_arm(condition, taken, inner, results.clone()),
                 (None, Some(rows)) if at < first_loop => {
                     let folds = vec![Fold { kind: FoldKind::Max, values: inner.results, results: results.clone() }];
@@ -67,18 +76,22 @@ impl Builder<'_> {
         silence(&mut inner.statements);
         remove_dead(&mut inner);
         let most = rename(self.flow, &mut inner.statements)[&inner.results[0]];
-        for mut statement in inner.statements.into_iter().map(share_among_threads) {
-            let faults = Effects::of(self.flow, std::slice::from_ref(&statement)).fault_registers().next().is_some();
-            // The pass itself will meet these faults again.
-            let fault_register = faults.then(|| self.defer(&mut statement, true));
-            self.note_uses(top, &crate::flow::free_values(std::slice::from_ref(&statement)));
-            self.append(top, statement);
-            if let Some(fault_register) = fault_register {
-                let [site, row] = [(); 2].map(|()| self.flow.name(Kind::Integer));
-                self.append(top, Statement::Collect { fault_register, site, row });
-            }
+        for statement in inner.statements {
+            self.append_copy(top, share_among_threads(statement));
         }
         self.op(Op::Binary(Binary::Less, Value::ZERO, most))
+    }
+
+    /// Adds at `top` a copy of code from the open pass, and drops its faults, which the pass itself will meet again.
+    pub(super) fn append_copy(&mut self, top: usize, mut statement: Statement) {
+        let faults = Effects::of(self.flow, std::slice::from_ref(&statement)).fault_registers().next().is_some();
+        let fault_register = faults.then(|| self.defer(&mut statement, true));
+        self.note_uses(top, &crate::flow::free_values(std::slice::from_ref(&statement)));
+        self.append(top, statement);
+        if let Some(fault_register) = fault_register {
+            let [site, row] = [(); 2].map(|()| self.flow.name(Kind::Integer));
+            self.append(top, Statement::Collect { fault_register, site, row });
+        }
     }
 }
 
