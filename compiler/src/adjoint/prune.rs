@@ -114,7 +114,7 @@ impl<'a, 'p> Pruner<'a, 'p> {
             written.extend(resizing(self.out, table, true));
         }
         // What is sent, inserted or erased counts when the row loop ends, whatever the row assigns before that.
-        let waits = |it: &&Statement| it.kind.sent().is_some() || matches!(it.kind, StatementKind::Insert { .. });
+        let waits = |it: &&Statement| it.kind.sends() || matches!(it.kind, StatementKind::Insert { .. });
         let later = rows.filter(|_| erases || inner.iter().any(waits)).map(|rows| &rows.live_after);
         !written.is_disjoint(live) || later.is_some_and(|it| !written.is_disjoint(it)) || inner.iter().any(is_demand)
     }

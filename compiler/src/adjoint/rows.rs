@@ -50,7 +50,7 @@ impl Reverser<'_> {
         let [mut assigned, mut sent] = [Variables::new(), Variables::new()];
         for statement in walk::statements(&body) {
             match &statement.kind {
-                StatementKind::Assign { place, .. } if statement.kind.sent().is_some() => sent.insert(root_of(place)),
+                StatementKind::Assign { place, .. } if statement.kind.sends() => sent.insert(root_of(place)),
                 StatementKind::Assign { place, .. } => assigned.insert(root_of(place)),
                 _ => false,
             };

@@ -14,9 +14,9 @@ use crate::program::{Binary, ColumnId, ExpressionId, Statement, StatementKind};
 /// What a row loop has sent so far.
 #[derive(Default)]
 pub(super) struct Outbox {
-    /// A number for each send of the loop, by its value, and for each loop round one, by its condition. They rise in the
-    /// order of the source, except that a `for`'s last clause follows its body.
-    numbers: FxHashMap<ExpressionId, u32>,
+    /// A number for each statement of the loop, by its address, since those of a derivative share their expressions.
+    /// They rise in the order of the source, except that a `for`'s last clause follows its body.
+    numbers: FxHashMap<usize, u32>,
     /// Where the running row is: its batch, and then the number and the round of each loop that it is in.
     moment: Vec<u32>,
     /// By the moment and the number of the statement, which is the order in which they arrive.
@@ -42,7 +42,7 @@ struct Message {
 impl Outbox {
     /// That of a row loop with this body, unless it never sends.
     pub fn new(body: &[Statement]) -> Option<Self> {
-        walk::statements(body).iter().any(|statement| statement.kind.sent().is_some()).then(|| {
+        walk::statements(body).iter().any(|statement| statement.kind.sends()).then(|| {
             let mut outbox = Outbox::default();
             outbox.number(body);
             outbox
@@ -54,9 +54,9 @@ impl Outbox {
         self.moment.push(batch);
     }
 
-    /// Notes that the loop with this condition begins a round, or ends if there is none. A kernel's loops do not count.
-    pub fn turn(&mut self, condition: ExpressionId, round: Option<u32>) {
-        let Some(&number) = self.numbers.get(&condition) else { return };
+    /// Notes that the loop `repeated` begins a round, or ends if there is none. A kernel's loops do not count.
+    pub fn turn(&mut self, repeated: &Statement, round: Option<u32>) {
+        let Some(&number) = self.numbers.get(&address(repeated)) else { return };
         if self.moment.len() > 1 && self.moment[self.moment.len() - 2] == number {
             self.moment.truncate(self.moment.len() - 2);
         }
@@ -65,15 +65,14 @@ impl Outbox {
 
     fn number(&mut self, block: &[Statement]) {
         for statement in block {
-            let (name, inner): (_, Vec<&Vec<Statement>>) = match &statement.kind {
-                StatementKind::Loop { condition, body, next } => (Some(*condition), vec![body, next]),
+            let inner: Vec<&Vec<Statement>> = match &statement.kind {
+                StatementKind::Loop { body, next, .. } => vec![body, next],
                 StatementKind::If { branches, otherwise } => {
-                    (None, branches.iter().map(|branch| &branch.1).chain([otherwise]).collect())
+                    branches.iter().map(|branch| &branch.1).chain([otherwise]).collect()
                 }
-                other => (other.sent(), vec![]),
+                _ => vec![],
             };
-            let number = self.numbers.len() as u32;
-            self.numbers.extend(name.map(|name| (name, number)));
+            self.numbers.insert(address(statement), self.numbers.len() as u32);
             inner.into_iter().for_each(|block| crate::deep(|| self.number(block)));
         }
     }
@@ -86,9 +85,9 @@ impl Machine<'_> {
         (column, target, first): (ColumnId, u32, usize),
         operator: Option<Binary>,
         value: ExpressionId,
-        span: Span,
+        statement: &Statement,
     ) -> Outcome<()> {
-        let (start, ty) = (self.stack.len(), self.program.expressions[value].ty);
+        let (start, ty, span) = (self.stack.len(), self.program.expressions[value].ty, statement.span);
         self.push(value)?;
         self.trap_nan(ty, start, span)?;
         let kind = Kind::of(ty);
@@ -97,7 +96,7 @@ impl Machine<'_> {
         }
         let words = self.stack.split_off(start);
         let outbox = self.outbox().expect("only a row loop sends");
-        let moment = [&outbox.moment[..], &[outbox.numbers[&value]]].concat();
+        let moment = [&outbox.moment[..], &[outbox.numbers[&address(statement)]]].concat();
         let sent = outbox.sent.entry(moment).or_insert(Sent { column, kind, span, messages: Vec::new() });
         sent.messages.push(Message { target, first, words });
         Ok(())
@@ -133,6 +132,10 @@ impl Message {
         let at = word.checked_sub(self.first).filter(|&at| at < self.words.len());
         at.map_or(0.0, |at| kind.read(&self.words[at..]))
     }
+}
+
+fn address(statement: &Statement) -> usize {
+    std::ptr::from_ref(statement).addr()
 }
 
 fn add_in_runs(mut terms: Vec<f64>, kind: Kind) -> f64 {

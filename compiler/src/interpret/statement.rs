@@ -58,9 +58,11 @@ impl<'p> Machine<'p> {
                 self.store(Holder::Stack, self.slot(local), start);
             }
             StatementKind::Column(column) => self.begin_column(column),
-            StatementKind::Assign { ref place, operator, value } => self.assign(place, operator, value, span)?,
+            StatementKind::Assign { ref place, operator, value } => self.assign(place, operator, value, statement)?,
             StatementKind::If { ref branches, ref otherwise } => return self.branch(branches, otherwise),
-            StatementKind::Loop { condition, ref body, ref next } => return self.repeat(condition, body, next, span),
+            StatementKind::Loop { condition, ref body, ref next } => {
+                return self.repeat(condition, body, next, statement);
+            }
             StatementKind::Rows { over, row, ref body } => self.row_loop(over, row, body, span)?,
             StatementKind::Break => return Ok(Exit::Break),
             StatementKind::Continue => return Ok(Exit::Continue),
@@ -107,15 +109,15 @@ impl<'p> Machine<'p> {
         condition: ExpressionId,
         body: &'p [Statement],
         next: &'p [Statement],
-        span: Span,
+        statement: &Statement,
     ) -> Outcome<Exit> {
-        let mut rounds = 0;
+        let (mut rounds, span) = (0, statement.span);
         while self.holds(condition)? {
             if rounds == MOST_ROUNDS {
                 return Err(self.fault(Cause::EndlessLoop, span));
             }
             if let Some(outbox) = self.outbox() {
-                outbox.turn(condition, Some(rounds));
+                outbox.turn(statement, Some(rounds));
             }
             rounds += 1;
             self.check_work(span)?;
@@ -127,15 +129,22 @@ impl<'p> Machine<'p> {
             };
         }
         if let Some(outbox) = self.outbox() {
-            outbox.turn(condition, None);
+            outbox.turn(statement, None);
         }
         Ok(Exit::Next)
     }
 
-    fn assign(&mut self, place: &Place, operator: Option<Binary>, value: ExpressionId, span: Span) -> Outcome<()> {
+    fn assign(
+        &mut self,
+        place: &Place,
+        operator: Option<Binary>,
+        value: ExpressionId,
+        statement: &Statement,
+    ) -> Outcome<()> {
+        let span = statement.span;
         let Located { holder, first, width } = self.locate(place, span)?;
         if let (Holder::Row(column, row), Some(_)) = (holder, &self.row_loop) {
-            return self.send((column, row, first), operator, value, span);
+            return self.send((column, row, first), operator, value, statement);
         }
         let start = self.stack.len();
         if let Some(operator) = operator {

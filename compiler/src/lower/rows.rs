@@ -63,7 +63,7 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn row_loop(&mut self, over: Rows, row: LocalId, body: &'a [program::Statement]) {
         let lower = |this: &mut Self, each: &mut Each| this.blaming(each.row, |this| this.own_rows(each, row, body));
-        visit(body, &mut |kind| self.unrolling.sends |= kind.sent().is_some());
+        visit(body, &mut |kind| self.unrolling.sends |= kind.sends());
         let (each, needs) = match over {
             Rows::Table(table) => self.each_row(table, lower),
             Rows::Range(count) => {

@@ -119,12 +119,9 @@ pub enum StatementKind {
 }
 
 impl StatementKind {
-    /// The value that it sends, if it stands in a row loop.
-    pub fn sent(&self) -> Option<ExpressionId> {
-        match self {
-            Self::Assign { place: Place { root: PlaceRoot::Field { .. }, .. }, value, .. } => Some(*value),
-            _ => None,
-        }
+    /// Whether it sends, if it stands in a row loop.
+    pub fn sends(&self) -> bool {
+        matches!(self, Self::Assign { place: Place { root: PlaceRoot::Field { .. }, .. }, .. })
     }
 }
 
