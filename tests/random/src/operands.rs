@@ -76,6 +76,17 @@ const FAMILIES: &[Family] = &[
     ),
     integers("shifts", "integer", &["$a << $b", "$a >> $b", "$a >>> $b", "($a << $b) >> $b"]),
     integers("masks", "integer", &["$a & $b", "$a | $b", "$a ^ $b", "~$a", "min($a, $b)", "max($a, $b)"]),
+    integers(
+        "integer-extremes",
+        "integer",
+        &[
+            "max(abs($a), abs($b))",
+            "min(min($a, -$b), $a * 3)",
+            "max(max($a, $b * -1), $a >> 1)",
+            "max(max($a >> 2, ($a - $b) - $a), $a)",
+            "clamp($a, -$b, 7)",
+        ],
+    ),
     integers("integer-order", "bool", &["$a < $b", "$a >= $b", "$a == $b", "($a + 1) > $a", "($a - $b) < 0"]),
     integers(
         "to-floats",

@@ -235,8 +235,8 @@ impl Code<'_, '_, '_> {
             }
         }
         for (fold, (number, totals)) in pass.folds.iter().zip(folds) {
-            let kept = |folded: &_| format!("select({}, {}, {gives})", value(fold.identity()), value(*folded));
-            let values: Vec<String> = fold.values.iter().map(kept).collect();
+            let kept = |term| format!("select({}, {term}, {gives})", value(fold.identity()));
+            let values: Vec<String> = self.terms(fold).into_iter().map(kept).collect();
             if fold.is_ordered() {
                 let (half, place) = (
                     exchange_words(march.tiling.threads()),

@@ -62,6 +62,8 @@ pub struct Code<'c, 'm, 'a> {
     pub definitions: FxHashMap<Value, Op>,
     /// The operations on doubles in the innermost list of statements, with the names of their results.
     pub doubles: FxHashMap<Computation, String>,
+    /// The integers that the driver cannot take for [negations](super::negations).
+    pub unnegated: FxHashSet<Value>,
     /// The names that the driver can see may differ from lane to lane.
     varying: FxHashSet<Value>,
     text: String,
@@ -88,6 +90,7 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
             inserts,
             definitions: FxHashMap::default(),
             doubles: FxHashMap::default(),
+            unnegated: FxHashSet::default(),
             varying: FxHashSet::default(),
             text,
             depth,
@@ -132,6 +135,7 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
         for (name, slot) in inputs {
             let word = from_word(name.kind(), &self.module.slot(*slot, false));
             self.define(*name, &word, false);
+            self.unnegated.insert(*name);
         }
     }
 
@@ -198,6 +202,9 @@ impl<'c, 'm, 'a> Code<'c, 'm, 'a> {
                 let computed = self.provided.get(name).cloned().unwrap_or_else(|| self.operation(op));
                 let varies = op.operands().into_iter().any(|operand| self.varies(*operand));
                 self.define(*name, &computed, varies);
+                if name.kind() == Kind::Integer && self.is_unnegated(op) {
+                    self.unnegated.insert(*name);
+                }
                 if !self.exact {
                     self.definitions.insert(*name, *op);
                 }

@@ -23,6 +23,7 @@ mod code;
 mod doubles;
 mod folds;
 mod march;
+mod negations;
 mod operations;
 mod resize;
 mod rows;

@@ -51,6 +51,9 @@ impl Code<'_, '_, '_> {
             Op::Binary(Binary::Divide, a, b) if let Some(inverse) = self.inverse_by_root(b) => {
                 format!("({} * {inverse})", value(a))
             }
+            Op::Binary(op @ (Binary::Min | Binary::Max), a, b) => {
+                self.binary(op, a.kind(), &self.extreme_operand(a), &self.extreme_operand(b))
+            }
             Op::Binary(op, a, b) => self.binary(op, a.kind(), &value(a), &value(b)),
             Op::Double { op, word, a, b } => self.word_of_double(op, word, [a, b]),
             Op::Select(condition, a, b) => format!("select({}, {}, {})", value(b), value(a), value(condition)),

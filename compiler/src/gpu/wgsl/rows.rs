@@ -96,8 +96,9 @@ impl Code<'_, '_, '_> {
             line!(self, "{variable} = {};", value(*stored));
         }
         self.keep_updates(each, &updates);
-        for (total, folded) in folds.iter().flatten().zip(each.folds.iter().flat_map(|fold| &fold.values)) {
-            line!(self, "{total} = select({total}, {}, {live});", value(*folded));
+        let terms = Vec::from_iter(each.folds.iter().flat_map(|fold| self.terms(fold)));
+        for (total, term) in folds.iter().flatten().zip(terms) {
+            line!(self, "{total} = select({total}, {term}, {live});");
         }
         self.line("}");
         Outcome { live, row, stores, updates, folds }

@@ -214,7 +214,7 @@ impl Code<'_, '_, '_> {
             );
         }
         self.statements(&each.body);
-        each.folds.iter().zip(totals).for_each(|(fold, totals)| self.combine(fold, totals, &names(&fold.values)));
+        each.folds.iter().zip(totals).for_each(|(fold, totals)| self.combine(fold, totals, &self.terms(fold)));
     }
 
     /// Adds each of `lower` to its total in `upper`, and starts it afresh.
