@@ -5,6 +5,7 @@
 //! interpreter does. A trial that fails is [shrunk](shrink) to a few lines.
 
 mod compare;
+mod formulas;
 mod generate;
 mod halos;
 mod long;
@@ -14,6 +15,7 @@ mod shrink;
 mod trial;
 
 pub use compare::{Failure, Rival, Verdict, judge};
+pub use formulas::formula_program;
 pub use generate::{DIFFERENCES, generate, generate_derivatives};
 pub use halos::halo_program;
 pub use long::long_programs;

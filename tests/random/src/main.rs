@@ -9,7 +9,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
-use lusine_trials::{Trial, generate, generate_derivatives, halo_program, hard_operands, long_programs};
+use lusine_trials::{
+    Trial, formula_program, generate, generate_derivatives, halo_program, hard_operands, long_programs,
+};
 
 /// Compares the back ends with the reference interpreter, bit for bit. The exit status is 1 if any differed.
 #[derive(Parser)]
@@ -22,6 +24,9 @@ struct Arguments {
     /// Makes those the short programs that are written to try halos
     #[arg(long)]
     halos: bool,
+    /// Makes those the programs of many short formulas, which try how a driver joins instructions
+    #[arg(long, conflicts_with = "halos")]
+    formulas: bool,
     /// Tries the hard operands and the long programs, or only those whose names hold NAME
     #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "")]
     directed: Option<String>,
@@ -99,7 +104,11 @@ fn run(arguments: Arguments) -> Result<ExitCode, Box<dyn Error>> {
         given: given(&arguments)?,
         seeds: arguments.seeds.clone(),
         differentiates: arguments.runs,
-        halos: arguments.halos,
+        program: match (arguments.halos, arguments.formulas) {
+            (true, _) => halo_program,
+            (_, true) => formula_program,
+            _ => any_program,
+        },
     };
     if arguments.print {
         for trial in (0..trials.count()).map(|turn| trials.get(turn)) {
@@ -118,7 +127,7 @@ struct Trials {
     given: Vec<Trial>,
     seeds: Range<u64>,
     differentiates: bool,
-    halos: bool,
+    program: fn(u64) -> Trial,
 }
 
 impl Trials {
@@ -127,13 +136,13 @@ impl Trials {
     }
 
     fn get(&self, turn: usize) -> Trial {
-        let random = || match self.seeds.start + (turn - self.given.len()) as u64 {
-            seed if self.halos => halo_program(seed),
-            seed if seed % 10 == 9 => generate_derivatives(seed, seed % 20 == 19),
-            seed => generate(seed),
-        };
+        let random = || (self.program)(self.seeds.start + (turn - self.given.len()) as u64);
         Trial { differentiates: self.differentiates, ..self.given.get(turn).cloned().unwrap_or_else(random) }
     }
+}
+
+fn any_program(seed: u64) -> Trial {
+    if seed % 10 == 9 { generate_derivatives(seed, seed % 20 == 19) } else { generate(seed) }
 }
 
 /// The trials that come before the random ones.

@@ -97,7 +97,12 @@ impl Run<'_> {
         if self.note(&reply, began) <= self.arguments.keep && reply.ending.starts_with(FAILED) {
             // Half of what is left, since the last attempts and the writing come after it.
             let time = Duration::from_secs(self.arguments.shrink_seconds).min(self.time_left() / 2);
-            println!("{}", worker.ask(&Order::Keep(time), (time + patience).min(self.time_left()))?.message);
+            let Some(kept) = worker.ask(&Order::Keep(time), (2 * time + 4 * began.elapsed()).min(self.time_left()))
+            else {
+                println!("{}: shrinking did not end; see {}", reply.name, self.arguments.out.display());
+                return None;
+            };
+            println!("{}", kept.message);
         }
         Some(worker)
     }

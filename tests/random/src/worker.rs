@@ -87,20 +87,24 @@ fn reply(trial: &Trial, verdict: &Verdict) -> Reply {
     Reply { name: trial.name.clone(), ending, message }
 }
 
-/// Says where the shrunk trial was written.
+/// Says where the shrunk trial was written. Each smaller one is written when it is found, since the next may not end.
 fn keep(arguments: &Arguments, trial: Trial, failure: &Failure, time: Duration) -> String {
     let again = |trial: &Trial| match judge(trial, failure.rival.as_slice()) {
         Verdict::Failed(found) if found.kind == failure.kind => Some(found),
         _ => None,
     };
-    let small = shrink(trial, Instant::now() + time, |trial| again(trial).is_some());
-    let what = again(&small).map_or_else(|| format!("not every time: {failure}"), |found| found.to_string());
-    let comment: String = what.lines().take(12).map(|line| format!("// {line}\n")).collect();
-    let path = arguments.out.join(format!("{}.lus", small.name));
-    match std::fs::write(&path, comment + &small.to_file()) {
-        Ok(()) => format!("{}: {}", path.display(), first_line(&what)),
-        Err(error) => format!("{}: {what}\n{} cannot be written: {error}", small.name, path.display()),
-    }
+    let write = |trial: &Trial, what: &str| {
+        let comment: String = what.lines().take(12).map(|line| format!("// {line}\n")).collect();
+        let path = arguments.out.join(format!("{}.lus", trial.name));
+        match std::fs::write(&path, comment + &trial.to_file()) {
+            Ok(()) => format!("{}: {}", path.display(), first_line(what)),
+            Err(error) => format!("{}: {what}\n{} cannot be written: {error}", trial.name, path.display()),
+        }
+    };
+    write(&trial, &failure.to_string());
+    let fails = |trial: &Trial| again(trial).map(|found| write(trial, &found.to_string())).is_some();
+    let small = shrink(trial, Instant::now() + time, fails);
+    write(&small, &again(&small).map_or_else(|| format!("not every time: {failure}"), |found| found.to_string()))
 }
 
 fn first_line(text: &str) -> &str {

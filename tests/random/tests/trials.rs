@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use lusine_runtime::{Device, Program, Simulation, internal};
 use lusine_trials::{
-    DIFFERENCES, Rival, Trial, Verdict, generate, generate_derivatives, halo_program, hard_operands, judge,
-    long_programs, shrink,
+    DIFFERENCES, Rival, Trial, Verdict, formula_program, generate, generate_derivatives, halo_program, hard_operands,
+    judge, long_programs, shrink,
 };
 
 #[test]
@@ -68,6 +68,12 @@ fn random_derivatives_agree_with_central_differences() {
         wrong.extend((disagreed > 0).then_some(trial.name));
     }
     assert!(wrong.is_empty() && compared > programs, "{compared} were compared, and these disagreed: {wrong:?}");
+}
+
+#[test]
+fn short_formulas_give_the_same_bits() {
+    agree(&Device::cpu(), (0..10).map(formula_program));
+    gpu().iter().for_each(|device| agree(device, (10..12).map(formula_program)));
 }
 
 #[test]
