@@ -86,6 +86,7 @@ impl Code<'_, '_, '_> {
             self.line("{");
         }
         self.define(each.row, &format!("i32(min({row}, {}u))", each.most - 1), true);
+        self.unnegated.insert(each.row);
         // A row past the end has no faults.
         registers.iter().for_each(|FaultRegisterId(register)| line!(self, "let earlier{register} = site{register};"));
         self.statements(&each.body);
