@@ -295,9 +295,8 @@ fn every_back_end_slices_and_watches_alike() {
         table<item> items(rows = 3);
         void start() { cells.value = float(index(cells)); items.cell = row(cells, 11 * index(items)); }
         void main() {}
-        float reach = 20;
         float halved(float x) { while (x > 3) x = x / 2; return x; }
-        float near() { return float(count(c in cells) within(vector(c.value), vector(0.0), halved(reach))); }
+        float near() { return float(count(c in cells) within(vector(c.value), vector(0.0), halved(max(cells.value)))); }
         output table<lusine.widget> panels = {
           lusine.histogram { quantity = items.cell.value / max(cells.value) * near() / 3 },
           lusine.field { quantity = count(items) by items.cell },
