@@ -133,7 +133,12 @@ pub fn items<'a, T: 'a>(bracket: Bracket, item: Rule<'a, T>, what: &'static str)
         reader.expected(what);
         None
     });
-    more.ignore_then(item.or(absent)).then_ignore(act(move |reader| reader.comma(bracket))).repeated().collect().boxed()
+    let item = more.ignore_then(item.or(absent)).then_ignore(act(move |reader| reader.comma(bracket)));
+    // An item that is in error at its first token takes none, and ends the list.
+    item.try_map(|item, tokens| if tokens.into_range().is_empty() { Err(EmptyErr::default()) } else { Ok(item) })
+        .repeated()
+        .collect()
+        .boxed()
 }
 
 /// Items for as long as `more` says so, each with a way on after an error. `item` cannot fail.

@@ -72,3 +72,13 @@ fn a_program_cut_short_anywhere_is_refused() {
         }
     }
 }
+
+#[test]
+fn a_reserved_word_that_starts_a_line_ends_a_list() {
+    for list in ["table<a> t = { {},", "float x = f(1,", "table<a> t(rows = 1,", "enum e { a,"] {
+        for word in ["bool", "if", "return", "struct"] {
+            let text = format!("{list}\n  {word} =");
+            assert!(errors(&text)[0].message.ends_with("after `,`"), "{}", drawn(&text));
+        }
+    }
+}
