@@ -83,7 +83,7 @@ def test_a_cell_is_compiled_and_its_panels_share_its_state(page, address):
     volume = panels.locator(".value .reading")
     expect(volume).to_have_text(re.compile(r"^42\b"))
     panels.get_by_label("open the tap").click()
-    expect(volume).to_have_text(re.compile(r"^7\b"))
+    expect(volume).to_have_text(re.compile(r"^7(\.0*)?\s*L?$"))
     expect(run(3)).to_contain_text("kept [7.0]")
     expect(volume).to_have_text(re.compile(r"^365\b"))
     refusal = run(4)
