@@ -225,9 +225,8 @@ bothWays("a step that never ends can be paused and restarted", program("endless"
   await press(page, "Pause");
   await shows(page, ".rate", "pausing");
   await press(page, "Restart");
-  // A frame that was asked for before the restart may still show the run that it ends.
-  await until(() => steps(page), 0);
   await shows(page, ".rate", "paused");
+  assert.equal(await steps(page), 0);
 });
 
 /** The address of a built page whose count of steps starts three short of 2³¹. */

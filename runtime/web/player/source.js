@@ -89,12 +89,16 @@ class PlayerSource {
     if (this.failure) throw this.failure;
     const isTooSoon = performance.now() < this.nextFrame && !this.stopped && this.pacer.wait() === 0;
     if (request.unless === this.version || isTooSoon) return null;
-    const { looking, ...status } = await this.turn(async () => {
+    const taken = await this.turn(async () => {
       await this.observer.prepare(request.reads);
       await this.player.watch();
+      // A restart is waiting for its turn, and may have left a step half run.
+      if (this.player.abandoned) return null;
       const { version, run, pacer, digest } = this;
       return { looking: this.look(request.reads), version, run, digest, paused: pacer.paused, pace: pacer.pace };
     });
+    if (!taken) return null;
+    const { looking, ...status } = taken;
     const { steps, failed, rows, globals, results } = await looking;
     this.nextFrame = performance.now() + results.reduce((words, { length }) => words + length, 0) / WORDS_A_MILLISECOND;
     const { run, history, stopped } = this;
